@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fixture_host import FixtureHost
 from harness import require_root, run_cgmeter
+from harness.fixture_host import FixtureHost
 
 NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from fixture_host import DOCKER_ID, WEB, FixtureHost
 from harness import Daemon, output_of, require_root
+from harness.fixture_host import DOCKER_ID, WEB, FixtureHost
 from harness.invariants import errors
 
 # Mounts a FUSE filesystem whose server never answers, and becomes the command that follows.

@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from fixture_host import LAYOUTS, OPTIONAL_COLLECTORS, TOP, FixtureHost
+from harness.fixture_host import LAYOUTS, OPTIONAL_COLLECTORS, TOP, FixtureHost
 
 SAMPLE_OF_THE_PROCESS = re.compile(r"(cgmeter|process)_.*|container_scrape_error")
 # The clock, and the real filesystem under the fixture.

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from fixture_host import OPTIONAL_COLLECTORS, WEB, FixtureHost
+from harness.fixture_host import OPTIONAL_COLLECTORS, WEB, FixtureHost
 from harness.invariants import errors
 
 OOM = "container_oom_events_total"

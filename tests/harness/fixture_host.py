@@ -8,8 +8,8 @@ import os
 import re
 from pathlib import Path
 
-from harness import Daemon
-from harness.manual import TOP
+from .daemon import Daemon
+from .manual import TOP
 
 LAYOUTS = {"v1": ["v1"], "v2": ["v2"], "hybrid": ["v1", "unified"], "crio": ["crio"]}
 DOCKER_ID = "d0c" + "1" * 61
