@@ -37,3 +37,9 @@ endif()
 add_executable(bench_probe bench/probe.cpp)
 target_link_libraries(bench_probe PRIVATE cgmeter_base)
 target_compile_options(bench_probe PRIVATE -O2)
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT CGMETER_SANITIZE)
+  add_test(NAME compat COMMAND ${CMAKE_COMMAND} -E env CGMETER=$<TARGET_FILE:cgmeter>
+    /usr/bin/python3 -m pytest tests/compat WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(compat PROPERTIES LABELS compat TIMEOUT 300)
+endif()
