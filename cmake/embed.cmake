@@ -1,11 +1,15 @@
-# cgmeter_embed(TARGET FUNCTION FILE...) builds files into TARGET, and defines
+# cgmeter_embed(TARGET FUNCTION GLOB) builds the matching files into TARGET, and defines
 #   std::span<const cgmeter::EmbeddedFile> cgmeter::FUNCTION();
-function(cgmeter_embed target function)
+function(cgmeter_embed target function glob)
+  file(GLOB files CONFIGURE_DEPENDS ${glob})
+  if(NOT files)
+    set(files ${glob})
+  endif()
   set(assembly "")
   set(declarations "")
   set(entries "")
   set(paths "")
-  foreach(file IN LISTS ARGN)
+  foreach(file IN LISTS files)
     get_filename_component(path "${file}" ABSOLUTE)
     get_filename_component(name "${file}" NAME)
     string(MAKE_C_IDENTIFIER "${function}_${name}" symbol)

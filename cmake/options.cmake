@@ -7,7 +7,8 @@ add_compile_options(
   -Wnon-virtual-dtor -Woverloaded-virtual -Wformat=2 -Wimplicit-fallthrough
   -Wno-missing-field-initializers $<$<BOOL:${CGMETER_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict)  # GCC 12 sees overlaps in "literal" + std::string: bug 105329
+  # GCC 12 sees overlaps and overflows in "literal" + std::string: bug 105329.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
   add_compile_options(-Wno-subobject-linkage)  # it takes each included source for a header

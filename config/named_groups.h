@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "config/event_list.h"
-#include "config/formula.h"
+#include "metrics/formula.h"
 
 namespace cgmeter {
 

@@ -29,6 +29,7 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
     : settings_(std::move(settings)),
       descriptors_(limits.pool),
       mounts_(Mounts::find(settings_.paths).or_throw()),
+      mount_table_(settings_.paths),
       selector_(settings_.selection),
       files_(mounts_, descriptors_, settings_.cgroups.kept_files, faults_),
       tree_(mounts_, loop, faults_, settings_.cgroups.max_tracked, *this,
@@ -38,8 +39,8 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
                   if (last_look_) last_look_(cgroup);
                   for (const NamedCollector& named : collectors_) named.collector->forget(cgroup);
                 }),
-      naming_(settings_, loop, faults_),
-      context_{settings_, tree_, files_, loop, descriptors_, faults_} {
+      naming_(settings_, mount_table_, loop, faults_),
+      context_{settings_, tree_, files_, mount_table_, loop, descriptors_, faults_} {
   status_.started = std::chrono::system_clock::now();
   status_.descriptor_limit = limits.process;
   if (settings_.collects("perf")) {

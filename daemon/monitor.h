@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "collectors/perf/perf_collector.h"
-#include "collectors/registry.h"
-#include "daemon/departed.h"
-#include "daemon/naming.h"
+#include "collectors/stats/registry.h"
+#include "collectors/tree/lingering.h"
+#include "collectors/tree/naming.h"
+#include "collectors/tree/selector.h"
 #include "daemon/own_metrics.h"
-#include "daemon/selector.h"
 
 namespace cgmeter {
 
@@ -61,8 +61,9 @@ class Monitor final : private CgroupObserver {
   Faults faults_;
   DescriptorPool descriptors_;
   Mounts mounts_;
+  MountTable mount_table_;
   Selector selector_;
-  CgroupReader files_;
+  CgroupFileCache files_;
   CgroupTree tree_;
   Departed departed_;
   Naming naming_;

@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "base/version.h"
-#include "daemon/process_usage.h"
+#include "collectors/kernel/process_usage.h"
 
 namespace cgmeter {
 namespace {

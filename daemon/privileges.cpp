@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collectors/perf/paranoid.h"
+#include "collectors/kernel/paranoid.h"
 
 namespace cgmeter {
 namespace {

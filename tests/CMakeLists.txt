@@ -6,7 +6,7 @@ add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC Catch2::Catch2 cgmeter_daemon
+target_link_libraries(test_support PUBLIC Catch2::Catch2 cgmeter_daemon_commands PkgConfig::prometheus-cpp-core
   nlohmann_json::nlohmann_json PkgConfig::libcgroup)
 target_compile_definitions(test_support PUBLIC CGMETER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

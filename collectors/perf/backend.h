@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "collectors/collector.h"
 #include "collectors/perf/tally.h"
+#include "collectors/tree/collector.h"
 
 namespace cgmeter {
 

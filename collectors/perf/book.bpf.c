@@ -6,7 +6,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "book_shared.h"
+#include "collectors/perf/book_shared.h"
 
 // Only a GPL-compatible program may read perf events.
 char program_license[] SEC("license") = "Dual BSD/GPL";

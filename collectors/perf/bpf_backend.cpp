@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectors/cgroup/task_files.h"
+#include "collectors/kernel/cgroup_parse.h"
 
 namespace cgmeter {
 namespace {

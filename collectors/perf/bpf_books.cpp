@@ -12,8 +12,8 @@
 #include "base/embedded.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "collectors/cgroup/tree.h"
 #include "collectors/perf/book_shared.h"
+#include "collectors/tree/tree.h"
 #include "config/event_list.h"
 
 namespace cgmeter {

@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collectors/cgroup/task_files.h"
+#include "collectors/kernel/cgroup_parse.h"
 
 namespace cgmeter {
 namespace {

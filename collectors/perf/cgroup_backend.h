@@ -5,10 +5,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "collectors/cgroup/fair_queue.h"
 #include "collectors/perf/backend.h"
 #include "collectors/perf/open_sites.h"
 #include "collectors/perf/placement.h"
+#include "collectors/tree/fair_queue.h"
 
 namespace cgmeter {
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/text.h"
-#include "collectors/sysfs.h"
+#include "collectors/kernel/sysfs.h"
 
 namespace cgmeter {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <set>
 
-#include "collectors/collector.h"
 #include "collectors/perf/counter_group.h"
+#include "collectors/tree/collector.h"
 
 namespace cgmeter {
 

@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 
-#include "collectors/collector.h"
 #include "collectors/perf/backend.h"
 #include "collectors/perf/cpu_watch.h"
 #include "collectors/perf/open_sites.h"
+#include "collectors/tree/collector.h"
 
 namespace cgmeter {
 

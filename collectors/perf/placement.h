@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "collectors/cgroup/cgroup.h"
+#include "collectors/tree/cgroup.h"
 
 namespace cgmeter {
 

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "collectors/cgroup/cgroup.h"
 #include "collectors/perf/layout.h"
+#include "collectors/tree/cgroup.h"
 
 namespace cgmeter {
 

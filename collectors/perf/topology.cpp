@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collectors/sysfs.h"
+#include "collectors/kernel/sysfs.h"
 
 namespace cgmeter {
 namespace {

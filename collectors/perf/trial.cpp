@@ -6,7 +6,7 @@
 #include <map>
 #include <thread>
 
-#include "collectors/perf/paranoid.h"
+#include "collectors/kernel/paranoid.h"
 
 namespace cgmeter {
 

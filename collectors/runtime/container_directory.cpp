@@ -216,8 +216,8 @@ struct ContainerDirectory::State {
 };
 
 ContainerDirectory::ContainerDirectory(const Paths& paths, const RuntimeSettings& settings,
-                                       Faults& faults)
-    : state_(new State{paths.procfs, settings, faults, HostFiles(paths.rootfs), {}, {}}) {}
+                                       MountTable& mounts, Faults& faults)
+    : state_(new State{paths.procfs, settings, faults, HostFiles(paths.rootfs, mounts), {}, {}}) {}
 
 ContainerDirectory::~ContainerDirectory() = default;
 

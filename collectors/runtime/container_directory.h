@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/faults.h"
+#include "collectors/kernel/mount_table.h"
 #include "collectors/runtime/container.h"
 #include "config/settings.h"
 
@@ -18,7 +19,8 @@ class ContainerDirectory {
   /// How long after making a cgroup its runtime may take to write the state.
   static constexpr std::chrono::seconds kStartingTime{5};
 
-  ContainerDirectory(const Paths& paths, const RuntimeSettings& settings, Faults& faults);
+  ContainerDirectory(const Paths& paths, const RuntimeSettings& settings, MountTable& mounts,
+                     Faults& faults);
   ContainerDirectory(const ContainerDirectory&) = delete;
   ContainerDirectory& operator=(const ContainerDirectory&) = delete;
   ~ContainerDirectory();

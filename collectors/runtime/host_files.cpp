@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <climits>
@@ -30,7 +29,7 @@ struct PathStep {
   std::string name;
   mode_t mode = 0;
   uid_t owner = 0;
-  dev_t device = 0;
+  DeviceNumber device;
 };
 
 /// Neither triggers an automount nor asks a file server about a mount's root.
@@ -41,8 +40,11 @@ std::optional<PathStep> pin_step(int directory, std::string name, int flags) {
                      STATX_TYPE | STATX_UID, &status) != 0) {
     return std::nullopt;
   }
-  return PathStep{std::move(fd), std::move(name), status.stx_mode, status.stx_uid,
-                  makedev(status.stx_dev_major, status.stx_dev_minor)};
+  return PathStep{std::move(fd),
+                  std::move(name),
+                  status.stx_mode,
+                  status.stx_uid,
+                  {status.stx_dev_major, status.stx_dev_minor}};
 }
 
 std::string link_target(const PathStep& link) {
@@ -81,7 +83,8 @@ std::string HostFile::read(uint64_t offset, size_t length) const {
   return bytes;
 }
 
-HostFiles::HostFiles(const std::string& rootfs) : roots_{rootfs} {
+HostFiles::HostFiles(const std::string& rootfs, MountTable& mounts)
+    : roots_{rootfs}, mounts_(mounts) {
   if (rootfs != "/") roots_.emplace_back("/");
 }
 
@@ -113,7 +116,7 @@ Result<HostFiles::Resolved> HostFiles::resolve_below(const std::string& root, co
     }
     const bool enters_mount = step->device != steps.back().device;
     if (path.user != 0 && enters_mount) {
-      const Result<bool> remote = remote_mounts_.contains(step->device);
+      const Result<bool> remote = mounts_.is_remote(step->device);
       if (!remote) return remote.error();
       if (*remote) return failure(EREMOTE);
     }

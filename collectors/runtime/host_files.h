@@ -12,7 +12,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
-#include "collectors/runtime/remote_mounts.h"
+#include "collectors/kernel/mount_table.h"
 
 namespace cgmeter {
 
@@ -52,7 +52,7 @@ class HostFiles {
  public:
   static constexpr size_t kMaxTextBytes = size_t{4} << 20;
 
-  explicit HostFiles(const std::string& rootfs);
+  HostFiles(const std::string& rootfs, MountTable& mounts);
 
   /// A state file, which is never a symlink.
   std::optional<HostFile> open(const HostPath& path);
@@ -89,7 +89,7 @@ class HostFiles {
   void note(Error error);
 
   std::vector<std::string> roots_;
-  RemoteMounts remote_mounts_;
+  MountTable& mounts_;
   std::optional<Error> trouble_;
 };
 

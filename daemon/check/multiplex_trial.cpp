@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "daemon/check/perf_findings.h"
+#include "daemon/perf_findings.h"
 
 namespace cgmeter {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collectors/perf/plan.h"
-#include "daemon/check/findings.h"
+#include "daemon/findings.h"
 
 namespace cgmeter {
 

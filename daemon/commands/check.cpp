@@ -4,13 +4,13 @@
 #include "base/text.h"
 #include "collectors/perf/bpf_backend.h"
 #include "collectors/perf/choose_backend.h"
+#include "config/command_line.h"
 #include "daemon/check/multiplex_trial.h"
-#include "daemon/check/perf_findings.h"
-#include "daemon/commands/command_line.h"
 #include "daemon/commands/commands.h"
 #include "daemon/http/listener.h"
 #include "daemon/http/security.h"
 #include "daemon/monitor.h"
+#include "daemon/perf_findings.h"
 #include "daemon/privileges.h"
 
 namespace cgmeter {

@@ -10,7 +10,7 @@
 #include "collectors/perf/sysfs_events.h"
 #include "collectors/perf/trial.h"
 #include "collectors/perf/vendor_events.h"
-#include "daemon/commands/command_line.h"
+#include "config/command_line.h"
 #include "daemon/commands/commands.h"
 
 namespace cgmeter {

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/commands/command_line.h"
+#include "config/command_line.h"
 #include "daemon/commands/commands.h"
 #include "daemon/http/probe.h"
 

@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "collectors/perf/generic_events.h"
 #include "collectors/perf/kernel.h"
+#include "config/command_line.h"
 #include "config/named_groups.h"
 #include "config/values.h"
-#include "daemon/commands/command_line.h"
 #include "daemon/commands/commands.h"
 #include "metrics/labels.h"
 

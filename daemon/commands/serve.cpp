@@ -3,14 +3,16 @@
 
 #include "base/log.h"
 #include "base/shortage.h"
+#include "base/signals.h"
 #include "base/version.h"
-#include "daemon/commands/command_line.h"
+#include "config/command_line.h"
 #include "daemon/commands/commands.h"
+#include "daemon/http/metrics_route.h"
+#include "daemon/http/routes.h"
 #include "daemon/http/server.h"
 #include "daemon/monitor.h"
+#include "daemon/page/page.h"
 #include "daemon/privileges.h"
-#include "daemon/routes.h"
-#include "daemon/signals.h"
 
 namespace cgmeter {
 namespace {
@@ -58,7 +60,12 @@ void serve(const Flags& flags) {
   reload = [&] { monitor.reload([&] { return load_settings(flags); }); };
   log_start(monitor);
 
-  Routes routes(monitor, http_loop, security);
+  const WebSettings& web = monitor.settings().web;
+  Routes routes(web, http_loop, security);
+  SharedReadings readings(monitor, http_loop, TimedReading::take);
+  Page page(monitor, http_loop, readings);
+  for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
+  routes.add(web.telemetry_path, metrics_route(readings));  // last, so that it wins over the page
   const auto report = [&](std::string_view reason, const Error& error) {
     main_loop.post([&monitor, reason, error] { monitor.context().faults.report(reason, error); });
   };

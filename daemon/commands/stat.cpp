@@ -1,8 +1,8 @@
 #include <cstdlib>
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "daemon/commands/commands.h"
-#include "daemon/signals.h"
 #include "daemon/stat/command_cgroup.h"
 #include "daemon/stat/output.h"
 #include "daemon/stat/reporter.h"

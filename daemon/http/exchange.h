@@ -54,5 +54,6 @@ class Exchange {
 };
 
 using ExchangePtr = std::shared_ptr<Exchange>;
+using Route = std::function<void(const ExchangePtr&)>;
 
 }  // namespace cgmeter

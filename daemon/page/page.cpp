@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <cctype>
 #include <span>
 
 #include "base/embedded.h"
@@ -57,7 +56,7 @@ Page::Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings)
       outline_(monitor, http_loop, outline_of),
       status_(monitor, http_loop, status_json) {}
 
-std::map<std::string, Page::Route> Page::routes() {
+std::map<std::string, Route> Page::routes() {
   std::map<std::string, Route> routes{
       {"/page/live.json", [this](const ExchangePtr& exchange) { serve_live(exchange); }},
       {"/page/status.json", [this](const ExchangePtr& exchange) { serve_status(exchange); }}};
@@ -95,17 +94,6 @@ void Page::serve_status(const ExchangePtr& exchange) {
       respond_for_page(exchange, "status.json", in_one_piece(*json, json));
     });
   });
-}
-
-Response redirect_to_page(std::string_view prefix) {
-  // Relative, so that it is right whatever a proxy has put before the prefix.
-  std::string location = "./";
-  for (const char c : prefix.substr(prefix.rfind('/') + 1)) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || c == '-' || c == '_' || c == '.';
-    location += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return {302, "", {{"Location", location + "/"}}};
 }
 
 }  // namespace cgmeter

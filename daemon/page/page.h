@@ -5,7 +5,7 @@
 #include <string>
 
 #include "daemon/http/exchange.h"
-#include "daemon/monitor_query.h"
+#include "daemon/http/monitor_query.h"
 #include "daemon/page/live_writer.h"
 
 namespace cgmeter {
@@ -14,8 +14,6 @@ namespace cgmeter {
 /// between requests. Belongs to the HTTP thread.
 class Page {
  public:
-  using Route = std::function<void(const ExchangePtr&)>;
-
   Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings);
 
   /// By the path below the prefix.
@@ -30,8 +28,5 @@ class Page {
   MonitorQuery<Outline> outline_;
   MonitorQuery<std::string> status_;
 };
-
-/// Sends "/prefix" on to "/prefix/", against which the page's relative URLs resolve.
-Response redirect_to_page(std::string_view prefix);
 
 }  // namespace cgmeter

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "daemon/check/findings.h"
+#include "daemon/findings.h"
 
 namespace cgmeter {
 

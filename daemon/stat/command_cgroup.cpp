@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "collectors/host/proc_parse.h"
+#include "collectors/kernel/proc_parse.h"
 
 namespace cgmeter {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/cgroup/mounts.h"
+#include "collectors/kernel/cgroup_mounts.h"
 
 namespace cgmeter {
 

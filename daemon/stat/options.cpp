@@ -4,8 +4,8 @@
 
 #include "base/result.h"
 #include "base/text.h"
+#include "config/command_line.h"
 #include "config/values.h"
-#include "daemon/commands/command_line.h"
 
 namespace cgmeter {
 namespace {

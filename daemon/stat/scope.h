@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/selector.h"
+#include "collectors/tree/selector.h"
 #include "daemon/stat/meter.h"
 #include "daemon/stat/options.h"
 

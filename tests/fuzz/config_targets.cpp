@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "config/cadvisor_perf_file.h"
+#include "config/command_line.h"
 #include "config/config_file.h"
 #include "config/named_groups.h"
 #include "config/web_config.h"
-#include "daemon/commands/command_line.h"
 #include "tests/fuzz/targets.h"
 
 namespace cgmeter::fuzz {

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/text.h"
-#include "collectors/cgroup/io_parse.h"
-#include "collectors/host/mount_parse.h"
-#include "collectors/host/net_parse.h"
-#include "collectors/host/proc_parse.h"
+#include "collectors/kernel/io_parse.h"
+#include "collectors/kernel/mount_parse.h"
+#include "collectors/kernel/net_parse.h"
+#include "collectors/kernel/proc_parse.h"
 #include "collectors/perf/topology.h"
 #include "tests/fuzz/targets.h"
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "config/collector_names.h"
-#include "daemon/commands/command_line.h"
-#include "metrics/text_writer.h"
+#include "config/command_line.h"
+#include "metrics/encode/text.h"
 #include "tests/support/catch.h"
 
 namespace cgmeter::test {

@@ -14,10 +14,12 @@ struct FakeRuntimeHost {
   TempDir root;
   RuntimeSettings settings;  ///< takes effect at the first find()
   Faults faults;
+  Paths paths{root.path(), root / "proc"};
+  MountTable mounts{paths};
   std::optional<ContainerDirectory> directory;
 
   std::shared_ptr<const Container> find(const std::string& cgroup) {
-    if (!directory) directory.emplace(Paths{root.path(), root / "proc"}, settings, faults);
+    if (!directory) directory.emplace(paths, settings, mounts, faults);
     return directory->find(cgroup, classify_cgroup(cgroup));
   }
 

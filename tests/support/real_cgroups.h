@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/cgroup/mounts.h"
+#include "collectors/kernel/cgroup_mounts.h"
 
 namespace cgmeter::test {
 

@@ -1,4 +1,4 @@
-#include "collectors/cgroup/fair_queue.h"
+#include "collectors/tree/fair_queue.h"
 
 #include "tests/support/catch.h"
 

@@ -1,7 +1,6 @@
-#include <sys/sysmacros.h>
 
+#include "collectors/kernel/mount_table.h"
 #include "collectors/runtime/export.h"
-#include "collectors/runtime/remote_mounts.h"
 #include "collectors/runtime/state_parsers.h"
 #include "collectors/runtime/tenants.h"
 #include "tests/support/catch.h"
@@ -104,7 +103,7 @@ TEST_CASE("mounts that can hang are told from local ones") {
                              "2 1 0:40 / /home rw - nfs4 server:/home rw\n"
                              "3 1 0:41 / /nfs rw - tmpfs nfs rw\n"
                              "4 1 0:42 / /mnt rw master:2 - fuse.sshfs host: rw\ngarbled") ==
-        std::set<dev_t>{makedev(0, 40), makedev(0, 42)});
+        std::set<DeviceNumber>{{0, 40}, {0, 42}});
 }
 
 TEST_CASE("a tenant's CPU allowance runs out and comes back") {

@@ -1,6 +1,6 @@
 #include "base/result.h"
+#include "config/command_line.h"
 #include "config/values.h"
-#include "daemon/commands/command_line.h"
 #include "tests/support/catch.h"
 #include "tests/support/temp_dir.h"
 

@@ -1,9 +1,9 @@
-#include "collectors/cgroup/io_parse.h"
-#include "collectors/cgroup/parse.h"
-#include "collectors/host/cgroup_view.h"
-#include "collectors/host/mount_parse.h"
-#include "collectors/host/net_parse.h"
-#include "collectors/host/proc_parse.h"
+#include "collectors/kernel/cgroup_parse.h"
+#include "collectors/kernel/cgroup_view.h"
+#include "collectors/kernel/io_parse.h"
+#include "collectors/kernel/mount_parse.h"
+#include "collectors/kernel/net_parse.h"
+#include "collectors/kernel/proc_parse.h"
 #include "tests/support/catch.h"
 
 namespace cgmeter {

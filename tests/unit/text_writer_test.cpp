@@ -1,5 +1,3 @@
-#include "metrics/text_writer.h"
-
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
@@ -7,6 +5,7 @@
 #include <random>
 
 #include "base/text.h"
+#include "metrics/encode/text.h"
 #include "metrics/labels.h"
 #include "tests/support/catch.h"
 

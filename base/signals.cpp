@@ -1,0 +1,34 @@
+#include "base/signals.h"
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+#include "base/result.h"
+
+namespace cgmeter {
+namespace {
+
+Fd block_and_open(std::initializer_list<int> signals) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  for (const int signal : signals) ::sigaddset(&set, signal);
+  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  Fd fd(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!fd) throw std::runtime_error(system_error(errno, "signalfd").message);
+  return fd;
+}
+
+}  // namespace
+
+SignalWatch::SignalWatch(EventLoop& loop, std::initializer_list<int> signals,
+                         std::function<void(int)> deliver)
+    : fd_(block_and_open(signals)), watch_(loop, fd_.get(), [this, deliver = std::move(deliver)] {
+        signalfd_siginfo info{};
+        while (::read(fd_.get(), &info, sizeof info) == sizeof info) {
+          from_terminal_ = info.ssi_code == SI_KERNEL;
+          deliver(static_cast<int>(info.ssi_signo));
+        }
+      }) {}
+
+}  // namespace cgmeter

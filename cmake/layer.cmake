@@ -1,0 +1,38 @@
+# cgmeter_layer(FOLDER LIBRARY...) makes the sources directly in FOLDER a static library, whose name
+# is cgmeter_ and the folder's path: cgmeter_collectors_tree. It privately links each LIBRARY.
+#
+# The order of the calls is the order of the layers. The build fails if a file includes a header of
+# a later layer, or of a folder that is no layer.
+set(cgmeter_layers "")
+set(cgmeter_last_layer "")
+
+# One precompiled header serves every layer. Its target has no code of its own.
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(cgmeter_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+target_link_libraries(cgmeter_precompiled PRIVATE fmt::fmt Threads::Threads)
+target_precompile_headers(cgmeter_precompiled PRIVATE cmake/precompiled.h)
+
+function(cgmeter_layer folder)
+  string(MAKE_C_IDENTIFIER "cgmeter_${folder}" target)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h ${folder}/*.c)
+  list(APPEND cgmeter_layers ${folder})
+
+  set(checker "${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake")
+  set(stamp "${PROJECT_BINARY_DIR}/${target}.includes")
+  add_custom_command(
+    OUTPUT "${stamp}"
+    COMMAND "${CMAKE_COMMAND}" "-DFILES=${files}" "-DLAYERS=${cgmeter_layers}" -P "${checker}"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+    DEPENDS ${files} "${checker}"
+    COMMENT "Checking the includes of ${folder}"
+    VERBATIM)
+
+  list(FILTER files INCLUDE REGEX "\\.cpp$")
+  list(FILTER files EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} STATIC ${files} "${stamp}")
+  target_link_libraries(${target} PUBLIC ${cgmeter_last_layer} PRIVATE ${ARGN})
+  target_precompile_headers(${target} REUSE_FROM cgmeter_precompiled)
+
+  set(cgmeter_layers "${cgmeter_layers}" PARENT_SCOPE)
+  set(cgmeter_last_layer ${target} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,47 @@
+#include "collectors/kernel/block_devices.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+
+namespace cgmeter {
+
+std::string BlockDevices::name(DeviceNumber device) {
+  if (const DiskStatistics* disk = statistics(device)) return "/dev/" + disk->name;
+  if (const auto found = sysfs_names().find(device); found != sysfs_names().end()) {
+    return "/dev/" + found->second;
+  }
+  return device.text();
+}
+
+const DiskStatistics* BlockDevices::statistics(DeviceNumber device, std::string_view name) {
+  if (!disks_) {
+    auto& disks = disks_.emplace();
+    proc_.parsed("diskstats", [&](std::string_view text) { return parse_diskstats(text, disks); });
+  }
+  auto found =
+      std::partition_point(disks_->begin(), disks_->end(),
+                           [&](const DiskStatistics& disk) { return disk.device < device; });
+  if (found != disks_->end() && found->device == device) return &*found;
+  constexpr std::string_view kDirectory = "/dev/";
+  if (!name.starts_with(kDirectory)) return nullptr;
+  found = std::find_if(disks_->begin(), disks_->end(), [&](const DiskStatistics& disk) {
+    return disk.name == name.substr(kDirectory.size());
+  });
+  return found == disks_->end() ? nullptr : &*found;
+}
+
+const std::map<DeviceNumber, std::string>& BlockDevices::sysfs_names() {
+  if (sysfs_names_) return *sysfs_names_;
+  auto& by_number = sysfs_names_.emplace();
+  const std::string directory = join_path(sysfs_, "block");
+  if (const auto names = list_directory(directory)) {
+    for (const std::string& entry : *names) {
+      const auto number = read_line(join_path(directory, entry) + "/dev");
+      if (const auto device = parse_device_number(number.value_or(""))) by_number[*device] = entry;
+    }
+  }
+  return by_number;
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collectors/kernel/io_parse.h"
+#include "collectors/kernel/proc_files.h"
+
+namespace cgmeter {
+
+/// The host's block devices, as of one scrape: numbers are reused, so names are not kept longer.
+class BlockDevices {
+ public:
+  BlockDevices(const std::string& sysfs, ProcFiles& proc) : sysfs_(sysfs), proc_(proc) {}
+
+  /// "/dev/sda", or "8:0" for a device that has no name.
+  std::string name(DeviceNumber device);
+  /// By number, or else by a name such as "/dev/sda1": btrfs has numbers of its own.
+  const DiskStatistics* statistics(DeviceNumber device, std::string_view name = {});
+
+ private:
+  const std::map<DeviceNumber, std::string>& sysfs_names();
+
+  const std::string& sysfs_;
+  ProcFiles& proc_;
+  std::optional<std::vector<DiskStatistics>> disks_;
+  std::optional<std::map<DeviceNumber, std::string>> sysfs_names_;
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,111 @@
+#include "collectors/kernel/cgroup_mounts.h"
+
+#include <libcgroup.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <memory>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr std::array<const char*, kControllerCount - 1> kV1Names{
+    "cpu", "cpuacct", "cpuset", "memory", "blkio", "pids", "hugetlb", "perf_event"};
+
+using MountPoints = std::map<std::string, std::string>;  // by controller name
+
+bool holds_v2(const std::string& path) {
+  return path_exists(path + "/cgroup.controllers");
+}
+
+/// libcgroup knows only this process's own mount table, but finds a controller wherever it is.
+MountPoints live_mount_points() {
+  MountPoints points;
+  if (::cgroup_init() != 0) return points;
+  for (const char* name : kV1Names) {
+    char* path = nullptr;
+    if (::cgroup_get_subsys_mount_point(name, &path) != 0) continue;
+    const std::unique_ptr<char, void (*)(void*)> owned(path, std::free);
+    if (!holds_v2(path)) points[name] = path;
+  }
+  return points;
+}
+
+/// By convention each v1 hierarchy is mounted under the names of its controllers: "cpu,cpuacct".
+MountPoints conventional_mount_points(const std::string& cgroupfs) {
+  MountPoints points;
+  const auto names = list_directory(cgroupfs);
+  if (!names) return points;
+  for (const std::string& name : *names) {
+    for (const std::string& controller : split_list(name)) {
+      points.emplace(controller, join_path(cgroupfs, name));
+    }
+  }
+  return points;
+}
+
+bool same_directory(int a, int b) {
+  struct stat first {};
+  struct stat second {};
+  return ::fstat(a, &first) == 0 && ::fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+}  // namespace
+
+Result<Mounts> Mounts::find(const Paths& paths) {
+  MountPoints v1;
+  std::string v2 = paths.cgroupfs;
+  if (!holds_v2(v2)) {
+    v2 = join_path(paths.cgroupfs, "unified");
+    v1 = conventional_mount_points(paths.cgroupfs);
+    if (paths.cgroupfs == "/sys/fs/cgroup") v1.merge(live_mount_points());
+  }
+
+  Mounts mounts;
+  for (size_t i = 0; i < kControllerCount; ++i) {
+    const auto controller = static_cast<Controller>(i);
+    const auto on_v1 = i < kV1Names.size() ? v1.find(kV1Names.at(i)) : v1.end();
+    if (on_v1 != v1.end()) {
+      mounts.add(controller, on_v1->second, false);
+    } else if (holds_v2(v2)) {
+      mounts.add(controller, v2, true);  // the kernel puts there whatever no v1 mount has taken
+    }
+  }
+  if (mounts.hierarchies_.empty()) {
+    return Error{ENOENT, "no cgroup hierarchy under " + paths.cgroupfs +
+                             "; mount the host's there, or set --path.cgroupfs"};
+  }
+  return mounts;
+}
+
+void Mounts::add(Controller controller, const std::string& path, bool v2) {
+  Fd root = open_at(AT_FDCWD, path.c_str(), O_DIRECTORY);
+  if (!root && is_shortage(errno)) throw std::runtime_error(system_error(errno, path).message);
+  if (!root) return;
+  const auto known = std::find_if(hierarchies_.begin(), hierarchies_.end(), [&](const auto& other) {
+    return same_directory(other.root.get(), root.get());
+  });
+  index_.at(static_cast<size_t>(controller)) = static_cast<size_t>(known - hierarchies_.begin());
+  if (known != hierarchies_.end()) return;
+  struct statfs filesystem {};
+  if (::fstatfs(root.get(), &filesystem) != 0) {
+    throw std::runtime_error(system_error(errno, path).message);
+  }
+  const bool real = filesystem.f_type == (v2 ? CGROUP2_SUPER_MAGIC : CGROUP_SUPER_MAGIC);
+  hierarchies_.push_back({path, std::move(root), v2, real});
+}
+
+std::string Mounts::layout() const {
+  if (!is_v2(Controller::unified)) return "v1";
+  return hierarchies_.size() == 1 ? "v2" : "hybrid";
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,149 @@
+#include "collectors/kernel/disk_usage.h"
+
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <unordered_map>
+#include <vector>
+
+#include "base/files.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr uint64_t kStatBlockBytes = 512;
+// A container decides what its layer holds, and must not decide how much memory we take.
+constexpr size_t kMaxWalkBytes = size_t{8} << 20;
+constexpr size_t kMaxOpenLinks = 250'000;
+
+class DirectoryWalk {
+ public:
+  DirectoryWalk(const std::string& top, const std::string& rootfs,
+                const std::function<bool()>& carry_on)
+      : top_(top), rootfs_(rootfs), carry_on_(carry_on) {}
+
+  Result<DiskUsage> run() {
+    here_ = open_directory_without_symlinks(top_, rootfs_);
+    struct stat status {};
+    struct statvfs space {};
+    if (!here_ || ::fstat(here_.get(), &status) != 0 || ::fstatvfs(here_.get(), &space) != 0) {
+      return system_error(errno, top_);
+    }
+    usage_.device = status.st_dev;
+    usage_.filesystem_bytes = space.f_blocks * space.f_frsize;
+    count(status);
+    int error = enter(status.st_ino, {});
+    while (error == 0 && !levels_.empty()) {
+      error = levels_.back().unvisited.empty() ? ascend() : descend();
+    }
+    if (error != 0) return system_error(error, "can't measure " + top_);
+    return usage_;
+  }
+
+ private:
+  struct Level {
+    ino_t inode;
+    std::string name;
+    std::vector<std::string> unvisited;  // subdirectories
+  };
+
+  static size_t memory_for(const std::string& name) { return sizeof(Level) + name.size(); }
+  static bool has_changed(int error) {
+    return error == ENOENT || error == ENOTDIR || error == ELOOP || error == ESTALE;
+  }
+
+  /// Counts the entries of the directory that `here_` has just become.
+  int enter(ino_t inode, std::string name) {
+    Level& level = levels_.emplace_back(Level{inode, std::move(name), {}});
+    const int error = for_each_entry(here_.get(), ".", [&](int fd, const dirent& entry) {
+      if (!carry_on_()) return ECANCELED;
+      struct stat status {};
+      if (::fstatat(fd, entry.d_name, &status, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) != 0) {
+        return has_changed(errno) ? 0 : errno;
+      }
+      if (status.st_dev != usage_.device) return 0;
+      count(status);
+      if (!S_ISDIR(status.st_mode)) return 0;
+      held_bytes_ += memory_for(level.unvisited.emplace_back(entry.d_name));
+      return held_bytes_ > kMaxWalkBytes ? E2BIG : 0;
+    });
+    return has_changed(error) ? 0 : error;
+  }
+
+  int descend() {
+    std::string name = std::move(levels_.back().unvisited.back());
+    levels_.back().unvisited.pop_back();
+    Fd child = open_at(here_.get(), name.c_str(), O_DIRECTORY | O_NOFOLLOW);
+    if (!child && !has_changed(errno)) return errno;
+    struct stat status {};
+    if (!child || ::fstat(child.get(), &status) != 0 || status.st_dev != usage_.device) {
+      held_bytes_ -= memory_for(name);
+      return 0;
+    }
+    here_ = std::move(child);
+    return enter(status.st_ino, std::move(name));
+  }
+
+  int ascend() {
+    leave_level();
+    if (levels_.empty()) return 0;
+    if (move_to("..", levels_.back())) return 0;
+    // The directory was moved or removed under us. Its ancestors are found again from the top.
+    here_ = open_directory_without_symlinks(top_, rootfs_);
+    if (!here_) return errno;
+    size_t reached = 1;
+    while (reached < levels_.size() && move_to(levels_[reached].name.c_str(), levels_[reached])) {
+      if (!carry_on_()) return ECANCELED;
+      ++reached;
+    }
+    while (levels_.size() > reached) leave_level();
+    return 0;
+  }
+
+  void leave_level() {
+    for (const std::string& name : levels_.back().unvisited) held_bytes_ -= memory_for(name);
+    if (levels_.size() > 1) held_bytes_ -= memory_for(levels_.back().name);
+    levels_.pop_back();
+  }
+
+  bool move_to(const char* name, const Level& expected) {
+    Fd next = open_at(here_.get(), name, O_DIRECTORY | O_NOFOLLOW);
+    struct stat status {};
+    if (!next || ::fstat(next.get(), &status) != 0 || status.st_dev != usage_.device ||
+        status.st_ino != expected.inode) {
+      return false;
+    }
+    here_ = std::move(next);
+    return true;
+  }
+
+  void count(const struct stat& status) {
+    if (status.st_nlink > 1 && !S_ISDIR(status.st_mode)) {
+      if (const auto seen = links_left_.find(status.st_ino); seen != links_left_.end()) {
+        if (--seen->second == 0) links_left_.erase(seen);
+        return;
+      }
+      if (links_left_.size() < kMaxOpenLinks) links_left_[status.st_ino] = status.st_nlink - 1;
+    }
+    usage_.bytes += static_cast<uint64_t>(status.st_blocks) * kStatBlockBytes;
+    ++usage_.inodes;
+  }
+
+  const std::string& top_;
+  const std::string& rootfs_;
+  const std::function<bool()>& carry_on_;
+  Fd here_;
+  std::vector<Level> levels_;  // from the top to `here_`
+  size_t held_bytes_ = 0;
+  std::unordered_map<ino_t, nlink_t> links_left_;
+  DiskUsage usage_;
+};
+
+}  // namespace
+
+Result<DiskUsage> measure_disk_usage(const std::string& directory, const std::string& rootfs,
+                                     const std::function<bool()>& carry_on) {
+  return DirectoryWalk(directory, rootfs, carry_on).run();
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collectors/kernel/cgroup_parse.h"
+
+// Parsers of block I/O statistics. Each replaces `devices`, and returns false for garbled text.
+namespace cgmeter {
+
+struct DeviceNumber {
+  uint32_t major_number = 0;
+  uint32_t minor_number = 0;
+
+  auto operator<=>(const DeviceNumber&) const = default;
+  std::string text() const {
+    return std::to_string(major_number) + ":" + std::to_string(minor_number);
+  }
+};
+
+/// "8:16".
+std::optional<DeviceNumber> parse_device_number(std::string_view text);
+
+/// What one file says of one device: a value for each key that was asked for.
+struct DeviceValues {
+  static constexpr size_t kMaxKeys = 8;
+
+  DeviceNumber device;
+  std::array<Number, kMaxKeys> values;
+};
+
+/// v2's io.stat: lines of "8:0 rbytes=1 wbytes=2".
+bool parse_io_stat(std::string_view text, std::span<const std::string_view> keys,
+                   std::vector<DeviceValues>& devices);
+
+/// v1's blkio files: lines of "8:0 Read 1".
+bool parse_blkio(std::string_view text, std::span<const std::string_view> keys,
+                 std::vector<DeviceValues>& devices);
+
+/// A line of /proc/diskstats.
+struct DiskStatistics {
+  enum Field {
+    reads,
+    reads_merged,
+    sectors_read,
+    read_ms,
+    writes,
+    writes_merged,
+    sectors_written,
+    write_ms,
+    in_flight,
+    busy_ms,
+    weighted_ms,
+    field_count,
+  };
+
+  DeviceNumber device;
+  std::string name;
+  std::array<uint64_t, field_count> fields{};
+};
+/// Sorted by device. Keeps the sound lines of a garbled file.
+bool parse_diskstats(std::string_view text, std::vector<DiskStatistics>& devices);
+
+}  // namespace cgmeter

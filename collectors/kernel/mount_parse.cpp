@@ -1,0 +1,99 @@
+#include "collectors/kernel/mount_parse.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr auto kReportedTypes = std::to_array<std::string_view>(
+    {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "nfs", "nfs4", "tmpfs", "xfs", "zfs"});
+
+constexpr auto kRemoteTypePrefixes = std::to_array<std::string_view>(
+    {"9p", "afs", "autofs", "beegfs", "ceph", "cifs", "fuse", "gpfs", "lustre", "nfs", "smb"});
+
+/// Where runtimes put a container's /dev/shm, secrets and the like.
+constexpr auto kContainerPlaces = std::to_array<std::string_view>(
+    {"/kubelet/pods/", "/sandboxes/", "/docker/containers/", "/overlay-containers/"});
+
+/// The kernel writes blanks and backslashes as \ooo.
+std::string unescape_octal(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const Number code =
+        text.size() >= 4 && text[0] == '\\' ? parse_unsigned(text.substr(1, 3), 8) : std::nullopt;
+    plain += code ? static_cast<char>(*code) : text[0];
+    text.remove_prefix(code ? 4 : 1);
+  }
+  return plain;
+}
+
+bool is_reported(const MountLine& mount) {
+  if (mount.type == "overlay") return mount.mount_point == "/" || mount.mount_point == "/rootfs";
+  const auto holds_it = [&](std::string_view place) {
+    return mount.mount_point.find(place) != std::string_view::npos;
+  };
+  if (mount.type == "tmpfs")
+    return std::none_of(kContainerPlaces.begin(), kContainerPlaces.end(), holds_it);
+  return std::find(kReportedTypes.begin(), kReportedTypes.end(), mount.type) !=
+         kReportedTypes.end();
+}
+
+std::string device_label(const MountLine& mount) {
+  if (mount.type == "tmpfs") return unescape_octal(mount.mount_point);
+  if (mount.type != "overlay") return unescape_octal(mount.source);
+  return "overlay_" + std::to_string(mount.number.major_number) + "-" +
+         std::to_string(mount.number.minor_number);
+}
+
+}  // namespace
+
+std::optional<MountLine> parse_mount_line(std::string_view line) {
+  take_word(line);  // the mount's ID
+  take_word(line);  // its parent's
+  const auto number = parse_device_number(take_word(line));
+  take_word(line);  // which part of the filesystem it shows
+  const std::string_view mount_point = take_word(line);
+  const size_t separator = line.find(" - ");
+  if (!number || separator == std::string_view::npos) return std::nullopt;
+  line.remove_prefix(separator + 3);
+  const std::string_view type = take_word(line);
+  return MountLine{*number, mount_point, type, take_word(line)};
+}
+
+std::vector<Filesystem> parse_filesystems(std::string_view mountinfo) {
+  std::vector<MountLine> mounts;
+  std::map<std::string_view, DeviceNumber> on_top;  // a later mount hides an earlier one
+  while (!mountinfo.empty()) {
+    const auto mount = parse_mount_line(take_line(mountinfo));
+    if (!mount) continue;
+    on_top[mount->mount_point] = mount->number;
+    if (is_reported(*mount)) mounts.push_back(*mount);
+  }
+  std::vector<Filesystem> filesystems;
+  std::set<DeviceNumber> numbers;
+  std::set<std::string> devices;
+  for (const MountLine& mount : mounts) {
+    if (on_top[mount.mount_point] != mount.number || !numbers.insert(mount.number).second) continue;
+    std::string device = device_label(mount);
+    if (device.empty() || !devices.insert(device).second) continue;
+    filesystems.push_back({mount.number, std::move(device), unescape_octal(mount.mount_point)});
+  }
+  return filesystems;
+}
+
+std::set<DeviceNumber> parse_remote_devices(std::string_view mountinfo) {
+  std::set<DeviceNumber> devices;
+  while (!mountinfo.empty()) {
+    const auto mount = parse_mount_line(take_line(mountinfo));
+    const auto is_its_type = [&](std::string_view type) { return mount->type.starts_with(type); };
+    if (mount && std::ranges::any_of(kRemoteTypePrefixes, is_its_type))
+      devices.insert(mount->number);
+  }
+  return devices;
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collectors/kernel/io_parse.h"
+
+namespace cgmeter {
+
+/// A line of a mountinfo file, with the kernel's escapes still in it.
+struct MountLine {
+  DeviceNumber number;
+  std::string_view mount_point;
+  std::string_view type;
+  std::string_view source;
+};
+
+std::optional<MountLine> parse_mount_line(std::string_view line);
+
+/// A filesystem whose space is worth reporting.
+struct Filesystem {
+  DeviceNumber number;
+  std::string device;  ///< its label: the mount's source, or the mount point of a tmpfs
+  std::string mount_point;
+};
+
+/// The filesystems in a mountinfo file, with distinct numbers and devices. Leaves out those that
+/// come and go with containers, and FUSE, where a call can hang beyond the reach of SIGKILL.
+std::vector<Filesystem> parse_filesystems(std::string_view mountinfo);
+
+/// The devices in a mountinfo file whose filesystems depend on a server or a user's process.
+std::set<DeviceNumber> parse_remote_devices(std::string_view mountinfo);
+
+}  // namespace cgmeter

@@ -1,0 +1,79 @@
+#include "collectors/kernel/proc_files.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/files.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr size_t kLongestProcFile = size_t{128} << 20;  // net/tcp with 900,000 sockets
+constexpr size_t kKeptProcBuffer = size_t{256} << 10;
+constexpr size_t kProcPieceBytes = 8192;
+
+}  // namespace
+
+ProcFiles::ProcFiles(std::string directory, Faults& faults)
+    : directory_(std::move(directory)),
+      faults_(faults),
+      root_(open_at(AT_FDCWD, directory_.c_str(), O_DIRECTORY)),
+      real_(is_procfs(root_)),
+      piece_(kProcPieceBytes) {}
+
+bool is_procfs(const Fd& directory) {
+  struct statfs filesystem {};
+  return ::fstatfs(directory.get(), &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
+}
+
+const char* ProcFiles::of_process(int pid, std::string_view file) {
+  return path_.assign(std::to_string(pid)).append("/").append(file).c_str();
+}
+
+const char* ProcFiles::of_thread(int tid, std::string_view file) {
+  if (!real_) return of_process(tid, file);
+  const std::string name = std::to_string(tid);
+  return path_.assign(name).append("/task/").append(name).append("/").append(file).c_str();
+}
+
+ProcFiles::Text ProcFiles::read(const char* path) {
+  if (!root_) return std::nullopt;
+  if (text_.capacity() > kKeptProcBuffer) std::string().swap(text_);
+  const int error = read_at(root_.get(), path, text_, kLongestProcFile);
+  if (error == 0) return text_;
+  note_failure(path, error);
+  return std::nullopt;
+}
+
+ProcFiles::Text ProcFiles::read_short(const char* path) {
+  if (!root_) return std::nullopt;
+  const Fd file = open_at(root_.get(), path);
+  const ssize_t got =
+      file ? retry_interrupted([&] { return ::read(file.get(), piece_.data(), piece_.size()); })
+           : -1;
+  if (got == static_cast<ssize_t>(piece_.size())) return read(path);
+  if (got >= 0) return std::string_view(piece_.data(), static_cast<size_t>(got));
+  note_failure(path, errno);
+  return std::nullopt;
+}
+
+const HostMemory& ProcFiles::memory(uint64_t scrape_number) {
+  if (std::exchange(memory_scrape_, scrape_number) != scrape_number) {
+    memory_ = parsed("meminfo", parse_meminfo).value_or(HostMemory{});
+  }
+  return memory_;
+}
+
+void ProcFiles::note_failure(const char* path, int error) {
+  // ENXIO, EINVAL: the net directory of a process that is exiting. EOPNOTSUPP: PSI is off.
+  for (const int routine : {ENOENT, ESRCH, EACCES, EPERM, ENXIO, EINVAL, EOPNOTSUPP}) {
+    if (error == routine) return;
+  }
+  faults_.report("proc_read", system_error(error, "can't read " + join_path(directory_, path)));
+}
+
+void ProcFiles::report_garbled(const char* path) {
+  faults_.report("proc_parse", {0, join_path(directory_, path) + " is empty or garbled"});
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "collectors/kernel/cgroup_parse.h"
+
+namespace cgmeter {
+
+/// A count that either of two hierarchies may give, each from a start of its own. It goes on where
+/// it stood when the source changes or restarts: that loses one interval, where the files' own
+/// values would fall or leap.
+class ContinuedCounter {
+ public:
+  Number next(bool on_v1, Number value) {
+    if (!value) return std::nullopt;
+    const bool restarted = on_v1 != on_v1_ || *value < last_;
+    if (!restarted || served_ == 0) served_ += *value - (restarted ? 0 : last_);
+    on_v1_ = on_v1;
+    last_ = *value;
+    return served_;
+  }
+
+ private:
+  bool on_v1_ = false;
+  uint64_t last_ = 0;  // from that source
+  uint64_t served_ = 0;
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,232 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "collectors/kernel/block_devices.h"
+#include "collectors/kernel/mount_table.h"
+#include "collectors/stats/diskio_families.h"
+#include "collectors/stats/factories.h"
+#include "collectors/tree/values.h"
+#include "metrics/labels.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr auto kBlkioOperations =
+    std::to_array<std::string_view>({"Read", "Write", "Total", "Sync", "Async", "Discard"});
+constexpr auto kIoStatKeys = std::to_array<std::string_view>(
+    {"rbytes", "wbytes", "rios", "wios", "cost.usage", "cost.wait", "cost.indebt", "cost.indelay"});
+
+/// v1 has the same figures from each I/O scheduler and from the throttler.
+struct BlkioSet {
+  std::string_view prefix;
+  std::string_view suffix;
+  bool has_times;  ///< and merges and queue lengths
+};
+constexpr auto kBlkioSets = std::to_array<BlkioSet>({
+    {"blkio.bfq.", "_recursive", true},
+    {"blkio.", "_recursive", true},
+    {"blkio.throttle.", "_recursive", false},
+    {"blkio.throttle.", "", false},
+});
+
+/// A v1 file beside io_service_bytes, and the families of its Read, Write and Total.
+struct BlkioFile {
+  std::string_view name;
+  std::array<const Family*, 3> families;
+};
+constexpr auto kBlkioFiles = std::to_array<BlkioFile>({
+    {"io_serviced", {&kDiskReads, &kDiskWrites}},
+    {"io_merged", {&kDiskReadsMerged, &kDiskWritesMerged}},
+    {"io_service_time", {&kDiskReadTime, &kDiskWriteTime, &kDiskBusyTime}},
+    {"io_queued", {nullptr, nullptr, &kDiskInFlight}},
+});
+
+/// As DiskStatistics::Field.
+constexpr std::array<const Family*, DiskStatistics::field_count> kDiskstatsFamilies{
+    &kDiskReads,    &kDiskReadsMerged,  &kDiskSectorsRead,    &kDiskReadTime,
+    &kDiskWrites,   &kDiskWritesMerged, &kDiskSectorsWritten, &kDiskWriteTime,
+    &kDiskInFlight, &kDiskBusyTime,     &kDiskWeightedTime};
+
+struct DeviceLabels {
+  std::string device;
+  std::array<std::string, kBlkioOperations.size()> by_operation;
+};
+
+/// One scrape's work. Some series have several sources, which count differently. So one that
+/// fails, unlike one that is missing, is never replaced by the next.
+class DiskIoScrape {
+ public:
+  DiskIoScrape(CgroupValues& values, Faults& faults, BlockDevices devices, Reading& reading)
+      : values_(values), faults_(faults), devices_(std::move(devices)), reading_(reading) {}
+
+  /// The root has the host's own figures for each filesystem's device.
+  void add_filesystems(const Cgroup& root, MountTable& mounts) {
+    constexpr uint64_t kNanosecondsPerMillisecond = 1'000'000;
+    const uint64_t faults_before = faults_.total();
+    const auto filesystems = mounts.filesystems();
+    if (!filesystems) faults_.report("proc_read", filesystems.error());
+    for (const Filesystem& filesystem :
+         filesystems ? *filesystems : std::span<const Filesystem>()) {
+      const DiskStatistics* disk = devices_.statistics(filesystem.number, filesystem.device);
+      if (disk == nullptr) continue;
+      const std::string& labels =
+          *in_diskstats_.insert(format_labels({{"device", filesystem.device}})).first;
+      for (size_t i = 0; i < kDiskstatsFamilies.size(); ++i) {
+        const Family& family = *kDiskstatsFamilies.at(i);
+        const uint64_t unit = family.unit == Family::nanoseconds ? kNanosecondsPerMillisecond : 1;
+        CgroupSamples(reading_, root).add(family, multiplied(disk->fields.at(i), unit), labels);
+      }
+    }
+    diskstats_failed_ = faults_.total() != faults_before;
+  }
+
+  void add_v2(const Cgroup& cgroup) {
+    const auto parse = [&](std::string_view text) {
+      return parse_io_stat(text, kIoStatKeys, read_);
+    };
+    if (!values_.statistic(cgroup, Controller::blkio, "io.stat", parse)) return;
+    const CgroupSamples samples(reading_, cgroup);
+    for (const auto& [device, stat] : read_) {
+      const DeviceLabels& labels = labels_of(device);
+      add_bytes(samples, labels, std::span(stat).first(2));
+      if (!is_in_diskstats(cgroup, labels)) {
+        samples.add(kDiskReads, stat[2], labels.device);
+        samples.add(kDiskWrites, stat[3], labels.device);
+      }
+      for (size_t i = 0; i < kIoCostFamilies.size(); ++i) {
+        samples.add_microseconds(kIoCostFamilies.at(i), stat.at(4 + i), labels.device);
+      }
+    }
+  }
+
+  /// The root's files take in every cgroup, so a set that lists no device there is empty anywhere.
+  void find_sets_in_use(const Cgroup& root, bool root_takes_in_all) {
+    for (const BlkioSet& set : kBlkioSets) {
+      const Listing listing =
+          root_takes_in_all ? read_v1(root, set, "io_service_bytes") : Listing::unknown;
+      if (listing != Listing::none) sets_.push_back(&set);
+      if (listing == Listing::devices && !set.has_times) break;  // the throttler's has them all
+    }
+  }
+
+  void add_v1(const Cgroup& cgroup) {
+    Listing listing = Listing::none;
+    const auto set = std::find_if(sets_.begin(), sets_.end(), [&](const BlkioSet* candidate) {
+      listing = read_v1(cgroup, *candidate, "io_service_bytes");
+      return listing != Listing::none;
+    });
+    if (listing != Listing::devices) return;
+    const CgroupSamples samples(reading_, cgroup);
+    for (const auto& [device, bytes] : read_) {
+      add_bytes(samples, labels_of(device), std::span(bytes).first(kBlkioOperations.size()));
+    }
+    for (const BlkioFile& file : kBlkioFiles) {
+      if (read_v1(cgroup, **set, file.name) == Listing::devices) add_file_v1(cgroup, file);
+      if (!(*set)->has_times) break;
+    }
+  }
+
+ private:
+  enum class Listing { devices, none, unknown };
+
+  Listing read_v1(const Cgroup& cgroup, const BlkioSet& set, std::string_view name) {
+    file_.assign(set.prefix).append(name).append(set.suffix);
+    const auto parse = [&](std::string_view text) {
+      return parse_blkio(text, kBlkioOperations, read_);
+    };
+    const uint64_t faults_before = faults_.total();
+    if (values_.statistic(cgroup, Controller::blkio, file_, parse) && !read_.empty()) {
+      return Listing::devices;
+    }
+    return faults_.total() == faults_before ? Listing::none : Listing::unknown;
+  }
+
+  void add_file_v1(const Cgroup& cgroup, const BlkioFile& file) {
+    for (const auto& [device, by_operation] : read_) {
+      const DeviceLabels& labels = labels_of(device);
+      if (is_in_diskstats(cgroup, labels)) continue;
+      for (size_t i = 0; i < file.families.size(); ++i) {
+        if (const Family* family = file.families.at(i)) {
+          CgroupSamples(reading_, cgroup).add(*family, by_operation.at(i), labels.device);
+        }
+      }
+    }
+  }
+
+  /// `bytes` is in the order of kBlkioOperations.
+  static void add_bytes(const CgroupSamples& samples, const DeviceLabels& labels,
+                        std::span<const Number> bytes) {
+    samples.add(kDiskBytesRead, bytes[0], labels.device);
+    samples.add(kDiskBytesWritten, bytes[1], labels.device);
+    for (size_t i = 0; i < bytes.size(); ++i) {
+      samples.add(kBlkioUsage, bytes[i], labels.by_operation.at(i));
+    }
+  }
+
+  bool is_in_diskstats(const Cgroup& cgroup, const DeviceLabels& labels) const {
+    return cgroup.is_root() && (diskstats_failed_ || in_diskstats_.contains(labels.device));
+  }
+
+  const DeviceLabels& labels_of(DeviceNumber device) {
+    const auto [entry, is_new] = labels_.try_emplace(device);
+    DeviceLabels& labels = entry->second;
+    if (!is_new) return labels;
+    labels.device = format_labels({{"device", devices_.name(device)}});
+    for (size_t i = 0; i < kBlkioOperations.size(); ++i) {
+      labels.by_operation.at(i) = labels.device + "," +
+                                  format_labels({{"major", std::to_string(device.major_number)},
+                                                 {"minor", std::to_string(device.minor_number)},
+                                                 {"operation", kBlkioOperations.at(i)}});
+    }
+    return labels;
+  }
+
+  CgroupValues& values_;
+  Faults& faults_;
+  BlockDevices devices_;
+  Reading& reading_;
+  std::map<DeviceNumber, DeviceLabels> labels_;
+  std::set<std::string> in_diskstats_;  // labels
+  bool diskstats_failed_ = false;
+  std::vector<const BlkioSet*> sets_;
+  std::string file_;
+  std::vector<DeviceValues> read_;
+};
+
+class DiskIoCollector final : public Collector {
+ public:
+  DiskIoCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
+      : context_(context), values_(context), proc_(std::move(proc)) {}
+
+  void collect(const Scrape& scrape, Reading& reading) override {
+    DiskIoScrape work(values_, context_.faults, {context_.settings.paths.sysfs, *proc_}, reading);
+    const Hierarchy* hierarchy = context_.files.mounts().of(Controller::blkio);
+    const bool v1 = hierarchy != nullptr && !hierarchy->v2;
+    if (v1) work.find_sets_in_use(context_.tree.root(), hierarchy->real);
+    for (const Cgroup* cgroup : scrape.cgroups) {
+      if (cgroup->is_root() && context_.settings.collects("filesystem")) {
+        work.add_filesystems(*cgroup, context_.mount_table);
+      }
+      if (v1) {
+        work.add_v1(*cgroup);
+      } else {
+        work.add_v2(*cgroup);
+      }
+    }
+  }
+
+ private:
+  CollectorContext context_;
+  CgroupValues values_;
+  std::shared_ptr<ProcFiles> proc_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_diskio_collector(const CollectorContext& context,
+                                                 std::shared_ptr<ProcFiles> proc) {
+  return std::make_unique<DiskIoCollector>(context, std::move(proc));
+}
+
+}  // namespace cgmeter

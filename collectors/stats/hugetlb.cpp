@@ -1,0 +1,79 @@
+#include "base/files.h"
+#include "collectors/kernel/sysfs.h"
+#include "collectors/stats/factories.h"
+#include "collectors/tree/values.h"
+#include "metrics/labels.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr Family kHugetlbUsage{"container_hugetlb_usage_bytes", Family::gauge, Family::count,
+                               "Huge pages in use."};
+constexpr Family kHugetlbPeak{"container_hugetlb_max_usage_bytes", Family::gauge, Family::count,
+                              "The most huge pages that were ever in use."};
+constexpr Family kHugetlbFailcnt{"container_hugetlb_failcnt", Family::counter, Family::count,
+                                 "Huge pages that the limit refused."};
+
+constexpr std::array<std::string_view, 1> kHugetlbEventKeys{"max"};
+
+/// As the kernel has it in file names: "64KB", "2MB", "1GB".
+std::string page_size_name(uint64_t kib) {
+  if (kib >= (1U << 20)) return std::to_string(kib >> 20) + "GB";
+  if (kib >= (1U << 10)) return std::to_string(kib >> 10) + "MB";
+  return std::to_string(kib) + "KB";
+}
+
+class HugetlbCollector final : public Collector {
+ public:
+  explicit HugetlbCollector(const CollectorContext& context) : values_(context) {
+    const std::string directory = join_path(context.settings.paths.sysfs, "kernel/mm/hugepages");
+    for (const auto& [kib, path] : numbered_entries(directory, "hugepages-", "kB")) {
+      const std::string name = page_size_name(kib);
+      sizes_.push_back({"hugetlb." + name + ".", format_labels({{"pagesize", name}})});
+    }
+  }
+
+  void collect(const Scrape& scrape, Reading& reading) override {
+    for (const Cgroup* cgroup : scrape.cgroups) {
+      const CgroupSamples samples(reading, *cgroup);
+      for (const PageSize& size : sizes_) {
+        const auto number = [&](std::string_view ending) {
+          return values_.number(*cgroup, Controller::hugetlb, file(size, ending));
+        };
+        if (values_.is_v2(Controller::hugetlb)) {
+          const Number reserved = number("rsvd.current");
+          samples.add(kHugetlbUsage, reserved ? reserved : number("current"), size.labels);
+          const auto [refused] =
+              values_.keyed(*cgroup, Controller::hugetlb, file(size, "events"), kHugetlbEventKeys);
+          samples.add(kHugetlbFailcnt, refused, size.labels);
+        } else {
+          samples.add(kHugetlbUsage, number("usage_in_bytes"), size.labels);
+          samples.add(kHugetlbPeak, number("max_usage_in_bytes"), size.labels);
+          samples.add(kHugetlbFailcnt, number("failcnt"), size.labels);
+        }
+      }
+    }
+  }
+
+ private:
+  struct PageSize {
+    std::string file_prefix;
+    std::string labels;
+  };
+
+  std::string_view file(const PageSize& size, std::string_view ending) {
+    return file_.assign(size.file_prefix).append(ending);
+  }
+
+  CgroupValues values_;
+  std::vector<PageSize> sizes_;
+  std::string file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_hugetlb_collector(const CollectorContext& context) {
+  return std::make_unique<HugetlbCollector>(context);
+}
+
+}  // namespace cgmeter

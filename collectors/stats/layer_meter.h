@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "base/faults.h"
+#include "collectors/kernel/disk_usage.h"
+#include "collectors/tree/cgroup.h"
+
+namespace cgmeter {
+
+/// Measures containers' writable layers on another thread: each at most once a minute, only when
+/// it is asked for, and on a tenth of a CPU.
+class LayerMeter {
+ public:
+  LayerMeter(const std::string& rootfs, Faults& faults);
+  LayerMeter(const LayerMeter&) = delete;
+  LayerMeter& operator=(const LayerMeter&) = delete;
+  ~LayerMeter();
+
+  /// The latest measurement, if there is one yet. Orders the next when it is due.
+  std::optional<DiskUsage> latest(const Cgroup& cgroup,
+                                  const std::vector<std::string>& directories);
+  /// Starts on what has been ordered.
+  void dispatch();
+  void forget(const Cgroup& cgroup);
+
+ private:
+  struct Layer;
+  struct Shared;
+
+  Faults& faults_;
+  std::shared_ptr<Shared> shared_;
+  std::unordered_map<const Cgroup*, std::shared_ptr<Layer>> layers_;
+};
+
+}  // namespace cgmeter

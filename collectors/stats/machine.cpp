@@ -1,0 +1,124 @@
+#include <set>
+#include <tuple>
+
+#include "base/files.h"
+#include "base/version.h"
+#include "collectors/kernel/proc_files.h"
+#include "collectors/kernel/sysfs.h"
+#include "collectors/stats/description.h"
+#include "collectors/stats/factories.h"
+#include "collectors/stats/machine_families.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr Family kMachineCpus{"machine_cpu_cores", Family::gauge, Family::count,
+                              "Logical CPUs that are online."};
+constexpr Family kMachineCores{"machine_cpu_physical_cores", Family::gauge, Family::count,
+                               "Physical cores with a CPU online."};
+constexpr Family kMachineSockets{"machine_cpu_sockets", Family::gauge, Family::count,
+                                 "Sockets with a CPU online."};
+constexpr Family kMachineBooks{"machine_cpu_books", Family::gauge, Family::count,
+                               "Books of CPUs, on s390."};
+constexpr Family kMachineDrawers{"machine_cpu_drawers", Family::gauge, Family::count,
+                                 "Drawers of CPUs, on s390."};
+constexpr Family kMachineMemory{"machine_memory_bytes", Family::gauge, Family::count,
+                                "Memory that the kernel can use."};
+constexpr Family kMachineSwap{"machine_swap_bytes", Family::gauge, Family::count, "Swap space."};
+constexpr Family kDimmCount{"machine_dimm_count", Family::gauge, Family::count,
+                            "Memory modules of each type."};
+constexpr Family kDimmCapacity{"machine_dimm_capacity_bytes", Family::gauge, Family::count,
+                               "Capacity of the memory modules of each type."};
+constexpr Family kMachineError{"machine_scrape_error", Family::gauge, Family::count,
+                               "1 if the machine's CPUs or memory could not be read, else 0."};
+constexpr Family kVersionInfo{
+    "cadvisor_version_info", Family::gauge, Family::count,
+    "Always 1, with the versions of the kernel, the system and cgmeter as labels."};
+
+class MachineCollector final : public Collector {
+ public:
+  MachineCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
+      : settings_(context.settings), proc_(std::move(proc)) {}
+
+  void collect(const Scrape& scrape, Reading& reading) override {
+    const HostMemory& memory = proc_->memory(scrape.number);
+    const Hardware now{online_cpus_or_none(settings_.paths.sysfs), memory.total, memory.swap_total};
+    reading.add_text(description_.of(now, [&] { return describe(memory); }));
+  }
+
+ private:
+  /// What hotplug changes: the online CPUs, memory and swap.
+  using Hardware = std::tuple<std::vector<int>, Number, Number>;
+
+  std::string describe(const HostMemory& memory) const {
+    MachineFamilies families(settings_);
+    const auto cpus = online_cpu_directories(settings_.paths.sysfs);
+    if (!cpus.empty()) add_cpus(cpus, families);
+    if (memory.total) families.add(kMachineMemory, *memory.total);
+    if (memory.swap_total) families.add(kMachineSwap, *memory.swap_total);
+    add_modules(families);
+    families.add_anonymous(kMachineError, cpus.empty() || !memory.total ? 1 : 0);
+    add_versions(families);
+    return families.text();
+  }
+
+  static void add_cpus(const std::map<uint64_t, std::string>& cpus, MachineFamilies& families) {
+    const auto count_distinct = [&](std::initializer_list<const char*> files) {
+      std::set<std::string> values;
+      for (const auto& [cpu, path] : cpus) {
+        std::string value;
+        for (const char* file : files) {
+          if (const auto line = read_line(path + "/topology/" + file))
+            value.append(*line).append(" ");
+        }
+        if (!value.empty()) values.insert(std::move(value));
+      }
+      return values.size();
+    };
+    families.add(kMachineCpus, cpus.size());
+    // Core IDs can repeat within a socket, across dies, but no two cores share a thread.
+    const size_t cores = count_distinct({"physical_package_id", "core_id", "thread_siblings_list"});
+    const size_t sockets = count_distinct({"physical_package_id"});
+    if (cores > 0) families.add(kMachineCores, cores);
+    if (sockets > 0) families.add(kMachineSockets, sockets);
+    families.add(kMachineBooks, count_distinct({"book_id"}));
+    families.add(kMachineDrawers, count_distinct({"drawer_id"}));
+  }
+
+  void add_modules(MachineFamilies& families) const {
+    const std::string edac = join_path(settings_.paths.sysfs, "devices/system/edac/mc");
+    for (const auto& [controller, directory] : numbered_entries(edac, "mc")) {
+      for (const auto& [dimm, path] : numbered_entries(directory, "dimm")) {
+        const auto type = read_line(path + "/dimm_mem_type");
+        const Number bytes = multiplied(read_number(path + "/size"), uint64_t{1} << 20);
+        if (!type || !bytes) continue;
+        families.add(kDimmCount, 1, {{"type", *type}});
+        families.add(kDimmCapacity, *bytes, {{"type", *type}});
+      }
+    }
+  }
+
+  void add_versions(MachineFamilies& families) const {
+    const Paths& paths = settings_.paths;
+    auto release = read_file(join_path(paths.rootfs, "etc/os-release"));
+    if (!release) release = read_file(join_path(paths.rootfs, "usr/lib/os-release"));
+    families.add_anonymous(
+        kVersionInfo, 1,
+        {{"cadvisorVersion", "cgmeter-" + std::string(version())},
+         {"kernelVersion", read_line(join_path(paths.procfs, "sys/kernel/osrelease")).value_or("")},
+         {"osVersion", std::string(release ? parse_os_name(*release) : "")}});
+  }
+
+  const Settings& settings_;
+  std::shared_ptr<ProcFiles> proc_;
+  Description<Hardware> description_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_machine_collector(const CollectorContext& context,
+                                                  std::shared_ptr<ProcFiles> proc) {
+  return std::make_unique<MachineCollector>(context, std::move(proc));
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,173 @@
+#include <algorithm>
+
+#include "collectors/kernel/proc_files.h"
+#include "collectors/stats/factories.h"
+#include "collectors/tree/values.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr Family kMemoryUsage{"container_memory_usage_bytes", Family::gauge, Family::count,
+                              "Memory in use, with the page cache."};
+constexpr Family kWorkingSet{"container_memory_working_set_bytes", Family::gauge, Family::count,
+                             "Memory in use, less the inactive page cache."};
+constexpr Family kMemoryPeak{"container_memory_max_usage_bytes", Family::gauge, Family::count,
+                             "The most memory that was ever in use."};
+constexpr Family kMemoryCache{"container_memory_cache", Family::gauge, Family::count,
+                              "Page cache, with tmpfs and shared memory, in bytes."};
+constexpr Family kMemoryRss{"container_memory_rss", Family::gauge, Family::count,
+                            "Anonymous memory, in bytes."};
+constexpr Family kMemoryMapped{"container_memory_mapped_file", Family::gauge, Family::count,
+                               "Page cache that is mapped into a process, in bytes."};
+constexpr Family kMemorySwap{"container_memory_swap", Family::gauge, Family::count,
+                             "Swap in use, in bytes."};
+constexpr Family kMemoryKernel{"container_memory_kernel_usage", Family::gauge, Family::count,
+                               "Kernel memory charged to the cgroup, in bytes."};
+constexpr Family kMemoryFailcnt{"container_memory_failcnt", Family::counter, Family::count,
+                                "Times that memory use reached the limit."};
+constexpr Family kActiveFile{"container_memory_total_active_file_bytes", Family::gauge,
+                             Family::count, "Page cache on the active list."};
+constexpr Family kInactiveFile{"container_memory_total_inactive_file_bytes", Family::gauge,
+                               Family::count, "Page cache on the inactive list."};
+constexpr Family kPageFaults{"container_memory_failures_total", Family::counter, Family::count,
+                             "Page faults: all of them, and those that needed I/O."};
+constexpr Family kEventsHigh{"container_memory_events_high_total", Family::counter, Family::count,
+                             "Times that tasks were slowed for passing memory.high."};
+constexpr Family kEventsMax{"container_memory_events_max_total", Family::counter, Family::count,
+                            "Times that memory use reached memory.max."};
+constexpr Family kFileDirty{"container_memory_file_dirty_bytes", Family::gauge, Family::count,
+                            "Page cache that is waiting to be written."};
+constexpr Family kFileWriteback{"container_memory_file_writeback_bytes", Family::gauge,
+                                Family::count, "Page cache that is being written."};
+constexpr Family kPagesScanned{"container_memory_pgscan_total", Family::counter, Family::count,
+                               "Pages that reclaim looked at."};
+constexpr Family kPagesStolen{"container_memory_pgsteal_total", Family::counter, Family::count,
+                              "Pages that reclaim freed."};
+constexpr Family kRefaultFile{"container_memory_workingset_refault_file_total", Family::counter,
+                              Family::count, "File pages that were needed again after reclaim."};
+constexpr Family kRefaultAnon{"container_memory_workingset_refault_anon_total", Family::counter,
+                              Family::count,
+                              "Anonymous pages that were needed again after reclaim."};
+
+/// One series, and the key in memory.stat that it comes from. On v1 the keys with "total_" take in
+/// the descendants, as every key does on v2.
+struct StatSeries {
+  std::string_view v1_key;
+  std::string_view v2_key;
+  const Family* family;
+  std::string_view labels;
+};
+constexpr auto kStatSeries = std::to_array<StatSeries>({
+    {"total_cache", "file", &kMemoryCache},
+    {"total_rss", "anon", &kMemoryRss},
+    {"total_inactive_file", "inactive_file", &kInactiveFile},
+    {"total_active_file", "active_file", &kActiveFile},
+    {"total_mapped_file", "file_mapped", &kMemoryMapped},
+    {"total_dirty", "file_dirty", &kFileDirty},
+    {"total_writeback", "file_writeback", &kFileWriteback},
+    {"total_pgscan", "pgscan", &kPagesScanned},
+    {"total_pgsteal", "pgsteal", &kPagesStolen},
+    {"total_workingset_refault_file", "workingset_refault_file", &kRefaultFile},
+    {"total_workingset_refault_anon", "workingset_refault_anon", &kRefaultAnon},
+    {"total_swap", "", &kMemorySwap},
+    {"", "kernel", &kMemoryKernel},
+    {"pgfault", "pgfault", &kPageFaults, R"(failure_type="pgfault",scope="container")"},
+    {"pgmajfault", "pgmajfault", &kPageFaults, R"(failure_type="pgmajfault",scope="container")"},
+    {"total_pgfault", "pgfault", &kPageFaults, R"(failure_type="pgfault",scope="hierarchy")"},
+    {"total_pgmajfault", "pgmajfault", &kPageFaults,
+     R"(failure_type="pgmajfault",scope="hierarchy")"},
+});
+// Places in kStatSeries.
+constexpr size_t kCacheSeries = 0;
+constexpr size_t kRssSeries = 1;
+constexpr size_t kInactiveFileSeries = 2;
+
+constexpr auto kMemoryEventKeys = std::to_array<std::string_view>({"high", "max"});
+
+class MemoryCollector final : public Collector {
+ public:
+  MemoryCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
+      : values_(context), proc_(std::move(proc)), v2_(values_.is_v2(Controller::memory)) {
+    for (const StatSeries& series : kStatSeries) {
+      const std::string_view key = v2_ ? series.v2_key : series.v1_key;
+      if (key.empty()) continue;
+      const auto known = std::find(keys_.begin(), keys_.end(), key);
+      wanted_.emplace_back(&series, static_cast<size_t>(known - keys_.begin()));
+      if (known == keys_.end()) keys_.push_back(key);
+    }
+  }
+
+  void collect(const Scrape& scrape, Reading& reading) override {
+    for (const Cgroup* cgroup : scrape.cgroups) {
+      if (!values_.has(*cgroup, Controller::memory)) continue;
+      const CgroupSamples samples(reading, *cgroup);
+      Stat stat;
+      values_.statistic(*cgroup, Controller::memory, "memory.stat",
+                        [&](std::string_view text) { return parse_keyed(text, keys_, stat); });
+      for (const auto& [series, key] : wanted_) {
+        samples.add(*series->family, stat.at(key), series->labels);
+      }
+      const Number usage =
+          v2_ ? add_files_v2(scrape, *cgroup, stat, samples) : add_files_v1(*cgroup, samples);
+      samples.add(kMemoryUsage, usage);
+      if (const Number inactive = stat[kInactiveFileSeries]; usage && inactive) {
+        samples.add(kWorkingSet, *usage - std::min(*usage, *inactive));
+      }
+    }
+  }
+
+ private:
+  using Stat = std::array<Number, kStatSeries.size()>;  // as keys_
+
+  Number number(const Cgroup& cgroup, std::string_view file) {
+    return values_.number(cgroup, Controller::memory, file);
+  }
+
+  /// Both return the usage.
+  Number add_files_v1(const Cgroup& cgroup, const CgroupSamples& samples) {
+    samples.add(kMemoryPeak, number(cgroup, "memory.max_usage_in_bytes"));
+    samples.add(kMemoryKernel, number(cgroup, "memory.kmem.usage_in_bytes"));
+    samples.add(kMemoryFailcnt, number(cgroup, "memory.failcnt"));
+    return number(cgroup, "memory.usage_in_bytes");
+  }
+
+  Number add_files_v2(const Scrape& scrape, const Cgroup& cgroup, const Stat& stat,
+                      const CgroupSamples& samples) {
+    const Number usage = number(cgroup, "memory.current");
+    if (!usage && cgroup.is_root()) return add_root_v2(scrape, stat, samples);
+    samples.add(kMemoryPeak, number(cgroup, "memory.peak"));
+    samples.add(kMemorySwap, number(cgroup, "memory.swap.current"));
+    const auto [high, max] =
+        values_.keyed(cgroup, Controller::memory, "memory.events", kMemoryEventKeys);
+    samples.add(kEventsHigh, high);
+    samples.add(kEventsMax, max);
+    samples.add(kMemoryFailcnt, max);
+    return usage;
+  }
+
+  /// The kernel's root has memory.stat and no other file.
+  Number add_root_v2(const Scrape& scrape, const Stat& stat, const CgroupSamples& samples) {
+    const HostMemory& host = proc_->memory(scrape.number);
+    if (host.swap_total && host.swap_free) {
+      samples.add(kMemorySwap, *host.swap_total - std::min(*host.swap_total, *host.swap_free));
+    }
+    const Number cache = stat[kCacheSeries];
+    const Number anonymous = stat[kRssSeries];
+    return cache && anonymous ? Number(*cache + *anonymous) : std::nullopt;
+  }
+
+  CgroupValues values_;
+  std::shared_ptr<ProcFiles> proc_;
+  bool v2_;
+  std::vector<std::string_view> keys_;
+  std::vector<std::pair<const StatSeries*, size_t>> wanted_;  // each with its place in keys_
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_memory_collector(const CollectorContext& context,
+                                                 std::shared_ptr<ProcFiles> proc) {
+  return std::make_unique<MemoryCollector>(context, std::move(proc));
+}
+
+}  // namespace cgmeter

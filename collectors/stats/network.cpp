@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "collectors/kernel/net_parse.h"
+#include "collectors/stats/factories.h"
+#include "collectors/stats/network_namespaces.h"
+#include "metrics/labels.h"
+
+namespace cgmeter {
+namespace {
+
+/// As InterfaceCounters::counts.
+constexpr auto kInterfaceFamilies = std::to_array<Family>({
+    {"container_network_receive_bytes_total", Family::counter, Family::count, "Bytes received."},
+    {"container_network_receive_packets_total", Family::counter, Family::count,
+     "Packets received."},
+    {"container_network_receive_errors_total", Family::counter, Family::count,
+     "Packets that could not be received."},
+    {"container_network_receive_packets_dropped_total", Family::counter, Family::count,
+     "Packets dropped on the way in."},
+    {"container_network_transmit_bytes_total", Family::counter, Family::count, "Bytes sent."},
+    {"container_network_transmit_packets_total", Family::counter, Family::count, "Packets sent."},
+    {"container_network_transmit_errors_total", Family::counter, Family::count,
+     "Packets that could not be sent."},
+    {"container_network_transmit_packets_dropped_total", Family::counter, Family::count,
+     "Packets dropped on the way out."},
+});
+
+/// A container can make as many as it likes, and each of its samples has all its labels.
+constexpr size_t kMostInterfaces = 256;
+
+/// Loopback, and the host's ends of containers' links, whose traffic the containers report.
+bool is_internal_interface(std::string_view name) {
+  constexpr auto kPrefixes = std::to_array<std::string_view>({"lo", "veth", "docker", "nerdctl"});
+  return std::any_of(kPrefixes.begin(), kPrefixes.end(),
+                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+class NetworkCollector final : public Collector {
+ public:
+  NetworkCollector(Faults& faults, std::shared_ptr<NetworkNamespaces> namespaces)
+      : faults_(faults), namespaces_(std::move(namespaces)) {}
+
+  void collect(const Scrape& scrape, Reading& reading) override {
+    ProcFiles& proc = namespaces_->proc();
+    const std::set<int> crowded_before = std::exchange(crowded_, {});
+    for (const NetworkNamespace& network : namespaces_->of(scrape)) {
+      interfaces_.clear();
+      proc.parsed(proc.of_process(network.pid, "net/dev"),
+                  [&](std::string_view text) { return parse_net_dev(text, interfaces_); });
+      std::erase_if(interfaces_, [](const auto& each) { return is_internal_interface(each.name); });
+      if (!network.is_hosts && interfaces_.size() > kMostInterfaces) {
+        keep_only_the_first();
+        crowded_.insert(network.pid);
+        if (!crowded_before.contains(network.pid)) report_limit();
+      }
+      for (const auto& [name, counts] : interfaces_) {
+        labels_.clear();
+        append_label(labels_, "interface", name);
+        for (size_t i = 0; i < counts.size(); ++i) {
+          network.add(reading, kInterfaceFamilies.at(i), counts.at(i), labels_);
+        }
+      }
+    }
+  }
+
+ private:
+  /// The kernel lists them by index or by hash. The first by name stay the same from one scrape to
+  /// the next.
+  void keep_only_the_first() {
+    std::ranges::nth_element(interfaces_, interfaces_.begin() + kMostInterfaces, {},
+                             &InterfaceCounters::name);
+    interfaces_.resize(kMostInterfaces);
+  }
+
+  void report_limit() {
+    faults_.report("interface_limit",
+                   {0, fmt::format("a container has more than {} network interfaces; leaving out "
+                                   "those that are last by name",
+                                   kMostInterfaces)});
+  }
+
+  Faults& faults_;
+  std::shared_ptr<NetworkNamespaces> namespaces_;
+  std::vector<InterfaceCounters> interfaces_;
+  std::set<int> crowded_;  // a process of each namespace that is past the limit
+  std::string labels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_network_collector(const CollectorContext& context,
+                                                  std::shared_ptr<NetworkNamespaces> namespaces) {
+  return std::make_unique<NetworkCollector>(context.faults, std::move(namespaces));
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,38 @@
+#include "collectors/stats/network_namespaces.h"
+
+#include <sys/stat.h>
+
+#include <unordered_map>
+
+namespace cgmeter {
+
+const std::vector<NetworkNamespace>& NetworkNamespaces::of(const Scrape& scrape) {
+  if (std::exchange(scrape_, scrape.number) == scrape.number) return namespaces_;
+  namespaces_.clear();
+  std::unordered_map<ino_t, size_t> by_inode;
+  if (scrape.cgroups.empty()) return namespaces_;
+  const Cgroup* root = scrape.cgroups.front();
+  while (root->parent != nullptr) root = root->parent;
+  const auto hosts = identify(table_->main_process(scrape, *root));
+  for (const Cgroup* cgroup : scrape.cgroups) {
+    if (!cgroup->is_root() && !(cgroup->container && cgroup->container->reports_network)) continue;
+    const auto pid = table_->main_process(scrape, *cgroup);
+    const auto inode = identify(pid);
+    if (!pid || !inode) continue;
+    const auto [entry, is_new] = by_inode.try_emplace(*inode, namespaces_.size());
+    if (is_new) namespaces_.push_back({*pid, {}, inode == hosts});
+    namespaces_[entry->second].subjects.push_back(cgroup->subject);
+  }
+  return namespaces_;
+}
+
+std::optional<ino_t> NetworkNamespaces::identify(std::optional<int> pid) {
+  // Each namespace has its own net/dev, which unlike ns/net is open to us without SYS_PTRACE.
+  struct stat status {};
+  if (!pid || ::fstatat(proc().root(), proc().of_process(*pid, "net/dev"), &status, 0) != 0) {
+    return std::nullopt;
+  }
+  return status.st_ino;
+}
+
+}  // namespace cgmeter

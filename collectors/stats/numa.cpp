@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include <iterator>
+
+#include "collectors/stats/factories.h"
+#include "collectors/tree/values.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr Family kNumaPages{"container_memory_numa_pages", Family::gauge, Family::count,
+                            "Pages of memory on each NUMA node."};
+
+class NumaCollector final : public Collector {
+ public:
+  explicit NumaCollector(const CollectorContext& context)
+      : values_(context), page_bytes_(static_cast<uint64_t>(::sysconf(_SC_PAGESIZE))) {}
+
+  void collect(const Scrape& scrape, Reading& reading) override {
+    // v2 counts in bytes, and always with the descendants.
+    const bool v2 = values_.is_v2(Controller::memory);
+    const auto parse = [&](std::string_view text) { return parse_numa_stat(text, amounts_); };
+    for (const Cgroup* cgroup : scrape.cgroups) {
+      if (!values_.statistic(*cgroup, Controller::memory, "memory.numa_stat", parse)) continue;
+      for (const NumaAmount& entry : amounts_) {
+        labels_.clear();
+        fmt::format_to(std::back_inserter(labels_), R"(node="{}",scope="{}",type="{}")", entry.node,
+                       v2 || entry.hierarchical ? "hierarchy" : "container", entry.type);
+        reading.add(kNumaPages, cgroup->subject, v2 ? entry.amount / page_bytes_ : entry.amount,
+                    labels_);
+      }
+    }
+  }
+
+ private:
+  CgroupValues values_;
+  uint64_t page_bytes_;
+  std::vector<NumaAmount> amounts_;
+  std::string labels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_numa_collector(const CollectorContext& context) {
+  return std::make_unique<NumaCollector>(context);
+}
+
+}  // namespace cgmeter

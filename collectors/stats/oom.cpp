@@ -1,0 +1,207 @@
+#include "collectors/kernel/proc_files.h"
+#include "collectors/stats/factories.h"
+#include "collectors/stats/oom_alarm.h"
+#include "collectors/stats/oom_ledger.h"
+#include "collectors/tree/values.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr Family kOomKills{"container_oom_events_total", Family::counter, Family::count,
+                           "Processes of this cgroup that the OOM killer ended."};
+
+constexpr std::string_view kOwnEvents = "memory.events.local";  // since Linux 5.3
+constexpr std::string_view kSubtreeEvents = "memory.events";
+constexpr std::string_view kPopulationEvents = "cgroup.events";
+
+constexpr std::chrono::milliseconds kSoonAfterAlarm{5};
+constexpr std::chrono::milliseconds kLongAfterAlarm{200};  // the kernel's report comes first
+constexpr int kRoundPauseFactor = 20;  // a storm of kills takes at most 5% of a CPU
+
+/// oom_kill in memory.events, memory.oom_control or /proc/vmstat, in the first place. The other
+/// keys show that a file from before Linux 4.13, which lacks it, is sound.
+std::optional<std::array<Number, 4>> parse_oom_kills(std::string_view text) {
+  constexpr auto kKeys =
+      std::to_array<std::string_view>({"oom_kill", "oom", "under_oom", "pgfault"});
+  std::array<Number, kKeys.size()> values;
+  if (!parse_keyed(text, kKeys, values)) return std::nullopt;
+  return values;
+}
+
+/// Reads a cgroup's own count when the kernel announces something, and all counts when the host's
+/// has moved.
+class OomCollector final : public Collector {
+ public:
+  OomCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
+      : tree_(context.tree),
+        mounts_(context.files.mounts()),
+        faults_(context.faults),
+        values_(context),
+        proc_(std::move(proc)),
+        v2_(values_.is_v2(Controller::memory)),
+        alarm_(mounts_, context.loop, [this] { ring(); }),
+        check_(context.loop, [this] { check(); }),
+        soon_after_alarm_(context.loop, [this] { check(); }),
+        long_after_alarm_(context.loop, [this] { check(); }) {}
+
+  void added(Cgroup& cgroup) override {
+    follow(cgroup);
+    if (cgroup.is_root()) check_.arm({});
+  }
+
+  void changed(Cgroup& cgroup, std::string_view file) override {
+    if (file.empty()) {
+      follow(cgroup);
+    } else if (file == "cgroup.subtree_control" && v2_) {
+      for (const auto& [name, child] : cgroup.children) follow(*child);
+    } else if (file == kOwnEvents || file == kPopulationEvents ||
+               (file == kSubtreeEvents && !has_own_events_)) {
+      read_own(cgroup);
+    }
+  }
+
+  void removed(Cgroup& cgroup) override {
+    alarm_.forget(cgroup);
+    ledger_.removed(cgroup);
+    check_.arm({});
+  }
+
+  void forget(const Cgroup& cgroup) override { ledger_.forget(cgroup); }
+
+  void collect(const Scrape& scrape, Reading& reading) override {
+    const Number host_kills = read_host_kills();
+    const Hierarchy* memory = mounts_.of(Controller::memory);
+    const bool stood_still = host_kills && host_kills == host_kills_ && proc_->real() &&
+                             memory != nullptr && memory->real;
+    if (std::exchange(read_failed_, false) || !stood_still || unsettled_)
+      run_round(host_kills, false);
+    for (const Cgroup* cgroup : scrape.cgroups) {
+      // Without inotify, nothing tells that the controller has been turned on.
+      if (stood_still && (!v2_ || is_unwatched(*cgroup)) && !ledger_.kills(*cgroup))
+        read_own(*cgroup);
+      CgroupSamples(reading, *cgroup).add(kOomKills, ledger_.kills(*cgroup));
+    }
+    for (const Cgroup* cgroup : scrape.departed) {
+      const Number kills = ledger_.kills(*cgroup);
+      if (kills > 0U) CgroupSamples(reading, *cgroup).add(kOomKills, kills);
+    }
+  }
+
+ private:
+  void follow(Cgroup& cgroup) {
+    if (!values_.has(cgroup, Controller::memory)) return;
+    if (v2_) {
+      tree_.subscribe(cgroup, Controller::memory, kOwnEvents);
+    } else {
+      alarm_.watch(cgroup);
+    }
+    tree_.subscribe(cgroup, Controller::unified, kPopulationEvents);
+    read_own(cgroup);
+  }
+
+  bool is_unwatched(const Cgroup& cgroup) const {
+    const auto index = mounts_.index_of(Controller::memory);
+    return v2_ && index && cgroup.parent != nullptr &&
+           cgroup.parent->directories.at(*index).watch < 0;
+  }
+
+  Number read_kills(const Cgroup& cgroup, std::string_view file) {
+    const auto values = values_.once(cgroup, Controller::memory, file, parse_oom_kills);
+    return values ? values->front() : std::nullopt;
+  }
+
+  Number read_host_kills() {
+    const auto values = proc_->parsed("vmstat", parse_oom_kills);
+    return values ? values->front() : std::nullopt;
+  }
+
+  void read_own(const Cgroup& cgroup) {
+    const uint64_t faults_before = faults_.total();
+    Number kills = read_kills(cgroup, v2_ ? kOwnEvents : "memory.oom_control");
+    if (v2_ && kills) has_own_events_ = true;
+    if (v2_ && !has_own_events_)
+      kills = read_kills(cgroup, kSubtreeEvents);  // which was local then
+    if (faults_.total() != faults_before) {
+      read_failed_ = true;
+    } else if (kills || values_.has(cgroup, Controller::memory)) {
+      ledger_.set_own(cgroup, kills);
+    }
+  }
+
+  /// The root of a container's cgroups must not be given the kills of the whole host.
+  bool is_host_root(const Cgroup& cgroup) const {
+    const auto index = mounts_.index_of(Controller::memory);
+    return cgroup.is_root() && index &&
+           (!mounts_.hierarchies()[*index].real ||
+            cgroup.directories.at(*index).inode == kKernelRootInode);
+  }
+
+  void ring() {
+    check_.arm({});
+    soon_after_alarm_.arm(kSoonAfterAlarm);
+    long_after_alarm_.arm(kLongAfterAlarm);
+  }
+
+  void check() {
+    const Number host_kills = read_host_kills();
+    if (host_kills == host_kills_ && !unsettled_) {
+      ledger_.clear_departed();
+    } else if (const auto now = Clock::now(); now < next_round_) {
+      check_.arm(next_round_ - now);
+    } else {
+      tree_.catch_up();
+      run_round(host_kills, true);
+    }
+  }
+
+  void run_round(Number host_kills, bool tree_is_current) {
+    const auto began = Clock::now();
+    ledger_.begin_round();
+    for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
+      if (is_host_root(cgroup)) {
+        ledger_.set_subtree(cgroup, host_kills);
+      } else if (has_own_events_) {
+        ledger_.set_subtree(cgroup, read_kills(cgroup, kSubtreeEvents));
+      }
+      read_own(cgroup);
+    });
+    const bool in_doubt = ledger_.settle(tree_.root(), began, tree_is_current);
+    // The host's count moves first, so a round that follows at once can be too early.
+    const bool just_moved = host_kills_ && host_kills != host_kills_;
+    host_kills_ = host_kills;
+    unsettled_ = in_doubt || just_moved;
+    const auto ended = Clock::now();
+    if (tree_is_current) next_round_ = ended + kRoundPauseFactor * (ended - began);
+    if (unsettled_) {
+      check_.arm(OomLedger::kDoubtTime);
+    } else {
+      ledger_.clear_departed();
+    }
+  }
+
+  CgroupTree& tree_;
+  const Mounts& mounts_;
+  const Faults& faults_;
+  CgroupValues values_;
+  std::shared_ptr<ProcFiles> proc_;
+  bool v2_;
+  bool has_own_events_ = false;
+  bool read_failed_ = false;  // so the next scrape reads every count
+  OomLedger ledger_;
+  Number host_kills_;      // as of the last round
+  bool unsettled_ = true;  // another round is due
+  Clock::time_point next_round_;
+  OomAlarm alarm_;
+  Timer check_;
+  Timer soon_after_alarm_;
+  Timer long_after_alarm_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_oom_collector(const CollectorContext& context,
+                                              std::shared_ptr<ProcFiles> proc) {
+  return std::make_unique<OomCollector>(context, std::move(proc));
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,183 @@
+#include "collectors/tree/file_cache.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "collectors/kernel/cgroup_parse.h"
+
+namespace cgmeter {
+namespace {
+
+template <typename Entry>
+Entry* find_remembered(std::vector<Entry>& entries, uint16_t name, uint8_t hierarchy) {
+  const auto found = std::find_if(entries.begin(), entries.end(), [&](const Entry& entry) {
+    return entry.name == name && entry.hierarchy == hierarchy;
+  });
+  return found == entries.end() ? nullptr : &*found;
+}
+
+/// These change all the time, and no other file changes with them.
+bool is_traffic(std::string_view file) {
+  return moves_tasks(file) || file == "cgroup.event_control" ||
+         file.find(".events") != std::string_view::npos;
+}
+
+}  // namespace
+
+CgroupFileCache::CgroupFileCache(const Mounts& mounts, DescriptorPool& pool, size_t kept_files,
+                                 Faults& faults)
+    : mounts_(mounts), pool_(pool), faults_(faults), kept_{kept_files, 0}, buffer_(8192) {
+  pool_.set_cache([this] { close_kept_files(); });
+}
+
+CgroupFileCache::~CgroupFileCache() {
+  pool_.set_cache({});
+}
+
+bool CgroupFileCache::has(const Cgroup& cgroup, Controller controller) const {
+  return locate(cgroup, controller).has_value();
+}
+
+CgroupFileCache::Text CgroupFileCache::statistic(const Cgroup& cgroup, Controller controller,
+                                                 std::string_view file) {
+  const auto hierarchy = locate(cgroup, controller);
+  if (!hierarchy) return std::nullopt;
+  if (!announces_changes(cgroup, *hierarchy)) return once(cgroup, controller, file);
+
+  std::vector<File>& files = remembered_[&cgroup].files;
+  const uint16_t name = intern(file);
+  if (File* known = find_remembered(files, name, *hierarchy)) {
+    if (known->absent) return std::nullopt;
+    if (const Text text = read_kept(known->fd.get())) return text;
+    files.erase(files.begin() + (known - files.data()));  // and try it afresh
+    --kept_.count;
+  }
+
+  Fd fd = open(cgroup, *hierarchy, file);
+  const Text text = fd ? read_kept(fd.get()) : std::nullopt;
+  if (!text) {
+    if (note_failure(cgroup, file, errno)) files.push_back({name, *hierarchy, true, {}, {}});
+  } else if (kept_.count < kept_.limit) {
+    if (auto lease = pool_.take_spare(1)) {
+      files.push_back({name, *hierarchy, false, std::move(fd), std::move(*lease)});
+      ++kept_.count;
+    }
+  }
+  return text;
+}
+
+CgroupFileCache::Text CgroupFileCache::setting(const Cgroup& cgroup, Controller controller,
+                                               std::string_view file) {
+  const auto hierarchy = locate(cgroup, controller);
+  if (!hierarchy) return std::nullopt;
+  if (!announces_changes(cgroup, *hierarchy)) return once(cgroup, controller, file);
+
+  std::vector<Setting>& settings = remembered_[&cgroup].settings;
+  const uint16_t name = intern(file);
+  if (const Setting* known = find_remembered(settings, name, *hierarchy)) return known->text;
+  if (const int error = read_afresh(cgroup, *hierarchy, file)) {
+    if (note_failure(cgroup, file, error)) settings.push_back({name, *hierarchy, std::nullopt});
+    return std::nullopt;
+  }
+  settings.push_back({name, *hierarchy, text_});
+  return text_;
+}
+
+CgroupFileCache::Text CgroupFileCache::once(const Cgroup& cgroup, Controller controller,
+                                            std::string_view file) {
+  const auto hierarchy = locate(cgroup, controller);
+  if (!hierarchy) return std::nullopt;
+  const int error = read_afresh(cgroup, *hierarchy, file);
+  if (error == 0) return text_;
+  note_failure(cgroup, file, error);
+  return std::nullopt;
+}
+
+void CgroupFileCache::changed(Cgroup& cgroup, std::string_view file) {
+  if (is_traffic(file)) return;
+  // One write can change other files: cpu.idle changes cpu.weight, cgroup.pressure adds files.
+  forget(cgroup);
+  if (file == "cgroup.subtree_control") {
+    for (const auto& [name, child] : cgroup.children) forget(*child);
+  }
+}
+
+void CgroupFileCache::removed(Cgroup& cgroup) {
+  forget(cgroup);
+}
+
+std::optional<uint8_t> CgroupFileCache::locate(const Cgroup& cgroup, Controller controller) const {
+  const auto index = mounts_.index_of(controller);
+  if (cgroup.gone || !index || cgroup.directories.at(*index).inode == 0) return std::nullopt;
+  return static_cast<uint8_t>(*index);
+}
+
+bool CgroupFileCache::announces_changes(const Cgroup& cgroup, size_t hierarchy) const {
+  const auto watched = [&](const Cgroup* which) {
+    return which == nullptr || which->directories.at(hierarchy).watch >= 0;
+  };
+  return mounts_.hierarchies()[hierarchy].real && watched(&cgroup) && watched(cgroup.parent);
+}
+
+uint16_t CgroupFileCache::intern(std::string_view file) {
+  const auto found = names_.find(file);
+  if (found != names_.end()) return found->second;
+  return names_.emplace(file, static_cast<uint16_t>(names_.size())).first->second;
+}
+
+Fd CgroupFileCache::open(const Cgroup& cgroup, size_t hierarchy, std::string_view file) {
+  path_.assign(cgroup.relative_path()).append("/").append(file);
+  return open_at(mounts_.hierarchies()[hierarchy].root.get(), path_.c_str());
+}
+
+int CgroupFileCache::read_afresh(const Cgroup& cgroup, size_t hierarchy, std::string_view file) {
+  const Fd fd = open(cgroup, hierarchy, file);
+  return fd ? read_all(fd.get(), text_) : errno;
+}
+
+CgroupFileCache::Text CgroupFileCache::read_kept(int fd) {
+  // The kernel makes a statistics file in one piece, so a read that ends a line and leaves room
+  // in the buffer is the whole of it. That saves the second read, which would only find the end.
+  size_t size = 0;
+  for (;;) {
+    const ssize_t got = retry_interrupted([&] {
+      return ::pread(fd, buffer_.data() + size, buffer_.size() - size, static_cast<off_t>(size));
+    });
+    if (got < 0) return std::nullopt;
+    size += static_cast<size_t>(got);
+    if (size > kDefaultFileLimit) {
+      errno = EFBIG;
+      return std::nullopt;
+    }
+    if (size == buffer_.size()) {
+      buffer_.resize(2 * size);
+    } else if (got == 0 || buffer_[size - 1] == '\n') {
+      return std::string_view(buffer_.data(), size);
+    }
+  }
+}
+
+bool CgroupFileCache::note_failure(const Cgroup& cgroup, std::string_view file, int error) {
+  // EOPNOTSUPP: pressure files when PSI is off, cgroup.procs in a threaded cgroup.
+  if (error == ENOENT || error == EOPNOTSUPP) return true;
+  if (error != ENODEV) {
+    faults_.report("cgroup_read",
+                   system_error(error, "can't read " + std::string(file) + " of " + cgroup.id));
+  }
+  return false;
+}
+
+void CgroupFileCache::forget(const Cgroup& cgroup) {
+  const auto found = remembered_.find(&cgroup);
+  if (found == remembered_.end()) return;
+  for (const File& file : found->second.files) kept_.count -= file.lease.count();
+  remembered_.erase(found);
+}
+
+void CgroupFileCache::close_kept_files() {
+  if (kept_.count == 0) return;
+  for (auto& [cgroup, remembered] : remembered_) remembered.files.clear();
+  kept_.count = 0;
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/descriptor_pool.h"
+#include "base/faults.h"
+#include "collectors/tree/cgroup.h"
+
+namespace cgmeter {
+
+/// Reads cgroups' files as cheaply as is possible without ever being stale.
+///
+/// Each call gives nothing for a file that is missing or whose cgroup has gone, which is routine;
+/// other errors are also reported as faults. The text is valid until the next call.
+class CgroupFileCache final : public CgroupObserver {
+ public:
+  using Text = std::optional<std::string_view>;
+
+  /// Keeps up to `kept_files` descriptors open, and only while `pool` has them to spare.
+  CgroupFileCache(const Mounts& mounts, DescriptorPool& pool, size_t kept_files, Faults& faults);
+  ~CgroupFileCache() override;
+
+  /// For a file that the kernel updates and that every scrape reads, such as memory.stat.
+  Text statistic(const Cgroup& cgroup, Controller controller, std::string_view file);
+  /// For a file that changes only when it is written, such as memory.max.
+  Text setting(const Cgroup& cgroup, Controller controller, std::string_view file);
+  /// For a list of tasks, which v1 caches for as long as it is open, or a file that is seldom read.
+  Text once(const Cgroup& cgroup, Controller controller, std::string_view file);
+
+  /// Whether the controller's hierarchy has the cgroup.
+  bool has(const Cgroup& cgroup, Controller controller) const;
+  const Mounts& mounts() const { return mounts_; }
+  size_t kept_files() const { return kept_.count; }
+
+  void changed(Cgroup& cgroup, std::string_view file) override;
+  void removed(Cgroup& cgroup) override;
+
+ private:
+  /// What is remembered of one file: its absence, a setting's text, or an open descriptor.
+  struct File {
+    uint16_t name = 0;  // in names_
+    uint8_t hierarchy = 0;
+    bool absent = false;
+    Fd fd;
+    DescriptorPool::Lease lease;
+  };
+  struct Setting {
+    uint16_t name = 0;
+    uint8_t hierarchy = 0;
+    std::optional<std::string> text;
+  };
+  struct Remembered {
+    std::vector<File> files;
+    std::vector<Setting> settings;
+  };
+
+  /// The index of the hierarchy, if it has the cgroup.
+  std::optional<uint8_t> locate(const Cgroup& cgroup, Controller controller) const;
+  /// Whether every change in the directory is announced, so that it is safe to remember.
+  bool announces_changes(const Cgroup& cgroup, size_t hierarchy) const;
+  uint16_t intern(std::string_view file);
+  Fd open(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
+  /// Into text_. Returns 0 or an errno.
+  int read_afresh(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
+  Text read_kept(int fd);
+  /// Reports the error unless it is routine. Returns whether the file is simply not there.
+  bool note_failure(const Cgroup& cgroup, std::string_view file, int error);
+  void forget(const Cgroup& cgroup);
+  void close_kept_files();
+
+  const Mounts& mounts_;
+  DescriptorPool& pool_;
+  Faults& faults_;
+  struct {
+    size_t limit;
+    size_t count;
+  } kept_;
+  std::unordered_map<const Cgroup*, Remembered> remembered_;
+  std::map<std::string, uint16_t, std::less<>> names_;
+  std::string path_;
+  std::string text_;
+  std::vector<char> buffer_;
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,35 @@
+#include "collectors/tree/selector.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace cgmeter {
+namespace {
+
+std::shared_ptr<const RE2> compile(const std::string& pattern) {
+  return pattern.empty() ? nullptr : std::make_shared<const RE2>(pattern, RE2::Quiet);
+}
+
+}  // namespace
+
+Selector::Selector(Selection selection)
+    : selection_(std::move(selection)),
+      include_(compile(selection_.include)),
+      exclude_(compile(selection_.exclude)) {}
+
+bool Selector::selects(const Cgroup& cgroup) const {
+  const std::string label = to_valid_utf8(cgroup.id);  // "." matches no stray byte
+  if (include_ && !RE2::FullMatch(label, *include_)) return false;
+  if (exclude_ && RE2::FullMatch(label, *exclude_)) return false;
+  if (cgroup.is_root()) return selection_.root;
+  if (cgroup.id.ends_with(".mount")) return false;  // systemd has one for every mount point
+  if (cgroup.role.kind == CgroupRole::container) return true;
+  if (selection_.prefixes.empty()) return !selection_.containers_only;
+  return std::any_of(selection_.prefixes.begin(), selection_.prefixes.end(),
+                     [&](const std::string& prefix) { return cgroup.id.starts_with(prefix); });
+}
+
+}  // namespace cgmeter

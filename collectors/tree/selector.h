@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "collectors/tree/cgroup.h"
+#include "config/settings.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace cgmeter {
+
+/// Decides which cgroups are reported on.
+class Selector {
+ public:
+  explicit Selector(Selection selection);
+
+  bool selects(const Cgroup& cgroup) const;
+
+ private:
+  Selection selection_;
+  std::shared_ptr<const re2::RE2> include_;  // null if not given
+  std::shared_ptr<const re2::RE2> exclude_;
+};
+
+}  // namespace cgmeter

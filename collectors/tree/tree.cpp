@@ -1,0 +1,322 @@
+#include "collectors/tree/tree.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "metrics/labels.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr std::chrono::seconds kShortestRescanPause{1};
+constexpr int kRescanPauseFactor = 50;  // rescanning takes at most 2% of a CPU
+
+bool has_vanished(int error) {
+  return error == ENOENT || error == ENODEV || error == ENOTDIR;
+}
+
+}  // namespace
+
+CgroupTree::CgroupTree(const Mounts& mounts, EventLoop& loop, Faults& faults, size_t max_tracked,
+                       CgroupObserver& observer, std::function<void(std::unique_ptr<Cgroup>)> bury)
+    : mounts_(mounts),
+      loop_(loop),
+      faults_(faults),
+      max_tracked_(max_tracked),
+      observer_(observer),
+      bury_(std::move(bury)),
+      rescan_timer_(loop, [this] { rescan(); }) {
+  root_.id = "/";
+  root_.found_at_start = true;
+}
+
+void CgroupTree::start() {
+  start_inotify();
+  attach(root_, look_up(root_.id).value_or(Inodes{}));
+  observer_.added(root_);
+  sync_children(root_, Descend::where_new);
+  started_ = true;
+}
+
+void CgroupTree::catch_up() {
+  take_notifications();
+  if (blind_) rescan();
+}
+
+Cgroup* CgroupTree::find(std::string_view id) {
+  Cgroup* cgroup = &root_;
+  while (!id.empty()) {
+    const auto [name, rest] = split_once(id, '/');
+    id = rest;
+    if (name.empty()) continue;
+    const auto child = cgroup->children.find(name);
+    if (child == cgroup->children.end()) return nullptr;
+    cgroup = child->second.get();
+  }
+  return cgroup;
+}
+
+size_t CgroupTree::skipped() const {
+  size_t skipped = 0;
+  for (const Cgroup* parent : incomplete_) {
+    size_t links = 0;  // a directory has two, and one more for each subdirectory
+    for (const Hierarchy& hierarchy : mounts_.hierarchies()) {
+      struct stat status {};
+      if (::fstatat(hierarchy.root.get(), parent->relative_path(), &status, 0) == 0) {
+        links = std::max<size_t>(links, status.st_nlink);
+      }
+    }
+    skipped += links - std::min(links, 2 + parent->children.size());
+  }
+  return skipped;
+}
+
+void CgroupTree::subscribe(Cgroup& cgroup, Controller controller, std::string_view file) {
+  const auto index = mounts_.index_of(controller);
+  if (!index || cgroup.directories.at(*index).watch < 0) return;
+  const auto pin =
+      inotify_->pin_file(join_path(mounts_.hierarchies()[*index].path + cgroup.id, file));
+  if (pin) {
+    pins_[{&cgroup, *index}].insert(*pin);
+  } else if (!has_vanished(pin.error().code)) {
+    faults_.report("inotify", pin.error());
+  }
+}
+
+void CgroupTree::start_inotify() {
+  auto created = Inotify::create();
+  if (!created) {
+    rescan_soon(
+        {created.error().code, created.error().message + "; raise fs.inotify.max_user_instances"});
+    return;
+  }
+  inotify_.emplace(std::move(*created));
+  inotify_watch_.emplace(loop_, inotify_->fd(), [this] { take_notifications(); });
+}
+
+void CgroupTree::take_notifications() {
+  if (!inotify_) return;
+  const Inotify::Batch batch = inotify_->take();
+  // On v1 each hierarchy announces the same cgroup, and one look covers them all.
+  std::set<std::pair<std::string, std::string_view>> synced;
+  for (const Inotify::Event& event : batch.events) {
+    const auto watched = by_watch_.find(event.watch);
+    if (watched == by_watch_.end()) continue;
+    Cgroup& cgroup = *watched->second;
+    if (!event.subdirectory) {
+      observer_.changed(cgroup, event.name);
+    } else if (synced.emplace(cgroup.id, event.name).second) {
+      sync_child(cgroup, event.name, Descend::where_new);
+    }
+  }
+  if (batch.lost) {
+    rescan_soon({EOVERFLOW, "inotify's queue overflowed; raise fs.inotify.max_queued_events"});
+    writes_missed_ = true;
+    rescan_timer_.arm(rescanned_ + rescan_pause() - Clock::now());
+  }
+}
+
+void CgroupTree::rescan() {
+  const auto began = Clock::now();
+  rescan_timer_.cancel();
+  blind_ = false;
+  if (!inotify_) start_inotify();
+  const auto inodes = look_up(root_.id);
+  if (inodes && attach(root_, *inodes)) observer_.changed(root_, {});
+  sync_children(root_, Descend::everywhere);
+  if (std::exchange(writes_missed_, false)) {
+    for_each_cgroup(root_, [&](Cgroup& cgroup) { observer_.changed(cgroup, {}); });
+  }
+  if (weight_ < max_tracked_ && incomplete_.empty()) shares_.reset();
+  rescanned_ = Clock::now();
+  rescan_took_ = rescanned_ - began;
+}
+
+Clock::duration CgroupTree::rescan_pause() const {
+  return kRescanPauseFactor * rescan_took_;
+}
+
+void CgroupTree::rescan_soon(const Error& why) {
+  if (!blind_) faults_.report("discovery", {why.code, why.message + ". Rescanning for cgroups"});
+  blind_ = true;
+  rescan_timer_.arm(std::max<Clock::duration>(kShortestRescanPause, rescan_pause()));
+}
+
+void CgroupTree::sync_children(Cgroup& parent, Descend descend) {
+  std::set<std::string> names;
+  for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) {
+    if (parent.directories.at(i).inode == 0) continue;
+    const Hierarchy& hierarchy = mounts_.hierarchies()[i];
+    struct stat status {};
+    if (hierarchy.real &&
+        ::fstatat(hierarchy.root.get(), parent.relative_path(), &status, 0) == 0 &&
+        status.st_nlink == 2) {
+      continue;  // no subdirectories, so no need to list its dozens of files
+    }
+    const auto listed =
+        list_directory(parent.relative_path(), Entries::directories, hierarchy.root.get());
+    if (listed) {
+      names.insert(listed->begin(), listed->end());
+    } else if (!has_vanished(listed.error().code)) {
+      rescan_soon({listed.error().code, "can't list cgroup " + listed.error().message});
+    }
+  }
+  // Those that have gone come first: a renamed directory has to give up its watch.
+  std::vector<std::string> order;
+  for (const auto& [name, child] : parent.children) {
+    if (!names.contains(name)) order.push_back(name);
+  }
+  order.insert(order.end(), names.begin(), names.end());
+  incomplete_.erase(&parent);
+  for (const std::string& name : order) sync_child(parent, name, descend);
+}
+
+void CgroupTree::sync_child(Cgroup& parent, const std::string& name, Descend descend) {
+  std::string id = join_path(parent.id, name);
+  const size_t id_bytes = label_value_bytes(id);
+  const size_t weight = 1 + id_bytes / kIdBytesPerWeight;
+  if (parent.depth == kMaxDepth || id_bytes > kMaxIdBytes) {
+    incomplete_.insert(&parent);
+    if (!std::exchange(met_path_limit_, true)) {
+      faults_.report("cgroup_limit",
+                     {ENAMETOOLONG,
+                      fmt::format("leaving out cgroups deeper than {} levels or with an id of more "
+                                  "than {} bytes, such as {:.200}",
+                                  kMaxDepth, kMaxIdBytes, printable(id))});
+    }
+    return;
+  }
+  // In a flood nearly every name is one that stays out, and looking them up would take seconds.
+  if (shares_ && weight_ + weight > max_tracked_ && incomplete_.contains(&parent) &&
+      !parent.children.contains(name) && to_displace_for(id, weight) == nullptr) {
+    return;
+  }
+  const auto inodes = look_up(id);
+  if (!inodes) return;
+
+  if (const auto known = parent.children.find(name); known != parent.children.end()) {
+    Cgroup& cgroup = *known->second;
+    const bool survives = !std::equal(
+        inodes->begin(), inodes->end(), cgroup.directories.begin(),
+        [](uint64_t inode, const auto& old) { return inode == 0 || inode != old.inode; });
+    if (survives) {
+      const bool changed = attach(cgroup, *inodes);
+      if (changed) observer_.changed(cgroup, {});
+      if (changed || descend == Descend::everywhere) sync_children(cgroup, descend);
+      return;
+    }
+    remove(cgroup);
+    if (!incomplete_.empty()) rescan_timer_.arm(kShortestRescanPause + 10 * rescan_took_);
+  }
+  if (*inodes == Inodes{} || !make_room_for(id, weight, parent)) return;
+
+  Cgroup& cgroup = *parent.children.emplace(name, std::make_unique<Cgroup>()).first->second;
+  cgroup.id = std::move(id);
+  cgroup.role = classify_cgroup(cgroup.id);
+  cgroup.found_at_start = !started_;
+  cgroup.parent = &parent;
+  cgroup.depth = parent.depth + 1;
+  cgroup.weight = weight;
+  ++tracked_;
+  weight_ += weight;
+  if (shares_) shares_->set(cgroup, FairQueue::Standing::holds, weight);
+  attach(cgroup, *inodes);
+  observer_.added(cgroup);
+  sync_children(cgroup, descend);  // what `mkdir -p` made before the watch was there
+}
+
+std::optional<CgroupTree::Inodes> CgroupTree::look_up(const std::string& id) {
+  Inodes inodes{};
+  for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) {
+    struct stat status {};
+    if (::fstatat(mounts_.hierarchies()[i].root.get(), id.c_str() + 1, &status,
+                  AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0) {
+      if (S_ISDIR(status.st_mode)) inodes.at(i) = status.st_ino;
+    } else if (const int error = errno; !has_vanished(error)) {
+      rescan_soon(system_error(error, "can't look up cgroup " + id));
+      return std::nullopt;
+    }
+  }
+  return inodes;
+}
+
+bool CgroupTree::attach(Cgroup& cgroup, const Inodes& inodes) {
+  bool changed = false;
+  for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) {
+    Cgroup::Directory& directory = cgroup.directories.at(i);
+    if (directory.inode != inodes.at(i)) {
+      unwatch(cgroup, i);
+      directory.inode = inodes.at(i);
+      changed = true;
+    }
+    if (directory.inode == 0 || directory.watch >= 0 || !inotify_) continue;
+    const auto watch = inotify_->watch_directory(mounts_.hierarchies()[i].path + cgroup.id);
+    if (watch) {
+      directory.watch = *watch;
+      by_watch_[*watch] = &cgroup;
+      changed = true;
+    } else if (watch.error().code == ENOSPC) {
+      rescan_soon({ENOSPC, "inotify is at its limit; raise fs.inotify.max_user_watches"});
+    } else if (!has_vanished(watch.error().code)) {
+      rescan_soon(watch.error());
+    }
+  }
+  return changed;
+}
+
+void CgroupTree::unwatch(Cgroup& cgroup, size_t hierarchy) {
+  const auto watch = by_watch_.find(std::exchange(cgroup.directories.at(hierarchy).watch, -1));
+  // After a rename the kernel gives the new name the same watch, which is then no longer ours.
+  const bool ours = watch != by_watch_.end() && watch->second == &cgroup;
+  if (ours) {
+    inotify_->unwatch(watch->first);
+    by_watch_.erase(watch);
+  }
+  if (const auto pins = pins_.extract({&cgroup, hierarchy}); pins && ours) {
+    for (const int pin : pins.mapped()) inotify_->unwatch(pin);
+  }
+}
+
+Cgroup* CgroupTree::to_displace_for(const std::string& id, size_t weight) const {
+  return shares_->to_displace_for(id, weight, weight_ + weight - max_tracked_);
+}
+
+bool CgroupTree::make_room_for(const std::string& id, size_t weight, Cgroup& parent) {
+  while (weight_ + weight > max_tracked_) {
+    if (!shares_) {
+      faults_.report("cgroup_limit",
+                     {0, fmt::format("more than {} cgroups: leaving some out of the largest "
+                                     "subtree; --cgroup.max-tracked sets the limit",
+                                     max_tracked_)});
+      FairQueue& shares = shares_.emplace();
+      for_each_cgroup(root_, [&](Cgroup& cgroup) {
+        shares.set(cgroup, FairQueue::Standing::holds, cgroup.weight);
+      });
+    }
+    Cgroup* displaced = to_displace_for(id, weight);
+    incomplete_.insert(displaced != nullptr ? displaced->parent : &parent);
+    if (displaced == nullptr) return false;
+    remove(*displaced);
+  }
+  return true;
+}
+
+void CgroupTree::remove(Cgroup& cgroup) {
+  while (!cgroup.children.empty()) remove(*cgroup.children.begin()->second);
+  for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) unwatch(cgroup, i);
+  incomplete_.erase(&cgroup);
+  --tracked_;
+  weight_ -= cgroup.weight;
+  if (shares_) shares_->set(cgroup, FairQueue::Standing::out);
+  auto entry = cgroup.parent->children.extract(cgroup.id.substr(cgroup.id.rfind('/') + 1));
+  cgroup.gone = true;
+  observer_.removed(cgroup);
+  cgroup.parent = nullptr;
+  bury_(std::move(entry.mapped()));
+}
+
+}  // namespace cgmeter

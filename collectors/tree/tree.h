@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "base/event_loop.h"
+#include "base/faults.h"
+#include "collectors/kernel/inotify.h"
+#include "collectors/tree/cgroup.h"
+#include "collectors/tree/fair_queue.h"
+
+namespace cgmeter {
+
+/// The host's cgroups, kept current by inotify, and by rescanning where that fails.
+///
+/// A notification is only a hint where to look: the inodes found there decide what came and went.
+class CgroupTree {
+ public:
+  static constexpr size_t kMaxDepth = 32;
+  static constexpr size_t kMaxIdBytes = 2048;  ///< as a label's value, with its escapes
+  /// A cgroup weighs one more for each so many bytes, as its id is in every one of its samples.
+  static constexpr size_t kIdBytesPerWeight = 256;
+
+  /// `bury` takes over each cgroup after the observer has heard of its removal.
+  CgroupTree(const Mounts& mounts, EventLoop& loop, Faults& faults, size_t max_tracked,
+             CgroupObserver& observer, std::function<void(std::unique_ptr<Cgroup>)> bury);
+
+  /// Finds the cgroups that exist, and follows them from then on.
+  void start();
+  /// Takes in every change that has happened by now.
+  void catch_up();
+
+  Cgroup& root() { return root_; }
+  /// Null if no tracked cgroup has that id.
+  Cgroup* find(std::string_view id);
+  size_t tracked() const { return tracked_; }
+  /// Cgroups left out, with all below them, for being past a limit.
+  size_t skipped() const;
+
+  /// Has the kernel's own changes to a file, such as memory.events, reported to the observer.
+  /// Lasts as long as the cgroup's directory; asking again is harmless.
+  void subscribe(Cgroup& cgroup, Controller controller, std::string_view file);
+
+ private:
+  using Inodes = std::array<uint64_t, kControllerCount>;
+  enum class Descend { where_new, everywhere };
+
+  void start_inotify();
+  void take_notifications();
+  void rescan();
+  void rescan_soon(const Error& why);
+  void sync_children(Cgroup& parent, Descend descend);
+  void sync_child(Cgroup& parent, const std::string& name, Descend descend);
+  std::optional<Inodes> look_up(const std::string& id);
+  /// Returns whether any directory is new, or newly watched.
+  bool attach(Cgroup& cgroup, const Inodes& inodes);
+  void unwatch(Cgroup& cgroup, size_t hierarchy);
+  Cgroup* to_displace_for(const std::string& id, size_t weight) const;
+  bool make_room_for(const std::string& id, size_t weight, Cgroup& parent);
+  Clock::duration rescan_pause() const;
+  void remove(Cgroup& cgroup);
+
+  const Mounts& mounts_;
+  EventLoop& loop_;
+  Faults& faults_;
+  size_t max_tracked_;
+  CgroupObserver& observer_;
+  std::function<void(std::unique_ptr<Cgroup>)> bury_;
+
+  Cgroup root_;
+  size_t tracked_ = 1;
+  size_t weight_ = 1;
+  std::optional<FairQueue> shares_;  // only while max_tracked_ is met
+  bool started_ = false;
+  std::optional<Inotify> inotify_;
+  std::optional<FdWatch> inotify_watch_;
+  std::unordered_map<int, Cgroup*> by_watch_;
+  std::map<std::pair<const Cgroup*, size_t>, std::set<int>> pins_;  // by cgroup and hierarchy
+  std::set<const Cgroup*> incomplete_;  // have children that were left out
+  bool blind_ = false;                  // something may change, or have changed, unannounced
+  bool writes_missed_ = false;          // and the observer has not been told yet
+  bool met_path_limit_ = false;
+  Clock::time_point rescanned_;
+  Clock::duration rescan_took_{};
+  Timer rescan_timer_;
+};
+
+}  // namespace cgmeter

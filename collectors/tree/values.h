@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "collectors/kernel/cgroup_parse.h"
+#include "collectors/tree/collector.h"
+
+namespace cgmeter {
+
+inline constexpr uint64_t kNanosecondsPerMicrosecond = 1000;
+
+/// Parses what a CgroupFileCache reads. A missing file gives nothing; a garbled one also reports
+/// the fault "cgroup_parse".
+class CgroupValues {
+ public:
+  explicit CgroupValues(const CollectorContext& context)
+      : files_(context.files), faults_(context.faults) {}
+
+  /// `parse` gives an optional, or a bool that is false for garbled text.
+  template <typename Parse>
+  auto statistic(const Cgroup& cgroup, Controller controller, std::string_view file, Parse parse) {
+    return parsed(files_.statistic(cgroup, controller, file), cgroup, file, parse);
+  }
+  template <typename Parse>
+  auto setting(const Cgroup& cgroup, Controller controller, std::string_view file, Parse parse) {
+    return parsed(files_.setting(cgroup, controller, file), cgroup, file, parse);
+  }
+  template <typename Parse>
+  auto once(const Cgroup& cgroup, Controller controller, std::string_view file, Parse parse) {
+    return parsed(files_.once(cgroup, controller, file), cgroup, file, parse);
+  }
+
+  Number number(const Cgroup& cgroup, Controller controller, std::string_view file) {
+    return statistic(cgroup, controller, file, parse_single_number);
+  }
+  Number limit(const Cgroup& cgroup, Controller controller, std::string_view file) {
+    return setting(cgroup, controller, file, parse_limit);
+  }
+  /// The value of each key in a file of "key value" lines.
+  template <size_t N>
+  std::array<Number, N> keyed(const Cgroup& cgroup, Controller controller, std::string_view file,
+                              const std::array<std::string_view, N>& keys) {
+    std::array<Number, N> values;
+    statistic(cgroup, controller, file,
+              [&](std::string_view text) { return parse_keyed(text, keys, values); });
+    return values;
+  }
+
+  bool is_v2(Controller controller) const { return files_.mounts().is_v2(controller); }
+  bool has(const Cgroup& cgroup, Controller controller) const {
+    return files_.has(cgroup, controller);
+  }
+  bool has_on_v1(const Cgroup& cgroup, Controller controller) const {
+    return !is_v2(controller) && has(cgroup, controller);
+  }
+
+ private:
+  template <typename Parse>
+  std::invoke_result_t<Parse, std::string_view> parsed(CgroupFileCache::Text text,
+                                                       const Cgroup& cgroup, std::string_view file,
+                                                       Parse& parse) {
+    if (!text) return {};
+    auto value = parse(*text);
+    if (!value) report_garbled(cgroup, file);
+    return value;
+  }
+  void report_garbled(const Cgroup& cgroup, std::string_view file);
+
+  CgroupFileCache& files_;
+  Faults& faults_;
+};
+
+/// Adds one cgroup's samples to a Reading, and leaves out those that are unknown.
+class CgroupSamples {
+ public:
+  CgroupSamples(Reading& reading, const Cgroup& cgroup)
+      : reading_(reading), subject_(cgroup.subject) {}
+
+  void add(const Family& family, Number value, std::string_view labels = {}) const {
+    if (value) reading_.add(family, subject_, *value, labels);
+  }
+  /// For a family of Family::nanoseconds.
+  void add_microseconds(const Family& family, Number value, std::string_view labels = {}) const {
+    add(family, multiplied(value, kNanosecondsPerMicrosecond), labels);
+  }
+
+ private:
+  Reading& reading_;
+  SubjectIndex subject_;
+};
+
+}  // namespace cgmeter

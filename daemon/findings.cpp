@@ -1,0 +1,181 @@
+#include "daemon/findings.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "daemon/monitor.h"
+#include "daemon/perf_findings.h"
+
+namespace cgmeter {
+namespace {
+
+/// What a collector can't do without.
+struct ControllerNeed {
+  std::string_view collector;
+  Controller controller;
+  std::string_view name;     // on v1
+  std::string_view v2_name;  // in cgroup.controllers; empty if v2 needs no controller for it
+  Finding::Level level;      // a failure where it is off by default, and gives nothing without
+  bool only_on_v1 = false;
+};
+
+constexpr auto kControllerNeeds = std::to_array<ControllerNeed>({
+    {"cpu", Controller::cpuacct, "cpuacct", "", Finding::warning},
+    {"cpu", Controller::cpu, "cpu", "cpu", Finding::warning},
+    {"memory", Controller::memory, "memory", "memory", Finding::warning},
+    {"diskio", Controller::blkio, "blkio", "io", Finding::warning},
+    {"process", Controller::pids, "pids", "pids", Finding::warning},
+    {"numa", Controller::memory, "memory", "memory", Finding::failure},
+    {"hugetlb", Controller::hugetlb, "hugetlb", "hugetlb", Finding::failure},
+    {"cpuset", Controller::cpuset, "cpuset", "cpuset", Finding::failure, true},
+    {"percpu", Controller::cpuacct, "cpuacct", "", Finding::failure, true},
+});
+
+bool offers(const Hierarchy* hierarchy, std::string_view v2_name) {
+  if (hierarchy == nullptr) return false;
+  if (!hierarchy->v2 || v2_name.empty()) return true;
+  const auto names =
+      split_list(read_line(hierarchy->path + "/cgroup.controllers").value_or(""), ' ');
+  return std::count(names.begin(), names.end(), v2_name) > 0;
+}
+
+void check_layout(const Monitor& monitor, std::vector<Finding>& findings) {
+  const Settings& settings = monitor.settings();
+  const Mounts& mounts = monitor.mounts();
+  findings.push_back({Finding::ok, "cgroups",
+                      fmt::format("{} layout at {}", mounts.layout(), settings.paths.cgroupfs)});
+  // The host's root is the one v2 cgroup without a type.
+  const Hierarchy* unified = mounts.of(Controller::unified);
+  if (unified != nullptr && unified->real && path_exists(unified->path + "/cgroup.type")) {
+    findings.push_back({Finding::warning, "cgroups", "this is only a part of the host's cgroups",
+                        "Mount the host's /sys/fs/cgroup, and name it with --path.cgroupfs"});
+  }
+  for (const ControllerNeed& need : kControllerNeeds) {
+    const Hierarchy* hierarchy = mounts.of(need.controller);
+    if (!settings.collects(need.collector)) continue;
+    if (need.only_on_v1 && mounts.is_v2(need.controller)) {
+      findings.push_back(
+          {need.level, "cgroups",
+           fmt::format("cgroup v2 has no figures for the {} collector", need.collector),
+           fmt::format("Turn it off: --no-collector.{}", need.collector)});
+      continue;
+    }
+    if (offers(hierarchy, need.v2_name)) continue;
+    findings.push_back(
+        {need.level, "cgroups",
+         fmt::format("no {} controller, so the {} collector lacks its series",
+                     hierarchy != nullptr ? need.v2_name : need.name, need.collector),
+         "Mount it, and see that cgroup_disable= on the kernel's command line "
+         "doesn't name it"});
+  }
+  if (!settings.collects("pressure")) return;
+  if (unified == nullptr || !read_line(join_path(settings.paths.procfs, "pressure/cpu"))) {
+    findings.push_back({Finding::note, "cgroups",
+                        "the kernel doesn't tell how long cgroups wait for CPU, memory and I/O",
+                        "Boot with psi=1, and with cgroup v2 mounted"});
+  }
+}
+
+struct Census {
+  size_t selected = 0;
+  size_t containers = 0;
+  std::vector<const Cgroup*> unnamed;
+};
+
+Census take_census(Monitor& monitor) {
+  Census census;
+  for_each_cgroup(monitor.tree().root(), [&](Cgroup& cgroup) {
+    if (!cgroup.selected) return;
+    ++census.selected;
+    if (cgroup.role.kind != CgroupRole::container || monitor.naming().is_held(cgroup)) return;
+    ++census.containers;
+    if (!cgroup.container) census.unnamed.push_back(&cgroup);
+  });
+  return census;
+}
+
+void check_selection(Monitor& monitor, const Census& census, std::vector<Finding>& findings) {
+  const CgroupTree& tree = monitor.tree();
+  if (census.selected == 0) {
+    findings.push_back(
+        {Finding::warning, "cgroups",
+         fmt::format("the filters let none of {} cgroups through", tree.tracked()),
+         "--cgroup.include and --cgroup.exclude match the whole id, as in '/kubepods.*'"});
+  } else {
+    findings.push_back({Finding::ok, "cgroups",
+                        fmt::format("{} found, {} selected", tree.tracked(), census.selected)});
+  }
+  if (const size_t skipped = tree.skipped(); skipped > 0) {
+    findings.push_back({Finding::warning, "cgroups",
+                        fmt::format("{} left out, for being too many or too deep", skipped),
+                        "Raise --cgroup.max-tracked"});
+  }
+}
+
+void check_runtimes(const Monitor& monitor, const Census& census, std::vector<Finding>& findings) {
+  const std::vector<std::string> runtimes = monitor.naming().directory().runtimes_found();
+  for (const std::string& runtime : runtimes)
+    findings.push_back({Finding::ok, "runtimes", runtime});
+  const RuntimeSettings& given = monitor.settings().runtime;
+  for (const auto& [flag, path] : {std::pair{"--runtime.docker-root", given.docker_root},
+                                   {"--runtime.containerd-state", given.containerd_state}}) {
+    if (path.empty() || monitor.naming().directory().sees_directory(path)) continue;
+    findings.push_back({Finding::failure, "runtimes", fmt::format("{}: can't find {}", flag, path),
+                        "Give the host's path, and mount it below --path.rootfs"});
+  }
+  if (!census.unnamed.empty()) {
+    findings.push_back(
+        {Finding::warning, "runtimes",
+         fmt::format("no name for {} of {} containers, such as {}", census.unnamed.size(),
+                     census.containers, census.unnamed[0]->id),
+         "Let cgmeter read the runtime's state: run as root, and check "
+         "--path.rootfs, --runtime.docker-root and --runtime.containerd-state"});
+  } else if (census.containers > 0) {
+    findings.push_back({Finding::ok, "runtimes",
+                        fmt::format("every container has a name ({})", census.containers)});
+  } else if (runtimes.empty()) {
+    findings.push_back(
+        {Finding::note, "runtimes", "no state of Docker, containerd, CRI-O or Podman found"});
+  }
+}
+
+void check_faults(const Faults& faults, std::vector<Finding>& findings) {
+  std::vector<std::string> counts;
+  for (const auto& [reason, count] : faults.by_reason()) {
+    if (count > 0) counts.push_back(fmt::format("{} ({})", reason, count));
+  }
+  if (counts.empty()) return;
+  findings.push_back({Finding::warning, "errors", "since the start: " + join(counts, ", "),
+                      "The log has the first of each kind; --log.level=debug shows them all"});
+}
+
+}  // namespace
+
+std::vector<Finding> check_host(Monitor& monitor) {
+  std::vector<Finding> findings;
+  const Census census = take_census(monitor);
+  check_layout(monitor, findings);
+  check_selection(monitor, census, findings);
+  check_runtimes(monitor, census, findings);
+  check_perf(monitor, findings);
+  for (const std::string& note : monitor.settings().notes) {
+    findings.push_back({Finding::note, "settings", note});
+  }
+  check_faults(monitor.faults(), findings);
+  return findings;
+}
+
+Finding finding_from_message(Finding::Level level, std::string topic, const std::string& message) {
+  const size_t end = std::min(message.find(". "), message.find("; "));
+  Finding finding{level, std::move(topic), message.substr(0, end)};
+  if (end != std::string::npos && end + 2 < message.size()) {
+    finding.remedy = message.substr(end + 2);
+    char& first = finding.remedy.front();
+    first = static_cast<char>(std::toupper(static_cast<unsigned char>(first)));
+  }
+  return finding;
+}
+
+}  // namespace cgmeter

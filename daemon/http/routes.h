@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "config/settings.h"
+#include "daemon/http/basic_auth.h"
+#include "daemon/http/exchange.h"
+#include "daemon/http/security.h"
+
+namespace cgmeter {
+
+/// What the daemon serves, and to whom. Belongs to the HTTP thread.
+class Routes {
+ public:
+  Routes(WebSettings settings, EventLoop& http_loop, const WebSecurity& security)
+      : settings_(std::move(settings)), security_(security), basic_auth_(http_loop) {}
+
+  /// Serves `path`, below the route prefix, to authorized clients. Replaces any earlier route.
+  void add(const std::string& path, Route route) { protected_routes_[path] = std::move(route); }
+
+  void handle(const ExchangePtr& exchange);
+
+  /// Any thread may call it, once the cgroups are being counted.
+  void set_ready() { ready_ = true; }
+
+ private:
+  void authorize(const ExchangePtr& exchange, std::function<void()> proceed);
+
+  WebSettings settings_;
+  const WebSecurity& security_;
+  BasicAuth basic_auth_;
+
+  std::map<std::string, Route, std::less<>> protected_routes_;  // by the path below the prefix
+  std::atomic<bool> ready_ = false;
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,153 @@
+#include "daemon/perf_findings.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "collectors/kernel/paranoid.h"
+#include "collectors/perf/choose_backend.h"
+#include "daemon/monitor.h"
+#include "daemon/privileges.h"
+
+namespace cgmeter {
+namespace {
+
+Finding::Level level_of(const PerfPlan::Shortfall& shortfall) {
+  return shortfall.by_default ? Finding::warning : Finding::failure;
+}
+
+Finding permissions_finding(const PerfPlan& plan, const Paths& paths) {
+  Finding::Level level = Finding::ok;
+  for (const PerfPlan::Shortfall& shortfall : plan.shortfalls) {
+    if (shortfall.kind == PerfPlan::Shortfall::not_permitted) {
+      level = std::max(level, level_of(shortfall));
+    }
+  }
+  return {level, "permissions",
+          fmt::format("has {}; perf_event_paranoid is {}", perf_capabilities_in_effect(),
+                      Paranoid(paths.procfs).text())};
+}
+
+Finding pmu_finding(const Topology& topology) {
+  std::vector<std::string> names;
+  for (const Pmu* pmu : topology.core_pmus()) names.push_back(pmu->name);
+  if (names.empty()) return {Finding::note, "pmu", "none, so only software events can be counted"};
+  const auto uncore = std::count_if(topology.pmus.begin(), topology.pmus.end(),
+                                    [](const Pmu& pmu) { return pmu.kind == Pmu::uncore; });
+  return {
+      Finding::ok, "pmu",
+      fmt::format("{} on {} CPUs, and {} uncore", join(names, ", "), topology.cpus.size(), uncore)};
+}
+
+void add_working_events(const PerfPlan& plan, std::vector<Finding>& findings) {
+  for (const std::string& event : plan.events) {
+    std::vector<std::string> pmus;
+    for (const CounterGroup& group : std::span(plan.groups).first(plan.running_groups)) {
+      const bool holds = std::any_of(group.members.begin(), group.members.end(),
+                                     [&](const auto& member) { return member.event == event; });
+      if (holds) pmus.push_back(group.pmu);
+    }
+    if (pmus.empty()) continue;
+    findings.push_back(
+        {Finding::ok, std::string(kEventsTopic), fmt::format("{} ({})", event, join(pmus, ", "))});
+  }
+  std::map<std::string, std::vector<std::string>> metrics_by_group;
+  for (const GroupMetric& metric : plan.metrics)
+    metrics_by_group[metric.group].push_back(metric.name);
+  for (const auto& [group, metrics] : metrics_by_group) {
+    findings.push_back({Finding::ok, std::string(kEventsTopic),
+                        fmt::format("group {}: {}", group, join(metrics, ", "))});
+  }
+}
+
+void add_shortfalls(const PerfPlan& plan, std::vector<Finding>& findings) {
+  for (const Finding::Level level : {Finding::warning, Finding::failure}) {
+    std::vector<PerfPlan::Shortfall> shortfalls = plan.shortfalls;
+    std::erase_if(shortfalls, [&](const auto& shortfall) { return level_of(shortfall) != level; });
+    for (const auto& [why, subjects] : subjects_by_cause(shortfalls)) {
+      Finding finding = finding_from_message(level, std::string(kEventsTopic), why);
+      finding.text = join(subjects, ", ") + ": " + finding.text;
+      findings.push_back(std::move(finding));
+    }
+  }
+}
+
+/// From the root's latest reading: it is never idle, and shares the counters with all the others.
+void add_measured_multiplexing(const PerfCollector& perf, const Cgroup& root,
+                               std::vector<Finding>& findings) {
+  const Tally* tally = perf.tally(root);
+  if (tally == nullptr) return;
+  std::optional<double> least;
+  for (const PerfSeries& series : perf.layout().series()) {
+    const auto values = series.kind == Pmu::software ? std::nullopt : tally->values(series);
+    if (values && values->total.enabled > 0) least = std::min(least.value_or(1), values->ratio);
+  }
+  if (least) findings.push_back(multiplexing_finding(*least));
+}
+
+Finding descriptors_finding(const Monitor& monitor) {
+  const BackendStatus status = monitor.perf()->status();
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const size_t each = descriptors_per_container(monitor.perf()->layout());
+  if (status.name != "cgroup" || each == 0) {
+    return {Finding::ok, "descriptors",
+            fmt::format("{} for events, whatever the number of cgroups; the limit is {}",
+                        status.descriptors, limit.rlim_cur)};
+  }
+  const size_t budget = descriptor_budget(monitor.context());
+  const std::string account =
+      fmt::format("{} of a budget of {} in use, {} for each container; the limit is {}",
+                  status.descriptors, budget, each, limit.rlim_cur);
+  if (status.cgroups_waiting == 0) {
+    return {Finding::ok, "descriptors",
+            fmt::format("{}. Room for {} more containers", account,
+                        (budget - std::min(budget, status.descriptors)) / each)};
+  }
+  return {Finding::failure, "descriptors",
+          fmt::format("{}. Cgroups without counters: {}, which need up to {} more", account,
+                      status.cgroups_waiting, status.cgroups_waiting * each),
+          budget < monitor.settings().perf.max_descriptors
+              ? "Raise the limit on open files (ulimit -Hn, LimitNOFILE=), select fewer cgroups, "
+                "or use --perf.backend=bpf"
+              : "Raise --perf.max-descriptors, select fewer cgroups, or use --perf.backend=bpf"};
+}
+
+}  // namespace
+
+void check_perf(Monitor& monitor, std::vector<Finding>& findings) {
+  const PerfCollector* perf = monitor.perf();
+  if (perf == nullptr) {
+    const PerfSettings& asked = monitor.settings().perf;
+    const bool named =
+        !asked.events.empty() || !asked.groups.empty() || !asked.cadvisor_file.empty();
+    findings.push_back({named ? Finding::failure : Finding::note, std::string(kEventsTopic),
+                        "the perf collector is off", named ? "Turn it on: --collector.perf" : ""});
+    return;
+  }
+  findings.push_back(permissions_finding(perf->plan(), monitor.settings().paths));
+  findings.push_back(pmu_finding(perf->topology()));
+  add_working_events(perf->plan(), findings);
+  add_shortfalls(perf->plan(), findings);
+  add_measured_multiplexing(*perf, monitor.tree().root(), findings);
+  if (perf->plan().groups.empty()) return;
+  findings.push_back(
+      {Finding::ok, "backend", fmt::format("{}: {}", perf->status().name, perf->backend_reason())});
+  findings.push_back(descriptors_finding(monitor));
+}
+
+Finding multiplexing_finding(double share) {
+  constexpr double kAllTheTime = 0.99;
+  if (share >= kAllTheTime) {
+    return {Finding::ok, std::string(kMultiplexingTopic),
+            "none: every hardware event has a counter to itself"};
+  }
+  return {Finding::warning, std::string(kMultiplexingTopic),
+          fmt::format("hardware events take turns, some for {:.0f}% of the time, so their counts "
+                      "are estimates",
+                      100 * share),
+          "Count fewer events"};
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,91 @@
+#include "metrics/encode/text.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <utility>
+
+namespace cgmeter {
+namespace {
+
+constexpr size_t kPieceBytes = size_t{64} << 10;
+constexpr size_t kValueBytes = 32;  // the longest double takes 24, the longest seconds 21
+constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
+
+char* put(char* out, std::string_view text) {
+  return std::copy(text.begin(), text.end(), out);
+}
+
+char* put_seconds(char* out, uint64_t nanoseconds) {
+  out = std::to_chars(out, out + kValueBytes, nanoseconds / kNanosecondsPerSecond).ptr;
+  const uint64_t fraction = nanoseconds % kNanosecondsPerSecond;
+  if (fraction == 0) return out;
+  // The added 1 keeps the fraction's leading zeros, and the point then takes its place.
+  char* end = std::to_chars(out, out + 10, kNanosecondsPerSecond + fraction).ptr;
+  *out = '.';
+  while (end[-1] == '0') --end;
+  return end;
+}
+
+char* put_value(char* out, Family::Unit unit, uint64_t bits) {
+  if (unit == Family::count) return std::to_chars(out, out + kValueBytes, bits).ptr;
+  if (unit == Family::nanoseconds) return put_seconds(out, bits);
+  return std::to_chars(out, out + kValueBytes, std::bit_cast<double>(bits)).ptr;
+}
+
+}  // namespace
+
+std::string_view TextWriter::next() {
+  used_ = 0;
+  const auto& families = reading_->families();
+  while (family_ < families.size() && used_ < kPieceBytes) {
+    const auto& [family, samples] = families[family_];
+    if (sample_ == 0) write_header(*family);
+    do {
+      write_sample(*family, samples[sample_]);
+    } while (++sample_ < samples.size() && used_ < kPieceBytes);
+    if (sample_ == samples.size()) {
+      ++family_;
+      sample_ = 0;
+    }
+  }
+  if (used_ > 0 || std::exchange(text_written_, true)) return {buffer_.data(), used_};
+  return reading_->text();
+}
+
+void TextWriter::write_header(const Family& family) {
+  std::string header = "# HELP " + std::string(family.name) + ' ';
+  for (const char c : family.help) {
+    if (c == '\\' || c == '\n') header += '\\';
+    header += c == '\n' ? 'n' : c;
+  }
+  header.append("\n# TYPE ").append(family.name);
+  header += family.type == Family::counter ? " counter\n" : " gauge\n";
+  put(room_for(header.size()), header);
+  used_ += header.size();
+}
+
+void TextWriter::write_sample(const Family& family, const Sample& sample) {
+  const std::string& own = reading_->subjects()[sample.subject]->labels;
+  const std::string& extra = reading_->labels(sample);
+  char* out = room_for(family.name.size() + own.size() + extra.size() + kValueBytes + 5);
+  out = put(out, family.name);
+  if (!own.empty() || !extra.empty()) {
+    *out++ = '{';
+    out = put(out, extra);
+    if (!own.empty() && !extra.empty()) *out++ = ',';
+    out = put(out, own);
+    *out++ = '}';
+  }
+  *out++ = ' ';
+  out = put_value(out, family.unit, sample.bits);
+  *out++ = '\n';
+  used_ = static_cast<size_t>(out - buffer_.data());
+}
+
+char* TextWriter::room_for(size_t bytes) {
+  if (used_ + bytes > buffer_.size()) buffer_.resize(std::max(used_, kPieceBytes) + 2 * bytes);
+  return buffer_.data() + used_;
+}
+
+}  // namespace cgmeter
