@@ -11,7 +11,7 @@
 namespace cgmeter {
 
 EventLoop::EventLoop() : wakeup_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (!wakeup_) throw std::runtime_error(system_error(errno, "eventfd").message);
+  if (!wakeup_) throw Failure(system_error(errno, "eventfd"));
   watched_[wakeup_.get()] = [this] { run_posted(); };
 }
 

@@ -1,14 +1,32 @@
 #include "base/faults.h"
 
+#include <array>
+
 #include "base/log.h"
 
 namespace cgmeter {
 
-void Faults::report(std::string_view reason, const Error& error, uint64_t times) {
-  by_reason_[std::string(reason)] += times;
-  total_ += times;
+std::string_view fault_name(Fault reason) {
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"bpf",          "bpf_map_full", "cgroup_limit",    "cgroup_parse",    "cgroup_read",
+       "collector",    "discovery",    "filesystem_hung", "filesystem_read", "http_accept",
+       "http_cut_off", "inotify",      "interface_limit", "layer_walk",      "perf_budget",
+       "perf_open",    "perf_read",    "proc_parse",      "proc_read",       "runtime_state",
+       "thread",       "topology"});
+  static_assert(kNames.size() == static_cast<size_t>(Fault::topology) + 1);
+  return kNames.at(static_cast<size_t>(reason));
+}
+
+Error Faults::report(Fault reason, Error error, uint64_t times) {
+  if (!first_) first_ = error;
+  count(reason, error, times);
+  return error;
+}
+
+void Faults::count(Fault reason, const Error& error, uint64_t times) {
+  by_reason_[reason] += times;
   const bool first = logged_.emplace(reason, error.code).second;
-  log::write(first ? log::Level::warn : log::Level::debug, error.message);
+  log::write(first ? log::Level::warn : log::Level::debug, error.text());
 }
 
 }  // namespace cgmeter

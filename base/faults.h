@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <set>
-#include <string>
 #include <string_view>
 #include <utility>
 
@@ -11,21 +10,62 @@
 
 namespace cgmeter {
 
-/// Counts what goes wrong at run time, for cgmeter_errors_total, and logs each kind once.
-/// Belongs to the event loop's thread.
+/// The `reason` label of cgmeter_errors_total.
+enum class Fault {
+  bpf,
+  bpf_map_full,
+  cgroup_limit,
+  cgroup_parse,
+  cgroup_read,
+  collector,
+  discovery,
+  filesystem_hung,
+  filesystem_read,
+  http_accept,
+  http_cut_off,
+  inotify,
+  interface_limit,
+  layer_walk,
+  perf_budget,
+  perf_open,
+  perf_read,
+  proc_parse,
+  proc_read,
+  runtime_state,
+  thread,
+  topology
+};
+
+std::string_view fault_name(Fault reason);
+
+/// Counts run-time errors for cgmeter_errors_total. The first of each reason and errno is logged as
+/// a warning, and repeats at debug level. Belongs to the event loop's thread.
 class Faults {
  public:
-  /// `reason` is a label value from a small fixed set, such as "cgroup_read". The first error of
-  /// each reason and errno is a warning; repeats are logged at debug level.
-  void report(std::string_view reason, const Error& error, uint64_t times = 1);
+  /// Counts an error, and fails the work that run() is running. With `times` 0 it only does the
+  /// latter, for an error that was counted before and still costs the work a figure.
+  Error report(Fault reason, Error error, uint64_t times = 1);
+  /// Counts an error that is met only once, so that failing would hit just one of several readers.
+  void count(Fault reason, const Error& error, uint64_t times = 1);
 
-  const std::map<std::string, uint64_t, std::less<>>& by_reason() const { return by_reason_; }
-  uint64_t total() const { return total_; }
+  /// Runs `work`, and returns the first error that it reported or threw.
+  template <typename Work>
+  std::optional<Error> run(std::string_view name, Work&& work) {
+    first_.reset();
+    try {
+      work();
+    } catch (const std::exception& error) {
+      report(Fault::collector, {0, "collector " + std::string(name) + ": " + error.what()});
+    }
+    return first_;
+  }
+
+  const std::map<Fault, uint64_t>& by_reason() const { return by_reason_; }
 
  private:
-  std::map<std::string, uint64_t, std::less<>> by_reason_;
-  std::set<std::pair<std::string, int>> logged_;
-  uint64_t total_ = 0;
+  std::map<Fault, uint64_t> by_reason_;
+  std::set<std::pair<Fault, int>> logged_;
+  std::optional<Error> first_;  // since run() began
 };
 
 }  // namespace cgmeter

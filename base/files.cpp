@@ -6,18 +6,10 @@
 #include <array>
 #include <memory>
 
-#include "base/shortage.h"
 #include "base/text.h"
 
 namespace cgmeter {
 namespace {
-
-thread_local int shortage_met = 0;  // an errno
-
-int noted(int error) {
-  if (is_shortage(error)) shortage_met = error;
-  return error;
-}
 
 bool is_directory(int parent, const dirent& entry) {
   if (entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
@@ -28,20 +20,9 @@ bool is_directory(int parent, const dirent& entry) {
 
 }  // namespace
 
-ShortageWatch::ShortageWatch() {
-  shortage_met = 0;
-}
-
-void ShortageWatch::check() const {  // NOLINT(readability-convert-member-functions-to-static)
-  if (shortage_met == 0) return;
-  throw std::runtime_error(system_error(shortage_met, "can't examine the host").message);
-}
-
 Fd open_at(int directory, const char* path, int extra_flags) {
   const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | extra_flags;
-  Fd fd(retry_interrupted([&] { return ::openat(directory, path, flags); }));
-  if (!fd) noted(errno);
-  return fd;
+  return Fd(retry_interrupted([&] { return ::openat(directory, path, flags); }));
 }
 
 Fd open_directory_without_symlinks(std::string_view path, const std::string& trusted) {
@@ -62,7 +43,7 @@ int read_all(int fd, std::string& text, size_t limit) {
   std::array<char, 16384> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   for (;;) {
     const ssize_t got = retry_interrupted([&] { return ::read(fd, chunk.data(), chunk.size()); });
-    if (got < 0) return noted(errno);
+    if (got < 0) return errno;
     if (got == 0) return 0;
     if (text.size() + static_cast<size_t>(got) > limit) return EFBIG;
     text.append(chunk.data(), static_cast<size_t>(got));
@@ -83,7 +64,7 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
 }
 
 std::optional<std::string> read_line(const std::string& path) {
-  const auto text = read_file(path);
+  const auto text = read_file(path).or_absent();
   if (!text) return std::nullopt;
   return std::string(trim(split_once(*text, '\n').first));
 }
@@ -98,12 +79,12 @@ int for_each_entry(int relative_to, const char* path,
   Fd fd = open_at(relative_to, path, O_DIRECTORY);
   const std::unique_ptr<DIR, int (*)(DIR*)> directory(fd ? ::fdopendir(fd.get()) : nullptr,
                                                       ::closedir);
-  if (!directory) return noted(errno);
+  if (!directory) return errno;
   const int borrowed = fd.release();
   for (;;) {
     errno = 0;
     const dirent* entry = ::readdir(directory.get());
-    if (entry == nullptr) return noted(errno);
+    if (entry == nullptr) return errno;
     const std::string_view name = entry->d_name;
     if (name == "." || name == "..") continue;
     if (const int error = visit(borrowed, *entry)) return error;

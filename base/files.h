@@ -35,7 +35,8 @@ Fd open_directory_without_symlinks(std::string_view path, const std::string& tru
 
 Result<std::string> read_file(const std::string& path, size_t limit = kDefaultFileLimit);
 
-/// The first line of a sysfs or procfs file, trimmed.
+/// The first line of a sysfs or procfs file, trimmed. Nothing if it can't be read; but like
+/// Result::or_absent(), both throw Failure for a shortage.
 std::optional<std::string> read_line(const std::string& path);
 std::optional<uint64_t> read_number(const std::string& path);
 

@@ -15,7 +15,7 @@ Fd block_and_open(std::initializer_list<int> signals) {
   for (const int signal : signals) ::sigaddset(&set, signal);
   ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
   Fd fd(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!fd) throw std::runtime_error(system_error(errno, "signalfd").message);
+  if (!fd) throw Failure(system_error(errno, "signalfd"));
   return fd;
 }
 

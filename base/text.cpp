@@ -91,7 +91,7 @@ std::string did_you_mean(std::string_view wrong, const std::vector<std::string>&
       best = &candidate;
     }
   }
-  return best != nullptr ? "; did you mean '" + *best + "'?" : "";
+  return best != nullptr ? "did you mean '" + *best + "'?" : "";
 }
 
 std::string to_valid_utf8(std::string_view bytes) {

@@ -59,7 +59,7 @@ std::optional<uint64_t> parse_unsigned_any_base(std::string_view text);
 /// A kernel list of CPUs, nodes or bits, such as "0,2-5", sorted.
 std::optional<std::vector<int>> parse_range_list(std::string_view text);
 
-/// "; did you mean 'x'?" for the candidate nearest to `wrong`, or nothing if none is near.
+/// The remedy "did you mean 'x'?" for the candidate nearest to `wrong`, or nothing if none is near.
 std::string did_you_mean(std::string_view wrong, const std::vector<std::string>& candidates);
 
 /// Valid UTF-8, and different for different inputs: each stray byte, and each byte of a U+FFFD

@@ -221,8 +221,8 @@ class Translation {
     const std::vector<std::string> listed = split_list(value_of(flag));
     for (const std::string& name : listed) {
       if (std::find(known.begin(), known.end(), name) != known.end()) continue;
-      throw BadInput(
-          fmt::format("-{}: unknown metric '{}'{}", flag, name, did_you_mean(name, known)));
+      throw BadInput(fmt::format("-{}: unknown metric '{}'", flag, name),
+                     did_you_mean(name, known));
     }
     return {listed.begin(), listed.end()};
   }

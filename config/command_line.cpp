@@ -99,9 +99,9 @@ std::optional<Flags> CommandLine::parse(std::vector<std::string> arguments) {
 
 void CommandLine::refuse(const std::string& argument) const {
   if (!argument.starts_with('-')) {
-    throw BadInput("unexpected argument '" + argument + "'; " +
-                   (takes_command_
-                        ? "a command goes after --"
+    throw BadInput(
+        "unexpected argument '" + argument + "'",
+        (takes_command_ ? "a command goes after --"
                         : "a switch takes its value after '=', and --help lists the commands"));
   }
   std::vector<std::string> known;
@@ -119,7 +119,7 @@ void CommandLine::refuse(const std::string& argument) const {
   if (std::ranges::count(known, flag) > 0 && flag.starts_with("--no-")) {
     throw BadInput(fmt::format("{} takes no value", flag));
   }
-  throw BadInput(fmt::format("unknown flag '{}'{}", flag, did_you_mean(flag, known)));
+  throw BadInput(fmt::format("unknown flag '{}'", flag), did_you_mean(flag, known));
 }
 
 }  // namespace cgmeter

@@ -50,7 +50,7 @@ void flatten(const Json& object, const std::string& prefix, const std::string& p
       flatten(value, name + ".", path, assignments);
     } else {
       located(name, [&] { expect_type(!is_section(name), value, "an object"); });
-      throw BadInput("unknown key '" + name + "'" + did_you_mean(name, option_names()));
+      throw BadInput("unknown key '" + name + "'", did_you_mean(name, option_names()));
     }
   }
 }

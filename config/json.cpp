@@ -17,17 +17,17 @@ const Json& required_member(const Json& object, const char* key) {
 }
 
 /// Names the usual causes of a syntax error. `read` ends with the byte that gave offence.
-std::string_view hint_for_syntax(std::string_view read) {
+const char* hint_for_syntax(std::string_view read) {
   if (read.empty()) return "";
   const char last = read.back();
-  if (last == '#') return "; comments start with //";
-  if (last == '\'') return "; strings stand in double quotes";
+  if (last == '#') return "comments start with //";
+  if (last == '\'') return "strings stand in double quotes";
   if (static_cast<unsigned char>(last) >= 0x80) {
-    return "; look for curly quotes or a no-break space, and save the file as UTF-8";
+    return "look for curly quotes or a no-break space, and save the file as UTF-8";
   }
   read.remove_suffix(1);
-  if ((last == '}' || last == ']') && trim(read).ends_with(',')) return "; remove the last comma";
-  return read.ends_with('\\') ? "; a backslash in a string is written twice" : "";
+  if ((last == '}' || last == ']') && trim(read).ends_with(',')) return "remove the last comma";
+  return read.ends_with('\\') ? "a backslash in a string is written twice" : "";
 }
 
 }  // namespace
@@ -52,9 +52,8 @@ Json parse_user_json(std::string_view text) {
   } catch (const Json::exception& error) {
     const std::string_view message = split_once(error.what(), ' ').second;  // past "[json.exc...]"
     const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
-    throw BadInput(
-        fmt::format("broken JSON: {}{}", message.substr(0, 300),
-                    syntax != nullptr ? hint_for_syntax(text.substr(0, syntax->byte)) : ""));
+    throw BadInput(fmt::format("broken JSON: {}", message.substr(0, 300)),
+                   syntax != nullptr ? hint_for_syntax(text.substr(0, syntax->byte)) : "");
   }
 }
 
@@ -69,7 +68,7 @@ void expect_only_keys(const Json& object, const std::vector<std::string>& allowe
   expect_type(object.is_object(), object, "an object");
   for (const auto& member : object.items()) {
     if (std::find(allowed.begin(), allowed.end(), member.key()) == allowed.end()) {
-      throw BadInput("unknown key '" + member.key() + "'" + did_you_mean(member.key(), allowed));
+      throw BadInput("unknown key '" + member.key() + "'", did_you_mean(member.key(), allowed));
     }
   }
 }

@@ -32,7 +32,7 @@ void complete_paths(Paths& paths) {
   if (paths.procfs.empty()) paths.procfs = join_path(paths.rootfs, "proc");
   if (paths.sysfs.empty()) {
     // A bind mount of the root that is not recursive has an empty sys.
-    const auto entries = list_directory(join_path(paths.rootfs, "sys"));
+    const auto entries = list_directory(join_path(paths.rootfs, "sys")).or_absent();
     paths.sysfs = entries && !entries->empty() ? join_path(paths.rootfs, "sys") : "/sys";
   }
   if (paths.cgroupfs.empty()) paths.cgroupfs = join_path(paths.sysfs, "fs/cgroup");

@@ -32,8 +32,8 @@ GroupMetric parse_metric(const std::string& group, const Json& json,
   Formula formula = located("formula", [&] { return Formula(text); });
   for (const std::string& event : formula.events()) {
     if (std::find(events.begin(), events.end(), event) != events.end()) continue;
-    throw BadInput(fmt::format("formula: '{}' is not among the variant's events{}", event,
-                               did_you_mean(event, events)));
+    throw BadInput(fmt::format("formula: '{}' is not among the variant's events", event),
+                   did_you_mean(event, events));
   }
   return {group, name, std::move(formula), string_member_or_empty(json, "unit"),
           string_member_or_empty(json, "description")};

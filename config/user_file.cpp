@@ -14,7 +14,7 @@ std::string read_user_file(const std::string& path) {
   if (error == EFBIG) throw BadInput(path + ": the file is larger than the limit of 1 MiB");
   if (error != 0) throw BadInput(system_error(error, path).message);
   if (text.find('\0') != std::string::npos) {
-    throw BadInput(path + ": the file is UTF-16 or binary; save it as UTF-8");
+    throw BadInput(path + ": the file is UTF-16 or binary", "save it as UTF-8");
   }
   return text;
 }

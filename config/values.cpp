@@ -52,8 +52,8 @@ size_t parse_choice(std::string_view text, const std::vector<std::string>& choic
     return to_lower(choice) == to_lower(text);
   });
   if (found != choices.end()) return static_cast<size_t>(found - choices.begin());
-  throw BadInput(fmt::format("'{}' is not one of {}{}", text, join(choices, ", "),
-                             did_you_mean(text, choices)));
+  throw BadInput(fmt::format("'{}' is not one of {}", text, join(choices, ", ")),
+                 did_you_mean(text, choices));
 }
 
 std::string checked_pattern(std::string_view pattern) {

@@ -33,8 +33,8 @@ Mapping mapping(const YAML::Node& node, const std::vector<std::string>& allowed 
     const std::string key = located("a key", [&] { return scalar(member.first); });
     if (!allowed.empty() && std::count(allowed.begin(), allowed.end(), key) == 0) {
       const std::string hint = did_you_mean(key, allowed);
-      throw BadInput(fmt::format("the key '{}' is unknown or not implemented{}", key,
-                                 hint.empty() ? "; there are " + join(allowed, ", ") : hint));
+      throw BadInput(fmt::format("the key '{}' is unknown or not implemented", key),
+                     hint.empty() ? "there are " + join(allowed, ", ") : hint);
     }
     if (!members.emplace(key, member.second).second) {
       throw BadInput("the key '" + key + "' is given twice");
@@ -89,8 +89,8 @@ TlsConfig parse_tls(const Mapping& members, const std::string& directory) {
     });
   }
   if (!verifies && (!tls.client_ca.empty() || !tls.allowed_names.empty())) {
-    throw BadInput(
-        "clients would not be verified; set client_auth_type: RequireAndVerifyClientCert");
+    throw BadInput("clients would not be verified",
+                   "set client_auth_type: RequireAndVerifyClientCert");
   }
   const std::vector<std::string> versions{"TLS10", "TLS11", "TLS12", "TLS13"};
   tls.min_version = choice_at(members, "min_version", versions, tls.min_version);
@@ -104,7 +104,7 @@ std::map<std::string, std::string> parse_users(const Mapping& members) {
   for (const auto& [name, node] : members) {
     users[name] = scalar_at(members, name);
     if (!RE2::FullMatch(users[name], R"(\$2[aby]\$(0[4-9]|[12][0-9]|3[01])\$[./A-Za-z0-9]{53})")) {
-      throw BadInput(name + ": not a bcrypt hash; `htpasswd -nBC 10 NAME` makes one");
+      throw BadInput(name + ": not a bcrypt hash", "`htpasswd -nBC 10 NAME` makes one");
     }
   }
   return users;
@@ -113,7 +113,7 @@ std::map<std::string, std::string> parse_users(const Mapping& members) {
 std::map<std::string, std::string> parse_http(const Mapping& members) {
   if (const std::string http2 = scalar_at(members, "http2");
       !http2.empty() && parse_switch(http2)) {
-    throw BadInput("http2 is not implemented; remove it or set it to false");
+    throw BadInput("http2 is not implemented", "remove it or set it to false");
   }
   std::map<std::string, std::string> headers;
   if (!members.contains("headers")) return headers;
@@ -184,13 +184,13 @@ WebConfig parse_web_config(std::string text, const std::string& directory) {
     return parse_web_document(YAML::Load(text), directory);
   } catch (const BadInput& bad) {
     if (text.find("\u00A0") == std::string::npos) throw;
-    throw BadInput(std::string(bad.what()) + "; the file has a no-break space");
+    throw BadInput(bad.what(), "the file has a no-break space");
   } catch (const YAML::DeepRecursion&) {
     throw BadInput("the YAML is nested too deeply");
   } catch (const YAML::Exception& error) {
     const bool tabs = text.find("\n\t") != std::string::npos;
-    throw BadInput(fmt::format("broken YAML at line {}: {}{}", error.mark.line + 1, error.msg,
-                               tabs ? "; YAML is indented with spaces, not tabs" : ""));
+    throw BadInput(fmt::format("broken YAML at line {}: {}", error.mark.line + 1, error.msg),
+                   tabs ? "YAML is indented with spaces, not tabs" : "");
   }
 }
 

@@ -144,7 +144,7 @@ void check_runtimes(const Monitor& monitor, const Census& census, std::vector<Fi
 void check_faults(const Faults& faults, std::vector<Finding>& findings) {
   std::vector<std::string> counts;
   for (const auto& [reason, count] : faults.by_reason()) {
-    if (count > 0) counts.push_back(fmt::format("{} ({})", reason, count));
+    if (count > 0) counts.push_back(fmt::format("{} ({})", fault_name(reason), count));
   }
   if (counts.empty()) return;
   findings.push_back({Finding::warning, "errors", "since the start: " + join(counts, ", "),
@@ -167,11 +167,9 @@ std::vector<Finding> check_host(Monitor& monitor) {
   return findings;
 }
 
-Finding finding_from_message(Finding::Level level, std::string topic, const std::string& message) {
-  const size_t end = std::min(message.find(". "), message.find("; "));
-  Finding finding{level, std::move(topic), message.substr(0, end)};
-  if (end != std::string::npos && end + 2 < message.size()) {
-    finding.remedy = message.substr(end + 2);
+Finding to_finding(Finding::Level level, std::string topic, const Error& error) {
+  Finding finding{level, std::move(topic), error.message, error.remedy};
+  if (!finding.remedy.empty()) {
     char& first = finding.remedy.front();
     first = static_cast<char>(std::toupper(static_cast<unsigned char>(first)));
   }

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/result.h"
+
 namespace cgmeter {
 
 class Monitor;
@@ -26,7 +28,6 @@ struct Finding {
 /// reading, so a running daemon may call it, on the monitor's thread.
 std::vector<Finding> check_host(Monitor& monitor);
 
-/// From a message that gives a cause and then, after ". " or "; ", its remedy.
-Finding finding_from_message(Finding::Level level, std::string topic, const std::string& message);
+Finding to_finding(Finding::Level level, std::string topic, const Error& error);
 
 }  // namespace cgmeter

@@ -1,7 +1,6 @@
 #include "daemon/monitor.h"
 
 #include "base/log.h"
-#include "base/shortage.h"
 
 namespace cgmeter {
 namespace {
@@ -16,7 +15,8 @@ void refuse_to_lose_events(const PerfPlan& current, const PerfPlan& next) {
     for (const CounterGroup& group : current.groups) {
       for (const CounterGroup::Member& member : group.members) {
         if (member.event != shortfall.events) continue;
-        throw std::runtime_error(member.event + " would no longer be counted: " + shortfall.why);
+        throw std::runtime_error(member.event +
+                                 " would no longer be counted: " + shortfall.why.text());
       }
     }
   }
@@ -86,7 +86,7 @@ std::shared_ptr<const Reading> Monitor::read() {
   status_.cgroups_tracked = tree_.tracked();
   status_.cgroups_over_limit = tree_.skipped();
   status_.kept_files = files_.kept_files();
-  status_.perf = perf_ != nullptr ? perf_->status() : BackendStatus{"none"};
+  status_.perf = perf_ != nullptr ? perf_->status() : BackendStatus{};
   reading->add_text(format_own_metrics(status_, faults_));
   return reading;
 }
@@ -103,14 +103,9 @@ void Monitor::refresh_names() {
 
 OwnStatus::CollectorRun Monitor::run(const NamedCollector& named, const Scrape& scrape,
                                      Reading& reading) {
-  const uint64_t faults_before = faults_.total();
   const auto began = Clock::now();
-  try {
-    named.collector->collect(scrape, reading);
-  } catch (const std::exception& error) {
-    faults_.report("collector", {0, fmt::format("collector {}: {}", named.name, error.what())});
-  }
-  return {named.name, faults_.total() == faults_before, Clock::now() - began};
+  const auto error = faults_.run(named.name, [&] { named.collector->collect(scrape, reading); });
+  return {named.name, !error, Clock::now() - began};
 }
 
 void Monitor::reload(const std::function<Settings()>& load) {
@@ -127,9 +122,8 @@ void Monitor::reload(const std::function<Settings()>& load) {
 void Monitor::apply(Settings fresh) {
   std::optional<PerfPlan> plan;
   if (perf_ != nullptr) {
-    const ShortageWatch shortages;
     plan = perf_->prepare(load_perf_request(fresh.perf));
-    shortages.check();
+
     refuse_to_lose_events(perf_->plan(), *plan);  // the last step that can refuse
   }
 

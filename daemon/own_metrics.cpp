@@ -91,16 +91,16 @@ std::string format_own_metrics(const OwnStatus& status, const Faults& faults) {
             {{"reason", "descriptors"}});
   out.gauge("cgmeter_kept_files", "Statistics files that are kept open.", status.kept_files);
   out.gauge("cgmeter_perf_backend_info", "Always 1, with the perf backend in use.", 1,
-            {{"backend", std::string(status.perf.name)}});
+            {{"backend", std::string(backend_name(status.perf.kind))}});
   out.gauge("cgmeter_perf_descriptors", "Perf events that the backend holds open.",
             status.perf.descriptors);
-  if (status.perf.name == "bpf") {
+  if (status.perf.kind == Backend::bpf) {
     out.gauge("cgmeter_perf_bpf_entries", "Entries that the latest read took out of the BPF map.",
               status.perf.bpf_entries);
   }
   for (const auto& [reason, count] : faults.by_reason()) {
     out.counter("cgmeter_errors_total", "Errors that cgmeter has met and gone on from.", count,
-                {{"reason", reason}});
+                {{"reason", std::string(fault_name(reason))}});
   }
   add_collectors(status, out);
   add_process(status, out);

@@ -65,10 +65,8 @@ void add_shortfalls(const PerfPlan& plan, std::vector<Finding>& findings) {
   for (const Finding::Level level : {Finding::warning, Finding::failure}) {
     std::vector<PerfPlan::Shortfall> shortfalls = plan.shortfalls;
     std::erase_if(shortfalls, [&](const auto& shortfall) { return level_of(shortfall) != level; });
-    for (const auto& [why, subjects] : subjects_by_cause(shortfalls)) {
-      Finding finding = finding_from_message(level, std::string(kEventsTopic), why);
-      finding.text = join(subjects, ", ") + ": " + finding.text;
-      findings.push_back(std::move(finding));
+    for (const Error& error : group_by_cause(shortfalls)) {
+      findings.push_back(to_finding(level, std::string(kEventsTopic), error));
     }
   }
 }
@@ -91,7 +89,7 @@ Finding descriptors_finding(const Monitor& monitor) {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   const size_t each = descriptors_per_container(monitor.perf()->layout());
-  if (status.name != "cgroup" || each == 0) {
+  if (status.kind != Backend::cgroup || each == 0) {
     return {Finding::ok, "descriptors",
             fmt::format("{} for events, whatever the number of cgroups; the limit is {}",
                         status.descriptors, limit.rlim_cur)};
@@ -133,7 +131,8 @@ void check_perf(Monitor& monitor, std::vector<Finding>& findings) {
   add_measured_multiplexing(*perf, monitor.tree().root(), findings);
   if (perf->plan().groups.empty()) return;
   findings.push_back(
-      {Finding::ok, "backend", fmt::format("{}: {}", perf->status().name, perf->backend_reason())});
+      {Finding::ok, "backend",
+       fmt::format("{}: {}", backend_name(perf->status().kind), perf->backend_reason())});
   findings.push_back(descriptors_finding(monitor));
 }
 

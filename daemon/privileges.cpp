@@ -25,7 +25,7 @@ std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabi
   // To read the state of rootless runtimes, and writable layers.
   std::set<cap_value_t> needed{holds(held, CAP_DAC_READ_SEARCH) ? CAP_DAC_READ_SEARCH
                                                                 : CAP_DAC_OVERRIDE};
-  const auto mounts = read_file("/proc/self/mounts");
+  const auto mounts = read_file("/proc/self/mounts").or_absent();
   if (settings.collects("process") || (mounts && mounts->find("hidepid=") != std::string::npos)) {
     needed.insert(CAP_SYS_PTRACE);
   }

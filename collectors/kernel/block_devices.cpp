@@ -17,7 +17,8 @@ std::string BlockDevices::name(DeviceNumber device) {
 const DiskStatistics* BlockDevices::statistics(DeviceNumber device, std::string_view name) {
   if (!disks_) {
     auto& disks = disks_.emplace();
-    proc_.parsed("diskstats", [&](std::string_view text) { return parse_diskstats(text, disks); });
+    const auto parse = [&](std::string_view text) { return parse_diskstats(text, disks); };
+    failed_ = proc_.parsed("diskstats", parse).failure().has_value();
   }
   auto found =
       std::partition_point(disks_->begin(), disks_->end(),
@@ -35,7 +36,7 @@ const std::map<DeviceNumber, std::string>& BlockDevices::sysfs_names() {
   if (sysfs_names_) return *sysfs_names_;
   auto& by_number = sysfs_names_.emplace();
   const std::string directory = join_path(sysfs_, "block");
-  if (const auto names = list_directory(directory)) {
+  if (const auto names = list_directory(directory).or_absent()) {
     for (const std::string& entry : *names) {
       const auto number = read_line(join_path(directory, entry) + "/dev");
       if (const auto device = parse_device_number(number.value_or(""))) by_number[*device] = entry;

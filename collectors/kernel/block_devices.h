@@ -20,11 +20,15 @@ class BlockDevices {
   /// By number, or else by a name such as "/dev/sda1": btrfs has numbers of its own.
   const DiskStatistics* statistics(DeviceNumber device, std::string_view name = {});
 
+  /// Whether /proc/diskstats was needed, and could not be read in full.
+  bool failed() const { return failed_; }
+
  private:
   const std::map<DeviceNumber, std::string>& sysfs_names();
 
   const std::string& sysfs_;
   ProcFiles& proc_;
+  bool failed_ = false;
   std::optional<std::vector<DiskStatistics>> disks_;
   std::optional<std::map<DeviceNumber, std::string>> sysfs_names_;
 };

@@ -41,7 +41,7 @@ MountPoints live_mount_points() {
 /// By convention each v1 hierarchy is mounted under the names of its controllers: "cpu,cpuacct".
 MountPoints conventional_mount_points(const std::string& cgroupfs) {
   MountPoints points;
-  const auto names = list_directory(cgroupfs);
+  const auto names = list_directory(cgroupfs).or_absent();
   if (!names) return points;
   for (const std::string& name : *names) {
     for (const std::string& controller : split_list(name)) {
@@ -80,15 +80,15 @@ Result<Mounts> Mounts::find(const Paths& paths) {
     }
   }
   if (mounts.hierarchies_.empty()) {
-    return Error{ENOENT, "no cgroup hierarchy under " + paths.cgroupfs +
-                             "; mount the host's there, or set --path.cgroupfs"};
+    return Error{ENOENT, "no cgroup hierarchy under " + paths.cgroupfs,
+                 "mount the host's there, or set --path.cgroupfs"};
   }
   return mounts;
 }
 
 void Mounts::add(Controller controller, const std::string& path, bool v2) {
   Fd root = open_at(AT_FDCWD, path.c_str(), O_DIRECTORY);
-  if (!root && is_shortage(errno)) throw std::runtime_error(system_error(errno, path).message);
+  if (!root && is_shortage(errno)) throw Failure(system_error(errno, path));
   if (!root) return;
   const auto known = std::find_if(hierarchies_.begin(), hierarchies_.end(), [&](const auto& other) {
     return same_directory(other.root.get(), root.get());
@@ -97,7 +97,7 @@ void Mounts::add(Controller controller, const std::string& path, bool v2) {
   if (known != hierarchies_.end()) return;
   struct statfs filesystem {};
   if (::fstatfs(root.get(), &filesystem) != 0) {
-    throw std::runtime_error(system_error(errno, path).message);
+    throw Failure(system_error(errno, path));
   }
   const bool real = filesystem.f_type == (v2 ? CGROUP2_SUPER_MAGIC : CGROUP_SUPER_MAGIC);
   hierarchies_.push_back({path, std::move(root), v2, real});

@@ -16,7 +16,7 @@ bool start_detached(Work work, Faults& faults) {
     std::thread(std::move(work)).detach();
     return true;
   } catch (const std::system_error& failure) {
-    faults.report("thread", system_error(failure.code().value(), "can't start a thread"));
+    faults.report(Fault::thread, system_error(failure.code().value(), "can't start a thread"));
     return false;
   }
 }

@@ -7,10 +7,8 @@
 
 namespace cgmeter {
 
-MountTable::MountTable(const Paths& paths) : paths_(paths) {
-  const Fd procfs = open_at(AT_FDCWD, paths.procfs.c_str(), O_DIRECTORY);
-  host_is_copy_ = !is_procfs(procfs);
-}
+MountTable::MountTable(const Paths& paths)
+    : paths_(paths), host_is_copy_(!is_procfs(paths.procfs)) {}
 
 Result<std::span<const Filesystem>> MountTable::filesystems() {
   if (host_is_copy_) {

@@ -18,12 +18,16 @@ ProcFiles::ProcFiles(std::string directory, Faults& faults)
     : directory_(std::move(directory)),
       faults_(faults),
       root_(open_at(AT_FDCWD, directory_.c_str(), O_DIRECTORY)),
-      real_(is_procfs(root_)),
-      piece_(kProcPieceBytes) {}
+      piece_(kProcPieceBytes) {
+  if (!root_ && is_shortage(errno)) throw Failure(system_error(errno, directory_));
+  real_ = is_procfs(directory_);
+}
 
-bool is_procfs(const Fd& directory) {
+bool is_procfs(const std::string& directory) {
   struct statfs filesystem {};
-  return ::fstatfs(directory.get(), &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
+  if (::statfs(directory.c_str(), &filesystem) == 0) return filesystem.f_type == PROC_SUPER_MAGIC;
+  if (is_shortage(errno)) throw Failure(system_error(errno, directory));
+  return false;
 }
 
 const char* ProcFiles::of_process(int pid, std::string_view file) {
@@ -40,9 +44,7 @@ ProcFiles::Text ProcFiles::read(const char* path) {
   if (!root_) return std::nullopt;
   if (text_.capacity() > kKeptProcBuffer) std::string().swap(text_);
   const int error = read_at(root_.get(), path, text_, kLongestProcFile);
-  if (error == 0) return text_;
-  note_failure(path, error);
-  return std::nullopt;
+  return error == 0 ? Text(text_) : absent_or_failed(path, error);
 }
 
 ProcFiles::Text ProcFiles::read_short(const char* path) {
@@ -53,8 +55,7 @@ ProcFiles::Text ProcFiles::read_short(const char* path) {
            : -1;
   if (got == static_cast<ssize_t>(piece_.size())) return read(path);
   if (got >= 0) return std::string_view(piece_.data(), static_cast<size_t>(got));
-  note_failure(path, errno);
-  return std::nullopt;
+  return absent_or_failed(path, errno);
 }
 
 const HostMemory& ProcFiles::memory(uint64_t scrape_number) {
@@ -64,16 +65,18 @@ const HostMemory& ProcFiles::memory(uint64_t scrape_number) {
   return memory_;
 }
 
-void ProcFiles::note_failure(const char* path, int error) {
+ProcFiles::Text ProcFiles::absent_or_failed(const char* path, int error) {
   // ENXIO, EINVAL: the net directory of a process that is exiting. EOPNOTSUPP: PSI is off.
   for (const int routine : {ENOENT, ESRCH, EACCES, EPERM, ENXIO, EINVAL, EOPNOTSUPP}) {
-    if (error == routine) return;
+    if (error == routine) return std::nullopt;
   }
-  faults_.report("proc_read", system_error(error, "can't read " + join_path(directory_, path)));
+  return faults_.report(Fault::proc_read,
+                        system_error(error, "can't read " + join_path(directory_, path)));
 }
 
-void ProcFiles::report_garbled(const char* path) {
-  faults_.report("proc_parse", {0, join_path(directory_, path) + " is empty or garbled"});
+Error ProcFiles::report_garbled(const char* path) {
+  return faults_.report(Fault::proc_parse,
+                        {0, join_path(directory_, path) + " is empty or garbled"});
 }
 
 }  // namespace cgmeter

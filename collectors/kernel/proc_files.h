@@ -4,26 +4,27 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 #include "base/faults.h"
 #include "base/fd.h"
+#include "collectors/kernel/parse_read.h"
 #include "collectors/kernel/proc_parse.h"
 
 namespace cgmeter {
 
 /// Whether the directory is in the kernel's procfs, rather than in a copy of one.
-bool is_procfs(const Fd& directory);
+/// Throws Failure for a shortage.
+bool is_procfs(const std::string& directory);
 
 /// Reads the host's procfs, for all collectors.
 ///
-/// A file that is missing, that we may not read or whose process has gone gives nothing. Other
-/// errors also report the fault "proc_read", and garbled text "proc_parse". Text and paths are
-/// valid until the next call of their kind.
+/// A file that is missing, that we may not read or whose process has exited is absent. Any other
+/// error, or garbled text, fails the read and is reported. A returned text or path is valid until
+/// the next call that returns one.
 class ProcFiles {
  public:
-  using Text = std::optional<std::string_view>;
+  using Text = Read<std::string_view>;
 
   ProcFiles(std::string directory, Faults& faults);
 
@@ -36,14 +37,14 @@ class ProcFiles {
   /// For a file that the kernel makes in one piece: saves the read that would find the end.
   Text read_short(const char* path);
 
-  /// `parse` gives an optional, or a bool that is false for garbled text.
+  /// See parse_read().
   template <typename Parse>
-  std::invoke_result_t<Parse, std::string_view> parsed(const char* path, Parse parse) {
-    return checked(read(path), path, parse);
+  auto parsed(const char* path, Parse parse) {
+    return parse_read(read(path), parse, [&] { return report_garbled(path); });
   }
   template <typename Parse>
-  std::invoke_result_t<Parse, std::string_view> parsed_short(const char* path, Parse parse) {
-    return checked(read_short(path), path, parse);
+  auto parsed_short(const char* path, Parse parse) {
+    return parse_read(read_short(path), parse, [&] { return report_garbled(path); });
   }
 
   /// /proc/meminfo, read once for each `scrape_number`.
@@ -54,15 +55,8 @@ class ProcFiles {
   bool real() const { return real_; }
 
  private:
-  template <typename Parse>
-  std::invoke_result_t<Parse, std::string_view> checked(Text text, const char* path, Parse& parse) {
-    if (!text) return {};
-    auto value = parse(*text);
-    if (!value) report_garbled(path);
-    return value;
-  }
-  void note_failure(const char* path, int error);
-  void report_garbled(const char* path);
+  Text absent_or_failed(const char* path, int error);
+  Error report_garbled(const char* path);
 
   std::string directory_;
   Faults& faults_;

@@ -27,6 +27,7 @@ struct SpaceQuery {
   std::optional<Clock::time_point> asked;
   std::optional<Space> space;
   int error = 0;
+  bool error_counted = false;
 };
 
 /// statfs(), which can block for ever. Returns 0 or an errno.
@@ -60,6 +61,7 @@ struct SpaceMeter::Shared {
       lock.lock();
       query->space = error == 0 ? std::optional(space) : std::nullopt;
       query->error = error;
+      query->error_counted = false;
       query->slow = slow;
       query->pending = false;
       answered.notify_one();
@@ -109,11 +111,12 @@ std::vector<std::optional<Space>> SpaceMeter::measure(std::span<const Filesystem
   for (const auto& query : queries) {
     if (query->pending && now - query->asked.value_or(now) > kStatfsHungAfter) {
       query->space.reset();
-      faults_.report("filesystem_hung", {ETIMEDOUT, query->path + " does not answer statfs"});
+      faults_.report(Fault::filesystem_hung, {ETIMEDOUT, query->path + " does not answer statfs"});
     }
-    const int error = std::exchange(query->error, 0);
+    const int error = query->error;
     if (error != 0 && error != ENOENT && error != EACCES) {
-      faults_.report("filesystem_read", system_error(error, "statfs " + query->path));
+      faults_.report(Fault::filesystem_read, system_error(error, "statfs " + query->path),
+                     std::exchange(query->error_counted, true) ? 0 : 1);
     }
     spaces.push_back(query->space);
   }

@@ -8,7 +8,7 @@ namespace cgmeter {
 std::map<uint64_t, std::string> numbered_entries(const std::string& directory,
                                                  std::string_view prefix, std::string_view suffix) {
   std::map<uint64_t, std::string> entries;
-  const auto names = list_directory(directory);
+  const auto names = list_directory(directory).or_absent();
   if (!names) return entries;
   for (const std::string& name : *names) {
     std::string_view digits = name;
@@ -36,8 +36,7 @@ Result<std::vector<int>> read_online_cpus(const std::string& sysfs) {
 }
 
 std::vector<int> online_cpus_or_none(const std::string& sysfs) {
-  auto cpus = read_online_cpus(sysfs);
-  return cpus ? std::move(*cpus) : std::vector<int>{};
+  return read_online_cpus(sysfs).or_absent().value_or(std::vector<int>{});
 }
 
 std::map<uint64_t, std::string> online_cpu_directories(const std::string& sysfs) {

@@ -15,8 +15,15 @@ struct BackendContext {
   Tallies& tallies;
 };
 
+enum class Backend { none, cgroup, bpf };
+
+inline std::string_view backend_name(Backend backend) {
+  if (backend == Backend::none) return "none";
+  return backend == Backend::cgroup ? "cgroup" : "bpf";
+}
+
 struct BackendStatus {
-  std::string_view name;       ///< "cgroup", "bpf", or "none" where perf is unavailable
+  Backend kind = Backend::none;
   size_t descriptors = 0;      ///< perf events that are open
   size_t cgroups_waiting = 0;  ///< without counters, for lack of descriptors
   size_t bpf_entries = 0;      ///< that the latest read took from the map

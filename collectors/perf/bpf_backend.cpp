@@ -32,11 +32,11 @@ size_t most_events_on_a_cpu(const Layout& layout) {
 
 Error with_bpf_remedy(Error error) {
   if (error.code == EPERM) {
-    error.message +=
-        "; it needs root, or CAP_BPF and CAP_PERFMON, and a seccomp profile that allows bpf";
+    error.remedy =
+        "it needs root, or CAP_BPF and CAP_PERFMON, and a seccomp profile that allows bpf";
   } else if (error.code != EMFILE) {
-    error.message +=
-        "; it needs Linux 5.13 or later with BTF (/sys/kernel/btf/vmlinux), and "
+    error.remedy =
+        "it needs Linux 5.13 or later with BTF (/sys/kernel/btf/vmlinux), and "
         "--log.level=debug shows the details";
   }
   return error;
@@ -97,7 +97,7 @@ void BpfBackend::follow_layout() {
   if (events != books_.events_per_cpu()) {
     auto books = BpfBooks::load(events, context_.host.settings.perf.bpf_entries);
     if (books) resized.emplace(std::move(*books));
-    if (!books) context_.host.faults.report("bpf", books.error());
+    if (!books) context_.host.faults.report(Fault::bpf, books.error());
   }
   // A booking lists its counts in the order of its CPU's events. So a CPU whose events change is
   // stopped first, and drained while its bookings still mean what they did.
@@ -113,7 +113,7 @@ void BpfBackend::follow_layout() {
     cpus_.clear();
     books_ = std::move(*resized);
   }
-  if (const auto error = sync_cpus()) context_.host.faults.report("perf_open", *error);
+  if (const auto error = sync_cpus()) context_.host.faults.report(Fault::perf_open, *error);
   for (const auto& [cgroup, id] : ids_) {
     if (cgroup->selected && !cgroup->gone) start_counting(context_.tallies[cgroup]);
   }
@@ -130,7 +130,7 @@ void BpfBackend::read() {
 BackendStatus BpfBackend::status() const {
   size_t descriptors = 0;
   for (const auto& [cpu, events] : cpus_) descriptors += events.lease.count();
-  return {"bpf", descriptors, 0, entries_drained_};
+  return {Backend::bpf, descriptors, 0, entries_drained_};
 }
 
 std::optional<Error> BpfBackend::sync_cpus() {
@@ -187,7 +187,7 @@ void BpfBackend::flush_cpus() {
     uint32_t spills = events.spills;
     const int error = books_.flush(cpu, spills);
     if (error != 0 && error != ENXIO) {  // ENXIO: it has gone offline
-      context_.host.faults.report("bpf", system_error(error, "can't run the BPF program"));
+      context_.host.faults.report(Fault::bpf, system_error(error, "can't run the BPF program"));
     }
     if (spills != events.spills) take_spills(cpu, events, spills);
   }
@@ -201,10 +201,11 @@ void BpfBackend::take_spills(int cpu, CpuEvents& events, uint32_t spills) {
     events.spilled[i] += counts[i];
   }
   credit(id_of(context_.host.tree.root()), events, counts);
-  context_.host.faults.report("bpf_map_full",
+  context_.host.faults.report(Fault::bpf_map_full,
                               {ENOSPC,
                                "the BPF map is full, so some counts go only to the root "
-                               "cgroup; raise --perf.bpf-entries"},
+                               "cgroup",
+                               "raise --perf.bpf-entries"},
                               (spills - std::exchange(events.spills, spills)) & INT32_MAX);
 }
 
@@ -221,7 +222,8 @@ void BpfBackend::drain() {
     credit(booking.cgroup_id, events->second, booking.counts);
     for (const uint64_t id : booking.ancestor_ids) credit(id, events->second, booking.counts);
   });
-  if (error != 0) context_.host.faults.report("bpf", system_error(error, "can't read the BPF map"));
+  if (error != 0)
+    context_.host.faults.report(Fault::bpf, system_error(error, "can't read the BPF map"));
 }
 
 void BpfBackend::credit(uint64_t cgroup_id, const CpuEvents& events,

@@ -112,7 +112,7 @@ void CgroupBackend::read() {
 }
 
 BackendStatus CgroupBackend::status() const {
-  return {"cgroup", descriptors_, waiting(), 0};
+  return {Backend::cgroup, descriptors_, waiting(), 0};
 }
 
 const Sites& CgroupBackend::hardware_sites(const Counted& counted) const {
@@ -228,9 +228,9 @@ bool CgroupBackend::admit(Counted& counted, Claim claim) {
     }
     if (!std::exchange(shortage_known, true)) {
       context_.host.faults.report(
-          "perf_budget",
-          {0,
-           "too few descriptors to count every cgroup; containers go first. Raise "
+          Fault::perf_budget,
+          {0, "too few descriptors to count every cgroup; containers go first",
+           "Raise "
            "--perf.max-descriptors and the limit on open files, or use --perf.backend=bpf"});
     }
     Counted* loser = needed <= budget ? to_displace_for(counted, claim) : nullptr;
@@ -252,7 +252,7 @@ void CgroupBackend::open(Counted& counted) {
   struct stat status {};
   bool complete = directory && ::fstat(directory.get(), &status) == 0;
   if (const int error = errno; !complete && error != ENOENT && error != ENODEV) {
-    faults.report("perf_open", system_error(error, "can't open cgroup " + counted.cgroup->id));
+    faults.report(Fault::perf_open, system_error(error, "can't open cgroup " + counted.cgroup->id));
   }
   if (complete && status.st_ino == counted.inode) {  // or else the path is already another's
     complete &= counted.software.open_missing(context_.layout.sites(Pmu::software), context_.kernel,

@@ -32,10 +32,12 @@ ChosenBackend choose_backend(const BackendContext& context) {
     auto bpf = BpfBackend::create(context);
     if (bpf) return ChosenBackend{std::move(*bpf), reason};
     if (choice == BackendChoice::bpf) {
-      throw BpfUnavailable("--perf.backend=bpf: " + bpf.error().message +
-                           ". Or use --perf.backend=cgroup");
+      const auto& [code, message, remedy] = bpf.error();
+      throw BpfUnavailable(
+          {code, "--perf.backend=bpf: " + message,
+           remedy + (remedy.empty() ? "" : ". ") + "Or use --perf.backend=cgroup"});
     }
-    reason += ", but BPF is not available: " + bpf.error().message;
+    reason += ", but BPF is not available: " + bpf.error().text();
   }
   return ChosenBackend{std::make_unique<CgroupBackend>(context), reason};
 }

@@ -13,9 +13,9 @@ struct ChosenBackend {
 };
 
 /// --perf.backend says bpf, and that doesn't load.
-class BpfUnavailable : public std::runtime_error {
+class BpfUnavailable : public Failure {
  public:
-  using std::runtime_error::runtime_error;
+  using Failure::Failure;
 };
 
 /// As --perf.backend says. Throws BpfUnavailable.

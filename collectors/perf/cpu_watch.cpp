@@ -40,7 +40,7 @@ CpuWatch::CpuWatch(const CollectorContext& context, PerfKernel& kernel,
 std::set<int> CpuWatch::take_changes() {
   const auto online = read_online_cpus(context_.settings.paths.sysfs);
   if (!online) {
-    context_.faults.report("topology", online.error());
+    context_.faults.report(Fault::topology, online.error());
     return {};
   }
   for (auto& [cpu, sentinel] : online_) {

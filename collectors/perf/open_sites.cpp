@@ -31,7 +31,7 @@ bool OpenSites::open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup
     }
     complete = false;
     const bool cgroup_is_going = cgroup_fd >= 0 && opened.error().code == ENOENT;
-    if (!cgroup_is_going) faults.report("perf_open", opened.error());
+    if (!cgroup_is_going) faults.report(Fault::perf_open, opened.error());
   }
   return complete;
 }
@@ -44,8 +44,8 @@ void OpenSites::read(Entry& entry, Tally& tally, Faults& faults) {
   thread_local std::array<Count, kMaxEvents> differences;  // not cleared for each of many reads
   const Site& site = *entry.site;
   if (const int error = entry.group.read(differences)) {
-    faults.report("perf_read", system_error(error, fmt::format("can't read {} on CPU {}",
-                                                               site.group.title(), site.cpu)));
+    faults.report(Fault::perf_read, system_error(error, fmt::format("can't read {} on CPU {}",
+                                                                    site.group.title(), site.cpu)));
     return;
   }
   for (size_t i = 0; i < site.slots.size(); ++i) tally.add(site.slots[i], differences.at(i));

@@ -92,7 +92,7 @@ const Tally* PerfCollector::tally(const Cgroup& cgroup) const {
 }
 
 BackendStatus PerfCollector::status() const {
-  return backend_ ? backend_->status() : BackendStatus{"none"};
+  return backend_ ? backend_->status() : BackendStatus{};
 }
 
 void PerfCollector::follow_cpus() {
@@ -100,7 +100,7 @@ void PerfCollector::follow_cpus() {
   if (restarted_cpus_.empty()) return;
   auto topology = Topology::read(context_.settings.paths.sysfs);
   if (!topology) {
-    context_.faults.report("topology", topology.error());
+    context_.faults.report(Fault::topology, topology.error());
     return;
   }
   topology_ = std::move(*topology);
@@ -124,7 +124,7 @@ void PerfCollector::open_uncore() {
   machine.set_counting(Pmu::uncore, lease.has_value());
   if (!lease) {
     uncore_.close_except({}, machine, context_.faults);
-    context_.faults.report("perf_open", system_error(EMFILE, "can't open the uncore events"));
+    context_.faults.report(Fault::perf_open, system_error(EMFILE, "can't open the uncore events"));
     return;
   }
   uncore_lease_ = std::move(*lease);

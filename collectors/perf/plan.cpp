@@ -56,7 +56,9 @@ class Planner {
     for (Shortfall& shortfall : outcome.shortfalls) {
       if (shortfall.kind == Shortfall::too_large &&
           list.origin == PerfRequest::Origin::events_flag) {
-        throw BadInput(fmt::format("{}: {}: {}", list.place, shortfall.events, shortfall.why));
+        throw BadInput(
+            fmt::format("{}: {}: {}", list.place, shortfall.events, shortfall.why.message),
+            shortfall.why.remedy);
       }
       shortfall.by_default = list.origin == PerfRequest::Origin::defaults;
     }
@@ -65,10 +67,11 @@ class Planner {
   }
 
   void add(const NamedGroup& group) {
-    const auto cpuinfo = read_file(join_path(paths_.procfs, "cpuinfo"));
-    const std::string cpu = cpu_id(cpuinfo ? *cpuinfo : "");
-    Shortfall shortfall{Shortfall::no_variant, "",
-                        "there is no variant for this CPU, " + cpu + "; see docs/groups.md"};
+    const std::string cpu =
+        cpu_id(read_file(join_path(paths_.procfs, "cpuinfo")).or_absent().value_or(""));
+    Shortfall shortfall{Shortfall::no_variant,
+                        "",
+                        {0, "there is no variant for this CPU, " + cpu, "see docs/groups.md"}};
     for (const NamedGroup::Variant& variant : group.variants) {
       if (!variant.suits(cpu)) continue;
       Outcome outcome = located("group " + group.name, [&] { return attempt(variant.events); });
@@ -102,9 +105,11 @@ class Planner {
     for (const size_t i : starved) {
       keep(candidates_[i]);
       plan_.shortfalls.push_back(
-          {Shortfall::never_runs, candidates_[i].title(),
-           "never got counters in a trial run, and will read 0 while others hold them. Make the "
-           "group smaller, or free a counter: the NMI watchdog (kernel.nmi_watchdog) pins one",
+          {Shortfall::never_runs,
+           candidates_[i].title(),
+           {0, "never got counters in a trial run, and will read 0 while others hold them",
+            "Make the group smaller, or free a counter: the NMI watchdog (kernel.nmi_watchdog) "
+            "pins one"},
            i < default_candidates_});
     }
     return std::move(plan_);
@@ -127,8 +132,9 @@ class Planner {
           continue;
         }
         outcome.shortfalls.push_back(
-            {Shortfall::too_large, set.title(),
-             "the group needs more counters than " + group.pmu + " has; split it"});
+            {Shortfall::too_large,
+             set.title(),
+             {0, "the group needs more counters than " + group.pmu + " has", "split it"}});
       }
     }
     return outcome;
@@ -149,24 +155,24 @@ class Planner {
   }
 
   Shortfall explain(const EventSpec& event, int error, bool needs_pmu) const {
-    const auto because = [&](Shortfall::Kind kind, std::string why) {
+    const auto because = [&](Shortfall::Kind kind, Error why) {
       return Shortfall{kind, event.name, std::move(why)};
     };
     if (!trial_) {
       return because(Shortfall::unavailable,
-                     paths_.cgroupfs + " has no perf_event hierarchy of the kernel's");
+                     {0, paths_.cgroupfs + " has no perf_event hierarchy of the kernel's"});
     }
     if (is_permission_error(error)) {
-      return because(Shortfall::not_permitted,
-                     "no permission: " + permission_remedy(paths_.procfs));
+      return because(Shortfall::not_permitted, permission_error("no permission", paths_.procfs));
     }
     if (needs_pmu && topology_.core_pmus().empty() && error != ENOSYS) {
-      return because(Shortfall::no_pmu,
-                     "this host has no PMU for hardware events. In a virtual machine, turn on "
-                     "the virtual PMU or choose an instance type that has one");
+      return because(Shortfall::no_pmu, {0, "this host has no PMU for hardware events",
+                                         "In a virtual machine, turn on the virtual PMU or choose "
+                                         "an instance type that has one"});
     }
-    return because(Shortfall::unsupported, system_error(error, "not supported here").message +
-                                               "; `cgmeter events` lists what this host can count");
+    return because(Shortfall::unsupported,
+                   system_error(error, "not supported here",
+                                "`cgmeter events` lists what this host can count"));
   }
 
   void accept(const std::vector<EventSet>& sets, Outcome outcome) {
@@ -228,21 +234,24 @@ std::string PerfPlan::Shortfall::subject() const {
   return "group " + named_group + (events.empty() ? "" : " (" + events + ")");
 }
 
-std::map<std::string, std::vector<std::string>> subjects_by_cause(
-    const std::vector<Shortfall>& shortfalls) {
-  std::map<std::string, std::vector<std::string>> by_cause;
+std::vector<Error> group_by_cause(const std::vector<Shortfall>& shortfalls) {
+  std::map<std::string, std::pair<Error, std::vector<std::string>>> by_cause;
   for (const Shortfall& shortfall : shortfalls) {
-    std::vector<std::string>& subjects = by_cause[shortfall.why];
+    auto& [why, subjects] = by_cause[shortfall.why.message];
+    why = shortfall.why;
     if (std::ranges::count(subjects, shortfall.subject()) == 0)
       subjects.push_back(shortfall.subject());
   }
-  return by_cause;
+  std::vector<Error> errors;
+  for (const auto& [message, cause] : by_cause) {
+    errors.emplace_back(cause.first).message = join(cause.second, ", ") + ": " + message;
+  }
+  return errors;
 }
 
 void log_shortfalls(const PerfPlan& plan) {
-  for (const auto& [why, subjects] : subjects_by_cause(plan.shortfalls)) {
-    log::warn("not counting {}: {}", join(subjects, ", "), why);
-  }
+  for (const Error& error : group_by_cause(plan.shortfalls))
+    log::warn("not counting {}", error.text());
 }
 
 }  // namespace cgmeter

@@ -25,7 +25,7 @@ struct PerfPlan {
 
     Kind kind;
     std::string events;       ///< an event or "{a,b}"; empty where a named group has no variant
-    std::string why;          ///< with the remedy; the same for all that share a cause
+    Error why;                ///< the same for all that share a cause
     bool by_default = false;  ///< nobody asked for it by name
     std::string named_group;  ///< that is not counted because of it
 
@@ -46,9 +46,8 @@ struct PerfPlan {
 PerfPlan make_plan(const PerfRequest& request, const Topology& topology, const Paths& paths,
                    PerfKernel* kernel);
 
-/// Each subject once, by Shortfall::why.
-std::map<std::string, std::vector<std::string>> subjects_by_cause(
-    const std::vector<PerfPlan::Shortfall>& shortfalls);
+/// One for each cause, whose message starts with the events or groups that it affects.
+std::vector<Error> group_by_cause(const std::vector<PerfPlan::Shortfall>& shortfalls);
 
 /// One line for each cause.
 void log_shortfalls(const PerfPlan& plan);

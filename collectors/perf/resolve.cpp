@@ -33,7 +33,7 @@ Pmus match_pmus(const std::string& name, const Topology& topology) {
   }
   std::vector<std::string> known{"cpu"};
   for (const Pmu& pmu : topology.pmus) known.push_back(pmu.name);
-  throw BadInput(fmt::format("this host has no PMU '{}'{}", name, did_you_mean(name, known)));
+  throw BadInput(fmt::format("this host has no PMU '{}'", name), did_you_mean(name, known));
 }
 
 /// Gives an encoding that has only its numbers to the PMUs that count it.
@@ -97,7 +97,7 @@ std::optional<Encoding> generic_or_raw(const std::string& symbol) {
   }
   for (std::string& name : vendor_event_names()) known.push_back(std::move(name));
   const std::string hint = did_you_mean(symbol, known);
-  throw BadInput("unknown on this host" + (hint.empty() ? "; `cgmeter events` lists them" : hint));
+  throw BadInput("unknown on this host", hint.empty() ? "`cgmeter events` lists them" : hint);
 }
 
 std::vector<Encoding> resolve_symbol(const EventSpec& event, const Topology& topology) {

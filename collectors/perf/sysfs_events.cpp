@@ -11,8 +11,7 @@ namespace {
 constexpr std::array<std::string_view, 3> kConfigWords{"config", "config1", "config2"};
 
 std::vector<std::string> names_in(const std::string& directory) {
-  auto names = list_directory(directory);
-  return names ? std::move(*names) : std::vector<std::string>();
+  return list_directory(directory).or_absent().value_or(std::vector<std::string>());
 }
 
 std::optional<std::string> sysfs_event_terms(const Pmu& pmu, std::string_view name) {
@@ -28,8 +27,8 @@ void set_field(const Pmu& pmu, const std::string& field, uint64_t value, Encodin
   std::vector<std::string> known = names_in(pmu.directory + "/format");
   if (!whole_word && std::find(known.begin(), known.end(), field) == known.end()) {
     for (std::string& event : sysfs_event_names(pmu)) known.push_back(std::move(event));
-    throw BadInput(
-        fmt::format("{} has no event or term '{}'{}", pmu.name, field, did_you_mean(field, known)));
+    throw BadInput(fmt::format("{} has no event or term '{}'", pmu.name, field),
+                   did_you_mean(field, known));
   }
   const std::string format =
       whole_word ? field + ":0-63" : read_line(pmu.directory + "/format/" + field).value_or("");

@@ -24,7 +24,7 @@ std::map<int, uint64_t> read_nodes_by_cpu(const std::string& sysfs) {
 std::vector<Pmu> read_pmus(const std::string& sysfs) {
   std::vector<Pmu> pmus;
   const std::string directory = join_path(sysfs, "bus/event_source/devices");
-  const auto names = list_directory(directory);
+  const auto names = list_directory(directory).or_absent();
   if (!names) return pmus;
   for (const std::string& name : *names) {
     Pmu pmu{name, join_path(directory, name)};
@@ -46,7 +46,7 @@ std::vector<Pmu> read_pmus(const std::string& sysfs) {
 
 }  // namespace
 
-Result<Topology> Topology::read(const std::string& sysfs) {
+Result<Topology> Topology::read(const std::string& sysfs) try {
   const auto online = read_online_cpus(sysfs);
   if (!online) return online.error();
   Topology topology;
@@ -63,6 +63,8 @@ Result<Topology> Topology::read(const std::string& sysfs) {
   }
   topology.pmus = read_pmus(sysfs);
   return topology;
+} catch (const Failure& shortage) {
+  return shortage.error();
 }
 
 const Pmu* Topology::find_pmu(std::string_view name) const {

@@ -19,7 +19,7 @@ Result<OpenGroup> Trial::open(const CounterGroup& group, OpenGroup::Start start)
 int Trial::open_error(const CounterGroup& group) {
   const auto opened = open(group, OpenGroup::Start::at_once);
   const int error = opened ? 0 : opened.error().code;
-  if (is_shortage(error)) throw std::runtime_error(opened.error().message);
+  if (is_shortage(error)) throw Failure(opened.error());
   return error == EAGAIN || error == EBUSY ? 0 : error;
 }
 
@@ -53,21 +53,19 @@ bool is_permission_error(int error) {
   return error == EACCES || error == EPERM;
 }
 
-std::string permission_remedy(const std::string& procfs) {
+Error permission_error(const std::string& what, const std::string& procfs) {
   const Paranoid paranoid(procfs);
+  const std::string cause = what + ": kernel.perf_event_paranoid is " + paranoid.text();
   if (paranoid.demands_sys_admin()) {
-    return fmt::format(
-        "kernel.perf_event_paranoid is {}, which demands CAP_SYS_ADMIN. Run as root, or set it "
-        "to 2 and grant CAP_PERFMON; on Kubernetes use the sys-admin overlay or the Helm value "
-        "sysAdmin=true",
-        paranoid.text());
+    return {EACCES, cause + ", which demands CAP_SYS_ADMIN",
+            "Run as root, or set it to 2 and grant CAP_PERFMON; on Kubernetes use the sys-admin "
+            "overlay or the Helm value sysAdmin=true"};
   }
-  return fmt::format(
-      "kernel.perf_event_paranoid is {}. Run as root or with CAP_PERFMON (CAP_SYS_ADMIN before "
-      "Linux 5.8), under a seccomp profile that allows perf_event_open. Some runtimes' "
-      "default profiles demand CAP_SYS_ADMIN too: on Kubernetes use the sys-admin overlay or the "
-      "Helm value sysAdmin=true",
-      paranoid.text());
+  return {EACCES, cause,
+          "Run as root or with CAP_PERFMON (CAP_SYS_ADMIN before Linux 5.8), under a seccomp "
+          "profile that allows perf_event_open. Some runtimes' default profiles demand "
+          "CAP_SYS_ADMIN too: on Kubernetes use the sys-admin overlay or the Helm value "
+          "sysAdmin=true"};
 }
 
 }  // namespace cgmeter

@@ -30,6 +30,6 @@ class Trial {
 bool is_permission_error(int error);
 
 /// Why this process may not count, and what to do about it.
-std::string permission_remedy(const std::string& procfs);
+Error permission_error(const std::string& what, const std::string& procfs);
 
 }  // namespace cgmeter

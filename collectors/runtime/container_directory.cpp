@@ -46,8 +46,8 @@ struct DirectoryEntry {
   }
 };
 
-std::optional<Sighting> find_in_runtimes(const RuntimeSearch& search, RuntimeHint hint,
-                                         const std::string& id) {
+std::optional<FoundContainer> find_in_runtimes(RuntimeSearch& search, RuntimeHint hint,
+                                               const std::string& id) {
   switch (hint) {
     case RuntimeHint::docker:
       return find_in_docker(search, id);
@@ -60,8 +60,8 @@ std::optional<Sighting> find_in_runtimes(const RuntimeSearch& search, RuntimeHin
     case RuntimeHint::docker_or_containerd:
       break;
   }
-  auto sighting = find_in_containerd(search, id);
-  return sighting ? std::move(sighting) : find_in_docker(search, id);
+  auto found = find_in_containerd(search, id);
+  return found ? std::move(found) : find_in_docker(search, id);
 }
 
 }  // namespace
@@ -101,33 +101,31 @@ struct ContainerDirectory::State {
   }
 
   void report_once(DirectoryEntry& entry, const Error& error) {
-    if (!std::exchange(entry.fault_reported, true)) faults.report("runtime_state", error);
+    if (!std::exchange(entry.fault_reported, true)) faults.count(Fault::runtime_state, error);
   }
 
   /// Reads what a container keeps for life, once, so that its labels can't flap.
   void identify(std::string_view path, const std::string& id, DirectoryEntry& entry) {
-    files.take_trouble();
-    auto sighting =
-        find_in_runtimes({files, settings, delegated_user(path)}, runtime_hint(path), id);
-    const auto trouble = files.take_trouble();
-    const bool may_pass = trouble && HostFiles::may_pass(*trouble);  // and may have hidden a part
-    if (!sighting || sighting->database_unreadable || may_pass) {
-      const bool being_written = trouble && report_trouble(entry, *trouble);
-      if (!sighting || being_written || may_pass) return;
+    RuntimeSearch search{files, settings, delegated_user(path)};
+    auto found = find_in_runtimes(search, runtime_hint(path), id);
+    const bool transient = search.failure && is_transient(*search.failure);  // it may hide a part
+    if (!found || found->database_unreadable || transient) {
+      const bool being_written = search.failure && report_failure(entry, *search.failure);
+      if (!found || being_written || transient) return;
     }
-    for (LiveFile& file : sighting->live_files) entry.followed.push_back({std::move(file), {}, {}});
-    entry.pod_lacks_pause = sighting->pod_lacks_pause;
-    sighting->state.container.pid = 0;  // until refresh() has checked it
-    entry.publish(export_at(path, sighting->state));
+    for (LiveFile& file : found->live_files) entry.followed.push_back({std::move(file), {}, {}});
+    entry.pod_lacks_pause = found->pod_lacks_pause;
+    found->state.container.pid = 0;  // until refresh() has checked it
+    entry.publish(export_at(path, found->state));
   }
 
   /// Reports once for each cgroup. Returns true instead while the cause may be an unfinished write.
-  bool report_trouble(DirectoryEntry& entry, const Error& trouble) {
-    if (trouble.code == EBADMSG) {
+  bool report_failure(DirectoryEntry& entry, const Error& failure) {
+    if (failure.code == EBADMSG) {
       if (!entry.malformed_since) entry.malformed_since = Clock::now();
       if (Clock::now() - *entry.malformed_since < kStateWritingTime) return true;
     }
-    report_once(entry, trouble);
+    report_once(entry, failure);
     return false;
   }
 
@@ -152,7 +150,7 @@ struct ContainerDirectory::State {
 
   std::optional<Container> apply(LiveFile::Kind kind, const HostFile& file, std::string_view path,
                                  Container container) {
-    const std::string text = files.read(file).value_or("");
+    const std::string text = file.read_all().value_or("");
     if (kind == LiveFile::docker_config) return apply_docker_config(text, path, container);
     if (kind == LiveFile::pid) {
       container.pid = parse_pid(text);
@@ -210,7 +208,8 @@ struct ContainerDirectory::State {
     if (!pod.pod.empty()) return entry.publish(std::move(pod));
     if (delegated_user(path) != 0) return;
     within_limits(entry, [&] {
-      if (auto names = find_pod_in_logs({files, settings}, uid)) entry.publish(std::move(*names));
+      RuntimeSearch search{files, settings};
+      if (auto names = find_pod_in_logs(search, uid)) entry.publish(std::move(*names));
     });
   }
 };
@@ -245,7 +244,7 @@ void ContainerDirectory::forget(std::string_view path) {
 }
 
 std::vector<std::string> ContainerDirectory::runtimes_found() const {
-  const RuntimeSearch search{state_->files, state_->settings};
+  RuntimeSearch search{state_->files, state_->settings};
   std::vector<std::string> found;
   const auto add = [&](const std::string& runtime, const std::vector<HostPath>& directories) {
     for (const HostPath& directory : directories) {

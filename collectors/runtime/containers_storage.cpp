@@ -13,40 +13,40 @@ namespace {
 constexpr auto kStorageContainerDirectories = std::to_array<std::string_view>(
     {"overlay-containers", "btrfs-containers", "zfs-containers", "vfs-containers"});
 
-HostPath configured_storage(const RuntimeSearch& search, std::string_view key) {
+HostPath configured_storage(RuntimeSearch& search, std::string_view key) {
   const HostPath config = search.user != 0 ? search.in_home(".config/containers/storage.conf")
                                            : HostPath{"/etc/containers/storage.conf"};
-  return {parse_toml_string(search.files.read_config(config), key), search.user};
+  return {parse_toml_string(search.read_config(config), key), search.user};
 }
 
-std::optional<Sighting> read_crio_container(const RuntimeSearch& search, const HostPath& containers,
-                                            const std::string& id) {
+std::optional<FoundContainer> read_crio_container(RuntimeSearch& search, const HostPath& containers,
+                                                  const std::string& id) {
   const HostPath bundle = containers / id / "userdata";
-  const auto text = search.files.read(bundle / "config.json");
+  const auto text = search.read(bundle / "config.json");
   if (!text) return std::nullopt;
   auto state = parse_crio_bundle(*text);
   if (!state) {
-    search.files.note_malformed(bundle / "config.json");
+    search.fail_malformed(bundle / "config.json");
     return std::nullopt;
   }
   search.set_writable(state->container, {state->layer_directory, search.user},
                       {state->log_directory, search.user});
-  Sighting sighting{*state, {{LiveFile::pid, bundle / "pidfile"}}};
+  FoundContainer found{*state, {{LiveFile::pid, bundle / "pidfile"}}};
   // A sandbox starts before its containers, so by now it has a process or never will.
-  sighting.pod_lacks_pause =
-      is_runtime_id(state->sandbox_id) &&
-      !search.files.open(containers / state->sandbox_id / "userdata/pidfile");
-  return sighting;
+  found.pod_lacks_pause = is_runtime_id(state->sandbox_id) &&
+                          !search.open(containers / state->sandbox_id / "userdata/pidfile");
+  return found;
 }
 
 /// A container is listed in one of these. With `--rm` it is volatile, and with a transient store
 /// the volatile list is in the run root.
-std::optional<PodmanState> read_podman_lists(HostFiles& files, const std::vector<HostPath>& roots,
+std::optional<PodmanState> read_podman_lists(RuntimeSearch& search,
+                                             const std::vector<HostPath>& roots,
                                              std::string_view containers, std::string_view bundle,
                                              const std::string& id) {
   for (const HostPath& root : roots) {
     for (const char* name : {"containers.json", "volatile-containers.json"}) {
-      const auto list = files.read(root / containers / name);
+      const auto list = search.read(root / containers / name);
       if (!list) continue;
       if (auto state = parse_podman_files(bundle, *list, id)) return state;
     }
@@ -54,11 +54,12 @@ std::optional<PodmanState> read_podman_lists(HostFiles& files, const std::vector
   return std::nullopt;
 }
 
-std::optional<Sighting> read_podman_container(const RuntimeSearch& search,
-                                              const HostPath& graph_root,
-                                              std::string_view containers, const std::string& id) {
+std::optional<FoundContainer> read_podman_container(RuntimeSearch& search,
+                                                    const HostPath& graph_root,
+                                                    std::string_view containers,
+                                                    const std::string& id) {
   const HostPath userdata = graph_root / containers / id / "userdata";
-  const auto bundle = search.files.read(userdata / "config.json");
+  const auto bundle = search.read(userdata / "config.json");
   if (!bundle) return std::nullopt;
   std::vector<HostPath> roots{graph_root};
   std::vector<LiveFile> live_files;
@@ -68,50 +69,50 @@ std::optional<Sighting> read_podman_container(const RuntimeSearch& search,
     live_files.push_back({LiveFile::podman_health, run_root / containers / id / "healthcheck.log"});
   }
 
-  auto state = read_podman_lists(search.files, roots, containers, *bundle, id);
+  auto state = read_podman_lists(search, roots, containers, *bundle, id);
   if (!state) {
-    search.files.note_malformed(userdata / "config.json");
+    search.fail_malformed(userdata / "config.json");
     return std::nullopt;
   }
   if (is_runtime_id(state->layer_id)) {
     search.set_writable(state->container, graph_root / "overlay" / state->layer_id / "diff",
                         userdata);
   }
-  Sighting sighting{*state, std::move(live_files)};
-  const auto record = read_podman_record(search.files, roots, id);
-  sighting.database_unreadable =
-      !record || (!record->empty() && !apply_podman_record(*record, sighting.state));
-  return sighting;
+  FoundContainer found{*state, std::move(live_files)};
+  const auto record = read_podman_record(search, roots, id);
+  found.database_unreadable =
+      !record || (!record->empty() && !apply_podman_record(*record, found.state));
+  return found;
 }
 
 }  // namespace
 
-std::vector<HostPath> storage_graph_roots(const RuntimeSearch& search) {
+std::vector<HostPath> storage_graph_roots(RuntimeSearch& search) {
   return search.existing({configured_storage(search, "graphroot"),
                           search.user != 0 ? search.in_home(".local/share/containers/storage")
                                            : HostPath{"/var/lib/containers/storage"}});
 }
 
-std::vector<HostPath> storage_run_roots(const RuntimeSearch& search) {
+std::vector<HostPath> storage_run_roots(RuntimeSearch& search) {
   const std::string usual = search.user != 0
                                 ? "/run/user/" + std::to_string(search.user) + "/containers"
                                 : "/run/containers/storage";
   return search.existing({configured_storage(search, "runroot"), {usual, search.user}});
 }
 
-std::optional<Sighting> find_in_crio(const RuntimeSearch& search, const std::string& id) {
+std::optional<FoundContainer> find_in_crio(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& root : storage_run_roots(search)) {
     for (const std::string_view containers : kStorageContainerDirectories) {
-      if (auto sighting = read_crio_container(search, root / containers, id)) return sighting;
+      if (auto found = read_crio_container(search, root / containers, id)) return found;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Sighting> find_in_podman(const RuntimeSearch& search, const std::string& id) {
+std::optional<FoundContainer> find_in_podman(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& root : storage_graph_roots(search)) {
     for (const std::string_view containers : kStorageContainerDirectories) {
-      if (auto sighting = read_podman_container(search, root, containers, id)) return sighting;
+      if (auto found = read_podman_container(search, root, containers, id)) return found;
     }
   }
   return std::nullopt;

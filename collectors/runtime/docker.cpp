@@ -6,40 +6,39 @@ namespace cgmeter {
 namespace {
 
 /// Nothing for Docker's containerd snapshotter, which has no such record.
-HostPath docker_layer(HostFiles& files, const HostPath& root, const std::string& driver,
+HostPath docker_layer(RuntimeSearch& search, const HostPath& root, const std::string& driver,
                       const std::string& id) {
   if (driver != "overlay2" && driver != "fuse-overlayfs") return {};
   const std::string layer =
-      files.read(root / "image" / driver / "layerdb/mounts" / id / "mount-id").value_or("");
+      search.read(root / "image" / driver / "layerdb/mounts" / id / "mount-id").value_or("");
   return is_runtime_id(trim(layer)) ? root / driver / trim(layer) / "diff" : HostPath{};
 }
 
-std::optional<Sighting> read_docker_container(const RuntimeSearch& search, const HostPath& root,
-                                              const std::string& id) {
+std::optional<FoundContainer> read_docker_container(RuntimeSearch& search, const HostPath& root,
+                                                    const std::string& id) {
   const HostPath directory = root / "containers" / id;
   const HostPath config = directory / "config.v2.json";
-  const auto text = search.files.read(config);
+  const auto text = search.read(config);
   if (!text) return std::nullopt;
   auto state = parse_docker_config(*text);
   const HostPath host_config = directory / "hostconfig.json";
-  const auto shares_network =
-      parse_docker_shares_network(search.files.read(host_config).value_or("{}"));
+  const auto shares_network = parse_docker_shares_network(search.read(host_config).value_or("{}"));
   if (!state || !shares_network) {
-    search.files.note_malformed(state ? host_config : config);
+    search.fail_malformed(state ? host_config : config);
     return std::nullopt;
   }
   state->container.reports_network = !*shares_network;
-  search.set_writable(state->container, docker_layer(search.files, root, state->storage_driver, id),
+  search.set_writable(state->container, docker_layer(search, root, state->storage_driver, id),
                       directory);
-  return Sighting{*state, {{LiveFile::docker_config, config}}};
+  return FoundContainer{*state, {{LiveFile::docker_config, config}}};
 }
 
 /// Finds a data-root that is given on dockerd's command line, or moved by userns-remap.
-HostPath docker_root_from_bundle(const RuntimeSearch& search, const std::string& id) {
+HostPath docker_root_from_bundle(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& tasks : containerd_task_directories(search)) {
-    for (const std::string& space : search.files.subdirectories(tasks)) {
+    for (const std::string& space : search.subdirectories(tasks)) {
       if (!space.starts_with("moby")) continue;
-      if (const auto bundle = search.files.read(tasks / space / id / "config.json")) {
+      if (const auto bundle = search.read(tasks / space / id / "config.json")) {
         return {parse_docker_bundle_root(*bundle, id)};
       }
     }
@@ -49,9 +48,9 @@ HostPath docker_root_from_bundle(const RuntimeSearch& search, const std::string&
 
 }  // namespace
 
-std::vector<HostPath> docker_roots(const RuntimeSearch& search) {
+std::vector<HostPath> docker_roots(RuntimeSearch& search) {
   const auto configured = [&](const HostPath& daemon_json) {
-    return HostPath{parse_docker_data_root(search.files.read_config(daemon_json)), search.user};
+    return HostPath{parse_docker_data_root(search.read_config(daemon_json)), search.user};
   };
   if (search.user != 0) {
     return search.existing({configured(search.in_home(".config/docker/daemon.json")),
@@ -63,9 +62,9 @@ std::vector<HostPath> docker_roots(const RuntimeSearch& search) {
                           {"/var/snap/docker/common/var-lib-docker"}});
 }
 
-std::optional<Sighting> find_in_docker(const RuntimeSearch& search, const std::string& id) {
+std::optional<FoundContainer> find_in_docker(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& root : docker_roots(search)) {
-    if (auto sighting = read_docker_container(search, root, id)) return sighting;
+    if (auto found = read_docker_container(search, root, id)) return found;
   }
   const HostPath root = docker_root_from_bundle(search, id);
   return root.text.empty() ? std::nullopt : read_docker_container(search, root, id);

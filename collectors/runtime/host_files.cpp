@@ -23,6 +23,11 @@ FileVersion version_of(const struct stat& status) {
               std::chrono::nanoseconds(status.st_mtim.tv_nsec)};
 }
 
+template <typename T>
+Read<T> absent_or_failed(const Error& error) {
+  return error.code == ENOENT || error.code == ENOTDIR ? Read<T>() : Read<T>(error);
+}
+
 /// One component of a path, pinned without being opened for reading.
 struct PathStep {
   Fd fd;
@@ -83,6 +88,13 @@ std::string HostFile::read(uint64_t offset, size_t length) const {
   return bytes;
 }
 
+Read<std::string> HostFile::read_all(size_t limit) const {
+  if (version.size > limit) return system_error(EFBIG, local_path);
+  std::string text = read(0, version.size);
+  if (read_error != 0) return system_error(read_error, local_path);
+  return text;
+}
+
 HostFiles::HostFiles(const std::string& rootfs, MountTable& mounts)
     : roots_{rootfs}, mounts_(mounts) {
   if (rootfs != "/") roots_.emplace_back("/");
@@ -126,91 +138,53 @@ Result<HostFiles::Resolved> HostFiles::resolve_below(const std::string& root, co
   return resolved;
 }
 
-std::optional<HostFiles::Resolved> HostFiles::resolve(const HostPath& path, Target target) {
+Read<HostFiles::Resolved> HostFiles::resolve(const HostPath& path, Target target) {
   // The kernel would stop at a NUL byte, and so see a ".." that the walk does not.
   if (!path.text.starts_with('/') || path.text.size() >= PATH_MAX ||
       path.text.find('\0') != std::string::npos) {
     return std::nullopt;
   }
+  Read<Resolved> outcome;
   for (const std::string& root : roots_) {
     auto resolved = resolve_below(root, path, target);
     if (resolved) return std::move(*resolved);
-    note(resolved.error());
+    if (is_transient(resolved.error())) return resolved.error();  // the file may be in this root
+    if (!outcome.failure()) outcome = absent_or_failed<Resolved>(resolved.error());
   }
-  return std::nullopt;
+  return outcome;
 }
 
-std::optional<HostFile> HostFiles::open(const HostPath& path) {
-  return open(path, Target::state_file);
-}
-
-std::optional<HostFile> HostFiles::open(const HostPath& path, Target target) {
+Read<HostFile> HostFiles::open(const HostPath& path, Target target) {
   const auto resolved = resolve(path, target);
-  if (!resolved) return std::nullopt;
+  if (!resolved) return resolved.propagate<HostFile>();
   HostFile file{{}, {}, resolved->local_path()};
-  const auto acceptable = [&](mode_t mode, uid_t owner) {
-    if (!S_ISREG(mode)) {
-      note({EINVAL, file.local_path + ": not a regular file"});
-    } else if (path.user != 0 && owner != path.user) {
-      note({EPERM, file.local_path + ": not owned by user " + std::to_string(path.user)});
-    } else {
-      return true;
-    }
-    return false;
+  const auto refusal = [&](mode_t mode, uid_t owner) -> std::optional<Error> {
+    if (!S_ISREG(mode)) return Error{EINVAL, file.local_path + ": not a regular file"};
+    if (path.user == 0 || owner == path.user) return std::nullopt;
+    return Error{EPERM, file.local_path + ": not owned by user " + std::to_string(path.user)};
   };
 
-  // Checked before the open, which has effects on a device, and after it, against a swap.
+  // Checked before the open, which has side effects on a device, and after it, against a swap.
   const PathStep& last = resolved->steps.back();
-  if (!acceptable(last.mode, last.owner)) return std::nullopt;
+  if (const auto error = refusal(last.mode, last.owner)) return *error;
   const PathStep& parent = resolved->steps[resolved->steps.size() - 2];
   file.fd = open_at(parent.fd.get(), last.name.c_str(), O_NOFOLLOW);
   struct stat status {};
   if (!file.fd || ::fstat(file.fd.get(), &status) != 0) {
-    note(system_error(errno, file.local_path));
-    return std::nullopt;
+    return absent_or_failed<HostFile>(system_error(errno, file.local_path));
   }
-  if (!acceptable(status.st_mode, status.st_uid)) return std::nullopt;
+  if (const auto error = refusal(status.st_mode, status.st_uid)) return *error;
   file.version = version_of(status);
   return file;
 }
 
-std::optional<std::string> HostFiles::read(const HostFile& file, size_t limit) {
-  int error = EFBIG;
-  if (file.version.size <= limit) {
-    std::string text = file.read(0, file.version.size);
-    error = file.read_error;
-    if (error == 0) return text;
-  }
-  note(system_error(error, file.local_path));
-  return std::nullopt;
-}
-
-std::optional<std::string> HostFiles::read(const HostPath& path) {
-  const auto file = open(path);
-  return file ? read(*file) : std::nullopt;
-}
-
-std::string HostFiles::read_config(const HostPath& path) {
-  const auto file = open(path, Target::config_file);
-  return file ? read(*file).value_or("") : "";
-}
-
-std::optional<std::string> HostFiles::directory(const HostPath& path) {
+Read<std::string> HostFiles::directory(const HostPath& path) {
   const auto resolved = resolve(path, Target::directory);
-  if (!resolved) return std::nullopt;
+  if (!resolved) return resolved.propagate<std::string>();
   const PathStep& last = resolved->steps.back();
   // A user's layers may belong to any of their subordinate IDs, but never to root.
   if (!S_ISDIR(last.mode) || (path.user != 0 && last.owner == 0)) return std::nullopt;
   return resolved->local_path();
-}
-
-std::vector<std::string> HostFiles::subdirectories(const HostPath& path) {
-  const auto local_path = directory(path);
-  if (!local_path) return {};
-  auto names = list_directory(*local_path, Entries::directories);
-  if (names) return std::move(*names);
-  note(names.error());
-  return {};
 }
 
 bool HostFiles::unchanged(const HostPath& path, const std::string& local_path,
@@ -218,24 +192,6 @@ bool HostFiles::unchanged(const HostPath& path, const std::string& local_path,
   struct stat status {};
   return path.user == 0 && ::lstat(local_path.c_str(), &status) == 0 &&
          version_of(status) == version;
-}
-
-void HostFiles::note_malformed(const HostPath& path) {
-  note({EBADMSG, path.text + ": malformed or cut short"});
-}
-
-void HostFiles::note_unreadable(const HostFile& file, const HostPath& path) {
-  if (file.read_error == 0) return note_malformed(path);
-  note(system_error(file.read_error, file.local_path));
-}
-
-bool HostFiles::may_pass(const Error& trouble) {
-  return is_shortage(trouble.code) || trouble.code == EIO;
-}
-
-void HostFiles::note(Error error) {
-  if (error.code == ENOENT || error.code == ENOTDIR) return;
-  if (!trouble_ || (may_pass(error) && !may_pass(*trouble_))) trouble_ = std::move(error);
 }
 
 }  // namespace cgmeter

@@ -33,6 +33,8 @@ struct FileVersion {
   bool operator==(const FileVersion&) const = default;
 };
 
+inline constexpr size_t kMaxStateFileBytes = size_t{4} << 20;
+
 /// An open regular file.
 struct HostFile {
   Fd fd;
@@ -42,6 +44,8 @@ struct HostFile {
 
   /// Fewer bytes at the end of the file or on an error.
   std::string read(uint64_t offset, size_t length) const;
+  /// The whole file; fails with EFBIG past `limit` bytes.
+  Read<std::string> read_all(size_t limit = kMaxStateFileBytes) const;
 };
 
 /// Reads files that others control, below the host's root and then below our own.
@@ -50,47 +54,31 @@ struct HostFile {
 /// that root. Only regular files are opened. A user's paths never enter a mount that could hang.
 class HostFiles {
  public:
-  static constexpr size_t kMaxTextBytes = size_t{4} << 20;
-
   HostFiles(const std::string& rootfs, MountTable& mounts);
 
-  /// A state file, which is never a symlink.
-  std::optional<HostFile> open(const HostPath& path);
-  std::optional<std::string> read(const HostPath& path);
-  std::optional<std::string> read(const HostFile& file, size_t limit = kMaxTextBytes);
-  /// A configuration file, which may be one. Empty if it can't be read.
-  std::string read_config(const HostPath& path);
-
+  /// A state file is never a symlink; a configuration file may be one.
+  enum class Target { state_file, config_file, directory };
+  Read<HostFile> open(const HostPath& path, Target target = Target::state_file);
   /// The directory's path in this process's view, without symlinks below the root.
-  std::optional<std::string> directory(const HostPath& path);
-  std::vector<std::string> subdirectories(const HostPath& path);
+  Read<std::string> directory(const HostPath& path);
 
-  /// Whether a file that open() gave for `path` is certainly as it was. One system call.
+  /// Whether a file that open() gave for `path` is certainly unchanged. One system call.
   static bool unchanged(const HostPath& path, const std::string& local_path,
                         const FileVersion& version);
 
-  /// Notes that a file was read and made no sense.
-  void note_malformed(const HostPath& path);
-  /// The same, unless it was a read that failed.
-  void note_unreadable(const HostFile& file, const HostPath& path);
-  /// Whether the same call may well work later.
-  static bool may_pass(const Error& trouble);
-  /// A failure since the last call, other than that something doesn't exist: the first that may
-  /// pass, or else the first.
-  std::optional<Error> take_trouble() { return std::exchange(trouble_, std::nullopt); }
-
  private:
-  enum class Target { state_file, config_file, directory };
   struct Resolved;
 
-  std::optional<HostFile> open(const HostPath& path, Target target);
-  std::optional<Resolved> resolve(const HostPath& path, Target target);
+  Read<Resolved> resolve(const HostPath& path, Target target);
   Result<Resolved> resolve_below(const std::string& root, const HostPath& path, Target target);
-  void note(Error error);
 
   std::vector<std::string> roots_;
   MountTable& mounts_;
-  std::optional<Error> trouble_;
 };
+
+/// Whether the same call may succeed later.
+inline bool is_transient(const Error& error) {
+  return is_shortage(error.code) || error.code == EIO;
+}
 
 }  // namespace cgmeter

@@ -4,8 +4,6 @@
 
 #include <memory>
 
-#include "collectors/runtime/runtimes.h"
-
 namespace cgmeter {
 namespace {
 
@@ -23,7 +21,7 @@ void distrust_database(sqlite3* connection) {
   sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
   sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   sqlite3_drop_modules(connection, nullptr);
-  sqlite3_limit(connection, SQLITE_LIMIT_LENGTH, static_cast<int>(HostFiles::kMaxTextBytes));
+  sqlite3_limit(connection, SQLITE_LIMIT_LENGTH, static_cast<int>(kMaxStateFileBytes));
   sqlite3_limit(connection, SQLITE_LIMIT_SQL_LENGTH, kMaxSqliteStatementBytes);
   sqlite3_limit(connection, SQLITE_LIMIT_FUNCTION_ARG, 0);  // no costly generated columns
   sqlite3_progress_handler(
@@ -32,9 +30,9 @@ void distrust_database(sqlite3* connection) {
 }
 
 /// Works on a copy, so that it takes no lock that could hold Podman up, and opens no other file.
-std::optional<std::string> read_sqlite_record(HostFiles& files, const HostFile& file,
+std::optional<std::string> read_sqlite_record(RuntimeSearch& search, const HostFile& file,
                                               const std::string& id) {
-  auto bytes = files.read(file, kMaxSqliteBytes);
+  auto bytes = search.value_of(file.read_all(kMaxSqliteBytes));
   return bytes ? parse_podman_sqlite(std::move(*bytes), id) : std::nullopt;
 }
 
@@ -72,15 +70,16 @@ std::optional<std::string> parse_podman_sqlite(std::string database, std::string
                      static_cast<size_t>(sqlite3_column_bytes(prepared, 0)));
 }
 
-std::optional<std::string> read_podman_record(HostFiles& files, const std::vector<HostPath>& roots,
+std::optional<std::string> read_podman_record(RuntimeSearch& search,
+                                              const std::vector<HostPath>& roots,
                                               const std::string& id) {
   for (const HostPath& root : roots) {
     for (const std::string_view name : {"libpod/bolt_state.db", "db.sql", "libpod/db.sql"}) {
-      const auto file = files.open(root / name);
+      const auto file = search.open(root / name);
       if (!file) continue;
-      auto record = name.ends_with(".sql") ? read_sqlite_record(files, *file, id)
+      auto record = name.ends_with(".sql") ? read_sqlite_record(search, *file, id)
                                            : read_bolt_record(*file, id);
-      if (!record) files.note_unreadable(*file, root / name);
+      if (!record) search.fail_unreadable(*file, root / name);
       if (!record || !record->empty()) return record;
     }
   }

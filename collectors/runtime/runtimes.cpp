@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "collectors/runtime/bolt.h"
 
@@ -9,8 +10,8 @@ namespace cgmeter {
 namespace {
 
 /// For a user from a directory service, whom /etc/passwd lacks: logind has the name.
-std::string usual_home(HostFiles& files, uid_t user) {
-  const std::string record = files.read_config({"/run/systemd/users/" + std::to_string(user)});
+std::string usual_home(RuntimeSearch& search, uid_t user) {
+  const std::string record = search.read_config({"/run/systemd/users/" + std::to_string(user)});
   for (std::string_view rest = record; !rest.empty();) {
     const auto [key, value] = split_once(take_line(rest), '=');
     if (key == "NAME") return "/home/" + std::string(value);
@@ -20,20 +21,51 @@ std::string usual_home(HostFiles& files, uid_t user) {
 
 }  // namespace
 
-HostPath RuntimeSearch::in_home(std::string_view rest) const {
-  std::string home = parse_home_directory(files.read_config({"/etc/passwd"}), user);
-  if (home.empty()) home = usual_home(files, user);
+void RuntimeSearch::fail(const Error& error) {
+  if (!failure || (is_transient(error) && !is_transient(*failure))) failure = error;
+}
+
+void RuntimeSearch::fail_malformed(const HostPath& path) {
+  fail({EBADMSG, path.text + ": malformed or cut short"});
+}
+
+void RuntimeSearch::fail_unreadable(const HostFile& file, const HostPath& path) {
+  if (file.read_error == 0) return fail_malformed(path);
+  fail(system_error(file.read_error, file.local_path));
+}
+
+std::optional<std::string> RuntimeSearch::read(const HostPath& path, HostFiles::Target target) {
+  const auto file = value_of(files.open(path, target));
+  return file ? value_of(file->read_all()) : std::nullopt;
+}
+
+std::string RuntimeSearch::read_config(const HostPath& path) {
+  return read(path, HostFiles::Target::config_file).value_or("");
+}
+
+std::vector<std::string> RuntimeSearch::subdirectories(const HostPath& path) {
+  const auto local_path = value_of(files.directory(path));
+  if (!local_path) return {};
+  auto names = list_directory(*local_path, Entries::directories);
+  if (names) return std::move(*names);
+  if (names.error().code != ENOENT && names.error().code != ENOTDIR) fail(names.error());
+  return {};
+}
+
+HostPath RuntimeSearch::in_home(std::string_view rest) {
+  std::string home = parse_home_directory(read_config({"/etc/passwd"}), user);
+  if (home.empty()) home = usual_home(*this, user);
   return home.empty() ? HostPath{} : HostPath{home, user} / rest;
 }
 
-std::vector<HostPath> RuntimeSearch::existing(std::initializer_list<HostPath> candidates) const {
+std::vector<HostPath> RuntimeSearch::existing(std::initializer_list<HostPath> candidates) {
   std::vector<HostPath> found;
   std::set<std::string> local_paths;
   for (HostPath candidate : candidates) {
-    auto local_path = files.directory(candidate);
+    auto local_path = value_of(files.directory(candidate));
     if (!local_path && candidate.text.starts_with("/run/")) {
       candidate.text.insert(0, "/var");
-      local_path = files.directory(candidate);
+      local_path = value_of(files.directory(candidate));
     }
     if (local_path && local_paths.insert(*local_path).second) found.push_back(candidate);
   }
@@ -41,11 +73,11 @@ std::vector<HostPath> RuntimeSearch::existing(std::initializer_list<HostPath> ca
 }
 
 void RuntimeSearch::set_writable(Container& container, const HostPath& layer,
-                                 const HostPath& logs) const {
-  const auto local_layer = files.directory(layer);
+                                 const HostPath& logs) {
+  const auto local_layer = value_of(files.directory(layer));
   if (!local_layer) return;
   container.writable_directories = {*local_layer};
-  if (const auto local_logs = files.directory(logs)) {
+  if (const auto local_logs = value_of(files.directory(logs))) {
     container.writable_directories.push_back(*local_logs);
   }
 }
@@ -56,8 +88,8 @@ std::optional<StringMap> read_bolt_file(const HostFile& file,
                           path);
 }
 
-std::optional<Container> find_pod_in_logs(const RuntimeSearch& search, std::string_view uid) {
-  for (const std::string& name : search.files.subdirectories({"/var/log/pods"})) {
+std::optional<Container> find_pod_in_logs(RuntimeSearch& search, std::string_view uid) {
+  for (const std::string& name : search.subdirectories({"/var/log/pods"})) {
     if (auto names = parse_pod_log_directory(name, uid)) return names;
   }
   return std::nullopt;

@@ -23,46 +23,66 @@ struct LiveFile {
 };
 
 /// What a runtime's files say about a container.
-struct Sighting {
+struct FoundContainer {
   ContainerState state;
   std::vector<LiveFile> live_files;  ///< not yet applied to `state`
   bool database_unreadable = false;  ///< a later look may find more labels
   bool pod_lacks_pause = false;      ///< no sandbox process shows the pod's network
 };
 
-/// Where to look for a runtime's state.
+/// One search of the runtimes' state. It continues past files that fail, since another runtime or
+/// directory may have the answer, and keeps the failure that matters most.
 struct RuntimeSearch {
   HostFiles& files;
   const RuntimeSettings& settings;
-  uid_t user = 0;  ///< not 0: only in the state of that user's rootless runtimes
+  uid_t user = 0;                ///< not 0: only in the state of that user's rootless runtimes
+  std::optional<Error> failure;  ///< the first that is transient, or else the first
+
+  void fail(const Error& error);
+  void fail_malformed(const HostPath& path);
+  /// For a database that gave no answer: it is malformed unless a read failed.
+  void fail_unreadable(const HostFile& file, const HostPath& path);
+  /// The value, if there is one. Keeps a failure.
+  template <typename T>
+  std::optional<T> value_of(Read<T> read) {
+    if (read.failure()) fail(*read.failure());
+    return read;
+  }
+
+  std::optional<HostFile> open(const HostPath& path) { return value_of(files.open(path)); }
+  std::optional<std::string> read(const HostPath& path,
+                                  HostFiles::Target target = HostFiles::Target::state_file);
+  /// Empty if it can't be read.
+  std::string read_config(const HostPath& path);
+  std::vector<std::string> subdirectories(const HostPath& path);
 
   /// `rest` below the user's home; a path that names nothing if the home is unknown.
-  HostPath in_home(std::string_view rest) const;
+  HostPath in_home(std::string_view rest);
   /// The candidates that are there, each once. /run is also tried as /var/run, where cAdvisor's
   /// usual mounts put it.
-  std::vector<HostPath> existing(std::initializer_list<HostPath> candidates) const;
+  std::vector<HostPath> existing(std::initializer_list<HostPath> candidates);
   /// Sets `writable_directories`, unless the layer can't be seen.
-  void set_writable(Container& container, const HostPath& layer, const HostPath& logs) const;
+  void set_writable(Container& container, const HostPath& layer, const HostPath& logs);
 };
 
 /// The bucket at `path` in a bbolt database; see read_bolt_bucket().
 std::optional<StringMap> read_bolt_file(const HostFile& file,
                                         const std::vector<std::string_view>& path);
 
-std::vector<HostPath> docker_roots(const RuntimeSearch& search);
-std::optional<Sighting> find_in_docker(const RuntimeSearch& search, const std::string& id);
+std::vector<HostPath> docker_roots(RuntimeSearch& search);
+std::optional<FoundContainer> find_in_docker(RuntimeSearch& search, const std::string& id);
 
 /// The directories that hold NAMESPACE/ID/config.json.
-std::vector<HostPath> containerd_task_directories(const RuntimeSearch& search);
-std::optional<Sighting> find_in_containerd(const RuntimeSearch& search, const std::string& id);
+std::vector<HostPath> containerd_task_directories(RuntimeSearch& search);
+std::optional<FoundContainer> find_in_containerd(RuntimeSearch& search, const std::string& id);
 
 /// The storage that CRI-O and Podman share, in its lasting and its per-boot half.
-std::vector<HostPath> storage_graph_roots(const RuntimeSearch& search);
-std::vector<HostPath> storage_run_roots(const RuntimeSearch& search);
-std::optional<Sighting> find_in_crio(const RuntimeSearch& search, const std::string& id);
-std::optional<Sighting> find_in_podman(const RuntimeSearch& search, const std::string& id);
+std::vector<HostPath> storage_graph_roots(RuntimeSearch& search);
+std::vector<HostPath> storage_run_roots(RuntimeSearch& search);
+std::optional<FoundContainer> find_in_crio(RuntimeSearch& search, const std::string& id);
+std::optional<FoundContainer> find_in_podman(RuntimeSearch& search, const std::string& id);
 
 /// Only `pod` and `pod_namespace`, from the kubelet's log directories.
-std::optional<Container> find_pod_in_logs(const RuntimeSearch& search, std::string_view uid);
+std::optional<Container> find_pod_in_logs(RuntimeSearch& search, std::string_view uid);
 
 }  // namespace cgmeter

@@ -63,9 +63,8 @@ class DiskIoScrape {
   /// The root has the host's own figures for each filesystem's device.
   void add_filesystems(const Cgroup& root, MountTable& mounts) {
     constexpr uint64_t kNanosecondsPerMillisecond = 1'000'000;
-    const uint64_t faults_before = faults_.total();
     const auto filesystems = mounts.filesystems();
-    if (!filesystems) faults_.report("proc_read", filesystems.error());
+    if (!filesystems) faults_.report(Fault::proc_read, filesystems.error());
     for (const Filesystem& filesystem :
          filesystems ? *filesystems : std::span<const Filesystem>()) {
       const DiskStatistics* disk = devices_.statistics(filesystem.number, filesystem.device);
@@ -78,7 +77,7 @@ class DiskIoScrape {
         CgroupSamples(reading_, root).add(family, multiplied(disk->fields.at(i), unit), labels);
       }
     }
-    diskstats_failed_ = faults_.total() != faults_before;
+    diskstats_failed_ = !filesystems || devices_.failed();
   }
 
   void add_v2(const Cgroup& cgroup) {
@@ -135,11 +134,9 @@ class DiskIoScrape {
     const auto parse = [&](std::string_view text) {
       return parse_blkio(text, kBlkioOperations, read_);
     };
-    const uint64_t faults_before = faults_.total();
-    if (values_.statistic(cgroup, Controller::blkio, file_, parse) && !read_.empty()) {
-      return Listing::devices;
-    }
-    return faults_.total() == faults_before ? Listing::none : Listing::unknown;
+    const auto read = values_.statistic(cgroup, Controller::blkio, file_, parse);
+    if (read.failure()) return Listing::unknown;
+    return read && !read_.empty() ? Listing::devices : Listing::none;
   }
 
   void add_file_v1(const Cgroup& cgroup, const BlkioFile& file) {

@@ -50,7 +50,7 @@ class FilesystemCollector final : public Collector {
 
   void collect(const Scrape& scrape, Reading& reading) override {
     const auto mounted = mounts_.filesystems();
-    if (!mounted) faults_.report("proc_read", mounted.error());
+    if (!mounted) faults_.report(Fault::proc_read, mounted.error());
     const auto filesystems = mounted ? *mounted : std::span<const Filesystem>();
     for (const Cgroup* cgroup : scrape.cgroups) {
       if (cgroup->is_root()) {

@@ -109,7 +109,8 @@ std::optional<DiskUsage> LayerMeter::latest(const Cgroup& cgroup,
   }
   // A layer that is not mounted here, or is closed to us, is simply unknown.
   const auto error = std::exchange(layer->error, std::nullopt);
-  if (error && error->code != ENOENT && error->code != EACCES) faults_.report("layer_walk", *error);
+  if (error && error->code != ENOENT && error->code != EACCES)
+    faults_.count(Fault::layer_walk, *error);
   return layer->usage;
 }
 

@@ -33,7 +33,8 @@ double health_value(const Container* container) {
 uint64_t read_boot_time(const Paths& paths) {
   constexpr std::array<std::string_view, 1> kKey{"btime"};
   std::array<Number, 1> value;
-  if (const auto text = read_file(join_path(paths.procfs, "stat"))) parse_keyed(*text, kKey, value);
+  if (const auto text = read_file(join_path(paths.procfs, "stat")).or_absent())
+    parse_keyed(*text, kKey, value);
   return value[0].value_or(0);
 }
 

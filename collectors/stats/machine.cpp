@@ -100,8 +100,8 @@ class MachineCollector final : public Collector {
 
   void add_versions(MachineFamilies& families) const {
     const Paths& paths = settings_.paths;
-    auto release = read_file(join_path(paths.rootfs, "etc/os-release"));
-    if (!release) release = read_file(join_path(paths.rootfs, "usr/lib/os-release"));
+    auto release = read_file(join_path(paths.rootfs, "etc/os-release")).or_absent();
+    if (!release) release = read_file(join_path(paths.rootfs, "usr/lib/os-release")).or_absent();
     families.add_anonymous(
         kVersionInfo, 1,
         {{"cadvisorVersion", "cgmeter-" + std::string(version())},

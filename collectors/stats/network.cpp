@@ -76,10 +76,10 @@ class NetworkCollector final : public Collector {
   }
 
   void report_limit() {
-    faults_.report("interface_limit",
-                   {0, fmt::format("a container has more than {} network interfaces; leaving out "
-                                   "those that are last by name",
-                                   kMostInterfaces)});
+    faults_.count(Fault::interface_limit,
+                  {0, fmt::format("a container has more than {} network interfaces; leaving out "
+                                  "those that are last by name",
+                                  kMostInterfaces)});
   }
 
   Faults& faults_;

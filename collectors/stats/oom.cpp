@@ -35,7 +35,7 @@ class OomCollector final : public Collector {
   OomCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
       : tree_(context.tree),
         mounts_(context.files.mounts()),
-        faults_(context.faults),
+
         values_(context),
         proc_(std::move(proc)),
         v2_(values_.is_v2(Controller::memory)),
@@ -105,9 +105,10 @@ class OomCollector final : public Collector {
            cgroup.parent->directories.at(*index).watch < 0;
   }
 
-  Number read_kills(const Cgroup& cgroup, std::string_view file) {
+  Read<uint64_t> read_kills(const Cgroup& cgroup, std::string_view file) {
     const auto values = values_.once(cgroup, Controller::memory, file, parse_oom_kills);
-    return values ? values->front() : std::nullopt;
+    const Number kills = values ? values->front() : std::nullopt;
+    return kills ? Read(*kills) : values.propagate<uint64_t>();
   }
 
   Number read_host_kills() {
@@ -116,12 +117,11 @@ class OomCollector final : public Collector {
   }
 
   void read_own(const Cgroup& cgroup) {
-    const uint64_t faults_before = faults_.total();
-    Number kills = read_kills(cgroup, v2_ ? kOwnEvents : "memory.oom_control");
+    Read<uint64_t> kills = read_kills(cgroup, v2_ ? kOwnEvents : "memory.oom_control");
     if (v2_ && kills) has_own_events_ = true;
-    if (v2_ && !has_own_events_)
-      kills = read_kills(cgroup, kSubtreeEvents);  // which was local then
-    if (faults_.total() != faults_before) {
+    // Before Linux 5.3, memory.events did not include the descendants.
+    if (v2_ && !has_own_events_ && !kills.failure()) kills = read_kills(cgroup, kSubtreeEvents);
+    if (kills.failure()) {
       read_failed_ = true;
     } else if (kills || values_.has(cgroup, Controller::memory)) {
       ledger_.set_own(cgroup, kills);
@@ -181,7 +181,7 @@ class OomCollector final : public Collector {
 
   CgroupTree& tree_;
   const Mounts& mounts_;
-  const Faults& faults_;
+
   CgroupValues values_;
   std::shared_ptr<ProcFiles> proc_;
   bool v2_;

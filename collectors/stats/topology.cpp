@@ -37,7 +37,7 @@ Number read_cache_bytes(const std::string& path) {
 
 /// From "Node 0 MemTotal: 1024 kB".
 Number read_node_bytes(const std::string& path) {
-  const auto text = read_file(path);
+  const auto text = read_file(path).or_absent();
   const size_t at = text ? text->find("MemTotal:") : std::string::npos;
   if (at == std::string::npos) return std::nullopt;
   return parse_meminfo(std::string_view(*text).substr(at)).value_or(HostMemory{}).total;

@@ -16,6 +16,11 @@ Entry* find_remembered(std::vector<Entry>& entries, uint16_t name, uint8_t hiera
   return found == entries.end() ? nullptr : &*found;
 }
 
+/// EOPNOTSUPP: pressure files when PSI is off, and cgroup.procs in a threaded cgroup.
+bool is_missing(int error) {
+  return error == ENOENT || error == EOPNOTSUPP;
+}
+
 /// These change all the time, and no other file changes with them.
 bool is_traffic(std::string_view file) {
   return moves_tasks(file) || file == "cgroup.event_control" ||
@@ -48,22 +53,25 @@ CgroupFileCache::Text CgroupFileCache::statistic(const Cgroup& cgroup, Controlle
   const uint16_t name = intern(file);
   if (File* known = find_remembered(files, name, *hierarchy)) {
     if (known->absent) return std::nullopt;
-    if (const Text text = read_kept(known->fd.get())) return text;
+    if (const auto text = read_kept(known->fd.get())) return *text;
     files.erase(files.begin() + (known - files.data()));  // and try it afresh
     --kept_.count;
   }
 
   Fd fd = open(cgroup, *hierarchy, file);
-  const Text text = fd ? read_kept(fd.get()) : std::nullopt;
+  const auto text = fd ? read_kept(fd.get()) : std::nullopt;
   if (!text) {
-    if (note_failure(cgroup, file, errno)) files.push_back({name, *hierarchy, true, {}, {}});
-  } else if (kept_.count < kept_.limit) {
+    const int error = errno;
+    if (is_missing(error)) files.push_back({name, *hierarchy, true, {}, {}});
+    return absent_or_failed(cgroup, file, error);
+  }
+  if (kept_.count < kept_.limit) {
     if (auto lease = pool_.take_spare(1)) {
       files.push_back({name, *hierarchy, false, std::move(fd), std::move(*lease)});
       ++kept_.count;
     }
   }
-  return text;
+  return *text;
 }
 
 CgroupFileCache::Text CgroupFileCache::setting(const Cgroup& cgroup, Controller controller,
@@ -74,13 +82,15 @@ CgroupFileCache::Text CgroupFileCache::setting(const Cgroup& cgroup, Controller 
 
   std::vector<Setting>& settings = remembered_[&cgroup].settings;
   const uint16_t name = intern(file);
-  if (const Setting* known = find_remembered(settings, name, *hierarchy)) return known->text;
+  if (const Setting* known = find_remembered(settings, name, *hierarchy)) {
+    return known->text ? Text(*known->text) : Text();
+  }
   if (const int error = read_afresh(cgroup, *hierarchy, file)) {
-    if (note_failure(cgroup, file, error)) settings.push_back({name, *hierarchy, std::nullopt});
-    return std::nullopt;
+    if (is_missing(error)) settings.push_back({name, *hierarchy, std::nullopt});
+    return absent_or_failed(cgroup, file, error);
   }
   settings.push_back({name, *hierarchy, text_});
-  return text_;
+  return Text(text_);
 }
 
 CgroupFileCache::Text CgroupFileCache::once(const Cgroup& cgroup, Controller controller,
@@ -88,9 +98,7 @@ CgroupFileCache::Text CgroupFileCache::once(const Cgroup& cgroup, Controller con
   const auto hierarchy = locate(cgroup, controller);
   if (!hierarchy) return std::nullopt;
   const int error = read_afresh(cgroup, *hierarchy, file);
-  if (error == 0) return text_;
-  note_failure(cgroup, file, error);
-  return std::nullopt;
+  return error == 0 ? Text(text_) : absent_or_failed(cgroup, file, error);
 }
 
 void CgroupFileCache::changed(Cgroup& cgroup, std::string_view file) {
@@ -135,7 +143,7 @@ int CgroupFileCache::read_afresh(const Cgroup& cgroup, size_t hierarchy, std::st
   return fd ? read_all(fd.get(), text_) : errno;
 }
 
-CgroupFileCache::Text CgroupFileCache::read_kept(int fd) {
+std::optional<std::string_view> CgroupFileCache::read_kept(int fd) {
   // The kernel makes a statistics file in one piece, so a read that ends a line and leaves room
   // in the buffer is the whole of it. That saves the second read, which would only find the end.
   size_t size = 0;
@@ -157,14 +165,11 @@ CgroupFileCache::Text CgroupFileCache::read_kept(int fd) {
   }
 }
 
-bool CgroupFileCache::note_failure(const Cgroup& cgroup, std::string_view file, int error) {
-  // EOPNOTSUPP: pressure files when PSI is off, cgroup.procs in a threaded cgroup.
-  if (error == ENOENT || error == EOPNOTSUPP) return true;
-  if (error != ENODEV) {
-    faults_.report("cgroup_read",
-                   system_error(error, "can't read " + std::string(file) + " of " + cgroup.id));
-  }
-  return false;
+CgroupFileCache::Text CgroupFileCache::absent_or_failed(const Cgroup& cgroup, std::string_view file,
+                                                        int error) {
+  if (is_missing(error) || error == ENODEV) return std::nullopt;  // ENODEV: it is being removed
+  return faults_.report(Fault::cgroup_read, system_error(error, "can't read " + std::string(file) +
+                                                                    " of " + cgroup.id));
 }
 
 void CgroupFileCache::forget(const Cgroup& cgroup) {

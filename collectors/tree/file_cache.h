@@ -15,11 +15,11 @@ namespace cgmeter {
 
 /// Reads cgroups' files as cheaply as is possible without ever being stale.
 ///
-/// Each call gives nothing for a file that is missing or whose cgroup has gone, which is routine;
-/// other errors are also reported as faults. The text is valid until the next call.
+/// A file that is missing, or whose cgroup was removed, is absent. Any other error fails the read
+/// and is reported. The text is valid until the next call.
 class CgroupFileCache final : public CgroupObserver {
  public:
-  using Text = std::optional<std::string_view>;
+  using Text = Read<std::string_view>;
 
   /// Keeps up to `kept_files` descriptors open, and only while `pool` has them to spare.
   CgroupFileCache(const Mounts& mounts, DescriptorPool& pool, size_t kept_files, Faults& faults);
@@ -67,9 +67,9 @@ class CgroupFileCache final : public CgroupObserver {
   Fd open(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
   /// Into text_. Returns 0 or an errno.
   int read_afresh(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
-  Text read_kept(int fd);
-  /// Reports the error unless it is routine. Returns whether the file is simply not there.
-  bool note_failure(const Cgroup& cgroup, std::string_view file, int error);
+  /// On failure errno says why.
+  std::optional<std::string_view> read_kept(int fd);
+  Text absent_or_failed(const Cgroup& cgroup, std::string_view file, int error);
   void forget(const Cgroup& cgroup);
   void close_kept_files();
 

@@ -16,7 +16,7 @@ constexpr std::chrono::minutes kViewSearchPause{1};
 
 /// Whether this process has another number in the procfs than it has for itself.
 bool is_foreign(ProcFiles& proc) {
-  const auto status = proc.read("self/status");
+  const auto status = proc.read("self/status").or_absent();
   if (!status) return proc.real();
   const size_t at = status->find("\nNSpid:");
   if (at == std::string_view::npos) return false;
@@ -32,7 +32,7 @@ bool covers_mounts(ProcFiles& proc, const Mounts& mounts) {
   const Hierarchy& hierarchy = mounts.hierarchies().front();
   struct stat status {};
   if (!proc.real() || !hierarchy.real || ::fstat(hierarchy.root.get(), &status) != 0) return true;
-  return status.st_ino != kKernelRootInode || proc.read("2/comm") == "kthreadd\n";
+  return status.st_ino != kKernelRootInode || proc.read("2/comm").or_absent() == "kthreadd\n";
 }
 
 std::optional<int> to_pid(std::string_view name) {

@@ -83,7 +83,7 @@ void CgroupTree::subscribe(Cgroup& cgroup, Controller controller, std::string_vi
   if (pin) {
     pins_[{&cgroup, *index}].insert(*pin);
   } else if (!has_vanished(pin.error().code)) {
-    faults_.report("inotify", pin.error());
+    faults_.report(Fault::inotify, pin.error());
   }
 }
 
@@ -91,7 +91,7 @@ void CgroupTree::start_inotify() {
   auto created = Inotify::create();
   if (!created) {
     rescan_soon(
-        {created.error().code, created.error().message + "; raise fs.inotify.max_user_instances"});
+        {created.error().code, created.error().message, "raise fs.inotify.max_user_instances"});
     return;
   }
   inotify_.emplace(std::move(*created));
@@ -114,7 +114,7 @@ void CgroupTree::take_notifications() {
     }
   }
   if (batch.lost) {
-    rescan_soon({EOVERFLOW, "inotify's queue overflowed; raise fs.inotify.max_queued_events"});
+    rescan_soon({EOVERFLOW, "inotify's queue overflowed", "raise fs.inotify.max_queued_events"});
     writes_missed_ = true;
     rescan_timer_.arm(rescanned_ + rescan_pause() - Clock::now());
   }
@@ -141,7 +141,8 @@ Clock::duration CgroupTree::rescan_pause() const {
 }
 
 void CgroupTree::rescan_soon(const Error& why) {
-  if (!blind_) faults_.report("discovery", {why.code, why.message + ". Rescanning for cgroups"});
+  if (!blind_)
+    faults_.report(Fault::discovery, {why.code, why.text() + ". Rescanning for cgroups"});
   blind_ = true;
   rescan_timer_.arm(std::max<Clock::duration>(kShortestRescanPause, rescan_pause()));
 }
@@ -182,7 +183,7 @@ void CgroupTree::sync_child(Cgroup& parent, const std::string& name, Descend des
   if (parent.depth == kMaxDepth || id_bytes > kMaxIdBytes) {
     incomplete_.insert(&parent);
     if (!std::exchange(met_path_limit_, true)) {
-      faults_.report("cgroup_limit",
+      faults_.report(Fault::cgroup_limit,
                      {ENAMETOOLONG,
                       fmt::format("leaving out cgroups deeper than {} levels or with an id of more "
                                   "than {} bytes, such as {:.200}",
@@ -260,7 +261,7 @@ bool CgroupTree::attach(Cgroup& cgroup, const Inodes& inodes) {
       by_watch_[*watch] = &cgroup;
       changed = true;
     } else if (watch.error().code == ENOSPC) {
-      rescan_soon({ENOSPC, "inotify is at its limit; raise fs.inotify.max_user_watches"});
+      rescan_soon({ENOSPC, "inotify is at its limit", "raise fs.inotify.max_user_watches"});
     } else if (!has_vanished(watch.error().code)) {
       rescan_soon(watch.error());
     }
@@ -288,10 +289,12 @@ Cgroup* CgroupTree::to_displace_for(const std::string& id, size_t weight) const 
 bool CgroupTree::make_room_for(const std::string& id, size_t weight, Cgroup& parent) {
   while (weight_ + weight > max_tracked_) {
     if (!shares_) {
-      faults_.report("cgroup_limit",
-                     {0, fmt::format("more than {} cgroups: leaving some out of the largest "
-                                     "subtree; --cgroup.max-tracked sets the limit",
-                                     max_tracked_)});
+      faults_.report(Fault::cgroup_limit,
+                     {0,
+                      fmt::format("more than {} cgroups: leaving some out of the largest "
+                                  "subtree",
+                                  max_tracked_),
+                      "--cgroup.max-tracked sets the limit"});
       FairQueue& shares = shares_.emplace();
       for_each_cgroup(root_, [&](Cgroup& cgroup) {
         shares.set(cgroup, FairQueue::Standing::holds, cgroup.weight);

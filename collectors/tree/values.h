@@ -3,34 +3,36 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
-#include <type_traits>
 
 #include "collectors/kernel/cgroup_parse.h"
+#include "collectors/kernel/parse_read.h"
 #include "collectors/tree/collector.h"
 
 namespace cgmeter {
 
 inline constexpr uint64_t kNanosecondsPerMicrosecond = 1000;
 
-/// Parses what a CgroupFileCache reads. A missing file gives nothing; a garbled one also reports
-/// the fault "cgroup_parse".
+/// Parses what a CgroupFileCache reads. Garbled text fails the read, and is reported.
 class CgroupValues {
  public:
   explicit CgroupValues(const CollectorContext& context)
       : files_(context.files), faults_(context.faults) {}
 
-  /// `parse` gives an optional, or a bool that is false for garbled text.
+  /// See parse_read().
   template <typename Parse>
   auto statistic(const Cgroup& cgroup, Controller controller, std::string_view file, Parse parse) {
-    return parsed(files_.statistic(cgroup, controller, file), cgroup, file, parse);
+    return parse_read(files_.statistic(cgroup, controller, file), parse,
+                      [&] { return report_garbled(cgroup, file); });
   }
   template <typename Parse>
   auto setting(const Cgroup& cgroup, Controller controller, std::string_view file, Parse parse) {
-    return parsed(files_.setting(cgroup, controller, file), cgroup, file, parse);
+    return parse_read(files_.setting(cgroup, controller, file), parse,
+                      [&] { return report_garbled(cgroup, file); });
   }
   template <typename Parse>
   auto once(const Cgroup& cgroup, Controller controller, std::string_view file, Parse parse) {
-    return parsed(files_.once(cgroup, controller, file), cgroup, file, parse);
+    return parse_read(files_.once(cgroup, controller, file), parse,
+                      [&] { return report_garbled(cgroup, file); });
   }
 
   Number number(const Cgroup& cgroup, Controller controller, std::string_view file) {
@@ -58,16 +60,10 @@ class CgroupValues {
   }
 
  private:
-  template <typename Parse>
-  std::invoke_result_t<Parse, std::string_view> parsed(CgroupFileCache::Text text,
-                                                       const Cgroup& cgroup, std::string_view file,
-                                                       Parse& parse) {
-    if (!text) return {};
-    auto value = parse(*text);
-    if (!value) report_garbled(cgroup, file);
-    return value;
+  Error report_garbled(const Cgroup& cgroup, std::string_view file) {
+    return faults_.report(Fault::cgroup_parse, {0, std::string(file) + " of cgroup " + cgroup.id +
+                                                       " is empty or garbled"});
   }
-  void report_garbled(const Cgroup& cgroup, std::string_view file);
 
   CgroupFileCache& files_;
   Faults& faults_;

@@ -37,9 +37,9 @@ class Rehearsal {
   void attempt(const std::string& topic, const std::function<void()>& step) {
     try {
       step();
-    } catch (const std::runtime_error& error) {
-      met_bad_input_ |= dynamic_cast<const BadInput*>(&error) != nullptr;
-      findings_.push_back(finding_from_message(Finding::failure, topic, error.what()));
+    } catch (const Failure& failure) {
+      met_bad_input_ |= dynamic_cast<const BadInput*>(&failure) != nullptr;
+      findings_.push_back(to_finding(Finding::failure, topic, failure.error()));
     }
   }
 
@@ -61,7 +61,7 @@ class Rehearsal {
       findings_.push_back({Finding::warning, "web", address + " is in use",
                            "Unless that is cgmeter itself, choose another --web.listen-address"});
     } else {
-      findings_.push_back(finding_from_message(Finding::failure, "web", listener.error().message));
+      findings_.push_back(to_finding(Finding::failure, "web", listener.error()));
     }
   }
 
@@ -72,14 +72,13 @@ class Rehearsal {
     } catch (const BadInput& bad) {
       if (std::exchange(events_refused_, true)) throw;
       met_bad_input_ = true;
-      findings_.push_back(
-          finding_from_message(Finding::failure, std::string(kEventsTopic), bad.what()));
+      findings_.push_back(to_finding(Finding::failure, std::string(kEventsTopic), bad.error()));
       settings_.perf = {.events = "cpu-clock",
                         .backend = settings_.perf.backend,
                         .max_descriptors = settings_.perf.max_descriptors};
     } catch (const BpfUnavailable& error) {
       bpf_refused_ = true;
-      findings_.push_back(finding_from_message(Finding::failure, "bpf", error.what()));
+      findings_.push_back(to_finding(Finding::failure, "bpf", error.error()));
       settings_.perf.backend = BackendChoice::cgroup;
     }
     return make_monitor();
@@ -93,14 +92,14 @@ class Rehearsal {
       if (is_about_given_settings(finding)) findings_.push_back(std::move(finding));
     }
     const PerfCollector* perf = monitor->perf();
-    if (perf == nullptr || perf->status().name == "none") return;
+    if (perf == nullptr || perf->status().kind == Backend::none) return;
     if (!bpf_refused_) findings_.push_back(try_bpf(*monitor));
     if (events_refused_ || perf->plan().groups.empty()) return;
 
     const PerfPlan plan = perf->plan();
     const Topology topology = perf->topology();
     const bool root_counts_apart =
-        perf->status().name == "cgroup" && monitor->tree().root().selected;
+        perf->status().kind == Backend::cgroup && monitor->tree().root().selected;
     monitor.reset();  // its events would compete
     findings_.push_back(
         try_multiplexing(system_perf_kernel(), topology, plan, root_counts_apart ? 2 : 1));
@@ -117,12 +116,12 @@ class Rehearsal {
 
   static Finding try_bpf(const Monitor& monitor) {
     const PerfCollector& perf = *monitor.perf();
-    if (perf.status().name == "bpf") return {Finding::ok, "bpf", "loads, and is in use"};
+    if (perf.status().kind == Backend::bpf) return {Finding::ok, "bpf", "loads, and is in use"};
     Tallies tallies;
     const auto backend =
         BpfBackend::create({monitor.context(), system_perf_kernel(), perf.layout(), tallies});
     if (backend) return {Finding::ok, "bpf", "loads, so --perf.backend=bpf would work"};
-    return finding_from_message(Finding::note, "bpf", backend.error().message);
+    return to_finding(Finding::note, "bpf", backend.error());
   }
 
   Settings settings_;

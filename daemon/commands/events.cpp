@@ -29,8 +29,7 @@ class EventLister {
   size_t list() {
     const Encoding clock{"software", Pmu::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
     if (is_permission_error(trial_.open_error({clock.pmu, clock.kind, {{"cpu-clock", clock}}}))) {
-      throw std::runtime_error("no permission to count: " +
-                               permission_remedy(settings_.paths.procfs));
+      throw Failure(permission_error("no permission to count", settings_.paths.procfs));
     }
     for (const GenericEvent& event : generic_events()) {
       list_event(event.name, event.type == PERF_TYPE_SOFTWARE ? "software" : "hardware");

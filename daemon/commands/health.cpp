@@ -65,7 +65,7 @@ Flags flags_of_running_daemon() {
   Flags flags = command_line.parse(daemon->arguments).value_or(Flags{});
   // Its paths may be relative.
   if (::chdir(("/proc/" + daemon->pid + "/cwd").c_str()) != 0) {
-    throw std::runtime_error(system_error(errno, "can't enter the daemon's directory").message);
+    throw Failure(system_error(errno, "can't enter the daemon's directory"));
   }
   return flags;
 }

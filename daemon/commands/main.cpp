@@ -45,8 +45,8 @@ int dispatch(const Arguments& arguments) {
     names.emplace_back(command.name);
   }
   if (!arguments.empty() && !arguments[0].starts_with('-')) {
-    throw BadInput(
-        fmt::format("unknown command '{}'{}", arguments[0], did_you_mean(arguments[0], names)));
+    throw BadInput(fmt::format("unknown command '{}'", arguments[0]),
+                   did_you_mean(arguments[0], names));
   }
   return run_daemon(arguments, summary);
 }
@@ -64,7 +64,7 @@ int main(int argc, char** argv) {
     cgmeter::fill_closed_standard_streams();
     const int status = cgmeter::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) {
-      throw std::runtime_error(cgmeter::system_error(errno, "can't write the output").message);
+      throw cgmeter::Failure(cgmeter::system_error(errno, "can't write the output"));
     }
     return status;
   } catch (const cgmeter::BadInput& bad) {

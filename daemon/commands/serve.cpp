@@ -2,7 +2,6 @@
 #include <cstdlib>
 
 #include "base/log.h"
-#include "base/shortage.h"
 #include "base/signals.h"
 #include "base/version.h"
 #include "config/command_line.h"
@@ -26,13 +25,12 @@ void log_start(const Monitor& monitor) {
             monitor.settings().paths.cgroupfs);
   for (const std::string& note : monitor.settings().notes) log::write(log::Level::info, note);
   if (const PerfCollector* perf = monitor.perf()) {
-    log::info("perf backend: {} ({})", perf->status().name, perf->backend_reason());
+    log::info("perf backend: {} ({})", backend_name(perf->status().kind), perf->backend_reason());
     log_shortfalls(perf->plan());
   }
 }
 
 void serve(const Flags& flags) {
-  const ShortageWatch shortages;
   Settings settings = load_settings(flags);
   log::configure(settings.log_level, settings.log_format);
   WebSecurity security(settings.web.config_file);
@@ -56,7 +54,7 @@ void serve(const Flags& flags) {
   const LoopThread signal_thread(signal_loop);
 
   Monitor monitor(std::move(settings), main_loop, limits);
-  shortages.check();
+
   reload = [&] { monitor.reload([&] { return load_settings(flags); }); };
   log_start(monitor);
 
@@ -66,7 +64,7 @@ void serve(const Flags& flags) {
   Page page(monitor, http_loop, readings);
   for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
   routes.add(web.telemetry_path, metrics_route(readings));  // last, so that it wins over the page
-  const auto report = [&](std::string_view reason, const Error& error) {
+  const auto report = [&](Fault reason, const Error& error) {
     main_loop.post([&monitor, reason, error] { monitor.context().faults.report(reason, error); });
   };
   HttpServer server(

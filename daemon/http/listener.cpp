@@ -67,9 +67,8 @@ Result<Listener> listen_on(const std::string& address) {
     socket = listen_on_host("0.0.0.0", port);  // a kernel without IPv6
   }
   if (!socket) {
-    Error error = system_error(socket.error().code, "can't listen on " + address);
-    error.message += "; --web.listen-address chooses another";
-    return error;
+    return system_error(socket.error().code, "can't listen on " + address,
+                        "--web.listen-address chooses another");
   }
   std::string bound = local_address(socket->get());
   return Listener{std::move(*socket), std::move(bound)};

@@ -83,8 +83,7 @@ void HttpServer::start() {
                                    MHD_OPTION_NOTIFY_COMPLETED, on_completed, this,    //
                                    MHD_OPTION_NOTIFY_CONNECTION, on_connection, this,  //
                                    MHD_OPTION_ARRAY, tls_options.data(), MHD_OPTION_END));
-  if (!daemon_)
-    throw std::runtime_error(system_error(errno, "can't start the HTTP server").message);
+  if (!daemon_) throw Failure(system_error(errno, "can't start the HTTP server"));
 }
 
 void HttpServer::add(Result<Acceptor::Client> client) {
@@ -93,7 +92,7 @@ void HttpServer::add(Result<Acceptor::Client> client) {
                                      client->address_size) != MHD_YES) {
     client = system_error(errno, "can't set up a connection");
   }
-  if (!client) report_("http_accept", client.error());
+  if (!client) report_(Fault::http_accept, client.error());
   run_soon();
 }
 
@@ -165,7 +164,8 @@ void HttpServer::cut_off(MHD_Connection* connection) {
 
 void HttpServer::cut_off_for_room(MHD_Connection* connection) {
   cut_off(connection);
-  report_("http_cut_off", {0, "too many HTTP clients: cutting off those that are idle or slow"});
+  report_(Fault::http_cut_off,
+          {0, "too many HTTP clients: cutting off those that are idle or slow"});
 }
 
 void HttpServer::make_room_for_connection() {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "base/faults.h"
 #include "daemon/http/acceptor.h"
 #include "daemon/http/connection.h"
 #include "daemon/http/listener.h"
@@ -20,7 +21,7 @@ class HttpServer {
  public:
   using Handler = std::function<void(const ExchangePtr&)>;
   /// As Faults::report(), but called on the HTTP thread.
-  using Reporter = std::function<void(std::string_view reason, const Error&)>;
+  using Reporter = std::function<void(Fault reason, const Error&)>;
 
   static constexpr size_t kMostLargeResponses = 32;
 

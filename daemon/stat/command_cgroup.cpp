@@ -84,9 +84,9 @@ CommandCgroup::CommandCgroup(const Mounts& mounts) {
     std::string path = join_path(hierarchy->path, id_);
     if (::mkdir(path.c_str(), 0755) != 0) {
       const int error = errno;
-      throw std::runtime_error(
-          system_error(error, "can't make the cgroup " + path + " for the command").message +
-          "; run as root with the cgroups writable, or name a cgroup with -G");
+      throw Failure(
+          system_error(error, "can't make the cgroup " + path + " for the command",
+                       "run as root with the cgroups writable, or name a cgroup with -G"));
     }
     directories_.emplace_back(std::move(path), join_path(hierarchy->path, caller));
   }
@@ -95,8 +95,7 @@ CommandCgroup::CommandCgroup(const Mounts& mounts) {
 void CommandCgroup::add(pid_t pid) const {
   for (const Directory& directory : directories_) {
     if (const int error = move_process(pid, directory.path())) {
-      throw std::runtime_error(
-          system_error(error, "can't move the command to " + directory.path()).message);
+      throw Failure(system_error(error, "can't move the command to " + directory.path()));
     }
   }
 }

@@ -43,7 +43,7 @@ bool StatOutput::write(std::string_view text) {
     } else if (errno == EPIPE) {
       return false;
     } else if (errno != EINTR && errno != EAGAIN) {  // the command may make it non-blocking
-      throw std::runtime_error(system_error(errno, "can't write the output").message);
+      throw Failure(system_error(errno, "can't write the output"));
     }
   }
   return true;

@@ -27,7 +27,7 @@ void StatReporter::warn_of_shortfalls() const {
   PerfPlan plan = monitor_.perf()->plan();
   for (const PerfPlan::Shortfall& shortfall : plan.shortfalls) {
     if (shortfall.kind == PerfPlan::Shortfall::not_permitted && plan.groups.empty()) {
-      throw std::runtime_error(shortfall.why);
+      throw Failure(shortfall.why);
     }
   }
   // The rows say enough about default events on a host without a PMU.
@@ -39,7 +39,7 @@ void StatReporter::warn_of_shortfalls() const {
 
 void StatReporter::warn_of_nesting() const {
   const PerfCollector& perf = *monitor_.perf();
-  if (perf.status().name != "cgroup" || perf.layout().sites(Pmu::core).empty()) return;
+  if (perf.status().kind != Backend::cgroup || perf.layout().sites(Pmu::core).empty()) return;
   for (const StatScope::Shown& shown : scope_.list(meter_)) {
     const Cgroup* cgroup = monitor_.tree().find(shown.metered->names->id);
     for (const Cgroup* above = cgroup != nullptr ? cgroup->parent : nullptr;

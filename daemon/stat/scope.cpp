@@ -66,7 +66,7 @@ void StatScope::expect_matches(CgroupTree& tree) const {
     if (!filters.selects(*cgroup)) {
       const char* why = path.id.ends_with(".mount") ? "systemd's *.mount cgroups always are"
                                                     : "see the --cgroup.* filters";
-      throw BadInput(fmt::format("-G: '{}' is left out; {}", path.id, why));
+      throw BadInput(fmt::format("-G: '{}' is left out", path.id), why);
     }
   }
   const auto expect = [&](std::string_view kind, const std::string& pattern, auto matches) {
@@ -81,8 +81,8 @@ void StatScope::expect_matches(CgroupTree& tree) const {
       if (!name.empty() && name != pattern) known.push_back(name);
     });
     if (found) return;
-    throw BadInput(fmt::format("--{0}: no selected {0} is called '{1}'{2}", kind, pattern,
-                               did_you_mean(pattern, known)));
+    throw BadInput(fmt::format("--{0}: no selected {0} is called '{1}'", kind, pattern),
+                   did_you_mean(pattern, known));
   };
   for (const std::string& pattern : containers_) expect("container", pattern, matches_container);
   for (const std::string& pattern : pods_) expect("pod", pattern, matches_pod);

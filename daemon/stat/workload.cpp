@@ -31,14 +31,14 @@ Workload::Workload(const std::vector<std::string>& command, const sigset_t& sign
     : program_(command.front()) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw std::runtime_error(system_error(errno, "socketpair").message);
+    throw Failure(system_error(errno, "socketpair"));
   }
   channel_ = Fd(ends[0]);
   const Fd far_end(ends[1]);
   // If our parent ignores SIGCHLD, so do we, and the kernel would throw the exit status away.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   pid_ = ::fork();
-  if (pid_ < 0) throw std::runtime_error(system_error(errno, "can't start the command").message);
+  if (pid_ < 0) throw Failure(system_error(errno, "can't start the command"));
   if (pid_ == 0) {
     channel_.reset();
     wait_and_execute(far_end.get(), command, signal_mask);

@@ -61,7 +61,7 @@ TEST_CASE("Docker's state describes a container") {
     expected.started.reset();
   }
   CHECK(host.get(kDockerCgroup) == expected);
-  CHECK(host.faults.total() == 0);
+  CHECK(host.faults.by_reason().empty());
 }
 
 TEST_CASE("Docker's data-root is found wherever it is set") {
@@ -138,11 +138,11 @@ TEST_CASE("a state file that isn't an ordinary one is refused, and reported once
     std::filesystem::create_symlink(kDockerId, std::filesystem::path(path).parent_path());
   }
   SECTION("a huge one") {
-    host.root.write(kDockerConfig, docker_config() + std::string(HostFiles::kMaxTextBytes, ' '));
+    host.root.write(kDockerConfig, docker_config() + std::string(kMaxStateFileBytes, ' '));
   }
   CHECK_FALSE(host.find(kDockerCgroup));
   CHECK_FALSE(host.find(kDockerCgroup));
-  CHECK(host.faults.total() == 1);
+  CHECK(host.faults.by_reason() == std::map<Fault, uint64_t>{{Fault::runtime_state, 1}});
 }
 
 TEST_CASE("a user's cgroup is named only by files of that user") {

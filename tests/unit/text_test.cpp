@@ -38,7 +38,7 @@ TEST_CASE("printable text holds no control characters") {
 }
 
 TEST_CASE("the nearest name is offered only when it is near") {
-  CHECK(did_you_mean("cylces", {"branches", "cycles"}) == "; did you mean 'cycles'?");
+  CHECK(did_you_mean("cylces", {"branches", "cycles"}) == "did you mean 'cycles'?");
   CHECK(did_you_mean("zebra", {"branches", "cycles"}).empty());
 }
 
