@@ -6,7 +6,7 @@ find_package(CLI11 REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 foreach(module IN ITEMS gnutls libbpf libcap libcgroup libisal libmicrohttpd libxcrypt libzstd
-                        prometheus-cpp-core re2 sqlite3 yaml-cpp)
+                        prometheus-cpp-core re2 sqlite3 tomlplusplus yaml-cpp)
   pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
 endforeach()
 # RE2's .pc file asks for C++11.

@@ -88,7 +88,7 @@ std::optional<FoundContainer> read_podman_container(RuntimeSearch& search,
 }  // namespace
 
 std::vector<HostPath> storage_graph_roots(RuntimeSearch& search) {
-  return search.existing({configured_storage(search, "graphroot"),
+  return search.existing({configured_storage(search, "storage.graphroot"),
                           search.user != 0 ? search.in_home(".local/share/containers/storage")
                                            : HostPath{"/var/lib/containers/storage"}});
 }
@@ -97,7 +97,7 @@ std::vector<HostPath> storage_run_roots(RuntimeSearch& search) {
   const std::string usual = search.user != 0
                                 ? "/run/user/" + std::to_string(search.user) + "/containers"
                                 : "/run/containers/storage";
-  return search.existing({configured_storage(search, "runroot"), {usual, search.user}});
+  return search.existing({configured_storage(search, "storage.runroot"), {usual, search.user}});
 }
 
 std::optional<FoundContainer> find_in_crio(RuntimeSearch& search, const std::string& id) {

@@ -73,17 +73,6 @@ std::optional<std::chrono::system_clock::time_point> parse_timestamp(std::string
          chrono::seconds(second) + chrono::nanoseconds(nanoseconds);
 }
 
-std::string parse_toml_string(std::string_view toml, std::string_view key) {
-  while (!toml.empty()) {
-    const auto [name, rest] = split_once(take_line(toml), '=');
-    const std::string_view value = trim(rest);
-    if (trim(name) == key && (value.starts_with('"') || value.starts_with('\''))) {
-      return std::string(split_once(value.substr(1), value[0]).first);
-    }
-  }
-  return {};
-}
-
 std::string parse_home_directory(std::string_view passwd, uid_t user) {
   while (!passwd.empty()) {
     std::string_view rest = take_line(passwd);  // NAME:PASSWORD:UID:GID:COMMENT:HOME:SHELL

@@ -1,4 +1,3 @@
-
 #include "collectors/kernel/mount_table.h"
 #include "collectors/runtime/export.h"
 #include "collectors/runtime/state_parsers.h"
@@ -91,11 +90,29 @@ TEST_CASE("no environment variable is exported unless a prefix allows it") {
 }
 
 TEST_CASE("the runtimes' settings and users' homes are read") {
-  CHECK(parse_toml_string("# runroot = \"/a\"\n[storage]\n runroot='/b' # c\n", "runroot") == "/b");
-  CHECK(parse_toml_string("runroot = 1\nrunroots = \"/a\"", "runroot").empty());
   const char* passwd = "root:x:0:1000::/root:/bin/sh\nann:x:1000:100:Ann:/srv/ann:/bin/sh\n";
   CHECK(parse_home_directory(passwd, 1000) == "/srv/ann");
   CHECK(parse_home_directory(passwd, 100).empty());
+}
+
+TEST_CASE("a TOML key counts only in its own table") {
+  const std::string storage =
+      "# runroot = \"/a\"\n[other]\nrunroot = '/b'\n[storage]\n runroot='/c' # d\n";
+  CHECK(parse_toml_string(storage, "storage.runroot") == "/c");
+  CHECK(parse_toml_string(storage, "runroot").empty());
+  CHECK(parse_toml_string("version = 2\n[plugins.x]\nstate = \"/plugin\"\n", "state").empty());
+  CHECK(parse_toml_string("storage.runroot = \"/a\\u0020b\"", "storage.runroot") == "/a b");
+  CHECK(parse_toml_string("\xEF\xBB\xBF\"state\" = \"/a\"\r\n", "state") == "/a");
+  CHECK(parse_toml_string("state = 1\nstates = \"/a\"", "state").empty());
+  CHECK(parse_toml_string("state = \"/a\"\n[cut", "state").empty());
+}
+
+TEST_CASE("TOML that nests without end is refused, not parsed until the stack overflows") {
+  std::string key = "a";
+  for (int level = 0; level < 500'000; ++level) key += ".a";
+  CHECK(parse_toml_string("state = '/a'\n[" + key + "]\n", "state").empty());
+  CHECK(parse_toml_string("state = '/a'\n[" + key.substr(0, 4001) + "]\n", "state") == "/a");
+  CHECK(parse_toml_string("state = " + std::string(500'000, '['), "state").empty());
 }
 
 TEST_CASE("mounts that can hang are told from local ones") {
