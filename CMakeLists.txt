@@ -31,6 +31,7 @@ cgmeter_layer(collectors/kernel PkgConfig::libcgroup)
 cgmeter_layer(collectors/runtime nlohmann_json::nlohmann_json PkgConfig::sqlite3
   PkgConfig::tomlplusplus)
 cgmeter_layer(collectors/tree PkgConfig::re2)
+cgmeter_layer(collectors/bpf PkgConfig::libbpf)
 cgmeter_layer(collectors/stats)
 cgmeter_layer(collectors/perf PkgConfig::libbpf "${PFM_LIBRARY}")
 cgmeter_layer(daemon PkgConfig::libcap)
@@ -47,7 +48,7 @@ set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS CGMETER_VERSION="${PROJECT_VERSION}")
 cgmeter_embed(cgmeter_config built_in_group_files config/groups/*.json)
 cgmeter_embed(cgmeter_daemon_page page_files daemon/page/assets/*)
-cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/book.bpf.c)
+cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/counters.bpf.c)
 
 add_executable(cgmeter daemon/commands/main.cpp)
 target_link_libraries(cgmeter PRIVATE cgmeter_daemon_commands)

@@ -2,9 +2,6 @@
 #   std::span<const cgmeter::EmbeddedFile> cgmeter::FUNCTION();
 function(cgmeter_embed target function glob)
   file(GLOB files CONFIGURE_DEPENDS ${glob})
-  if(NOT files)
-    set(files ${glob})
-  endif()
   set(assembly "")
   set(declarations "")
   set(entries "")

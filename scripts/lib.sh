@@ -15,7 +15,7 @@ library_packages=(
   libtomlplusplus-dev libutfcpp-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
   prometheus-cpp-dev zlib1g-dev
 )
-build_packages=(g++ clang cmake ninja-build pkgconf "${library_packages[@]}")
+build_packages=(g++ bpftool clang cmake ninja-build pkgconf "${library_packages[@]}")
 
 say() { printf '==> %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }

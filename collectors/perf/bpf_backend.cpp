@@ -45,18 +45,18 @@ Error with_bpf_remedy(Error error) {
 }  // namespace
 
 Result<std::unique_ptr<BpfBackend>> BpfBackend::create(const BackendContext& context) {
-  auto books =
-      BpfBooks::load(most_events_on_a_cpu(context.layout), context.host.settings.perf.bpf_entries);
-  if (!books) return with_bpf_remedy(books.error());
-  auto backend = std::make_unique<BpfBackend>(context, std::move(*books));
+  auto counters = BpfCounters::load(most_events_on_a_cpu(context.layout),
+                                    context.host.settings.perf.bpf_entries);
+  if (!counters) return with_bpf_remedy(counters.error());
+  auto backend = std::make_unique<BpfBackend>(context, std::move(*counters));
   const auto error = backend->sync_cpus();
   if (error && backend->cpus_.empty()) return with_bpf_remedy(*error);
   return backend;
 }
 
-BpfBackend::BpfBackend(const BackendContext& context, BpfBooks books)
+BpfBackend::BpfBackend(const BackendContext& context, BpfCounters counters)
     : context_(context),
-      books_(std::move(books)),
+      counters_(std::move(counters)),
       flush_timer_(context.host.loop, [this] { flush_cpus(); }),
       drain_timer_(context.host.loop, [this] { drain(); }) {}
 
@@ -75,8 +75,8 @@ void BpfBackend::changed(Cgroup& cgroup, std::string_view file) {
   if (!cgroup.selected) return;
   Tally& tally = context_.tallies[&cgroup];
   start_counting(tally);
-  for (Unclaimed& unclaimed : unclaimed_) {
-    if (const auto early = unclaimed.extract(id)) tally.add(early.mapped());
+  for (Undiscovered& undiscovered : undiscovered_) {
+    if (const auto early = undiscovered.extract(id)) tally.add(early.mapped());
   }
 }
 
@@ -93,25 +93,25 @@ void BpfBackend::forget(const Cgroup& cgroup) {
 
 void BpfBackend::follow_layout() {
   const size_t events = most_events_on_a_cpu(context_.layout);
-  std::optional<BpfBooks> resized;
-  if (events != books_.events_per_cpu()) {
-    auto books = BpfBooks::load(events, context_.host.settings.perf.bpf_entries);
-    if (books) resized.emplace(std::move(*books));
-    if (!books) context_.host.faults.report(Fault::bpf, books.error());
+  std::optional<BpfCounters> resized;
+  if (events != counters_.events_per_cpu()) {
+    auto counters = BpfCounters::load(events, context_.host.settings.perf.bpf_entries);
+    if (counters) resized.emplace(std::move(*counters));
+    if (!counters) context_.host.faults.report(Fault::bpf, counters.error());
   }
-  // A booking lists its counts in the order of its CPU's events. So a CPU whose events change is
-  // stopped first, and drained while its bookings still mean what they did.
+  // A map entry lists its counts in the order of its CPU's events. A CPU whose events change is
+  // therefore stopped, and its entries drained, before the new events are opened.
   const std::map<int, Sites> wanted = sites_by_cpu(context_.layout);
   for (const auto& [cpu, open] : cpus_) {
     if (!resized && wanted.contains(cpu) && wanted.at(cpu) == open.sites) continue;
-    uint32_t spills = 0;  // drain() asks again, and reports a failure too
-    static_cast<void>(books_.flush(cpu, spills));
-    static_cast<void>(books_.stop(cpu));
+    uint32_t overflows = 0;  // drain() asks again, and reports a failure too
+    static_cast<void>(counters_.flush(cpu, overflows));
+    static_cast<void>(counters_.stop(cpu));
   }
   drain();
   if (resized) {
     cpus_.clear();
-    books_ = std::move(*resized);
+    counters_ = std::move(*resized);
   }
   if (const auto error = sync_cpus()) context_.host.faults.report(Fault::perf_open, *error);
   for (const auto& [cgroup, id] : ids_) {
@@ -138,7 +138,7 @@ std::optional<Error> BpfBackend::sync_cpus() {
   std::erase_if(cpus_, [&](const auto& open) {
     const auto found = wanted.find(open.first);
     if (found != wanted.end() && found->second == open.second.sites) return false;
-    static_cast<void>(books_.stop(open.first));  // the map, too, holds the events open
+    static_cast<void>(counters_.stop(open.first));  // the map, too, holds the events open
     return true;
   });
   std::optional<Error> first_error;
@@ -159,46 +159,46 @@ Result<BpfBackend::CpuEvents> BpfBackend::open_cpu(int cpu, const Sites& sites) 
   const auto failure = [&](int error) {
     return system_error(error, fmt::format("can't set up BPF counting on CPU {}", cpu));
   };
-  if (count_events(sites) > books_.events_per_cpu()) return failure(E2BIG);
+  if (count_events(sites) > counters_.events_per_cpu()) return failure(E2BIG);
   auto lease = context_.host.descriptors.take(count_events(sites));
   if (!lease) return failure(EMFILE);
   CpuEvents events;
   events.sites = sites;
   events.lease = std::move(*lease);
-  if (const int error = books_.stop(cpu)) return failure(error);
+  if (const int error = counters_.stop(cpu)) return failure(error);
   for (const auto& site : sites) {
     auto group = OpenGroup::open(context_.kernel, site->group, -1, cpu);
     if (!group) return group.error();
     for (size_t i = 0; i < group->size(); ++i) {
-      if (const int error = books_.set_event(cpu, events.slots.size(), group->fd(i))) {
+      if (const int error = counters_.set_event(cpu, events.slots.size(), group->fd(i))) {
         return failure(error);
       }
       events.slots.push_back(site->slots[i]);
     }
     events.groups.push_back(std::move(*group));
   }
-  events.spilled.resize(events.slots.size());
-  if (const int error = books_.start(cpu, events.spills)) return failure(error);
+  events.overflowed.resize(events.slots.size());
+  if (const int error = counters_.start(cpu, events.overflows)) return failure(error);
   return events;
 }
 
 void BpfBackend::flush_cpus() {
   for (auto& [cpu, events] : cpus_) {
-    uint32_t spills = events.spills;
-    const int error = books_.flush(cpu, spills);
+    uint32_t overflows = events.overflows;
+    const int error = counters_.flush(cpu, overflows);
     if (error != 0 && error != ENXIO) {  // ENXIO: it has gone offline
       context_.host.faults.report(Fault::bpf, system_error(error, "can't run the BPF program"));
     }
-    if (spills != events.spills) take_spills(cpu, events, spills);
+    if (overflows != events.overflows) take_overflows(cpu, events, overflows);
   }
 }
 
-void BpfBackend::take_spills(int cpu, CpuEvents& events, uint32_t spills) {
-  std::vector<Count> counts(events.spilled.size());
-  if (books_.read_spilled(cpu, counts) != 0) return;  // it will be there next time
+void BpfBackend::take_overflows(int cpu, CpuEvents& events, uint32_t overflows) {
+  std::vector<Count> counts(events.overflowed.size());
+  if (counters_.read_overflowed(cpu, counts) != 0) return;  // it will be there next time
   for (size_t i = 0; i < counts.size(); ++i) {
-    counts[i] = difference(counts[i], events.spilled[i]);
-    events.spilled[i] += counts[i];
+    counts[i] = difference(counts[i], events.overflowed[i]);
+    events.overflowed[i] += counts[i];
   }
   credit(id_of(context_.host.tree.root()), events, counts);
   context_.host.faults.report(Fault::bpf_map_full,
@@ -206,21 +206,21 @@ void BpfBackend::take_spills(int cpu, CpuEvents& events, uint32_t spills) {
                                "the BPF map is full, so some counts go only to the root "
                                "cgroup",
                                "raise --perf.bpf-entries"},
-                              (spills - std::exchange(events.spills, spills)) & INT32_MAX);
+                              (overflows - std::exchange(events.overflows, overflows)) & INT32_MAX);
 }
 
 void BpfBackend::drain() {
   drain_timer_.cancel();
-  unclaimed_[1] = std::exchange(unclaimed_[0], {});
-  books_.turn();
+  undiscovered_[1] = std::exchange(undiscovered_[0], {});
+  counters_.swap_buffers();
   flush_cpus();
   entries_drained_ = 0;
-  const int error = books_.drain([&](const BpfBooks::Booking& booking) {
+  const int error = counters_.drain([&](const BpfCounters::Charge& charge) {
     ++entries_drained_;
-    const auto events = cpus_.find(booking.cpu);
+    const auto events = cpus_.find(charge.cpu);
     if (events == cpus_.end()) return;
-    credit(booking.cgroup_id, events->second, booking.counts);
-    for (const uint64_t id : booking.ancestor_ids) credit(id, events->second, booking.counts);
+    credit(charge.cgroup_id, events->second, charge.counts);
+    for (const uint64_t id : charge.ancestor_ids) credit(id, events->second, charge.counts);
   });
   if (error != 0)
     context_.host.faults.report(Fault::bpf, system_error(error, "can't read the BPF map"));
@@ -230,7 +230,8 @@ void BpfBackend::credit(uint64_t cgroup_id, const CpuEvents& events,
                         std::span<const Count> counts) {
   const auto known = by_id_.find(cgroup_id);
   if (known != by_id_.end() && !known->second->selected) return;
-  Tally& tally = known != by_id_.end() ? context_.tallies[known->second] : unclaimed_[0][cgroup_id];
+  Tally& tally =
+      known != by_id_.end() ? context_.tallies[known->second] : undiscovered_[0][cgroup_id];
   for (size_t i = 0; i < events.slots.size(); ++i) tally.add(events.slots[i], counts[i]);
 }
 

@@ -6,18 +6,18 @@
 #include <unordered_map>
 
 #include "collectors/perf/backend.h"
-#include "collectors/perf/bpf_books.h"
+#include "collectors/perf/bpf_counters.h"
 
 namespace cgmeter {
 
-/// Opens one set of events on each CPU, and has a BPF program book them to cgroups as they switch.
-/// Exact at every level, with no descriptor for any cgroup.
+/// Opens one set of events on each CPU, and has a BPF program charge them to cgroups at each
+/// switch. Exact at every level, with no descriptor for any cgroup.
 class BpfBackend final : public PerfBackend {
  public:
   /// Fails, with the remedy in the message, where the program doesn't load or attach.
   static Result<std::unique_ptr<BpfBackend>> create(const BackendContext& context);
 
-  BpfBackend(const BackendContext& context, BpfBooks books);
+  BpfBackend(const BackendContext& context, BpfCounters counters);
 
   void added(Cgroup& cgroup) override;
   void changed(Cgroup& cgroup, std::string_view file) override;
@@ -30,32 +30,32 @@ class BpfBackend final : public PerfBackend {
  private:
   struct CpuEvents {
     Sites sites;
-    std::vector<Slot> slots;  // by the events' index in the books
+    std::vector<Slot> slots;  // by the events' index in the BPF maps
     std::vector<OpenGroup> groups;
     DescriptorPool::Lease lease;
-    uint32_t spills = 0;
-    std::vector<Count> spilled;
+    uint32_t overflows = 0;
+    std::vector<Count> overflowed;
   };
-  using Unclaimed = std::unordered_map<uint64_t, Tally>;
+  using Undiscovered = std::unordered_map<uint64_t, Tally>;
 
   /// Opens and closes CPUs as the layout has them. Returns the first error.
   std::optional<Error> sync_cpus();
   Result<CpuEvents> open_cpu(int cpu, const Sites& sites);
   void flush_cpus();
-  void take_spills(int cpu, CpuEvents& events, uint32_t spills);
+  void take_overflows(int cpu, CpuEvents& events, uint32_t overflows);
   void drain();
   void credit(uint64_t cgroup_id, const CpuEvents& events, std::span<const Count> counts);
   void start_counting(Tally& tally) const;
   uint64_t id_of(const Cgroup& cgroup) const;
 
   BackendContext context_;
-  BpfBooks books_;
+  BpfCounters counters_;
   std::map<int, CpuEvents> cpus_;
   bool incomplete_ = false;
   std::unordered_map<uint64_t, const Cgroup*> by_id_;
   std::unordered_map<const Cgroup*, uint64_t> ids_;
   // Counts of cgroups that discovery has not reported yet, from the latest two drains.
-  std::array<Unclaimed, 2> unclaimed_;
+  std::array<Undiscovered, 2> undiscovered_;
   size_t entries_drained_ = 0;
   Timer flush_timer_;
   Timer drain_timer_;

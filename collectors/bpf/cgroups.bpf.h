@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// For BPF programs: a task's cgroup, and that cgroup's ancestors.
+#pragma once
+
+#include <linux/bpf.h>
+// After the kernel's types.
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "collectors/bpf/ancestry.h"
+
+// The fields that are used, by name. libbpf finds their offsets in the running kernel's BTF.
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct kernfs_node {
+  __u64 id;
+};
+struct cgroup {
+  int level;
+  struct kernfs_node* kn;
+  struct cgroup* ancestors[1];
+};
+struct cgroup___before_6_1 {
+  __u64 ancestor_ids[1];
+};
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+};
+struct css_set {
+  struct cgroup_subsys_state* subsys[1];
+};
+struct task_struct {
+  struct css_set* cgroups;
+};
+#pragma clang attribute pop
+enum cgroup_subsys_id { perf_event_cgrp_id };
+
+// The task's cgroup in the hierarchy that has the perf_event controller.
+static __always_inline struct cgroup* perf_cgroup_of(struct task_struct* task) {
+  const __u32 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+  struct cgroup_subsys_state** states = task->cgroups->subsys;
+  return states[controller]->cgroup;
+}
+
+// Stores the cgroup's ancestors under its ID, since it may be removed before user space has ever
+// seen it. Returns whether the hash map `ancestries` now has them.
+static __always_inline int record_ancestry(struct cgroup* cgroup, const __u64* id,
+                                           void* ancestries) {
+  if (bpf_map_lookup_elem(ancestries, id)) return 1;
+  struct cgroup_ancestry ancestry = {};
+  const int level = BPF_CORE_READ(cgroup, level);
+  for (int i = 0; i < CGROUP_MAX_LEVELS && i < level; ++i) {
+    if (bpf_core_field_exists(cgroup->ancestors)) {
+      struct cgroup** ancestors = cgroup->ancestors;
+      struct cgroup* ancestor = 0;
+      bpf_probe_read_kernel(&ancestor, sizeof ancestor, ancestors + i);
+      ancestry.ids[i] = BPF_CORE_READ(ancestor, kn, id);
+    } else {
+      __u64* ids = ((struct cgroup___before_6_1*)cgroup)->ancestor_ids;
+      bpf_probe_read_kernel(&ancestry.ids[i], sizeof(__u64), ids + i);
+    }
+  }
+  bpf_map_update_elem(ancestries, id, &ancestry, BPF_NOEXIST);
+  return bpf_map_lookup_elem(ancestries, id) != 0;
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Charges what each CPU's perf events count to the cgroup that was running there.
+#include "collectors/bpf/cgroups.bpf.h"
+#include "collectors/perf/counters_maps.h"
+
+// Only a GPL-compatible program may read perf events.
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+const volatile __u32 event_count = 1;  // set before loading
+
+// User space sets the sizes that are 1 here.
+struct {
+  __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);  // at cpu * event_count + event
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(__u32));
+  __uint(max_entries, 1);
+} events SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);  // by CPU
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct counters_cpu));
+  __uint(max_entries, 1);
+} cpus SEC(".maps");
+
+// These maps are double-buffered. CPUs charge to one buffer while user space drains the other, so
+// no entry is ever read half written or deleted in use, and no entry outlives a read.
+struct charges_map {
+  __uint(type, BPF_MAP_TYPE_HASH);  // event_count differences for each cgroup and CPU
+  __uint(key_size, sizeof(struct counters_key));
+  __uint(value_size, 1);
+  __uint(max_entries, 1);
+} charges0 SEC(".maps"), charges1 SEC(".maps");
+
+struct ancestries_map {
+  __uint(type, BPF_MAP_TYPE_HASH);  // by cgroup ID
+  __uint(key_size, sizeof(__u64));
+  __uint(value_size, sizeof(struct cgroup_ancestry));
+  __uint(max_entries, 1);
+} ancestries0 SEC(".maps"), ancestries1 SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);  // what a new entry starts with; too large for the stack
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, COUNTERS_MAX_EVENTS * sizeof(struct counters_count));
+  __uint(max_entries, 1);
+} zeros SEC(".maps");
+
+static __always_inline struct counters_cpu* this_cpu(void) {
+  const __u32 cpu = bpf_get_smp_processor_id();
+  return bpf_map_lookup_elem(&cpus, &cpu);
+}
+
+static __always_inline void switch_to(struct counters_cpu* state, struct task_struct* task) {
+  struct cgroup* cgroup = perf_cgroup_of(task);
+  state->task = (__u64)task;
+  state->cgroup = (__u64)cgroup;
+  state->cgroup_id = cgroup->kn->id;
+}
+
+// Null if the maps are full.
+static __always_inline struct counters_count* find_entry(const struct counters_cpu* state,
+                                                         __u32 cpu, void* charges,
+                                                         void* ancestries) {
+  const struct counters_key key = {state->cgroup_id, cpu};
+  struct counters_count* entry = bpf_map_lookup_elem(charges, &key);
+  if (entry) return entry;
+
+  const __u32 first = 0;
+  const void* empty = bpf_map_lookup_elem(&zeros, &first);
+  if (!empty) return 0;
+  if (!record_ancestry((struct cgroup*)state->cgroup, &state->cgroup_id, ancestries)) return 0;
+  bpf_map_update_elem(charges, &key, empty, BPF_NOEXIST);
+  return bpf_map_lookup_elem(charges, &key);
+}
+
+static __always_inline void add_differences(struct counters_cpu* state, __u32 cpu,
+                                            struct counters_count* entry) {
+  for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
+    struct bpf_perf_event_value now;
+    if (bpf_perf_event_read_value(&events, cpu * event_count + i, &now, sizeof now)) continue;
+    struct counters_count* last = &state->last[i];
+    entry[i].value += now.counter - last->value;
+    entry[i].enabled += now.enabled - last->enabled;
+    entry[i].running += now.running - last->running;
+    *last = (struct counters_count){now.counter, now.enabled, now.running};
+  }
+}
+
+// Charges the interval that ends now to the cgroup that was switched in at its start. That differs
+// from the running task's cgroup if the task has been moved since: a process that joins a container
+// must not bring along all that the CPU did since its last switch.
+static __always_inline void charge_interval(struct counters_cpu* state) {
+  const __u32 cpu = bpf_get_smp_processor_id();
+  // Some kernels run no BPF program for certain tasks, and so the switch to this one went unseen.
+  struct task_struct* running = bpf_get_current_task_btf();
+  if ((__u64)running != state->task) switch_to(state, running);
+  struct counters_count* entry = state->buffer ? find_entry(state, cpu, &charges1, &ancestries1)
+                                               : find_entry(state, cpu, &charges0, &ancestries0);
+  if (entry) {
+    add_differences(state, cpu, entry);
+  } else {
+    add_differences(state, cpu, state->overflowed);
+    ++state->overflows;
+  }
+}
+
+// PERF_COUNT_SW_CGROUP_SWITCHES would spare the switches within a cgroup these few loads. But it
+// doesn't name the incoming task, so a task that was moved could not be told from a switch that
+// went unseen, and whole time slices would go to the wrong cgroup.
+SEC("tp_btf/sched_switch")
+int on_switch(__u64* arguments) {
+  struct counters_cpu* state = this_cpu();
+  if (!state || !state->cgroup_id) return 0;
+  struct task_struct* incoming = (struct task_struct*)arguments[2];
+  struct cgroup* cgroup = perf_cgroup_of(incoming);
+  // The root has the idle task, so its intervals are kept short: after an unseen switch they would
+  // go to another cgroup.
+  if ((__u64)cgroup == state->cgroup && arguments[1] == state->task && cgroup->level > 0) {
+    state->task = (__u64)incoming;
+    return 0;
+  }
+  charge_interval(state);
+  switch_to(state, incoming);
+  return 0;
+}
+
+// A task has been moved between cgroups, which is no switch. Often it is the one that runs here.
+SEC("raw_tp/cgroup_attach_task")
+int on_move(void* context) {
+  struct counters_cpu* state = this_cpu();
+  if (!state || !state->cgroup_id) return 0;
+  charge_interval(state);
+  switch_to(state, bpf_get_current_task_btf());
+  return 0;
+}
+
+// User space runs this on a CPU, with a counters_command and the buffer to use from then on. A
+// CPU's state is thus only ever changed on that CPU, between switches.
+SEC("raw_tp")
+int control(struct bpf_raw_tracepoint_args* context) {
+  struct counters_cpu* state = this_cpu();
+  if (!state) return 0;
+  const __u64 command = context->args[0];
+  if (command == COUNTERS_START) {
+    add_differences(state, bpf_get_smp_processor_id(), state->overflowed);  // sets `last`
+    for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
+      state->overflowed[i] = (struct counters_count){};
+    }
+  } else if (command == COUNTERS_FLUSH && state->cgroup_id) {
+    charge_interval(state);
+  } else {
+    state->cgroup_id = 0;
+    return COUNTERS_DONE | state->overflows;
+  }
+  switch_to(state, bpf_get_current_task_btf());
+  state->buffer = context->args[1];
+  return COUNTERS_DONE | state->overflows;
+}
