@@ -18,7 +18,7 @@ services:
       - ${DOCKER_ROOT:-/var/lib/docker}:/rootfs/var/lib/docker:ro
     cap_drop: [ALL]
     # With Docker 23 or later and a kernel.perf_event_paranoid of 2 or less, PERFMON and BPF can
-    # take the place of SYS_ADMIN. Debian 12's Docker refuses their names.
+    # replace SYS_ADMIN. Debian 12's Docker rejects those two capability names.
     cap_add: [SYS_ADMIN, DAC_OVERRIDE]
     security_opt: [no-new-privileges:true]
     read_only: true
@@ -42,7 +42,7 @@ services:
   grafana:
     image: grafana/grafana:12.1.0
     environment:
-      # Whoever reaches the port can look. To edit, sign in as admin with the password admin.
+      # Viewing needs no login. To edit, sign in as admin with the password admin.
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/containers.json

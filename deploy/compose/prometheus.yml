@@ -10,7 +10,7 @@ rule_files:
 scrape_configs:
   - job_name: cgmeter
     static_configs:
-      # For further hosts, add a target each with its own node.
+      # For each further host, add a target with its own `node` label.
       - targets: ["cgmeter:8080"]
         labels:
           node: local

@@ -20,9 +20,9 @@ groups:
           summary: Prometheus has no target in the job "cgmeter".
           description: Check service discovery, and the job's name.
 
-      # Taking turns is normal, and is made up for by scaling. An event that gets less than a
-      # twentieth of the time is mostly guessed, or not counted at all. Cgroups that used less than
-      # 1% of a CPU are left out, as they can miss their turn by chance.
+      # Multiplexing is normal, and scaling compensates for it. An event that is measured less than
+      # 5% of the time is mostly extrapolated, or not counted at all. Cgroups that used less than
+      # 1% of a CPU are left out, as they can miss an event's time slices by chance.
       - alert: CgmeterCountersStarved
         expr: |
           count by (instance, node, event) (
@@ -73,7 +73,7 @@ groups:
 
   - name: cgmeter-container-alerts
     rules:
-      # A container that wakes in less than one period a second is as good as idle.
+      # A container that runs in less than one quota period per second is effectively idle.
       - alert: ContainerCPUThrottled
         expr: |
           container:cpu_cfs_throttled_periods:ratio_rate5m > 0.25

@@ -6,7 +6,7 @@ scrape_configs:
       - role: pod
         namespaces:
           names: [cgmeter]
-    # Add no `namespace`, `pod` or `container` here: in the series they name what was measured.
+    # Don't add `namespace`, `pod` or `container` here: those labels identify the measured workload.
     relabel_configs:
       - source_labels:
           - __meta_kubernetes_pod_label_app_kubernetes_io_name
@@ -16,7 +16,7 @@ scrape_configs:
         action: keep
       - source_labels: [__meta_kubernetes_pod_node_name]
         target_label: node
-      # The pod's address would start new series at each rollout.
+      # With the pod's address as `instance`, there would be new series at each rollout.
       - source_labels: [__meta_kubernetes_pod_node_name]
         target_label: instance
 

@@ -3,8 +3,8 @@
 #
 # Only a container has a `name`, so its pod and the other cgroups above it are not counted again.
 # The kubelet may export the same families. A container's `id` is the same in every job, so
-# `or on (id)` takes the container from the job "cgmeter" if that has the family, and `topk` keeps
-# one job of the others.
+# `or on (id)` takes the container from the job "cgmeter" if that job has the family, and `topk`
+# keeps only one of the other jobs.
 groups:
   - name: cgmeter-containers
     rules:
@@ -74,7 +74,7 @@ groups:
             or on (id)
             rate(container_pressure_io_waiting_seconds_total{job!="cgmeter", name!=""}[5m])))
 
-      # For each device, as a logical volume and the disk below it report the same bytes.
+      # Per device, because a logical volume and the disk below it report the same bytes.
       - record: container_device:fs_reads_bytes:rate5m
         expr: |
           topk by (node, id, device) (1, sum by (job, instance, node, namespace, pod, container, name, id, device) (
@@ -89,7 +89,7 @@ groups:
             or on (id)
             rate(container_fs_writes_bytes_total{job!="cgmeter", name!=""}[5m])))
 
-      # A pod's traffic is on its pause container.
+      # A pod's traffic is reported on its pause container.
       - record: container:network_receive_bytes:rate5m
         expr: |
           topk by (node, id) (1, sum by (job, instance, node, namespace, pod, container, name, id) (
@@ -123,11 +123,12 @@ groups:
           (sum by (job, instance, node, namespace, pod, container, name, id, event) (
             rate(container_perf_events_enabled_seconds_total{job="cgmeter", name!=""}[5m])) > 0)
 
-  # For every cgroup: a kill is booked once, on the victim's cgroup or, if that has gone, above it.
+  # For every cgroup. Each kill is attributed once: to the victim's cgroup or, if that was removed,
+  # possibly to an ancestor.
   - name: cgmeter-oom
     rules:
-      # Without `instance`, which changes when cgmeter's pod is replaced. A target that has no
-      # `node` gets its instance for one.
+      # Drops `instance`, which changes when cgmeter's pod is replaced. A target that has no
+      # `node` label gets its instance as `node`.
       - record: job_cgroup:oom_events:total
         expr: |
           max by (job, node, namespace, pod, container, name, id) (
@@ -136,7 +137,7 @@ groups:
               "node", "$1", "node", ";?([^;]*).*"))
 
       # A container that is killed before its first scrape starts at 1, where increase() sees
-      # nothing. So a new series counts from 0, and increase() is left the counts that restart.
+      # nothing. So a new series counts from 0, and increase() handles only counter resets.
       - record: job_cgroup:oom_events:increase10m
         expr: |
           max_over_time(job_cgroup:oom_events:total[10m])

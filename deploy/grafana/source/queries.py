@@ -46,7 +46,7 @@ class Scope:
 _IN_PODS = 'namespace=~"$namespace", pod=~"$pod"'
 _POD_CONTAINER = f'{_IN_PODS}, container=~"$container", container!~"POD|", name!=""'
 _POD_SANDBOX = f'{_IN_PODS}, pod!="", name!=""'
-# A choice of namespace or pod leaves these out.
+# Selecting a namespace or pod excludes these.
 _PLAIN_CONTAINER = f'{_IN_PODS}, pod="", name=~"$container", name!=""'
 
 

@@ -1,7 +1,7 @@
 image:
-  # Where you pushed it: REGISTRY/cgmeter.
+  # Where you pushed the image: REGISTRY/cgmeter.
   repository: cgmeter
-  # Empty for the chart's appVersion.
+  # Empty means the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -11,15 +11,15 @@ imagePullSecrets: []
 replaceCadvisor: false
 
 # Grant CAP_SYS_ADMIN, for nodes where CAP_PERFMON is not enough: kernel.perf_event_paranoid is 3 or
-# more, as on Debian and Ubuntu, or the runtime's seccomp profile ties perf_event_open to it.
+# more, as on Debian and Ubuntu, or the runtime's seccomp profile requires it for perf_event_open.
 sysAdmin: false
 
 # Use the bpf backend and grant CAP_BPF, for nodes with too many CPUs and cgroups for the cgroup
-# backend's budget.
+# backend's file descriptor budget.
 bpf: false
 
 # The daemon's config file, whose keys are the flags' names. A change restarts the pods. A collector
-# or backend that is set here wins over replaceCadvisor and bpf.
+# or backend that is set here overrides the replaceCadvisor and bpf values.
 config:
   runtime:
     all-labels: false
@@ -30,11 +30,11 @@ port: 8080
 # TLS and basic auth: a Secret with the key web.yml and the files that it names.
 webConfig:
   secretName: ""
-  # Whether web.yml turns TLS on, which the probes and the PodMonitor have to know.
+  # Set this if web.yml turns TLS on, so that the probes and the PodMonitor use HTTPS.
   tls: false
 
-# The runtimes' state on the nodes, by volume name; null takes one out. Each is made, empty, where
-# it is missing. Name no directory that holds a runtime's API socket.
+# The runtimes' state directories on the nodes, by volume name; null removes an entry. A missing
+# directory is created empty. Don't list a directory that contains a runtime's API socket.
 runtimeDirectories:
   containerd-tasks: /run/containerd/io.containerd.runtime.v2.task
   containerd-database: /var/lib/containerd/io.containerd.metadata.v1.bolt
@@ -45,12 +45,12 @@ runtimeDirectories:
 # For the Prometheus Operator.
 podMonitor:
   enabled: false
-  # Those that your Prometheus selects monitors by, such as `release`.
+  # The labels by which your Prometheus selects monitors, such as `release`.
   labels: {}
   # More fields of the endpoint, such as interval, tlsConfig or basicAuth.
   endpoint: {}
 
-# The process, and what the kernel charges it at the default budgets: see docs/deploy.md.
+# Covers the process and its kernel memory at the default budgets: see docs/deploy.md.
 resources:
   requests:
     cpu: 50m

@@ -27,7 +27,7 @@ spec:
           image: cgmeter
           args:
             - --config.file=/etc/cgmeter/config.json
-            # The kubelet has these collectors' families, and a second copy would double every sum.
+            # The kubelet exports these collectors' families; a second copy would double every sum.
             - --collector.lifecycle=$(REPLACE_CADVISOR)
             - --collector.cpu=$(REPLACE_CADVISOR)
             - --collector.memory=$(REPLACE_CADVISOR)
@@ -58,7 +58,7 @@ spec:
               port: metrics
             periodSeconds: 20
             timeoutSeconds: 10
-          # The process, and what the kernel charges it at the default budgets: see docs/deploy.md.
+          # Covers the process and its kernel memory at the default budgets: see docs/deploy.md.
           resources:
             requests:
               cpu: 50m
@@ -66,7 +66,7 @@ spec:
             limits:
               memory: 320Mi
           securityContext:
-            runAsUser: 0  # the owner of the runtimes' files, and no other user gets capabilities
+            runAsUser: 0  # root owns the runtimes' files, and only root gets capabilities
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile:
@@ -86,7 +86,7 @@ spec:
               mountPath: /rootfs/sys
               readOnly: true
               mountPropagation: HostToContainer
-            # Apart from /sys, as readOnly does not reach the mounts below a directory.
+            # Mounted separately from /sys, as readOnly does not apply to submounts.
             - name: cgroups
               mountPath: /rootfs/sys/fs/cgroup
               readOnly: true
@@ -127,7 +127,7 @@ spec:
           hostPath:
             path: /sys/fs/cgroup
             type: Directory
-        # None of these holds a runtime's API socket. On a node without the runtime it stays empty.
+        # None contains a runtime's API socket. Each is empty on a node without its runtime.
         - name: containerd-tasks
           hostPath:
             path: /run/containerd/io.containerd.runtime.v2.task

@@ -6,10 +6,10 @@ resources:
   - daemonset.yaml
 images:
   - name: cgmeter
-    newName: cgmeter  # where you pushed it: REGISTRY/cgmeter
+    newName: cgmeter  # where you pushed the image: REGISTRY/cgmeter
     newTag: 0.1.0
-# The map's name ends in a hash of its content, so applying a change restarts the pods. It is
-# immutable because an edit in the cluster would not.
+# The ConfigMap's name ends in a hash of its content, so applying a change restarts the pods. It is
+# immutable because an edit in the cluster would not restart them.
 configMapGenerator:
   - name: cgmeter
     files:

@@ -17,7 +17,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ merge (dict "version" 1) (.Values.config | default dict) | toPrettyJson }}
 {{- end }}
 
-{{/* Flags win over the config file, so what that file sets gets no flag. */}}
+{{/* Flags override the config file, so no flag is passed for a setting in that file. */}}
 {{- define "cgmeter.args" -}}
 {{- $config := .Values.config | default dict -}}
 - --config.file=/etc/cgmeter/config.json
@@ -46,7 +46,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if or .Values.bpf (eq (dig "perf" "backend" "" $config) "bpf") }}
 - BPF
 {{- end }}
-{{- /* To count the descriptors of other users' processes. */}}
+{{- /* To count the file descriptors of other users' processes. */}}
 {{- if dig "collector" "process" .Values.replaceCadvisor $config }}
 - DAC_OVERRIDE
 {{- end }}
@@ -55,7 +55,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 {{- end }}
 
-{{/* The cgroups are apart from /sys, as readOnly does not reach the mounts below a directory. */}}
+{{/* The cgroups are mounted separately from /sys, as readOnly does not apply to submounts. */}}
 {{- define "cgmeter.hostVolumes" -}}
 - {name: proc, hostPath: {path: /proc, type: Directory}}
 - {name: sys, hostPath: {path: /sys, type: Directory}}

@@ -18,7 +18,8 @@ spec:
   podMetricsEndpoints:
     - {{ merge $defaults (omit $endpoint "relabelings") | toYaml | indent 6 | trim }}
       relabelings:
-        # Or else series without these, such as a pod's total, would get those of cgmeter's own pod.
+        # Otherwise series that lack these labels, such as a pod's total, would get the values of
+        # cgmeter's own pod.
         - action: labeldrop
           regex: container|namespace|pod
         - targetLabel: job

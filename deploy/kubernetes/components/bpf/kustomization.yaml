@@ -1,4 +1,5 @@
-# The bpf backend, for nodes with too many CPUs and cgroups for the cgroup backend's budget.
+# The bpf backend, for nodes with too many CPUs and cgroups for the cgroup backend's file
+# descriptor budget.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

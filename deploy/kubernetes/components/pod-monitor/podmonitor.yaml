@@ -13,7 +13,8 @@ spec:
     - port: metrics
       honorLabels: true
       relabelings:
-        # Or else series without these, such as a pod's total, would get those of cgmeter's own pod.
+        # Otherwise series that lack these labels, such as a pod's total, would get the values of
+        # cgmeter's own pod.
         - action: labeldrop
           regex: container|namespace|pod
         - targetLabel: job

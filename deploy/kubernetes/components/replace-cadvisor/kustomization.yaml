@@ -1,5 +1,5 @@
 # Exports the families of the kubelet's cAdvisor too. Stop scraping those from the kubelet.
-# DAC_OVERRIDE is for counting the descriptors of other users' processes.
+# DAC_OVERRIDE is for counting the file descriptors of other users' processes.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

@@ -1,5 +1,5 @@
 # For nodes where CAP_PERFMON is not enough: kernel.perf_event_paranoid is 3 or more, as on Debian
-# and Ubuntu, or the runtime's seccomp profile ties perf_event_open to CAP_SYS_ADMIN.
+# and Ubuntu, or the runtime's seccomp profile requires CAP_SYS_ADMIN for perf_event_open.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
