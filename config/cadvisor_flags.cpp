@@ -186,7 +186,8 @@ class Translation {
 
   void address() {
     if (!given_.contains("port") && !given_.contains("listen_ip")) return;
-    const std::string port = given_.contains("port") ? value_of("port") : "8080";
+    const std::string port =
+        given_.contains("port") ? value_of("port") : "0";  // see Assignment::kept
     assign("web.listen-address", join_host_port(value_of("listen_ip"), port), "port");
     if (!given_.contains("listen_ip")) flags_.assignments.back().kept = Assignment::host;
     if (!given_.contains("port")) flags_.assignments.back().kept = Assignment::port;

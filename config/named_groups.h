@@ -9,14 +9,6 @@
 
 namespace cgmeter {
 
-struct GroupMetric {
-  std::string group;
-  std::string name;
-  Formula formula;
-  std::string unit;
-  std::string description;
-};
-
 /// Events with formulas over them, in a variant for each kind of CPU. See docs/groups.md.
 struct NamedGroup {
   struct Variant {

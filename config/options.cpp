@@ -122,6 +122,9 @@ std::vector<Option> perf_and_log_options() {
          s.perf.aggregate = static_cast<Aggregation>(
              parse_choice(v, {"total", "socket", "die", "node", "core", "cpu"}));
        }},
+      {"perf.window", Option::text, "DURATION", "10s",
+       "The least time that formulas and scaling ratios cover, whoever else reads",
+       [](Settings& s, Value v) { s.perf.window = parse_duration(v); }},
       {"perf.backend", Option::text, "BACKEND", "auto",
        "cgroup, bpf, or auto: cgroup where 500 cgroups fit the descriptor budget",
        [](Settings& s, Value v) {

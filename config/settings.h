@@ -71,6 +71,7 @@ struct PerfSettings {
   std::string groups_dir;
   std::string cadvisor_file;
   Aggregation aggregate = Aggregation::total;
+  std::chrono::nanoseconds window{};  ///< the least time that a derived gauge covers
   BackendChoice backend = BackendChoice::automatic;
   uint64_t max_descriptors = 0;
   uint64_t bpf_entries = 0;  ///< 0: by the number of CPUs

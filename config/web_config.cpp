@@ -79,7 +79,7 @@ TlsConfig parse_tls(const Mapping& members, const std::string& directory) {
                 {"NoClientCert", "RequestClientCert", "RequireAnyClientCert",
                  "VerifyClientCertIfGiven", "RequireAndVerifyClientCert"},
                 0));
-  const bool verifies = tls.client_auth >= ClientAuth::verify_if_given;
+  const bool verifies = tls.verifies_certificate();
   if (verifies && tls.client_ca.empty())
     throw BadInput("this client_auth_type needs client_ca_file");
   if (const auto names = members.find("client_allowed_sans"); names != members.end()) {

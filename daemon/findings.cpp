@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/monitor.h"
+#include "collectors/tree/inventory.h"
 #include "daemon/perf_findings.h"
 
 namespace cgmeter {
@@ -41,9 +41,9 @@ bool offers(const Hierarchy* hierarchy, std::string_view v2_name) {
   return std::count(names.begin(), names.end(), v2_name) > 0;
 }
 
-void check_layout(const Monitor& monitor, std::vector<Finding>& findings) {
-  const Settings& settings = monitor.settings();
-  const Mounts& mounts = monitor.mounts();
+void check_layout(const Inventory& inventory, std::vector<Finding>& findings) {
+  const Settings& settings = inventory.context().settings;
+  const Mounts& mounts = inventory.context().files.mounts();
   findings.push_back({Finding::ok, "cgroups",
                       fmt::format("{} layout at {}", mounts.layout(), settings.paths.cgroupfs)});
   // The host's root is the one v2 cgroup without a type.
@@ -84,20 +84,21 @@ struct Census {
   std::vector<const Cgroup*> unnamed;
 };
 
-Census take_census(Monitor& monitor) {
+Census take_census(const Inventory& inventory) {
   Census census;
-  for_each_cgroup(monitor.tree().root(), [&](Cgroup& cgroup) {
+  for_each_cgroup(inventory.context().tree.root(), [&](const Cgroup& cgroup) {
     if (!cgroup.selected) return;
     ++census.selected;
-    if (cgroup.role.kind != CgroupRole::container || monitor.naming().is_held(cgroup)) return;
+    if (cgroup.role.kind != CgroupRole::container || inventory.naming().is_held(cgroup)) return;
     ++census.containers;
     if (!cgroup.container) census.unnamed.push_back(&cgroup);
   });
   return census;
 }
 
-void check_selection(Monitor& monitor, const Census& census, std::vector<Finding>& findings) {
-  const CgroupTree& tree = monitor.tree();
+void check_selection(const Inventory& inventory, const Census& census,
+                     std::vector<Finding>& findings) {
+  const CgroupTree& tree = inventory.context().tree;
   if (census.selected == 0) {
     findings.push_back(
         {Finding::warning, "cgroups",
@@ -114,14 +115,15 @@ void check_selection(Monitor& monitor, const Census& census, std::vector<Finding
   }
 }
 
-void check_runtimes(const Monitor& monitor, const Census& census, std::vector<Finding>& findings) {
-  const std::vector<std::string> runtimes = monitor.naming().directory().runtimes_found();
+void check_runtimes(const Inventory& inventory, const Census& census,
+                    std::vector<Finding>& findings) {
+  const std::vector<std::string> runtimes = inventory.naming().directory().runtimes_found();
   for (const std::string& runtime : runtimes)
     findings.push_back({Finding::ok, "runtimes", runtime});
-  const RuntimeSettings& given = monitor.settings().runtime;
+  const RuntimeSettings& given = inventory.context().settings.runtime;
   for (const auto& [flag, path] : {std::pair{"--runtime.docker-root", given.docker_root},
                                    {"--runtime.containerd-state", given.containerd_state}}) {
-    if (path.empty() || monitor.naming().directory().sees_directory(path)) continue;
+    if (path.empty() || inventory.naming().directory().sees_directory(path)) continue;
     findings.push_back({Finding::failure, "runtimes", fmt::format("{}: can't find {}", flag, path),
                         "Give the host's path, and mount it below --path.rootfs"});
   }
@@ -153,17 +155,17 @@ void check_faults(const Faults& faults, std::vector<Finding>& findings) {
 
 }  // namespace
 
-std::vector<Finding> check_host(Monitor& monitor) {
+std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf) {
   std::vector<Finding> findings;
-  const Census census = take_census(monitor);
-  check_layout(monitor, findings);
-  check_selection(monitor, census, findings);
-  check_runtimes(monitor, census, findings);
-  check_perf(monitor, findings);
-  for (const std::string& note : monitor.settings().notes) {
+  const Census census = take_census(inventory);
+  check_layout(inventory, findings);
+  check_selection(inventory, census, findings);
+  check_runtimes(inventory, census, findings);
+  check_perf(inventory.context(), perf, findings);
+  for (const std::string& note : inventory.context().settings.notes) {
     findings.push_back({Finding::note, "settings", note});
   }
-  check_faults(monitor.faults(), findings);
+  check_faults(inventory.context().faults, findings);
   return findings;
 }
 

@@ -7,7 +7,8 @@
 
 namespace cgmeter {
 
-class Monitor;
+class Inventory;
+class PerfCollector;
 
 /// One thing that works on this host, or doesn't. Its text may hold names that users chose.
 struct Finding {
@@ -24,9 +25,8 @@ struct Finding {
   std::string remedy;  ///< empty if there is nothing to do
 };
 
-/// What a started monitor knows about its host and settings. It opens no event and takes no
-/// reading, so a running daemon may call it, on the monitor's thread.
-std::vector<Finding> check_host(Monitor& monitor);
+/// See Monitor::diagnose(). `perf` is null if that collector is off.
+std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf);
 
 Finding to_finding(Finding::Level level, std::string topic, const Error& error);
 

@@ -1,11 +1,12 @@
 #include "daemon/monitor.h"
 
 #include "base/log.h"
+#include "base/version.h"
 
 namespace cgmeter {
 namespace {
 
-/// An event that is being counted, and fails its trial now, has met a fault that may pass.
+/// An event that is being counted, and fails its trial now, has met a transient fault.
 void refuse_to_lose_events(const PerfPlan& current, const PerfPlan& next) {
   for (const PerfPlan::Shortfall& shortfall : next.shortfalls) {
     if (shortfall.kind == PerfPlan::Shortfall::never_runs) continue;  // it stays in the plan
@@ -28,84 +29,79 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
                  PerfKernel* kernel)
     : settings_(std::move(settings)),
       descriptors_(limits.pool),
-      mounts_(Mounts::find(settings_.paths).or_throw()),
-      mount_table_(settings_.paths),
-      selector_(settings_.selection),
-      files_(mounts_, descriptors_, settings_.cgroups.kept_files, faults_),
-      tree_(mounts_, loop, faults_, settings_.cgroups.max_tracked, *this,
-            [this](std::unique_ptr<Cgroup> cgroup) { departed_.add(std::move(cgroup)); }),
-      departed_(loop, settings_.cgroups.linger,
-                [this](const Cgroup& cgroup) {
-                  if (last_look_) last_look_(cgroup);
-                  for (const NamedCollector& named : collectors_) named.collector->forget(cgroup);
-                }),
-      naming_(settings_, mount_table_, loop, faults_),
-      context_{settings_, tree_, files_, mount_table_, loop, descriptors_, faults_} {
+      inventory_(settings_, loop, descriptors_, faults_) {
   status_.started = std::chrono::system_clock::now();
   status_.descriptor_limit = limits.process;
   if (settings_.collects("perf")) {
-    const Hierarchy* hierarchy = mounts_.of(Controller::perf_event);
+    const Hierarchy* hierarchy = inventory_.context().files.mounts().of(Controller::perf_event);
     if (kernel == nullptr && hierarchy != nullptr && hierarchy->real)
       kernel = &system_perf_kernel();
-    auto perf =
-        std::make_unique<PerfCollector>(context_, load_perf_request(settings_.perf), kernel);
+    auto perf = std::make_unique<PerfCollector>(inventory_.context(),
+                                                load_perf_request(settings_.perf), kernel);
     perf_ = perf.get();
     collectors_.push_back({"perf", std::move(perf)});
   }
-  for (NamedCollector& named : make_statistics_collectors(context_)) {
+  for (NamedCollector& named : make_statistics_collectors(stats_context_)) {
     collectors_.push_back(std::move(named));
   }
+  for (const NamedCollector& named : collectors_) inventory_.add_observer(*named.collector);
 }
 
-void Monitor::start() {
-  tree_.start();
-  if (wanted_) refresh_names();
+size_t Monitor::start() {
+  inventory_.start();
   if (perf_ != nullptr) perf_->finish_opening();
+  return inventory_.context().tree.tracked();
 }
 
 std::shared_ptr<const Reading> Monitor::read() {
-  tree_.catch_up();
-  refresh_names();
+  const std::vector<const Cgroup*> cgroups = inventory_.begin_reading();
+  std::vector<Subject> subjects;
+  subjects.reserve(cgroups.size() + 1);
+  for (const Cgroup* cgroup : cgroups) subjects.push_back({cgroup->identity, cgroup->gone});
+  auto reading = std::make_shared<Reading>(std::move(subjects));
 
-  auto reading = std::make_shared<Reading>();
-  std::vector<Cgroup*> cgroups;
-  for_each_cgroup(tree_.root(), [&](Cgroup& cgroup) {
-    if (cgroup.selected && !naming_.is_held(cgroup)) cgroups.push_back(&cgroup);
-  });
-  std::vector<Cgroup*> departed = departed_.list();
-  std::erase_if(departed, [&](const Cgroup* cgroup) { return !cgroup->selected; });
-  for (const auto* list : {&cgroups, &departed}) {
-    for (Cgroup* cgroup : *list) cgroup->subject = reading->add_subject(cgroup->names);
+  std::vector<CgroupSamples> living;
+  std::vector<CgroupSamples> lingering;
+  for (SubjectIndex i = 0; i < cgroups.size(); ++i) {
+    (cgroups[i]->gone ? lingering : living).push_back({*cgroups[i], *reading, i});
   }
-
-  const Scrape scrape{++status_.readings, cgroups, departed, std::chrono::system_clock::now()};
+  const Scrape scrape{++status_.readings, *reading, living, lingering};
   status_.collectors.clear();
   for (const NamedCollector& named : collectors_) {
-    status_.collectors.push_back(run(named, scrape, *reading));
+    const auto began = Clock::now();
+    const auto error = faults_.run(named.name, [&] { named.collector->collect(scrape); });
+    status_.collectors.push_back({named.name, !error, Clock::now() - began});
   }
-  status_.cgroups_tracked = tree_.tracked();
-  status_.cgroups_over_limit = tree_.skipped();
-  status_.kept_files = files_.kept_files();
-  status_.perf = perf_ != nullptr ? perf_->status() : BackendStatus{};
-  reading->add_text(format_own_metrics(status_, faults_));
+  inventory_.end_reading();
+
+  if (perf_ != nullptr) status_.perf = perf_->backend_status();
+  add_own_metrics(status_, inventory_.context(), *reading);
   return reading;
 }
 
-void Monitor::refresh_names() {
-  naming_.refresh(tree_.root());
-  if (!wanted_) return;
-  for_each_cgroup(tree_.root(), [&](Cgroup& cgroup) {
-    if (!cgroup.selected || naming_.is_held(cgroup) || wanted_(cgroup)) return;
-    cgroup.selected = false;
-    changed(cgroup, {});
-  });
+void Monitor::log_setup() const {
+  log::info("cgmeter {} on cgroup {} at {}", version(),
+            inventory_.context().files.mounts().layout(), settings_.paths.cgroupfs);
+  for (const std::string& note : settings_.notes) log::write(log::Level::info, note);
+  if (const auto perf = perf_status()) {
+    log::info("perf backend: {} ({})", backend_name(perf->backend.kind), perf->backend_reason);
+    log_shortfalls(perf->plan);
+  }
 }
 
-OwnStatus::CollectorRun Monitor::run(const NamedCollector& named, const Scrape& scrape,
-                                     Reading& reading) {
-  const auto began = Clock::now();
-  const auto error = faults_.run(named.name, [&] { named.collector->collect(scrape, reading); });
-  return {named.name, !error, Clock::now() - began};
+std::vector<std::shared_ptr<const Identity>> Monitor::cgroups() const {
+  std::vector<std::shared_ptr<const Identity>> all;
+  for_each_cgroup(inventory_.context().tree.root(),
+                  [&](const Cgroup& cgroup) { all.push_back(cgroup.identity); });
+  return all;
+}
+
+std::optional<PerfStatus> Monitor::perf_status() const {
+  return perf_ != nullptr ? std::optional(perf_->status()) : std::nullopt;
+}
+
+void Monitor::post_fault(Fault reason, const Error& error) {
+  post([this, reason, error] { faults_.count(reason, error); });
 }
 
 void Monitor::reload(const std::function<Settings()>& load) {
@@ -134,7 +130,7 @@ void Monitor::apply(Settings fresh) {
       fresh.perf.backend != settings_.perf.backend ||
       fresh.perf.bpf_entries != settings_.perf.bpf_entries) {
     log::warn(
-        "only events, their aggregation and budget, filters and log settings are reloaded; "
+        "only events, their aggregation, window and budget, filters and log settings are reloaded; "
         "other changes need a restart");
   }
   log::configure(fresh.log_level, fresh.log_format);
@@ -146,32 +142,7 @@ void Monitor::apply(Settings fresh) {
     perf_->adopt(std::move(*plan));
   }
   settings_.selection = std::move(fresh.selection);
-  selector_ = Selector(settings_.selection);
-  for_each_cgroup(tree_.root(), [&](Cgroup& cgroup) {
-    if (cgroup.selected == selector_.selects(cgroup)) return;
-    cgroup.selected = !cgroup.selected;
-    changed(cgroup, {});
-  });
-  for (Cgroup* cgroup : departed_.list()) cgroup->selected = selector_.selects(*cgroup);
-}
-
-void Monitor::added(Cgroup& cgroup) {
-  departed_.end_stay(cgroup.id);
-  cgroup.selected = selector_.selects(cgroup);
-  naming_.added(cgroup);
-  for (const NamedCollector& named : collectors_) named.collector->added(cgroup);
-}
-
-void Monitor::changed(Cgroup& cgroup, std::string_view file) {
-  files_.changed(cgroup, file);
-  naming_.changed(cgroup, file);
-  for (const NamedCollector& named : collectors_) named.collector->changed(cgroup, file);
-}
-
-void Monitor::removed(Cgroup& cgroup) {
-  files_.removed(cgroup);
-  naming_.removed(cgroup);
-  for (const NamedCollector& named : collectors_) named.collector->removed(cgroup);
+  inventory_.select(settings_.selection);
 }
 
 }  // namespace cgmeter

@@ -2,77 +2,64 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "collectors/perf/perf_collector.h"
 #include "collectors/stats/registry.h"
-#include "collectors/tree/lingering.h"
-#include "collectors/tree/naming.h"
-#include "collectors/tree/selector.h"
+#include "collectors/tree/inventory.h"
+#include "daemon/findings.h"
 #include "daemon/own_metrics.h"
 
 namespace cgmeter {
 
-/// The host, watched: discovery, names and collectors, put together for the daemon and the
-/// commands. It belongs to the thread that runs `loop`.
-class Monitor final : private CgroupObserver {
+/// Joins the inventory of cgroups and the collectors, and hands out readings to the daemon and the
+/// commands. It belongs to the thread that runs `loop`; all that it returns may go to any thread.
+class Monitor {
  public:
-  /// `kernel` stands in for the perf system calls. Throws BadInput and std::runtime_error.
+  /// `kernel` stands in for the perf system calls. Throws Failure.
   Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& limits,
           PerfKernel* kernel = nullptr);
 
-  /// For a choice by name: a cgroup that has its names, and is not `wanted`, is no longer selected.
-  void narrow(std::function<bool(const Cgroup&)> wanted) { wanted_ = std::move(wanted); }
-
-  /// Finds the cgroups and opens their counters.
-  void start();
-
+  /// For a selection by name: once a cgroup has its names, it is deselected unless it is `wanted`.
+  void narrow(std::function<bool(const Identity&)> wanted) { inventory_.narrow(std::move(wanted)); }
+  /// For a sole reader that follows cgroups by instance, not by labels. Readings then include
+  /// containers that have no name yet, and every removed cgroup at least once, so ids may repeat.
+  void report_every_instance() { inventory_.report_every_instance(); }
+  /// Finds the cgroups and opens their counters. Returns how many cgroups it tracks.
+  size_t start();
   /// Reads everything afresh.
   std::shared_ptr<const Reading> read();
-
-  /// Takes over new events and filters. If `load` or they are bad, it logs why and keeps the old.
+  /// Applies new events and filters. If `load` throws or they are bad, it logs why and keeps the
+  /// old.
   void reload(const std::function<Settings()>& load);
 
-  /// `last_look` is called for each removed cgroup, just before it and its counts are destroyed.
-  void before_forgetting(std::function<void(const Cgroup&)> last_look) {
-    last_look_ = std::move(last_look);
-  }
-  /// The removed cgroups that still linger.
-  std::vector<Cgroup*> departed() { return departed_.list(); }
+  /// Logs the version, the cgroup layout, the backend and what won't be counted.
+  void log_setup() const;
+  /// What works on this host and what doesn't. It opens no event and takes no reading.
+  std::vector<Finding> diagnose() const { return check_host(inventory_, perf_); }
+  /// Every tracked cgroup, selected or not.
+  std::vector<std::shared_ptr<const Identity>> cgroups() const;
+  /// Nothing if the perf collector is off.
+  std::optional<PerfStatus> perf_status() const;
+  /// See PerfCollector::try_bpf(). The perf collector must be on.
+  std::optional<Error> try_bpf() const { return perf_->try_bpf(); }
 
-  const Settings& settings() const { return settings_; }
-  const Mounts& mounts() const { return mounts_; }
-  CgroupTree& tree() { return tree_; }
-  const Naming& naming() const { return naming_; }
-  const Faults& faults() const { return faults_; }
-  const CollectorContext& context() const { return context_; }
-  /// Null if that collector is off.
-  const PerfCollector* perf() const { return perf_; }
+  /// Other threads may call these two.
+  void post(EventLoop::Callback work) { inventory_.context().loop.post(std::move(work)); }
+  void post_fault(Fault reason, const Error& error);
 
  private:
-  void added(Cgroup& cgroup) override;
-  void changed(Cgroup& cgroup, std::string_view file) override;
-  void removed(Cgroup& cgroup) override;
-  void refresh_names();
   void apply(Settings fresh);
-  OwnStatus::CollectorRun run(const NamedCollector& named, const Scrape& scrape, Reading& reading);
 
   Settings settings_;
   Faults faults_;
   DescriptorPool descriptors_;
-  Mounts mounts_;
-  MountTable mount_table_;
-  Selector selector_;
-  CgroupFileCache files_;
-  CgroupTree tree_;
-  Departed departed_;
-  Naming naming_;
-  CollectorContext context_;
+  Inventory inventory_;
+  StatsContext stats_context_{inventory_.context()};
   std::vector<NamedCollector> collectors_;
   PerfCollector* perf_ = nullptr;  // one of collectors_
   OwnStatus status_;
-  std::function<void(const Cgroup&)> last_look_;
-  std::function<bool(const Cgroup&)> wanted_;
 };
 
 }  // namespace cgmeter

@@ -1,110 +1,108 @@
 #include "daemon/own_metrics.h"
 
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/registry.h>
-#include <prometheus/text_serializer.h>
-
 #include <algorithm>
 
 #include "base/version.h"
 #include "collectors/kernel/process_usage.h"
+#include "metrics/registry.h"
 
 namespace cgmeter {
 namespace {
 
-class OwnRegistry {
- public:
-  using Labels = std::map<std::string, std::string>;
+constexpr Family kProcessCpu{"process_cpu_seconds_total", Family::counter, Family::real,
+                             "CPU time that cgmeter has used."};
+constexpr Family kProcessStartTime{"process_start_time_seconds", Family::gauge, Family::real,
+                                   "When cgmeter started, as a Unix time."};
+constexpr Family kProcessMaxFds{"process_max_fds", Family::gauge, Family::count,
+                                "The most descriptors that cgmeter may open."};
+constexpr Family kProcessOpenFds{"process_open_fds", Family::gauge, Family::count,
+                                 "Descriptors that cgmeter has open."};
+constexpr Family kProcessResidentMemory{"process_resident_memory_bytes", Family::gauge,
+                                        Family::count, "Resident memory of cgmeter."};
+constexpr Family kProcessVirtualMemory{"process_virtual_memory_bytes", Family::gauge, Family::count,
+                                       "Address space of cgmeter."};
+constexpr Family kCollectorSuccess{"cgmeter_collector_success", Family::gauge, Family::count,
+                                   "1 if the collector met no error in this scrape."};
+constexpr Family kCollectorDuration{"cgmeter_collector_duration_seconds", Family::gauge,
+                                    Family::real, "How long the collector took in this scrape."};
+constexpr Family kScrapeError{"container_scrape_error", Family::gauge, Family::count,
+                              "1 if any collector met an error in this scrape."};
+constexpr Family kBuildInfo{"cgmeter_build_info", Family::gauge, Family::count,
+                            "Always 1, with cgmeter's version."};
+constexpr Family kReadings{"cgmeter_readings_total", Family::counter, Family::count,
+                           "Readings taken. Scrapes that overlap share one."};
+constexpr Family kConfigLastReloadSuccessful{"cgmeter_config_last_reload_successful", Family::gauge,
+                                             Family::count,
+                                             "0 if the latest SIGHUP met bad settings."};
+constexpr Family kCgroupsTracked{"cgmeter_cgroups_tracked", Family::gauge, Family::count,
+                                 "Cgroups that are followed, selected or not."};
+constexpr Family kCgroupsSkipped{
+    "cgmeter_cgroups_skipped", Family::gauge, Family::count,
+    "Cgroups left out: wholly for a limit, or of perf for descriptors."};
+constexpr Family kKeptFiles{"cgmeter_kept_files", Family::gauge, Family::count,
+                            "Statistics files that are kept open."};
+constexpr Family kPerfBackendInfo{"cgmeter_perf_backend_info", Family::gauge, Family::count,
+                                  "Always 1, with the perf backend in use."};
+constexpr Family kPerfDescriptors{"cgmeter_perf_descriptors", Family::gauge, Family::count,
+                                  "Perf events that the backend holds open."};
+constexpr Family kPerfBpfEntries{"cgmeter_perf_bpf_entries", Family::gauge, Family::count,
+                                 "Entries that the latest read took out of the BPF map."};
+constexpr Family kErrors{"cgmeter_errors_total", Family::counter, Family::count,
+                         "Errors that cgmeter has met and gone on from."};
 
-  template <typename Number>
-  void gauge(const std::string& name, const std::string& help, Number value,
-             const Labels& labels = {}) {
-    auto& family = prometheus::BuildGauge().Name(name).Help(help).Register(registry_);
-    family.Add(labels).Set(static_cast<double>(value));
-  }
-
-  template <typename Number>
-  void counter(const std::string& name, const std::string& help, Number value,
-               const Labels& labels = {}) {
-    auto& family = prometheus::BuildCounter().Name(name).Help(help).Register(registry_);
-    family.Add(labels).Increment(static_cast<double>(value));
-  }
-
-  std::string text() const { return prometheus::TextSerializer().Serialize(registry_.Collect()); }
-
- private:
-  prometheus::Registry registry_;
-};
-
-void add_process(const OwnStatus& status, OwnRegistry& out) {
+void add_process(const OwnStatus& status, Registry& out) {
   const ProcessUsage usage = read_process_usage();
-  out.counter("process_cpu_seconds_total", "CPU time that cgmeter has used.", usage.cpu_seconds);
-  out.gauge("process_start_time_seconds", "When cgmeter started, as a Unix time.",
-            std::chrono::duration<double>(status.started.time_since_epoch()).count());
-  out.gauge("process_max_fds", "The most descriptors that cgmeter may open.",
-            status.descriptor_limit);
+  out.add(kProcessCpu, usage.cpu_seconds);
+  out.add(kProcessStartTime,
+          std::chrono::duration<double>(status.started.time_since_epoch()).count());
+  out.add(kProcessMaxFds, status.descriptor_limit);
   if (usage.open_descriptors) {
-    out.gauge("process_open_fds", "Descriptors that cgmeter has open.", *usage.open_descriptors);
+    out.add(kProcessOpenFds, *usage.open_descriptors);
   }
   if (usage.resident_bytes) {
-    out.gauge("process_resident_memory_bytes", "Resident memory of cgmeter.",
-              *usage.resident_bytes);
+    out.add(kProcessResidentMemory, *usage.resident_bytes);
   }
   if (usage.virtual_bytes) {
-    out.gauge("process_virtual_memory_bytes", "Address space of cgmeter.", *usage.virtual_bytes);
+    out.add(kProcessVirtualMemory, *usage.virtual_bytes);
   }
 }
 
-void add_collectors(const OwnStatus& status, OwnRegistry& out) {
+void add_collectors(const OwnStatus& status, Registry& out) {
   for (const OwnStatus::CollectorRun& run : status.collectors) {
-    const OwnRegistry::Labels labels{{"collector", std::string(run.name)}};
-    out.gauge("cgmeter_collector_success", "1 if the collector met no error in this scrape.",
-              run.succeeded, labels);
-    out.gauge("cgmeter_collector_duration_seconds", "How long the collector took in this scrape.",
-              run.took.count(), labels);
+    const LabelSet labels{{"collector", run.name}};
+    out.add(kCollectorSuccess, run.succeeded, labels);
+    out.add(kCollectorDuration, run.took.count(), labels);
   }
   // The kubelet has this family too, so it must be possible to turn it off.
   if (std::ranges::count(status.collectors, "lifecycle", &OwnStatus::CollectorRun::name) == 0) {
     return;
   }
-  out.gauge("container_scrape_error", "1 if any collector met an error in this scrape.",
-            std::any_of(status.collectors.begin(), status.collectors.end(),
-                        [](const auto& run) { return !run.succeeded; }));
+  out.add(kScrapeError, std::any_of(status.collectors.begin(), status.collectors.end(),
+                                    [](const auto& run) { return !run.succeeded; }));
 }
 
 }  // namespace
 
-std::string format_own_metrics(const OwnStatus& status, const Faults& faults) {
-  OwnRegistry out;
-  out.gauge("cgmeter_build_info", "Always 1, with cgmeter's version.", 1,
-            {{"version", std::string(version())}});
-  out.counter("cgmeter_readings_total", "Readings taken. Scrapes that overlap share one.",
-              status.readings);
-  out.gauge("cgmeter_config_last_reload_successful", "0 if the latest SIGHUP met bad settings.",
-            status.last_reload_succeeded);
-  out.gauge("cgmeter_cgroups_tracked", "Cgroups that are followed, selected or not.",
-            status.cgroups_tracked);
-  const std::string skipped = "Cgroups left out: wholly for a limit, or of perf for descriptors.";
-  out.gauge("cgmeter_cgroups_skipped", skipped, status.cgroups_over_limit, {{"reason", "limit"}});
-  out.gauge("cgmeter_cgroups_skipped", skipped, status.perf.cgroups_waiting,
-            {{"reason", "descriptors"}});
-  out.gauge("cgmeter_kept_files", "Statistics files that are kept open.", status.kept_files);
-  out.gauge("cgmeter_perf_backend_info", "Always 1, with the perf backend in use.", 1,
-            {{"backend", std::string(backend_name(status.perf.kind))}});
-  out.gauge("cgmeter_perf_descriptors", "Perf events that the backend holds open.",
-            status.perf.descriptors);
+void add_own_metrics(const OwnStatus& status, const CollectorContext& context, Reading& reading) {
+  Registry out;
+  out.add(kBuildInfo, 1, {{"version", version()}});
+  out.add(kReadings, status.readings);
+  out.add(kConfigLastReloadSuccessful, status.last_reload_succeeded);
+  out.add(kCgroupsTracked, context.tree.tracked());
+  out.add(kCgroupsSkipped, context.tree.skipped(), {{"reason", "limit"}});
+  out.add(kCgroupsSkipped, status.perf.cgroups_waiting, {{"reason", "descriptors"}});
+  out.add(kKeptFiles, context.files.kept_files());
+  out.add(kPerfBackendInfo, 1, {{"backend", backend_name(status.perf.kind)}});
+  out.add(kPerfDescriptors, status.perf.descriptors);
   if (status.perf.kind == Backend::bpf) {
-    out.gauge("cgmeter_perf_bpf_entries", "Entries that the latest read took out of the BPF map.",
-              status.perf.bpf_entries);
+    out.add(kPerfBpfEntries, status.perf.bpf_entries);
   }
-  for (const auto& [reason, count] : faults.by_reason()) {
-    out.counter("cgmeter_errors_total", "Errors that cgmeter has met and gone on from.", count,
-                {{"reason", std::string(fault_name(reason))}});
+  for (const auto& [reason, count] : context.faults.by_reason()) {
+    out.add(kErrors, count, {{"reason", fault_name(reason)}});
   }
   add_collectors(status, out);
   add_process(status, out);
-  return out.text();
+  add_machine_samples(out.collect(), reading);
 }
 
 }  // namespace cgmeter

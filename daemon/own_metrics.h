@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/faults.h"
 #include "collectors/perf/backend.h"
 
 namespace cgmeter {
@@ -21,16 +20,14 @@ struct OwnStatus {
 
   std::chrono::system_clock::time_point started;
   uint64_t readings = 0;
-  size_t cgroups_tracked = 0;
-  size_t cgroups_over_limit = 0;
-  size_t kept_files = 0;
+
   size_t descriptor_limit = 0;
   bool last_reload_succeeded = true;
   BackendStatus perf;
   std::vector<CollectorRun> collectors;
 };
 
-/// The cgmeter_* and process_* families, in the text format.
-std::string format_own_metrics(const OwnStatus& status, const Faults& faults);
+/// Adds the cgmeter_* and process_* families.
+void add_own_metrics(const OwnStatus& status, const CollectorContext& context, Reading& reading);
 
 }  // namespace cgmeter

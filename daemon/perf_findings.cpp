@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "collectors/kernel/paranoid.h"
 #include "collectors/perf/choose_backend.h"
-#include "daemon/monitor.h"
 #include "daemon/privileges.h"
 
 namespace cgmeter {
@@ -34,7 +33,7 @@ Finding pmu_finding(const Topology& topology) {
   for (const Pmu* pmu : topology.core_pmus()) names.push_back(pmu->name);
   if (names.empty()) return {Finding::note, "pmu", "none, so only software events can be counted"};
   const auto uncore = std::count_if(topology.pmus.begin(), topology.pmus.end(),
-                                    [](const Pmu& pmu) { return pmu.kind == Pmu::uncore; });
+                                    [](const Pmu& pmu) { return pmu.kind == PmuKind::uncore; });
   return {
       Finding::ok, "pmu",
       fmt::format("{} on {} CPUs, and {} uncore", join(names, ", "), topology.cpus.size(), uncore)};
@@ -74,39 +73,42 @@ void add_shortfalls(const PerfPlan& plan, std::vector<Finding>& findings) {
 /// From the root's latest reading: it is never idle, and shares the counters with all the others.
 void add_measured_multiplexing(const PerfCollector& perf, const Cgroup& root,
                                std::vector<Finding>& findings) {
-  const Tally* tally = perf.tally(root);
-  if (tally == nullptr) return;
+  const EventCounts& counts = perf.latest();
+  const EventCounts::Row& row = counts.row(root.instance);
   std::optional<double> least;
-  for (const PerfSeries& series : perf.layout().series()) {
-    const auto values = series.kind == Pmu::software ? std::nullopt : tally->values(series);
-    if (values && values->total.enabled > 0) least = std::min(least.value_or(1), values->ratio);
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    const auto& [total, ratio, counted] = row.cells[i];
+    if (!counted || total.enabled == 0 || counts.catalog->series[i].kind == PmuKind::software)
+      continue;
+    least = std::min(least.value_or(1), ratio);
   }
   if (least) findings.push_back(multiplexing_finding(*least));
 }
 
-Finding descriptors_finding(const Monitor& monitor) {
-  const BackendStatus status = monitor.perf()->status();
+Finding descriptors_finding(const CollectorContext& context, const PerfStatus& perf) {
+  const std::string topic(kDescriptorsTopic);
+  const BackendStatus& status = perf.backend;
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  const size_t each = descriptors_per_container(monitor.perf()->layout());
+  const size_t each = perf.descriptors_per_container;
   if (status.kind != Backend::cgroup || each == 0) {
-    return {Finding::ok, "descriptors",
+    return {Finding::ok, topic,
             fmt::format("{} for events, whatever the number of cgroups; the limit is {}",
                         status.descriptors, limit.rlim_cur)};
   }
-  const size_t budget = descriptor_budget(monitor.context());
+  const size_t budget = descriptor_budget(context);
   const std::string account =
       fmt::format("{} of a budget of {} in use, {} for each container; the limit is {}",
                   status.descriptors, budget, each, limit.rlim_cur);
   if (status.cgroups_waiting == 0) {
-    return {Finding::ok, "descriptors",
+    return {Finding::ok, topic,
             fmt::format("{}. Room for {} more containers", account,
                         (budget - std::min(budget, status.descriptors)) / each)};
   }
-  return {Finding::failure, "descriptors",
+  return {Finding::failure, topic,
           fmt::format("{}. Cgroups without counters: {}, which need up to {} more", account,
                       status.cgroups_waiting, status.cgroups_waiting * each),
-          budget < monitor.settings().perf.max_descriptors
+          budget < context.settings.perf.max_descriptors
               ? "Raise the limit on open files (ulimit -Hn, LimitNOFILE=), select fewer cgroups, "
                 "or use --perf.backend=bpf"
               : "Raise --perf.max-descriptors, select fewer cgroups, or use --perf.backend=bpf"};
@@ -114,26 +116,27 @@ Finding descriptors_finding(const Monitor& monitor) {
 
 }  // namespace
 
-void check_perf(Monitor& monitor, std::vector<Finding>& findings) {
-  const PerfCollector* perf = monitor.perf();
+void check_perf(const CollectorContext& context, const PerfCollector* perf,
+                std::vector<Finding>& findings) {
   if (perf == nullptr) {
-    const PerfSettings& asked = monitor.settings().perf;
+    const PerfSettings& asked = context.settings.perf;
     const bool named =
         !asked.events.empty() || !asked.groups.empty() || !asked.cadvisor_file.empty();
     findings.push_back({named ? Finding::failure : Finding::note, std::string(kEventsTopic),
                         "the perf collector is off", named ? "Turn it on: --collector.perf" : ""});
     return;
   }
-  findings.push_back(permissions_finding(perf->plan(), monitor.settings().paths));
-  findings.push_back(pmu_finding(perf->topology()));
-  add_working_events(perf->plan(), findings);
-  add_shortfalls(perf->plan(), findings);
-  add_measured_multiplexing(*perf, monitor.tree().root(), findings);
-  if (perf->plan().groups.empty()) return;
+  const PerfStatus status = perf->status();
+  findings.push_back(permissions_finding(status.plan, context.settings.paths));
+  findings.push_back(pmu_finding(status.topology));
+  add_working_events(status.plan, findings);
+  add_shortfalls(status.plan, findings);
+  add_measured_multiplexing(*perf, context.tree.root(), findings);
+  if (status.plan.groups.empty()) return;
   findings.push_back(
-      {Finding::ok, "backend",
-       fmt::format("{}: {}", backend_name(perf->status().kind), perf->backend_reason())});
-  findings.push_back(descriptors_finding(monitor));
+      {Finding::ok, std::string(kBackendTopic),
+       fmt::format("{}: {}", backend_name(status.backend.kind), status.backend_reason)});
+  findings.push_back(descriptors_finding(context, status));
 }
 
 Finding multiplexing_finding(double share) {

@@ -46,4 +46,13 @@ class Formula {
   std::vector<Step> steps_;
 };
 
+/// A formula of a named group.
+struct GroupMetric {
+  std::string group;
+  std::string name;
+  Formula formula;
+  std::string unit;
+  std::string description;
+};
+
 }  // namespace cgmeter

@@ -7,50 +7,37 @@
 namespace cgmeter {
 namespace {
 
-bool needs_backslash(char c) {
-  return c == '\\' || c == '"' || c == '\n';
-}
+constexpr char kLabelTerminator = '\xFF';
 
 }  // namespace
 
-void append_label(std::string& labels, std::string_view name, std::string_view value) {
-  if (value.empty()) return;
-  if (!labels.empty()) labels += ',';
-  labels.append(name).append("=\"");
-  for (const char c : to_valid_utf8(value)) {
-    if (needs_backslash(c)) labels += '\\';
-    labels += c == '\n' ? 'n' : c;
+LabelSet::LabelSet(std::initializer_list<Label> labels) {
+  for (const auto& [name, value] : labels) add(name, value);
+}
+
+void LabelSet::add(std::string_view name, std::string_view value) {
+  if (!value.empty()) add_valid(name, to_valid_utf8(value));
+}
+
+void LabelSet::add_valid(std::string_view name, std::string_view value) {
+  packed_.append(name) += kLabelTerminator;
+  packed_.append(value) += kLabelTerminator;
+}
+
+std::vector<Label> LabelSet::pairs() const {
+  std::vector<Label> labels;
+  for (std::string_view rest = packed_; !rest.empty();) {
+    const auto [name, after_name] = split_once(rest, kLabelTerminator);
+    const auto [value, after_value] = split_once(after_name, kLabelTerminator);
+    labels.push_back({name, value});
+    rest = after_value;
   }
-  labels += '"';
+  return labels;
 }
 
-size_t label_value_bytes(std::string_view value) {
-  const std::string valid = to_valid_utf8(value);
-  return valid.size() + static_cast<size_t>(std::ranges::count_if(valid, needs_backslash));
-}
-
-std::string format_labels(
-    std::initializer_list<std::pair<std::string_view, std::string_view>> labels) {
-  std::string text;
-  for (const auto& [name, value] : labels) append_label(text, name, value);
-  return text;
-}
-
-std::vector<std::pair<std::string, std::string>> parse_labels(std::string_view labels) {
-  std::vector<std::pair<std::string, std::string>> parsed;
-  while (!labels.empty()) {
-    const auto [name, rest] = split_once(labels, '=');
-    std::string value;
-    size_t at = 1;  // past the opening quote
-    for (; at < rest.size() && rest[at] != '"'; ++at) {
-      const bool escaped = rest[at] == '\\' && at + 1 < rest.size();
-      if (escaped) ++at;
-      value += escaped && rest[at] == 'n' ? '\n' : rest[at];
-    }
-    parsed.emplace_back(name, std::move(value));
-    labels = rest.substr(std::min(rest.size(), at + 2));  // past the quote and the comma
-  }
-  return parsed;
+size_t escaped_size(std::string_view value) {
+  const auto is_escaped = [](char c) { return c == '\\' || c == '"' || c == '\n'; };
+  return value.size() + static_cast<size_t>(std::ranges::count_if(value, is_escaped));
 }
 
 std::string to_label_name(std::string_view key) {

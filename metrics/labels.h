@@ -3,23 +3,44 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace cgmeter {
 
-/// Appends `name="value"` to a comma-separated list in the text format, escaped and as valid
-/// UTF-8. Different values stay different. An empty value adds nothing.
-void append_label(std::string& labels, std::string_view name, std::string_view value);
+struct Label {
+  std::string_view name;
+  std::string_view value;
 
-/// What append_label() makes of a value.
-size_t label_value_bytes(std::string_view value);
+  bool operator==(const Label&) const = default;
+};
 
-std::string format_labels(
-    std::initializer_list<std::pair<std::string_view, std::string_view>> labels);
+/// Pairs of a name and a value, in the order in which they were added. Every value is valid UTF-8,
+/// and none is empty.
+class LabelSet {
+ public:
+  LabelSet() = default;
+  LabelSet(std::initializer_list<Label> labels);
 
-/// The reverse of append_label(), for a list that it wrote.
-std::vector<std::pair<std::string, std::string>> parse_labels(std::string_view labels);
+  /// Leaves out an empty value. Values that differ still differ as UTF-8: see to_valid_utf8().
+  void add(std::string_view name, std::string_view value);
+  /// For a value that came out of a set.
+  void add_valid(std::string_view name, std::string_view value);
+  void add(const LabelSet& more) { packed_ += more.packed_; }
+
+  /// They point into this set.
+  std::vector<Label> pairs() const;
+  bool empty() const { return packed_.empty(); }
+  /// The same for equal sets, and only for those.
+  const std::string& key() const { return packed_; }
+
+  bool operator==(const LabelSet&) const = default;
+
+ private:
+  std::string packed_;  // each name and value ends with the byte 0xFF, which UTF-8 never has
+};
+
+/// For limits: the size of a value that is valid UTF-8, with the escapes that a scrape adds.
+size_t escaped_size(std::string_view value);
 
 /// `key` with every character outside [a-zA-Z0-9_] replaced by '_'.
 std::string to_label_name(std::string_view key);

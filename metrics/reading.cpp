@@ -1,42 +1,48 @@
 #include "metrics/reading.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
 namespace cgmeter {
 
-SubjectIndex Reading::add_subject(std::shared_ptr<const Subject> subject) {
-  subjects_.push_back(std::move(subject));
-  return static_cast<SubjectIndex>(subjects_.size() - 1);
+Reading::Reading(std::vector<Subject> cgroups) : subjects_(std::move(cgroups)) {
+  std::unordered_map<std::string_view, SubjectIndex> by_id(subjects_.size());
+  for (SubjectIndex i = 0; i < subjects_.size(); ++i) by_id.emplace(subjects_[i].identity->id, i);
+  for (Subject& subject : subjects_) {
+    for (std::string_view id = subject.identity->id; id.size() > 1 && !subject.parent;) {
+      id = id.substr(0, std::max<size_t>(id.rfind('/'), 1));
+      if (const auto found = by_id.find(id); found != by_id.end()) subject.parent = found->second;
+    }
+  }
+  static const auto kMachine = std::make_shared<const Identity>();
+  subjects_.push_back({kMachine});
 }
 
 void Reading::add(const Family& family, SubjectIndex subject, uint64_t value,
-                  std::string_view labels) {
+                  const LabelSet& labels) {
   const auto [entry, is_new] = family_index_.try_emplace(&family, families_.size());
   if (is_new) families_.push_back({&family, {}});
   families_[entry->second].samples.push_back({subject, intern(labels), value});
 }
 
 void Reading::add_real(const Family& family, SubjectIndex subject, double value,
-                       std::string_view labels) {
+                       const LabelSet& labels) {
   if (std::isfinite(value)) add(family, subject, std::bit_cast<uint64_t>(value), labels);
 }
 
-const FamilySamples* Reading::find(std::string_view family_name) const {
-  for (const FamilySamples& candidate : families_) {
-    if (candidate.family->name == family_name) return &candidate;
-  }
-  return nullptr;
+const std::vector<Sample>& Reading::samples(const Family& family) const {
+  static const std::vector<Sample> kNone;
+  const auto found = family_index_.find(&family);
+  return found == family_index_.end() ? kNone : families_[found->second].samples;
 }
 
-uint32_t Reading::intern(std::string_view labels) {
+uint32_t Reading::intern(const LabelSet& labels) {
   if (labels.empty()) return 0;
-  if (const auto found = labels_index_.find(labels); found != labels_index_.end()) {
-    return found->second;
-  }
-  const auto index = static_cast<uint32_t>(labels_.size());
-  labels_index_.emplace(labels_.emplace_back(labels), index);
-  return index;
+  const auto [entry, is_new] =
+      label_set_index_.try_emplace(labels.key(), static_cast<uint32_t>(label_sets_.size()));
+  if (is_new) label_sets_.push_back(labels);
+  return entry->second;
 }
 
 double sample_value(const Family& family, const Sample& sample) {

@@ -1,34 +1,20 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <deque>
 #include <memory>
-#include <string>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "metrics/event_counts.h"
 #include "metrics/family.h"
+#include "metrics/subject.h"
 
 namespace cgmeter {
 
-/// What samples are about: a cgroup, with its names. Never changes once made.
-struct Subject {
-  std::string id;  ///< the cgroup's path, as the bytes that the kernel gave
-  std::string name;
-  std::string image;
-  std::string container;
-  std::string pod;
-  std::string pod_namespace;
-  std::string labels;  ///< all of its labels, in the text format
-};
-
-/// A subject's place in one Reading.
-using SubjectIndex = uint32_t;
-
 struct Sample {
   SubjectIndex subject;
-  uint32_t labels;  ///< for Reading::labels()
+  uint32_t labels;  ///< those beside the subject's, as an index into Reading::label_sets()
   uint64_t bits;    ///< see Family::Unit
 };
 
@@ -37,42 +23,43 @@ struct FamilySamples {
   std::vector<Sample> samples;
 };
 
-/// Everything that one scrape found. Collectors fill it; after that it is shared, read-only,
-/// between threads.
+/// Everything that one scrape found, in no wire format. Collectors fill it; after that it is
+/// shared, read-only, between threads.
 class Reading {
  public:
-  Reading() = default;
-  Reading(const Reading&) = delete;
-  Reading& operator=(const Reading&) = delete;
+  /// The subjects keep their indexes. Their parents are filled in, and the machine is appended.
+  explicit Reading(std::vector<Subject> cgroups = {});
 
-  SubjectIndex add_subject(std::shared_ptr<const Subject> subject);
-
-  /// `labels` are those beside the subject's, in the text format: see format_labels().
-  void add(const Family& family, SubjectIndex subject, uint64_t value,
-           std::string_view labels = {});
+  void add(const Family& family, SubjectIndex subject, uint64_t value, const LabelSet& labels = {});
   /// For Family::real. A value that is not finite is left out.
   void add_real(const Family& family, SubjectIndex subject, double value,
-                std::string_view labels = {});
-  /// Whole families that are already in the text format.
-  void add_text(std::string_view families) { text_ += families; }
+                const LabelSet& labels = {});
+  void set_events(std::shared_ptr<const EventCounts> events) { events_ = std::move(events); }
 
-  const std::vector<std::shared_ptr<const Subject>>& subjects() const { return subjects_; }
+  std::chrono::system_clock::time_point time() const { return time_; }
+  /// The same moment, for the interval between two readings.
+  std::chrono::steady_clock::time_point monotonic_time() const { return monotonic_time_; }
+  const std::vector<Subject>& subjects() const { return subjects_; }
+  SubjectIndex machine() const { return static_cast<SubjectIndex>(subjects_.size() - 1); }
   const std::vector<FamilySamples>& families() const { return families_; }
-  const std::string& labels(const Sample& sample) const { return labels_[sample.labels]; }
-  const std::string& text() const { return text_; }
-
-  /// Null if the family has no samples.
-  const FamilySamples* find(std::string_view family_name) const;
+  /// Empty if the reading has none.
+  const std::vector<Sample>& samples(const Family& family) const;
+  /// Each distinct set once.
+  const std::vector<LabelSet>& label_sets() const { return label_sets_; }
+  /// The totals from which the perf families were made. Never null.
+  const std::shared_ptr<const EventCounts>& events() const { return events_; }
 
  private:
-  uint32_t intern(std::string_view labels);
+  uint32_t intern(const LabelSet& labels);
 
-  std::vector<std::shared_ptr<const Subject>> subjects_;
+  std::chrono::system_clock::time_point time_ = std::chrono::system_clock::now();
+  std::chrono::steady_clock::time_point monotonic_time_ = std::chrono::steady_clock::now();
+  std::vector<Subject> subjects_;
   std::vector<FamilySamples> families_;
   std::unordered_map<const Family*, size_t> family_index_;
-  std::deque<std::string> labels_{1};  // the first is empty; a deque, as the index points into it
-  std::unordered_map<std::string_view, uint32_t> labels_index_;
-  std::string text_;
+  std::vector<LabelSet> label_sets_{LabelSet()};
+  std::unordered_map<std::string, uint32_t> label_set_index_;  // by LabelSet::key()
+  std::shared_ptr<const EventCounts> events_ = std::make_shared<EventCounts>();
 };
 
 /// The sample's value as Prometheus sees it.

@@ -38,7 +38,7 @@ class PerfBackend : public CgroupObserver {
   virtual void finish_opening() {}
   /// Adds all that has been counted up to now to the tallies.
   virtual void read() = 0;
-  virtual void forget(const Cgroup& /*cgroup*/) {}
+
   virtual BackendStatus status() const = 0;
 };
 

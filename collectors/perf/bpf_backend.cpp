@@ -12,7 +12,7 @@ constexpr std::chrono::milliseconds kDrainDelay{500};
 
 std::map<int, Sites> sites_by_cpu(const Layout& layout) {
   std::map<int, Sites> by_cpu;
-  for (const Pmu::Kind kind : {Pmu::software, Pmu::core}) {
+  for (const PmuKind kind : {PmuKind::software, PmuKind::core}) {
     for (const auto& site : layout.sites(kind)) by_cpu[site->cpu].push_back(site);
   }
   return by_cpu;
@@ -60,11 +60,11 @@ BpfBackend::BpfBackend(const BackendContext& context, BpfCounters counters)
       flush_timer_(context.host.loop, [this] { flush_cpus(); }),
       drain_timer_(context.host.loop, [this] { drain(); }) {}
 
-void BpfBackend::added(Cgroup& cgroup) {
+void BpfBackend::added(const Cgroup& cgroup) {
   changed(cgroup, {});
 }
 
-void BpfBackend::changed(Cgroup& cgroup, std::string_view file) {
+void BpfBackend::changed(const Cgroup& cgroup, std::string_view file) {
   // The task that was moved may be running on another CPU than the mover, unseen by the program.
   if (moves_tasks(file)) flush_timer_.arm({});
   const uint64_t id = file.empty() ? id_of(cgroup) : 0;
@@ -80,7 +80,7 @@ void BpfBackend::changed(Cgroup& cgroup, std::string_view file) {
   }
 }
 
-void BpfBackend::removed(Cgroup& /*cgroup*/) {
+void BpfBackend::removed(const Cgroup& /*cgroup*/) {
   drain_timer_.arm(kDrainDelay);
 }
 
@@ -239,8 +239,8 @@ void BpfBackend::start_counting(Tally& tally) const {
   for (const auto& [cpu, events] : cpus_) {
     for (const Slot slot : events.slots) tally.add(slot, {});
   }
-  tally.set_counting(Pmu::software, true);
-  tally.set_counting(Pmu::core, true);
+  tally.set_counting(PmuKind::software, true);
+  tally.set_counting(PmuKind::core, true);
 }
 
 uint64_t BpfBackend::id_of(const Cgroup& cgroup) const {

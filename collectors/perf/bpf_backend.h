@@ -19,9 +19,9 @@ class BpfBackend final : public PerfBackend {
 
   BpfBackend(const BackendContext& context, BpfCounters counters);
 
-  void added(Cgroup& cgroup) override;
-  void changed(Cgroup& cgroup, std::string_view file) override;
-  void removed(Cgroup& cgroup) override;
+  void added(const Cgroup& cgroup) override;
+  void changed(const Cgroup& cgroup, std::string_view file) override;
+  void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override;
   void follow_layout() override;
   void read() override;

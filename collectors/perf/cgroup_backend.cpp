@@ -37,11 +37,11 @@ CgroupBackend::CgroupBackend(const BackendContext& context)
       work_timer_(context.host.loop, [this] { work_for(kOpeningSlice); }),
       retry_timer_(context.host.loop, [this] { retry_failed(); }) {}
 
-void CgroupBackend::added(Cgroup& cgroup) {
+void CgroupBackend::added(const Cgroup& cgroup) {
   changed(cgroup, {});
 }
 
-void CgroupBackend::changed(Cgroup& cgroup, std::string_view file) {
+void CgroupBackend::changed(const Cgroup& cgroup, std::string_view file) {
   if (moves_tasks(file)) {
     for (const Cgroup* affected : {&cgroup, cgroup.parent}) {  // the task may come from the parent
       const auto found = counted_.find(affected);
@@ -68,7 +68,7 @@ void CgroupBackend::changed(Cgroup& cgroup, std::string_view file) {
   }
 }
 
-void CgroupBackend::removed(Cgroup& cgroup) {
+void CgroupBackend::removed(const Cgroup& cgroup) {
   const auto found = counted_.find(&cgroup);
   if (found == counted_.end()) return;
   close(found->second, Standing::out);
@@ -79,13 +79,13 @@ void CgroupBackend::removed(Cgroup& cgroup) {
 void CgroupBackend::follow_layout() {
   for (auto& [cgroup, counted] : counted_) {
     Faults& faults = context_.host.faults;
-    counted.software.close_except(context_.layout.sites(Pmu::software), *counted.tally, faults);
+    counted.software.close_except(context_.layout.sites(PmuKind::software), *counted.tally, faults);
     counted.hardware.close_except(hardware_sites(counted), *counted.tally, faults);
     pass_up(counted);
     enqueue(counted);
   }
   std::set<Slot> slots;
-  for (const auto& site : context_.layout.sites(Pmu::core)) {
+  for (const auto& site : context_.layout.sites(PmuKind::core)) {
     slots.insert(site->slots.begin(), site->slots.end());
   }
   hardware_slots_.assign(slots.begin(), slots.end());
@@ -116,12 +116,12 @@ BackendStatus CgroupBackend::status() const {
 }
 
 const Sites& CgroupBackend::hardware_sites(const Counted& counted) const {
-  return counted.placement == Placement::own ? context_.layout.sites(Pmu::core) : no_sites();
+  return counted.placement == Placement::own ? context_.layout.sites(PmuKind::core) : no_sites();
 }
 
 size_t CgroupBackend::descriptors_for(const Counted& counted) const {
-  return context_.layout.descriptors(Pmu::software) +
-         (counted.placement == Placement::own ? context_.layout.descriptors(Pmu::core) : 0);
+  return context_.layout.descriptors(PmuKind::software) +
+         (counted.placement == Placement::own ? context_.layout.descriptors(PmuKind::core) : 0);
 }
 
 bool CgroupBackend::has_tasks(const Cgroup& cgroup) {
@@ -141,7 +141,7 @@ void CgroupBackend::place_again() {
 void CgroupBackend::place() {
   place_hardware_events(
       context_.host.tree.root(), [this](const Cgroup& cgroup) { return has_tasks(cgroup); },
-      [this](Cgroup& cgroup, Placement placement) {
+      [this](const Cgroup& cgroup, Placement placement) {
         Counted& counted = counted_.at(&cgroup);
         if (counted.placement == placement) return;
         if (counted.placement == Placement::own) {
@@ -201,7 +201,7 @@ CgroupBackend::Counted* CgroupBackend::to_displace_for(const Counted& counted, C
   if (loser == nullptr && claim == Claim::as_newcomer) {
     // It may take several that have only software events to make room for one with all.
     const size_t needed = descriptors_for(counted);
-    const size_t software = context_.layout.descriptors(Pmu::software);
+    const size_t software = context_.layout.descriptors(PmuKind::software);
     const size_t least = software > 0 ? software : std::max<size_t>(needed, 1);
     loser =
         shares_.at(own_rank).to_displace_for(counted.cgroup->id, 1, (needed + least - 1) / least);
@@ -241,8 +241,8 @@ bool CgroupBackend::admit(Counted& counted, Claim claim) {
 
 void CgroupBackend::turn_away(Counted& counted) {
   close(counted, Standing::waits);
-  counted.tally->set_counting(Pmu::software, false);
-  counted.tally->set_counting(Pmu::core, false);
+  counted.tally->set_counting(PmuKind::software, false);
+  counted.tally->set_counting(PmuKind::core, false);
 }
 
 void CgroupBackend::open(Counted& counted) {
@@ -255,13 +255,14 @@ void CgroupBackend::open(Counted& counted) {
     faults.report(Fault::perf_open, system_error(error, "can't open cgroup " + counted.cgroup->id));
   }
   if (complete && status.st_ino == counted.inode) {  // or else the path is already another's
-    complete &= counted.software.open_missing(context_.layout.sites(Pmu::software), context_.kernel,
-                                              directory.get(), *counted.tally, faults);
+    complete &=
+        counted.software.open_missing(context_.layout.sites(PmuKind::software), context_.kernel,
+                                      directory.get(), *counted.tally, faults);
     complete &= counted.hardware.open_missing(hardware_sites(counted), context_.kernel,
                                               directory.get(), *counted.tally, faults);
   }
-  counted.tally->set_counting(Pmu::software, true);
-  counted.tally->set_counting(Pmu::core, counted.placement != Placement::covered);
+  counted.tally->set_counting(PmuKind::software, true);
+  counted.tally->set_counting(PmuKind::core, counted.placement != Placement::covered);
   if (!complete) {
     failed_.insert(&counted);
     retry_timer_.arm(std::max<Clock::duration>(retry_pause_, kFirstRetry));
@@ -286,7 +287,7 @@ void CgroupBackend::close(Counted& counted, Standing then) {
 void CgroupBackend::pass_up(Counted& counted) {
   if (counted.placement != Placement::own || hardware_slots_.empty()) return;
   std::vector<Tally*> sums;
-  for (Cgroup* above = counted.cgroup->parent; above != nullptr && !above->is_root();
+  for (const Cgroup* above = counted.cgroup->parent; above != nullptr && !above->is_root();
        above = above->parent) {
     if (const auto found = counted_.find(above); found != counted_.end()) {
       sums.push_back(found->second.tally);

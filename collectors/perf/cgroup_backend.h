@@ -23,9 +23,9 @@ class CgroupBackend final : public PerfBackend {
  public:
   explicit CgroupBackend(const BackendContext& context);
 
-  void added(Cgroup& cgroup) override;
-  void changed(Cgroup& cgroup, std::string_view file) override;
-  void removed(Cgroup& cgroup) override;
+  void added(const Cgroup& cgroup) override;
+  void changed(const Cgroup& cgroup, std::string_view file) override;
+  void removed(const Cgroup& cgroup) override;
   void follow_layout() override;
   void finish_opening() override;
   void read() override;
@@ -33,7 +33,7 @@ class CgroupBackend final : public PerfBackend {
 
  private:
   struct Counted {
-    Cgroup* cgroup = nullptr;
+    const Cgroup* cgroup = nullptr;
     Tally* tally = nullptr;
     uint64_t arrival = 0;
     uint64_t inode = 0;  // of its perf_event directory

@@ -12,7 +12,7 @@ size_t descriptor_budget(const CollectorContext& host) {
 }
 
 size_t descriptors_per_container(const Layout& layout) {
-  return layout.descriptors(Pmu::software) + layout.descriptors(Pmu::core);
+  return layout.descriptors(PmuKind::software) + layout.descriptors(PmuKind::core);
 }
 
 ChosenBackend choose_backend(const BackendContext& context) {

@@ -20,8 +20,8 @@ struct CounterGroup {
   };
 
   std::string pmu;
-  Pmu::Kind kind = Pmu::software;  ///< of the PMU; a core group may have software members
-  std::vector<Member> members;     ///< the leader first
+  PmuKind kind = PmuKind::software;  ///< of the PMU; a core group may have software members
+  std::vector<Member> members;       ///< the leader first
 
   bool operator==(const CounterGroup&) const = default;
   /// "{a,b}" or "a", for messages.

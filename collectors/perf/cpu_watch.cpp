@@ -59,10 +59,10 @@ std::set<int> CpuWatch::take_changes() {
 
 void CpuWatch::post_sentinel(int cpu, Sentinel& sentinel) {
   const CounterGroup::Member dummy{
-      "dummy", {"software", Pmu::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}};
+      "dummy", {"software", PmuKind::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}};
   auto lease = context_.descriptors.take(2);
   if (!lease) return;
-  auto opened = OpenGroup::open(kernel_, {"software", Pmu::software, {dummy, dummy}}, -1, cpu);
+  auto opened = OpenGroup::open(kernel_, {"software", PmuKind::software, {dummy, dummy}}, -1, cpu);
   if (opened) sentinel = {std::move(*opened), std::move(*lease)};
 }
 

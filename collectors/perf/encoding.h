@@ -13,7 +13,7 @@ namespace cgmeter {
 /// An event as one PMU understands it.
 struct Encoding {
   std::string pmu;  ///< "software" for the kernel's own events
-  Pmu::Kind kind = Pmu::software;
+  PmuKind kind = PmuKind::software;
   uint32_t type = 0;
   std::array<uint64_t, 3> config{};
   bool exclude_user = false;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "metrics/labels.h"
-
 namespace cgmeter {
 
 void Layout::update(const PerfPlan& plan, const Topology& topology, Aggregation aggregation,
@@ -30,26 +28,27 @@ void Layout::update(const PerfPlan& plan, const Topology& topology, Aggregation 
       }
       const auto [first, last] = reusable.equal_range(cpu.number);
       const auto same = std::find_if(first, last, [&](auto& old) { return *old.second == site; });
-      sites_.at(group.kind)
+      sites_.at(static_cast<size_t>(group.kind))
           .push_back(same != last ? same->second : std::make_shared<const Site>(std::move(site)));
     }
   }
 }
 
-size_t Layout::descriptors(Pmu::Kind kind) const {
+size_t Layout::descriptors(PmuKind kind) const {
   size_t count = 0;
   for (const auto& site : sites(kind)) count += site->slots.size();
   return count;
 }
 
 Slot Layout::slot_for(const CounterGroup& group, const std::string& event, const Cpu& cpu) {
-  const bool uncore = group.kind == Pmu::uncore;
-  std::string labels = aggregation_labels(cpu, uncore ? Aggregation::socket : aggregation_);
-  append_label(labels, "event", event);
-  if (uncore) append_label(labels, "pmu", group.pmu);
+  const bool uncore = group.kind == PmuKind::uncore;
+  LabelSet labels = aggregation_labels(cpu, uncore ? Aggregation::socket : aggregation_);
+  labels.add("event", event);
+  if (uncore) labels.add("pmu", group.pmu);
 
-  const size_t index = series_index_.try_emplace({uncore, labels}, series_.size()).first->second;
-  if (index == series_.size()) series_.push_back({event, group.kind, cpu, labels, {}});
+  const size_t index =
+      series_index_.try_emplace({uncore, labels.key()}, series_.size()).first->second;
+  if (index == series_.size()) series_.push_back({{event, group.kind, cpu, labels}});
   PerfSeries& series = series_[index];
   series.wanted = true;
   series.kind = group.kind;

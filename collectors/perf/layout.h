@@ -25,12 +25,8 @@ struct Site {
 };
 using Sites = std::vector<std::shared_ptr<const Site>>;
 
-/// One exported series of each cgroup.
-struct PerfSeries {
-  std::string event;
-  Pmu::Kind kind = Pmu::software;
-  Cpu cpu;                  ///< one of its CPUs, for the socket, core or the like
-  std::string labels;       ///< in the text format
+/// An exported series, with where its counts are kept.
+struct PerfSeries : EventSeries {
   std::vector<Slot> slots;  ///< one for each PMU; their counts add up
   bool wanted = true;       ///< false once a reload has dropped it
 };
@@ -43,10 +39,11 @@ class Layout {
   void update(const PerfPlan& plan, const Topology& topology, Aggregation aggregation,
               const std::set<int>& restarted);
 
-  const Sites& sites(Pmu::Kind kind) const { return sites_.at(kind); }
+  const Sites& sites(PmuKind kind) const { return sites_.at(static_cast<size_t>(kind)); }
   /// Descriptors for one cgroup's, or the host's, groups of that kind.
-  size_t descriptors(Pmu::Kind kind) const;
+  size_t descriptors(PmuKind kind) const;
   const std::vector<PerfSeries>& series() const { return series_; }
+  Aggregation aggregation() const { return aggregation_; }
 
  private:
   Slot slot_for(const CounterGroup& group, const std::string& event, const Cpu& cpu);

@@ -1,5 +1,6 @@
 #include "collectors/perf/perf_collector.h"
 
+#include "collectors/perf/bpf_backend.h"
 #include "collectors/perf/choose_backend.h"
 #include "collectors/perf/samples.h"
 
@@ -21,6 +22,7 @@ PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest&
       plan_(prepare(request)) {
   if (kernel_ == nullptr) {
     backend_reason_ = "the cgroups are not the kernel's";
+    update_catalog();
     return;
   }
   cpu_watch_.emplace(context, *kernel_, [this] { follow_cpus(); });
@@ -31,6 +33,7 @@ PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest&
   backend_reason_ = std::move(chosen.reason);
   backend_->follow_layout();
   open_uncore();
+  update_catalog();
 }
 
 PerfPlan PerfCollector::prepare(const PerfRequest& request) const {
@@ -38,24 +41,26 @@ PerfPlan PerfCollector::prepare(const PerfRequest& request) const {
 }
 
 void PerfCollector::adopt(PerfPlan plan) {
-  events_changed_ |= plan.groups != plan_.groups;
+  if (plan.groups != plan_.groups || context_.settings.perf.aggregate != layout_.aggregation())
+    ++generation_;
   plan_ = std::move(plan);
-  if (backend_) lay_out();
+  if (backend_) return lay_out();
+  update_catalog();
 }
 
 void PerfCollector::finish_opening() {
   if (backend_) backend_->finish_opening();
 }
 
-void PerfCollector::added(Cgroup& cgroup) {
+void PerfCollector::added(const Cgroup& cgroup) {
   if (backend_) backend_->added(cgroup);
 }
 
-void PerfCollector::changed(Cgroup& cgroup, std::string_view file) {
+void PerfCollector::changed(const Cgroup& cgroup, std::string_view file) {
   if (backend_) backend_->changed(cgroup, file);
 }
 
-void PerfCollector::removed(Cgroup& cgroup) {
+void PerfCollector::removed(const Cgroup& cgroup) {
   if (backend_) backend_->removed(cgroup);
 }
 
@@ -64,35 +69,55 @@ void PerfCollector::forget(const Cgroup& cgroup) {
   tallies_.erase(&cgroup);
 }
 
-void PerfCollector::collect(const Scrape& scrape, Reading& reading) {
-  if (!backend_) return;
-  follow_cpus();
-  backend_->read();
-  open_uncore();
-  uncore_.read(tallies_[&context_.tree.root()], context_.faults);
-
-  const auto now = Clock::now();
-  const std::chrono::duration<double> interval = now - std::exchange(interval_start_, now);
-  const bool some_began_late = std::exchange(events_changed_, false);
-  for (auto& [cgroup, tally] : tallies_) tally.close_interval(layout_.series());
-  for (const auto cgroups : {scrape.cgroups, scrape.departed}) {
-    for (const Cgroup* cgroup : cgroups) {
-      const Tally* counts = tally(*cgroup);
-      if (counts == nullptr) continue;
-      add_perf_samples(*cgroup, *counts, layout_, reading);
-      if (cgroup->gone || some_began_late) continue;
-      add_formula_samples(*cgroup, *counts, layout_, plan_.metrics, interval.count(), reading);
-    }
+void PerfCollector::collect(const Scrape& scrape) {
+  if (backend_) {
+    follow_cpus();
+    backend_->read();
+    open_uncore();
+    uncore_.read(tallies_[&context_.tree.root()], context_.faults);
   }
+  auto counts = std::make_shared<EventCounts>(EventCounts{Clock::now(), catalog_});
+  for (auto& [cgroup, tally] : tallies_)
+    counts->rows[cgroup->instance].cells = tally.scale(layout_.series());
+  for (const CgroupSamples& samples : scrape.cgroups) {
+    counts->rows[samples.cgroup.instance].in_perf_hierarchy =
+        context_.files.has(samples.cgroup, Controller::perf_event);
+  }
+
+  const auto earlier = history_.baseline(counts->time, context_.settings.perf.window);
+  set_ratios(*earlier, *counts);
+  latest_ = counts;
+  history_.offer(counts, context_.settings.perf.window);
+  scrape.reading.set_events(std::move(counts));
+  add_perf_samples(*earlier, scrape.reading);
 }
 
-const Tally* PerfCollector::tally(const Cgroup& cgroup) const {
-  const auto found = tallies_.find(&cgroup);
-  return found == tallies_.end() ? nullptr : &found->second;
+PerfStatus PerfCollector::status() const {
+  return {plan_,
+          topology_,
+          backend_status(),
+          backend_reason_,
+          descriptors_per_container(layout_),
+          !layout_.sites(PmuKind::core).empty()};
 }
 
-BackendStatus PerfCollector::status() const {
-  return backend_ ? backend_->status() : BackendStatus{};
+std::optional<Error> PerfCollector::try_bpf() const {
+  Tallies unused;
+  const auto backend = BpfBackend::create({context_, system_perf_kernel(), layout_, unused});
+  return backend ? std::nullopt : std::optional(backend.error());
+}
+
+void PerfCollector::update_catalog() {
+  const std::vector<PerfSeries>& series = layout_.series();
+  EventCatalog catalog{
+      {}, {series.begin(), series.end()}, plan_.metrics, topology_.cpus, generation_};
+  for (const std::string& name : plan_.events) {
+    const auto found = std::ranges::find_if(
+        series, [&](const PerfSeries& each) { return each.wanted && each.event == name; });
+    catalog.events.push_back(
+        {name, found != series.end() ? std::optional(found->kind) : std::nullopt});
+  }
+  catalog_ = std::make_shared<const EventCatalog>(std::move(catalog));
 }
 
 void PerfCollector::follow_cpus() {
@@ -113,15 +138,16 @@ void PerfCollector::lay_out() {
                  std::exchange(restarted_cpus_, {}));
   backend_->follow_layout();
   open_uncore();
+  update_catalog();
 }
 
 void PerfCollector::open_uncore() {
-  const Sites& sites = layout_.sites(Pmu::uncore);
+  const Sites& sites = layout_.sites(PmuKind::uncore);
   Tally& machine = tallies_[&context_.tree.root()];
   uncore_.close_except(sites, machine, context_.faults);
   uncore_lease_ = {};
-  auto lease = context_.descriptors.take(layout_.descriptors(Pmu::uncore));
-  machine.set_counting(Pmu::uncore, lease.has_value());
+  auto lease = context_.descriptors.take(layout_.descriptors(PmuKind::uncore));
+  machine.set_counting(PmuKind::uncore, lease.has_value());
   if (!lease) {
     uncore_.close_except({}, machine, context_.faults);
     context_.faults.report(Fault::perf_open, system_error(EMFILE, "can't open the uncore events"));

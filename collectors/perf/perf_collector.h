@@ -6,9 +6,20 @@
 #include "collectors/perf/backend.h"
 #include "collectors/perf/cpu_watch.h"
 #include "collectors/perf/open_sites.h"
+#include "collectors/perf/window.h"
 #include "collectors/tree/collector.h"
 
 namespace cgmeter {
+
+/// How counting is set up on this host, as a value.
+struct PerfStatus {
+  PerfPlan plan;
+  Topology topology;
+  BackendStatus backend;
+  std::string backend_reason;
+  size_t descriptors_per_container = 0;  ///< with the cgroup backend
+  bool counts_core_events = false;
+};
 
 /// The perf collector: plans the events, follows the CPUs, and turns a backend's counts into
 /// series.
@@ -25,25 +36,25 @@ class PerfCollector final : public Collector {
   /// Returns once every cgroup that has room is being counted.
   void finish_opening();
 
-  void added(Cgroup& cgroup) override;
-  void changed(Cgroup& cgroup, std::string_view file) override;
-  void removed(Cgroup& cgroup) override;
+  void added(const Cgroup& cgroup) override;
+  void changed(const Cgroup& cgroup, std::string_view file) override;
+  void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override;
-  void collect(const Scrape& scrape, Reading& reading) override;
+  void collect(const Scrape& scrape) override;
 
   const PerfPlan& plan() const { return plan_; }
-  const Topology& topology() const { return topology_; }
-  const Layout& layout() const { return layout_; }
-  /// As of the latest collect(). Null if the cgroup is not counted.
-  const Tally* tally(const Cgroup& cgroup) const;
-  BackendStatus status() const;
-  /// Why that backend.
-  const std::string& backend_reason() const { return backend_reason_; }
+  BackendStatus backend_status() const { return backend_ ? backend_->status() : BackendStatus{}; }
+  PerfStatus status() const;
+  /// As of the latest collect().
+  const EventCounts& latest() const { return *latest_; }
+  /// Loads the BPF backend for a moment, and returns why it doesn't load, if it doesn't.
+  std::optional<Error> try_bpf() const;
 
  private:
   void follow_cpus();
   void lay_out();
   void open_uncore();
+  void update_catalog();
 
   CollectorContext context_;
   PerfKernel* kernel_;
@@ -57,8 +68,11 @@ class PerfCollector final : public Collector {
   std::string backend_reason_;
   OpenSites uncore_;
   DescriptorPool::Lease uncore_lease_;
-  Clock::time_point interval_start_ = Clock::now();
-  bool events_changed_ = false;  // in this interval, so their rates can't be compared
+  uint64_t generation_ = 0;  // see EventCatalog
+  std::shared_ptr<const EventCatalog> catalog_;
+  std::shared_ptr<const EventCounts> latest_ =
+      std::make_shared<EventCounts>(EventCounts{Clock::now()});
+  CountHistory history_{latest_};
 };
 
 }  // namespace cgmeter

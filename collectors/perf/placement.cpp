@@ -7,7 +7,7 @@ namespace {
 
 struct Placer {
   const std::function<bool(const Cgroup&)>& has_tasks;
-  const std::function<void(Cgroup&, Placement)>& place;
+  const std::function<void(const Cgroup&, Placement)>& place;
   std::unordered_set<const Cgroup*> above_selected;
   std::unordered_set<const Cgroup*> above_container;
 
@@ -30,7 +30,7 @@ struct Placer {
     return is_container || !above_selected.contains(&cgroup) || has_tasks(cgroup);
   }
 
-  void descend(Cgroup& cgroup, bool covered) const {
+  void descend(const Cgroup& cgroup, bool covered) const {
     if (cgroup.selected && cgroup.is_root()) {
       place(cgroup, Placement::own);
     } else if (cgroup.selected && covered) {
@@ -45,8 +45,8 @@ struct Placer {
 
 }  // namespace
 
-void place_hardware_events(Cgroup& root, const std::function<bool(const Cgroup&)>& has_tasks,
-                           const std::function<void(Cgroup&, Placement)>& place) {
+void place_hardware_events(const Cgroup& root, const std::function<bool(const Cgroup&)>& has_tasks,
+                           const std::function<void(const Cgroup&, Placement)>& place) {
   Placer placer{has_tasks, place, {}, {}};
   for_each_cgroup(root, [&](const Cgroup& cgroup) { placer.survey(cgroup); });
   placer.descend(root, false);

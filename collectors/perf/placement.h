@@ -16,7 +16,7 @@ enum class Placement {
 
 /// Calls `place` for each selected cgroup, parents first. `has_tasks` tells whether a cgroup has
 /// tasks of its own, and is asked only where that matters.
-void place_hardware_events(Cgroup& root, const std::function<bool(const Cgroup&)>& has_tasks,
-                           const std::function<void(Cgroup&, Placement)>& place);
+void place_hardware_events(const Cgroup& root, const std::function<bool(const Cgroup&)>& has_tasks,
+                           const std::function<void(const Cgroup&, Placement)>& place);
 
 }  // namespace cgmeter

@@ -20,22 +20,23 @@ std::vector<CounterGroup> split_by_pmu(const std::vector<CounterGroup::Member>& 
   std::vector<CounterGroup> groups;
   for (const auto& [event, encoding] : members) {
     const auto same_pmu = [&pmu = encoding.pmu](const CounterGroup& g) { return g.pmu == pmu; };
-    if (encoding.kind != Pmu::software && std::none_of(groups.begin(), groups.end(), same_pmu)) {
+    if (encoding.kind != PmuKind::software &&
+        std::none_of(groups.begin(), groups.end(), same_pmu)) {
       groups.push_back({encoding.pmu, encoding.kind, {}});
     }
   }
-  const auto has_kind = [&](Pmu::Kind kind) {
+  const auto has_kind = [&](PmuKind kind) {
     return std::any_of(members.begin(), members.end(),
                        [&](const auto& member) { return member.encoding.kind == kind; });
   };
-  if (has_kind(Pmu::uncore) && (has_kind(Pmu::core) || has_kind(Pmu::software))) {
+  if (has_kind(PmuKind::uncore) && (has_kind(PmuKind::core) || has_kind(PmuKind::software))) {
     throw BadInput("uncore events can't share a group with others");
   }
-  if (groups.empty() && !members.empty()) groups.push_back({"software", Pmu::software, {}});
+  if (groups.empty() && !members.empty()) groups.push_back({"software", PmuKind::software, {}});
   for (CounterGroup& group : groups) {
     for (const CounterGroup::Member& member : members) {
       const bool belongs =
-          member.encoding.kind == Pmu::software || member.encoding.pmu == group.pmu;
+          member.encoding.kind == PmuKind::software || member.encoding.pmu == group.pmu;
       if (belongs && std::count(group.members.begin(), group.members.end(), member) == 0) {
         group.members.push_back(member);
       }
@@ -96,7 +97,7 @@ class Planner {
     // An event in several groups is counted in the first that runs. Software events come first:
     // they are exact by themselves, and would be multiplexed among hardware events.
     for (const CounterGroup& group : candidates_) {
-      if (group.kind == Pmu::software) keep(group);
+      if (group.kind == PmuKind::software) keep(group);
     }
     for (size_t i = 0; i < candidates_.size(); ++i) {
       if (std::count(starved.begin(), starved.end(), i) == 0) keep(candidates_[i]);
@@ -147,7 +148,7 @@ class Planner {
     bool needs_pmu = true;
     for (const Encoding& encoding : resolve_event(event, topology_)) {
       if (!trial_) break;
-      needs_pmu = encoding.kind != Pmu::software;
+      needs_pmu = encoding.kind != PmuKind::software;
       error = trial_->open_error({encoding.pmu, encoding.kind, {{event.name, encoding}}});
       if (error == 0) members.push_back({event.name, encoding});
     }
@@ -202,7 +203,7 @@ class Planner {
     });
     if (group.members.empty()) return;
     // All software events go into one group, as one read is much cheaper than several.
-    if (group.kind == Pmu::software && !plan_.groups.empty()) {
+    if (group.kind == PmuKind::software && !plan_.groups.empty()) {
       auto& members = plan_.groups.front().members;
       members.insert(members.end(), group.members.begin(), group.members.end());
     } else {

@@ -45,10 +45,10 @@ std::vector<Encoding> assign_by_type(Encoding encoding, const Pmus& cores,
                                     [&](const Pmu& pmu) { return pmu.type == encoding.type; });
     if (owner == topology.pmus.end() && encoding.type != PERF_TYPE_SOFTWARE) return {};
     encoding.pmu = owner == topology.pmus.end() ? "software" : owner->name;
-    encoding.kind = owner == topology.pmus.end() ? Pmu::software : owner->kind;
+    encoding.kind = owner == topology.pmus.end() ? PmuKind::software : owner->kind;
     return {encoding};
   }
-  encoding.kind = Pmu::core;
+  encoding.kind = PmuKind::core;
   encoding.pmu = "cpu";
   if (cores.empty()) return {encoding};  // sysfs shows no PMU; the kernel has the last word
   std::vector<Encoding> encodings;
@@ -80,12 +80,12 @@ std::vector<Encoding> from_sysfs(const std::string& symbol, const Pmus& pmus) {
 
 std::optional<Encoding> generic_or_raw(const std::string& symbol) {
   if (const GenericEvent* generic = find_generic_event(symbol)) {
-    return Encoding{"", Pmu::software, generic->type, {generic->config}};
+    return Encoding{"", PmuKind::software, generic->type, {generic->config}};
   }
   std::string lower = to_lower(symbol);
   if (lower.starts_with("r0x")) lower.erase(1, 2);
   const auto raw = lower.starts_with('r') ? parse_unsigned(lower.substr(1), 16) : std::nullopt;
-  if (raw) return Encoding{"", Pmu::core, PERF_TYPE_RAW, {*raw}};
+  if (raw) return Encoding{"", PmuKind::core, PERF_TYPE_RAW, {*raw}};
   return std::nullopt;
 }
 
@@ -125,7 +125,7 @@ std::vector<Encoding> resolve_on_pmu(const EventSpec& event, const Topology& top
     refuse_unknown(event.symbol, topology);
   }
   const EventSpec::Term& first = event.terms.front();
-  if (event.terms.size() == 1 && !first.value && pmus.front()->kind == Pmu::core) {
+  if (event.terms.size() == 1 && !first.value && pmus.front()->kind == PmuKind::core) {
     const auto plain = generic_or_raw(first.key);  // cpu_atom/cycles/
     if (plain) return assign_by_type(*plain, pmus, topology);
   }
@@ -147,9 +147,10 @@ std::vector<Encoding> resolve_event(const EventSpec& event, const Topology& topo
           event.pmu.empty() ? resolve_symbol(event, topology) : resolve_on_pmu(event, topology);
     }
     for (Encoding& encoding : encodings) {
-      if (event.uncore && encoding.kind != Pmu::uncore) throw BadInput("is not an uncore event");
+      if (event.uncore && encoding.kind != PmuKind::uncore)
+        throw BadInput("is not an uncore event");
       if (event.modes.empty()) continue;
-      if (encoding.kind == Pmu::uncore) throw BadInput("an uncore event can't have :u or :k");
+      if (encoding.kind == PmuKind::uncore) throw BadInput("an uncore event can't have :u or :k");
       encoding.exclude_user = event.modes.find('u') == std::string::npos;
       encoding.exclude_kernel = event.modes.find('k') == std::string::npos;
       encoding.exclude_hypervisor = event.modes.find('h') == std::string::npos;

@@ -1,82 +1,97 @@
 #include "collectors/perf/samples.h"
 
 #include "collectors/perf/generic_events.h"
-#include "metrics/labels.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
 
-constexpr Family kPerfEvents{"container_perf_events_total", Family::counter, Family::count,
-                             "Perf events counted for the cgroup, scaled for multiplexing."};
-constexpr Family kPerfRatio{"container_perf_events_scaling_ratio", Family::gauge, Family::real,
-                            "Share of the time that the event was measured, in the latest interval "
-                            "in which the cgroup ran."};
+constexpr Family kPerfRatio{
+    "container_perf_events_scaling_ratio", Family::gauge, Family::real,
+    "Share of the time that the event was measured, in the latest window in which the cgroup ran."};
 constexpr Family kPerfEnabled{"container_perf_events_enabled_seconds_total", Family::counter,
                               Family::nanoseconds,
                               "CPU time during which the hardware event should have been counted."};
-constexpr Family kPerfRunning{"container_perf_events_running_seconds_total", Family::counter,
-                              Family::nanoseconds,
-                              "CPU time during which the hardware event had a counter."};
-constexpr Family kUncoreEvents{"container_perf_uncore_events_total", Family::counter, Family::count,
-                               "Uncore events counted on the machine, scaled for multiplexing."};
-constexpr Family kUncoreRatio{
-    "container_perf_uncore_events_scaling_ratio", Family::gauge, Family::real,
-    "Share of the time that the uncore event was measured, in the latest interval."};
 constexpr Family kGroupMetric{
     "container_perf_group_metric", Family::gauge, Family::real,
-    "A named group's formula since the previous scrape; absent if an event did not run."};
+    "A named group's formula over the latest window; absent if an event did not run."};
+
+void add_totals(const EventCounts::Row& row, SubjectIndex subject, Reading& reading) {
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    const auto& [total, ratio, counted] = row.cells[i];
+    if (!counted) continue;
+    const EventSeries& series = reading.events()->catalog->series[i];
+    const bool uncore = series.kind == PmuKind::uncore;
+    reading.add(uncore ? kUncoreEvents : kPerfEvents, subject, total.value, series.labels);
+    if (!reading.subjects()[subject].gone) {
+      reading.add_real(uncore ? kUncoreRatio : kPerfRatio, subject, ratio, series.labels);
+    }
+    if (series.kind == PmuKind::core) {
+      reading.add(kPerfEnabled, subject, total.enabled, series.labels);
+      reading.add(kPerfRunning, subject, total.running, series.labels);
+    }
+  }
+}
+
+void add_formulas(const SeriesCounts& counts, double seconds, SubjectIndex subject,
+                  Reading& reading) {
+  const EventCatalog& catalog = *reading.events()->catalog;
+  const auto sum_of = [&](const std::string& event) {
+    std::optional<EventSum> sum;
+    for (size_t i = 0; i < counts.size(); ++i) {
+      if (!counts[i] || catalog.series[i].event != event) continue;
+      if (!sum) sum = {{}, catalog.series[i].kind};
+      sum->count += *counts[i];
+    }
+    return sum;
+  };
+  const bool is_root = reading.subjects()[subject].identity->kind == SubjectKind::root;
+  for (const GroupMetric& metric : catalog.metrics) {
+    if (const auto value = formula_value(metric.formula, sum_of, seconds, is_root)) {
+      reading.add_real(kGroupMetric, subject, *value,
+                       {{"group", metric.group}, {"metric", metric.name}});
+    }
+  }
+}
 
 }  // namespace
 
-void add_perf_samples(const Cgroup& cgroup, const Tally& tally, const Layout& layout,
-                      Reading& reading) {
-  for (const PerfSeries& series : layout.series()) {
-    const auto values = tally.values(series);
-    if (!values) continue;
-    const bool uncore = series.kind == Pmu::uncore;
-    reading.add(uncore ? kUncoreEvents : kPerfEvents, cgroup.subject, values->total.value,
-                series.labels);
-    if (!cgroup.gone) {
-      reading.add_real(uncore ? kUncoreRatio : kPerfRatio, cgroup.subject, values->ratio,
-                       series.labels);
-    }
-    if (series.kind == Pmu::core) {
-      reading.add(kPerfEnabled, cgroup.subject, values->total.enabled, series.labels);
-      reading.add(kPerfRunning, cgroup.subject, values->total.running, series.labels);
+void set_ratios(const EventCounts& earlier, EventCounts& counts) {
+  for (auto& [instance, row] : counts.rows) {
+    const EventCounts::Row& before = earlier.row(instance);
+    for (size_t i = 0; i < row.cells.size(); ++i) {
+      const Count since = difference(row.cells[i].total, before.cell(i).total);
+      row.cells[i].ratio = since.enabled > 0 ? measured_share(since) : before.cell(i).ratio;
     }
   }
 }
 
-std::optional<double> measured_rate(const Count& scaled, Pmu::Kind kind, double seconds) {
-  // Software events are never starved, so their zero is a measured one.
-  if ((kind != Pmu::software && scaled.running == 0) || seconds <= 0) return std::nullopt;
-  return static_cast<double>(scaled.value) / seconds;
+void add_perf_samples(const EventCounts& earlier, Reading& reading) {
+  const EventCounts& now = *reading.events();
+  const double seconds = std::chrono::duration<double>(now.time - earlier.time).count();
+  // Events that began at different times within the window can't be compared.
+  const bool has_formulas =
+      !now.catalog->metrics.empty() && now.catalog->generation == earlier.catalog->generation;
+  for (SubjectIndex subject = 0; subject < reading.machine(); ++subject) {
+    const uint64_t instance = reading.subjects()[subject].identity->instance;
+    add_totals(now.row(instance), subject, reading);
+    if (!has_formulas || reading.subjects()[subject].gone) continue;
+    add_formulas(counts_between(earlier.row(instance), now.row(instance)), seconds, subject,
+                 reading);
+  }
 }
 
-std::optional<double> latest_rate(const std::string& event, const Tally& tally,
-                                  const Layout& layout, double seconds) {
-  std::optional<double> sum;
-  for (const PerfSeries& series : layout.series()) {
-    const auto values = series.event == event ? tally.values(series) : std::nullopt;
-    if (!values) continue;
-    const auto rate = measured_rate(values->latest, series.kind, seconds);
-    if (rate) sum = sum.value_or(0) + *rate;
-  }
-  return sum;
-}
-
-void add_formula_samples(const Cgroup& cgroup, const Tally& tally, const Layout& layout,
-                         const std::vector<GroupMetric>& metrics, double seconds,
-                         Reading& reading) {
-  for (const GroupMetric& metric : metrics) {
-    const auto value = metric.formula.evaluate([&](const std::string& event) {
-      if (cgroup.is_root() && is_clock_event(event)) return std::optional<double>();
-      return latest_rate(event, tally, layout, seconds);
-    });
-    if (!value) continue;
-    reading.add_real(kGroupMetric, cgroup.subject, *value,
-                     format_labels({{"group", metric.group}, {"metric", metric.name}}));
-  }
+std::optional<double> formula_value(
+    const Formula& formula,
+    const std::function<std::optional<EventSum>(const std::string&)>& sum_of, double seconds,
+    bool is_root) {
+  return formula.evaluate([&](const std::string& event) -> std::optional<double> {
+    const auto sum = sum_of(event);
+    if (!sum || seconds <= 0 || (is_root && is_clock_event(event))) return std::nullopt;
+    // Software events are never starved, so their zero is a measured one.
+    if (sum->kind != PmuKind::software && sum->count.running == 0) return std::nullopt;
+    return static_cast<double>(sum->count.value) / seconds;
+  });
 }
 
 }  // namespace cgmeter

@@ -1,23 +1,31 @@
 #pragma once
 
-#include "collectors/perf/tally.h"
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "metrics/reading.h"
 
 namespace cgmeter {
 
-/// Adds a cgroup's counts to the reading; for one that has gone, only its counters.
-void add_perf_samples(const Cgroup& cgroup, const Tally& tally, const Layout& layout,
-                      Reading& reading);
+/// Sets each cell's ratio for the time since `earlier`. Where the cgroup has not run since then,
+/// the ratio stays what it was.
+void set_ratios(const EventCounts& earlier, EventCounts& counts);
 
-/// A count's rate per second. Nothing for a hardware event that did not run.
-std::optional<double> measured_rate(const Count& scaled, Pmu::Kind kind, double seconds);
+/// Adds the perf families for the reading's events(). Formulas cover the time since `earlier`.
+void add_perf_samples(const EventCounts& earlier, Reading& reading);
 
-/// An event's rate per second over the latest interval, on all CPUs. Nothing if it is not counted,
-/// or is a hardware event that did not run.
-std::optional<double> latest_rate(const std::string& event, const Tally& tally,
-                                  const Layout& layout, double seconds);
+/// What an event counted in an interval, summed over some of its series.
+struct EventSum {
+  Count count;
+  PmuKind kind;
+};
 
-/// Adds the named groups' formulas that have a value.
-void add_formula_samples(const Cgroup& cgroup, const Tally& tally, const Layout& layout,
-                         const std::vector<GroupMetric>& metrics, double seconds, Reading& reading);
+/// A formula over a cgroup's rates in an interval of `seconds`. Nothing if one of its events has no
+/// sum, is a hardware event that did not run, or is a clock of the root: see is_clock_event().
+std::optional<double> formula_value(
+    const Formula& formula,
+    const std::function<std::optional<EventSum>(const std::string&)>& sum_of, double seconds,
+    bool is_root);
 
 }  // namespace cgmeter

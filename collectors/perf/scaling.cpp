@@ -12,28 +12,7 @@ uint64_t saturate(Wide value) {
   return static_cast<uint64_t>(std::min<Wide>(value, UINT64_MAX));
 }
 
-uint64_t advance(uint64_t now, uint64_t before) {
-  return now > before ? now - before : 0;
-}
-
 }  // namespace
-
-Count& Count::operator+=(const Count& other) {
-  value = saturate(Wide{value} + other.value);
-  enabled = saturate(Wide{enabled} + other.enabled);
-  running = saturate(Wide{running} + other.running);
-  return *this;
-}
-
-Count difference(const Count& now, const Count& before) {
-  return {advance(now.value, before.value), advance(now.enabled, before.enabled),
-          advance(now.running, before.running)};
-}
-
-double measured_share(const Count& count) {
-  if (count.enabled == 0) return 0;
-  return std::min(1.0, static_cast<double>(count.running) / static_cast<double>(count.enabled));
-}
 
 Count Scaler::scale(const Count& interval) {
   if (interval.running == 0) {

@@ -24,40 +24,30 @@ void Tally::pass_up(std::span<const Slot> slots, std::span<Tally* const> ancesto
     Entry& own = entry(slot);
     if (!own.counted) continue;
     const Count scaled = own.scaler.scale(std::exchange(own.unscaled, {}));
-    own.scaled += scaled;
+    own.total += scaled;
     for (Tally* ancestor : ancestors) {
       Entry& sum = ancestor->entry(slot);
-      sum.scaled += scaled;
+      sum.total += scaled;
       sum.counted = true;
     }
   }
 }
 
-void Tally::close_interval(const std::vector<PerfSeries>& all_series) {
-  for (const PerfSeries& series : all_series) {
-    Count interval;
+std::vector<EventCounts::Cell> Tally::scale(const std::vector<PerfSeries>& all_series) {
+  std::vector<EventCounts::Cell> cells;
+  cells.reserve(entries_.size());
+  for (size_t i = 0; i < all_series.size(); ++i) {
+    const PerfSeries& series = all_series[i];
     for (const Slot slot : series.slots) {
-      if (slot >= entries_.size()) continue;
+      if (slot >= entries_.size() || !entries_[slot].counted) continue;
       Entry& own = entries_[slot];
-      own.latest = std::exchange(own.scaled, {});
-      own.latest += own.scaler.scale(std::exchange(own.unscaled, {}));
-      own.total += own.latest;
-      interval += own.latest;
+      own.total += own.scaler.scale(std::exchange(own.unscaled, {}));
+      cells.resize(i + 1);
+      cells[i].total += own.total;
+      cells[i].counted = series.wanted && counting_.at(static_cast<size_t>(series.kind));
     }
-    if (interval.enabled > 0) entry(series.slots.front()).ratio = measured_share(interval);
   }
-}
-
-std::optional<Tally::Values> Tally::values(const PerfSeries& series) const {
-  if (!series.wanted || !counting_.at(series.kind)) return std::nullopt;
-  std::optional<Values> values;
-  for (const Slot slot : series.slots) {
-    if (slot >= entries_.size() || !entries_[slot].counted) continue;
-    if (!values) values = Values{{}, {}, entries_[series.slots.front()].ratio};
-    values->total += entries_[slot].total;
-    values->latest += entries_[slot].latest;
-  }
-  return values;
+  return cells;
 }
 
 }  // namespace cgmeter

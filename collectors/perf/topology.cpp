@@ -34,10 +34,10 @@ std::vector<Pmu> read_pmus(const std::string& sysfs) {
     // Core PMUs that serve only some CPUs list them in `cpus`; uncore PMUs have a `cpumask`.
     pmu.cpus = read_cpu_list(pmu.directory + "/cpus");
     if (pmu.cpus || name == "cpu") {
-      pmu.kind = Pmu::core;
+      pmu.kind = PmuKind::core;
     } else {
       pmu.cpus = read_cpu_list(pmu.directory + "/cpumask");
-      if (pmu.cpus) pmu.kind = Pmu::uncore;
+      if (pmu.cpus) pmu.kind = PmuKind::uncore;
     }
     pmus.push_back(std::move(pmu));
   }
@@ -76,7 +76,7 @@ const Pmu* Topology::find_pmu(std::string_view name) const {
 std::vector<const Pmu*> Topology::core_pmus() const {
   std::vector<const Pmu*> found;
   for (const Pmu& pmu : pmus) {
-    if (pmu.kind == Pmu::core) found.push_back(&pmu);
+    if (pmu.kind == PmuKind::core) found.push_back(&pmu);
   }
   return found;
 }
@@ -91,22 +91,24 @@ std::vector<Cpu> Topology::cpus_of(std::string_view pmu) const {
   return served;
 }
 
-std::string aggregation_labels(const Cpu& cpu, Aggregation aggregation) {
+LabelSet aggregation_labels(const Cpu& cpu, Aggregation aggregation) {
+  const std::string socket = std::to_string(cpu.socket);
+  const std::string die = std::to_string(cpu.die);
   switch (aggregation) {
     case Aggregation::total:
       break;
     case Aggregation::socket:
-      return fmt::format(R"(socket="{}")", cpu.socket);
+      return {{"socket", socket}};
     case Aggregation::die:
-      return fmt::format(R"(die="{}",socket="{}")", cpu.die, cpu.socket);
+      return {{"die", die}, {"socket", socket}};
     case Aggregation::node:
-      return fmt::format(R"(node="{}")", cpu.node);
+      return {{"node", std::to_string(cpu.node)}};
     case Aggregation::core:
-      return fmt::format(R"(core="{}",die="{}",socket="{}")", cpu.core, cpu.die, cpu.socket);
+      return {{"core", std::to_string(cpu.core)}, {"die", die}, {"socket", socket}};
     case Aggregation::cpu:
-      return fmt::format(R"(cpu="{}")", cpu.number);
+      return {{"cpu", std::to_string(cpu.number)}};
   }
-  return "";
+  return {};
 }
 
 std::string cpu_id(std::string_view cpuinfo) {

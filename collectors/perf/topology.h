@@ -7,29 +7,16 @@
 
 #include "base/result.h"
 #include "config/settings.h"
+#include "metrics/event_counts.h"
 
 namespace cgmeter {
 
-struct Cpu {
-  int number = 0;
-  uint64_t socket = 0;
-  uint64_t die = 0;   ///< within its socket
-  uint64_t core = 0;  ///< within its die
-  uint64_t node = 0;
-};
-
 /// An entry of /sys/bus/event_source/devices.
 struct Pmu {
-  enum Kind {
-    software,  ///< needs no counter, so is never multiplexed: also msr and the like
-    core,
-    uncore,
-  };
-
   std::string name;
   std::string directory;
   uint32_t type = 0;
-  Kind kind = software;
+  PmuKind kind = PmuKind::software;
   std::optional<std::vector<int>> cpus;  ///< where to open its events; none for every CPU
 };
 
@@ -47,8 +34,8 @@ struct Topology {
   std::vector<Cpu> cpus_of(std::string_view pmu) const;
 };
 
-/// The labels, in the text format, that tell the CPU's socket, core or the like from the others.
-std::string aggregation_labels(const Cpu& cpu, Aggregation aggregation);
+/// The labels that distinguish the CPU's socket, core or the like from the others.
+LabelSet aggregation_labels(const Cpu& cpu, Aggregation aggregation);
 
 /// What named groups match: "GenuineIntel-6-8F", "AuthenticAMD-25-1", "arm-41-D0C".
 std::string cpu_id(std::string_view cpuinfo);

@@ -33,7 +33,7 @@ std::vector<size_t> Trial::never_running(const std::vector<CounterGroup>& groups
 
   std::map<size_t, OpenGroup> waiting;
   for (size_t i = 0; i < groups.size(); ++i) {
-    if (groups[i].kind == Pmu::software) continue;
+    if (groups[i].kind == PmuKind::software) continue;
     auto opened = open(groups[i], OpenGroup::Start::together);
     if (opened && !has_run(*opened)) waiting.emplace(i, std::move(*opened));
   }

@@ -4,8 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include "metrics/labels.h"
 
 namespace cgmeter {
 
@@ -32,7 +33,7 @@ struct Container {
   std::string pod;
   std::string pod_namespace;
   /// Ready to export: container_label_* and container_env_*, with valid and distinct names.
-  std::vector<std::pair<std::string, std::string>> labels;
+  LabelSet labels;
 
   Health health = Health::unchecked;
   std::optional<std::chrono::system_clock::time_point> created;

@@ -30,7 +30,7 @@ void append_exported(Container& container, const std::string& prefix, const Stri
     if (bytes + size > kMaxRuntimeLabelBytes) continue;
     if (exported.emplace(std::move(name), std::move(value)).second) bytes += size;
   }
-  container.labels.insert(container.labels.end(), exported.begin(), exported.end());
+  for (const auto& [name, value] : exported) container.labels.add(name, value);
 }
 
 StringMap allowed_labels(const ContainerState& state, const RuntimeSettings& settings) {

@@ -1,5 +1,6 @@
 #include "collectors/runtime/tenants.h"
 
+#include "base/text.h"
 #include "collectors/runtime/cgroup_path.h"
 #include "metrics/labels.h"
 
@@ -44,10 +45,10 @@ size_t label_bytes(const Container& container) {
   size_t bytes = 0;
   for (const std::string* name : {&container.name, &container.image, &container.container,
                                   &container.pod, &container.pod_namespace}) {
-    bytes += label_value_bytes(*name);
+    bytes += escaped_size(to_valid_utf8(*name));
   }
-  for (const auto& [name, value] : container.labels)
-    bytes += name.size() + label_value_bytes(value);
+  for (const auto& [name, value] : container.labels.pairs())
+    bytes += name.size() + escaped_size(value);
   return bytes;
 }
 

@@ -1,7 +1,5 @@
 #include "collectors/kernel/net_parse.h"
-#include "collectors/stats/factories.h"
-#include "collectors/stats/network_namespaces.h"
-#include "metrics/labels.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 namespace {
@@ -11,38 +9,35 @@ constexpr Family kTcpStatistics{"container_network_advance_tcp_stats_total", Fam
 
 class AdvancedTcpCollector final : public Collector {
  public:
-  explicit AdvancedTcpCollector(std::shared_ptr<NetworkNamespaces> namespaces)
-      : namespaces_(std::move(namespaces)) {}
+  explicit AdvancedTcpCollector(StatsContext& context)
+      : namespaces_(context.namespaces), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    ProcFiles& proc = namespaces_->proc();
-    for (const NetworkNamespace& network : namespaces_->of(scrape)) {
+  void collect(const Scrape& scrape) override {
+    for (const NetworkNamespace& network : namespaces_.of(scrape)) {
       statistics_.clear();
       for (const std::string_view file : {"net/snmp", "net/netstat"}) {
-        proc.parsed(proc.of_process(network.pid, file),
-                    [&](std::string_view text) { return parse_tcp_statistics(text, statistics_); });
+        proc_.parsed(proc_.of_process(network.pid, file), [&](std::string_view text) {
+          return parse_tcp_statistics(text, statistics_);
+        });
       }
       for (const auto& [name, value] : statistics_) {
-        labels_.clear();
-        append_label(labels_, "tcp_state", name);
-        for (const SubjectIndex subject : network.subjects) {
-          reading.add_real(kTcpStatistics, subject, value, labels_);
-        }
+        const LabelSet labels{{"tcp_state", name}};
+        for (const CgroupSamples* samples : network.cgroups)
+          samples->add_real(kTcpStatistics, value, labels);
       }
     }
   }
 
  private:
-  std::shared_ptr<NetworkNamespaces> namespaces_;
+  NetworkNamespaces& namespaces_;
+  ProcFiles& proc_;
   std::vector<TcpStatistic> statistics_;
-  std::string labels_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_advtcp_collector(const CollectorContext& /*context*/,
-                                                 std::shared_ptr<NetworkNamespaces> namespaces) {
-  return std::make_unique<AdvancedTcpCollector>(std::move(namespaces));
+std::unique_ptr<Collector> make_advtcp_collector(StatsContext& context) {
+  return std::make_unique<AdvancedTcpCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -1,31 +1,18 @@
-#include "collectors/stats/cpu.h"
-
 #include <unordered_map>
 
+#include "collectors/stats/context.h"
 #include "collectors/stats/continued_counter.h"
-#include "collectors/stats/factories.h"
-#include "collectors/tree/values.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
 
-constexpr Family kCpuUser{"container_cpu_user_seconds_total", Family::counter, Family::nanoseconds,
-                          "CPU time in user mode."};
-constexpr Family kCpuSystem{"container_cpu_system_seconds_total", Family::counter,
-                            Family::nanoseconds, "CPU time in the kernel."};
-constexpr Family kCfsPeriods{"container_cpu_cfs_periods_total", Family::counter, Family::count,
-                             "Quota periods in which the cgroup had work to do."};
-constexpr Family kCfsThrottledPeriods{"container_cpu_cfs_throttled_periods_total", Family::counter,
-                                      Family::count, "Quota periods in which the quota ran out."};
-constexpr Family kCfsThrottled{"container_cpu_cfs_throttled_seconds_total", Family::counter,
-                               Family::nanoseconds,
-                               "Time held back by the quota, summed over the CPUs."};
 constexpr Family kCfsBurstPeriods{"container_cpu_cfs_burst_periods_total", Family::counter,
                                   Family::count, "Quota periods in which saved quota was spent."};
 constexpr Family kCfsBurst{"container_cpu_cfs_burst_seconds_total", Family::counter,
                            Family::nanoseconds, "CPU time above the quota, from saved quota."};
 
-constexpr std::string_view kAllCpus = R"(cpu="total")";
+const LabelSet kAllCpus{{"cpu", "total"}};
 constexpr uint64_t kNanosecondsPerTick = 10'000'000;  // USER_HZ is 100
 
 constexpr auto kCpuacctKeys = std::to_array<std::string_view>({"user", "system"});
@@ -37,32 +24,32 @@ constexpr auto kCpuStatKeysV2 =
 
 class CpuCollector final : public Collector {
  public:
-  explicit CpuCollector(const CollectorContext& context)
+  explicit CpuCollector(StatsContext& context)
       : values_(context),
         per_cpu_(context.settings.collects("percpu")),
         hybrid_(values_.is_v2(Controller::unified) && !values_.is_v2(Controller::cpuacct)) {}
 
-  void removed(Cgroup& cgroup) override { times_.erase(&cgroup); }
+  void removed(const Cgroup& cgroup) override { times_.erase(&cgroup); }
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      const CgroupSamples samples(reading, *cgroup);
+  void collect(const Scrape& scrape) override {
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
       // On a hybrid host the unified hierarchy accounts for the cgroups that cpuacct lacks.
-      const bool time_on_v1 = values_.has_on_v1(*cgroup, Controller::cpuacct);
-      const bool quota_on_v2 = has_quota_v2(*cgroup);
-      if (time_on_v1) add_time_v1(*cgroup, samples);
-      if (has_quota_v1(*cgroup)) {
-        const auto stat = values_.keyed(*cgroup, Controller::cpu, "cpu.stat", kThrottlingKeysV1);
+      const bool time_on_v1 = values_.has_on_v1(cgroup, Controller::cpuacct);
+      const bool quota_on_v2 = has_quota_v2(cgroup);
+      if (time_on_v1) add_time_v1(cgroup, samples);
+      if (has_quota_v1(cgroup)) {
+        const auto stat = values_.keyed(cgroup, Controller::cpu, "cpu.stat", kThrottlingKeysV1);
         add_throttling(samples, stat, 1);
       }
       if (time_on_v1 && !quota_on_v2) continue;
 
-      const auto stat = values_.keyed(*cgroup, Controller::unified, "cpu.stat", kCpuStatKeysV2);
+      const auto stat = values_.keyed(cgroup, Controller::unified, "cpu.stat", kCpuStatKeysV2);
       if (!time_on_v1) {
         const auto time = [&](size_t i) {
           return multiplied(stat.at(i), kNanosecondsPerMicrosecond);
         };
-        add_time(*cgroup, samples, false, {time(0), time(1), time(2)});
+        add_time(cgroup, samples, false, {time(0), time(1), time(2)});
       }
       if (quota_on_v2) {
         add_throttling(samples, std::span(stat).last<5>(), kNanosecondsPerMicrosecond);
@@ -123,7 +110,7 @@ class CpuCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_cpu_collector(const CollectorContext& context) {
+std::unique_ptr<Collector> make_cpu_collector(StatsContext& context) {
   return std::make_unique<CpuCollector>(context);
 }
 

@@ -1,5 +1,4 @@
-#include "collectors/stats/factories.h"
-#include "collectors/tree/values.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 namespace {
@@ -9,14 +8,15 @@ constexpr Family kMemoryMigrate{"container_memory_migrate", Family::gauge, Famil
 
 class CpusetCollector final : public Collector {
  public:
-  explicit CpusetCollector(const CollectorContext& context) : values_(context) {}
+  explicit CpusetCollector(StatsContext& context) : values_(context) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
+  void collect(const Scrape& scrape) override {
     if (values_.is_v2(Controller::cpuset)) return;
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      const Number migrates = values_.setting(*cgroup, Controller::cpuset, "cpuset.memory_migrate",
-                                              parse_single_number);
-      CgroupSamples(reading, *cgroup).add(kMemoryMigrate, migrates);
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      const Number migrates =
+          values_.setting(cgroup, Controller::cpuset, "cpuset.memory_migrate", parse_single_number);
+      samples.add(kMemoryMigrate, migrates);
     }
   }
 
@@ -26,7 +26,7 @@ class CpusetCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_cpuset_collector(const CollectorContext& context) {
+std::unique_ptr<Collector> make_cpuset_collector(StatsContext& context) {
   return std::make_unique<CpusetCollector>(context);
 }
 

@@ -3,11 +3,8 @@
 #include <set>
 
 #include "collectors/kernel/block_devices.h"
-#include "collectors/kernel/mount_table.h"
+#include "collectors/stats/context.h"
 #include "collectors/stats/diskio_families.h"
-#include "collectors/stats/factories.h"
-#include "collectors/tree/values.h"
-#include "metrics/labels.h"
 
 namespace cgmeter {
 namespace {
@@ -49,19 +46,19 @@ constexpr std::array<const Family*, DiskStatistics::field_count> kDiskstatsFamil
     &kDiskInFlight, &kDiskBusyTime,     &kDiskWeightedTime};
 
 struct DeviceLabels {
-  std::string device;
-  std::array<std::string, kBlkioOperations.size()> by_operation;
+  LabelSet device;
+  std::array<LabelSet, kBlkioOperations.size()> by_operation;
 };
 
 /// One scrape's work. Some series have several sources, which count differently. So one that
 /// fails, unlike one that is missing, is never replaced by the next.
 class DiskIoScrape {
  public:
-  DiskIoScrape(CgroupValues& values, Faults& faults, BlockDevices devices, Reading& reading)
-      : values_(values), faults_(faults), devices_(std::move(devices)), reading_(reading) {}
+  DiskIoScrape(CgroupValues& values, Faults& faults, BlockDevices devices)
+      : values_(values), faults_(faults), devices_(std::move(devices)) {}
 
   /// The root has the host's own figures for each filesystem's device.
-  void add_filesystems(const Cgroup& root, MountTable& mounts) {
+  void add_filesystems(const CgroupSamples& root, MountTable& mounts) {
     constexpr uint64_t kNanosecondsPerMillisecond = 1'000'000;
     const auto filesystems = mounts.filesystems();
     if (!filesystems) faults_.report(Fault::proc_read, filesystems.error());
@@ -69,23 +66,24 @@ class DiskIoScrape {
          filesystems ? *filesystems : std::span<const Filesystem>()) {
       const DiskStatistics* disk = devices_.statistics(filesystem.number, filesystem.device);
       if (disk == nullptr) continue;
-      const std::string& labels =
-          *in_diskstats_.insert(format_labels({{"device", filesystem.device}})).first;
+      const LabelSet labels{{"device", filesystem.device}};
+      in_diskstats_.insert(labels.key());
       for (size_t i = 0; i < kDiskstatsFamilies.size(); ++i) {
         const Family& family = *kDiskstatsFamilies.at(i);
         const uint64_t unit = family.unit == Family::nanoseconds ? kNanosecondsPerMillisecond : 1;
-        CgroupSamples(reading_, root).add(family, multiplied(disk->fields.at(i), unit), labels);
+        root.add(family, multiplied(disk->fields.at(i), unit), labels);
       }
     }
     diskstats_failed_ = !filesystems || devices_.failed();
   }
 
-  void add_v2(const Cgroup& cgroup) {
+  void add_v2(const CgroupSamples& samples) {
+    const Cgroup& cgroup = samples.cgroup;
     const auto parse = [&](std::string_view text) {
       return parse_io_stat(text, kIoStatKeys, read_);
     };
     if (!values_.statistic(cgroup, Controller::blkio, "io.stat", parse)) return;
-    const CgroupSamples samples(reading_, cgroup);
+
     for (const auto& [device, stat] : read_) {
       const DeviceLabels& labels = labels_of(device);
       add_bytes(samples, labels, std::span(stat).first(2));
@@ -109,19 +107,20 @@ class DiskIoScrape {
     }
   }
 
-  void add_v1(const Cgroup& cgroup) {
+  void add_v1(const CgroupSamples& samples) {
+    const Cgroup& cgroup = samples.cgroup;
     Listing listing = Listing::none;
     const auto set = std::find_if(sets_.begin(), sets_.end(), [&](const BlkioSet* candidate) {
       listing = read_v1(cgroup, *candidate, "io_service_bytes");
       return listing != Listing::none;
     });
     if (listing != Listing::devices) return;
-    const CgroupSamples samples(reading_, cgroup);
+
     for (const auto& [device, bytes] : read_) {
       add_bytes(samples, labels_of(device), std::span(bytes).first(kBlkioOperations.size()));
     }
     for (const BlkioFile& file : kBlkioFiles) {
-      if (read_v1(cgroup, **set, file.name) == Listing::devices) add_file_v1(cgroup, file);
+      if (read_v1(cgroup, **set, file.name) == Listing::devices) add_file_v1(samples, file);
       if (!(*set)->has_times) break;
     }
   }
@@ -139,13 +138,13 @@ class DiskIoScrape {
     return read && !read_.empty() ? Listing::devices : Listing::none;
   }
 
-  void add_file_v1(const Cgroup& cgroup, const BlkioFile& file) {
+  void add_file_v1(const CgroupSamples& samples, const BlkioFile& file) {
     for (const auto& [device, by_operation] : read_) {
       const DeviceLabels& labels = labels_of(device);
-      if (is_in_diskstats(cgroup, labels)) continue;
+      if (is_in_diskstats(samples.cgroup, labels)) continue;
       for (size_t i = 0; i < file.families.size(); ++i) {
         if (const Family* family = file.families.at(i)) {
-          CgroupSamples(reading_, cgroup).add(*family, by_operation.at(i), labels.device);
+          samples.add(*family, by_operation.at(i), labels.device);
         }
       }
     }
@@ -162,19 +161,20 @@ class DiskIoScrape {
   }
 
   bool is_in_diskstats(const Cgroup& cgroup, const DeviceLabels& labels) const {
-    return cgroup.is_root() && (diskstats_failed_ || in_diskstats_.contains(labels.device));
+    return cgroup.is_root() && (diskstats_failed_ || in_diskstats_.contains(labels.device.key()));
   }
 
   const DeviceLabels& labels_of(DeviceNumber device) {
     const auto [entry, is_new] = labels_.try_emplace(device);
     DeviceLabels& labels = entry->second;
     if (!is_new) return labels;
-    labels.device = format_labels({{"device", devices_.name(device)}});
+    const std::string name = devices_.name(device);
+    labels.device = {{"device", name}};
     for (size_t i = 0; i < kBlkioOperations.size(); ++i) {
-      labels.by_operation.at(i) = labels.device + "," +
-                                  format_labels({{"major", std::to_string(device.major_number)},
-                                                 {"minor", std::to_string(device.minor_number)},
-                                                 {"operation", kBlkioOperations.at(i)}});
+      labels.by_operation.at(i) = {{"device", name},
+                                   {"major", std::to_string(device.major_number)},
+                                   {"minor", std::to_string(device.minor_number)},
+                                   {"operation", kBlkioOperations.at(i)}};
     }
     return labels;
   }
@@ -182,9 +182,9 @@ class DiskIoScrape {
   CgroupValues& values_;
   Faults& faults_;
   BlockDevices devices_;
-  Reading& reading_;
+
   std::map<DeviceNumber, DeviceLabels> labels_;
-  std::set<std::string> in_diskstats_;  // labels
+  std::set<std::string> in_diskstats_;  // the keys of label sets
   bool diskstats_failed_ = false;
   std::vector<const BlkioSet*> sets_;
   std::string file_;
@@ -193,37 +193,35 @@ class DiskIoScrape {
 
 class DiskIoCollector final : public Collector {
  public:
-  DiskIoCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
-      : context_(context), values_(context), proc_(std::move(proc)) {}
+  explicit DiskIoCollector(StatsContext& context) : context_(context), values_(context) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    DiskIoScrape work(values_, context_.faults, {context_.settings.paths.sysfs, *proc_}, reading);
+  void collect(const Scrape& scrape) override {
+    DiskIoScrape work(values_, context_.faults, {context_.settings.paths.sysfs, context_.proc});
     const Hierarchy* hierarchy = context_.files.mounts().of(Controller::blkio);
     const bool v1 = hierarchy != nullptr && !hierarchy->v2;
     if (v1) work.find_sets_in_use(context_.tree.root(), hierarchy->real);
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      if (cgroup->is_root() && context_.settings.collects("filesystem")) {
-        work.add_filesystems(*cgroup, context_.mount_table);
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      if (cgroup.is_root() && context_.settings.collects("filesystem")) {
+        work.add_filesystems(samples, context_.mount_table);
       }
       if (v1) {
-        work.add_v1(*cgroup);
+        work.add_v1(samples);
       } else {
-        work.add_v2(*cgroup);
+        work.add_v2(samples);
       }
     }
   }
 
  private:
-  CollectorContext context_;
+  StatsContext& context_;
   CgroupValues values_;
-  std::shared_ptr<ProcFiles> proc_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_diskio_collector(const CollectorContext& context,
-                                                 std::shared_ptr<ProcFiles> proc) {
-  return std::make_unique<DiskIoCollector>(context, std::move(proc));
+std::unique_ptr<Collector> make_diskio_collector(StatsContext& context) {
+  return std::make_unique<DiskIoCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -2,14 +2,10 @@
 
 #include <array>
 
-#include "metrics/family.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 
-inline constexpr Family kDiskBytesRead{"container_fs_reads_bytes_total", Family::counter,
-                                       Family::count, "Bytes read from the device."};
-inline constexpr Family kDiskBytesWritten{"container_fs_writes_bytes_total", Family::counter,
-                                          Family::count, "Bytes written to the device."};
 inline constexpr Family kDiskReads{"container_fs_reads_total", Family::counter, Family::count,
                                    "Read requests."};
 inline constexpr Family kDiskWrites{"container_fs_writes_total", Family::counter, Family::count,

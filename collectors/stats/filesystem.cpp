@@ -1,11 +1,9 @@
 #include <sys/sysmacros.h>
 
 #include "base/files.h"
-#include "collectors/kernel/mount_table.h"
 #include "collectors/kernel/space_meter.h"
-#include "collectors/stats/factories.h"
+#include "collectors/stats/context.h"
 #include "collectors/stats/layer_meter.h"
-#include "metrics/labels.h"
 
 namespace cgmeter {
 namespace {
@@ -40,72 +38,65 @@ std::string device_holding(const std::string& path, dev_t device,
 
 class FilesystemCollector final : public Collector {
  public:
-  FilesystemCollector(const CollectorContext& context)
+  explicit FilesystemCollector(StatsContext& context)
       : mounts_(context.mount_table),
         faults_(context.faults),
         spaces_(context.faults),
         layers_(context.settings.paths.rootfs, context.faults) {}
 
-  void removed(Cgroup& cgroup) override { layers_.forget(cgroup); }
+  void removed(const Cgroup& cgroup) override { layers_.forget(cgroup); }
 
-  void collect(const Scrape& scrape, Reading& reading) override {
+  void collect(const Scrape& scrape) override {
     const auto mounted = mounts_.filesystems();
     if (!mounted) faults_.report(Fault::proc_read, mounted.error());
     const auto filesystems = mounted ? *mounted : std::span<const Filesystem>();
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      if (cgroup->is_root()) {
-        add_filesystems(*cgroup, filesystems, reading);
-      } else if (cgroup->container && !cgroup->container->writable_directories.empty()) {
-        add_layer(*cgroup, filesystems, reading);
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      if (cgroup.is_root()) {
+        add_filesystems(samples, filesystems);
+      } else if (cgroup.container && !cgroup.container->writable_directories.empty()) {
+        add_layer(samples, filesystems);
       }
     }
     layers_.dispatch();
   }
 
  private:
-  void add_filesystems(const Cgroup& root, std::span<const Filesystem> filesystems,
-                       Reading& reading) {
+  void add_filesystems(const CgroupSamples& samples, std::span<const Filesystem> filesystems) {
     const auto spaces = spaces_.measure(filesystems);
     for (size_t i = 0; i < spaces.size(); ++i) {
       const std::optional<Space>& space = spaces[i];
       if (!space) continue;
-      const std::string& labels = labels_of(filesystems[i].device);
-      reading.add(kFsUsage, root.subject, space->used_bytes, labels);
-      reading.add(kFsLimit, root.subject, space->bytes, labels);
+      const LabelSet labels{{"device", filesystems[i].device}};
+      samples.add(kFsUsage, space->used_bytes, labels);
+      samples.add(kFsLimit, space->bytes, labels);
       if (space->inodes == 0) continue;
-      reading.add(kFsInodes, root.subject, space->inodes, labels);
-      reading.add(kFsFreeInodes, root.subject, space->free_inodes, labels);
+      samples.add(kFsInodes, space->inodes, labels);
+      samples.add(kFsFreeInodes, space->free_inodes, labels);
     }
   }
 
-  void add_layer(const Cgroup& cgroup, std::span<const Filesystem> filesystems, Reading& reading) {
-    const std::vector<std::string>& directories = cgroup.container->writable_directories;
-    const auto layer = layers_.latest(cgroup, directories);
+  void add_layer(const CgroupSamples& samples, std::span<const Filesystem> filesystems) {
+    const std::vector<std::string>& directories = samples.cgroup.container->writable_directories;
+    const auto layer = layers_.latest(samples.cgroup, directories);
     if (!layer) return;
-    const std::string& labels =
-        labels_of(device_holding(directories.front(), layer->device, filesystems));
-    reading.add(kFsUsage, cgroup.subject, layer->bytes, labels);
-    reading.add(kFsLimit, cgroup.subject, layer->filesystem_bytes, labels);
-    reading.add(kFsInodes, cgroup.subject, layer->inodes, labels);
-    reading.add(kFsFreeInodes, cgroup.subject, 0, labels);
-  }
-
-  const std::string& labels_of(std::string_view device) {
-    labels_.clear();
-    append_label(labels_, "device", device);
-    return labels_;
+    const LabelSet labels{
+        {"device", device_holding(directories.front(), layer->device, filesystems)}};
+    samples.add(kFsUsage, layer->bytes, labels);
+    samples.add(kFsLimit, layer->filesystem_bytes, labels);
+    samples.add(kFsInodes, layer->inodes, labels);
+    samples.add(kFsFreeInodes, 0, labels);
   }
 
   MountTable& mounts_;
   Faults& faults_;
   SpaceMeter spaces_;
   LayerMeter layers_;
-  std::string labels_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_filesystem_collector(const CollectorContext& context) {
+std::unique_ptr<Collector> make_filesystem_collector(StatsContext& context) {
   return std::make_unique<FilesystemCollector>(context);
 }
 

@@ -1,8 +1,6 @@
 #include "base/files.h"
 #include "collectors/kernel/sysfs.h"
-#include "collectors/stats/factories.h"
-#include "collectors/tree/values.h"
-#include "metrics/labels.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 namespace {
@@ -25,26 +23,26 @@ std::string page_size_name(uint64_t kib) {
 
 class HugetlbCollector final : public Collector {
  public:
-  explicit HugetlbCollector(const CollectorContext& context) : values_(context) {
+  explicit HugetlbCollector(StatsContext& context) : values_(context) {
     const std::string directory = join_path(context.settings.paths.sysfs, "kernel/mm/hugepages");
     for (const auto& [kib, path] : numbered_entries(directory, "hugepages-", "kB")) {
       const std::string name = page_size_name(kib);
-      sizes_.push_back({"hugetlb." + name + ".", format_labels({{"pagesize", name}})});
+      sizes_.push_back({"hugetlb." + name + ".", LabelSet{{"pagesize", name}}});
     }
   }
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      const CgroupSamples samples(reading, *cgroup);
+  void collect(const Scrape& scrape) override {
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
       for (const PageSize& size : sizes_) {
         const auto number = [&](std::string_view ending) {
-          return values_.number(*cgroup, Controller::hugetlb, file(size, ending));
+          return values_.number(cgroup, Controller::hugetlb, file(size, ending));
         };
         if (values_.is_v2(Controller::hugetlb)) {
           const Number reserved = number("rsvd.current");
           samples.add(kHugetlbUsage, reserved ? reserved : number("current"), size.labels);
           const auto [refused] =
-              values_.keyed(*cgroup, Controller::hugetlb, file(size, "events"), kHugetlbEventKeys);
+              values_.keyed(cgroup, Controller::hugetlb, file(size, "events"), kHugetlbEventKeys);
           samples.add(kHugetlbFailcnt, refused, size.labels);
         } else {
           samples.add(kHugetlbUsage, number("usage_in_bytes"), size.labels);
@@ -58,7 +56,7 @@ class HugetlbCollector final : public Collector {
  private:
   struct PageSize {
     std::string file_prefix;
-    std::string labels;
+    LabelSet labels;
   };
 
   std::string_view file(const PageSize& size, std::string_view ending) {
@@ -72,7 +70,7 @@ class HugetlbCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_hugetlb_collector(const CollectorContext& context) {
+std::unique_ptr<Collector> make_hugetlb_collector(StatsContext& context) {
   return std::make_unique<HugetlbCollector>(context);
 }
 

@@ -1,20 +1,13 @@
 #include <algorithm>
 
-#include "collectors/kernel/proc_files.h"
-#include "collectors/stats/factories.h"
-#include "collectors/tree/values.h"
+#include "collectors/stats/context.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
 
-constexpr Family kCpuPeriod{"container_spec_cpu_period", Family::gauge, Family::count,
-                            "Length of a CPU quota period, in microseconds."};
-constexpr Family kCpuQuota{"container_spec_cpu_quota", Family::gauge, Family::count,
-                           "CPU time allowed in each period, in microseconds."};
 constexpr Family kCpuShares{"container_spec_cpu_shares", Family::gauge, Family::count,
                             "Weight against sibling cgroups, where 1024 is the default."};
-constexpr Family kMemoryLimit{"container_spec_memory_limit_bytes", Family::gauge, Family::count,
-                              "Memory limit, or 0 without one."};
 constexpr Family kSwapLimit{
     "container_spec_memory_swap_limit_bytes", Family::gauge, Family::count,
     "Limit on swap (v2) or on memory and swap together (v1), or 0 without one."};
@@ -24,32 +17,31 @@ constexpr Family kReservation{"container_spec_memory_reservation_limit_bytes", F
 
 class LimitsCollector final : public Collector {
  public:
-  LimitsCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
-      : values_(context), proc_(std::move(proc)) {}
+  explicit LimitsCollector(StatsContext& context) : values_(context), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      const CgroupSamples samples(reading, *cgroup);
+  void collect(const Scrape& scrape) override {
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
       if (values_.is_v2(Controller::cpu)) {
-        add_cpu_v2(*cgroup, samples);
+        add_cpu_v2(cgroup, samples);
       } else {
-        add_cpu_v1(*cgroup, samples);
+        add_cpu_v1(cgroup, samples);
       }
-      if (cgroup->is_root()) {
-        const HostMemory& host = proc_->memory(scrape.number);
+      if (cgroup.is_root()) {
+        const HostMemory& host = proc_.memory(scrape.number);
         samples.add(kMemoryLimit, host.total);
         samples.add(kSwapLimit, host.swap_total);
         samples.add(kReservation, 0);
       } else if (values_.is_v2(Controller::memory)) {
-        samples.add(kMemoryLimit, bytes(*cgroup, "memory.max"));
-        samples.add(kSwapLimit, bytes(*cgroup, "memory.swap.max"));
+        samples.add(kMemoryLimit, bytes(cgroup, "memory.max"));
+        samples.add(kSwapLimit, bytes(cgroup, "memory.swap.max"));
         // Docker writes a reservation to memory.low, the kubelet to memory.min.
         samples.add(kReservation,
-                    std::max<Number>({bytes(*cgroup, "memory.min"), bytes(*cgroup, "memory.low")}));
+                    std::max<Number>({bytes(cgroup, "memory.min"), bytes(cgroup, "memory.low")}));
       } else {
-        samples.add(kMemoryLimit, bytes(*cgroup, "memory.limit_in_bytes"));
-        samples.add(kSwapLimit, bytes(*cgroup, "memory.memsw.limit_in_bytes"));
-        samples.add(kReservation, bytes(*cgroup, "memory.soft_limit_in_bytes"));
+        samples.add(kMemoryLimit, bytes(cgroup, "memory.limit_in_bytes"));
+        samples.add(kSwapLimit, bytes(cgroup, "memory.memsw.limit_in_bytes"));
+        samples.add(kReservation, bytes(cgroup, "memory.soft_limit_in_bytes"));
       }
     }
   }
@@ -83,14 +75,13 @@ class LimitsCollector final : public Collector {
   }
 
   CgroupValues values_;
-  std::shared_ptr<ProcFiles> proc_;
+  ProcFiles& proc_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_limits_collector(const CollectorContext& context,
-                                                 std::shared_ptr<ProcFiles> proc) {
-  return std::make_unique<LimitsCollector>(context, std::move(proc));
+std::unique_ptr<Collector> make_limits_collector(StatsContext& context) {
+  return std::make_unique<LimitsCollector>(context);
 }
 
 }  // namespace cgmeter

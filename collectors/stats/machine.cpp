@@ -3,11 +3,9 @@
 
 #include "base/files.h"
 #include "base/version.h"
-#include "collectors/kernel/proc_files.h"
 #include "collectors/kernel/sysfs.h"
-#include "collectors/stats/description.h"
-#include "collectors/stats/factories.h"
-#include "collectors/stats/machine_families.h"
+#include "collectors/stats/context.h"
+#include "collectors/stats/machine_description.h"
 
 namespace cgmeter {
 namespace {
@@ -37,29 +35,28 @@ constexpr Family kVersionInfo{
 
 class MachineCollector final : public Collector {
  public:
-  MachineCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
-      : settings_(context.settings), proc_(std::move(proc)) {}
+  explicit MachineCollector(StatsContext& context)
+      : settings_(context.settings), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    const HostMemory& memory = proc_->memory(scrape.number);
+  void collect(const Scrape& scrape) override {
+    const HostMemory& memory = proc_.memory(scrape.number);
     const Hardware now{online_cpus_or_none(settings_.paths.sysfs), memory.total, memory.swap_total};
-    reading.add_text(description_.of(now, [&] { return describe(memory); }));
+    description_.add_to(scrape.reading, now,
+                        [&](MachineFamilies& families) { describe(memory, families); });
   }
 
  private:
   /// What hotplug changes: the online CPUs, memory and swap.
   using Hardware = std::tuple<std::vector<int>, Number, Number>;
 
-  std::string describe(const HostMemory& memory) const {
-    MachineFamilies families(settings_);
+  void describe(const HostMemory& memory, MachineFamilies& families) const {
     const auto cpus = online_cpu_directories(settings_.paths.sysfs);
     if (!cpus.empty()) add_cpus(cpus, families);
     if (memory.total) families.add(kMachineMemory, *memory.total);
     if (memory.swap_total) families.add(kMachineSwap, *memory.swap_total);
     add_modules(families);
-    families.add_anonymous(kMachineError, cpus.empty() || !memory.total ? 1 : 0);
+    families.registry.add(kMachineError, cpus.empty() || !memory.total ? 1 : 0);
     add_versions(families);
-    return families.text();
   }
 
   static void add_cpus(const std::map<uint64_t, std::string>& cpus, MachineFamilies& families) {
@@ -102,7 +99,7 @@ class MachineCollector final : public Collector {
     const Paths& paths = settings_.paths;
     auto release = read_file(join_path(paths.rootfs, "etc/os-release")).or_absent();
     if (!release) release = read_file(join_path(paths.rootfs, "usr/lib/os-release")).or_absent();
-    families.add_anonymous(
+    families.registry.add(
         kVersionInfo, 1,
         {{"cadvisorVersion", "cgmeter-" + std::string(version())},
          {"kernelVersion", read_line(join_path(paths.procfs, "sys/kernel/osrelease")).value_or("")},
@@ -110,15 +107,14 @@ class MachineCollector final : public Collector {
   }
 
   const Settings& settings_;
-  std::shared_ptr<ProcFiles> proc_;
-  Description<Hardware> description_;
+  ProcFiles& proc_;
+  MachineDescription<Hardware> description_{settings_};
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_machine_collector(const CollectorContext& context,
-                                                  std::shared_ptr<ProcFiles> proc) {
-  return std::make_unique<MachineCollector>(context, std::move(proc));
+std::unique_ptr<Collector> make_machine_collector(StatsContext& context) {
+  return std::make_unique<MachineCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -1,20 +1,15 @@
 #include <algorithm>
 
-#include "collectors/kernel/proc_files.h"
-#include "collectors/stats/factories.h"
-#include "collectors/tree/values.h"
+#include "collectors/stats/context.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
 
 constexpr Family kMemoryUsage{"container_memory_usage_bytes", Family::gauge, Family::count,
                               "Memory in use, with the page cache."};
-constexpr Family kWorkingSet{"container_memory_working_set_bytes", Family::gauge, Family::count,
-                             "Memory in use, less the inactive page cache."};
 constexpr Family kMemoryPeak{"container_memory_max_usage_bytes", Family::gauge, Family::count,
                              "The most memory that was ever in use."};
-constexpr Family kMemoryCache{"container_memory_cache", Family::gauge, Family::count,
-                              "Page cache, with tmpfs and shared memory, in bytes."};
 constexpr Family kMemoryRss{"container_memory_rss", Family::gauge, Family::count,
                             "Anonymous memory, in bytes."};
 constexpr Family kMemoryMapped{"container_memory_mapped_file", Family::gauge, Family::count,
@@ -55,9 +50,9 @@ struct StatSeries {
   std::string_view v1_key;
   std::string_view v2_key;
   const Family* family;
-  std::string_view labels;
+  LabelSet labels;
 };
-constexpr auto kStatSeries = std::to_array<StatSeries>({
+const auto kStatSeries = std::to_array<StatSeries>({
     {"total_cache", "file", &kMemoryCache},
     {"total_rss", "anon", &kMemoryRss},
     {"total_inactive_file", "inactive_file", &kInactiveFile},
@@ -71,11 +66,19 @@ constexpr auto kStatSeries = std::to_array<StatSeries>({
     {"total_workingset_refault_anon", "workingset_refault_anon", &kRefaultAnon},
     {"total_swap", "", &kMemorySwap},
     {"", "kernel", &kMemoryKernel},
-    {"pgfault", "pgfault", &kPageFaults, R"(failure_type="pgfault",scope="container")"},
-    {"pgmajfault", "pgmajfault", &kPageFaults, R"(failure_type="pgmajfault",scope="container")"},
-    {"total_pgfault", "pgfault", &kPageFaults, R"(failure_type="pgfault",scope="hierarchy")"},
-    {"total_pgmajfault", "pgmajfault", &kPageFaults,
-     R"(failure_type="pgmajfault",scope="hierarchy")"},
+    {"pgfault", "pgfault", &kPageFaults, {{"failure_type", "pgfault"}, {"scope", "container"}}},
+    {"pgmajfault",
+     "pgmajfault",
+     &kPageFaults,
+     {{"failure_type", "pgmajfault"}, {"scope", "container"}}},
+    {"total_pgfault",
+     "pgfault",
+     &kPageFaults,
+     {{"failure_type", "pgfault"}, {"scope", "hierarchy"}}},
+    {"total_pgmajfault",
+     "pgmajfault",
+     &kPageFaults,
+     {{"failure_type", "pgmajfault"}, {"scope", "hierarchy"}}},
 });
 // Places in kStatSeries.
 constexpr size_t kCacheSeries = 0;
@@ -86,8 +89,8 @@ constexpr auto kMemoryEventKeys = std::to_array<std::string_view>({"high", "max"
 
 class MemoryCollector final : public Collector {
  public:
-  MemoryCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
-      : values_(context), proc_(std::move(proc)), v2_(values_.is_v2(Controller::memory)) {
+  explicit MemoryCollector(StatsContext& context)
+      : values_(context), proc_(context.proc), v2_(values_.is_v2(Controller::memory)) {
     for (const StatSeries& series : kStatSeries) {
       const std::string_view key = v2_ ? series.v2_key : series.v1_key;
       if (key.empty()) continue;
@@ -97,18 +100,18 @@ class MemoryCollector final : public Collector {
     }
   }
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      if (!values_.has(*cgroup, Controller::memory)) continue;
-      const CgroupSamples samples(reading, *cgroup);
+  void collect(const Scrape& scrape) override {
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      if (!values_.has(cgroup, Controller::memory)) continue;
       Stat stat;
-      values_.statistic(*cgroup, Controller::memory, "memory.stat",
+      values_.statistic(cgroup, Controller::memory, "memory.stat",
                         [&](std::string_view text) { return parse_keyed(text, keys_, stat); });
       for (const auto& [series, key] : wanted_) {
         samples.add(*series->family, stat.at(key), series->labels);
       }
       const Number usage =
-          v2_ ? add_files_v2(scrape, *cgroup, stat, samples) : add_files_v1(*cgroup, samples);
+          v2_ ? add_files_v2(scrape, cgroup, stat, samples) : add_files_v1(cgroup, samples);
       samples.add(kMemoryUsage, usage);
       if (const Number inactive = stat[kInactiveFileSeries]; usage && inactive) {
         samples.add(kWorkingSet, *usage - std::min(*usage, *inactive));
@@ -147,7 +150,7 @@ class MemoryCollector final : public Collector {
 
   /// The kernel's root has memory.stat and no other file.
   Number add_root_v2(const Scrape& scrape, const Stat& stat, const CgroupSamples& samples) {
-    const HostMemory& host = proc_->memory(scrape.number);
+    const HostMemory& host = proc_.memory(scrape.number);
     if (host.swap_total && host.swap_free) {
       samples.add(kMemorySwap, *host.swap_total - std::min(*host.swap_total, *host.swap_free));
     }
@@ -157,7 +160,7 @@ class MemoryCollector final : public Collector {
   }
 
   CgroupValues values_;
-  std::shared_ptr<ProcFiles> proc_;
+  ProcFiles& proc_;
   bool v2_;
   std::vector<std::string_view> keys_;
   std::vector<std::pair<const StatSeries*, size_t>> wanted_;  // each with its place in keys_
@@ -165,9 +168,8 @@ class MemoryCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_memory_collector(const CollectorContext& context,
-                                                 std::shared_ptr<ProcFiles> proc) {
-  return std::make_unique<MemoryCollector>(context, std::move(proc));
+std::unique_ptr<Collector> make_memory_collector(StatsContext& context) {
+  return std::make_unique<MemoryCollector>(context);
 }
 
 }  // namespace cgmeter

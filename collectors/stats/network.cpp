@@ -4,29 +4,29 @@
 #include <set>
 
 #include "collectors/kernel/net_parse.h"
-#include "collectors/stats/factories.h"
-#include "collectors/stats/network_namespaces.h"
-#include "metrics/labels.h"
+#include "collectors/stats/context.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
 
+constexpr Family kReceivedPackets{"container_network_receive_packets_total", Family::counter,
+                                  Family::count, "Packets received."};
+constexpr Family kReceiveErrors{"container_network_receive_errors_total", Family::counter,
+                                Family::count, "Packets that could not be received."};
+constexpr Family kReceiveDrops{"container_network_receive_packets_dropped_total", Family::counter,
+                               Family::count, "Packets dropped on the way in."};
+constexpr Family kSentPackets{"container_network_transmit_packets_total", Family::counter,
+                              Family::count, "Packets sent."};
+constexpr Family kSendErrors{"container_network_transmit_errors_total", Family::counter,
+                             Family::count, "Packets that could not be sent."};
+constexpr Family kSendDrops{"container_network_transmit_packets_dropped_total", Family::counter,
+                            Family::count, "Packets dropped on the way out."};
+
 /// As InterfaceCounters::counts.
-constexpr auto kInterfaceFamilies = std::to_array<Family>({
-    {"container_network_receive_bytes_total", Family::counter, Family::count, "Bytes received."},
-    {"container_network_receive_packets_total", Family::counter, Family::count,
-     "Packets received."},
-    {"container_network_receive_errors_total", Family::counter, Family::count,
-     "Packets that could not be received."},
-    {"container_network_receive_packets_dropped_total", Family::counter, Family::count,
-     "Packets dropped on the way in."},
-    {"container_network_transmit_bytes_total", Family::counter, Family::count, "Bytes sent."},
-    {"container_network_transmit_packets_total", Family::counter, Family::count, "Packets sent."},
-    {"container_network_transmit_errors_total", Family::counter, Family::count,
-     "Packets that could not be sent."},
-    {"container_network_transmit_packets_dropped_total", Family::counter, Family::count,
-     "Packets dropped on the way out."},
-});
+constexpr std::array kInterfaceFamilies{&kReceivedBytes, &kReceivedPackets, &kReceiveErrors,
+                                        &kReceiveDrops,  &kSentBytes,       &kSentPackets,
+                                        &kSendErrors,    &kSendDrops};
 
 /// A container can make as many as it likes, and each of its samples has all its labels.
 constexpr size_t kMostInterfaces = 256;
@@ -40,16 +40,15 @@ bool is_internal_interface(std::string_view name) {
 
 class NetworkCollector final : public Collector {
  public:
-  NetworkCollector(Faults& faults, std::shared_ptr<NetworkNamespaces> namespaces)
-      : faults_(faults), namespaces_(std::move(namespaces)) {}
+  explicit NetworkCollector(StatsContext& context)
+      : faults_(context.faults), namespaces_(context.namespaces), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    ProcFiles& proc = namespaces_->proc();
+  void collect(const Scrape& scrape) override {
     const std::set<int> crowded_before = std::exchange(crowded_, {});
-    for (const NetworkNamespace& network : namespaces_->of(scrape)) {
+    for (const NetworkNamespace& network : namespaces_.of(scrape)) {
       interfaces_.clear();
-      proc.parsed(proc.of_process(network.pid, "net/dev"),
-                  [&](std::string_view text) { return parse_net_dev(text, interfaces_); });
+      proc_.parsed(proc_.of_process(network.pid, "net/dev"),
+                   [&](std::string_view text) { return parse_net_dev(text, interfaces_); });
       std::erase_if(interfaces_, [](const auto& each) { return is_internal_interface(each.name); });
       if (!network.is_hosts && interfaces_.size() > kMostInterfaces) {
         keep_only_the_first();
@@ -57,10 +56,9 @@ class NetworkCollector final : public Collector {
         if (!crowded_before.contains(network.pid)) report_limit();
       }
       for (const auto& [name, counts] : interfaces_) {
-        labels_.clear();
-        append_label(labels_, "interface", name);
+        const LabelSet labels{{"interface", name}};
         for (size_t i = 0; i < counts.size(); ++i) {
-          network.add(reading, kInterfaceFamilies.at(i), counts.at(i), labels_);
+          network.add(*kInterfaceFamilies.at(i), counts.at(i), labels);
         }
       }
     }
@@ -83,17 +81,16 @@ class NetworkCollector final : public Collector {
   }
 
   Faults& faults_;
-  std::shared_ptr<NetworkNamespaces> namespaces_;
+  NetworkNamespaces& namespaces_;
+  ProcFiles& proc_;
   std::vector<InterfaceCounters> interfaces_;
   std::set<int> crowded_;  // a process of each namespace that is past the limit
-  std::string labels_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_network_collector(const CollectorContext& context,
-                                                  std::shared_ptr<NetworkNamespaces> namespaces) {
-  return std::make_unique<NetworkCollector>(context.faults, std::move(namespaces));
+std::unique_ptr<Collector> make_network_collector(StatsContext& context) {
+  return std::make_unique<NetworkCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -11,17 +11,18 @@ const std::vector<NetworkNamespace>& NetworkNamespaces::of(const Scrape& scrape)
   namespaces_.clear();
   std::unordered_map<ino_t, size_t> by_inode;
   if (scrape.cgroups.empty()) return namespaces_;
-  const Cgroup* root = scrape.cgroups.front();
+  const Cgroup* root = &scrape.cgroups.front().cgroup;
   while (root->parent != nullptr) root = root->parent;
-  const auto hosts = identify(table_->main_process(scrape, *root));
-  for (const Cgroup* cgroup : scrape.cgroups) {
-    if (!cgroup->is_root() && !(cgroup->container && cgroup->container->reports_network)) continue;
-    const auto pid = table_->main_process(scrape, *cgroup);
+  const auto hosts = identify(processes_.main_process(scrape, *root));
+  for (const CgroupSamples& samples : scrape.cgroups) {
+    const Cgroup& cgroup = samples.cgroup;
+    if (!cgroup.is_root() && !(cgroup.container && cgroup.container->reports_network)) continue;
+    const auto pid = processes_.main_process(scrape, cgroup);
     const auto inode = identify(pid);
     if (!pid || !inode) continue;
     const auto [entry, is_new] = by_inode.try_emplace(*inode, namespaces_.size());
     if (is_new) namespaces_.push_back({*pid, {}, inode == hosts});
-    namespaces_[entry->second].subjects.push_back(cgroup->subject);
+    namespaces_[entry->second].cgroups.push_back(&samples);
   }
   return namespaces_;
 }
@@ -29,7 +30,7 @@ const std::vector<NetworkNamespace>& NetworkNamespaces::of(const Scrape& scrape)
 std::optional<ino_t> NetworkNamespaces::identify(std::optional<int> pid) {
   // Each namespace has its own net/dev, which unlike ns/net is open to us without SYS_PTRACE.
   struct stat status {};
-  if (!pid || ::fstatat(proc().root(), proc().of_process(*pid, "net/dev"), &status, 0) != 0) {
+  if (!pid || ::fstatat(proc_.root(), proc_.of_process(*pid, "net/dev"), &status, 0) != 0) {
     return std::nullopt;
   }
   return status.st_ino;

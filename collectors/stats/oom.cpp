@@ -1,14 +1,10 @@
-#include "collectors/kernel/proc_files.h"
-#include "collectors/stats/factories.h"
+#include "collectors/stats/context.h"
 #include "collectors/stats/oom_alarm.h"
 #include "collectors/stats/oom_ledger.h"
-#include "collectors/tree/values.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kOomKills{"container_oom_events_total", Family::counter, Family::count,
-                           "Processes of this cgroup that the OOM killer ended."};
 
 constexpr std::string_view kOwnEvents = "memory.events.local";  // since Linux 5.3
 constexpr std::string_view kSubtreeEvents = "memory.events";
@@ -32,24 +28,24 @@ std::optional<std::array<Number, 4>> parse_oom_kills(std::string_view text) {
 /// has moved.
 class OomCollector final : public Collector {
  public:
-  OomCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
+  explicit OomCollector(StatsContext& context)
       : tree_(context.tree),
         mounts_(context.files.mounts()),
 
         values_(context),
-        proc_(std::move(proc)),
+        proc_(context.proc),
         v2_(values_.is_v2(Controller::memory)),
         alarm_(mounts_, context.loop, [this] { ring(); }),
         check_(context.loop, [this] { check(); }),
         soon_after_alarm_(context.loop, [this] { check(); }),
         long_after_alarm_(context.loop, [this] { check(); }) {}
 
-  void added(Cgroup& cgroup) override {
+  void added(const Cgroup& cgroup) override {
     follow(cgroup);
     if (cgroup.is_root()) check_.arm({});
   }
 
-  void changed(Cgroup& cgroup, std::string_view file) override {
+  void changed(const Cgroup& cgroup, std::string_view file) override {
     if (file.empty()) {
       follow(cgroup);
     } else if (file == "cgroup.subtree_control" && v2_) {
@@ -60,7 +56,7 @@ class OomCollector final : public Collector {
     }
   }
 
-  void removed(Cgroup& cgroup) override {
+  void removed(const Cgroup& cgroup) override {
     alarm_.forget(cgroup);
     ledger_.removed(cgroup);
     check_.arm({});
@@ -68,27 +64,28 @@ class OomCollector final : public Collector {
 
   void forget(const Cgroup& cgroup) override { ledger_.forget(cgroup); }
 
-  void collect(const Scrape& scrape, Reading& reading) override {
+  void collect(const Scrape& scrape) override {
     const Number host_kills = read_host_kills();
     const Hierarchy* memory = mounts_.of(Controller::memory);
-    const bool stood_still = host_kills && host_kills == host_kills_ && proc_->real() &&
+    const bool stood_still = host_kills && host_kills == host_kills_ && proc_.real() &&
                              memory != nullptr && memory->real;
     if (std::exchange(read_failed_, false) || !stood_still || unsettled_)
       run_round(host_kills, false);
-    for (const Cgroup* cgroup : scrape.cgroups) {
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
       // Without inotify, nothing tells that the controller has been turned on.
-      if (stood_still && (!v2_ || is_unwatched(*cgroup)) && !ledger_.kills(*cgroup))
-        read_own(*cgroup);
-      CgroupSamples(reading, *cgroup).add(kOomKills, ledger_.kills(*cgroup));
+      if (stood_still && (!v2_ || is_unwatched(cgroup)) && !ledger_.kills(cgroup)) read_own(cgroup);
+      samples.add(kOomKills, ledger_.kills(cgroup));
     }
-    for (const Cgroup* cgroup : scrape.departed) {
-      const Number kills = ledger_.kills(*cgroup);
-      if (kills > 0U) CgroupSamples(reading, *cgroup).add(kOomKills, kills);
+    for (const CgroupSamples& samples : scrape.lingering) {
+      const Cgroup& cgroup = samples.cgroup;
+      const Number kills = ledger_.kills(cgroup);
+      if (kills > 0U) samples.add(kOomKills, kills);
     }
   }
 
  private:
-  void follow(Cgroup& cgroup) {
+  void follow(const Cgroup& cgroup) {
     if (!values_.has(cgroup, Controller::memory)) return;
     if (v2_) {
       tree_.subscribe(cgroup, Controller::memory, kOwnEvents);
@@ -112,7 +109,7 @@ class OomCollector final : public Collector {
   }
 
   Number read_host_kills() {
-    const auto values = proc_->parsed("vmstat", parse_oom_kills);
+    const auto values = proc_.parsed("vmstat", parse_oom_kills);
     return values ? values->front() : std::nullopt;
   }
 
@@ -183,7 +180,7 @@ class OomCollector final : public Collector {
   const Mounts& mounts_;
 
   CgroupValues values_;
-  std::shared_ptr<ProcFiles> proc_;
+  ProcFiles& proc_;
   bool v2_;
   bool has_own_events_ = false;
   bool read_failed_ = false;  // so the next scrape reads every count
@@ -199,9 +196,8 @@ class OomCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_oom_collector(const CollectorContext& context,
-                                              std::shared_ptr<ProcFiles> proc) {
-  return std::make_unique<OomCollector>(context, std::move(proc));
+std::unique_ptr<Collector> make_oom_collector(StatsContext& context) {
+  return std::make_unique<OomCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -1,6 +1,5 @@
 #include "base/files.h"
-#include "collectors/stats/factories.h"
-#include "collectors/tree/process_table.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 namespace {
@@ -20,24 +19,24 @@ constexpr Family kSoftUlimits{"container_ulimits_soft", Family::gauge, Family::r
 
 class ProcessCollector final : public Collector {
  public:
-  ProcessCollector(const CollectorContext& context, std::shared_ptr<ProcessTable> table)
-      : values_(context), table_(std::move(table)) {}
+  explicit ProcessCollector(StatsContext& context)
+      : values_(context), processes_(context.processes), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      const CgroupSamples samples(reading, *cgroup);
-      if (const ProcessTable::Pids* pids = table_->processes(scrape, *cgroup)) {
+  void collect(const Scrape& scrape) override {
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      if (const ProcessTable::Pids* pids = processes_.processes(scrape, cgroup)) {
         Open open;
         for (const int pid : *pids) count_descriptors(pid, open);
         samples.add(kProcesses, pids->size());
         if (open.descriptors_known) samples.add(kDescriptors, open.descriptors);
         if (open.sockets_known) samples.add(kSockets, open.sockets);
       }
-      samples.add(kThreads, values_.number(*cgroup, Controller::pids, "pids.current"));
-      const Number limit = values_.limit(*cgroup, Controller::pids, "pids.max");
+      samples.add(kThreads, values_.number(cgroup, Controller::pids, "pids.current"));
+      const Number limit = values_.limit(cgroup, Controller::pids, "pids.max");
       samples.add(kThreadsMax, limit == kUnlimited ? 0 : limit);
-      if (cgroup->is_root() || cgroup->role.kind == CgroupRole::container) {
-        add_ulimit(scrape, *cgroup, reading);
+      if (cgroup.is_root() || cgroup.role.kind == CgroupRole::container) {
+        add_ulimit(scrape, samples);
       }
     }
   }
@@ -55,8 +54,7 @@ class ProcessCollector final : public Collector {
 
   void count_descriptors(int pid, Open& open) {
     if (!open.descriptors_known) return;
-    ProcFiles& proc = table_->proc();
-    const Fd directory = open_at(proc.root(), proc.of_process(pid, "fd"), O_DIRECTORY);
+    const Fd directory = open_at(proc_.root(), proc_.of_process(pid, "fd"), O_DIRECTORY);
     const auto names = directory ? list_directory(".", Entries::all, directory.get())
                                  : Result<std::vector<std::string>>(Error{errno, {}});
     if (!names) {
@@ -76,27 +74,25 @@ class ProcessCollector final : public Collector {
     }
   }
 
-  void add_ulimit(const Scrape& scrape, const Cgroup& cgroup, Reading& reading) {
-    ProcFiles& proc = table_->proc();
-    const auto pid = table_->main_process(scrape, cgroup);
+  void add_ulimit(const Scrape& scrape, const CgroupSamples& samples) {
+    const auto pid = processes_.main_process(scrape, samples.cgroup);
     // The file of a process that is exiting is empty, which is no fault.
-    const auto text = pid ? proc.read(proc.of_process(*pid, "limits")) : std::nullopt;
+    const auto text = pid ? proc_.read(proc_.of_process(*pid, "limits")) : std::nullopt;
     if (const Number limit = parse_open_files_limit(text.value_or(""))) {
-      reading.add_real(kSoftUlimits, cgroup.subject,
-                       limit == kUnlimited ? -1 : static_cast<double>(*limit),
-                       R"(ulimit="max_open_files")");
+      samples.add_real(kSoftUlimits, limit == kUnlimited ? -1 : static_cast<double>(*limit),
+                       {{"ulimit", "max_open_files"}});
     }
   }
 
   CgroupValues values_;
-  std::shared_ptr<ProcessTable> table_;
+  ProcessTable& processes_;
+  ProcFiles& proc_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_process_collector(const CollectorContext& context,
-                                                  std::shared_ptr<ProcessTable> table) {
-  return std::make_unique<ProcessCollector>(context, std::move(table));
+std::unique_ptr<Collector> make_process_collector(StatsContext& context) {
+  return std::make_unique<ProcessCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collectors/tree/collector.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 
@@ -13,8 +13,7 @@ struct NamedCollector {
   std::unique_ptr<Collector> collector;
 };
 
-/// The collectors that the settings turn on, except "perf", which Monitor makes itself.
-/// Called before the tree is started, so that they hear of every cgroup.
-std::vector<NamedCollector> make_statistics_collectors(const CollectorContext& context);
+/// Those of config/collectors.h that the settings turn on.
+std::vector<NamedCollector> make_statistics_collectors(StatsContext& context);
 
 }  // namespace cgmeter

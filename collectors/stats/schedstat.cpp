@@ -3,8 +3,7 @@
 
 #include <unordered_map>
 
-#include "collectors/stats/factories.h"
-#include "collectors/tree/process_table.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 namespace {
@@ -20,33 +19,34 @@ constexpr Family kSchedPeriods{"container_cpu_schedstat_run_periods_total", Fami
 
 class SchedstatCollector final : public Collector {
  public:
-  explicit SchedstatCollector(std::shared_ptr<ProcessTable> table) : table_(std::move(table)) {}
+  explicit SchedstatCollector(StatsContext& context)
+      : processes_(context.processes), proc_(context.proc) {}
 
-  void removed(Cgroup& cgroup) override { totals_.erase(&cgroup); }
+  void removed(const Cgroup& cgroup) override { totals_.erase(&cgroup); }
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    ProcFiles& proc = table_->proc();
+  void collect(const Scrape& scrape) override {
     ++round_;
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      const ProcessTable::Pids* tids = table_->threads(scrape, *cgroup);
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      const ProcessTable::Pids* tids = processes_.threads(scrape, cgroup);
       if (tids == nullptr) continue;
-      Schedstat& total = totals_[cgroup];
+      Schedstat& total = totals_[&cgroup];
       bool seen = tids->empty();
       for (const int tid : *tids) {
-        const auto now = proc.parsed_short(proc.of_process(tid, "schedstat"), parse_schedstat);
+        const auto now = proc_.parsed_short(proc_.of_process(tid, "schedstat"), parse_schedstat);
         if (!now) continue;
         seen = true;
         add_progress(threads_[tid], *now, total);
       }
       if (!seen) continue;
-      reading.add(kSchedRun, cgroup->subject, total.run_ns);
-      reading.add(kSchedWait, cgroup->subject, total.wait_ns);
-      reading.add(kSchedPeriods, cgroup->subject, total.periods);
+      samples.add(kSchedRun, total.run_ns);
+      samples.add(kSchedWait, total.wait_ns);
+      samples.add(kSchedPeriods, total.periods);
     }
     // One that was missed, for a fault or a filter, must not be counted from its birth again.
     std::erase_if(threads_, [&](const auto& entry) {
       return entry.second.round != round_ &&
-             ::faccessat(proc.root(), proc.of_process(entry.first, ""), F_OK, 0) != 0 &&
+             ::faccessat(proc_.root(), proc_.of_process(entry.first, ""), F_OK, 0) != 0 &&
              errno == ENOENT;
     });
   }
@@ -73,7 +73,8 @@ class SchedstatCollector final : public Collector {
     total.periods += thread.latest.periods - thread.before.periods;
   }
 
-  std::shared_ptr<ProcessTable> table_;
+  ProcessTable& processes_;
+  ProcFiles& proc_;
   uint64_t round_ = 0;
   std::unordered_map<int, Thread> threads_;
   std::unordered_map<const Cgroup*, Schedstat> totals_;
@@ -81,9 +82,8 @@ class SchedstatCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_schedstat_collector(const CollectorContext& /*context*/,
-                                                    std::shared_ptr<ProcessTable> table) {
-  return std::make_unique<SchedstatCollector>(std::move(table));
+std::unique_ptr<Collector> make_schedstat_collector(StatsContext& context) {
+  return std::make_unique<SchedstatCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -1,5 +1,4 @@
-#include "collectors/stats/factories.h"
-#include "collectors/tree/process_table.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 namespace {
@@ -9,30 +8,31 @@ constexpr Family kTasksState{"container_tasks_state", Family::gauge, Family::cou
 
 struct TaskState {
   std::string_view letters;  ///< in /proc/PID/stat
-  std::string_view labels;
+  LabelSet labels;
 };
-constexpr auto kTaskStates = std::to_array<TaskState>({
-    {"SIP", R"(state="sleeping")"},
-    {"R", R"(state="running")"},
-    {"Tt", R"(state="stopped")"},
-    {"D", R"(state="uninterruptible")"},
+const auto kTaskStates = std::to_array<TaskState>({
+    {"SIP", {{"state", "sleeping"}}},
+    {"R", {{"state", "running"}}},
+    {"Tt", {{"state", "stopped"}}},
+    {"D", {{"state", "uninterruptible"}}},
 });
 
 /// Netlink's CGROUPSTATS would take one call for a v1 cgroup, but since Linux 6.1 it misses every
 /// task in a freezable sleep, such as nanosleep or a futex.
 class TasksCollector final : public Collector {
  public:
-  explicit TasksCollector(std::shared_ptr<ProcessTable> table) : table_(std::move(table)) {}
+  explicit TasksCollector(StatsContext& context)
+      : processes_(context.processes), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    ProcFiles& proc = table_->proc();
-    for (const Cgroup* cgroup : scrape.cgroups) {
-      const ProcessTable::Pids* threads = table_->threads(scrape, *cgroup);
+  void collect(const Scrape& scrape) override {
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      const ProcessTable::Pids* threads = processes_.threads(scrape, cgroup);
       if (threads == nullptr) continue;
       std::array<uint64_t, kTaskStates.size()> counts{};
       bool seen = threads->empty();
       for (const int tid : *threads) {
-        const auto letter = proc.parsed_short(proc.of_thread(tid, "stat"), parse_task_state);
+        const auto letter = proc_.parsed_short(proc_.of_thread(tid, "stat"), parse_task_state);
         if (!letter) continue;
         seen = true;
         for (size_t i = 0; i < counts.size(); ++i) {
@@ -40,20 +40,20 @@ class TasksCollector final : public Collector {
         }
       }
       for (size_t i = 0; seen && i < counts.size(); ++i) {
-        reading.add(kTasksState, cgroup->subject, counts.at(i), kTaskStates.at(i).labels);
+        samples.add(kTasksState, counts.at(i), kTaskStates.at(i).labels);
       }
     }
   }
 
  private:
-  std::shared_ptr<ProcessTable> table_;
+  ProcessTable& processes_;
+  ProcFiles& proc_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_tasks_collector(const CollectorContext& /*context*/,
-                                                std::shared_ptr<ProcessTable> table) {
-  return std::make_unique<TasksCollector>(std::move(table));
+std::unique_ptr<Collector> make_tasks_collector(StatsContext& context) {
+  return std::make_unique<TasksCollector>(context);
 }
 
 }  // namespace cgmeter

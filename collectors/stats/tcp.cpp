@@ -1,6 +1,5 @@
 #include "collectors/kernel/net_parse.h"
-#include "collectors/stats/factories.h"
-#include "collectors/stats/network_namespaces.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 namespace {
@@ -16,38 +15,35 @@ constexpr auto kTcpTables = std::to_array<std::pair<std::string_view, Family>>({
 
 /// In the order of the kernel's numbers, from 1.
 constexpr auto kTcpStates = std::to_array<std::string_view>(
-    {R"(tcp_state="established")", R"(tcp_state="synsent")", R"(tcp_state="synrecv")",
-     R"(tcp_state="finwait1")", R"(tcp_state="finwait2")", R"(tcp_state="timewait")",
-     R"(tcp_state="close")", R"(tcp_state="closewait")", R"(tcp_state="lastack")",
-     R"(tcp_state="listen")", R"(tcp_state="closing")"});
+    {"established", "synsent", "synrecv", "finwait1", "finwait2", "timewait", "close", "closewait",
+     "lastack", "listen", "closing"});
 
 class TcpCollector final : public Collector {
  public:
-  explicit TcpCollector(std::shared_ptr<NetworkNamespaces> namespaces)
-      : namespaces_(std::move(namespaces)) {}
+  explicit TcpCollector(StatsContext& context)
+      : namespaces_(context.namespaces), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    ProcFiles& proc = namespaces_->proc();
-    for (const NetworkNamespace& network : namespaces_->of(scrape)) {
+  void collect(const Scrape& scrape) override {
+    for (const NetworkNamespace& network : namespaces_.of(scrape)) {
       for (const auto& [file, family] : kTcpTables) {
-        const auto table = proc.parsed(proc.of_process(network.pid, file), parse_socket_table);
+        const auto table = proc_.parsed(proc_.of_process(network.pid, file), parse_socket_table);
         if (!table) continue;
         for (size_t i = 0; i < kTcpStates.size(); ++i) {
-          network.add(reading, family, table->by_state.at(i + 1), kTcpStates.at(i));
+          network.add(family, table->by_state.at(i + 1), {{"tcp_state", kTcpStates.at(i)}});
         }
       }
     }
   }
 
  private:
-  std::shared_ptr<NetworkNamespaces> namespaces_;
+  NetworkNamespaces& namespaces_;
+  ProcFiles& proc_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_tcp_collector(const CollectorContext& /*context*/,
-                                              std::shared_ptr<NetworkNamespaces> namespaces) {
-  return std::make_unique<TcpCollector>(std::move(namespaces));
+std::unique_ptr<Collector> make_tcp_collector(StatsContext& context) {
+  return std::make_unique<TcpCollector>(context);
 }
 
 }  // namespace cgmeter

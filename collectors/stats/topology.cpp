@@ -3,11 +3,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collectors/kernel/proc_files.h"
 #include "collectors/kernel/sysfs.h"
-#include "collectors/stats/description.h"
-#include "collectors/stats/factories.h"
-#include "collectors/stats/machine_families.h"
+#include "collectors/stats/context.h"
+#include "collectors/stats/machine_description.h"
 
 namespace cgmeter {
 namespace {
@@ -45,20 +43,18 @@ Number read_node_bytes(const std::string& path) {
 
 class TopologyCollector final : public Collector {
  public:
-  TopologyCollector(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
-      : settings_(context.settings), proc_(std::move(proc)) {}
+  explicit TopologyCollector(StatsContext& context)
+      : settings_(context.settings), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
+  void collect(const Scrape& scrape) override {
     const std::string& sysfs = settings_.paths.sysfs;
     const Directories nodes = numbered_entries(join_path(sysfs, "devices/system/node"), "node");
     const HugePages huge_pages = read_huge_pages(nodes);
-    const Hardware now{online_cpus_or_none(sysfs), proc_->memory(scrape.number).total, huge_pages};
-    reading.add_text(description_.of(now, [&] {
-      MachineFamilies families(settings_);
+    const Hardware now{online_cpus_or_none(sysfs), proc_.memory(scrape.number).total, huge_pages};
+    description_.add_to(scrape.reading, now, [&](MachineFamilies& families) {
       add_cpus(families);
       add_nodes(nodes, huge_pages, families);
-      return families.text();
-    }));
+    });
   }
 
  private:
@@ -131,15 +127,14 @@ class TopologyCollector final : public Collector {
   }
 
   const Settings& settings_;
-  std::shared_ptr<ProcFiles> proc_;
-  Description<Hardware> description_;
+  ProcFiles& proc_;
+  MachineDescription<Hardware> description_{settings_};
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_topology_collector(const CollectorContext& context,
-                                                   std::shared_ptr<ProcFiles> proc) {
-  return std::make_unique<TopologyCollector>(context, std::move(proc));
+std::unique_ptr<Collector> make_topology_collector(StatsContext& context) {
+  return std::make_unique<TopologyCollector>(context);
 }
 
 }  // namespace cgmeter

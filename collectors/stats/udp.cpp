@@ -1,6 +1,5 @@
 #include "collectors/kernel/net_parse.h"
-#include "collectors/stats/factories.h"
-#include "collectors/stats/network_namespaces.h"
+#include "collectors/stats/context.h"
 
 namespace cgmeter {
 namespace {
@@ -16,32 +15,31 @@ constexpr auto kUdpTables = std::to_array<std::pair<std::string_view, Family>>({
 
 class UdpCollector final : public Collector {
  public:
-  explicit UdpCollector(std::shared_ptr<NetworkNamespaces> namespaces)
-      : namespaces_(std::move(namespaces)) {}
+  explicit UdpCollector(StatsContext& context)
+      : namespaces_(context.namespaces), proc_(context.proc) {}
 
-  void collect(const Scrape& scrape, Reading& reading) override {
-    ProcFiles& proc = namespaces_->proc();
-    for (const NetworkNamespace& network : namespaces_->of(scrape)) {
+  void collect(const Scrape& scrape) override {
+    for (const NetworkNamespace& network : namespaces_.of(scrape)) {
       for (const auto& [file, family] : kUdpTables) {
-        const auto table = proc.parsed(proc.of_process(network.pid, file), parse_socket_table);
+        const auto table = proc_.parsed(proc_.of_process(network.pid, file), parse_socket_table);
         if (!table) continue;
-        network.add(reading, family, table->sockets, R"(udp_state="listen")");
-        network.add(reading, family, table->drops, R"(udp_state="dropped")");
-        network.add(reading, family, table->receive_queue_bytes, R"(udp_state="rxqueued")");
-        network.add(reading, family, table->transmit_queue_bytes, R"(udp_state="txqueued")");
+        network.add(family, table->sockets, {{"udp_state", "listen"}});
+        network.add(family, table->drops, {{"udp_state", "dropped"}});
+        network.add(family, table->receive_queue_bytes, {{"udp_state", "rxqueued"}});
+        network.add(family, table->transmit_queue_bytes, {{"udp_state", "txqueued"}});
       }
     }
   }
 
  private:
-  std::shared_ptr<NetworkNamespaces> namespaces_;
+  NetworkNamespaces& namespaces_;
+  ProcFiles& proc_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_udp_collector(const CollectorContext& /*context*/,
-                                              std::shared_ptr<NetworkNamespaces> namespaces) {
-  return std::make_unique<UdpCollector>(std::move(namespaces));
+std::unique_ptr<Collector> make_udp_collector(StatsContext& context) {
+  return std::make_unique<UdpCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -4,17 +4,20 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "collectors/kernel/cgroup_mounts.h"
 #include "collectors/runtime/container.h"
-#include "metrics/reading.h"
+#include "metrics/subject.h"
 
 namespace cgmeter {
 
-/// One life of one cgroup path, across the hierarchies that have it. When the path is reused, that
-/// is another Cgroup. Its address is stable, so it serves as a key until Collector::forget().
+/// One cgroup path from its creation to its removal, across the hierarchies that have it. A reused
+/// path is a new Cgroup. Its address is stable, so it serves as a key until
+/// CgroupObserver::forget().
+///
+/// Only CgroupTree writes it: everything else sees it as const.
 struct Cgroup {
   /// Its directory in one hierarchy.
   struct Directory {
@@ -22,30 +25,31 @@ struct Cgroup {
     int watch = -1;      ///< the inotify watch; without one, changes go unnoticed
   };
 
-  std::string id;  ///< "/" or "/a/b"
+  std::string id;         ///< "/" or "/a/b"
+  uint64_t instance = 0;  ///< rises with each cgroup found, so it differs for a reused path
   CgroupRole role;
-  bool found_at_start = false;  ///< it is older than this process
-  bool gone = false;
+  std::optional<std::chrono::system_clock::time_point> created;  ///< to the second
+  bool found_at_start = false;                                   ///< it is older than this process
+  bool gone = false;  ///< it was removed, and has neither parent nor children
 
-  // Kept by CgroupTree. One that has gone has neither parent nor children.
-  Cgroup* parent = nullptr;
-  std::map<std::string, std::unique_ptr<Cgroup>, std::less<>> children;
+  const Cgroup* parent = nullptr;
+  std::map<std::string, std::unique_ptr<const Cgroup>, std::less<>> children;
   size_t depth = 0;
-  size_t weight = 1;                                    ///< against --cgroup.max-tracked
   std::array<Directory, kControllerCount> directories;  ///< as Mounts::hierarchies()
 
-  // Kept by Monitor and Naming.
   bool selected = false;                       ///< the filters let it through
   std::shared_ptr<const Container> container;  ///< null for a plain cgroup, and until it is named
-  std::shared_ptr<const Subject> names;
-  SubjectIndex subject = 0;  ///< in the Reading that is being filled
+  std::shared_ptr<const Identity> identity;    ///< what readings say of it
 
   bool is_root() const { return depth == 0; }
   /// For openat() on a hierarchy's root.
   const char* relative_path() const { return is_root() ? "." : id.c_str() + 1; }
 };
 
-/// Hears about every cgroup, selected or not, on the event loop's thread.
+/// From the cgroup's other fields.
+std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup);
+
+/// Is notified about every cgroup, selected or not, on the event loop's thread.
 class CgroupObserver {
  public:
   CgroupObserver() = default;
@@ -54,19 +58,21 @@ class CgroupObserver {
   virtual ~CgroupObserver() = default;
 
   /// Parents come before their children.
-  virtual void added(Cgroup& /*cgroup*/) {}
-  /// `file` was written, or the kernel announced a change in it (see CgroupTree::subscribe). With
+  virtual void added(const Cgroup& /*cgroup*/) {}
+  /// `file` was written, or the kernel signalled a change in it (see CgroupTree::subscribe). With
   /// an empty `file`, anything may have changed: the hierarchies that have it, or its selection.
-  virtual void changed(Cgroup& /*cgroup*/, std::string_view /*file*/) {}
+  virtual void changed(const Cgroup& /*cgroup*/, std::string_view /*file*/) {}
   /// Its files can no longer be read; `parent` is still set. Children come before their parents.
-  virtual void removed(Cgroup& /*cgroup*/) {}
+  virtual void removed(const Cgroup& /*cgroup*/) {}
+  /// Follows removed(), when the cgroup has lingered and is about to be destroyed.
+  virtual void forget(const Cgroup& /*cgroup*/) {}
 };
 
 /// Visits parents before their children.
 template <typename Visit>
-void for_each_cgroup(Cgroup& top, Visit&& visit) {
+void for_each_cgroup(const Cgroup& top, Visit&& visit) {
   visit(top);
-  for (auto& [name, child] : top.children) for_each_cgroup(*child, visit);
+  for (const auto& [name, child] : top.children) for_each_cgroup(*child, visit);
 }
 
 }  // namespace cgmeter

@@ -1,20 +1,22 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "base/descriptor_pool.h"
 #include "base/event_loop.h"
 #include "base/faults.h"
+#include "collectors/kernel/cgroup_parse.h"
 #include "collectors/kernel/mount_table.h"
-#include "collectors/tree/cgroup.h"
 #include "collectors/tree/file_cache.h"
 #include "collectors/tree/tree.h"
 #include "config/settings.h"
 #include "metrics/reading.h"
 
 namespace cgmeter {
+
+inline constexpr uint64_t kNanosecondsPerMicrosecond = 1000;
 
 /// What collectors work with. All of it outlives them.
 struct CollectorContext {
@@ -27,23 +29,38 @@ struct CollectorContext {
   Faults& faults;
 };
 
-/// What one scrape covers. Each cgroup's `subject` is set for the Reading.
-struct Scrape {
-  uint64_t number = 0;                ///< counts from 1, for what collectors share within a scrape
-  std::span<Cgroup* const> cgroups;   ///< selected and alive, parents first
-  std::span<Cgroup* const> departed;  ///< removed within --cgroup.linger: for final counts only
-  std::chrono::system_clock::time_point time;
+/// Adds one cgroup's samples to a Reading, and leaves out those that are unknown.
+struct CgroupSamples {
+  const Cgroup& cgroup;
+  Reading& reading;
+  SubjectIndex subject;
+
+  void add(const Family& family, Number value, const LabelSet& labels = {}) const {
+    if (value) reading.add(family, subject, *value, labels);
+  }
+  /// For a family of Family::nanoseconds.
+  void add_microseconds(const Family& family, Number value, const LabelSet& labels = {}) const {
+    add(family, multiplied(value, kNanosecondsPerMicrosecond), labels);
+  }
+  void add_real(const Family& family, double value, const LabelSet& labels = {}) const {
+    reading.add_real(family, subject, value, labels);
+  }
 };
 
-/// One source of metrics. Every call comes on the event loop's thread, so what may hang is left to
-/// another thread and waited for only briefly.
+/// One pass over the collectors.
+struct Scrape {
+  uint64_t number;  ///< counts from 1, for what collectors share within a scrape
+  Reading& reading;
+  std::span<const CgroupSamples> cgroups;    ///< selected and alive, parents first
+  std::span<const CgroupSamples> lingering;  ///< removed within --cgroup.linger: final counts only
+};
+
+/// One source of metrics. Every call comes on the event loop's thread, so work that may hang must
+/// run on another thread, and be waited for only briefly.
 class Collector : public CgroupObserver {
  public:
-  /// Adds what is known and leaves out what is not. Counts as failed if it reports a fault.
-  virtual void collect(const Scrape& scrape, Reading& reading) = 0;
-
-  /// Follows removed(), when the cgroup has lingered and is about to be destroyed.
-  virtual void forget(const Cgroup& /*cgroup*/) {}
+  /// Adds what is known and leaves out what is not. It has failed if it reports a fault or throws.
+  virtual void collect(const Scrape& scrape) = 0;
 };
 
 }  // namespace cgmeter

@@ -11,13 +11,13 @@ bool FairQueue::ByHeld::operator()(const Node* a, const Node* b) const {
   return std::tuple(a->subtree.held, a->arrival) < std::tuple(b->subtree.held, b->arrival);
 }
 
-void FairQueue::set(Cgroup& cgroup, Standing standing, size_t weight) {
+void FairQueue::set(const Cgroup& cgroup, Standing standing, size_t weight) {
   const Claim claim{standing == Standing::holds ? weight : 0, standing == Standing::waits ? 1U : 0};
   set_below(root_, std::string_view(cgroup.id).substr(1),
             standing == Standing::out ? nullptr : &cgroup, claim);
 }
 
-FairQueue::Claim FairQueue::set_below(Node& node, std::string_view path, Cgroup* cgroup,
+FairQueue::Claim FairQueue::set_below(Node& node, std::string_view path, const Cgroup* cgroup,
                                       Claim claim) {
   Claim before;
   if (path.empty()) {
@@ -44,20 +44,21 @@ FairQueue::Claim FairQueue::set_below(Node& node, std::string_view path, Cgroup*
   return before;
 }
 
-Cgroup* FairQueue::next_in_line() const {
+const Cgroup* FairQueue::next_in_line() const {
   if (waiting() == 0) return nullptr;
   const Node* node = &root_;
   while (node->own.waiting == 0) node = *node->waiting_children.begin();
   return node->cgroup;
 }
 
-Cgroup* FairQueue::first_to_yield(const Node& top) {
+const Cgroup* FairQueue::first_to_yield(const Node& top) {
   const Node* node = &top;
   while (!node->holding_children.empty()) node = *node->holding_children.rbegin();
   return node->own.held > 0 ? node->cgroup : nullptr;
 }
 
-Cgroup* FairQueue::to_displace_for(std::string_view newcomer, size_t weight, size_t lacking) const {
+const Cgroup* FairQueue::to_displace_for(std::string_view newcomer, size_t weight,
+                                         size_t lacking) const {
   std::string_view path = newcomer.substr(1);
   for (const Node* node = &root_; node != nullptr && !node->holding_children.empty();) {
     const auto [name, rest] = split_once(path, '/');

@@ -24,16 +24,16 @@ class FairQueue {
 
   /// A cgroup has to be `out` before it is destroyed, or another with its id is entered.
   /// `weight` is how much it holds, if it does.
-  void set(Cgroup& cgroup, Standing standing, size_t weight = 1);
+  void set(const Cgroup& cgroup, Standing standing, size_t weight = 1);
 
   size_t waiting() const { return root_.subtree.waiting; }
   /// One that waits in the subtree that holds the least; null if none waits.
-  Cgroup* next_in_line() const;
+  const Cgroup* next_in_line() const;
   /// One that holds in the subtree that holds the most; null if none holds.
-  Cgroup* first_to_yield() const { return first_to_yield(root_); }
+  const Cgroup* first_to_yield() const { return first_to_yield(root_); }
   /// The same, but only from a subtree, at a level where their paths part, that can give up all
   /// that is `lacking` and still hold as much as the newcomer's then does.
-  Cgroup* to_displace_for(std::string_view newcomer, size_t weight, size_t lacking) const;
+  const Cgroup* to_displace_for(std::string_view newcomer, size_t weight, size_t lacking) const;
 
  private:
   struct Claim {
@@ -46,7 +46,7 @@ class FairQueue {
   };
   struct Node {
     int64_t arrival = 0;
-    Cgroup* cgroup = nullptr;  // null for a level that is only on the way to others
+    const Cgroup* cgroup = nullptr;  // null for a level that is only on the way to others
     Claim own;
     Claim subtree;
     std::map<std::string, std::unique_ptr<Node>, std::less<>> children;
@@ -55,8 +55,8 @@ class FairQueue {
   };
 
   /// `path` is relative to `node`. Returns the claim that the cgroup had.
-  Claim set_below(Node& node, std::string_view path, Cgroup* cgroup, Claim claim);
-  static Cgroup* first_to_yield(const Node& top);
+  Claim set_below(Node& node, std::string_view path, const Cgroup* cgroup, Claim claim);
+  static const Cgroup* first_to_yield(const Node& top);
 
   Node root_;
   int64_t step_;

@@ -101,7 +101,7 @@ CgroupFileCache::Text CgroupFileCache::once(const Cgroup& cgroup, Controller con
   return error == 0 ? Text(text_) : absent_or_failed(cgroup, file, error);
 }
 
-void CgroupFileCache::changed(Cgroup& cgroup, std::string_view file) {
+void CgroupFileCache::changed(const Cgroup& cgroup, std::string_view file) {
   if (is_traffic(file)) return;
   // One write can change other files: cpu.idle changes cpu.weight, cgroup.pressure adds files.
   forget(cgroup);
@@ -110,7 +110,7 @@ void CgroupFileCache::changed(Cgroup& cgroup, std::string_view file) {
   }
 }
 
-void CgroupFileCache::removed(Cgroup& cgroup) {
+void CgroupFileCache::removed(const Cgroup& cgroup) {
   forget(cgroup);
 }
 

@@ -37,8 +37,8 @@ class CgroupFileCache final : public CgroupObserver {
   const Mounts& mounts() const { return mounts_; }
   size_t kept_files() const { return kept_.count; }
 
-  void changed(Cgroup& cgroup, std::string_view file) override;
-  void removed(Cgroup& cgroup) override;
+  void changed(const Cgroup& cgroup, std::string_view file) override;
+  void removed(const Cgroup& cgroup) override;
 
  private:
   /// What is remembered of one file: its absence, a setting's text, or an open descriptor.

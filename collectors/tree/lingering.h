@@ -3,7 +3,6 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -13,32 +12,34 @@
 namespace cgmeter {
 
 /// Removed cgroups whose final counts are still served, so that a scrape sees a short job.
-class Departed {
+class Lingering {
  public:
-  /// Past this, the oldest in the largest subtree goes early.
-  static constexpr size_t kMost = 4096;
+  using Owner = std::unique_ptr<const Cgroup>;
+  /// Past this many, the oldest in the largest subtree is evicted early.
+  static constexpr size_t kCapacity = 4096;
 
-  /// `forget` is called before a cgroup is destroyed.
-  Departed(EventLoop& loop, Clock::duration linger, std::function<void(const Cgroup&)> forget);
+  /// `on_evicted` receives each cgroup when it stops lingering.
+  Lingering(EventLoop& loop, Clock::duration linger, std::function<void(Owner)> on_evicted);
 
-  void add(std::unique_ptr<Cgroup> cgroup);
-  /// The path is in use again, and two cgroups must not share their labels.
-  void end_stay(std::string_view id);
+  /// One that is not selected is evicted at once.
+  void add(Owner cgroup);
+  /// Evicts the cgroup with this id, if there is one.
+  void evict(std::string_view id);
   /// The oldest first.
-  std::vector<Cgroup*> list();
+  std::vector<const Cgroup*> list();
 
  private:
-  struct Stay {
-    std::unique_ptr<Cgroup> cgroup;
+  struct Entry {
+    Owner cgroup;
     Clock::time_point until;
   };
 
   void expire();
 
   Clock::duration linger_;
-  std::function<void(const Cgroup&)> forget_;
-  std::list<Stay> stays_;
-  std::unordered_map<std::string_view, std::list<Stay>::iterator> by_id_;
+  std::function<void(Owner)> on_evicted_;
+  std::list<Entry> entries_;
+  std::unordered_map<std::string_view, std::list<Entry>::iterator> by_id_;
   FairQueue shares_{FairQueue::Yields::oldest};
   Timer timer_;
 };

@@ -8,28 +8,28 @@
 
 namespace cgmeter {
 
-/// Keeps each cgroup's `container` and `names` current. A runtime writes its state a little after
-/// it makes the cgroup, so a new container's series are held back until it has its name: labels
-/// that changed would make them two series.
+/// Looks up each cgroup's container, and keeps it current. A runtime writes its state a little
+/// after it makes the cgroup, so a new container's series are held back until it has its name:
+/// labels that changed would make them two series.
 class Naming final : public CgroupObserver {
  public:
   Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults);
 
-  void added(Cgroup& cgroup) override;
-  void changed(Cgroup& cgroup, std::string_view file) override;
-  void removed(Cgroup& cgroup) override;
+  void added(const Cgroup& cgroup) override;
+  void changed(const Cgroup& cgroup, std::string_view file) override;
+  void removed(const Cgroup& cgroup) override;
 
   /// Before a scrape: takes in renames, health and state that came late.
-  void refresh(Cgroup& root);
-  bool is_held(Cgroup& cgroup) const { return held_until_.contains(&cgroup); }
+  void refresh(const Cgroup& root);
+  bool is_held(const Cgroup& cgroup) const { return held_until_.contains(&cgroup); }
   const ContainerDirectory& directory() const { return directory_; }
 
  private:
-  void look_up(Cgroup& cgroup);
+  void look_up(const Cgroup& cgroup);
   void retry_held();
 
   ContainerDirectory directory_;
-  std::unordered_map<Cgroup*, Clock::time_point> held_until_;
+  std::unordered_map<const Cgroup*, Clock::time_point> held_until_;
   Timer retry_timer_;
 };
 

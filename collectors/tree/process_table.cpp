@@ -43,13 +43,13 @@ std::optional<int> to_pid(std::string_view name) {
 
 }  // namespace
 
-ProcessTable::ProcessTable(const CollectorContext& context, std::shared_ptr<ProcFiles> proc)
+ProcessTable::ProcessTable(const CollectorContext& context, ProcFiles& proc)
     : tree_(context.tree),
       mounts_(context.files.mounts()),
       values_(context),
-      proc_(std::move(proc)),
-      must_scan_(is_foreign(*proc_)),
-      sees_all_(covers_mounts(*proc_, mounts_)) {
+      proc_(proc),
+      must_scan_(is_foreign(proc_)),
+      sees_all_(covers_mounts(proc_, mounts_)) {
   // On a hybrid host, v2 is where systemd tracks every service; a controller may lack some.
   if (mounts_.is_v2(Controller::unified)) sources_.push_back({Controller::unified, ""});
   for (const Source& source :
@@ -139,8 +139,8 @@ bool ProcessTable::read_list(const Cgroup& cgroup, Controller controller, std::s
   pids.erase(std::unique(pids.begin(), pids.end()), pids.end());  // v2 can repeat one that moved
   if (pids.empty()) return sees_all_;
   if (pids.front() != 0) return true;
-  if (!proc_->real()) must_scan_ = true;  // a copy that was made from inside a container
-  if (!proc_->real() || !sees_all_) return false;
+  if (!proc_.real()) must_scan_ = true;  // a copy that was made from inside a container
+  if (!proc_.real() || !sees_all_) return false;
   pids.erase(pids.begin());  // one that is exiting
   return true;
 }
@@ -148,13 +148,13 @@ bool ProcessTable::read_list(const Cgroup& cgroup, Controller controller, std::s
 void ProcessTable::scan() {
   if (std::exchange(scanned_, scrape_) == scrape_) return;
   find_views();
-  const auto names = list_directory(".", Entries::directories, proc_->root());
+  const auto names = list_directory(".", Entries::directories, proc_.root());
   scan_worked_ = static_cast<bool>(names);
   if (!names) return;
   std::string id;
   for (const std::string& name : *names) {
     const auto pid = to_pid(name);
-    const auto text = pid ? proc_->read_short(proc_->of_process(*pid, "cgroup")) : std::nullopt;
+    const auto text = pid ? proc_.read_short(proc_.of_process(*pid, "cgroup")) : std::nullopt;
     if (!text) continue;
     for (const Source& source : sources_) {
       const auto path = parse_process_cgroup(*text, source.name);
@@ -173,10 +173,10 @@ void ProcessTable::find_views() {
   if (std::all_of(sources_.begin(), sources_.end(), found)) return;
   if (Clock::now() < next_view_search_) return;
   next_view_search_ = Clock::now() + kViewSearchPause;
-  const std::string own(proc_->read("self/cgroup").value_or(""));
+  const std::string own(proc_.read("self/cgroup").value_or(""));
   for (Source& source : sources_) {
     if (source.view) continue;
-    if (!mounts_.of(source.controller)->real || !proc_->real()) {
+    if (!mounts_.of(source.controller)->real || !proc_.real()) {
       source.view.emplace();
     } else if (const auto path = parse_process_cgroup(own, source.name)) {
       if (const Cgroup* cgroup = find_own_cgroup(source, *path)) {
@@ -205,11 +205,11 @@ const Cgroup* ProcessTable::find_own_cgroup(const Source& source, std::string_vi
 
 void ProcessTable::add_threads_of(int pid, Pids& threads) {
   constexpr nlink_t kLinksOfOneThread = 3;
-  const char* path = proc_->of_process(pid, "task");
+  const char* path = proc_.of_process(pid, "task");
   struct stat status {};
-  if (::fstatat(proc_->root(), path, &status, 0) != 0 || status.st_nlink == kLinksOfOneThread) {
+  if (::fstatat(proc_.root(), path, &status, 0) != 0 || status.st_nlink == kLinksOfOneThread) {
     threads.push_back(pid);
-  } else if (const auto names = list_directory(path, Entries::all, proc_->root())) {
+  } else if (const auto names = list_directory(path, Entries::all, proc_.root())) {
     for (const std::string& name : *names) {
       if (const auto tid = to_pid(name)) threads.push_back(*tid);
     }
@@ -218,9 +218,9 @@ void ProcessTable::add_threads_of(int pid, Pids& threads) {
 
 bool ProcessTable::is_inside(int pid, const Cgroup& cgroup) {
   // The cgroup's name holds the container's ID, which no other cgroup's does.
-  const auto text = proc_->read_short(proc_->of_process(pid, "cgroup"));
+  const auto text = proc_.read_short(proc_.of_process(pid, "cgroup"));
   if (!text)
-    return !proc_->real() && ::faccessat(proc_->root(), proc_->of_process(pid, ""), F_OK, 0) == 0;
+    return !proc_.real() && ::faccessat(proc_.root(), proc_.of_process(pid, ""), F_OK, 0) == 0;
   return text->find(std::string_view(cgroup.id).substr(cgroup.id.rfind('/'))) !=
          std::string_view::npos;
 }

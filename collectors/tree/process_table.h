@@ -21,7 +21,7 @@ class ProcessTable {
  public:
   using Pids = std::vector<int>;
 
-  ProcessTable(const CollectorContext& context, std::shared_ptr<ProcFiles> proc);
+  ProcessTable(const CollectorContext& context, ProcFiles& proc);
 
   /// Those directly in the cgroup, or null if they can't be seen. Valid for the scrape.
   const Pids* processes(const Scrape& scrape, const Cgroup& cgroup);
@@ -30,8 +30,6 @@ class ProcessTable {
   /// The host's first process for the root, a container's first while it is there, or else another
   /// in or below the cgroup.
   std::optional<int> main_process(const Scrape& scrape, const Cgroup& cgroup);
-
-  ProcFiles& proc() { return *proc_; }
 
  private:
   /// Where a cgroup's tasks are looked up: in the first of these hierarchies that has it.
@@ -64,7 +62,7 @@ class ProcessTable {
   CgroupTree& tree_;
   const Mounts& mounts_;
   CgroupValues values_;
-  std::shared_ptr<ProcFiles> proc_;
+  ProcFiles& proc_;
   std::vector<Source> sources_;
   bool must_scan_ = false;
   bool sees_all_ = true;  // the procfs has every task of the mounted cgroups

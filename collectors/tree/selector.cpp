@@ -20,13 +20,13 @@ Selector::Selector(Selection selection)
       include_(compile(selection_.include)),
       exclude_(compile(selection_.exclude)) {}
 
-bool Selector::selects(const Cgroup& cgroup) const {
+bool Selector::selects(const Identity& cgroup) const {
   const std::string label = to_valid_utf8(cgroup.id);  // "." matches no stray byte
   if (include_ && !RE2::FullMatch(label, *include_)) return false;
   if (exclude_ && RE2::FullMatch(label, *exclude_)) return false;
-  if (cgroup.is_root()) return selection_.root;
+  if (cgroup.kind == SubjectKind::root) return selection_.root;
   if (cgroup.id.ends_with(".mount")) return false;  // systemd has one for every mount point
-  if (cgroup.role.kind == CgroupRole::container) return true;
+  if (cgroup.kind == SubjectKind::container) return true;
   if (selection_.prefixes.empty()) return !selection_.containers_only;
   return std::any_of(selection_.prefixes.begin(), selection_.prefixes.end(),
                      [&](const std::string& prefix) { return cgroup.id.starts_with(prefix); });

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "collectors/tree/cgroup.h"
 #include "config/settings.h"
+#include "metrics/subject.h"
 
 namespace re2 {
 class RE2;
@@ -16,7 +16,7 @@ class Selector {
  public:
   explicit Selector(Selection selection);
 
-  bool selects(const Cgroup& cgroup) const;
+  bool selects(const Identity& cgroup) const;
 
  private:
   Selection selection_;

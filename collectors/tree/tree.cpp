@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "collectors/tree/creation_time.h"
 #include "metrics/labels.h"
 
 namespace cgmeter {
@@ -15,29 +16,36 @@ namespace {
 constexpr std::chrono::seconds kShortestRescanPause{1};
 constexpr int kRescanPauseFactor = 50;  // rescanning takes at most 2% of a CPU
 
+size_t label_bytes_of(const std::string& id) {
+  return escaped_size(to_valid_utf8(id));
+}
+
+/// What a cgroup counts for against --cgroup.max-tracked.
+size_t weight_of(const std::string& id) {
+  return 1 + label_bytes_of(id) / CgroupTree::kIdBytesPerWeight;
+}
+
 bool has_vanished(int error) {
   return error == ENOENT || error == ENODEV || error == ENOTDIR;
 }
 
 }  // namespace
 
-CgroupTree::CgroupTree(const Mounts& mounts, EventLoop& loop, Faults& faults, size_t max_tracked,
-                       CgroupObserver& observer, std::function<void(std::unique_ptr<Cgroup>)> bury)
+CgroupTree::CgroupTree(const Mounts& mounts, const Settings& settings, EventLoop& loop,
+                       Faults& faults, CgroupObserver& observer,
+                       std::function<void(Owner)> on_removed)
     : mounts_(mounts),
       loop_(loop),
       faults_(faults),
-      max_tracked_(max_tracked),
+      max_tracked_(settings.cgroups.max_tracked),
       observer_(observer),
-      bury_(std::move(bury)),
-      rescan_timer_(loop, [this] { rescan(); }) {
-  root_.id = "/";
-  root_.found_at_start = true;
-}
+      on_removed_(std::move(on_removed)),
+      boot_time_(read_boot_time(settings.paths.procfs)),
+      rescan_timer_(loop, [this] { rescan(); }) {}
 
 void CgroupTree::start() {
   start_inotify();
-  attach(root_, look_up(root_.id).value_or(Inodes{}));
-  observer_.added(root_);
+  announce(root_, look_up(root_.id).value_or(Inodes{}));
   sync_children(root_, Descend::where_new);
   started_ = true;
 }
@@ -47,8 +55,8 @@ void CgroupTree::catch_up() {
   if (blind_) rescan();
 }
 
-Cgroup* CgroupTree::find(std::string_view id) {
-  Cgroup* cgroup = &root_;
+const Cgroup* CgroupTree::find(std::string_view id) const {
+  const Cgroup* cgroup = &root_;
   while (!id.empty()) {
     const auto [name, rest] = split_once(id, '/');
     id = rest;
@@ -75,7 +83,7 @@ size_t CgroupTree::skipped() const {
   return skipped;
 }
 
-void CgroupTree::subscribe(Cgroup& cgroup, Controller controller, std::string_view file) {
+void CgroupTree::subscribe(const Cgroup& cgroup, Controller controller, std::string_view file) {
   const auto index = mounts_.index_of(controller);
   if (!index || cgroup.directories.at(*index).watch < 0) return;
   const auto pin =
@@ -85,6 +93,21 @@ void CgroupTree::subscribe(Cgroup& cgroup, Controller controller, std::string_vi
   } else if (!has_vanished(pin.error().code)) {
     faults_.report(Fault::inotify, pin.error());
   }
+}
+
+void CgroupTree::set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container) {
+  edit(cgroup).container = std::move(container);
+  edit(cgroup).identity = make_identity(cgroup);
+}
+
+void CgroupTree::announce(Cgroup& cgroup, const Inodes& inodes) {
+  cgroup.instance = ++instances_;
+  cgroup.role = classify_cgroup(cgroup.id);
+  cgroup.found_at_start = !started_;
+  attach(cgroup, inodes);
+  cgroup.created = creation_time(cgroup, mounts_, boot_time_);
+  cgroup.identity = make_identity(cgroup);
+  observer_.added(cgroup);
 }
 
 void CgroupTree::start_inotify() {
@@ -106,7 +129,7 @@ void CgroupTree::take_notifications() {
   for (const Inotify::Event& event : batch.events) {
     const auto watched = by_watch_.find(event.watch);
     if (watched == by_watch_.end()) continue;
-    Cgroup& cgroup = *watched->second;
+    const Cgroup& cgroup = *watched->second;
     if (!event.subdirectory) {
       observer_.changed(cgroup, event.name);
     } else if (synced.emplace(cgroup.id, event.name).second) {
@@ -129,7 +152,7 @@ void CgroupTree::rescan() {
   if (inodes && attach(root_, *inodes)) observer_.changed(root_, {});
   sync_children(root_, Descend::everywhere);
   if (std::exchange(writes_missed_, false)) {
-    for_each_cgroup(root_, [&](Cgroup& cgroup) { observer_.changed(cgroup, {}); });
+    for_each_cgroup(root_, [&](const Cgroup& cgroup) { observer_.changed(cgroup, {}); });
   }
   if (weight_ < max_tracked_ && incomplete_.empty()) shares_.reset();
   rescanned_ = Clock::now();
@@ -147,7 +170,7 @@ void CgroupTree::rescan_soon(const Error& why) {
   rescan_timer_.arm(std::max<Clock::duration>(kShortestRescanPause, rescan_pause()));
 }
 
-void CgroupTree::sync_children(Cgroup& parent, Descend descend) {
+void CgroupTree::sync_children(const Cgroup& parent, Descend descend) {
   std::set<std::string> names;
   for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) {
     if (parent.directories.at(i).inode == 0) continue;
@@ -176,11 +199,10 @@ void CgroupTree::sync_children(Cgroup& parent, Descend descend) {
   for (const std::string& name : order) sync_child(parent, name, descend);
 }
 
-void CgroupTree::sync_child(Cgroup& parent, const std::string& name, Descend descend) {
+void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Descend descend) {
   std::string id = join_path(parent.id, name);
-  const size_t id_bytes = label_value_bytes(id);
-  const size_t weight = 1 + id_bytes / kIdBytesPerWeight;
-  if (parent.depth == kMaxDepth || id_bytes > kMaxIdBytes) {
+  const size_t weight = weight_of(id);
+  if (parent.depth == kMaxDepth || label_bytes_of(id) > kMaxIdBytes) {
     incomplete_.insert(&parent);
     if (!std::exchange(met_path_limit_, true)) {
       faults_.report(Fault::cgroup_limit,
@@ -200,7 +222,7 @@ void CgroupTree::sync_child(Cgroup& parent, const std::string& name, Descend des
   if (!inodes) return;
 
   if (const auto known = parent.children.find(name); known != parent.children.end()) {
-    Cgroup& cgroup = *known->second;
+    const Cgroup& cgroup = *known->second;
     const bool survives = !std::equal(
         inodes->begin(), inodes->end(), cgroup.directories.begin(),
         [](uint64_t inode, const auto& old) { return inode == 0 || inode != old.inode; });
@@ -215,18 +237,17 @@ void CgroupTree::sync_child(Cgroup& parent, const std::string& name, Descend des
   }
   if (*inodes == Inodes{} || !make_room_for(id, weight, parent)) return;
 
-  Cgroup& cgroup = *parent.children.emplace(name, std::make_unique<Cgroup>()).first->second;
+  Cgroup& cgroup =
+      edit(*edit(parent).children.emplace(name, std::make_unique<Cgroup>()).first->second);
   cgroup.id = std::move(id);
-  cgroup.role = classify_cgroup(cgroup.id);
-  cgroup.found_at_start = !started_;
+
   cgroup.parent = &parent;
   cgroup.depth = parent.depth + 1;
-  cgroup.weight = weight;
+
   ++tracked_;
   weight_ += weight;
   if (shares_) shares_->set(cgroup, FairQueue::Standing::holds, weight);
-  attach(cgroup, *inodes);
-  observer_.added(cgroup);
+  announce(cgroup, *inodes);
   sync_children(cgroup, descend);  // what `mkdir -p` made before the watch was there
 }
 
@@ -245,10 +266,10 @@ std::optional<CgroupTree::Inodes> CgroupTree::look_up(const std::string& id) {
   return inodes;
 }
 
-bool CgroupTree::attach(Cgroup& cgroup, const Inodes& inodes) {
+bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
   bool changed = false;
   for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) {
-    Cgroup::Directory& directory = cgroup.directories.at(i);
+    Cgroup::Directory& directory = edit(cgroup).directories.at(i);
     if (directory.inode != inodes.at(i)) {
       unwatch(cgroup, i);
       directory.inode = inodes.at(i);
@@ -269,8 +290,9 @@ bool CgroupTree::attach(Cgroup& cgroup, const Inodes& inodes) {
   return changed;
 }
 
-void CgroupTree::unwatch(Cgroup& cgroup, size_t hierarchy) {
-  const auto watch = by_watch_.find(std::exchange(cgroup.directories.at(hierarchy).watch, -1));
+void CgroupTree::unwatch(const Cgroup& cgroup, size_t hierarchy) {
+  const auto watch =
+      by_watch_.find(std::exchange(edit(cgroup).directories.at(hierarchy).watch, -1));
   // After a rename the kernel gives the new name the same watch, which is then no longer ours.
   const bool ours = watch != by_watch_.end() && watch->second == &cgroup;
   if (ours) {
@@ -282,11 +304,11 @@ void CgroupTree::unwatch(Cgroup& cgroup, size_t hierarchy) {
   }
 }
 
-Cgroup* CgroupTree::to_displace_for(const std::string& id, size_t weight) const {
+const Cgroup* CgroupTree::to_displace_for(const std::string& id, size_t weight) const {
   return shares_->to_displace_for(id, weight, weight_ + weight - max_tracked_);
 }
 
-bool CgroupTree::make_room_for(const std::string& id, size_t weight, Cgroup& parent) {
+bool CgroupTree::make_room_for(const std::string& id, size_t weight, const Cgroup& parent) {
   while (weight_ + weight > max_tracked_) {
     if (!shares_) {
       faults_.report(Fault::cgroup_limit,
@@ -296,11 +318,11 @@ bool CgroupTree::make_room_for(const std::string& id, size_t weight, Cgroup& par
                                   max_tracked_),
                       "--cgroup.max-tracked sets the limit"});
       FairQueue& shares = shares_.emplace();
-      for_each_cgroup(root_, [&](Cgroup& cgroup) {
-        shares.set(cgroup, FairQueue::Standing::holds, cgroup.weight);
+      for_each_cgroup(root_, [&](const Cgroup& cgroup) {
+        shares.set(cgroup, FairQueue::Standing::holds, weight_of(cgroup.id));
       });
     }
-    Cgroup* displaced = to_displace_for(id, weight);
+    const Cgroup* displaced = to_displace_for(id, weight);
     incomplete_.insert(displaced != nullptr ? displaced->parent : &parent);
     if (displaced == nullptr) return false;
     remove(*displaced);
@@ -308,18 +330,18 @@ bool CgroupTree::make_room_for(const std::string& id, size_t weight, Cgroup& par
   return true;
 }
 
-void CgroupTree::remove(Cgroup& cgroup) {
+void CgroupTree::remove(const Cgroup& cgroup) {
   while (!cgroup.children.empty()) remove(*cgroup.children.begin()->second);
   for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) unwatch(cgroup, i);
   incomplete_.erase(&cgroup);
   --tracked_;
-  weight_ -= cgroup.weight;
+  weight_ -= weight_of(cgroup.id);
   if (shares_) shares_->set(cgroup, FairQueue::Standing::out);
-  auto entry = cgroup.parent->children.extract(cgroup.id.substr(cgroup.id.rfind('/') + 1));
-  cgroup.gone = true;
+  auto entry = edit(*cgroup.parent).children.extract(cgroup.id.substr(cgroup.id.rfind('/') + 1));
+  edit(cgroup).gone = true;
   observer_.removed(cgroup);
-  cgroup.parent = nullptr;
-  bury_(std::move(entry.mapped()));
+  edit(cgroup).parent = nullptr;
+  on_removed_(std::move(entry.mapped()));
 }
 
 }  // namespace cgmeter

@@ -24,60 +24,75 @@ class CgroupTree {
   /// A cgroup weighs one more for each so many bytes, as its id is in every one of its samples.
   static constexpr size_t kIdBytesPerWeight = 256;
 
-  /// `bury` takes over each cgroup after the observer has heard of its removal.
-  CgroupTree(const Mounts& mounts, EventLoop& loop, Faults& faults, size_t max_tracked,
-             CgroupObserver& observer, std::function<void(std::unique_ptr<Cgroup>)> bury);
+  using Owner = std::unique_ptr<const Cgroup>;
+
+  /// `on_removed` receives each removed cgroup, after the observer has been notified.
+  CgroupTree(const Mounts& mounts, const Settings& settings, EventLoop& loop, Faults& faults,
+             CgroupObserver& observer, std::function<void(Owner)> on_removed);
 
   /// Finds the cgroups that exist, and follows them from then on.
   void start();
   /// Takes in every change that has happened by now.
   void catch_up();
 
-  Cgroup& root() { return root_; }
+  const Cgroup& root() const { return root_; }
   /// Null if no tracked cgroup has that id.
-  Cgroup* find(std::string_view id);
+  const Cgroup* find(std::string_view id) const;
   size_t tracked() const { return tracked_; }
   /// Cgroups left out, with all below them, for being past a limit.
   size_t skipped() const;
 
   /// Has the kernel's own changes to a file, such as memory.events, reported to the observer.
   /// Lasts as long as the cgroup's directory; asking again is harmless.
-  void subscribe(Cgroup& cgroup, Controller controller, std::string_view file);
+  void subscribe(const Cgroup& cgroup, Controller controller, std::string_view file);
+
+  /// These two notify nobody.
+  static void set_selected(const Cgroup& cgroup, bool selected) {
+    edit(cgroup).selected = selected;
+  }
+  static void set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container);
 
  private:
   using Inodes = std::array<uint64_t, kControllerCount>;
   enum class Descend { where_new, everywhere };
 
+  /// The only way to write a cgroup. It is sound because the tree creates none as const.
+  static Cgroup& edit(const Cgroup& cgroup) { return const_cast<Cgroup&>(cgroup); }
+
+  /// Completes a new cgroup whose id and place in the tree are set, and notifies the observer.
+  void announce(Cgroup& cgroup, const Inodes& inodes);
   void start_inotify();
   void take_notifications();
   void rescan();
   void rescan_soon(const Error& why);
-  void sync_children(Cgroup& parent, Descend descend);
-  void sync_child(Cgroup& parent, const std::string& name, Descend descend);
+  void sync_children(const Cgroup& parent, Descend descend);
+  void sync_child(const Cgroup& parent, const std::string& name, Descend descend);
   std::optional<Inodes> look_up(const std::string& id);
   /// Returns whether any directory is new, or newly watched.
-  bool attach(Cgroup& cgroup, const Inodes& inodes);
-  void unwatch(Cgroup& cgroup, size_t hierarchy);
-  Cgroup* to_displace_for(const std::string& id, size_t weight) const;
-  bool make_room_for(const std::string& id, size_t weight, Cgroup& parent);
+  bool attach(const Cgroup& cgroup, const Inodes& inodes);
+  void unwatch(const Cgroup& cgroup, size_t hierarchy);
+  const Cgroup* to_displace_for(const std::string& id, size_t weight) const;
+  bool make_room_for(const std::string& id, size_t weight, const Cgroup& parent);
   Clock::duration rescan_pause() const;
-  void remove(Cgroup& cgroup);
+  void remove(const Cgroup& cgroup);
 
   const Mounts& mounts_;
   EventLoop& loop_;
   Faults& faults_;
   size_t max_tracked_;
   CgroupObserver& observer_;
-  std::function<void(std::unique_ptr<Cgroup>)> bury_;
+  std::function<void(Owner)> on_removed_;
+  uint64_t boot_time_;  // seconds since 1970
+  uint64_t instances_ = 0;
 
-  Cgroup root_;
+  Cgroup root_{.id = "/"};
   size_t tracked_ = 1;
   size_t weight_ = 1;
   std::optional<FairQueue> shares_;  // only while max_tracked_ is met
   bool started_ = false;
   std::optional<Inotify> inotify_;
   std::optional<FdWatch> inotify_watch_;
-  std::unordered_map<int, Cgroup*> by_watch_;
+  std::unordered_map<int, const Cgroup*> by_watch_;
   std::map<std::pair<const Cgroup*, size_t>, std::set<int>> pins_;  // by cgroup and hierarchy
   std::set<const Cgroup*> incomplete_;  // have children that were left out
   bool blind_ = false;                  // something may change, or have changed, unannounced

@@ -10,8 +10,6 @@
 
 namespace cgmeter {
 
-inline constexpr uint64_t kNanosecondsPerMicrosecond = 1000;
-
 /// Parses what a CgroupFileCache reads. Garbled text fails the read, and is reported.
 class CgroupValues {
  public:
@@ -67,25 +65,6 @@ class CgroupValues {
 
   CgroupFileCache& files_;
   Faults& faults_;
-};
-
-/// Adds one cgroup's samples to a Reading, and leaves out those that are unknown.
-class CgroupSamples {
- public:
-  CgroupSamples(Reading& reading, const Cgroup& cgroup)
-      : reading_(reading), subject_(cgroup.subject) {}
-
-  void add(const Family& family, Number value, std::string_view labels = {}) const {
-    if (value) reading_.add(family, subject_, *value, labels);
-  }
-  /// For a family of Family::nanoseconds.
-  void add_microseconds(const Family& family, Number value, std::string_view labels = {}) const {
-    add(family, multiplied(value, kNanosecondsPerMicrosecond), labels);
-  }
-
- private:
-  Reading& reading_;
-  SubjectIndex subject_;
 };
 
 }  // namespace cgmeter

@@ -18,8 +18,8 @@ Result<std::optional<double>> least_share(PerfKernel& kernel, const Topology& to
   std::vector<OpenGroup> groups;
   for (const CounterGroup& group : plan.groups) {
     const std::vector<Cpu> cpus = topology.cpus_of(group.pmu);
-    if (group.kind == Pmu::software || cpus.empty()) continue;
-    for (size_t set = 0; set < (group.kind == Pmu::core ? core_sets : 1); ++set) {
+    if (group.kind == PmuKind::software || cpus.empty()) continue;
+    for (size_t set = 0; set < (group.kind == PmuKind::core ? core_sets : 1); ++set) {
       auto opened = OpenGroup::open(kernel, group, -1, cpus.front().number);
       if (!opened) return opened.error();
       groups.push_back(std::move(*opened));

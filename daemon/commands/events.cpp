@@ -27,7 +27,8 @@ class EventLister {
 
   /// Returns how many lines it printed.
   size_t list() {
-    const Encoding clock{"software", Pmu::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
+    const Encoding clock{
+        "software", PmuKind::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
     if (is_permission_error(trial_.open_error({clock.pmu, clock.kind, {{"cpu-clock", clock}}}))) {
       throw Failure(permission_error("no permission to count", settings_.paths.procfs));
     }
@@ -37,7 +38,7 @@ class EventLister {
     for (const Pmu& pmu : topology_.pmus) {
       for (const std::string& event : sysfs_event_names(pmu)) {
         list_event(fmt::format("{}/{}/", pmu.name, event),
-                   pmu.kind == Pmu::uncore ? "uncore" : "sysfs");
+                   pmu.kind == PmuKind::uncore ? "uncore" : "sysfs");
       }
     }
     for (const std::string& event : vendor_event_names()) list_event(event, "vendor");

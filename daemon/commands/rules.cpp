@@ -11,7 +11,8 @@
 #include "config/named_groups.h"
 #include "config/values.h"
 #include "daemon/commands/commands.h"
-#include "metrics/labels.h"
+#include "metrics/encode/text.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
@@ -32,21 +33,19 @@ bool may_be_uncore(const std::string& name, const NamedGroup::Variant& variant) 
 std::string rate_expression(const std::string& event, const NamedGroup::Variant& variant,
                             const std::string& window) {
   const std::string_view name = split_once(event, ':').first;
-  std::string matchers = format_labels({{"event", event}});
+  std::string matchers = labels_as_text({{"event", event}});
   if (is_clock_event(event)) matchers += R"(,id!="/")";
   const std::string selector = fmt::format("{{{}}}[{}]", matchers, window);
-  std::string rate = fmt::format("rate(container_perf_events_total{})", selector);
+  std::string rate = fmt::format("rate({}{})", kPerfEvents.name, selector);
   const GenericEvent* generic = find_generic_event(name);
   if (generic == nullptr || generic->type != PERF_TYPE_SOFTWARE) {
-    rate +=
-        fmt::format(" unless rate(container_perf_events_running_seconds_total{}) == 0", selector);
+    rate += fmt::format(" unless rate({}{}) == 0", kPerfRunning.name, selector);
   }
   if (!may_be_uncore(event, variant)) return fmt::format("sum without (event) ({})", rate);
   return fmt::format(
       "(sum without (event) ({0}) or sum without (event, pmu, socket) ("
-      "rate(container_perf_uncore_events_total{1}) unless "
-      "max_over_time(container_perf_uncore_events_scaling_ratio{1}) == 0))",
-      rate, selector);
+      "rate({2}{1}) unless max_over_time({3}{1}) == 0))",
+      rate, selector, kUncoreEvents.name, kUncoreRatio.name);
 }
 
 struct Rule {

@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "base/signals.h"
-#include "base/version.h"
 #include "config/command_line.h"
 #include "daemon/commands/commands.h"
 #include "daemon/http/metrics_route.h"
@@ -19,16 +18,6 @@ namespace {
 /// If a long scrape or the first scan is under way, the exit doesn't wait for it: nothing that the
 /// daemon holds needs more than the kernel's own clean-up.
 constexpr std::chrono::milliseconds kLongestShutdown{600};
-
-void log_start(const Monitor& monitor) {
-  log::info("cgmeter {} on cgroup {} at {}", version(), monitor.mounts().layout(),
-            monitor.settings().paths.cgroupfs);
-  for (const std::string& note : monitor.settings().notes) log::write(log::Level::info, note);
-  if (const PerfCollector* perf = monitor.perf()) {
-    log::info("perf backend: {} ({})", backend_name(perf->status().kind), perf->backend_reason());
-    log_shortfalls(perf->plan());
-  }
-}
 
 void serve(const Flags& flags) {
   Settings settings = load_settings(flags);
@@ -53,29 +42,27 @@ void serve(const Flags& flags) {
   drop_unneeded_capabilities(settings);
   const LoopThread signal_thread(signal_loop);
 
+  const WebSettings web = settings.web;
   Monitor monitor(std::move(settings), main_loop, limits);
 
   reload = [&] { monitor.reload([&] { return load_settings(flags); }); };
-  log_start(monitor);
+  monitor.log_setup();
 
-  const WebSettings& web = monitor.settings().web;
   Routes routes(web, http_loop, security);
-  SharedReadings readings(monitor, http_loop, TimedReading::take);
+  SharedReadings readings(monitor, http_loop, &Monitor::read);
   Page page(monitor, http_loop, readings);
   for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
   routes.add(web.telemetry_path, metrics_route(readings));  // last, so that it wins over the page
-  const auto report = [&](Fault reason, const Error& error) {
-    main_loop.post([&monitor, reason, error] { monitor.context().faults.report(reason, error); });
-  };
+  const auto report = [&](Fault reason, const Error& error) { monitor.post_fault(reason, error); };
   HttpServer server(
       http_loop, std::move(listener), security, limits.connections,
       [&](const ExchangePtr& exchange) { routes.handle(exchange); }, report);
   log::info("listening on {} ({})", address, security.tls() ? "https" : "http");
   const LoopThread http_thread(http_loop);
 
-  monitor.start();
+  const size_t cgroups = monitor.start();
   routes.set_ready();
-  log::info("ready, with {} cgroups", monitor.tree().tracked());
+  log::info("ready, with {} cgroups", cgroups);
   main_loop.run();
   log::info("stopping");
 }

@@ -41,11 +41,11 @@ class StatRun {
     if (!options_.command.empty()) prepare_command();
     const StatScope scope(options_);
     Monitor monitor(monitor_settings(scope), loop_, raise_descriptor_limit());
-    monitor.narrow([&](const Cgroup& cgroup) { return scope.covers(cgroup); });
+    monitor.narrow([&](const Identity& cgroup) { return scope.covers(cgroup); });
     monitor.start();
-    scope.expect_matches(monitor.tree());
+    scope.expect_matches(monitor.cgroups());
     Meter meter(monitor);
-    const StatReporter reporter(options_, scope, monitor, meter);
+    const StatReporter reporter(options_, scope, monitor.perf_status().value(), meter);
     StatOutput output(options_.output, options_.append, [this] {
       wait_until(Clock::now());
       return stop_signal_ != 0;
@@ -85,7 +85,8 @@ class StatRun {
     Settings settings = options_.settings;
     settings.selection = scope.selection();
     settings.collectors = {"perf", "cpu", "pressure"};
-    settings.cgroups.linger = 5 * kLongestSamplePause;
+    settings.cgroups.linger = {};  // the meter gets every removed cgroup once anyway
+    settings.perf.window = {};     // and keeps its own earlier reading
     return settings;
   }
 
@@ -111,7 +112,7 @@ class StatRun {
         // On a fixed grid, so that intervals don't drift. One that was missed joins the next.
         while (next_print <= Clock::now()) next_print += *options_.interval;
       }
-      meter.start_interval([&](const Metered& metered) { return scope.covers(metered); });
+      meter.start_interval([&](const Metered& metered) { return scope.covers(*metered.identity); });
     }
     if (!options_.interval) {
       print(StatReport::whole);

@@ -18,16 +18,17 @@ namespace cgmeter {
 template <typename Answer>
 class MonitorQuery {
  public:
+  using Question = std::function<std::shared_ptr<const Answer>(Monitor&)>;
   /// The answer is null if the question threw.
   using Receiver = std::function<void(const std::shared_ptr<const Answer>&)>;
 
-  MonitorQuery(Monitor& monitor, EventLoop& http_loop, std::function<Answer(Monitor&)> question)
+  MonitorQuery(Monitor& monitor, EventLoop& http_loop, Question question)
       : monitor_(monitor), http_loop_(http_loop), question_(std::move(question)) {}
 
   void ask(Receiver receiver) {
     receivers_.push_back(std::move(receiver));
     if (receivers_.size() > 1) return;
-    monitor_.context().loop.post([this] {
+    monitor_.post([this] {
       http_loop_.post([this, answer = find_answer()] {
         for (const Receiver& waiting : std::exchange(receivers_, {})) waiting(answer);
       });
@@ -37,7 +38,7 @@ class MonitorQuery {
  private:
   std::shared_ptr<const Answer> find_answer() {
     try {
-      return std::make_shared<const Answer>(question_(monitor_));
+      return question_(monitor_);
     } catch (const std::exception& error) {
       log::error("can't answer a request: {}", error.what());
       return nullptr;
@@ -46,16 +47,10 @@ class MonitorQuery {
 
   Monitor& monitor_;
   EventLoop& http_loop_;
-  std::function<Answer(Monitor&)> question_;
+  Question question_;
   std::vector<Receiver> receivers_;
 };
 
-struct TimedReading {
-  Clock::time_point began;
-  std::shared_ptr<const Reading> reading;
-
-  static TimedReading take(Monitor& monitor) { return {Clock::now(), monitor.read()}; }
-};
-using SharedReadings = MonitorQuery<TimedReading>;
+using SharedReadings = MonitorQuery<Reading>;
 
 }  // namespace cgmeter

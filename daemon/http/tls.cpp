@@ -57,13 +57,10 @@ bool TlsIdentity::apply_to(gnutls_session_t session) const {
 }
 
 bool TlsIdentity::accepts_client(gnutls_session_t session) const {
-  if (config_.client_auth <= ClientAuth::request) return true;
   unsigned count = 0;
   const gnutls_datum_t* chain = ::gnutls_certificate_get_peers(session, &count);
-  if (chain == nullptr || count == 0) {
-    return config_.client_auth == ClientAuth::verify_if_given && config_.allowed_names.empty();
-  }
-  if (config_.client_auth == ClientAuth::require_any) return true;
+  if (chain == nullptr || count == 0) return !config_.demands_certificate();
+  if (!config_.verifies_certificate()) return true;
 
   std::string purpose = GNUTLS_KP_TLS_WWW_CLIENT;
   gnutls_typed_vdata_st as_client{GNUTLS_DT_KEY_PURPOSE_OID, as_datum(purpose).data, 0};

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "daemon/page/outline.h"
 #include "metrics/reading.h"
 
 namespace cgmeter {
@@ -18,24 +18,22 @@ class LiveTable {
   /// In the unit of its family; nothing if the reading has no such sample.
   using Cell = std::optional<double>;
 
-  /// The order of event()'s cells. Core events have the times, and uncore events the ratio.
-  enum EventCell : size_t { count, enabled, running, lowest_ratio, event_cell_count };
+  /// The count; a core event's enabled and running seconds; an uncore event's lowest ratio.
+  using EventCells = std::array<Cell, 4>;
 
-  LiveTable(const Reading& reading, const std::vector<Outline::Event>& events);
+  explicit LiveTable(const Reading& reading);
 
   /// What the page calls the cells of statistics().
   static std::vector<std::string_view> statistic_names();
 
   std::span<const Cell> statistics(size_t subject) const;
-  /// `event` is a place in the constructor's `events`.
-  std::span<const Cell> event(size_t subject, size_t event) const;
+  /// For each of the catalog's events.
+  std::vector<EventCells> events(const Identity& cgroup) const;
 
  private:
-  void add_events(const Reading& reading, const std::vector<Outline::Event>& events,
-                  std::string_view family_name, EventCell which);
-
-  size_t row_size_;
-  std::vector<Cell> cells_;  // each row has the statistics, then the events
+  std::shared_ptr<const EventCounts> counts_;
+  std::vector<size_t> event_by_series_;
+  std::vector<Cell> statistics_;
 };
 
 }  // namespace cgmeter

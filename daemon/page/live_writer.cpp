@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/text.h"
 #include "base/version.h"
+#include "config/named_groups.h"
 
 namespace cgmeter {
 namespace {
@@ -30,17 +32,35 @@ nlohmann::json live_metric(const GroupMetric& metric) {
           {"steps", std::move(steps)}};
 }
 
-nlohmann::json live_event(const Outline::Event& event) {
+nlohmann::json live_event(const EventCatalog::Event& event) {
   const char* kind = "software";
-  if (event.kind == Pmu::core) kind = "core";
-  if (event.kind == Pmu::uncore) kind = "uncore";
-  return {{"name", to_valid_utf8(event.name)}, {"kind", kind}, {"counted", event.counted}};
+  if (event.kind == PmuKind::core) kind = "core";
+  if (event.kind == PmuKind::uncore) kind = "uncore";
+  return {{"name", to_valid_utf8(event.name)}, {"kind", kind}, {"counted", event.kind.has_value()}};
 }
 
-std::string_view live_kind(const Subject& subject, CgroupRole::Kind kind) {
-  if (subject.id == "/") return "host";
-  if (kind == CgroupRole::container) return "container";
-  return kind == CgroupRole::pod ? "pod" : "cgroup";
+/// The default events are those of the group "ipc", so its formulas apply without being asked for.
+std::vector<GroupMetric> page_metrics(const EventCatalog& catalog) {
+  static const std::vector<GroupMetric> kIpcMetrics =
+      load_named_groups("", {"ipc"}).front().variants.back().metrics;
+  const auto is_counted = [&](const std::string& name) {
+    return std::ranges::any_of(catalog.events, [&](const EventCatalog::Event& event) {
+      return event.kind && to_lower(event.name) == name;
+    });
+  };
+  std::vector<GroupMetric> metrics = catalog.metrics;
+  for (const GroupMetric& metric : kIpcMetrics) {
+    const bool is_new = std::ranges::count(metrics, metric.name, &GroupMetric::name) == 0;
+    if (is_new && std::ranges::all_of(metric.formula.events(), is_counted))
+      metrics.push_back(metric);
+  }
+  return metrics;
+}
+
+std::string_view live_kind(SubjectKind kind) {
+  if (kind == SubjectKind::root) return "host";
+  if (kind == SubjectKind::container) return "container";
+  return kind == SubjectKind::pod ? "pod" : "cgroup";
 }
 
 /// Leaves out the empty cells at the end.
@@ -66,24 +86,24 @@ void append_text_member(std::string& json, std::string_view key, std::string_vie
 
 }  // namespace
 
-LiveWriter::LiveWriter(std::shared_ptr<const Reading> reading, Clock::time_point taken,
-                       std::shared_ptr<const Outline> outline, const Origin& origin)
+LiveWriter::LiveWriter(std::shared_ptr<const Reading> reading, const Origin& origin)
     : reading_(std::move(reading)),
-      outline_(std::move(outline)),
-      table_(*reading_, outline_->events),
+
+      table_(*reading_),
       head_("{") {
+  const EventCatalog& catalog = *reading_->events()->catalog;
   nlohmann::json events = nlohmann::json::array();
-  for (const Outline::Event& event : outline_->events) events.push_back(live_event(event));
+  for (const EventCatalog::Event& event : catalog.events) events.push_back(live_event(event));
   nlohmann::json metrics = nlohmann::json::array();
-  for (const GroupMetric& metric : outline_->metrics) metrics.push_back(live_metric(metric));
+  for (const GroupMetric& metric : page_metrics(catalog)) metrics.push_back(live_metric(metric));
 
   append_text_member(head_, "host", origin.host);
   append_text_member(head_, "version", version());
   append_text_member(head_, "run", origin.run);
-  head_ += fmt::format(R"("seconds":{},"statistics":{},"events":{},"metrics":{},"cgroups":[)",
-                       std::chrono::duration<double>(taken.time_since_epoch()).count(),
-                       nlohmann::json(LiveTable::statistic_names()).dump(), events.dump(),
-                       metrics.dump());
+  head_ += fmt::format(
+      R"("seconds":{},"statistics":{},"events":{},"metrics":{},"cgroups":[)",
+      std::chrono::duration<double>(reading_->monotonic_time().time_since_epoch()).count(),
+      nlohmann::json(LiveTable::statistic_names()).dump(), events.dump(), metrics.dump());
 }
 
 std::string_view LiveWriter::next() {
@@ -98,24 +118,23 @@ std::string_view LiveWriter::next() {
 }
 
 void LiveWriter::write_cgroup(size_t index) {
-  const Subject& subject = *reading_->subjects()[index];
-  const auto live = outline_->cgroups.find(subject.id);
-  if (live == outline_->cgroups.end()) return;
+  const Identity& subject = *reading_->subjects()[index].identity;
+  if (reading_->subjects()[index].gone || subject.kind == SubjectKind::machine) return;
 
   piece_ += std::exchange(any_written_, true) ? ",\n{" : "\n{";
   append_text_member(piece_, "id", subject.id);
-  append_text_member(piece_, "kind", live_kind(subject, live->second.kind));
+  append_text_member(piece_, "kind", live_kind(subject.kind));
   append_text_member(piece_, "name", subject.name);
   append_text_member(piece_, "image", subject.image);
   append_text_member(piece_, "container", subject.container);
   append_text_member(piece_, "pod", subject.pod);
   append_text_member(piece_, "namespace", subject.pod_namespace);
-  fmt::format_to(std::back_inserter(piece_), R"("inode":{},"statistics":)", live->second.inode);
+  fmt::format_to(std::back_inserter(piece_), R"("instance":{},"statistics":)", subject.instance);
   append_cells(piece_, table_.statistics(index));
   piece_ += R"(,"events":[)";
-  for (size_t event = 0; event < outline_->events.size(); ++event) {
-    if (event > 0) piece_ += ',';
-    append_cells(piece_, table_.event(index, event));
+  for (const LiveTable::EventCells& event : table_.events(subject)) {
+    if (piece_.back() != '[') piece_ += ',';
+    append_cells(piece_, event);
   }
   piece_ += "]}";
 }

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/event_loop.h"
 #include "daemon/page/live_table.h"
 
 namespace cgmeter {
@@ -18,8 +17,7 @@ class LiveWriter {
     std::string run;  ///< differs between runs of the daemon, whose counters start anew
   };
 
-  LiveWriter(std::shared_ptr<const Reading> reading, Clock::time_point taken,
-             std::shared_ptr<const Outline> outline, const Origin& origin);
+  LiveWriter(std::shared_ptr<const Reading> reading, const Origin& origin);
 
   /// About 64 KiB, valid until the next call. Empty at the end.
   std::string_view next();
@@ -28,7 +26,7 @@ class LiveWriter {
   void write_cgroup(size_t index);
 
   std::shared_ptr<const Reading> reading_;
-  std::shared_ptr<const Outline> outline_;
+
   LiveTable table_;
   std::string head_;  // all that comes before the cgroups, until it has been given out
   std::string piece_;

@@ -53,8 +53,10 @@ LiveWriter::Origin page_origin() {
 Page::Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings)
     : readings_(readings),
       origin_(page_origin()),
-      outline_(monitor, http_loop, outline_of),
-      status_(monitor, http_loop, status_json) {}
+
+      status_(monitor, http_loop, [](const Monitor& asked) {
+        return std::make_shared<const std::string>(status_json(asked.diagnose()));
+      }) {}
 
 std::map<std::string, Route> Page::routes() {
   std::map<std::string, Route> routes{
@@ -76,13 +78,10 @@ void Page::serve_live(const ExchangePtr& exchange) {
     return respond_for_page(exchange, "live.json", in_one_piece({}));
   }
   exchange->when_room([this, exchange] {
-    readings_.ask([this, exchange](const std::shared_ptr<const TimedReading>& taken) {
-      outline_.ask([this, exchange, taken](const std::shared_ptr<const Outline>& outline) {
-        if (!taken || !outline) return exchange->respond(failure_response());
-        LiveWriter writer(taken->reading, taken->began, outline, origin_);
-        respond_for_page(exchange, "live.json",
-                         [writer = std::move(writer)]() mutable { return writer.next(); });
-      });
+    readings_.ask([this, exchange](const std::shared_ptr<const Reading>& reading) {
+      if (!reading) return exchange->respond(failure_response());
+      respond_for_page(exchange, "live.json",
+                       [writer = LiveWriter(reading, origin_)]() mutable { return writer.next(); });
     });
   });
 }

@@ -25,7 +25,7 @@ class Page {
 
   SharedReadings& readings_;
   LiveWriter::Origin origin_;
-  MonitorQuery<Outline> outline_;
+
   MonitorQuery<std::string> status_;
 };
 

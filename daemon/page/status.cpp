@@ -4,20 +4,19 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "daemon/findings.h"
 
 namespace cgmeter {
 
-std::string status_json(Monitor& monitor) {
+std::string status_json(const std::vector<Finding>& findings) {
   constexpr std::array kLevelNames{"ok", "note", "warning", "failure"};  // as Finding::Level
-  nlohmann::json findings = nlohmann::json::array();
-  for (const Finding& finding : check_host(monitor)) {
-    findings.push_back({{"level", kLevelNames.at(finding.level)},
-                        {"topic", printable(finding.topic)},
-                        {"text", printable(finding.text)},
-                        {"fix", printable(finding.remedy)}});
+  nlohmann::json list = nlohmann::json::array();
+  for (const Finding& finding : findings) {
+    list.push_back({{"level", kLevelNames.at(finding.level)},
+                    {"topic", printable(finding.topic)},
+                    {"text", printable(finding.text)},
+                    {"fix", printable(finding.remedy)}});
   }
-  return findings.dump();
+  return list.dump();
 }
 
 }  // namespace cgmeter

@@ -2,11 +2,11 @@
 
 #include <string>
 
+#include "daemon/findings.h"
+
 namespace cgmeter {
 
-class Monitor;
-
-/// What `cgmeter check` finds, as JSON for the page. For the monitor's thread.
-std::string status_json(Monitor& monitor);
+/// What `cgmeter check` finds, as JSON for the page.
+std::string status_json(const std::vector<Finding>& findings);
 
 }  // namespace cgmeter

@@ -23,12 +23,15 @@ std::vector<pid_t> processes_in(const std::string& directory) {
   return pids;
 }
 
-void add_processes_below(const std::string& directory, std::set<pid_t>& pids) {
-  for (const pid_t pid : processes_in(directory)) pids.insert(pid);
-  if (const auto children = list_directory(directory, Entries::directories)) {
-    for (const std::string& child : *children)
-      add_processes_below(join_path(directory, child), pids);
+/// The cgroup and all below it, children before their parents.
+std::vector<std::string> subtree_of(const std::string& directory) {
+  std::vector<std::string> all{directory};
+  for (size_t i = 0; i < all.size(); ++i) {
+    const auto children = list_directory(all[i], Entries::directories);
+    if (!children) continue;
+    for (const std::string& child : *children) all.push_back(join_path(all[i], child));
   }
+  return {all.rbegin(), all.rend()};
 }
 
 /// Returns 0 or an errno.
@@ -39,12 +42,13 @@ int move_process(pid_t pid, const std::string& directory) {
 }
 
 /// With the cgroups that the command has made below it. Returns 0 or an errno.
-int empty_and_remove(const std::string& directory, const std::string& home) {
-  if (const auto children = list_directory(directory, Entries::directories)) {
-    for (const std::string& child : *children) empty_and_remove(join_path(directory, child), home);
+int empty_and_remove(const std::string& top, const std::string& home) {
+  int error = 0;
+  for (const std::string& directory : subtree_of(top)) {
+    for (const pid_t pid : processes_in(directory)) move_process(pid, home);
+    error = ::rmdir(directory.c_str()) == 0 || errno == ENOENT ? 0 : errno;
   }
-  for (const pid_t pid : processes_in(directory)) move_process(pid, home);
-  return ::rmdir(directory.c_str()) == 0 || errno == ENOENT ? 0 : errno;
+  return error;
 }
 
 /// The caller's cgroup in each hierarchy that is needed.
@@ -102,7 +106,9 @@ void CommandCgroup::add(pid_t pid) const {
 
 std::set<pid_t> CommandCgroup::processes() const {
   std::set<pid_t> pids;
-  add_processes_below(directories_.front().path(), pids);
+  for (const std::string& directory : subtree_of(directories_.front().path())) {
+    for (const pid_t pid : processes_in(directory)) pids.insert(pid);
+  }
   return pids;
 }
 

@@ -1,95 +1,82 @@
 #include "daemon/stat/meter.h"
 
+#include <algorithm>
+#include <array>
+
+#include "metrics/families.h"
+
 namespace cgmeter {
 namespace {
 
 /// In the order of Usage::Time.
-constexpr std::array<std::string_view, Usage::kTimes> kTimeFamilies{
-    "container_cpu_user_seconds_total",
-    "container_cpu_system_seconds_total",
-    "container_cpu_cfs_throttled_seconds_total",
-    "container_pressure_cpu_waiting_seconds_total",
-    "container_pressure_memory_waiting_seconds_total",
-    "container_pressure_io_waiting_seconds_total"};
+constexpr std::array kTimeFamilies{&kCpuUser,     &kCpuSystem,      &kCfsThrottled,
+                                   &kCpuPressure, &kMemoryPressure, &kIoPressure};
 
-std::unordered_map<const Subject*, Usage::Times> times_by_subject(const Reading& reading) {
-  std::unordered_map<const Subject*, Usage::Times> times;
+std::vector<Usage::Times> times_by_subject(const Reading& reading) {
+  std::vector<Usage::Times> times(reading.subjects().size());
   for (size_t kind = 0; kind < Usage::kTimes; ++kind) {
-    const FamilySamples* family = reading.find(kTimeFamilies.at(kind));
-    if (family == nullptr) continue;
-    for (const Sample& sample : family->samples) {
-      times[reading.subjects()[sample.subject].get()].at(kind) = sample.bits;
-    }
+    for (const Sample& sample : reading.samples(*kTimeFamilies.at(kind)))
+      times[sample.subject].at(kind) = sample.bits;
   }
   return times;
+}
+
+void add_counts(SeriesCounts& sum, const SeriesCounts& counts) {
+  sum.resize(std::max(sum.size(), counts.size()));
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i]) sum[i] = sum[i].value_or(Count{}) += *counts[i];
+  }
 }
 
 }  // namespace
 
 Meter::Meter(Monitor& monitor) : monitor_(monitor) {
-  sample();  // only to learn where everything stands
+  monitor.report_every_instance();
+  latest_ = monitor.read();
+  started_ = interval_started_ = latest_->monotonic_time();
+  add_reading(nullptr);
   for (auto& [id, metered] : by_id_) metered.interval = metered.total = {};
-  started_ = interval_started_ = sampled_;
-  measuring_ = true;
-  monitor_.before_forgetting([this](const Cgroup& cgroup) { take_last_look(cgroup); });
 }
 
 void Meter::sample() {
-  sampled_before_ = std::exchange(sampled_, Clock::now());
-  const auto reading = monitor_.read();
-  const auto times = times_by_subject(*reading);
-  const auto take = [&](const Cgroup& cgroup) {
-    if (!cgroup.selected) return;
-    Metered& metered = meet(cgroup);
-    if (const Tally* tally = monitor_.perf()->tally(cgroup)) add_counts(metered, *tally);
-    if (const auto found = times.find(cgroup.names.get()); found != times.end()) {
-      add_times(metered, found->second);
-    }
-  };
-  for_each_cgroup(monitor_.tree().root(), take);
-  for (const Cgroup* cgroup : monitor_.departed()) take(*cgroup);
+  const auto earlier = std::exchange(latest_, monitor_.read());
+  add_reading(earlier.get());
 }
 
 void Meter::start_interval(const std::function<bool(const Metered&)>& keep) {
-  interval_started_ = sampled_;
-  went_earlier_.clear();
+  interval_started_ = latest_->monotonic_time();
   std::erase_if(by_id_,
                 [&](const auto& entry) { return entry.second.gone && !keep(entry.second); });
   for (auto& [id, metered] : by_id_) {
     metered.interval = {};
-    if (metered.gone) went_earlier_.insert(&metered);
+    metered.in_interval = !metered.gone;
   }
 }
 
-bool Meter::in_interval(const Metered& metered) const {
-  return !went_earlier_.contains(&metered);
-}
+void Meter::add_reading(const Reading* earlier) {
+  const Reading& before = earlier != nullptr ? *earlier : *latest_;
+  const std::vector<Usage::Times> times = times_by_subject(*latest_);
+  for (SubjectIndex i = 0; i < latest_->machine(); ++i) {
+    const Subject& subject = latest_->subjects()[i];
+    const uint64_t instance = subject.identity->instance;
+    Metered& metered = by_id_[subject.identity->id];
+    const SeriesCounts counts =
+        counts_between(before.events()->row(instance), latest_->events()->row(instance));
+    add_counts(metered.interval.counts, counts);
+    add_counts(metered.total.counts, counts);
 
-Metered& Meter::meet(const Cgroup& cgroup) {
-  const auto [entry, is_new] = by_id_.try_emplace(cgroup.id);
-  Metered& metered = entry->second;
-  if (is_new || (metered.gone && !cgroup.gone)) {
-    metered.last_times = {};
-    metered.last_timed = sampled_before_;
-    metered.from_birth = measuring_;
-    went_earlier_.erase(&metered);
-  }
-  metered.names = cgroup.names;
-  metered.role = cgroup.role;
-  metered.gone = cgroup.gone;
-  return metered;
-}
-
-void Meter::add_counts(Metered& metered, const Tally& tally) const {
-  const std::vector<PerfSeries>& series = monitor_.perf()->layout().series();
-  metered.interval.counts.resize(series.size());
-  metered.total.counts.resize(series.size());
-  for (size_t i = 0; i < series.size(); ++i) {
-    const auto values = tally.values(series[i]);
-    if (!values) continue;
-    for (Usage* usage : {&metered.interval, &metered.total}) {
-      usage->counts[i] = usage->counts[i].value_or(Count{}) += values->latest;
+    // The rest follows the newest instance of the path.
+    const uint64_t followed = metered.identity ? metered.identity->instance : 0;
+    if (instance < followed) continue;
+    if (instance > followed) {
+      metered.in_interval = true;
+      metered.last_times = {};
+      metered.last_timed = before.monotonic_time();
+      metered.from_birth = earlier != nullptr;
     }
+    metered.identity = subject.identity;
+    metered.gone = subject.gone;
+    if (times[i] != Usage::Times{}) add_times(metered, times[i]);
   }
 }
 
@@ -104,19 +91,10 @@ void Meter::add_times(Metered& metered, const Usage::Times& times) const {
       usage->times.at(kind) = usage->times.at(kind).value_or(0) + (*now - std::min(before, *now));
     }
   }
-  const double seconds = seconds_since(std::exchange(metered.last_timed, sampled_));
+  const double seconds =
+      seconds_since(std::exchange(metered.last_timed, latest_->monotonic_time()));
   metered.interval.timed_seconds += seconds;
   metered.total.timed_seconds += seconds;
-}
-
-void Meter::take_last_look(const Cgroup& cgroup) {
-  if (!cgroup.selected) return;
-  if (const auto known = by_id_.find(cgroup.id); known != by_id_.end()) known->second.gone = true;
-  const Tally* tally = monitor_.perf()->tally(cgroup);
-  if (tally == nullptr) return;
-  Tally last = *tally;  // with what was read when its events were closed
-  last.close_interval(monitor_.perf()->layout().series());
-  add_counts(meet(cgroup), last);
 }
 
 }  // namespace cgmeter

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "collectors/perf/scaling.h"
 #include "config/settings.h"
+#include "metrics/count.h"
 
 namespace cgmeter {
 

@@ -7,9 +7,9 @@
 
 namespace cgmeter {
 
-StatReporter::StatReporter(const StatOptions& options, const StatScope& scope, Monitor& monitor,
+StatReporter::StatReporter(const StatOptions& options, const StatScope& scope, PerfStatus perf,
                            const Meter& meter)
-    : options_(options), scope_(scope), monitor_(monitor), meter_(meter) {
+    : options_(options), scope_(scope), perf_(std::move(perf)), meter_(meter) {
   warn_of_shortfalls();
   warn_of_nesting();
 }
@@ -24,7 +24,7 @@ std::string StatReporter::text(StatReport::Kind kind) const {
 }
 
 void StatReporter::warn_of_shortfalls() const {
-  PerfPlan plan = monitor_.perf()->plan();
+  PerfPlan plan = perf_.plan;
   for (const PerfPlan::Shortfall& shortfall : plan.shortfalls) {
     if (shortfall.kind == PerfPlan::Shortfall::not_permitted && plan.groups.empty()) {
       throw Failure(shortfall.why);
@@ -38,13 +38,15 @@ void StatReporter::warn_of_shortfalls() const {
 }
 
 void StatReporter::warn_of_nesting() const {
-  const PerfCollector& perf = *monitor_.perf();
-  if (perf.status().kind != Backend::cgroup || perf.layout().sites(Pmu::core).empty()) return;
-  for (const StatScope::Shown& shown : scope_.list(meter_)) {
-    const Cgroup* cgroup = monitor_.tree().find(shown.metered->names->id);
-    for (const Cgroup* above = cgroup != nullptr ? cgroup->parent : nullptr;
-         above != nullptr && !above->is_root(); above = above->parent) {
-      if (!above->selected || !scope_.covers(meter_.cgroups().at(above->id))) continue;
+  if (perf_.backend.kind != Backend::cgroup || !perf_.counts_core_events) return;
+  const std::vector<Subject>& subjects = meter_.latest().subjects();
+  const auto is_shown = [&](const Subject& subject) {
+    return !subject.gone && subject.identity->kind != SubjectKind::root &&
+           scope_.covers(*subject.identity);
+  };
+  for (const Subject& subject : subjects) {
+    for (auto above = subject.parent; above && is_shown(subject); above = subjects[*above].parent) {
+      if (!is_shown(subjects[*above])) continue;
       log::warn(
           "nested cgroups share one set of hardware events: levels above it show sums, which are "
           "lower bounds, and levels below it nothing. --perf.backend=bpf is exact at every level");
@@ -55,15 +57,15 @@ void StatReporter::warn_of_nesting() const {
 
 StatReport StatReporter::make_report(StatReport::Kind kind) const {
   const bool is_interval = kind == StatReport::interval;
-  const PerfCollector& perf = *monitor_.perf();
+  const EventCatalog& catalog = *meter_.latest().events()->catalog;
   const Aggregation aggregation = options_.settings.perf.aggregate;
-  const RowMaker rows(perf.plan(), perf.layout().series(), perf.topology().cpus, aggregation);
+  const RowMaker rows(perf_.plan, catalog.series, catalog.cpus, aggregation);
   StatReport report{kind, meter_.total_seconds(),
                     is_interval ? meter_.interval_seconds() : meter_.total_seconds(), aggregation,
                     rows.places()};
   for (const auto& [label, metered] : scope_.list(meter_)) {
-    if (is_interval && !meter_.in_interval(*metered)) continue;
-    const std::string& id = metered->names->id;
+    if (is_interval && !metered->in_interval) continue;
+    const std::string& id = metered->identity->id;
     StatBlock block =
         rows.block(is_interval ? metered->interval : metered->total, report.seconds, id == "/");
     block.label = label;
@@ -77,8 +79,7 @@ StatReport StatReporter::make_report(StatReport::Kind kind) const {
 std::string StatReporter::remark_on(const Metered& metered) const {
   if (!options_.selects && !options_.command.empty()) return join(options_.command, " ");
   if (metered.gone) return "removed meanwhile";
-  const Cgroup* cgroup = monitor_.tree().find(metered.names->id);
-  if (cgroup != nullptr && !monitor_.context().files.has(*cgroup, Controller::perf_event)) {
+  if (!meter_.latest().events()->row(metered.identity->instance).in_perf_hierarchy) {
     return "no events: it is not in the perf_event hierarchy";
   }
   return "";

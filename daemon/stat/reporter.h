@@ -9,7 +9,7 @@ namespace cgmeter {
 class StatReporter {
  public:
   /// Logs what won't be counted. Throws std::runtime_error if this process may not count at all.
-  StatReporter(const StatOptions& options, const StatScope& scope, Monitor& monitor,
+  StatReporter(const StatOptions& options, const StatScope& scope, PerfStatus perf,
                const Meter& meter);
 
   std::string text(StatReport::Kind kind) const;
@@ -22,7 +22,7 @@ class StatReporter {
 
   const StatOptions& options_;
   const StatScope& scope_;
-  Monitor& monitor_;
+  PerfStatus perf_;
   const Meter& meter_;
 };
 

@@ -71,7 +71,7 @@ bool did_nothing(const Usage& usage) {
 
 }  // namespace
 
-RowMaker::RowMaker(const PerfPlan& plan, const std::vector<PerfSeries>& series,
+RowMaker::RowMaker(const PerfPlan& plan, const std::vector<EventSeries>& series,
                    const std::vector<Cpu>& cpus, Aggregation aggregation)
     : aggregation_(aggregation), events_(events_to_show(plan)), formulas_(plan.metrics) {
   struct Place {
@@ -119,7 +119,7 @@ const RowMaker::Cell* RowMaker::find_cell(const std::string& event,
                                           const Subtotal& subtotal) const {
   const auto found = cells_[subtotal.place].find(event);
   if (found == cells_[subtotal.place].end()) return nullptr;
-  return found->second.kind != Pmu::uncore || subtotal.is_root ? &found->second : nullptr;
+  return found->second.kind != PmuKind::uncore || subtotal.is_root ? &found->second : nullptr;
 }
 
 std::optional<Count> RowMaker::count(const std::string& event, const Subtotal& subtotal) const {
@@ -148,7 +148,7 @@ void RowMaker::add_event(const std::string& event, const Subtotal& subtotal,
     return counted && counted->running > 0 ? std::optional(counted->value) : std::nullopt;
   };
   const std::vector<StatMetric> metrics = derive_metrics(
-      event, row.count, cell->kind == Pmu::uncore, events_, count_of, subtotal.seconds);
+      event, row.count, cell->kind == PmuKind::uncore, events_, count_of, subtotal.seconds);
   if (!metrics.empty()) row.metric = metrics.front();
   rows.push_back(std::move(row));
   for (size_t i = 1; i < metrics.size(); ++i) {
@@ -157,13 +157,13 @@ void RowMaker::add_event(const std::string& event, const Subtotal& subtotal,
 }
 
 void RowMaker::add_formulas(const Subtotal& subtotal, std::vector<StatRow>& rows) const {
-  const auto rate_of = [&](const std::string& event) -> std::optional<double> {
+  const auto sum_of = [&](const std::string& event) -> std::optional<EventSum> {
     const auto counted = count(event, subtotal);
-    if (!counted || (subtotal.is_root && is_clock_event(event))) return std::nullopt;
-    return measured_rate(*counted, find_cell(event, subtotal)->kind, subtotal.seconds);
+    if (!counted) return std::nullopt;
+    return EventSum{*counted, find_cell(event, subtotal)->kind};
   };
   for (const GroupMetric& formula : formulas_) {
-    const auto value = formula.formula.evaluate(rate_of);
+    const auto value = formula_value(formula.formula, sum_of, subtotal.seconds, subtotal.is_root);
     if (!value) continue;
     // With its name, as several formulas may have one unit.
     const std::string unit =

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "collectors/perf/layout.h"
+#include "collectors/perf/plan.h"
 #include "daemon/stat/report.h"
 #include "daemon/stat/usage.h"
 
@@ -11,7 +11,7 @@ namespace cgmeter {
 /// Turns a cgroup's usage into rows, in the order that perf has them.
 class RowMaker {
  public:
-  RowMaker(const PerfPlan& plan, const std::vector<PerfSeries>& series,
+  RowMaker(const PerfPlan& plan, const std::vector<EventSeries>& series,
            const std::vector<Cpu>& cpus, Aggregation aggregation);
 
   const std::vector<StatPlace>& places() const { return places_; }
@@ -23,7 +23,7 @@ class RowMaker {
   /// One event in one place.
   struct Cell {
     std::vector<size_t> series;
-    Pmu::Kind kind = Pmu::software;
+    PmuKind kind = PmuKind::software;
   };
   struct Subtotal {
     const Usage& usage;

@@ -16,17 +16,18 @@ bool matches_name(const std::string& pattern, const std::string& name) {
   return !name.empty() && (pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0);
 }
 
-bool matches_container(const std::string& pattern, const Subject& names, const CgroupRole& role) {
-  return role.kind == CgroupRole::container &&
-         (matches_name(pattern, names.name) || matches_name(pattern, names.container) ||
-          matches_name(pattern, stat_label(names, role.kind)) ||
-          (pattern.size() >= kShortContainerId && role.id.starts_with(pattern)));
+bool matches_container(const std::string& pattern, const Identity& cgroup) {
+  return cgroup.kind == SubjectKind::container &&
+         (matches_name(pattern, cgroup.name) || matches_name(pattern, cgroup.container) ||
+          matches_name(pattern, stat_label(cgroup)) ||
+          (pattern.size() >= kShortContainerId && cgroup.runtime_id.starts_with(pattern)));
 }
 
-bool matches_pod(const std::string& pattern, const Subject& names, const CgroupRole& /*role*/) {
+bool matches_pod(const std::string& pattern, const Identity& cgroup) {
   const bool with_namespace = pattern.find('/') != std::string::npos;
-  return !names.pod.empty() &&
-         matches_name(pattern, with_namespace ? names.pod_namespace + "/" + names.pod : names.pod);
+  return !cgroup.pod.empty() &&
+         matches_name(pattern,
+                      with_namespace ? cgroup.pod_namespace + "/" + cgroup.pod : cgroup.pod);
 }
 
 /// "a/b/", "/a//b" and "/sys/fs/cgroup/a/b" are all "/a/b".
@@ -58,12 +59,12 @@ Selection StatScope::selection() const {
   return selection;
 }
 
-void StatScope::expect_matches(CgroupTree& tree) const {
+void StatScope::expect_matches(const std::vector<std::shared_ptr<const Identity>>& cgroups) const {
   const Selector filters(filters_);
   for (const Path& path : paths_) {
-    const Cgroup* cgroup = tree.find(path.id);
-    if (cgroup == nullptr) throw BadInput(fmt::format("-G: there is no cgroup '{}'", path.id));
-    if (!filters.selects(*cgroup)) {
+    const auto found = std::ranges::find(cgroups, path.id, &Identity::id);
+    if (found == cgroups.end()) throw BadInput(fmt::format("-G: there is no cgroup '{}'", path.id));
+    if (!filters.selects(**found)) {
       const char* why = path.id.ends_with(".mount") ? "systemd's *.mount cgroups always are"
                                                     : "see the --cgroup.* filters";
       throw BadInput(fmt::format("-G: '{}' is left out", path.id), why);
@@ -72,14 +73,14 @@ void StatScope::expect_matches(CgroupTree& tree) const {
   const auto expect = [&](std::string_view kind, const std::string& pattern, auto matches) {
     std::vector<std::string> known;
     bool found = false;
-    for_each_cgroup(tree.root(), [&](const Cgroup& cgroup) {
-      if (!filters.selects(cgroup)) return;
-      const Subject& names = *cgroup.names;
-      found |= matches(pattern, names, cgroup.role) && covers_by_name(names, cgroup.role);
-      const std::string& own = names.container.empty() ? names.name : names.container;
-      const std::string& name = kind == "pod" ? names.pod : own;
+    for (const auto& identity : cgroups) {
+      const Identity& cgroup = *identity;
+      if (!filters.selects(cgroup)) continue;
+      found |= matches(pattern, cgroup) && covers_by_name(cgroup);
+      const std::string& own = cgroup.container.empty() ? cgroup.name : cgroup.container;
+      const std::string& name = kind == "pod" ? cgroup.pod : own;
       if (!name.empty() && name != pattern) known.push_back(name);
-    });
+    }
     if (found) return;
     throw BadInput(fmt::format("--{0}: no selected {0} is called '{1}'", kind, pattern),
                    did_you_mean(pattern, known));
@@ -88,15 +89,15 @@ void StatScope::expect_matches(CgroupTree& tree) const {
   for (const std::string& pattern : pods_) expect("pod", pattern, matches_pod);
 }
 
-bool StatScope::covers(const Subject& names, const CgroupRole& role) const {
-  return !is_explicit() || find_path(names.id) != nullptr || covers_by_name(names, role);
+bool StatScope::covers(const Identity& cgroup) const {
+  return !is_explicit() || find_path(cgroup.id) != nullptr || covers_by_name(cgroup);
 }
 
-bool StatScope::covers_by_name(const Subject& names, const CgroupRole& role) const {
+bool StatScope::covers_by_name(const Identity& cgroup) const {
   const auto allowed_by = [&](const std::vector<std::string>& patterns, auto matches) {
     return patterns.empty() ||
            std::any_of(patterns.begin(), patterns.end(),
-                       [&](const std::string& pattern) { return matches(pattern, names, role); });
+                       [&](const std::string& pattern) { return matches(pattern, cgroup); });
   };
   return has_names() && allowed_by(containers_, matches_container) &&
          allowed_by(pods_, matches_pod);
@@ -109,8 +110,8 @@ std::vector<StatScope::Shown> StatScope::list(const Meter& meter) const {
     if (found != meter.cgroups().end()) shown.push_back({path.typed, &found->second});
   }
   for (const auto& [id, metered] : meter.cgroups()) {
-    if (find_path(id) != nullptr || !covers(metered)) continue;
-    shown.push_back({stat_label(*metered.names, metered.role.kind), &metered});
+    if (find_path(id) != nullptr || !covers(*metered.identity)) continue;
+    shown.push_back({stat_label(*metered.identity), &metered});
   }
   // A container that is restarted leaves its name to the next. The label of one that is there
   // stays as it is, unless another that is there has it too.
@@ -122,8 +123,8 @@ std::vector<StatScope::Shown> StatScope::list(const Meter& meter) const {
   }
   for (Shown& one : shown) {
     if ((one.metered->gone ? all : alive)[one.label] == 1) continue;
-    const std::string& runtime_id = one.metered->role.id;
-    one.label += fmt::format(" ({})", runtime_id.empty() ? one.metered->names->id
+    const std::string& runtime_id = one.metered->identity->runtime_id;
+    one.label += fmt::format(" ({})", runtime_id.empty() ? one.metered->identity->id
                                                          : runtime_id.substr(0, kShortContainerId));
   }
   return shown;
@@ -135,11 +136,11 @@ const StatScope::Path* StatScope::find_path(const std::string& id) const {
   return found == paths_.end() ? nullptr : &*found;
 }
 
-std::string stat_label(const Subject& names, CgroupRole::Kind kind) {
-  if (names.pod.empty()) return names.name.empty() ? names.id : names.name;
-  std::string pod = names.pod_namespace + "/" + names.pod;
-  if (kind != CgroupRole::container) return pod;
-  return pod + "/" + (names.container.empty() ? "POD" : names.container);
+std::string stat_label(const Identity& cgroup) {
+  if (cgroup.pod.empty()) return cgroup.name.empty() ? cgroup.id : cgroup.name;
+  std::string pod = cgroup.pod_namespace + "/" + cgroup.pod;
+  if (cgroup.kind != SubjectKind::container) return pod;
+  return pod + "/" + (cgroup.container.empty() ? "POD" : cgroup.container);
 }
 
 }  // namespace cgmeter

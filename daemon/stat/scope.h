@@ -23,10 +23,9 @@ class StatScope {
   /// cgroup is selected.
   Selection selection() const;
   /// Throws BadInput if a path or name matches nothing.
-  void expect_matches(CgroupTree& tree) const;
+  void expect_matches(const std::vector<std::shared_ptr<const Identity>>& cgroups) const;
 
-  bool covers(const Metered& metered) const { return covers(*metered.names, metered.role); }
-  bool covers(const Cgroup& cgroup) const { return covers(*cgroup.names, cgroup.role); }
+  bool covers(const Identity& cgroup) const;
   /// Whether the user named the cgroups, and so expects to see even those that are idle.
   bool is_explicit() const { return !paths_.empty() || has_names(); }
   /// Those of -G in its order, then the rest by id.
@@ -39,8 +38,8 @@ class StatScope {
   };
 
   bool has_names() const { return !containers_.empty() || !pods_.empty(); }
-  bool covers(const Subject& names, const CgroupRole& role) const;
-  bool covers_by_name(const Subject& names, const CgroupRole& role) const;
+
+  bool covers_by_name(const Identity& cgroup) const;
   const Path* find_path(const std::string& id) const;
 
   Selection filters_;
@@ -50,6 +49,6 @@ class StatScope {
 };
 
 /// "NAMESPACE/POD/CONTAINER", "NAMESPACE/POD", a container's name, or else the cgroup's id.
-std::string stat_label(const Subject& names, CgroupRole::Kind kind);
+std::string stat_label(const Identity& cgroup);
 
 }  // namespace cgmeter

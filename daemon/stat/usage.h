@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "collectors/perf/scaling.h"
+#include "metrics/event_counts.h"
 
 namespace cgmeter {
 
@@ -15,7 +15,7 @@ struct Usage {
   static constexpr size_t kTimes = 6;
   using Times = std::array<std::optional<uint64_t>, kTimes>;  ///< ns
 
-  std::vector<std::optional<Count>> counts;  ///< scaled; as Layout::series(), or fewer
+  SeriesCounts counts;  ///< scaled
   Times times;
   /// The wall time that `times` cover: less than the stretch for a cgroup that came or went.
   double timed_seconds = 0;

@@ -12,6 +12,13 @@ constexpr size_t kPieceBytes = size_t{64} << 10;
 constexpr size_t kValueBytes = 32;  // the longest double takes 24, the longest seconds 21
 constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
 
+void append_escaped(std::string& out, std::string_view text, std::string_view special) {
+  for (const char c : text) {
+    if (special.find(c) != std::string_view::npos) out += '\\';
+    out += c == '\n' ? 'n' : c;
+  }
+}
+
 char* put(char* out, std::string_view text) {
   return std::copy(text.begin(), text.end(), out);
 }
@@ -35,6 +42,29 @@ char* put_value(char* out, Family::Unit unit, uint64_t bits) {
 
 }  // namespace
 
+std::string labels_as_text(const LabelSet& labels) {
+  std::string text;
+  for (const auto& [name, value] : labels.pairs()) {
+    text.append(text.empty() ? "" : ",").append(name).append("=\"");
+    append_escaped(text, value, "\\\"\n");
+    text += '"';
+  }
+  return text;
+}
+
+TextWriter::TextWriter(std::shared_ptr<const Reading> reading, LabelTextCache& cache)
+    : reading_(std::move(reading)) {
+  LabelTextCache earlier = std::exchange(cache, {});
+  for (const Subject& subject : reading_->subjects()) {
+    cache.insert(earlier.extract(subject.identity));
+    auto& text = cache[subject.identity];
+    if (!text) text = std::make_shared<const std::string>(labels_as_text(subject.identity->labels));
+    subject_labels_.push_back(text);
+  }
+  for (const LabelSet& labels : reading_->label_sets())
+    sample_labels_.push_back(labels_as_text(labels));
+}
+
 std::string_view TextWriter::next() {
   used_ = 0;
   const auto& families = reading_->families();
@@ -49,16 +79,12 @@ std::string_view TextWriter::next() {
       sample_ = 0;
     }
   }
-  if (used_ > 0 || std::exchange(text_written_, true)) return {buffer_.data(), used_};
-  return reading_->text();
+  return {buffer_.data(), used_};
 }
 
 void TextWriter::write_header(const Family& family) {
   std::string header = "# HELP " + std::string(family.name) + ' ';
-  for (const char c : family.help) {
-    if (c == '\\' || c == '\n') header += '\\';
-    header += c == '\n' ? 'n' : c;
-  }
+  append_escaped(header, family.help, "\\\n");
   header.append("\n# TYPE ").append(family.name);
   header += family.type == Family::counter ? " counter\n" : " gauge\n";
   put(room_for(header.size()), header);
@@ -66,8 +92,8 @@ void TextWriter::write_header(const Family& family) {
 }
 
 void TextWriter::write_sample(const Family& family, const Sample& sample) {
-  const std::string& own = reading_->subjects()[sample.subject]->labels;
-  const std::string& extra = reading_->labels(sample);
+  const std::string& own = *subject_labels_[sample.subject];
+  const std::string& extra = sample_labels_[sample.labels];
   char* out = room_for(family.name.size() + own.size() + extra.size() + kValueBytes + 5);
   out = put(out, family.name);
   if (!own.empty() || !extra.empty()) {

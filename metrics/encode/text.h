@@ -10,11 +10,19 @@
 
 namespace cgmeter {
 
+/// `name="value"` for each label, escaped and joined by commas.
+std::string labels_as_text(const LabelSet& labels);
+
+/// The text of each subject's labels, kept from one scrape to the next.
+using LabelTextCache =
+    std::unordered_map<std::shared_ptr<const Identity>, std::shared_ptr<const std::string>>;
+
 /// Writes a Reading in Prometheus's text format, a piece at a time, so that the whole text is
 /// never in memory.
 class TextWriter {
  public:
-  explicit TextWriter(std::shared_ptr<const Reading> reading) : reading_(std::move(reading)) {}
+  /// Leaves `cache` with just this reading's subjects.
+  TextWriter(std::shared_ptr<const Reading> reading, LabelTextCache& cache);
 
   /// About 64 KiB, valid until the next call. Empty at the end.
   std::string_view next();
@@ -26,9 +34,11 @@ class TextWriter {
   char* room_for(size_t bytes);
 
   std::shared_ptr<const Reading> reading_;
+  std::vector<std::shared_ptr<const std::string>> subject_labels_;
+  std::vector<std::string> sample_labels_;  // as Reading::label_sets()
   size_t family_ = 0;
   size_t sample_ = 0;
-  bool text_written_ = false;
+
   std::vector<char> buffer_;
   size_t used_ = 0;
 };

@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 #include "daemon/http/content_coding.h"
-#include "metrics/labels.h"
+#include "metrics/encode/text.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/text_labels.h"
 
 namespace cgmeter::fuzz {
 namespace {
@@ -35,15 +36,16 @@ void accept_encoding(std::string_view input) {
 }
 
 void labels(std::string_view input) {
-  const std::string text = format_labels({{"id", input}, {"next", "x"}});
+  const std::string text = labels_as_text({{"id", input}, {"next", "x"}});
   expect(is_utf8(text), "labels are UTF-8");
   expect(text.find('\n') == std::string::npos, "labels stay on their line");
-  expect(input.empty() || text.size() == label_value_bytes(input) + sizeof R"(id="",next="x")" - 1,
+  expect(input.empty() ||
+             text.size() == escaped_size(to_valid_utf8(input)) + sizeof R"(id="",next="x")" - 1,
          "a value's size is known beforehand");
-  const auto parsed = parse_labels(text);
-  expect(parsed.size() == (input.empty() ? 1 : 2) && parsed.back().second == "x",
+  const auto parsed = test::parse_text_labels(text);
+  expect(parsed.size() == (input.empty() ? 1 : 2) && parsed.at("next") == "x",
          "a value can't add or change a label");
-  expect(input.empty() || original_bytes(parsed.front().second) == input, "a value comes back");
+  expect(input.empty() || original_bytes(parsed.at("id")) == input, "a value comes back");
 
   const std::string line = printable(input);
   expect(is_utf8(line), "the log is UTF-8");

@@ -21,8 +21,9 @@ std::string container_id() {
 void check_export(const std::optional<ContainerState>& state) {
   if (!state) return;
   expect(state->container.pid >= 0, "no PID is negative");
-  std::set<std::string> names;
-  for (const auto& [name, value] : export_container(*state, {true, {}, {"A", "a"}}).labels) {
+  std::set<std::string_view> names;
+  const Container exported = export_container(*state, {true, {}, {"A", "a"}});
+  for (const auto& [name, value] : exported.labels.pairs()) {
     constexpr std::string_view kAllowed =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     expect(name.find_first_not_of(kAllowed) == std::string::npos, "a label's name is valid");

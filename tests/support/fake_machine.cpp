@@ -98,7 +98,8 @@ void FakeMachine::run(const std::string& id, int cpu, uint64_t milliseconds) {
 }
 
 Settings FakeMachine::settings_for(const std::vector<std::string>& flags) const {
-  std::vector<std::string> arguments{"--path.rootfs=" + root.path(), "--perf.backend=cgroup"};
+  std::vector<std::string> arguments{"--path.rootfs=" + root.path(), "--perf.backend=cgroup",
+                                     "--perf.window=0"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   CommandLine command_line("test", "");
   command_line.accept_cadvisor_flags();
@@ -124,19 +125,23 @@ void FakeMachine::reload(const std::vector<std::string>& flags) {
   });
 }
 
-Metrics FakeMachine::scrape() {
-  monitor_->tree().catch_up();
+void FakeMachine::settle() {
   Timer turn(loop_, [&] { loop_.stop(); });
   for (size_t opened = SIZE_MAX;
        std::exchange(opened, kernel.history().size()) != kernel.history().size();) {
     turn.arm(std::chrono::milliseconds(2));
     loop_.run();
   }
+}
+
+Metrics FakeMachine::scrape() {
+  settle();
   return scrape_at_once();
 }
 
 Metrics FakeMachine::scrape_at_once() {
-  TextWriter writer(monitor_->read());
+  LabelTextCache cache;
+  TextWriter writer(monitor_->read(), cache);
   std::string text;
   for (std::string_view piece; !(piece = writer.next()).empty();) text += piece;
   Metrics metrics(text);

@@ -62,10 +62,13 @@ class FakeMachine {
   void remove(const std::string& id) const { root.remove("sys/fs/cgroup" + id); }
   void run(const std::string& id, int cpu, uint64_t milliseconds);
 
-  /// With only the perf collector, on the cgroup backend.
+  /// With only the perf collector, on the cgroup backend. Unless the flags set a window, each
+  /// scrape's derived gauges cover the time since the one before.
   void start(const std::vector<std::string>& flags);
   void reload(const std::vector<std::string>& flags);
-  /// Lets the event loop finish its work, then reads. Checks that no perf counter fell.
+  /// Lets the event loop finish its work.
+  void settle();
+  /// Settles, then reads. Checks that no perf counter fell.
   Metrics scrape();
   Metrics scrape_at_once();
   Monitor& monitor() { return *monitor_; }

@@ -32,8 +32,8 @@ struct FakeRuntimeHost {
 
 /// The value of an exported label, or empty.
 inline std::string label_of(const Container& container, const std::string& name) {
-  for (const auto& [key, value] : container.labels) {
-    if (key == name) return value;
+  for (const auto& [key, value] : container.labels.pairs()) {
+    if (key == name) return std::string(value);
   }
   return {};
 }

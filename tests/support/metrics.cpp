@@ -5,8 +5,8 @@
 #include <stdexcept>
 
 #include "base/text.h"
-#include "metrics/labels.h"
 #include "tests/support/catch.h"
+#include "tests/support/text_labels.h"
 
 namespace cgmeter::test {
 
@@ -18,12 +18,12 @@ Metrics::Metrics(const std::string& text) {
     const std::string_view key = line.substr(0, line.rfind(' '));
     auto [name, labels] = split_once(key, '{');
     if (!labels.empty()) labels.remove_suffix(1);
-    const auto pairs = parse_labels(labels);
+
     const double value = std::stod(std::string(line.substr(key.size())));
     if (!std::isfinite(value) || !by_line_.emplace(key, value).second) {
       throw std::runtime_error("not finite, or there twice: " + std::string(line));
     }
-    series_.push_back({std::string(name), {pairs.begin(), pairs.end()}, value});
+    series_.push_back({std::string(name), parse_text_labels(labels), value});
   }
 }
 
@@ -42,7 +42,7 @@ double Metrics::value(const std::string& name, const Labels& labels) const {
   const std::vector<Series> found = select(name, labels);
   if (found.size() == 1) return found.front().value;
   std::string wanted;
-  for (const auto& [key, text] : labels) append_label(wanted, key, text);
+  for (const auto& [key, text] : labels) wanted += key + "=" + text + " ";
   throw std::runtime_error(std::to_string(found.size()) + " series match " + name + "{" + wanted +
                            "}");
 }

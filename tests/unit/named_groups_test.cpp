@@ -113,8 +113,9 @@ TEST_CASE("all built-in groups fit with one counter taken, on each vendor's CPUs
     return general > host.free_counters ? EINVAL : 0;
   };
   machine.start({"--perf.groups=ipc,cache,branch,tlb,stalls,flops,memory-bandwidth,scheduler"});
-  for (const auto& shortfall : machine.monitor().perf()->plan().shortfalls)
-    FAIL_CHECK(shortfall.subject() << ": " << shortfall.why);
+  const PerfPlan plan = machine.monitor().perf_status()->plan;
+  for (const auto& shortfall : plan.shortfalls)
+    FAIL_CHECK(shortfall.subject() << ": " << shortfall.why.text());
 
   machine.run("/", 0, 100);
   const test::Metrics metrics = machine.scrape();

@@ -39,7 +39,7 @@ class RotatingPmu final : public PerfKernel {
 };
 
 Finding finding_about(Monitor& monitor, const std::string& text) {
-  for (const Finding& finding : check_host(monitor)) {
+  for (const Finding& finding : monitor.diagnose()) {
     if (finding.text.find(text) != std::string::npos) return finding;
   }
   FAIL("no finding about " << text);
@@ -55,8 +55,8 @@ TEST_CASE("check: the trial tells whether events will multiplex") {
           {2, 2, Finding::warning, "33%", "fewer events"},
       }));
   PerfPlan plan;
-  plan.groups.assign(3, {"cpu", Pmu::core, {{"event", {}}}});
-  plan.groups.push_back({"software", Pmu::software, {{"cpu-clock", {}}}});
+  plan.groups.assign(3, {"cpu", PmuKind::core, {{"event", {}}}});
+  plan.groups.push_back({"software", PmuKind::software, {{"cpu-clock", {}}}});
   RotatingPmu pmu(counters);
   const Finding finding = try_multiplexing(pmu, {{Cpu{}}, {}}, plan, sets);
   CHECK(finding.level == level);
@@ -129,20 +129,20 @@ TEST_CASE("stat: the meter scales, starts from zero, and adds up the lives of a 
   meter.start_interval(keep);
   machine.run("/job", 1, 20);
   machine.remove("/job");
-  machine.monitor().tree().catch_up();
+  machine.settle();
   machine.make("/job");
-  machine.monitor().tree().catch_up();
+  machine.settle();
   meter.sample();  // which opens its events
   machine.run("/job", 0, 40);
   machine.remove("/job");
   meter.sample();
   CHECK(job().gone);
-  CHECK(meter.in_interval(job()));
+  CHECK(job().in_interval);
   CHECK(job().interval.counts.at(0)->value == 60'000);
 
   meter.start_interval(keep);
   meter.sample();
-  CHECK_FALSE(meter.in_interval(job()));
+  CHECK_FALSE(job().in_interval);
   CHECK(job().total.counts.at(0)->value == 70'000);
 }
 

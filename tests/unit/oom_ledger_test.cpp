@@ -18,7 +18,9 @@ struct OomHost {
   }
 
   Cgroup& add(Cgroup& parent, const std::string& name) {
-    Cgroup& child = *parent.children.emplace(name, std::make_unique<Cgroup>()).first->second;
+    auto made = std::make_unique<Cgroup>();
+    Cgroup& child = *made;
+    parent.children.emplace(name, std::move(made));
     child.id = join_path(parent.id, name);
     child.parent = &parent;
     child.depth = parent.depth + 1;
@@ -26,7 +28,8 @@ struct OomHost {
   }
 
   void remove(Cgroup& cgroup) {
-    auto entry = cgroup.parent->children.extract(cgroup.id.substr(cgroup.id.rfind('/') + 1));
+    auto entry = const_cast<Cgroup*>(cgroup.parent)
+                     ->children.extract(cgroup.id.substr(cgroup.id.rfind('/') + 1));
     ledger.removed(cgroup);
     departed.push_back(std::move(entry.mapped()));
   }
@@ -56,7 +59,7 @@ struct OomHost {
   Cgroup* pod = nullptr;
   Cgroup* app = nullptr;
   Cgroup* sidecar = nullptr;
-  std::vector<std::unique_ptr<Cgroup>> departed;
+  std::vector<std::unique_ptr<const Cgroup>> departed;
   std::map<const Cgroup*, uint64_t> own;
   std::map<const Cgroup*, uint64_t> subtree{{&root, 5}};  // from before the start
   Clock::time_point now;

@@ -12,7 +12,10 @@ using ExportedLabels = std::vector<std::pair<std::string, std::string>>;
 ExportedLabels exported_labels(StringMap labels, const RuntimeSettings& settings = {}) {
   ContainerState state;
   state.labels = std::move(labels);
-  return export_container(state, settings).labels;
+  const Container container = export_container(state, settings);
+  ExportedLabels pairs;
+  for (const auto& [name, value] : container.labels.pairs()) pairs.emplace_back(name, value);
+  return pairs;
 }
 
 }  // namespace
@@ -82,11 +85,9 @@ TEST_CASE("no environment variable is exported unless a prefix allows it") {
   CHECK(export_container(state, {}).labels.empty());
   CHECK(export_container(state, {.env_prefixes = {"", "TOKEN=s"}}).labels.empty());
   const RuntimeSettings settings{.env_prefixes = {"APP_"}};
-  CHECK(export_container(state, settings).labels ==
-        ExportedLabels{{"container_env_APP_MODE", "a=b"}});
+  CHECK(export_container(state, settings).labels == LabelSet{{"container_env_APP_MODE", "a=b"}});
   state.lower_case_environment = true;
-  CHECK(export_container(state, settings).labels ==
-        ExportedLabels{{"container_env_app_mode", "a=b"}});
+  CHECK(export_container(state, settings).labels == LabelSet{{"container_env_app_mode", "a=b"}});
 }
 
 TEST_CASE("the runtimes' settings and users' homes are read") {

@@ -17,12 +17,12 @@ constexpr uint64_t kStatSecond = 1'000'000'000;
 /// Two sockets with a CPU each. The cgroup ran on the first, for one of two seconds.
 struct StatScene {
   PerfPlan plan;
-  std::vector<PerfSeries> series;
+  std::vector<EventSeries> series;
   std::vector<Cpu> cpus{{0, 0, 0, 0, 0}, {10, 1, 2, 3, 4}};
   Usage usage;
 
   StatScene& with(const std::string& event, uint64_t value, uint64_t running = kStatSecond,
-                  Pmu::Kind kind = Pmu::core) {
+                  PmuKind kind = PmuKind::core) {
     plan.events.push_back(event);
     for (const Cpu& cpu : cpus) {
       series.push_back({event, kind, cpu});
@@ -45,7 +45,7 @@ struct StatScene {
 
 StatScene scene_with_every_kind_of_row() {
   StatScene scene;
-  scene.with("cpu-clock", kStatSecond, kStatSecond, Pmu::software)
+  scene.with("cpu-clock", kStatSecond, kStatSecond, PmuKind::software)
       .with("instructions", 3000, kStatSecond / 2)
       .with("cycles", 2000)
       .with("stalled-cycles-frontend", 600)
@@ -185,7 +185,7 @@ TEST_CASE("stat: nothing is derived from an event that never ran") {
 
 TEST_CASE("stat: a formula over the clock has no value for the root, whose clock runs when idle") {
   StatScene scene;
-  scene.with("cpu-clock", kStatSecond, kStatSecond, Pmu::software);
+  scene.with("cpu-clock", kStatSecond, kStatSecond, PmuKind::software);
   scene.plan.metrics.push_back({"g", "busy", Formula("cpu-clock / 1e9"), ""});
   CHECK(scene.report().blocks[0].rows.size() == 2);
   CHECK(scene.report(Aggregation::total, StatReport::whole, true).blocks[0].rows.size() == 1);
@@ -193,7 +193,7 @@ TEST_CASE("stat: a formula over the clock has no value for the root, whose clock
 
 TEST_CASE("stat: uncore events are the root's, at a rate over wall time") {
   StatScene scene;
-  scene.with("cas_count", 600, kStatSecond, Pmu::uncore);
+  scene.with("cas_count", 600, kStatSecond, PmuKind::uncore);
   CHECK(scene.csv() == StatLines{"<not supported>,,cas_count,web,0,100.00,,"});
   CHECK(format_stat_csv(scene.report(Aggregation::total, StatReport::whole, true), ",", false) ==
         "600,,cas_count,web,1000000000,100.00,300.000,/sec\n");
@@ -234,12 +234,13 @@ web\x1b[2J  /docker/1
 }
 
 TEST_CASE("stat: a cgroup is called by its best name") {
-  CHECK(stat_label({"/a"}, CgroupRole::plain) == "/a");
-  CHECK(stat_label({"/a", "web"}, CgroupRole::container) == "web");
-  CHECK(stat_label({"/a", "1f", "", "app", "cart", "shop"}, CgroupRole::container) ==
+  CHECK(stat_label({"/a"}) == "/a");
+  CHECK(stat_label({"/a", "web", "", "", "", "", SubjectKind::container}) == "web");
+  CHECK(stat_label({"/a", "1f", "", "app", "cart", "shop", SubjectKind::container}) ==
         "shop/cart/app");
-  CHECK(stat_label({"/a", "1f", "", "", "cart", "shop"}, CgroupRole::container) == "shop/cart/POD");
-  CHECK(stat_label({"/a", "", "", "", "cart", "shop"}, CgroupRole::pod) == "shop/cart");
+  CHECK(stat_label({"/a", "1f", "", "", "cart", "shop", SubjectKind::container}) ==
+        "shop/cart/POD");
+  CHECK(stat_label({"/a", "", "", "", "cart", "shop", SubjectKind::pod}) == "shop/cart");
 }
 
 TEST_CASE("stat: the caller's cgroup is found on v1 and v2") {

@@ -13,7 +13,8 @@ namespace cgmeter {
 namespace {
 
 std::string written(const std::shared_ptr<const Reading>& reading) {
-  TextWriter writer(reading);
+  LabelTextCache cache;
+  TextWriter writer(reading, cache);
   std::string text;
   for (std::string_view piece; !(piece = writer.next()).empty();) text += piece;
   return text;
@@ -23,11 +24,12 @@ std::string written(const std::shared_ptr<const Reading>& reading) {
 struct GeneratedFamilies {
   explicit GeneratedFamilies(unsigned seed) : random(seed) {
     std::vector<std::string> ids;
+    std::vector<Subject> subjects;
     for (int i = 0; i < 200; ++i) {
       ids.push_back(text());
-      reading->add_subject(
-          std::make_shared<Subject>(Subject{.labels = format_labels({{"id", ids.back()}})}));
+      subjects.push_back({std::make_shared<Identity>(Identity{.labels = {{"id", ids.back()}}})});
     }
+    reading = std::make_shared<Reading>(subjects);
     for (int i = 0; i < 12; ++i) {
       const bool counter = random() % 2 == 0;
       const Family& family =
@@ -53,10 +55,10 @@ struct GeneratedFamilies {
 
   void add_sample(const Family& family, SubjectIndex subject, const std::string& id) {
     prometheus::ClientMetric& metric = reference.back().metric.emplace_back();
-    std::string labels;
+    LabelSet labels;
     if (random() % 2 == 0) {
       metric.label.push_back({"event", text()});
-      append_label(labels, "event", metric.label.back().value);
+      labels.add("event", metric.label.back().value);
     }
     metric.label.push_back({"id", id});
     const uint64_t number = random() >> (random() % 64);
@@ -72,7 +74,7 @@ struct GeneratedFamilies {
   std::mt19937_64 random;
   std::deque<std::string> names;
   std::deque<Family> families;
-  std::shared_ptr<Reading> reading = std::make_shared<Reading>();
+  std::shared_ptr<Reading> reading;
   std::vector<prometheus::MetricFamily> reference;
 };
 
@@ -106,19 +108,19 @@ TEST_CASE("numbers are written exactly, and never as NaN") {
   static constexpr Family kTime{"t", Family::gauge, Family::nanoseconds, "h"};
   static constexpr Family kReal{"r", Family::gauge, Family::real, "h"};
   const auto reading = std::make_shared<Reading>();
-  const SubjectIndex subject = reading->add_subject(std::make_shared<Subject>());
+  const SubjectIndex subject = reading->machine();
   reading->add(kCount, subject, UINT64_MAX);
   for (const uint64_t time : {0UL, 1UL, 1'500'000'000UL, 2'000'000'000UL})
     reading->add(kTime, subject, time);
   reading->add_real(kReal, subject, std::nan(""));
-  reading->add_text("own 1\n");
+
   CHECK(written(reading) ==
         "# HELP c a\\\\b\\nc\n# TYPE c counter\nc 18446744073709551615\n"
-        "# HELP t h\n# TYPE t gauge\nt 0\nt 0.000000001\nt 1.5\nt 2\nown 1\n");
+        "# HELP t h\n# TYPE t gauge\nt 0\nt 0.000000001\nt 1.5\nt 2\n");
 }
 
 TEST_CASE("empty labels are left out") {
-  CHECK(format_labels({{"a", ""}, {"b", "x\"y"}, {"c", ""}}) == R"(b="x\"y")");
+  CHECK(labels_as_text({{"a", ""}, {"b", "x\"y"}, {"c", ""}}) == R"(b="x\"y")");
 }
 
 }  // namespace cgmeter

@@ -45,7 +45,7 @@ export class History {
 
     for (const cgroup of live.cgroups) {
       const known = earlier.get(cgroup.id)?.cgroup;
-      const before = continues && known?.inode === cgroup.inode ? known : undefined;
+      const before = continues && known?.instance === cgroup.instance ? known : undefined;
       const track = this.advance(cgroup, earlier);
       for (const [key, value] of measure(live, cgroup, before, seconds)) track.record(key, value);
     }
@@ -83,7 +83,7 @@ export class History {
         if (!track.pod) { // the daemon's filters leave the pod's own cgroup out
           track.pod = this.advance({
             id: `pod:${key}`, kind: "pod", pod: name, namespace,
-            inode: 0, statistics: [], events: [],
+            instance: 0, statistics: [], events: [],
           }, earlier);
           track.pod.summed = true;
           byName.set(key, track.pod);

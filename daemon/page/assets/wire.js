@@ -15,7 +15,7 @@
  * @property {string} [container]
  * @property {string} [pod]
  * @property {string} [namespace]
- * @property {number} inode tells the lives of a reused path apart
+ * @property {number} instance differs when the path has been reused
  * @property {Cells} statistics in the order of Live's `statistics`
  * @property {Cells[]} events in the order of Live's `events`: the count, a core event's enabled
  *   and running seconds, and an uncore event's scaling ratio

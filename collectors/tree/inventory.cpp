@@ -1,0 +1,90 @@
+#include "collectors/tree/inventory.h"
+
+namespace cgmeter {
+
+Inventory::Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& descriptors,
+                     Faults& faults)
+    : mounts_(Mounts::find(settings.paths).or_throw()),
+      mount_table_(settings.paths),
+      selector_(settings.selection),
+      files_(mounts_, descriptors, settings.cgroups.kept_files, faults),
+      tree_(mounts_, settings, loop, faults, *this,
+            [this](CgroupTree::Owner cgroup) { lingering_.add(std::move(cgroup)); }),
+      lingering_(loop, settings.cgroups.linger,
+                 [this](Lingering::Owner cgroup) { evicted(std::move(cgroup)); }),
+      naming_(settings, mount_table_, loop, faults),
+      context_{settings, tree_, files_, mount_table_, loop, descriptors, faults} {}
+
+void Inventory::start() {
+  tree_.start();
+  if (wanted_) refresh_names();
+}
+
+void Inventory::select(const Selection& selection) {
+  selector_ = Selector(selection);
+  for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
+    set_selected(cgroup, selector_.selects(*cgroup.identity));
+  });
+  for (const Cgroup* cgroup : lingering_.list()) {
+    CgroupTree::set_selected(*cgroup, selector_.selects(*cgroup->identity));
+  }
+}
+
+std::vector<const Cgroup*> Inventory::begin_reading() {
+  tree_.catch_up();
+  refresh_names();
+  std::vector<const Cgroup*> cgroups;
+  for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
+    if (cgroup.selected && (every_instance_ || !naming_.is_held(cgroup)))
+      cgroups.push_back(&cgroup);
+  });
+  for (const Cgroup* cgroup : lingering_.list()) {
+    if (cgroup->selected) cgroups.push_back(cgroup);
+  }
+  for (const auto& cgroup : evicted_) cgroups.push_back(cgroup.get());
+  return cgroups;
+}
+
+void Inventory::end_reading() {
+  for (const auto& cgroup : std::exchange(evicted_, {})) forget(*cgroup);
+}
+
+void Inventory::added(const Cgroup& cgroup) {
+  lingering_.evict(cgroup.id);  // two cgroups must not share their labels
+  CgroupTree::set_selected(cgroup, selector_.selects(*cgroup.identity));
+  for (CgroupObserver* observer : observers_) observer->added(cgroup);
+}
+
+void Inventory::changed(const Cgroup& cgroup, std::string_view file) {
+  for (CgroupObserver* observer : observers_) observer->changed(cgroup, file);
+}
+
+void Inventory::removed(const Cgroup& cgroup) {
+  for (CgroupObserver* observer : observers_) observer->removed(cgroup);
+}
+
+void Inventory::forget(const Cgroup& cgroup) {
+  for (CgroupObserver* observer : observers_) observer->forget(cgroup);
+}
+
+void Inventory::evicted(Lingering::Owner cgroup) {
+  if (!every_instance_ || !cgroup->selected) return forget(*cgroup);
+  evicted_.push_back(std::move(cgroup));
+}
+
+void Inventory::refresh_names() {
+  naming_.refresh(tree_.root());
+  if (!wanted_) return;
+  for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
+    if (cgroup.selected && !naming_.is_held(cgroup))
+      set_selected(cgroup, wanted_(*cgroup.identity));
+  });
+}
+
+void Inventory::set_selected(const Cgroup& cgroup, bool selected) {
+  if (cgroup.selected == selected) return;
+  CgroupTree::set_selected(cgroup, selected);
+  changed(cgroup, {});
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "collectors/tree/collector.h"
+#include "collectors/tree/lingering.h"
+#include "collectors/tree/naming.h"
+#include "collectors/tree/selector.h"
+
+namespace cgmeter {
+
+/// The cgroups to report on. Joins discovery, selection, naming and lingering, and passes the
+/// tree's notifications on to the collectors.
+class Inventory final : private CgroupObserver {
+ public:
+  /// Throws Failure if there is no cgroup hierarchy.
+  Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& descriptors, Faults& faults);
+
+  /// Comes before start(). The observer must outlive all later calls.
+  void add_observer(CgroupObserver& observer) { observers_.push_back(&observer); }
+  /// See Monitor.
+  void narrow(std::function<bool(const Identity&)> wanted) { wanted_ = std::move(wanted); }
+  void report_every_instance() { every_instance_ = true; }
+  void start();
+  /// Applies new filters to every cgroup.
+  void select(const Selection& selection);
+
+  /// Catches up with the host, and lists what a reading covers: the living cgroups, parents first,
+  /// and then those that were removed. Valid until the event loop runs.
+  std::vector<const Cgroup*> begin_reading();
+  void end_reading();
+
+  const CollectorContext& context() const { return context_; }
+  const Naming& naming() const { return naming_; }
+
+ private:
+  void added(const Cgroup& cgroup) override;
+  void changed(const Cgroup& cgroup, std::string_view file) override;
+  void removed(const Cgroup& cgroup) override;
+  void forget(const Cgroup& cgroup) override;
+  void evicted(Lingering::Owner cgroup);
+  void refresh_names();
+  void set_selected(const Cgroup& cgroup, bool selected);
+
+  Mounts mounts_;
+  MountTable mount_table_;
+  Selector selector_;
+  CgroupFileCache files_;
+  CgroupTree tree_;
+  Lingering lingering_;
+  Naming naming_;
+  CollectorContext context_;
+  std::vector<CgroupObserver*> observers_{&files_, &naming_};
+  std::function<bool(const Identity&)> wanted_;
+  bool every_instance_ = false;
+  std::vector<Lingering::Owner> evicted_;  // since the last reading, if every_instance_
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,130 @@
+#include "daemon/check/dry_run.h"
+
+#include <fmt/core.h>
+
+#include "collectors/perf/choose_backend.h"
+#include "daemon/check/multiplex_trial.h"
+#include "daemon/http/listener.h"
+#include "daemon/http/security.h"
+#include "daemon/monitor.h"
+#include "daemon/perf_findings.h"
+#include "daemon/privileges.h"
+
+namespace cgmeter {
+namespace {
+
+class DryRun {
+ public:
+  explicit DryRun(Settings settings) : settings_(std::move(settings)) {}
+
+  DryRunReport run() {
+    attempt("web", [&] { try_web_config(); });
+    attempt("web", [&] { try_listening(); });
+    Settings with_bpf = settings_;  // which is tried whatever the backend
+    with_bpf.perf.backend = BackendChoice::automatic;
+    drop_unneeded_capabilities(with_bpf);
+    attempt("cgroups", [&] { try_monitor(); });
+    return {findings_, met_bad_input_};
+  }
+
+ private:
+  void attempt(const std::string& topic, const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const Failure& failure) {
+      met_bad_input_ |= dynamic_cast<const BadInput*>(&failure) != nullptr;
+      findings_.push_back(to_finding(Finding::failure, topic, failure.error()));
+    }
+  }
+
+  void try_web_config() {
+    if (settings_.web.config_file.empty()) return;
+    const WebSecurity security(settings_.web.config_file);
+    findings_.push_back({Finding::ok, "web",
+                         fmt::format("{}: TLS is {}, basic auth is {}", settings_.web.config_file,
+                                     security.tls() ? "on" : "off",
+                                     security.config().users.empty() ? "off" : "on")});
+  }
+
+  void try_listening() {
+    const std::string& address = settings_.web.listen_address;
+    const Result<Listener> listener = listen_on(address);
+    if (listener) {
+      findings_.push_back({Finding::ok, "web", "can listen on " + address});
+    } else if (listener.error().code == EADDRINUSE) {
+      findings_.push_back({Finding::warning, "web", address + " is in use",
+                           "Unless that is cgmeter itself, choose another --web.listen-address"});
+    } else {
+      findings_.push_back(to_finding(Finding::failure, "web", listener.error()));
+    }
+  }
+
+  /// Tries again without the events, or the backend, that kept the monitor from being made.
+  std::unique_ptr<Monitor> make_monitor() {
+    try {
+      return std::make_unique<Monitor>(settings_, loop_, raise_descriptor_limit());
+    } catch (const BadInput& bad) {
+      if (std::exchange(events_refused_, true)) throw;
+      met_bad_input_ = true;
+      findings_.push_back(to_finding(Finding::failure, std::string(kEventsTopic), bad.error()));
+      settings_.perf = {.events = "cpu-clock",
+                        .backend = settings_.perf.backend,
+                        .max_descriptors = settings_.perf.max_descriptors};
+    } catch (const BpfUnavailable& error) {
+      bpf_refused_ = true;
+      findings_.push_back(to_finding(Finding::failure, "bpf", error.error()));
+      settings_.perf.backend = BackendChoice::cgroup;
+    }
+    return make_monitor();
+  }
+
+  void try_monitor() {
+    std::unique_ptr<Monitor> monitor = make_monitor();
+    monitor->start();
+    const std::shared_ptr<const Reading> reading = monitor->read();
+    for (Finding& finding : monitor->diagnose()) {
+      if (is_about_given_settings(finding)) findings_.push_back(std::move(finding));
+    }
+    const auto perf = monitor->perf_status();
+    if (!perf || perf->backend.kind == Backend::none) return;
+    if (!bpf_refused_) findings_.push_back(try_bpf(*monitor, perf->backend.kind));
+    if (events_refused_ || perf->plan.groups.empty()) return;
+
+    const bool root_has_own_events =
+        perf->backend.kind == Backend::cgroup &&
+        reading->subjects().front().identity->kind == SubjectKind::root;
+    monitor.reset();  // its events would compete
+    findings_.push_back(try_multiplexing(system_perf_kernel(), perf->topology, perf->plan,
+                                         root_has_own_events ? 2 : 1));
+  }
+
+  bool is_about_given_settings(const Finding& finding) const {
+    if (finding.topic == kMultiplexingTopic) return false;  // the trial knows better
+    if (finding.topic == kEventsTopic) return !events_refused_;
+    if (finding.topic == kBackendTopic || finding.topic == kDescriptorsTopic) {
+      return !events_refused_ && !bpf_refused_;
+    }
+    return true;
+  }
+
+  static Finding try_bpf(const Monitor& monitor, Backend in_use) {
+    if (in_use == Backend::bpf) return {Finding::ok, "bpf", "loads, and is in use"};
+    if (const auto error = monitor.try_bpf()) return to_finding(Finding::note, "bpf", *error);
+    return {Finding::ok, "bpf", "loads, so --perf.backend=bpf would work"};
+  }
+
+  Settings settings_;
+  EventLoop loop_;
+  std::vector<Finding> findings_;
+  bool met_bad_input_ = false;
+  bool events_refused_ = false;
+  bool bpf_refused_ = false;
+};
+
+}  // namespace
+
+DryRunReport dry_run(Settings settings) {
+  return DryRun(std::move(settings)).run();
+}
+
+}  // namespace cgmeter

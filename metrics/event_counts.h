@@ -1,0 +1,81 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "metrics/count.h"
+#include "metrics/formula.h"
+#include "metrics/labels.h"
+
+namespace cgmeter {
+
+enum class PmuKind {
+  software,  ///< needs no counter, so is never multiplexed; also msr and the like
+  core,
+  uncore,
+};
+
+struct Cpu {
+  int number = 0;
+  uint64_t socket = 0;
+  uint64_t die = 0;   ///< within its socket
+  uint64_t core = 0;  ///< within its die
+  uint64_t node = 0;
+};
+
+/// One perf event on the CPUs that are aggregated: one exported series of each cgroup.
+struct EventSeries {
+  std::string event;
+  PmuKind kind = PmuKind::software;
+  Cpu cpu;  ///< one of its CPUs, which gives the socket, core or the like
+  LabelSet labels;
+};
+
+/// What is being counted. It is replaced at a reload, and when CPUs come or go.
+struct EventCatalog {
+  struct Event {
+    std::string name;
+    std::optional<PmuKind> kind;  ///< none if this host can't count it
+  };
+
+  std::vector<Event> events;        ///< all that were asked for, in that order
+  std::vector<EventSeries> series;  ///< a series has the same index in every later catalog
+  std::vector<GroupMetric> metrics;
+  std::vector<Cpu> cpus;    ///< online
+  uint64_t generation = 0;  ///< rises when a reload changes the events or their aggregation
+};
+
+/// Every cgroup's perf totals at one moment, scaled for multiplexing.
+struct EventCounts {
+  struct Cell {
+    Count total;
+    double ratio = 0;      ///< running / enabled, in the latest window in which the cgroup ran
+    bool counted = false;  ///< if not, `total` is stale and is not exported
+  };
+  struct Row {
+    std::vector<Cell> cells;        ///< by index in the catalog's series; it may end early
+    bool in_perf_hierarchy = true;  ///< on v1 a cgroup may exist only for other controllers
+
+    Cell cell(size_t series) const { return series < cells.size() ? cells[series] : Cell(); }
+  };
+
+  std::chrono::steady_clock::time_point time;
+  std::shared_ptr<const EventCatalog> catalog = std::make_shared<EventCatalog>();
+  std::unordered_map<uint64_t, Row> rows;  ///< by Identity::instance
+
+  /// An empty row if nothing has been counted for it yet.
+  const Row& row(uint64_t instance) const;
+};
+
+/// By index in the catalog's series. Nothing for a series that is not counted.
+using SeriesCounts = std::vector<std::optional<Count>>;
+
+/// What a cgroup counted between two readings.
+SeriesCounts counts_between(const EventCounts::Row& earlier, const EventCounts::Row& later);
+
+}  // namespace cgmeter

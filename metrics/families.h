@@ -1,0 +1,66 @@
+// The families that a consumer of readings refers to. Each of the others is in its collector's
+// file.
+#pragma once
+
+#include "metrics/family.h"
+
+namespace cgmeter {
+
+inline constexpr Family kStartTime{"container_start_time_seconds", Family::gauge, Family::count,
+                                   "When the container started, in seconds since 1970."};
+inline constexpr Family kCpuUsage{"container_cpu_usage_seconds_total", Family::counter,
+                                  Family::nanoseconds, "Time that the tasks spent on a CPU."};
+inline constexpr Family kCpuUser{"container_cpu_user_seconds_total", Family::counter,
+                                 Family::nanoseconds, "CPU time in user mode."};
+inline constexpr Family kCpuSystem{"container_cpu_system_seconds_total", Family::counter,
+                                   Family::nanoseconds, "CPU time in the kernel."};
+inline constexpr Family kCfsPeriods{"container_cpu_cfs_periods_total", Family::counter,
+                                    Family::count,
+                                    "Quota periods in which the cgroup had work to do."};
+inline constexpr Family kCfsThrottledPeriods{"container_cpu_cfs_throttled_periods_total",
+                                             Family::counter, Family::count,
+                                             "Quota periods in which the quota ran out."};
+inline constexpr Family kCfsThrottled{"container_cpu_cfs_throttled_seconds_total", Family::counter,
+                                      Family::nanoseconds,
+                                      "Time held back by the quota, summed over the CPUs."};
+inline constexpr Family kCpuPeriod{"container_spec_cpu_period", Family::gauge, Family::count,
+                                   "Length of a CPU quota period, in microseconds."};
+inline constexpr Family kCpuQuota{"container_spec_cpu_quota", Family::gauge, Family::count,
+                                  "CPU time allowed in each period, in microseconds."};
+inline constexpr Family kMemoryLimit{"container_spec_memory_limit_bytes", Family::gauge,
+                                     Family::count, "Memory limit, or 0 without one."};
+inline constexpr Family kWorkingSet{"container_memory_working_set_bytes", Family::gauge,
+                                    Family::count, "Memory in use, less the inactive page cache."};
+inline constexpr Family kMemoryCache{"container_memory_cache", Family::gauge, Family::count,
+                                     "Page cache, with tmpfs and shared memory, in bytes."};
+inline constexpr Family kOomKills{"container_oom_events_total", Family::counter, Family::count,
+                                  "Processes of this cgroup that the OOM killer ended."};
+inline constexpr Family kDiskBytesRead{"container_fs_reads_bytes_total", Family::counter,
+                                       Family::count, "Bytes read from the device."};
+inline constexpr Family kDiskBytesWritten{"container_fs_writes_bytes_total", Family::counter,
+                                          Family::count, "Bytes written to the device."};
+inline constexpr Family kCpuPressure{"container_pressure_cpu_waiting_seconds_total",
+                                     Family::counter, Family::nanoseconds,
+                                     "Time in which some task waited for a CPU."};
+inline constexpr Family kMemoryPressure{"container_pressure_memory_waiting_seconds_total",
+                                        Family::counter, Family::nanoseconds,
+                                        "Time in which some task waited for memory."};
+inline constexpr Family kIoPressure{"container_pressure_io_waiting_seconds_total", Family::counter,
+                                    Family::nanoseconds, "Time in which some task waited for I/O."};
+inline constexpr Family kReceivedBytes{"container_network_receive_bytes_total", Family::counter,
+                                       Family::count, "Bytes received."};
+inline constexpr Family kSentBytes{"container_network_transmit_bytes_total", Family::counter,
+                                   Family::count, "Bytes sent."};
+inline constexpr Family kPerfEvents{"container_perf_events_total", Family::counter, Family::count,
+                                    "Perf events counted for the cgroup, scaled for multiplexing."};
+inline constexpr Family kPerfRunning{"container_perf_events_running_seconds_total", Family::counter,
+                                     Family::nanoseconds,
+                                     "CPU time during which the hardware event had a counter."};
+inline constexpr Family kUncoreEvents{
+    "container_perf_uncore_events_total", Family::counter, Family::count,
+    "Uncore events counted on the machine, scaled for multiplexing."};
+inline constexpr Family kUncoreRatio{
+    "container_perf_uncore_events_scaling_ratio", Family::gauge, Family::real,
+    "Share of the time that the uncore event was measured, in the latest window."};
+
+}  // namespace cgmeter
