@@ -1,14 +1,14 @@
 """The cgmeter service of deploy/compose, started by Compose under Docker."""
 
 import json
-from pathlib import Path
 
 import yaml
 
 from harness import Scrape, fetch, output_of, require_program, wait_until
 from harness.images import cgmeter_image
+from harness.manual import TOP
 
-COMPOSE_FILE = Path(__file__).parents[2] / "deploy/compose/compose.yaml"
+COMPOSE_FILE = TOP / "deploy/compose/compose.yaml"
 
 
 def test_it_names_and_measures_a_container_beside_it(docker, cgroups, tmp_path):

@@ -2,9 +2,10 @@
 
 import json
 import re
-from pathlib import Path
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+from harness.manual import TOP
+
+DEPLOY = TOP / "deploy"
 DASHBOARDS = {path.stem: json.loads(path.read_text())
               for path in sorted((DEPLOY / "grafana").glob("*.json"))}
 PANELS = {(name, panel["title"]): panel for name, dashboard in DASHBOARDS.items()

@@ -3,15 +3,15 @@
 import json
 import re
 import zlib
-from pathlib import Path
 
 import pytest
 
 from harness import run_cgmeter
+from harness.manual import TOP
 from rule_tests import counter, expect, hardware_event, run_cases
 
 GROUPS = {path.stem: json.loads(path.read_text())
-          for path in sorted(Path(__file__).parents[2].glob("config/groups/*.json"))}
+          for path in sorted(TOP.glob("config/groups/*.json"))}
 SOFTWARE = {"cpu-clock", "context-switches", "cpu-migrations", "page-faults", "major-faults"}
 NAME = re.compile(r"(?<![\w.])[A-Za-z_][\w.:-]*")
 
