@@ -29,7 +29,7 @@ as_root() {
   fi
 }
 
-# Ends a suite that can't run here. In CI that is a failure.
+# Ends a suite that can't run here. In CI that is a failure: it expects no whole suite to be skipped.
 skip_suite() {
   [[ ${CI:-} != true ]] || die "CI must provide $1"
   say "SKIPPED: this suite needs $1"
@@ -99,6 +99,9 @@ need_binary() {
   [[ -n ${CGMETER:-} ]] || build release cgmeter
   export CGMETER=${CGMETER:-$top/build/cgmeter}
 }
+
+# explain_skips DIRECTORY: CTest names the tests that it skipped there, and this adds why.
+explain_skips() { grep -as '^SKIPPED ' "$1/Testing/Temporary/LastTest.log" || true; }
 
 run_pytest() {
   need_packages python3-pytest

@@ -6,7 +6,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import CgroupTree, require_root  # noqa: E402 (must follow the registration)
 
-pytest_plugins = ["harness.docker_fixtures"]
+pytest_plugins = ["harness.docker_fixtures", "harness.skips"]
 
 
 @pytest.fixture

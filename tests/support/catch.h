@@ -19,15 +19,12 @@ inline auto has_text(const std::string& text) {
   return CGMETER_CONTAINS(text);
 }
 
-/// Says why the test can't run here, and has it counted as skipped.
+/// Says why the test can't run here, and has it counted as skipped. In CI it fails the test, unless
+/// tests/fixtures/expected-skips.txt lists the skip.
 void note_skip(const std::string& why);
-
-/// As note_skip(), for what CI must have, such as root or a package: there it fails the test.
-void note_missing(const std::string& what);
 
 }  // namespace cgmeter::test
 
 #define SKIP_UNLESS(condition, why) \
   if (!(condition)) return ::cgmeter::test::note_skip(why)
-#define NEEDS(condition, what) \
-  if (!(condition)) return ::cgmeter::test::note_missing(what)
+#define NEEDS(condition, what) SKIP_UNLESS(condition, std::string("needs ") + (what))

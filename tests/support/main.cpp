@@ -1,8 +1,12 @@
 #define CATCH_CONFIG_RUNNER
+#include <fnmatch.h>
+
 #include <cstdlib>
+#include <fstream>
 #include <iostream>
 
 #include "tests/support/catch.h"
+#include "tests/support/temp_dir.h"
 
 namespace cgmeter::test {
 namespace {
@@ -12,25 +16,42 @@ int& skips() {
   return count;
 }
 
+bool in_ci() {
+  const char* ci = std::getenv("CI");
+  return ci != nullptr && std::string(ci) == "true";
+}
+
+bool is_expected(const std::string& skip) {
+  std::ifstream list(fixture("expected-skips.txt"));
+  for (std::string line; std::getline(list, line);) {
+    if (!line.starts_with('#') && ::fnmatch(line.c_str(), skip.c_str(), 0) == 0) return true;
+  }
+  return false;
+}
+
+size_t selected_tests(const Catch::Config& config) {
+  return Catch::filterTests(Catch::getAllTestCasesSorted(config), config.testSpec(), config).size();
+}
+
 }  // namespace
 
 void note_skip(const std::string& why) {
+  const std::string skip = Catch::getResultCapture().getCurrentTestName() + ": " + why;
+  if (in_ci() && !is_expected(skip)) {
+    FAIL("tests/fixtures/expected-skips.txt does not list the skip '" << skip << "'");
+  }
   ++skips();
-  std::cout << "SKIPPED " << Catch::getResultCapture().getCurrentTestName() << ": " << why << '\n';
-}
-
-void note_missing(const std::string& what) {
-  const char* ci = std::getenv("CI");
-  if (ci != nullptr && std::string(ci) == "true") FAIL("CI must provide " << what);
-  note_skip("needs " + what);
+  std::cout << "SKIPPED " << skip << '\n';
 }
 
 }  // namespace cgmeter::test
 
-/// CTest runs one test a process, and counts it as skipped on this status.
+/// CTest runs one test a process, and counts it as skipped on kSkipped. Scripts run many at once,
+/// and to them a skip is no failure.
 int main(int argc, char** argv) {
   constexpr int kSkipped = 4;  // as Catch2 3 has it, whatever CMake is told
-  const int failures = Catch::Session().run(argc, argv);
-  if (failures != 0) return 1;
-  return cgmeter::test::skips() > 0 ? kSkipped : 0;
+  Catch::Session session;
+  if (session.run(argc, argv) != 0) return 1;
+  if (cgmeter::test::skips() == 0) return 0;
+  return cgmeter::test::selected_tests(session.config()) == 1 ? kSkipped : 0;
 }
