@@ -5,10 +5,14 @@ CGMETER_REFRESH_GOLDEN=1 rewrites the golden files.
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 
-from harness.fixture_host import LAYOUTS, OPTIONAL_COLLECTORS, TOP, FixtureHost
+from harness import Daemon
+from harness.backends import BACKENDS, require_backend
+from harness.fixture_host import LAYOUTS, OPTIONAL_COLLECTORS, WEB, FixtureHost
+from harness.manual import TOP
 
 SAMPLE_OF_THE_PROCESS = re.compile(r"(cgmeter|process)_.*|container_scrape_error")
 # The clock, and the real filesystem under the fixture.
@@ -66,36 +70,47 @@ def documented_families():
     return {name: (kind, set(re.findall(r"`(\w+)`", labels))) for name, kind, labels in rows}
 
 
-def source_text():
-    return "".join(path.read_text() for folder in ("collectors", "daemon")
-                   for path in (TOP / folder).rglob("*") if path.suffix in (".cpp", ".h"))
-
-
-def test_docs_give_each_served_family_with_its_type_and_labels(scrapes):
+def served_families(scrapes):
+    """As documented_families()."""
     served = {}
-    for scrape in scrapes.values():
+    for scrape in scrapes:
         for name, family in scrape.families.items():
             labels = served.setdefault(name, (family.type, set()))[1]
             labels.update(key for sample in family.samples for key in sample.labels
                           if not SUBJECT_LABEL.fullmatch(key))
-    documented = documented_families()
+    return served
+
+
+def scrape_with_an_error(directory):
+    host = FixtureHost(directory, "v2")
+    host.write_cgroup(WEB, {"memory.current": "garbled"})
+    with host.daemon() as daemon:
+        return daemon.scrape()
+
+
+def scrape_with_counters(cgroups, sysfs, backend):
+    """Of real cgroups. The kernel's software events play a core and an uncore PMU, in a sysfs that
+    says so, and thus every host has the families of hardware events."""
+    software = Path("/sys/bus/event_source/devices/software/type").read_text()
+    for name, text in {"cpu/type": software, "box/type": software, "box/cpumask": "0"}.items():
+        path = sysfs / "bus/event_source/devices" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    (sysfs / "devices").symlink_to("/sys/devices")
+    with Daemon(require_backend(backend), f"--path.sysfs={sysfs}",
+                "--path.cgroupfs=/sys/fs/cgroup", f"--cgroup.include=/|{cgroups.id}",
+                "--perf.events=cpu/config=0,name=core/,box/config=0,name=uncore/",
+                "--perf.groups=scheduler", "--enable_metrics=perf_event") as daemon:
+        cgroups.run("true")
+        return daemon.scrape()
+
+
+def test_docs_give_each_family_of_the_fixtures_with_its_type_and_labels(scrapes):
+    served, documented = served_families(scrapes.values()), documented_families()
     assert {name: documented.get(name) for name in served} == served
 
 
-def test_docs_and_source_have_the_same_families():
-    """This covers those that no fixture brings about, such as perf's."""
-    source = source_text()
-    documented = {name: kind for name, (kind, _) in documented_families().items()}
-    declared = dict(re.findall(r'"(\w+)",\s*Family::(counter|gauge)', source))
-    for kind, name in re.findall(r'\.(counter|gauge)\(\s*"(\w+)"', source):
-        declared[name] = kind
-    assert {name: documented.get(name) for name in declared} == declared
-    assert [name for name in documented if f'"{name}"' not in source] == []
-
-
-def test_docs_name_each_flag_of_cadvisor():
-    flags = re.findall(r'^ +\{"([\w-]+)"(?:\}|, GoFlag)',
-                       (TOP / "config/cadvisor_flags.cpp").read_text(), flags=re.MULTILINE)
-    page = (TOP / "docs/from-cadvisor.md").read_text()
-    assert flags
-    assert [flag for flag in flags if f"`-{flag}`" not in page] == []
+def test_docs_give_what_is_served_and_nothing_else(scrapes, cgroups, tmp_path):
+    others = [scrape_with_an_error(tmp_path / "garbled"),
+              *(scrape_with_counters(cgroups, tmp_path / name, name) for name in BACKENDS)]
+    assert served_families([*scrapes.values(), *others]) == documented_families()
