@@ -6,6 +6,7 @@ docs/names.md lists every difference that this file allows.
 import math
 import os
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,16 @@ ANY = re.compile(".+")
 NOT_SERVED = {"container_cpu_load_average_10s", "container_cpu_load_d_average_10s",
               "machine_nvm_capacity", "machine_nvm_avg_power_budget_watts"}
 CLOCKS = {"container_last_seen", "container_start_time_seconds"}  # 1% would be half a year
+SPACE = {f"container_fs_{name}"
+         for name in ("usage_bytes", "limit_bytes", "inodes_total", "inodes_free")}
+# The families that /proc/diskstats gives the root, with the kubelet's unit in ours: it takes
+# milliseconds for nanoseconds.
+DISKSTATS = {f"container_fs_{name}": 1e6 if "seconds" in name else 1 for name in (
+    "reads_total", "reads_merged_total", "sector_reads_total", "read_seconds_total",
+    "writes_total", "writes_merged_total", "sector_writes_total", "write_seconds_total",
+    "io_current", "io_time_seconds_total", "io_time_weighted_seconds_total")}
+REQUESTS = {"container_fs_reads_total", "container_fs_writes_total"}
+KUBELET_READS_DISKSTATS_OF = re.compile(r"/dev/((s|v|xv)d[a-z]+\d*|dm-\d+|mapper/.+)")
 
 # Uses CPU, memory, disk and network, then rests.
 WORK = f"""
@@ -90,9 +101,8 @@ def explained(family, labels, ours, theirs):
     on_v2 = all(hierarchy.version == 2 for hierarchy in hierarchies())
     is_container = "name" in labels
     is_root = labels.get("id") == "/"
-    if is_root and family.startswith(("fs_", "blkio_")):  # each has its own choice of mounts
-        is_disk = Path(labels.get("device", "")).is_block_device()
-        return not (is_disk and family == "fs_limit_bytes" and ours is None)
+    if is_root and family.startswith("fs_"):  # a filesystem with no fixed number of inodes
+        return family.startswith("fs_inodes_") and theirs == 0 and ours is None
     if not is_container and family in ("processes", "file_descriptors", "sockets"):
         return ours is None and (is_root or theirs == 0)  # the node has a PID namespace of its own
     if theirs == 0 and ours is None:  # unknown to both
@@ -149,6 +159,55 @@ def assert_agreement(cluster, daemon, keep, **options):
         raise AssertionError("\n".join(latest) or "the kubelet has no such series") from None
 
 
+def is_roots_space(sample):
+    return sample.labels.get("id") == "/" and sample.name in SPACE
+
+
+def is_roots_io(sample):
+    return (sample.labels.get("id") == "/" and sample.name not in SPACE
+            and sample.name.startswith(("container_fs_", "container_blkio_")))
+
+
+def device_under(directory):
+    """None unless the directory is a mount point."""
+    if not directory.is_mount():
+        return None
+    return output_of("findmnt", "--noheadings", "--output=SOURCE", directory)
+
+
+def io_differences(before, theirs, after, late_device):
+    """One line for each of the root's I/O series that only one side has, or whose value at the
+    kubelet is not between ours of before and after. `late_device` was mounted after its start."""
+    on_v1 = any(h.version == 1 and "blkio" in h.controllers for h in hierarchies())
+    ours = {}  # a list each, as loop devices' series collide at the kubelet
+    for sample in filter(is_roots_io, after.samples):
+        ours.setdefault((sample.name, shared_labels(sample)), []).append(sample)
+
+    def agrees(mine, reference):
+        if mine.name == "container_fs_io_current":  # of one instant
+            return True
+        if on_v1 and mine.name in REQUESTS and mine.labels["device"] == late_device:
+            return True  # knowing no filesystem there, it counts as blkio does: before merging
+        if (mine.name in DISKSTATS and reference.value == 0 and "device" in reference.labels
+                and not KUBELET_READS_DISKSTATS_OF.fullmatch(reference.labels["device"])):
+            return True
+        value = round(reference.value * DISKSTATS.get(mine.name, 1), 3)
+        return before.total(mine.name, **mine.labels) <= value <= mine.value
+
+    lines = []
+    for sample in filter(is_roots_io, theirs.samples):
+        mine = ours.pop((sample.name, shared_labels(sample)), [])
+        device = sample.labels.get("device")
+        has_no_disk = device and not Path(device).is_block_device()
+        if not mine and sample.name in DISKSTATS and sample.value == 0 and has_no_disk:
+            continue  # it has zeros for a tmpfs
+        if not any(agrees(candidate, sample) for candidate in mine):
+            earlier = [before.total(candidate.name, **candidate.labels) for candidate in mine]
+            lines.append(f"the kubelet's {sample}: ours went from {earlier} to {mine}")
+    return lines + [f"only ours: {sample}" for samples in ours.values() for sample in samples
+                    if not (sample.name in DISKSTATS and sample.labels["device"] == late_device)]
+
+
 def test_pods_and_containers_have_the_kubelets_labels_and_values(cluster, daemon):
     assert_agreement(cluster, daemon, lambda s: s.labels.get("namespace") == NAMESPACE)
     scrape = daemon.scrape()
@@ -173,7 +232,33 @@ def test_the_levels_above_pods_have_the_kubelets_labels(cluster, daemon):
     """Their values never rest: they include other tests' pods, or the whole machine."""
     top = f"{cluster.cgroups.id}/kubepods"
     levels = {"/", top, f"{top}/burstable", f"{top}/besteffort"}
-    assert_agreement(cluster, daemon, lambda s: s.labels.get("id") in levels, compare_values=False)
+    assert_agreement(
+        cluster, daemon, compare_values=False,
+        keep=lambda s: s.labels.get("id") in levels and not (is_roots_space(s) or is_roots_io(s)))
+
+
+def test_the_roots_filesystems_have_the_kubelets_space(cluster, daemon, data):
+    """The kubelet knows only the mounts of its start, and the pods' came later."""
+    late = device_under(data)
+    assert_agreement(cluster, daemon, lambda s: is_roots_space(s) and s.labels["device"] != late)
+    if late:
+        status = os.statvfs(data)
+        assert daemon.scrape().value("container_fs_limit_bytes", id="/", device=late) == (
+            status.f_blocks * status.f_frsize)
+
+
+def test_the_roots_io_is_the_kubelets(cluster, daemon, data):
+    """These counters never rest, so a fresh sample of the kubelet's is put between two of ours."""
+    before = daemon.scrape()
+    began_ms = time.time() * 1000
+
+    def fresh_scrape():
+        scrape = cluster.kubelet_scrape()
+        times = [sample.timestamp_ms for sample in filter(is_roots_io, scrape.samples)]
+        return scrape if times and min(times) > began_ms else None
+
+    theirs = wait_until(fresh_scrape, "a new sample of the root", timeout=90, interval=1)
+    assert io_differences(before, theirs, daemon.scrape(), device_under(data)) == []
 
 
 def test_the_machine_has_the_kubelets_labels_and_values(cluster, daemon):
