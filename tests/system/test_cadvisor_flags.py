@@ -8,8 +8,8 @@ import re
 
 import pytest
 
-from fixture_host import FixtureHost
 from harness import run_cgmeter
+from harness.fixture_host import FixtureHost
 from harness.manual import TOP
 
 _, TRANSLATED, REFUSED, WITHOUT_EFFECT = (
