@@ -1,5 +1,5 @@
 // The collectors of statistics, in the order in which they run. To add one, add its line here and
-// define make_NAME_collector() in collectors/stats/NAME.cpp.
+// define make_NAME_collector in collectors/stats/NAME.cpp.
 //
 // CGMETER_COLLECTOR(NAME, on by default, cAdvisor's name for it or "", what --help says it
 // collects)

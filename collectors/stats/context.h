@@ -14,13 +14,32 @@ namespace cgmeter {
 struct StatsContext : CollectorContext {
   explicit StatsContext(const CollectorContext& context) : CollectorContext(context) {}
 
+  CgroupValues values{*this};
   ProcFiles proc{settings.paths.procfs, faults};
   ProcessTable processes{*this, proc};
   NetworkNamespaces namespaces{processes, proc};
 };
 
-#define CGMETER_COLLECTOR(name, ...) \
-  std::unique_ptr<Collector> make_##name##_collector(StatsContext& context);
+/// Each collector's file defines its factory as one of the two below.
+using CollectorFactory = std::unique_ptr<Collector> (*)(StatsContext&);
+
+/// For a collector that keeps nothing between scrapes, and so is only a function.
+template <void (*Collect)(StatsContext&, const Scrape&)>
+std::unique_ptr<Collector> stateless(StatsContext& context) {
+  struct Adapter final : Collector {
+    explicit Adapter(StatsContext& given) : shared(given) {}
+    void collect(const Scrape& scrape) override { Collect(shared, scrape); }
+    StatsContext& shared;
+  };
+  return std::make_unique<Adapter>(context);
+}
+
+template <typename CollectorClass>
+std::unique_ptr<Collector> stateful(StatsContext& context) {
+  return std::make_unique<CollectorClass>(context);
+}
+
+#define CGMETER_COLLECTOR(name, ...) extern const CollectorFactory make_##name##_collector;
 #include "config/collectors.h"
 #undef CGMETER_COLLECTOR
 

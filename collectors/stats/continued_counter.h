@@ -6,9 +6,9 @@
 
 namespace cgmeter {
 
-/// A count that either of two hierarchies may give, each from a start of its own. It goes on where
-/// it stood when the source changes or restarts: that loses one interval, where the files' own
-/// values would fall or leap.
+/// A count that can come from either of two hierarchies, each with a start of its own. When the
+/// source changes or restarts, it continues from its last value. That loses one interval, where the
+/// files' own values would fall or jump.
 class ContinuedCounter {
  public:
   Number next(bool on_v1, Number value) {

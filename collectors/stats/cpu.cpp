@@ -110,8 +110,6 @@ class CpuCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_cpu_collector(StatsContext& context) {
-  return std::make_unique<CpuCollector>(context);
-}
+const CollectorFactory make_cpu_collector = stateful<CpuCollector>;
 
 }  // namespace cgmeter

@@ -4,10 +4,48 @@
 
 #include "collectors/kernel/block_devices.h"
 #include "collectors/stats/context.h"
-#include "collectors/stats/diskio_families.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
+
+constexpr Family kDiskReads{"container_fs_reads_total", Family::counter, Family::count,
+                            "Read requests."};
+constexpr Family kDiskWrites{"container_fs_writes_total", Family::counter, Family::count,
+                             "Write requests."};
+constexpr Family kDiskReadsMerged{"container_fs_reads_merged_total", Family::counter, Family::count,
+                                  "Reads that were merged into another request."};
+constexpr Family kDiskWritesMerged{"container_fs_writes_merged_total", Family::counter,
+                                   Family::count, "Writes that were merged into another request."};
+constexpr Family kDiskSectorsRead{"container_fs_sector_reads_total", Family::counter, Family::count,
+                                  "Sectors of 512 bytes read."};
+constexpr Family kDiskSectorsWritten{"container_fs_sector_writes_total", Family::counter,
+                                     Family::count, "Sectors of 512 bytes written."};
+constexpr Family kDiskReadTime{"container_fs_read_seconds_total", Family::counter,
+                               Family::nanoseconds, "Time that read requests took, summed."};
+constexpr Family kDiskWriteTime{"container_fs_write_seconds_total", Family::counter,
+                                Family::nanoseconds, "Time that write requests took, summed."};
+constexpr Family kDiskBusyTime{"container_fs_io_time_seconds_total", Family::counter,
+                               Family::nanoseconds, "Time that the device spent on I/O."};
+constexpr Family kDiskWeightedTime{"container_fs_io_time_weighted_seconds_total", Family::counter,
+                                   Family::nanoseconds,
+                                   "Time spent on I/O, times the requests in progress."};
+constexpr Family kDiskInFlight{"container_fs_io_current", Family::gauge, Family::count,
+                               "Requests in progress."};
+constexpr Family kBlkioUsage{"container_blkio_device_usage_total", Family::counter, Family::count,
+                             "Bytes of I/O, for each kind of operation."};
+
+/// In the order of io.stat.
+constexpr auto kIoCostFamilies = std::to_array<Family>({
+    {"container_fs_io_cost_usage_seconds_total", Family::counter, Family::nanoseconds,
+     "Device time that the I/O cost model charged."},
+    {"container_fs_io_cost_wait_seconds_total", Family::counter, Family::nanoseconds,
+     "Time spent waiting for I/O cost budget."},
+    {"container_fs_io_cost_indebt_seconds_total", Family::counter, Family::nanoseconds,
+     "Time spent with the I/O cost budget overdrawn."},
+    {"container_fs_io_cost_indelay_seconds_total", Family::counter, Family::nanoseconds,
+     "Time that tasks were delayed to repay that debt."},
+});
 
 constexpr auto kBlkioOperations =
     std::to_array<std::string_view>({"Read", "Write", "Total", "Sync", "Async", "Discard"});
@@ -18,7 +56,7 @@ constexpr auto kIoStatKeys = std::to_array<std::string_view>(
 struct BlkioSet {
   std::string_view prefix;
   std::string_view suffix;
-  bool has_times;  ///< and merges and queue lengths
+  bool has_times;  ///< it also has service times, merges and queue lengths
 };
 constexpr auto kBlkioSets = std::to_array<BlkioSet>({
     {"blkio.bfq.", "_recursive", true},
@@ -50,12 +88,14 @@ struct DeviceLabels {
   std::array<LabelSet, kBlkioOperations.size()> by_operation;
 };
 
-/// One scrape's work. Some series have several sources, which count differently. So one that
-/// fails, unlike one that is missing, is never replaced by the next.
+/// One scrape's work. Some series have several possible sources, which count differently. A
+/// missing source is replaced by the next, but a failed one is not, or the counter would jump.
 class DiskIoScrape {
  public:
-  DiskIoScrape(CgroupValues& values, Faults& faults, BlockDevices devices)
-      : values_(values), faults_(faults), devices_(std::move(devices)) {}
+  explicit DiskIoScrape(StatsContext& context)
+      : values_(context.values),
+        faults_(context.faults),
+        devices_(context.settings.paths.sysfs, context.proc) {}
 
   /// The root has the host's own figures for each filesystem's device.
   void add_filesystems(const CgroupSamples& root, MountTable& mounts) {
@@ -97,13 +137,13 @@ class DiskIoScrape {
     }
   }
 
-  /// The root's files take in every cgroup, so a set that lists no device there is empty anywhere.
-  void find_sets_in_use(const Cgroup& root, bool root_takes_in_all) {
+  /// The root's files include every cgroup's I/O, so a set that is empty there is empty everywhere.
+  void find_sets_in_use(const Cgroup& root, bool root_includes_all) {
     for (const BlkioSet& set : kBlkioSets) {
       const Listing listing =
-          root_takes_in_all ? read_v1(root, set, "io_service_bytes") : Listing::unknown;
+          root_includes_all ? read_v1(root, set, "io_service_bytes") : Listing::unknown;
       if (listing != Listing::none) sets_.push_back(&set);
-      if (listing == Listing::devices && !set.has_times) break;  // the throttler's has them all
+      if (listing == Listing::devices && !set.has_times) break;  // the throttler lists every device
     }
   }
 
@@ -191,37 +231,25 @@ class DiskIoScrape {
   std::vector<DeviceValues> read_;
 };
 
-class DiskIoCollector final : public Collector {
- public:
-  explicit DiskIoCollector(StatsContext& context) : context_(context), values_(context) {}
-
-  void collect(const Scrape& scrape) override {
-    DiskIoScrape work(values_, context_.faults, {context_.settings.paths.sysfs, context_.proc});
-    const Hierarchy* hierarchy = context_.files.mounts().of(Controller::blkio);
-    const bool v1 = hierarchy != nullptr && !hierarchy->v2;
-    if (v1) work.find_sets_in_use(context_.tree.root(), hierarchy->real);
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      const Cgroup& cgroup = samples.cgroup;
-      if (cgroup.is_root() && context_.settings.collects("filesystem")) {
-        work.add_filesystems(samples, context_.mount_table);
-      }
-      if (v1) {
-        work.add_v1(samples);
-      } else {
-        work.add_v2(samples);
-      }
+void collect_diskio(StatsContext& context, const Scrape& scrape) {
+  DiskIoScrape work(context);
+  const Hierarchy* hierarchy = context.files.mounts().of(Controller::blkio);
+  const bool v1 = hierarchy != nullptr && !hierarchy->v2;
+  if (v1) work.find_sets_in_use(context.tree.root(), hierarchy->real);
+  for (const CgroupSamples& samples : scrape.cgroups) {
+    if (samples.cgroup.is_root() && context.settings.collects("filesystem")) {
+      work.add_filesystems(samples, context.mount_table);
+    }
+    if (v1) {
+      work.add_v1(samples);
+    } else {
+      work.add_v2(samples);
     }
   }
-
- private:
-  StatsContext& context_;
-  CgroupValues values_;
-};
+}
 
 }  // namespace
 
-std::unique_ptr<Collector> make_diskio_collector(StatsContext& context) {
-  return std::make_unique<DiskIoCollector>(context);
-}
+const CollectorFactory make_diskio_collector = stateless<collect_diskio>;
 
 }  // namespace cgmeter

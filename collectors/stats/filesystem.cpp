@@ -96,8 +96,6 @@ class FilesystemCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_filesystem_collector(StatsContext& context) {
-  return std::make_unique<FilesystemCollector>(context);
-}
+const CollectorFactory make_filesystem_collector = stateful<FilesystemCollector>;
 
 }  // namespace cgmeter

@@ -70,8 +70,6 @@ class HugetlbCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_hugetlb_collector(StatsContext& context) {
-  return std::make_unique<HugetlbCollector>(context);
-}
+const CollectorFactory make_hugetlb_collector = stateful<HugetlbCollector>;
 
 }  // namespace cgmeter

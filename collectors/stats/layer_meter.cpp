@@ -17,27 +17,28 @@ constexpr std::chrono::seconds kWalkHelpAfter{10};
 constexpr size_t kMaxWalkers = 4;
 
 /// Keeps the calling thread to a tenth of a CPU.
-class WalkPace {
+class WalkThrottle {
  public:
   void step() {
-    constexpr unsigned kStepsBetweenRests = 512;
-    constexpr int kRestFactor = 9;
-    if (++steps_ % kStepsBetweenRests != 0) return;
+    constexpr unsigned kStepsBetweenSleeps = 512;
+    constexpr int kSleepFactor = 9;
+    if (++steps_ % kStepsBetweenSleeps != 0) return;
     const std::chrono::nanoseconds used = cpu_time();
-    std::this_thread::sleep_for(kRestFactor * (used - std::exchange(rested_at_, used)));
+    std::this_thread::sleep_for(kSleepFactor * (used - std::exchange(cpu_at_last_sleep_, used)));
   }
 
  private:
   unsigned steps_ = 0;
-  std::chrono::nanoseconds rested_at_ = cpu_time();
+  std::chrono::nanoseconds cpu_at_last_sleep_ = cpu_time();
 };
 
 /// The first directory is the layer. The others hold logs, and add only their bytes.
 Result<DiskUsage> measure_layer(const std::vector<std::string>& directories,
-                                const std::string& rootfs, const std::function<bool()>& carry_on) {
-  auto layer = measure_disk_usage(directories.front(), rootfs, carry_on);
+                                const std::string& rootfs,
+                                const std::function<bool()>& keep_going) {
+  auto layer = measure_disk_usage(directories.front(), rootfs, keep_going);
   for (size_t i = 1; layer && i < directories.size(); ++i) {
-    const auto logs = measure_disk_usage(directories[i], rootfs, carry_on);
+    const auto logs = measure_disk_usage(directories[i], rootfs, keep_going);
     if (logs) layer->bytes += logs->bytes;
   }
   return layer;
@@ -63,7 +64,7 @@ struct LayerMeter::Shared {
   Clock::time_point progress;
 
   void work() {
-    WalkPace pace;
+    WalkThrottle throttle;
     std::unique_lock lock(mutex);
     while (!waiting.empty()) {
       const std::shared_ptr<Layer> layer = std::move(waiting.front());
@@ -71,7 +72,7 @@ struct LayerMeter::Shared {
       if (!layer->wanted) continue;
       lock.unlock();
       const auto measured = measure_layer(layer->directories, rootfs, [&] {
-        pace.step();
+        throttle.step();
         return layer->wanted.load();
       });
       lock.lock();
@@ -107,7 +108,7 @@ std::optional<DiskUsage> LayerMeter::latest(const Cgroup& cgroup,
     layer->pending = true;
     shared_->waiting.push_back(layer);
   }
-  // A layer that is not mounted here, or is closed to us, is simply unknown.
+  // A layer that is not mounted here, or that we may not read, is simply unknown.
   const auto error = std::exchange(layer->error, std::nullopt);
   if (error && error->code != ENOENT && error->code != EACCES)
     faults_.count(Fault::layer_walk, *error);

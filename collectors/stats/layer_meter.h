@@ -19,10 +19,10 @@ class LayerMeter {
   LayerMeter& operator=(const LayerMeter&) = delete;
   ~LayerMeter();
 
-  /// The latest measurement, if there is one yet. Orders the next when it is due.
+  /// The latest measurement, if there is one yet. Queues the next when it is due.
   std::optional<DiskUsage> latest(const Cgroup& cgroup,
                                   const std::vector<std::string>& directories);
-  /// Starts on what has been ordered.
+  /// Starts a thread for the queued measurements, if they need one.
   void dispatch();
   void forget(const Cgroup& cgroup);
 

@@ -22,27 +22,22 @@ double health_value(const Container* container) {
   return container->health == Container::Health::healthy ? 1 : 0;
 }
 
-class LifecycleCollector final : public Collector {
- public:
-  void collect(const Scrape& scrape) override {
-    const Number now = unix_seconds(scrape.reading.time());
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      const Cgroup& cgroup = samples.cgroup;
-      const Container* container = cgroup.container.get();
-      const Number created = container != nullptr ? unix_seconds(container->created) : Number{};
+void collect_lifecycle(StatsContext& /*context*/, const Scrape& scrape) {
+  const Number now = unix_seconds(scrape.reading.time());
+  for (const CgroupSamples& samples : scrape.cgroups) {
+    const Cgroup& cgroup = samples.cgroup;
+    const Container* container = cgroup.container.get();
+    const Number created = container != nullptr ? unix_seconds(container->created) : Number{};
 
-      samples.add(kLastSeen, now);
-      samples.add(kStartTime, unix_seconds(cgroup.identity->start_time));
-      samples.add(kCreationTime, created ? created : unix_seconds(cgroup.created));
-      samples.add_real(kHealth, health_value(container));
-    }
+    samples.add(kLastSeen, now);
+    samples.add(kStartTime, unix_seconds(cgroup.identity->start_time));
+    samples.add(kCreationTime, created ? created : unix_seconds(cgroup.created));
+    samples.add_real(kHealth, health_value(container));
   }
-};
+}
 
 }  // namespace
 
-std::unique_ptr<Collector> make_lifecycle_collector(StatsContext& /*context*/) {
-  return std::make_unique<LifecycleCollector>();
-}
+const CollectorFactory make_lifecycle_collector = stateless<collect_lifecycle>;
 
 }  // namespace cgmeter

@@ -113,8 +113,6 @@ class MachineCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_machine_collector(StatsContext& context) {
-  return std::make_unique<MachineCollector>(context);
-}
+const CollectorFactory make_machine_collector = stateful<MachineCollector>;
 
 }  // namespace cgmeter

@@ -44,7 +44,7 @@ constexpr Family kRefaultAnon{"container_memory_workingset_refault_anon_total", 
                               Family::count,
                               "Anonymous pages that were needed again after reclaim."};
 
-/// One series, and the key in memory.stat that it comes from. On v1 the keys with "total_" take in
+/// One series, and the key in memory.stat that it comes from. On v1 the keys with "total_" include
 /// the descendants, as every key does on v2.
 struct StatSeries {
   std::string_view v1_key;
@@ -80,7 +80,7 @@ const auto kStatSeries = std::to_array<StatSeries>({
      &kPageFaults,
      {{"failure_type", "pgmajfault"}, {"scope", "hierarchy"}}},
 });
-// Places in kStatSeries.
+// Indexes in kStatSeries.
 constexpr size_t kCacheSeries = 0;
 constexpr size_t kRssSeries = 1;
 constexpr size_t kInactiveFileSeries = 2;
@@ -163,13 +163,11 @@ class MemoryCollector final : public Collector {
   ProcFiles& proc_;
   bool v2_;
   std::vector<std::string_view> keys_;
-  std::vector<std::pair<const StatSeries*, size_t>> wanted_;  // each with its place in keys_
+  std::vector<std::pair<const StatSeries*, size_t>> wanted_;  // each with its index in keys_
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_memory_collector(StatsContext& context) {
-  return std::make_unique<MemoryCollector>(context);
-}
+const CollectorFactory make_memory_collector = stateful<MemoryCollector>;
 
 }  // namespace cgmeter

@@ -28,7 +28,7 @@ constexpr std::array kInterfaceFamilies{&kReceivedBytes, &kReceivedPackets, &kRe
                                         &kReceiveDrops,  &kSentBytes,       &kSentPackets,
                                         &kSendErrors,    &kSendDrops};
 
-/// A container can make as many as it likes, and each of its samples has all its labels.
+/// A container can create any number of interfaces, and each sample repeats all of its labels.
 constexpr size_t kMostInterfaces = 256;
 
 /// Loopback, and the host's ends of containers' links, whose traffic the containers report.
@@ -44,16 +44,16 @@ class NetworkCollector final : public Collector {
       : faults_(context.faults), namespaces_(context.namespaces), proc_(context.proc) {}
 
   void collect(const Scrape& scrape) override {
-    const std::set<int> crowded_before = std::exchange(crowded_, {});
+    const std::set<int> over_limit_before = std::exchange(over_limit_, {});
     for (const NetworkNamespace& network : namespaces_.of(scrape)) {
       interfaces_.clear();
       proc_.parsed(proc_.of_process(network.pid, "net/dev"),
                    [&](std::string_view text) { return parse_net_dev(text, interfaces_); });
       std::erase_if(interfaces_, [](const auto& each) { return is_internal_interface(each.name); });
-      if (!network.is_hosts && interfaces_.size() > kMostInterfaces) {
-        keep_only_the_first();
-        crowded_.insert(network.pid);
-        if (!crowded_before.contains(network.pid)) report_limit();
+      if (!network.is_host && interfaces_.size() > kMostInterfaces) {
+        truncate_interfaces();
+        over_limit_.insert(network.pid);
+        if (!over_limit_before.contains(network.pid)) report_limit();
       }
       for (const auto& [name, counts] : interfaces_) {
         const LabelSet labels{{"interface", name}};
@@ -65,9 +65,8 @@ class NetworkCollector final : public Collector {
   }
 
  private:
-  /// The kernel lists them by index or by hash. The first by name stay the same from one scrape to
-  /// the next.
-  void keep_only_the_first() {
+  /// Keeps the first by name, since the kernel's order can change from one scrape to the next.
+  void truncate_interfaces() {
     std::ranges::nth_element(interfaces_, interfaces_.begin() + kMostInterfaces, {},
                              &InterfaceCounters::name);
     interfaces_.resize(kMostInterfaces);
@@ -84,13 +83,11 @@ class NetworkCollector final : public Collector {
   NetworkNamespaces& namespaces_;
   ProcFiles& proc_;
   std::vector<InterfaceCounters> interfaces_;
-  std::set<int> crowded_;  // a process of each namespace that is past the limit
+  std::set<int> over_limit_;  // a process of each namespace that is past the limit
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_network_collector(StatsContext& context) {
-  return std::make_unique<NetworkCollector>(context);
-}
+const CollectorFactory make_network_collector = stateful<NetworkCollector>;
 
 }  // namespace cgmeter

@@ -11,7 +11,7 @@ namespace cgmeter {
 struct NetworkNamespace {
   int pid = 0;                                ///< a process in it
   std::vector<const CgroupSamples*> cgroups;  ///< the cgroups that report it
-  bool is_hosts = false;
+  bool is_host = false;
 
   void add(const Family& family, uint64_t value, const LabelSet& labels) const {
     for (const CgroupSamples* samples : cgroups) samples->add(family, value, labels);

@@ -1,6 +1,4 @@
-#include <fmt/core.h>
-
-#include <iterator>
+#include <unistd.h>
 
 #include "collectors/stats/context.h"
 
@@ -10,37 +8,26 @@ namespace {
 constexpr Family kNumaPages{"container_memory_numa_pages", Family::gauge, Family::count,
                             "Pages of memory on each NUMA node."};
 
-class NumaCollector final : public Collector {
- public:
-  explicit NumaCollector(StatsContext& context)
-      : values_(context), page_bytes_(static_cast<uint64_t>(::sysconf(_SC_PAGESIZE))) {}
-
-  void collect(const Scrape& scrape) override {
-    // v2 counts in bytes, and always with the descendants.
-    const bool v2 = values_.is_v2(Controller::memory);
-    const auto parse = [&](std::string_view text) { return parse_numa_stat(text, amounts_); };
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      const Cgroup& cgroup = samples.cgroup;
-      if (!values_.statistic(cgroup, Controller::memory, "memory.numa_stat", parse)) continue;
-      for (const NumaAmount& entry : amounts_) {
-        const LabelSet labels{{"node", std::to_string(entry.node)},
-                              {"scope", v2 || entry.hierarchical ? "hierarchy" : "container"},
-                              {"type", entry.type}};
-        samples.add(kNumaPages, v2 ? entry.amount / page_bytes_ : entry.amount, labels);
-      }
+void collect_numa(StatsContext& context, const Scrape& scrape) {
+  const auto page_bytes = static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
+  std::vector<NumaAmount> amounts;
+  // v2 counts in bytes, and always with the descendants.
+  const bool v2 = context.values.is_v2(Controller::memory);
+  const auto parse = [&](std::string_view text) { return parse_numa_stat(text, amounts); };
+  for (const CgroupSamples& samples : scrape.cgroups) {
+    if (!context.values.statistic(samples.cgroup, Controller::memory, "memory.numa_stat", parse))
+      continue;
+    for (const NumaAmount& entry : amounts) {
+      const LabelSet labels{{"node", std::to_string(entry.node)},
+                            {"scope", v2 || entry.hierarchical ? "hierarchy" : "container"},
+                            {"type", entry.type}};
+      samples.add(kNumaPages, v2 ? entry.amount / page_bytes : entry.amount, labels);
     }
   }
-
- private:
-  CgroupValues values_;
-  uint64_t page_bytes_;
-  std::vector<NumaAmount> amounts_;
-};
+}
 
 }  // namespace
 
-std::unique_ptr<Collector> make_numa_collector(StatsContext& context) {
-  return std::make_unique<NumaCollector>(context);
-}
+const CollectorFactory make_numa_collector = stateless<collect_numa>;
 
 }  // namespace cgmeter

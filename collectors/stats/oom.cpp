@@ -11,11 +11,11 @@ constexpr std::string_view kSubtreeEvents = "memory.events";
 constexpr std::string_view kPopulationEvents = "cgroup.events";
 
 constexpr std::chrono::milliseconds kSoonAfterAlarm{5};
-constexpr std::chrono::milliseconds kLongAfterAlarm{200};  // the kernel's report comes first
+constexpr std::chrono::milliseconds kLongAfterAlarm{200};  // it logs its report, then kills
 constexpr int kRoundPauseFactor = 20;  // a storm of kills takes at most 5% of a CPU
 
-/// oom_kill in memory.events, memory.oom_control or /proc/vmstat, in the first place. The other
-/// keys show that a file from before Linux 4.13, which lacks it, is sound.
+/// The first value is oom_kill of memory.events, memory.oom_control or /proc/vmstat. Before Linux
+/// 4.13 that key is missing, and the others then show that the file is not garbled.
 std::optional<std::array<Number, 4>> parse_oom_kills(std::string_view text) {
   constexpr auto kKeys =
       std::to_array<std::string_view>({"oom_kill", "oom", "under_oom", "pgfault"});
@@ -24,8 +24,8 @@ std::optional<std::array<Number, 4>> parse_oom_kills(std::string_view text) {
   return values;
 }
 
-/// Reads a cgroup's own count when the kernel announces something, and all counts when the host's
-/// has moved.
+/// Reads a cgroup's own count when the kernel signals a change, and every count (a round) when the
+/// host's count has risen.
 class OomCollector final : public Collector {
  public:
   explicit OomCollector(StatsContext& context)
@@ -35,21 +35,21 @@ class OomCollector final : public Collector {
         values_(context),
         proc_(context.proc),
         v2_(values_.is_v2(Controller::memory)),
-        alarm_(mounts_, context.loop, [this] { ring(); }),
+        alarm_(mounts_, context.loop, [this] { on_alarm(); }),
         check_(context.loop, [this] { check(); }),
         soon_after_alarm_(context.loop, [this] { check(); }),
         long_after_alarm_(context.loop, [this] { check(); }) {}
 
   void added(const Cgroup& cgroup) override {
-    follow(cgroup);
+    watch(cgroup);
     if (cgroup.is_root()) check_.arm({});
   }
 
   void changed(const Cgroup& cgroup, std::string_view file) override {
     if (file.empty()) {
-      follow(cgroup);
+      watch(cgroup);
     } else if (file == "cgroup.subtree_control" && v2_) {
-      for (const auto& [name, child] : cgroup.children) follow(*child);
+      for (const auto& [name, child] : cgroup.children) watch(*child);
     } else if (file == kOwnEvents || file == kPopulationEvents ||
                (file == kSubtreeEvents && !has_own_events_)) {
       read_own(cgroup);
@@ -67,25 +67,25 @@ class OomCollector final : public Collector {
   void collect(const Scrape& scrape) override {
     const Number host_kills = read_host_kills();
     const Hierarchy* memory = mounts_.of(Controller::memory);
-    const bool stood_still = host_kills && host_kills == host_kills_ && proc_.real() &&
-                             memory != nullptr && memory->real;
-    if (std::exchange(read_failed_, false) || !stood_still || unsettled_)
+    const bool no_new_kills = host_kills && host_kills == host_kills_ && proc_.real() &&
+                              memory != nullptr && memory->real;
+    if (std::exchange(read_failed_, false) || !no_new_kills || unsettled_)
       run_round(host_kills, false);
     for (const CgroupSamples& samples : scrape.cgroups) {
       const Cgroup& cgroup = samples.cgroup;
       // Without inotify, nothing tells that the controller has been turned on.
-      if (stood_still && (!v2_ || is_unwatched(cgroup)) && !ledger_.kills(cgroup)) read_own(cgroup);
+      if (no_new_kills && (!v2_ || is_unwatched(cgroup)) && !ledger_.kills(cgroup))
+        read_own(cgroup);
       samples.add(kOomKills, ledger_.kills(cgroup));
     }
     for (const CgroupSamples& samples : scrape.lingering) {
-      const Cgroup& cgroup = samples.cgroup;
-      const Number kills = ledger_.kills(cgroup);
+      const Number kills = ledger_.kills(samples.cgroup);
       if (kills > 0U) samples.add(kOomKills, kills);
     }
   }
 
  private:
-  void follow(const Cgroup& cgroup) {
+  void watch(const Cgroup& cgroup) {
     if (!values_.has(cgroup, Controller::memory)) return;
     if (v2_) {
       tree_.subscribe(cgroup, Controller::memory, kOwnEvents);
@@ -133,7 +133,7 @@ class OomCollector final : public Collector {
             cgroup.directories.at(*index).inode == kKernelRootInode);
   }
 
-  void ring() {
+  void on_alarm() {
     check_.arm({});
     soon_after_alarm_.arm(kSoonAfterAlarm);
     long_after_alarm_.arm(kLongAfterAlarm);
@@ -142,7 +142,7 @@ class OomCollector final : public Collector {
   void check() {
     const Number host_kills = read_host_kills();
     if (host_kills == host_kills_ && !unsettled_) {
-      ledger_.clear_departed();
+      ledger_.clear_removed();
     } else if (const auto now = Clock::now(); now < next_round_) {
       check_.arm(next_round_ - now);
     } else {
@@ -162,17 +162,17 @@ class OomCollector final : public Collector {
       }
       read_own(cgroup);
     });
-    const bool in_doubt = ledger_.settle(tree_.root(), began, tree_is_current);
-    // The host's count moves first, so a round that follows at once can be too early.
-    const bool just_moved = host_kills_ && host_kills != host_kills_;
+    const bool any_pending = ledger_.settle(tree_.root(), began, tree_is_current);
+    // The host's count rises first, so a round that follows at once can be too early.
+    const bool just_rose = host_kills_ && host_kills != host_kills_;
     host_kills_ = host_kills;
-    unsettled_ = in_doubt || just_moved;
+    unsettled_ = any_pending || just_rose;
     const auto ended = Clock::now();
     if (tree_is_current) next_round_ = ended + kRoundPauseFactor * (ended - began);
     if (unsettled_) {
-      check_.arm(OomLedger::kDoubtTime);
+      check_.arm(OomLedger::kGracePeriod);
     } else {
-      ledger_.clear_departed();
+      ledger_.clear_removed();
     }
   }
 
@@ -196,8 +196,6 @@ class OomCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_oom_collector(StatsContext& context) {
-  return std::make_unique<OomCollector>(context);
-}
+const CollectorFactory make_oom_collector = stateful<OomCollector>;
 
 }  // namespace cgmeter

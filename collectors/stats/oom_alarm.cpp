@@ -6,16 +6,16 @@
 
 namespace cgmeter {
 
-OomAlarm::OomAlarm(const Mounts& mounts, EventLoop& loop, EventLoop::Callback ring)
+OomAlarm::OomAlarm(const Mounts& mounts, EventLoop& loop, EventLoop::Callback on_alarm)
     : mounts_(mounts) {
   const Hierarchy* memory = mounts.of(Controller::memory);
   if (memory == nullptr || memory->v2 || !memory->real) return;
   event_ = Fd(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!event_) return;
-  watch_.emplace(loop, event_.get(), [this, ring = std::move(ring)] {
+  watch_.emplace(loop, event_.get(), [this, on_alarm = std::move(on_alarm)] {
     eventfd_t ignored = 0;
     ::eventfd_read(event_.get(), &ignored);
-    ring();
+    on_alarm();
   });
 }
 
@@ -25,7 +25,7 @@ void OomAlarm::watch(const Cgroup& cgroup) {
   const uint64_t inode = cgroup.directories.at(*index).inode;
   if (inode == 0 || std::exchange(registered_[&cgroup], inode) == inode) return;
 
-  // A failure is no fault: the host's count still tells of the kill when the cgroup is removed.
+  // A failure is not reported: the host's count still reveals the kill.
   const int root = mounts_.hierarchies()[*index].root.get();
   const std::string path = cgroup.relative_path();
   const Fd control(::openat(root, (path + "/cgroup.event_control").c_str(), O_WRONLY | O_CLOEXEC));

@@ -9,12 +9,12 @@
 
 namespace cgmeter {
 
-/// v1's notice that a cgroup is out of memory: one eventfd, registered with every cgroup. The
+/// v1's notification that a cgroup is out of memory: one eventfd, registered with every cgroup. The
 /// kernel signals it before it kills, and also when a cgroup is removed. Does nothing on v2 or on
 /// a read-only mount.
 class OomAlarm {
  public:
-  OomAlarm(const Mounts& mounts, EventLoop& loop, EventLoop::Callback ring);
+  OomAlarm(const Mounts& mounts, EventLoop& loop, EventLoop::Callback on_alarm);
 
   /// Asking again is harmless.
   void watch(const Cgroup& cgroup);

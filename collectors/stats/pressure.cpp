@@ -29,35 +29,24 @@ constexpr auto kPressureResources = std::to_array<PressureResource>({
       "Time in which every task with work waited for I/O."}},
 });
 
-class PressureCollector final : public Collector {
- public:
-  explicit PressureCollector(StatsContext& context) : values_(context), proc_(context.proc) {}
-
-  void collect(const Scrape& scrape) override {
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      const Cgroup& cgroup = samples.cgroup;
-      for (const PressureResource& resource : kPressureResources) {
-        auto pressure =
-            values_.statistic(cgroup, Controller::unified, resource.cgroup_file, parse_pressure);
-        if (!pressure && cgroup.is_root()) {
-          pressure = proc_.parsed(resource.host_file, parse_pressure);
-        }
-        if (!pressure) continue;
-        samples.add_microseconds(*resource.some, pressure->some_us);
-        samples.add_microseconds(resource.full, pressure->full_us);
+void collect_pressure(StatsContext& context, const Scrape& scrape) {
+  for (const CgroupSamples& samples : scrape.cgroups) {
+    const Cgroup& cgroup = samples.cgroup;
+    for (const PressureResource& resource : kPressureResources) {
+      auto pressure = context.values.statistic(cgroup, Controller::unified, resource.cgroup_file,
+                                               parse_pressure);
+      if (!pressure && cgroup.is_root()) {
+        pressure = context.proc.parsed(resource.host_file, parse_pressure);
       }
+      if (!pressure) continue;
+      samples.add_microseconds(*resource.some, pressure->some_us);
+      samples.add_microseconds(resource.full, pressure->full_us);
     }
   }
-
- private:
-  CgroupValues values_;
-  ProcFiles& proc_;
-};
+}
 
 }  // namespace
 
-std::unique_ptr<Collector> make_pressure_collector(StatsContext& context) {
-  return std::make_unique<PressureCollector>(context);
-}
+const CollectorFactory make_pressure_collector = stateless<collect_pressure>;
 
 }  // namespace cgmeter

@@ -43,7 +43,8 @@ class SchedstatCollector final : public Collector {
       samples.add(kSchedWait, total.wait_ns);
       samples.add(kSchedPeriods, total.periods);
     }
-    // One that was missed, for a fault or a filter, must not be counted from its birth again.
+    // Forget only threads that have exited. A thread that was skipped, for a fault or a filter,
+    // would otherwise be counted from its start again.
     std::erase_if(threads_, [&](const auto& entry) {
       return entry.second.round != round_ &&
              ::faccessat(proc_.root(), proc_.of_process(entry.first, ""), F_OK, 0) != 0 &&
@@ -58,7 +59,7 @@ class SchedstatCollector final : public Collector {
     Schedstat latest;
   };
 
-  /// Totals take only what is new, so they keep the time of threads that exit or move away.
+  /// Adds only the increase, so that totals keep the time of threads that exit or move away.
   void add_progress(Thread& thread, const Schedstat& now, Schedstat& total) const {
     // On v1 a thread can be in two cgroups, through different hierarchies.
     if (std::exchange(thread.round, round_) != round_) {
@@ -82,8 +83,6 @@ class SchedstatCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_schedstat_collector(StatsContext& context) {
-  return std::make_unique<SchedstatCollector>(context);
-}
+const CollectorFactory make_schedstat_collector = stateful<SchedstatCollector>;
 
 }  // namespace cgmeter

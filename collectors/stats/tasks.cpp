@@ -19,41 +19,29 @@ const auto kTaskStates = std::to_array<TaskState>({
 
 /// Netlink's CGROUPSTATS would take one call for a v1 cgroup, but since Linux 6.1 it misses every
 /// task in a freezable sleep, such as nanosleep or a futex.
-class TasksCollector final : public Collector {
- public:
-  explicit TasksCollector(StatsContext& context)
-      : processes_(context.processes), proc_(context.proc) {}
-
-  void collect(const Scrape& scrape) override {
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      const Cgroup& cgroup = samples.cgroup;
-      const ProcessTable::Pids* threads = processes_.threads(scrape, cgroup);
-      if (threads == nullptr) continue;
-      std::array<uint64_t, kTaskStates.size()> counts{};
-      bool seen = threads->empty();
-      for (const int tid : *threads) {
-        const auto letter = proc_.parsed_short(proc_.of_thread(tid, "stat"), parse_task_state);
-        if (!letter) continue;
-        seen = true;
-        for (size_t i = 0; i < counts.size(); ++i) {
-          if (kTaskStates.at(i).letters.find(*letter) != std::string_view::npos) ++counts.at(i);
-        }
-      }
-      for (size_t i = 0; seen && i < counts.size(); ++i) {
-        samples.add(kTasksState, counts.at(i), kTaskStates.at(i).labels);
+void collect_tasks(StatsContext& context, const Scrape& scrape) {
+  for (const CgroupSamples& samples : scrape.cgroups) {
+    const ProcessTable::Pids* threads = context.processes.threads(scrape, samples.cgroup);
+    if (threads == nullptr) continue;
+    std::array<uint64_t, kTaskStates.size()> counts{};
+    bool seen = threads->empty();
+    for (const int tid : *threads) {
+      const auto letter =
+          context.proc.parsed_short(context.proc.of_thread(tid, "stat"), parse_task_state);
+      if (!letter) continue;
+      seen = true;
+      for (size_t i = 0; i < counts.size(); ++i) {
+        if (kTaskStates.at(i).letters.find(*letter) != std::string_view::npos) ++counts.at(i);
       }
     }
+    for (size_t i = 0; seen && i < counts.size(); ++i) {
+      samples.add(kTasksState, counts.at(i), kTaskStates.at(i).labels);
+    }
   }
-
- private:
-  ProcessTable& processes_;
-  ProcFiles& proc_;
-};
+}
 
 }  // namespace
 
-std::unique_ptr<Collector> make_tasks_collector(StatsContext& context) {
-  return std::make_unique<TasksCollector>(context);
-}
+const CollectorFactory make_tasks_collector = stateless<collect_tasks>;
 
 }  // namespace cgmeter

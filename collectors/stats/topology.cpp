@@ -133,8 +133,6 @@ class TopologyCollector final : public Collector {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_topology_collector(StatsContext& context) {
-  return std::make_unique<TopologyCollector>(context);
-}
+const CollectorFactory make_topology_collector = stateful<TopologyCollector>;
 
 }  // namespace cgmeter

@@ -13,33 +13,22 @@ constexpr auto kUdpTables = std::to_array<std::pair<std::string_view, Family>>({
       "UDP sockets of IPv6, their drops and their queued bytes."}},
 });
 
-class UdpCollector final : public Collector {
- public:
-  explicit UdpCollector(StatsContext& context)
-      : namespaces_(context.namespaces), proc_(context.proc) {}
-
-  void collect(const Scrape& scrape) override {
-    for (const NetworkNamespace& network : namespaces_.of(scrape)) {
-      for (const auto& [file, family] : kUdpTables) {
-        const auto table = proc_.parsed(proc_.of_process(network.pid, file), parse_socket_table);
-        if (!table) continue;
-        network.add(family, table->sockets, {{"udp_state", "listen"}});
-        network.add(family, table->drops, {{"udp_state", "dropped"}});
-        network.add(family, table->receive_queue_bytes, {{"udp_state", "rxqueued"}});
-        network.add(family, table->transmit_queue_bytes, {{"udp_state", "txqueued"}});
-      }
+void collect_udp(StatsContext& context, const Scrape& scrape) {
+  for (const NetworkNamespace& network : context.namespaces.of(scrape)) {
+    for (const auto& [file, family] : kUdpTables) {
+      const auto table =
+          context.proc.parsed(context.proc.of_process(network.pid, file), parse_socket_table);
+      if (!table) continue;
+      network.add(family, table->sockets, {{"udp_state", "listen"}});
+      network.add(family, table->drops, {{"udp_state", "dropped"}});
+      network.add(family, table->receive_queue_bytes, {{"udp_state", "rxqueued"}});
+      network.add(family, table->transmit_queue_bytes, {{"udp_state", "txqueued"}});
     }
   }
-
- private:
-  NetworkNamespaces& namespaces_;
-  ProcFiles& proc_;
-};
+}
 
 }  // namespace
 
-std::unique_ptr<Collector> make_udp_collector(StatsContext& context) {
-  return std::make_unique<UdpCollector>(context);
-}
+const CollectorFactory make_udp_collector = stateless<collect_udp>;
 
 }  // namespace cgmeter

@@ -35,7 +35,7 @@ struct OomHost {
   }
 
   /// Returns whether a kill is in doubt.
-  bool round(Clock::duration pause = OomLedger::kDoubtTime) {
+  bool round(Clock::duration pause = OomLedger::kGracePeriod) {
     ledger.begin_round();
     for (const auto& [cgroup, kills] : subtree) ledger.set_subtree(*cgroup, kills);
     for_each_cgroup(root, [&](const Cgroup& cgroup) { ledger.set_own(cgroup, own[&cgroup]); });
