@@ -59,7 +59,7 @@ TEST_CASE_METHOD(Controllers,
   CHECK(metrics.value(family, {{"id", cgroups.id()}}) == 0);
 }
 
-TEST_CASE_METHOD(Controllers, "throttling and pressure are the kernel's") {
+TEST_CASE_METHOD(Controllers, "throttling follows the quota, and waiting shows as pressure") {
   set("work", "cpu.max", "25000 100000");
   Daemon daemon({cgroups.only()});
   const Workload throttled(cgroups, "work");
@@ -72,6 +72,7 @@ TEST_CASE_METHOD(Controllers, "throttling and pressure are the kernel's") {
   CHECK(metrics.value("container_spec_cpu_quota", work) == 25000);
   CHECK(metrics.value("container_spec_cpu_period", work) == 100000);
   const double used = metrics.value("container_cpu_usage_seconds_total", work);
+  CHECK(used >= 0.15);  // its own, and about as much for the rival
   CHECK(metrics.value("container_cpu_cfs_throttled_periods_total", work) ==
         Approx(used / 0.025).margin(2));
   CHECK(metrics.value("container_cpu_cfs_throttled_seconds_total", work) ==

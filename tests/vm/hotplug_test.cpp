@@ -32,7 +32,7 @@ TEST_CASE("counting resumes on a CPU that returns, and no total falls") {
     work.pin_to(1);
     work.spin(std::chrono::milliseconds(150));
     faults += work.touch(500).page_faults;
-    truth += reference.take_cycles();
+    truth += reference.take_cycles_of(std::chrono::milliseconds(150));
   };
   const auto check_totals = [&] {
     const Metrics metrics = daemon.scrape();

@@ -19,6 +19,42 @@ double increase(const Metrics& after, const Metrics& before, const std::string& 
   return after.count(id, event) - before.count(id, event);
 }
 
+double enabled_seconds(const Metrics& metrics, const std::string& id, const std::string& event) {
+  return metrics.value("container_perf_events_enabled_seconds_total",
+                       {{"id", id}, {"event", event}});
+}
+
+double running_seconds(const Metrics& metrics, const std::string& id, const std::string& event) {
+  return metrics.value("container_perf_events_running_seconds_total",
+                       {{"id", id}, {"event", event}});
+}
+
+/// The share of its time for which the event has had a counter.
+double share_measured(const Metrics& metrics, const std::string& id, const std::string& event) {
+  return running_seconds(metrics, id, event) / enabled_seconds(metrics, id, event);
+}
+
+/// 24 events on a cgroup that has run for 0.2 ms in every 20, and the truth for each.
+struct ShortBursts {
+  static constexpr int kEvents = 24;
+
+  static ShortBursts run(const std::string& backend_flag, int bursts) {
+    const RealCgroups cgroups;
+    const std::string id = cgroups.make("work");
+    Pinned reference(cgroups.path("work", Controller::perf_event));
+    Daemon daemon(
+        {backend_flag, kPerfOnly, cgroups.only(), "--perf.events=" + cycle_events(kEvents)});
+    const Workload work(cgroups, "work");
+    work.pin_to(1);
+    work.bursts(bursts, 200us, 20ms);
+    return {id, daemon.scrape(), reference.take_cycles_of(bursts * 200us)};
+  }
+
+  std::string id;
+  Metrics metrics;
+  double truth;
+};
+
 }  // namespace
 
 TEST_CASE("with 12 and 24 events, on steady and bursty load, every count is within 2%") {
@@ -45,50 +81,67 @@ TEST_CASE("with 12 and 24 events, on steady and bursty load, every count is with
       daemon.scrape();
     }
     const Metrics after = daemon.scrape();
-    const double truth = reference.take_cycles();
+    const double truth = reference.take_cycles_of(3 * load.bursts * load.on);
     double worst = 0;
-    double ratios = 0;
+    double running = 0;
     for (int i = 0; i < events; ++i) {
       const double count = increase(after, before, id, cycle_name(i));
       CHECK(count == Approx(truth).epsilon(0.02));
       worst = std::max(worst, std::abs(count / truth - 1));
-      ratios += after.ratio(id, cycle_name(i));
+      running +=
+          running_seconds(after, id, cycle_name(i)) - running_seconds(before, id, cycle_name(i));
     }
-    CHECK(ratios == Approx(kGuestCounters - 1).epsilon(0.1));  // it did multiplex
+    const double enabled = enabled_seconds(after, id, "c0") - enabled_seconds(before, id, "c0");
+    CHECK(running / enabled == Approx(kGuestCounters - 1).epsilon(0.1));  // it did multiplex
     fmt::print("measured: {} backend, {} events, {}: worst error {:.2f}%\n", backend, events,
                load.name, 100 * worst);
   }
 }
 
-TEST_CASE("bursts far shorter than a rotation are not overcounted, and a shortfall shows") {
+TEST_CASE(
+    "after 40 ms in short bursts, half of 24 events are within 15% and the rest show why not") {
   FOR_EACH_BACKEND();
-  constexpr int kEvents = 24;
-  const RealCgroups cgroups;
-  const std::string id = cgroups.make("work");
-  Pinned reference(cgroups.path("work", Controller::perf_event));
-  Daemon daemon(
-      {backend_flag, kPerfOnly, cgroups.only(), "--perf.events=" + cycle_events(kEvents)});
-  const Workload work(cgroups, "work");
-  work.pin_to(1);
-  work.bursts(200, 200us, 20ms);
-  const Metrics metrics = daemon.scrape();
-  const double truth = reference.take_cycles();
+  const auto [id, metrics, truth] = ShortBursts::run(backend_flag, 200);
   double worst = 0;
+  double shares = 0;
   int hardly_ran = 0;
-  for (int i = 0; i < kEvents; ++i) {
-    const double count = metrics.count(id, cycle_name(i));
-    const double ratio = metrics.ratio(id, cycle_name(i));
-    CAPTURE(ratio);
+  for (int i = 0; i < ShortBursts::kEvents; ++i) {
+    const std::string event = cycle_name(i);
+    const double count = metrics.count(id, event);
+    const double share = share_measured(metrics, id, event);
+    CAPTURE(event, share);
+    shares += share;
+    CHECK(1e9 * enabled_seconds(metrics, id, event) > 0.85 * truth);
     CHECK(count < 1.15 * truth);
-    if (ratio < 0.05) {  // a few slivers, in which starting and stopping weigh much
+    if (share < 0.05) {  // a few slivers, in which starting and stopping weigh much
       ++hardly_ran;
       continue;
     }
     CHECK(count > 0.85 * truth);
-    worst = std::max(worst, count / truth - 1, [](double a, double b) { return a * a < b * b; });
+    worst = std::max(worst, std::abs(count / truth - 1));
   }
-  fmt::print("measured: {} backend, {} events, 0.2 ms in 20: worst error {:.2f}%, {} hardly ran\n",
-             backend, kEvents, 100 * worst, hardly_ran);
+  CHECK(shares == Approx(kGuestCounters - 1).epsilon(0.05));  // every free counter was in use
+  // Six start with a counter. The cgroup backend's events rotate only while their cgroup runs, so
+  // one more gets its turn for every 4 ms of the 40. The BPF backend's rotate all the time.
+  CHECK(hardly_ran <= (backend == "bpf" ? 0 : ShortBursts::kEvents / 2));
+  fmt::print(
+      "measured: {} backend, 24 events, 0.2 ms in 20, 40 ms in all: worst error {:.2f}%, {} hardly "
+      "ran\n",
+      backend, 100 * worst, hardly_ran);
+}
+
+TEST_CASE("after 200 ms in short bursts, all 24 events are within 10%") {
+  FOR_EACH_BACKEND();
+  const auto [id, metrics, truth] = ShortBursts::run(backend_flag, 1000);
+  double worst = 0;
+  for (int i = 0; i < ShortBursts::kEvents; ++i) {
+    const double count = metrics.count(id, cycle_name(i));
+    CAPTURE(i);
+    CHECK(count == Approx(truth).epsilon(0.1));
+    worst = std::max(worst, std::abs(count / truth - 1));
+  }
+  fmt::print("measured: {} backend, 24 events, 0.2 ms in 20, 200 ms in all: worst error {:.2f}%\n",
+             backend, 100 * worst);
 }
 
 TEST_CASE("starved events give zero and ratio 0, and afterwards the true rate") {
@@ -112,11 +165,10 @@ TEST_CASE("starved events give zero and ratio 0, and afterwards the true rate") 
     reference.take_cycles();
     work.spin(200ms);
     const Metrics freed = daemon.scrape();
-    CHECK(increase(freed, starved, id, "cycles") == Approx(reference.take_cycles()).epsilon(0.02));
+    const double truth = reference.take_cycles_of(200ms);
+    CHECK(increase(freed, starved, id, "cycles") == Approx(truth).epsilon(0.02));
     CHECK(freed.ratio(id, "cycles") > 0.9);
-    const Labels cycles{{"id", id}, {"event", "cycles"}};
-    CHECK(freed.value("container_perf_events_enabled_seconds_total", cycles) -
-              freed.value("container_perf_events_running_seconds_total", cycles) ==
+    CHECK(enabled_seconds(freed, id, "cycles") - running_seconds(freed, id, "cycles") ==
           Approx(0.3 * (round + 1)).epsilon(0.1));
     hogs.emplace(kGuestCounters - 1);
   }
@@ -141,7 +193,7 @@ TEST_CASE("every group is fresh and right in every interval, for a cgroup that w
     CAPTURE(load.count());
     if (load > 0ms) work.spin(load);
     const Metrics after = daemon.scrape();
-    const double truth = reference.take_cycles();
+    const double truth = reference.take_cycles_of(load);
     CHECK(increase(after, before, id, "cycles") == Approx(truth).epsilon(0.02));
     for (int i = 0; i < 9; ++i)
       CHECK(increase(after, before, id, cycle_name(i)) == Approx(truth).epsilon(0.02));
@@ -157,7 +209,7 @@ TEST_CASE("every group is fresh and right in every interval, for a cgroup that w
   }
 }
 
-TEST_CASE("a task four levels deep has no worse a ratio than one at the top") {
+TEST_CASE("a task four levels deep is measured 99% of the time, like one at the top") {
   FOR_EACH_BACKEND();
   const RealCgroups cgroups;
   const std::string container = container_id("kubepods/burstable/pod1", 'a');
@@ -174,8 +226,9 @@ TEST_CASE("a task four levels deep has no worse a ratio than one at the top") {
   CHECK(deep == Approx(200e6).epsilon(0.1));
   for (const std::string& id :
        {std::string("/"), top, cgroups.id(container), cgroups.id("kubepods")}) {
-    for (int i = 0; i < 3; ++i) CHECK(metrics.ratio(id, cycle_name(i)) > 0.99);
+    for (int i = 0; i < 3; ++i) CHECK(share_measured(metrics, id, cycle_name(i)) > 0.99);
   }
+  CHECK(metrics.count(top, "c0") == Approx(200e6).epsilon(0.1));
   CHECK(metrics.count(cgroups.id("kubepods"), "c0") == deep);
   CHECK(metrics.count(cgroups.id(), "c0") == Approx(deep + metrics.count(top, "c0")));
   if (backend == "cgroup") {

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -38,6 +39,15 @@ class Pinned {
       total += value[0];
     }
     return static_cast<double>(total - std::exchange(taken_, total));
+  }
+
+  /// The same, after at least that much work. Throws on far too few, as a dead reference would
+  /// agree with dead counters. A cycle is a nanosecond, but the PMU stops while the kernel rotates.
+  double take_cycles_of(std::chrono::nanoseconds work) {
+    const double cycles = take_cycles();
+    if (cycles < 0.9 * static_cast<double>(work.count()))
+      throw std::runtime_error("the reference counted only " + std::to_string(cycles));
+    return cycles;
   }
 
  private:
