@@ -19,6 +19,13 @@ Metrics counting(Daemon& daemon, const std::string& id) {
   return daemon.scrape();
 }
 
+/// Within 3%, plus `slack`; from above only where the backend can be held to that.
+void check_count(const std::string& backend, double count, double expected, double slack = 0) {
+  CHECK(expected > 0);
+  CHECK(count >= 0.97 * expected);
+  if (counts_nothing_foreign(backend)) CHECK(count <= 1.03 * expected + slack);
+}
+
 }  // namespace
 
 TEST_CASE("page faults and CPU time follow getrusage, for a cgroup that was idle at the start",
@@ -39,10 +46,8 @@ TEST_CASE("page faults and CPU time follow getrusage, for a cgroup that was idle
   const Metrics busy = daemon.scrape();
 
   const double cpu = faulting.cpu_seconds + spinning.cpu_seconds;
-  CHECK(busy.count(id, "page-faults") ==
-        Approx(faulting.page_faults + spinning.page_faults).epsilon(0.03));
-  CHECK(busy.count(id, "cpu-clock") / 1e9 >= 0.97 * cpu);
-  CHECK(busy.count(id, "cpu-clock") / 1e9 <= 1.03 * cpu + stolen.seconds());
+  check_count(backend, busy.count(id, "page-faults"), faulting.page_faults + spinning.page_faults);
+  check_count(backend, busy.count(id, "cpu-clock") / 1e9, cpu, stolen.seconds());
   CHECK(busy.ratio(id, "cpu-clock") == 1);
   CHECK(busy.value(kCpuUsage, {{"id", id}}) == Approx(cpu).epsilon(0.03));
   const double user = busy.value("container_cpu_user_seconds_total", {{"id", id}});
@@ -61,6 +66,7 @@ TEST_CASE("CPU time stands still while a workload is blocked on a socket") {
   std::this_thread::sleep_for(50ms);  // it is asleep a moment before it is off the CPU
   const Metrics before = daemon.scrape();
   CHECK(before.value(kCpuUsage, {{"id", id}}) >= 0.05);
+  CHECK(before.count(id, "cpu-clock") >= 0.97 * 50e6);
   for (int i = 0; i < 20; ++i) {
     std::this_thread::sleep_for(5ms);
     const Metrics now = daemon.scrape();
@@ -84,8 +90,7 @@ TEST_CASE("a task that never leaves its CPU is counted all the same") {
   const double before = daemon.scrape().value(kCpuUsage, {{"id", id}});
   const double clock = daemon.scrape().count(id, "cpu-clock") / 1e9;
   const double after = daemon.scrape().value(kCpuUsage, {{"id", id}});
-  CHECK(clock >= 0.97 * before);
-  CHECK(clock <= 1.03 * after + stolen.seconds());
+  check_count(backend, clock, before, 1.03 * (after - before) + stolen.seconds());
 }
 
 TEST_CASE("a parent includes descendants that are deep, filtered out or gone", "[layout]") {
@@ -98,12 +103,12 @@ TEST_CASE("a parent includes descendants that are deep, filtered out or gone", "
   double faults = Workload(cgroups, deep).touch(2000).page_faults;
   faults += Workload(cgroups, "top/hidden").touch(1000).page_faults;
   const Metrics before = daemon.scrape();
-  CHECK(before.count(cgroups.id("top"), "page-faults") == Approx(faults).epsilon(0.03));
+  check_count(backend, before.count(cgroups.id("top"), "page-faults"), faults);
   CHECK_FALSE(before.counts(cgroups.id("top/hidden"), "page-faults"));
 
   cgroups.remove("top/1");
   cgroups.remove("top/hidden");
-  CHECK(daemon.scrape().count(cgroups.id("top"), "page-faults") == Approx(faults).epsilon(0.03));
+  check_count(backend, daemon.scrape().count(cgroups.id("top"), "page-faults"), faults);
 }
 
 TEST_CASE("a removed cgroup keeps only its final counts, and a reused path starts again",
@@ -117,7 +122,7 @@ TEST_CASE("a removed cgroup keeps only its final counts, and a reused path start
   cgroups.remove("job");
 
   const Metrics lingering = daemon.scrape();
-  CHECK(lingering.count(id, "page-faults") == Approx(faults).epsilon(0.03));
+  check_count(backend, lingering.count(id, "page-faults"), faults);
   for (const Series& series : lingering.all()) {
     if (!series.labels.contains("id") || series.labels.at("id") != id) continue;
     CAPTURE(series.name);
@@ -183,8 +188,8 @@ TEST_CASE("SIGHUP reloads events and filters, and totals go on") {
   later += work.touch(1000).page_faults;
 
   const Metrics metrics = daemon.scrape();
-  CHECK(metrics.count(id, "page-faults") == Approx(first + later).epsilon(0.03));
-  CHECK(metrics.count(id, "minor-faults") == Approx(later).epsilon(0.03));
+  check_count(backend, metrics.count(id, "page-faults"), first + later);
+  check_count(backend, metrics.count(id, "minor-faults"), later);
   CHECK_FALSE(metrics.counts(id, "cs"));
 }
 

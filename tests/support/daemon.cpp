@@ -94,6 +94,10 @@ std::string backend_obstacle(const std::string& backend) {
   return "";
 }
 
+bool counts_nothing_foreign(const std::string& backend) {
+  return backend != "bpf" || std::getenv("CGMETER_BPF_SEES_EVERY_SWITCH") != nullptr;
+}
+
 void limit_capabilities(std::initializer_list<int> kept) {
   for (int capability = 0; capability < 64; ++capability) {
     if (std::count(kept.begin(), kept.end(), capability) == 0) ::prctl(PR_CAPBSET_DROP, capability);

@@ -43,6 +43,11 @@ class Daemon {
 /// Why the backend can't work here, or empty.
 std::string backend_obstacle(const std::string& backend);
 
+/// Whether a cgroup's counts can be bounded from above. Some kernels run no BPF program at certain
+/// switches, and what the outgoing task counted then goes to the next cgroup. That only ever adds.
+/// The guest of tests/vm/run has no such kernel, and says so in $CGMETER_BPF_SEES_EVERY_SWITCH.
+bool counts_nothing_foreign(const std::string& backend);
+
 /// For before_exec: leaves root only these capabilities.
 void limit_capabilities(std::initializer_list<int> kept);
 

@@ -80,6 +80,14 @@ Workload::~Workload() {
   wait_for_death();
 }
 
+double Workload::cpu_seconds() const {
+  clockid_t clock{};
+  timespec used{};
+  if (::clock_getcpuclockid(pid_, &clock) != 0 || ::clock_gettime(clock, &used) != 0)
+    throw std::runtime_error("the workload has gone");
+  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+}
+
 int Workload::wait_for_death() {
   int status = 0;
   retry_interrupted([&] { return ::waitpid(pid_, &status, 0); });

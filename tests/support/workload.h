@@ -30,6 +30,8 @@ class Workload {
 
   pid_t pid() const { return pid_; }
   void pin_to(int cpu) const { pin_process(pid_, cpu); }
+  /// All its CPU time so far, as getrusage() has it. That includes taking and answering orders.
+  double cpu_seconds() const;
 
   // These return what the order itself used.
 
