@@ -1,4 +1,5 @@
 // Debian's Prometheus as the judge.
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
@@ -11,6 +12,8 @@
 
 namespace cgmeter::test {
 namespace {
+
+using namespace std::chrono_literals;
 
 int free_loopback_port() {
   const std::string address = listen_on("127.0.0.1:0").or_throw().address;
@@ -40,6 +43,17 @@ scrape_configs: [{{job_name: cgmeter, static_configs: [{{targets: ["127.0.0.1:{}
     return std::stod(result.at(0).at("value").at(1).get<std::string>());
   }
 
+  /// Waits for a sample of `series` that is taken from now on, and returns its time in seconds.
+  double next_sample_time(const std::string& series) const {
+    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+    double time = 0;
+    REQUIRE(eventually([&] {
+      time = query("timestamp(" + series + ")").value_or(0);
+      return time > now.count();
+    }));
+    return time;
+  }
+
  private:
   int port_ = free_loopback_port();
   TempDir files_;
@@ -48,43 +62,39 @@ scrape_configs: [{{job_name: cgmeter, static_configs: [{{targets: ["127.0.0.1:{}
 
 }  // namespace
 
-TEST_CASE("Prometheus gets the right rate of a busy cgroup, and drops a removed one",
+TEST_CASE("Prometheus gets a cgroup's rate within 3% plus stolen time, and drops a removed one",
           "[prometheus]") {
   NEEDS(is_root(), "root");
   NEEDS(has_program("prometheus"), "the prometheus package");
   const RealCgroups cgroups;
   const std::string id = cgroups.make("busy");
   cgroups.make("odd \"name\\\xFF");
-  const Daemon daemon({cgroups.only()});
+  const Daemon daemon({"--perf.backend=cgroup", cgroups.only()});
   const Prometheus prometheus(daemon.port());
   const std::string usage = fmt::format(R"(container_cpu_usage_seconds_total{{id="{}"}})", id);
   const std::string clock =
       fmt::format(R"(container_perf_events_total{{id="{}",event="cpu-clock"}})", id);
-  REQUIRE(eventually([&] { return prometheus.query(usage).has_value(); }));
   {
-    // The truth is the workload's own CPU time over the same seconds. A machine whose load changes
-    // meanwhile can blur that, and then the next seconds are tried.
+    // The range runs from a sample before the work to one after it. So it holds just the CPU time
+    // that the workload reports, however a busy machine spreads that out.
     const Workload work(cgroups, "busy");
-    const auto burst = [&](int count) {
-      return work.bursts(count, std::chrono::milliseconds(10), std::chrono::milliseconds(20));
+    work.spin(200ms);  // in the totals, but not in the range
+    const double first = prometheus.next_sample_time(usage);
+    const StolenTime stolen;
+    const double cpu_seconds = work.bursts(100, 20ms, 1ms).cpu_seconds;
+    const double most_stolen = stolen.seconds();
+    const double last = prometheus.next_sample_time(usage);
+
+    const double seconds = last - first;
+    const auto rate = [&](const std::string& series) {
+      // Prometheus 3 leaves out a sample at the very start of a range.
+      const auto range = std::lround(1000 * seconds) + 2;
+      return prometheus.query(fmt::format("rate({}[{}ms] @ {:.3f})", series, range, last)).value();
     };
-    burst(30);
-    double truth = 0;
-    double by_usage = 0;
-    double by_clock = 0;
-    const bool agree = eventually([&] {
-      const StolenTime stolen;
-      const auto began = std::chrono::steady_clock::now();
-      const double cpu_seconds = burst(130).cpu_seconds;
-      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
-      truth = cpu_seconds / elapsed.count();
-      by_usage = prometheus.query("rate(" + usage + "[4s])").value_or(0);
-      by_clock = prometheus.query("rate(" + clock + "[4s]) / 1e9").value_or(0);
-      return by_usage == Approx(truth).epsilon(0.03) && by_clock >= 0.97 * truth &&
-             by_clock <= 1.03 * truth + stolen.seconds() / elapsed.count();
-    });
-    CAPTURE(truth, by_usage, by_clock);
-    CHECK(agree);
+    const double truth = cpu_seconds / seconds;
+    CHECK(rate(usage) == Approx(truth).epsilon(0.03));
+    CHECK(rate(clock) / 1e9 >= 0.97 * truth);
+    CHECK(rate(clock) / 1e9 <= 1.03 * truth + most_stolen / seconds);
   }
   CHECK(prometheus.query("resets(" + clock + "[10m])") == 0);
   CHECK(eventually([&] { return prometheus.query("count(container_last_seen)") == 3; }));
@@ -97,7 +107,9 @@ TEST_CASE("promtool objects only to names that cAdvisor gave", "[prometheus]") {
   NEEDS(has_program("promtool"), "the prometheus package");
   const Daemon daemon({"-disable_metrics=", "--perf.groups=scheduler"});
   const TempDir files;
-  const std::string scrape = files.write("scrape", daemon.get("/metrics").body);
+  const std::string body = daemon.get("/metrics").body;
+  REQUIRE(Metrics(body).has("container_cpu_usage_seconds_total"));  // nothing would pass too
+  const std::string scrape = files.write("scrape", body);
   Process promtool({"promtool", "check", "metrics"},
                    [&] { ::dup2(open_at(AT_FDCWD, scrape.c_str()).get(), STDIN_FILENO); });
   const int status = promtool.wait();
