@@ -42,13 +42,13 @@ std::string gunzip(const std::string& compressed) {
   return text;
 }
 
-/// How often any thread has been given a CPU. Nothing if one has just ended.
+/// How often any thread has been given a CPU. Nothing unless all are asleep.
 std::optional<uint64_t> times_scheduled(pid_t pid) {
   const std::string tasks = fmt::format("/proc/{}/task", pid);
   uint64_t total = 0;
   for (const std::string& task : list_directory(tasks).or_throw()) {
     const auto status = read_file(fmt::format("{}/{}/status", tasks, task));
-    if (!status) return std::nullopt;
+    if (!status || status->find("State:\tS") == std::string::npos) return std::nullopt;
     for (const std::string& line : split_list(*status, '\n')) {
       if (line.find("ctxt_switches:") != std::string::npos)
         total += std::stoull(line.substr(line.find(':') + 1));
@@ -114,13 +114,16 @@ TEST_CASE("with no scrapes and no changes, it sleeps", "[idle]") {
   const PlainTree tree(30);
   Daemon daemon({tree.flag()});
   daemon.scrape();
-  CHECK(eventually(
-      [&] {
-        const auto before = times_scheduled(daemon.pid());
-        std::this_thread::sleep_for(2s);
-        return before && times_scheduled(daemon.pid()) == before;
-      },
-      10s));
+  // The scrape's connection and threads end a moment after its reply.
+  std::optional<uint64_t> settled;
+  REQUIRE(eventually([&] {
+    settled = times_scheduled(daemon.pid());
+    std::this_thread::sleep_for(100ms);
+    return settled && times_scheduled(daemon.pid()) == settled;
+  }));
+  CHECK(*settled > 0);
+  std::this_thread::sleep_for(2s);
+  CHECK(times_scheduled(daemon.pid()) == settled);
 }
 
 TEST_CASE("SIGTERM ends it cleanly, also with a scrape under way") {
