@@ -1,6 +1,7 @@
 // The statistics collectors on a pure cgroup v2 host.
 #include <csignal>
 
+#include "base/files.h"
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
@@ -15,6 +16,12 @@ struct Controllers {
   }
   void set(const std::string& name, const std::string& file, const std::string& value) const {
     write_existing_file(cgroups.path(name, Controller::unified) + "/" + file, value);
+  }
+  /// The number after the first `key` in a file of "work".
+  double kernel_figure(const std::string& file, const std::string& key) const {
+    const std::string text =
+        read_file(cgroups.path("work", Controller::unified) + "/" + file).or_throw();
+    return std::stod(text.substr(text.find(key)).substr(key.size()));
   }
 
   RealCgroups cgroups;
@@ -59,25 +66,35 @@ TEST_CASE_METHOD(Controllers,
   CHECK(metrics.value(family, {{"id", cgroups.id()}}) == 0);
 }
 
-TEST_CASE_METHOD(Controllers, "throttling follows the quota, and waiting shows as pressure") {
+TEST_CASE_METHOD(Controllers, "throttling and pressure are the kernel's") {
   set("work", "cpu.max", "25000 100000");
   Daemon daemon({cgroups.only()});
   const Workload throttled(cgroups, "work");
-  const Workload rival(cgroups, "work");
   throttled.pin_to(1);
-  rival.pin_to(1);
-  rival.spin_forever();
-  throttled.spin(std::chrono::milliseconds(100));
+  {
+    const Workload rival(cgroups, "work");
+    rival.pin_to(1);
+    rival.spin_forever();
+    throttled.spin(std::chrono::milliseconds(100));
+  }
+  ::usleep(300'000);  // the last period ends, and then the figures stand still
   const Metrics metrics = daemon.scrape();
   CHECK(metrics.value("container_spec_cpu_quota", work) == 25000);
   CHECK(metrics.value("container_spec_cpu_period", work) == 100000);
-  const double used = metrics.value("container_cpu_usage_seconds_total", work);
-  CHECK(used >= 0.15);  // its own, and about as much for the rival
-  CHECK(metrics.value("container_cpu_cfs_throttled_periods_total", work) ==
-        Approx(used / 0.025).margin(2));
-  CHECK(metrics.value("container_cpu_cfs_throttled_seconds_total", work) ==
-        Approx(3 * used).margin(0.15));
-  CHECK(metrics.value("container_pressure_cpu_waiting_seconds_total", work) > 0.1);
+  const auto check_figure = [&](const char* family, double kernels, double least) {
+    CAPTURE(family);
+    CHECK(kernels >= least);
+    CHECK(metrics.value(family, work) == Approx(kernels).epsilon(1e-9));
+  };
+  // The two want some 200 ms, which is eight periods' quota, and wait for 75 ms in each.
+  check_figure("container_cpu_usage_seconds_total", kernel_figure("cpu.stat", "usage_usec") / 1e6,
+               0.15);
+  check_figure("container_cpu_cfs_throttled_periods_total",
+               kernel_figure("cpu.stat", "nr_throttled"), 4);
+  check_figure("container_cpu_cfs_throttled_seconds_total",
+               kernel_figure("cpu.stat", "throttled_usec") / 1e6, 0.3);
+  check_figure("container_pressure_cpu_waiting_seconds_total",
+               kernel_figure("cpu.pressure", "total=") / 1e6, 0.1);
   CHECK(metrics.value("container_pressure_memory_stalled_seconds_total", work) == 0);
 }
 
