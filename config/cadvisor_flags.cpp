@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 #include "base/text.h"
-#include "config/collector_names.h"
+#include "config/options.h"
 #include "config/values.h"
 
 namespace cgmeter {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/options.h"
@@ -15,6 +16,10 @@ struct Flags {
   std::vector<Assignment> assignments;  ///< these win over the config file, and the last wins
   std::vector<std::string> notes;
 };
+
+/// The assignments in a config file's text. Its keys are the flags' names, whole
+/// ({"web.listen-address": ...}) or nested at the dots. Throws BadInput.
+std::vector<Assignment> parse_config_file(std::string_view text, const std::string& path);
 
 /// The defaults, then the config file, then the flags. Throws BadInput.
 Settings load_settings(const Flags& flags);

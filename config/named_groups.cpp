@@ -10,7 +10,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/json.h"
-#include "config/user_file.h"
 #include "config/values.h"
 
 namespace cgmeter {

@@ -4,7 +4,6 @@
 
 #include "base/result.h"
 #include "base/text.h"
-#include "config/collector_names.h"
 #include "config/event_list.h"
 #include "config/values.h"
 

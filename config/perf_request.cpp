@@ -5,7 +5,7 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "config/cadvisor_perf_file.h"
-#include "config/user_file.h"
+#include "config/values.h"
 
 namespace cgmeter {
 namespace {

@@ -1,12 +1,13 @@
 #include "config/values.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
 
-#include "base/result.h"
+#include "base/files.h"
 #include "base/text.h"
 
 namespace cgmeter {
@@ -78,6 +79,20 @@ ListenAddress parse_listen_address(std::string_view text) {
 std::string join_host_port(std::string_view host, std::string_view port) {
   const bool bare_ipv6 = host.find(':') != std::string_view::npos && !host.starts_with('[');
   return bare_ipv6 ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+}
+
+std::string read_user_file(const std::string& path) {
+  constexpr size_t kMaxUserFileBytes = size_t{1} << 20;
+  std::string text;
+  const Fd file = open_at(AT_FDCWD, path.c_str());
+  if (file) ::fcntl(file.get(), F_SETFL, 0);  // wait for the writer of a pipe, as in <(command)
+  const int error = file ? read_all(file.get(), text, kMaxUserFileBytes) : errno;
+  if (error == EFBIG) throw BadInput(path + ": the file is larger than the limit of 1 MiB");
+  if (error != 0) throw BadInput(system_error(error, path).message);
+  if (text.find('\0') != std::string::npos) {
+    throw BadInput(path + ": the file is UTF-16 or binary", "save it as UTF-8");
+  }
+  return text;
 }
 
 }  // namespace cgmeter

@@ -34,4 +34,7 @@ ListenAddress parse_listen_address(std::string_view text);
 /// The reverse. An IPv6 host gets brackets, unless it has them.
 std::string join_host_port(std::string_view host, std::string_view port);
 
+/// The text of a file that a flag names. Fails if it is unreadable, over 1 MiB, UTF-16 or binary.
+std::string read_user_file(const std::string& path);
+
 }  // namespace cgmeter

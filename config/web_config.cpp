@@ -11,7 +11,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "config/user_file.h"
 #include "config/values.h"
 
 namespace cgmeter {

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "collectors/runtime/cgroup_path.h"
-#include "collectors/runtime/podman_database.h"
 #include "collectors/runtime/runtimes.h"
 
 namespace cgmeter {

@@ -1,8 +1,8 @@
-#include "collectors/runtime/podman_database.h"
-
 #include <sqlite3.h>
 
 #include <memory>
+
+#include "collectors/runtime/runtimes.h"
 
 namespace cgmeter {
 namespace {

@@ -82,6 +82,15 @@ std::vector<HostPath> storage_run_roots(RuntimeSearch& search);
 std::optional<FoundContainer> find_in_crio(RuntimeSearch& search, const std::string& id);
 std::optional<FoundContainer> find_in_podman(RuntimeSearch& search, const std::string& id);
 
+/// The JSON record of the container `id` in the database below one of `roots`: SQLite since Podman
+/// 4.8, bbolt before. Empty if there is no database or no record; nothing if it is unreadable.
+std::optional<std::string> read_podman_record(RuntimeSearch& search,
+                                              const std::vector<HostPath>& roots,
+                                              const std::string& id);
+
+/// The same from the bytes of an SQLite database, which may be any bytes.
+std::optional<std::string> parse_podman_sqlite(std::string database, std::string_view id);
+
 /// Only `pod` and `pod_namespace`, from the kubelet's log directories.
 std::optional<Container> find_pod_in_logs(RuntimeSearch& search, std::string_view uid);
 

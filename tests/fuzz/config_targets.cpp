@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "config/cadvisor_perf_file.h"
 #include "config/command_line.h"
-#include "config/config_file.h"
+#include "config/load.h"
 #include "config/named_groups.h"
 #include "config/web_config.h"
 #include "tests/fuzz/targets.h"

@@ -6,7 +6,7 @@
 #include "collectors/runtime/bolt.h"
 #include "collectors/runtime/cgroup_path.h"
 #include "collectors/runtime/export.h"
-#include "collectors/runtime/podman_database.h"
+#include "collectors/runtime/runtimes.h"
 #include "collectors/runtime/tenants.h"
 #include "tests/fuzz/targets.h"
 

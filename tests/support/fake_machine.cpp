@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "config/collector_names.h"
 #include "config/command_line.h"
+#include "config/options.h"
 #include "metrics/encode/text.h"
 #include "tests/support/catch.h"
 

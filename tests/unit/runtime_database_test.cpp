@@ -3,7 +3,7 @@
 #include <sqlite3.h>
 
 #include "collectors/runtime/bolt.h"
-#include "collectors/runtime/podman_database.h"
+#include "collectors/runtime/runtimes.h"
 #include "tests/support/catch.h"
 
 namespace cgmeter {
