@@ -260,8 +260,7 @@ void translate_cadvisor_flags(std::vector<std::string>& arguments, Flags& flags)
     const std::string_view body = std::string_view(argument).substr(dashes);
     const std::string_view name = split_once(body, '=').first;
     const bool has_value = name.size() < body.size();
-    const auto* flag = std::find_if(kGoFlags.begin(), kGoFlags.end(),
-                                    [&](const GoFlag& known) { return known.name == name; });
+    const auto* flag = std::ranges::find(kGoFlags, name, &GoFlag::name);
     if (dashes == 0 || dashes > 2 || flag == kGoFlags.end()) {
       // In Go one dash is as good as two.
       rest.push_back(dashes == 1 && name.size() > 1 ? "-" + argument : argument);

@@ -33,8 +33,8 @@ std::string as_flag_value(const Option& option, const Json& value) {
 }
 
 bool is_section(const std::string& name) {
-  return std::any_of(all_options().begin(), all_options().end(),
-                     [&](const Option& option) { return option.name.starts_with(name + "."); });
+  return std::ranges::any_of(
+      all_options(), [&](const Option& option) { return option.name.starts_with(name + "."); });
 }
 
 void flatten(const Json& object, const std::string& prefix, const std::string& path,

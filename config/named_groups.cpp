@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <map>
 #include <span>
 
@@ -140,8 +141,7 @@ std::vector<NamedGroup> load_named_groups(const std::string& directory,
   for (const std::string& name : names) {
     const NamedGroup& group =
         all[located("--perf.groups", [&] { return parse_choice(name, known); })];
-    const auto same = [&](const NamedGroup& earlier) { return earlier.name == group.name; };
-    if (std::none_of(chosen.begin(), chosen.end(), same)) chosen.push_back(group);
+    if (std::ranges::count(chosen, group.name, &NamedGroup::name) == 0) chosen.push_back(group);
   }
   return chosen;
 }

@@ -181,10 +181,8 @@ std::vector<std::string> option_names() {
 }
 
 const Option* find_option(std::string_view name) {
-  const auto& options = all_options();
-  const auto found = std::find_if(options.begin(), options.end(),
-                                  [&](const Option& option) { return option.name == name; });
-  return found == options.end() ? nullptr : &*found;
+  const auto found = std::ranges::find(all_options(), name, &Option::name);
+  return found == all_options().end() ? nullptr : &*found;
 }
 
 }  // namespace cgmeter

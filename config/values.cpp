@@ -49,9 +49,7 @@ uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most) {
 }
 
 size_t parse_choice(std::string_view text, const std::vector<std::string>& choices) {
-  const auto found = std::find_if(choices.begin(), choices.end(), [&](const std::string& choice) {
-    return to_lower(choice) == to_lower(text);
-  });
+  const auto found = std::ranges::find(choices, to_lower(text), to_lower);
   if (found != choices.end()) return static_cast<size_t>(found - choices.begin());
   throw BadInput(fmt::format("'{}' is not one of {}", text, join(choices, ", ")),
                  did_you_mean(text, choices));

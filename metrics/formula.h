@@ -41,8 +41,6 @@ class Formula {
   bool operator==(const Formula&) const = default;
 
  private:
-  friend class FormulaParser;
-
   std::vector<Step> steps_;
 };
 

@@ -36,12 +36,10 @@ std::vector<MachineSample> Registry::collect() const {
   for (const prometheus::MetricFamily& collected : registry_->Collect()) {
     const Family* family = families_.at(collected.name);
     for (const prometheus::ClientMetric& metric : collected.metric) {
-      samples.push_back(
-          {family,
-           {},
-           family->type == Family::counter ? metric.counter.value : metric.gauge.value});
-
-      for (const auto& [name, value] : metric.label) samples.back().labels.add_valid(name, value);
+      LabelSet labels;
+      for (const auto& [name, value] : metric.label) labels.add_valid(name, value);
+      const bool is_counter = family->type == Family::counter;
+      samples.push_back({family, labels, is_counter ? metric.counter.value : metric.gauge.value});
     }
   }
   return samples;

@@ -20,15 +20,11 @@ const DiskStatistics* BlockDevices::statistics(DeviceNumber device, std::string_
     const auto parse = [&](std::string_view text) { return parse_diskstats(text, disks); };
     failed_ = proc_.parsed("diskstats", parse).failure().has_value();
   }
-  auto found =
-      std::partition_point(disks_->begin(), disks_->end(),
-                           [&](const DiskStatistics& disk) { return disk.device < device; });
+  auto found = std::ranges::lower_bound(*disks_, device, {}, &DiskStatistics::device);
   if (found != disks_->end() && found->device == device) return &*found;
   constexpr std::string_view kDirectory = "/dev/";
   if (!name.starts_with(kDirectory)) return nullptr;
-  found = std::find_if(disks_->begin(), disks_->end(), [&](const DiskStatistics& disk) {
-    return disk.name == name.substr(kDirectory.size());
-  });
+  found = std::ranges::find(*disks_, name.substr(kDirectory.size()), &DiskStatistics::name);
   return found == disks_->end() ? nullptr : &*found;
 }
 

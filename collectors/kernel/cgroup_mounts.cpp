@@ -96,9 +96,7 @@ void Mounts::add(Controller controller, const std::string& path, bool v2) {
   index_.at(static_cast<size_t>(controller)) = static_cast<size_t>(known - hierarchies_.begin());
   if (known != hierarchies_.end()) return;
   struct statfs filesystem {};
-  if (::fstatfs(root.get(), &filesystem) != 0) {
-    throw Failure(system_error(errno, path));
-  }
+  if (::fstatfs(root.get(), &filesystem) != 0) throw Failure(system_error(errno, path));
   const bool real = filesystem.f_type == (v2 ? CGROUP2_SUPER_MAGIC : CGROUP_SUPER_MAGIC);
   hierarchies_.push_back({path, std::move(root), v2, real});
 }

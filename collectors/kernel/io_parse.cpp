@@ -8,9 +8,8 @@ namespace cgmeter {
 namespace {
 
 DeviceValues& entry_for(DeviceNumber device, std::vector<DeviceValues>& devices) {
-  const auto found = std::find_if(devices.rbegin(), devices.rend(), [&](const DeviceValues& entry) {
-    return entry.device == device;
-  });
+  const auto found =
+      std::ranges::find(devices.rbegin(), devices.rend(), device, &DeviceValues::device);
   return found != devices.rend() ? *found : devices.emplace_back(DeviceValues{device, {}});
 }
 
@@ -95,8 +94,7 @@ bool parse_diskstats(std::string_view text, std::vector<DiskStatistics>& devices
     sound &= disk.has_value();
     if (disk) devices.push_back(std::move(*disk));
   }
-  std::sort(devices.begin(), devices.end(),
-            [](const auto& a, const auto& b) { return a.device < b.device; });
+  std::ranges::sort(devices, {}, &DiskStatistics::device);
   return sound;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <optional>
 
 #include "base/text.h"
 
@@ -18,6 +18,14 @@ constexpr auto kRemoteTypePrefixes = std::to_array<std::string_view>(
 /// Where runtimes put a container's /dev/shm, secrets and the like.
 constexpr auto kContainerPlaces = std::to_array<std::string_view>(
     {"/kubelet/pods/", "/sandboxes/", "/docker/containers/", "/overlay-containers/"});
+
+/// A line of a mountinfo file, with the kernel's escapes still in it.
+struct MountLine {
+  DeviceNumber number;
+  std::string_view mount_point;
+  std::string_view type;
+  std::string_view source;
+};
 
 /// The kernel writes blanks and backslashes as \ooo.
 std::string unescape_octal(std::string_view text) {
@@ -36,10 +44,8 @@ bool is_reported(const MountLine& mount) {
   const auto holds_it = [&](std::string_view place) {
     return mount.mount_point.find(place) != std::string_view::npos;
   };
-  if (mount.type == "tmpfs")
-    return std::none_of(kContainerPlaces.begin(), kContainerPlaces.end(), holds_it);
-  return std::find(kReportedTypes.begin(), kReportedTypes.end(), mount.type) !=
-         kReportedTypes.end();
+  if (mount.type == "tmpfs") return std::ranges::none_of(kContainerPlaces, holds_it);
+  return std::ranges::count(kReportedTypes, mount.type) > 0;
 }
 
 std::string device_label(const MountLine& mount) {
@@ -48,8 +54,6 @@ std::string device_label(const MountLine& mount) {
   return "overlay_" + std::to_string(mount.number.major_number) + "-" +
          std::to_string(mount.number.minor_number);
 }
-
-}  // namespace
 
 std::optional<MountLine> parse_mount_line(std::string_view line) {
   take_word(line);  // the mount's ID
@@ -63,6 +67,8 @@ std::optional<MountLine> parse_mount_line(std::string_view line) {
   const std::string_view type = take_word(line);
   return MountLine{*number, mount_point, type, take_word(line)};
 }
+
+}  // namespace
 
 std::vector<Filesystem> parse_filesystems(std::string_view mountinfo) {
   std::vector<MountLine> mounts;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -9,16 +8,6 @@
 #include "collectors/kernel/io_parse.h"
 
 namespace cgmeter {
-
-/// A line of a mountinfo file, with the kernel's escapes still in it.
-struct MountLine {
-  DeviceNumber number;
-  std::string_view mount_point;
-  std::string_view type;
-  std::string_view source;
-};
-
-std::optional<MountLine> parse_mount_line(std::string_view line);
 
 /// A filesystem whose space is worth reporting.
 struct Filesystem {

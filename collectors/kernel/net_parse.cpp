@@ -85,8 +85,7 @@ bool parse_tcp_statistics(std::string_view text, std::vector<TcpStatistic>& stat
       const auto value = parse_unsigned(digits.substr(negative ? 1 : 0));
       if (!value) return false;
       std::string name = to_lower(word);
-      const auto has_name = [&](const TcpStatistic& known) { return known.name == name; };
-      if (std::any_of(statistics.begin(), statistics.end(), has_name)) continue;
+      if (std::ranges::count(statistics, name, &TcpStatistic::name) > 0) continue;
       statistics.push_back({std::move(name), (negative ? -1 : 1) * static_cast<double>(*value)});
     }
   }

@@ -39,10 +39,7 @@ std::optional<FoundContainer> read_containerd_task(RuntimeSearch& search, const 
   const auto text = config ? search.value_of(config->read_all()) : std::nullopt;
   if (!config || !text) return std::nullopt;
   auto state = parse_containerd_bundle(*text, id);
-  if (!state) {
-    search.fail_malformed(bundle / "config.json");
-    return std::nullopt;
-  }
+  if (!state) return search.fail_malformed(bundle / "config.json");
   state->container.created = config->version.modified;
   FoundContainer found{std::move(*state), {{LiveFile::pid, bundle / "init.pid"}}};
   add_containerd_record(search, bundle, space, id, found);

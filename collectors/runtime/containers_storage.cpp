@@ -24,10 +24,7 @@ std::optional<FoundContainer> read_crio_container(RuntimeSearch& search, const H
   const auto text = search.read(bundle / "config.json");
   if (!text) return std::nullopt;
   auto state = parse_crio_bundle(*text);
-  if (!state) {
-    search.fail_malformed(bundle / "config.json");
-    return std::nullopt;
-  }
+  if (!state) return search.fail_malformed(bundle / "config.json");
   search.set_writable(state->container, {state->layer_directory, search.user},
                       {state->log_directory, search.user});
   FoundContainer found{*state, {{LiveFile::pid, bundle / "pidfile"}}};
@@ -69,10 +66,7 @@ std::optional<FoundContainer> read_podman_container(RuntimeSearch& search,
   }
 
   auto state = read_podman_lists(search, roots, containers, *bundle, id);
-  if (!state) {
-    search.fail_malformed(userdata / "config.json");
-    return std::nullopt;
-  }
+  if (!state) return search.fail_malformed(userdata / "config.json");
   if (is_runtime_id(state->layer_id)) {
     search.set_writable(state->container, graph_root / "overlay" / state->layer_id / "diff",
                         userdata);

@@ -23,10 +23,7 @@ std::optional<FoundContainer> read_docker_container(RuntimeSearch& search, const
   auto state = parse_docker_config(*text);
   const HostPath host_config = directory / "hostconfig.json";
   const auto shares_network = parse_docker_shares_network(search.read(host_config).value_or("{}"));
-  if (!state || !shares_network) {
-    search.fail_malformed(state ? host_config : config);
-    return std::nullopt;
-  }
+  if (!state || !shares_network) return search.fail_malformed(state ? host_config : config);
   state->container.reports_network = !*shares_network;
   search.set_writable(state->container, docker_layer(search, root, state->storage_driver, id),
                       directory);

@@ -25,13 +25,14 @@ void RuntimeSearch::fail(const Error& error) {
   if (!failure || (is_transient(error) && !is_transient(*failure))) failure = error;
 }
 
-void RuntimeSearch::fail_malformed(const HostPath& path) {
+std::nullopt_t RuntimeSearch::fail_malformed(const HostPath& path) {
   fail({EBADMSG, path.text + ": malformed or cut short"});
+  return std::nullopt;
 }
 
 void RuntimeSearch::fail_unreadable(const HostFile& file, const HostPath& path) {
-  if (file.read_error == 0) return fail_malformed(path);
-  fail(system_error(file.read_error, file.local_path));
+  if (file.read_error != 0) return fail(system_error(file.read_error, file.local_path));
+  fail_malformed(path);
 }
 
 std::optional<std::string> RuntimeSearch::read(const HostPath& path, HostFiles::Target target) {

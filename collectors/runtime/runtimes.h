@@ -39,7 +39,8 @@ struct RuntimeSearch {
   std::optional<Error> failure;  ///< the first that is transient, or else the first
 
   void fail(const Error& error);
-  void fail_malformed(const HostPath& path);
+  /// Returns nullopt, for the caller to return.
+  std::nullopt_t fail_malformed(const HostPath& path);
   /// For a database that gave no answer: it is malformed unless a read failed.
   void fail_unreadable(const HostFile& file, const HostPath& path);
   /// The value, if there is one. Keeps a failure.

@@ -35,10 +35,7 @@ std::shared_ptr<Tenant> Tenants::of(std::string_view path) {
     });
     prune_at_ = 2 * by_path_.size();
   }
-  auto tenant = std::make_shared<Tenant>();
-  tenant->delegated = !delegation.empty();
-  by_path_.emplace(top, tenant);
-  return tenant;
+  return by_path_[std::string(top)] = std::make_shared<Tenant>(Tenant{!delegation.empty()});
 }
 
 size_t label_bytes(const Container& container) {
