@@ -11,17 +11,17 @@
 namespace cgmeter {
 namespace {
 
-/// What a collector can't do without.
-struct ControllerNeed {
+/// A controller that a collector depends on.
+struct RequiredController {
   std::string_view collector;
   Controller controller;
   std::string_view name;     // on v1
   std::string_view v2_name;  // in cgroup.controllers; empty if v2 needs no controller for it
-  Finding::Level level;      // a failure where it is off by default, and gives nothing without
+  Finding::Level level;      // failure if the collector is opt-in and is useless without it
   bool only_on_v1 = false;
 };
 
-constexpr auto kControllerNeeds = std::to_array<ControllerNeed>({
+constexpr auto kRequiredControllers = std::to_array<RequiredController>({
     {"cpu", Controller::cpuacct, "cpuacct", "", Finding::warning},
     {"cpu", Controller::cpu, "cpu", "cpu", Finding::warning},
     {"memory", Controller::memory, "memory", "memory", Finding::warning},
@@ -33,7 +33,7 @@ constexpr auto kControllerNeeds = std::to_array<ControllerNeed>({
     {"percpu", Controller::cpuacct, "cpuacct", "", Finding::failure, true},
 });
 
-bool offers(const Hierarchy* hierarchy, std::string_view v2_name) {
+bool has_controller(const Hierarchy* hierarchy, std::string_view v2_name) {
   if (hierarchy == nullptr) return false;
   if (!hierarchy->v2 || v2_name.empty()) return true;
   const auto names =
@@ -46,13 +46,13 @@ void check_layout(const Inventory& inventory, std::vector<Finding>& findings) {
   const Mounts& mounts = inventory.context().files.mounts();
   findings.push_back({Finding::ok, "cgroups",
                       fmt::format("{} layout at {}", mounts.layout(), settings.paths.cgroupfs)});
-  // The host's root is the one v2 cgroup without a type.
+  // On v2, every cgroup but the host's root has a cgroup.type file.
   const Hierarchy* unified = mounts.of(Controller::unified);
   if (unified != nullptr && unified->real && path_exists(unified->path + "/cgroup.type")) {
     findings.push_back({Finding::warning, "cgroups", "this is only a part of the host's cgroups",
                         "Mount the host's /sys/fs/cgroup, and name it with --path.cgroupfs"});
   }
-  for (const ControllerNeed& need : kControllerNeeds) {
+  for (const RequiredController& need : kRequiredControllers) {
     const Hierarchy* hierarchy = mounts.of(need.controller);
     if (!settings.collects(need.collector)) continue;
     if (need.only_on_v1 && mounts.is_v2(need.controller)) {
@@ -62,7 +62,7 @@ void check_layout(const Inventory& inventory, std::vector<Finding>& findings) {
            fmt::format("Turn it off: --no-collector.{}", need.collector)});
       continue;
     }
-    if (offers(hierarchy, need.v2_name)) continue;
+    if (has_controller(hierarchy, need.v2_name)) continue;
     findings.push_back(
         {need.level, "cgroups",
          fmt::format("no {} controller, so the {} collector lacks its series",
@@ -78,35 +78,35 @@ void check_layout(const Inventory& inventory, std::vector<Finding>& findings) {
   }
 }
 
-struct Census {
+struct CgroupSummary {
   size_t selected = 0;
   size_t containers = 0;
   std::vector<const Cgroup*> unnamed;
 };
 
-Census take_census(const Inventory& inventory) {
-  Census census;
+CgroupSummary summarize_cgroups(const Inventory& inventory) {
+  CgroupSummary summary;
   for_each_cgroup(inventory.context().tree.root(), [&](const Cgroup& cgroup) {
     if (!cgroup.selected) return;
-    ++census.selected;
+    ++summary.selected;
     if (cgroup.role.kind != CgroupRole::container || inventory.naming().is_held(cgroup)) return;
-    ++census.containers;
-    if (!cgroup.container) census.unnamed.push_back(&cgroup);
+    ++summary.containers;
+    if (!cgroup.container) summary.unnamed.push_back(&cgroup);
   });
-  return census;
+  return summary;
 }
 
-void check_selection(const Inventory& inventory, const Census& census,
+void check_selection(const Inventory& inventory, const CgroupSummary& summary,
                      std::vector<Finding>& findings) {
   const CgroupTree& tree = inventory.context().tree;
-  if (census.selected == 0) {
+  if (summary.selected == 0) {
     findings.push_back(
         {Finding::warning, "cgroups",
          fmt::format("the filters let none of {} cgroups through", tree.tracked()),
          "--cgroup.include and --cgroup.exclude match the whole id, as in '/kubepods.*'"});
   } else {
     findings.push_back({Finding::ok, "cgroups",
-                        fmt::format("{} found, {} selected", tree.tracked(), census.selected)});
+                        fmt::format("{} found, {} selected", tree.tracked(), summary.selected)});
   }
   if (const size_t skipped = tree.skipped(); skipped > 0) {
     findings.push_back({Finding::warning, "cgroups",
@@ -115,7 +115,7 @@ void check_selection(const Inventory& inventory, const Census& census,
   }
 }
 
-void check_runtimes(const Inventory& inventory, const Census& census,
+void check_runtimes(const Inventory& inventory, const CgroupSummary& summary,
                     std::vector<Finding>& findings) {
   const std::vector<std::string> runtimes = inventory.naming().directory().runtimes_found();
   for (const std::string& runtime : runtimes)
@@ -127,16 +127,16 @@ void check_runtimes(const Inventory& inventory, const Census& census,
     findings.push_back({Finding::failure, "runtimes", fmt::format("{}: can't find {}", flag, path),
                         "Give the host's path, and mount it below --path.rootfs"});
   }
-  if (!census.unnamed.empty()) {
+  if (!summary.unnamed.empty()) {
     findings.push_back(
         {Finding::warning, "runtimes",
-         fmt::format("no name for {} of {} containers, such as {}", census.unnamed.size(),
-                     census.containers, census.unnamed[0]->id),
+         fmt::format("no name for {} of {} containers, such as {}", summary.unnamed.size(),
+                     summary.containers, summary.unnamed[0]->id),
          "Let cgmeter read the runtime's state: run as root, and check "
          "--path.rootfs, --runtime.docker-root and --runtime.containerd-state"});
-  } else if (census.containers > 0) {
+  } else if (summary.containers > 0) {
     findings.push_back({Finding::ok, "runtimes",
-                        fmt::format("every container has a name ({})", census.containers)});
+                        fmt::format("every container has a name ({})", summary.containers)});
   } else if (runtimes.empty()) {
     findings.push_back(
         {Finding::note, "runtimes", "no state of Docker, containerd, CRI-O or Podman found"});
@@ -157,10 +157,10 @@ void check_faults(const Faults& faults, std::vector<Finding>& findings) {
 
 std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf) {
   std::vector<Finding> findings;
-  const Census census = take_census(inventory);
+  const CgroupSummary summary = summarize_cgroups(inventory);
   check_layout(inventory, findings);
-  check_selection(inventory, census, findings);
-  check_runtimes(inventory, census, findings);
+  check_selection(inventory, summary, findings);
+  check_runtimes(inventory, summary, findings);
   check_perf(inventory.context(), perf, findings);
   for (const std::string& note : inventory.context().settings.notes) {
     findings.push_back({Finding::note, "settings", note});

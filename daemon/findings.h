@@ -10,12 +10,12 @@ namespace cgmeter {
 class Inventory;
 class PerfCollector;
 
-/// One thing that works on this host, or doesn't. Its text may hold names that users chose.
+/// The result of one check of this host. Its text may contain names that users chose.
 struct Finding {
   enum Level {
     ok,
     note,
-    warning,  ///< less than the defaults promise, but nothing that was asked for by name
+    warning,  ///< a default won't work, but the user didn't ask for it by name
     failure,  ///< something that was asked for won't work
   };
 

@@ -6,11 +6,11 @@
 namespace cgmeter {
 namespace {
 
-/// An event that is being counted, and fails its trial now, has met a transient fault.
-void refuse_to_lose_events(const PerfPlan& current, const PerfPlan& next) {
+/// Throws if an event that is being counted fails its trial in `next`: such a fault is transient.
+void reject_lost_events(const PerfPlan& current, const PerfPlan& next) {
   for (const PerfPlan::Shortfall& shortfall : next.shortfalls) {
     if (shortfall.kind == PerfPlan::Shortfall::never_runs) continue;  // it stays in the plan
-    // A named group may have been changed to want what this host lacks.
+    // A named group may have been edited to need an event that this host lacks.
     if (!shortfall.named_group.empty() && shortfall.kind != PerfPlan::Shortfall::not_permitted)
       continue;
     for (const CounterGroup& group : current.groups) {
@@ -120,7 +120,7 @@ void Monitor::apply(Settings fresh) {
   if (perf_ != nullptr) {
     plan = perf_->prepare(load_perf_request(fresh.perf));
 
-    refuse_to_lose_events(perf_->plan(), *plan);  // the last step that can refuse
+    reject_lost_events(perf_->plan(), *plan);  // nothing after this rejects the reload
   }
 
   if (fresh.web != settings_.web || fresh.paths != settings_.paths ||

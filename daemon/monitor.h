@@ -13,25 +13,24 @@
 
 namespace cgmeter {
 
-/// Joins the inventory of cgroups and the collectors, and hands out readings to the daemon and the
-/// commands. It belongs to the thread that runs `loop`; all that it returns may go to any thread.
+/// Runs the collectors on the cgroup inventory, and provides readings to the daemon and the
+/// commands. Use it on the thread that runs `loop`; its results may be passed to any thread.
 class Monitor {
  public:
-  /// `kernel` stands in for the perf system calls. Throws Failure.
+  /// `kernel`, if set, replaces the perf system calls. Throws Failure.
   Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& limits,
           PerfKernel* kernel = nullptr);
 
-  /// For a selection by name: once a cgroup has its names, it is deselected unless it is `wanted`.
+  /// Selects by name: once a cgroup's names are known, it is deselected unless `wanted` accepts it.
   void narrow(std::function<bool(const Identity&)> wanted) { inventory_.narrow(std::move(wanted)); }
-  /// For a sole reader that follows cgroups by instance, not by labels. Readings then include
+  /// For a single reader that tracks cgroups by instance, not by labels. Readings then include
   /// containers that have no name yet, and every removed cgroup at least once, so ids may repeat.
   void report_every_instance() { inventory_.report_every_instance(); }
   /// Finds the cgroups and opens their counters. Returns how many cgroups it tracks.
   size_t start();
-  /// Reads everything afresh.
+  /// Takes a new reading from every collector.
   std::shared_ptr<const Reading> read();
-  /// Applies new events and filters. If `load` throws or they are bad, it logs why and keeps the
-  /// old.
+  /// Applies new events and filters. If loading or applying fails, logs why and keeps the old ones.
   void reload(const std::function<Settings()>& load);
 
   /// Logs the version, the cgroup layout, the backend and what won't be counted.
@@ -45,7 +44,7 @@ class Monitor {
   /// See PerfCollector::try_bpf(). The perf collector must be on.
   std::optional<Error> try_bpf() const { return perf_->try_bpf(); }
 
-  /// Other threads may call these two.
+  /// post() and post_fault() are thread-safe.
   void post(EventLoop::Callback work) { inventory_.context().loop.post(std::move(work)); }
   void post_fault(Fault reason, const Error& error);
 

@@ -10,7 +10,7 @@
 
 namespace cgmeter {
 
-/// How the daemon itself is doing, as of one reading.
+/// The daemon's own state at one reading.
 struct OwnStatus {
   struct CollectorRun {
     std::string_view name;

@@ -70,7 +70,8 @@ void add_shortfalls(const PerfPlan& plan, std::vector<Finding>& findings) {
   }
 }
 
-/// From the root's latest reading: it is never idle, and shares the counters with all the others.
+/// Uses the root cgroup's latest reading: the root is never idle, and it shares the hardware
+/// counters with every other cgroup.
 void add_measured_multiplexing(const PerfCollector& perf, const Cgroup& root,
                                std::vector<Finding>& findings) {
   const EventCounts& counts = perf.latest();
@@ -140,8 +141,8 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
 }
 
 Finding multiplexing_finding(double share) {
-  constexpr double kAllTheTime = 0.99;
-  if (share >= kAllTheTime) {
+  constexpr double kNotMultiplexed = 0.99;
+  if (share >= kNotMultiplexed) {
     return {Finding::ok, std::string(kMultiplexingTopic),
             "none: every hardware event has a counter to itself"};
   }

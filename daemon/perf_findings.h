@@ -13,11 +13,11 @@ inline constexpr std::string_view kEventsTopic = "events";
 inline constexpr std::string_view kBackendTopic = "backend";
 inline constexpr std::string_view kDescriptorsTopic = "descriptors";
 
-/// The part of check_host() that is about counting.
+/// The perf checks of check_host().
 void check_perf(const CollectorContext& context, const PerfCollector* perf,
                 std::vector<Finding>& findings);
 
-/// `share` is the least part of the time for which a hardware event had a counter.
+/// `share` is the smallest running / enabled ratio of any hardware event.
 Finding multiplexing_finding(double share);
 
 }  // namespace cgmeter

@@ -15,16 +15,16 @@ namespace {
 
 using Capabilities = std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(void*)>;
 
-bool holds(const Capabilities& capabilities, cap_value_t capability,
-           cap_flag_t how = CAP_PERMITTED) {
+bool has_capability(const Capabilities& capabilities, cap_value_t capability,
+                    cap_flag_t how = CAP_PERMITTED) {
   cap_flag_value_t value = CAP_CLEAR;
   return ::cap_get_flag(capabilities.get(), capability, how, &value) == 0 && value == CAP_SET;
 }
 
 std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabilities& held) {
   // To read the state of rootless runtimes, and writable layers.
-  std::set<cap_value_t> needed{holds(held, CAP_DAC_READ_SEARCH) ? CAP_DAC_READ_SEARCH
-                                                                : CAP_DAC_OVERRIDE};
+  std::set<cap_value_t> needed{has_capability(held, CAP_DAC_READ_SEARCH) ? CAP_DAC_READ_SEARCH
+                                                                         : CAP_DAC_OVERRIDE};
   const auto mounts = read_file("/proc/self/mounts").or_absent();
   if (settings.collects("process") || (mounts && mounts->find("hidepid=") != std::string::npos)) {
     needed.insert(CAP_SYS_PTRACE);
@@ -33,9 +33,9 @@ std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabi
 
   needed.insert(CAP_PERFMON);
   if (settings.perf.backend != BackendChoice::cgroup) needed.insert(CAP_BPF);
-  // CAP_SYS_ADMIN also stands in for those two where the kernel or the runtime is too old for them.
-  if (Paranoid("/proc").demands_sys_admin() || !holds(held, CAP_PERFMON) ||
-      (needed.contains(CAP_BPF) && !holds(held, CAP_BPF))) {
+  // CAP_SYS_ADMIN also replaces CAP_PERFMON and CAP_BPF if the kernel or runtime predates them.
+  if (Paranoid("/proc").demands_sys_admin() || !has_capability(held, CAP_PERFMON) ||
+      (needed.contains(CAP_BPF) && !has_capability(held, CAP_BPF))) {
     needed.insert(CAP_SYS_ADMIN);
   }
   return needed;
@@ -49,7 +49,7 @@ std::string perf_capabilities_in_effect() {
   for (const auto& [capability, name] : {std::pair{CAP_PERFMON, "CAP_PERFMON"},
                                          {CAP_BPF, "CAP_BPF"},
                                          {CAP_SYS_ADMIN, "CAP_SYS_ADMIN"}}) {
-    if (held && holds(held, capability, CAP_EFFECTIVE)) names.emplace_back(name);
+    if (held && has_capability(held, capability, CAP_EFFECTIVE)) names.emplace_back(name);
   }
   return names.empty() ? "none of CAP_PERFMON, CAP_BPF and CAP_SYS_ADMIN" : join(names, ", ");
 }
@@ -60,7 +60,7 @@ void drop_unneeded_capabilities(const Settings& settings) {
   const Capabilities kept(::cap_init(), ::cap_free);
   if (held && kept) {
     for (const cap_value_t capability : needed_capabilities(settings, held)) {
-      if (!holds(held, capability)) continue;
+      if (!has_capability(held, capability)) continue;
       ::cap_set_flag(kept.get(), CAP_PERMITTED, 1, &capability, CAP_SET);
       ::cap_set_flag(kept.get(), CAP_EFFECTIVE, 1, &capability, CAP_SET);
     }

@@ -4,11 +4,11 @@
 
 namespace cgmeter {
 
-/// For people: those that bear on perf events.
+/// The effective capabilities that matter for perf events, as text for the user.
 std::string perf_capabilities_in_effect();
 
-/// Gives up for good every capability that these settings have no use for. Capabilities belong to
-/// threads, so call it before any is started.
+/// Permanently drops every capability that these settings don't need. Capabilities are per thread,
+/// so call this before starting any thread.
 void drop_unneeded_capabilities(const Settings& settings);
 
 }  // namespace cgmeter

@@ -20,11 +20,11 @@ class DryRun {
   DryRunReport run() {
     attempt("web", [&] { try_web_config(); });
     attempt("web", [&] { try_listening(); });
-    Settings with_bpf = settings_;  // which is tried whatever the backend
+    Settings with_bpf = settings_;  // BPF is tried with any backend, so keep its capabilities
     with_bpf.perf.backend = BackendChoice::automatic;
     drop_unneeded_capabilities(with_bpf);
     attempt("cgroups", [&] { try_monitor(); });
-    return {findings_, met_bad_input_};
+    return {findings_, had_bad_input_};
   }
 
  private:
@@ -32,7 +32,7 @@ class DryRun {
     try {
       step();
     } catch (const Failure& failure) {
-      met_bad_input_ |= dynamic_cast<const BadInput*>(&failure) != nullptr;
+      had_bad_input_ |= dynamic_cast<const BadInput*>(&failure) != nullptr;
       findings_.push_back(to_finding(Finding::failure, topic, failure.error()));
     }
   }
@@ -59,13 +59,14 @@ class DryRun {
     }
   }
 
-  /// Tries again without the events, or the backend, that kept the monitor from being made.
+  /// If bad events or the BPF backend make construction fail, records that and retries without
+  /// them.
   std::unique_ptr<Monitor> make_monitor() {
     try {
       return std::make_unique<Monitor>(settings_, loop_, raise_descriptor_limit());
     } catch (const BadInput& bad) {
       if (std::exchange(events_refused_, true)) throw;
-      met_bad_input_ = true;
+      had_bad_input_ = true;
       findings_.push_back(to_finding(Finding::failure, std::string(kEventsTopic), bad.error()));
       settings_.perf = {.events = "cpu-clock",
                         .backend = settings_.perf.backend,
@@ -93,13 +94,13 @@ class DryRun {
     const bool root_has_own_events =
         perf->backend.kind == Backend::cgroup &&
         reading->subjects().front().identity->kind == SubjectKind::root;
-    monitor.reset();  // its events would compete
+    monitor.reset();  // its events would compete for the counters
     findings_.push_back(try_multiplexing(system_perf_kernel(), perf->topology, perf->plan,
                                          root_has_own_events ? 2 : 1));
   }
 
   bool is_about_given_settings(const Finding& finding) const {
-    if (finding.topic == kMultiplexingTopic) return false;  // the trial knows better
+    if (finding.topic == kMultiplexingTopic) return false;  // try_multiplexing() is more exact
     if (finding.topic == kEventsTopic) return !events_refused_;
     if (finding.topic == kBackendTopic || finding.topic == kDescriptorsTopic) {
       return !events_refused_ && !bpf_refused_;
@@ -116,7 +117,7 @@ class DryRun {
   Settings settings_;
   EventLoop loop_;
   std::vector<Finding> findings_;
-  bool met_bad_input_ = false;
+  bool had_bad_input_ = false;
   bool events_refused_ = false;
   bool bpf_refused_ = false;
 };

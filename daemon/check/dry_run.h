@@ -9,10 +9,10 @@ namespace cgmeter {
 
 struct DryRunReport {
   std::vector<Finding> findings;
-  bool met_bad_input = false;
+  bool had_bad_input = false;
 };
 
-/// Goes through the daemon's start, and continues past each step that would have ended it.
+/// Runs the daemon's startup steps, and records each fatal error instead of exiting.
 DryRunReport dry_run(Settings settings);
 
 }  // namespace cgmeter

@@ -9,10 +9,10 @@
 namespace cgmeter {
 namespace {
 
-/// Many of the kernel's rotations, which come every 1 to 10 ms.
+/// Spans many of the kernel's multiplexing rotations, which come every 1 to 10 ms.
 constexpr std::chrono::milliseconds kMultiplexTrialTime{200};
 
-/// The least share of the time that a group ran. Nothing if there is no hardware group.
+/// The smallest running / enabled ratio of any hardware group; nothing if there is no such group.
 Result<std::optional<double>> least_share(PerfKernel& kernel, const Topology& topology,
                                           const PerfPlan& plan, size_t core_sets) {
   std::vector<OpenGroup> groups;
@@ -29,7 +29,8 @@ Result<std::optional<double>> least_share(PerfKernel& kernel, const Topology& to
   if (groups.empty()) return least;
 
   std::array<Count, kMaxEvents> counts;
-  for (OpenGroup& group : groups) static_cast<void>(group.read(counts));  // the first ran alone
+  // Discard the counts so far: the first groups ran alone until the others were opened.
+  for (OpenGroup& group : groups) static_cast<void>(group.read(counts));
   std::this_thread::sleep_for(kMultiplexTrialTime);
   for (OpenGroup& group : groups) {
     if (const int error = group.read(counts)) return system_error(error, "can't read an event");

@@ -5,9 +5,9 @@
 
 namespace cgmeter {
 
-/// Runs all of the plan's hardware groups together, for up to 0.4 s, to see whether they take
-/// turns. `core_sets` is how many copies of the core events count a task at once. Nothing else of
-/// ours may be counting meanwhile.
+/// Runs all of the plan's hardware groups together, for up to 0.4 s, to see whether they are
+/// multiplexed. `core_sets` is how many copies of the core events count a task at once. This
+/// process must have no other events open meanwhile.
 Finding try_multiplexing(PerfKernel& kernel, const Topology& topology, const PerfPlan& plan,
                          size_t core_sets);
 

@@ -44,7 +44,7 @@ int run_check(const Arguments& arguments) {
 
   const DryRunReport report = dry_run(std::move(settings));
   if (print_findings(report.findings) == 0) return EXIT_SUCCESS;
-  return report.met_bad_input ? kExitBadInput : EXIT_FAILURE;
+  return report.had_bad_input ? kExitBadInput : EXIT_FAILURE;
 }
 
 }  // namespace cgmeter

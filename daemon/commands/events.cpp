@@ -16,7 +16,7 @@
 namespace cgmeter {
 namespace {
 
-/// Prints what really opens on this host, of all that has a name.
+/// Prints the named events and groups that can actually be opened on this host.
 class EventLister {
  public:
   EventLister(const Settings& settings, std::string_view pattern)

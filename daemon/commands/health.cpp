@@ -15,14 +15,14 @@ namespace {
 
 constexpr const char* kHealthUrlVariable = "CADVISOR_HEALTHCHECK_URL";
 
-/// Empty if the process has gone, or is not ours to look at.
+/// The target of /proc/PID/NAME. Empty if the process has exited or access is denied.
 std::string process_link(const std::string& pid, const char* name) {
   std::string target(PATH_MAX, '\0');
   const ssize_t length =
       ::readlink(fmt::format("/proc/{}/{}", pid, name).c_str(), target.data(), target.size());
   target.resize(length > 0 ? static_cast<size_t>(length) : 0);
-  constexpr std::string_view kAfterUpgrade = " (deleted)";
-  if (target.ends_with(kAfterUpgrade)) target.resize(target.size() - kAfterUpgrade.size());
+  constexpr std::string_view kDeletedSuffix = " (deleted)";
+  if (target.ends_with(kDeletedSuffix)) target.resize(target.size() - kDeletedSuffix.size());
   return target;
 }
 
@@ -31,7 +31,7 @@ struct RunningDaemon {
   Arguments arguments;
 };
 
-/// This program, serving in this network namespace. Of several, one with our mounts comes first.
+/// Finds a daemon with our executable and network namespace, preferably also our mount namespace.
 std::optional<RunningDaemon> find_running_daemon() {
   const auto names = list_directory("/proc", Entries::directories);
   if (!names) return std::nullopt;
@@ -49,14 +49,14 @@ std::optional<RunningDaemon> find_running_daemon() {
       arguments.emplace_back(argument);
       rest = after;
     }
-    if (!arguments.empty() && !arguments[0].starts_with('-')) continue;  // a command, as this is
+    if (!arguments.empty() && !arguments[0].starts_with('-')) continue;  // a subcommand
     found = {pid, std::move(arguments)};
     if (shares("ns/mnt")) break;
   }
   return found;
 }
 
-/// The defaults if no daemon is in sight.
+/// Returns the defaults if no daemon is found.
 Flags flags_of_running_daemon() {
   const auto daemon = find_running_daemon();
   if (!daemon) return {};
@@ -73,7 +73,7 @@ Flags flags_of_running_daemon() {
 ProbeTarget own_health_endpoint(const WebSettings& web) {
   ListenAddress address = parse_listen_address(web.listen_address);
   if (address.host.empty() || address.host == "0.0.0.0" || address.host == "::") {
-    address.host = "127.0.0.1";  // the listener takes both families
+    address.host = "127.0.0.1";  // the listener accepts IPv4 and IPv6
   }
   return {address, "/healthz"};
 }
@@ -110,7 +110,8 @@ int run_health(const Arguments& arguments) {
     may_use_tls = !web.config_file.empty();
   }
 
-  // The web config is not read: the daemon serves on while that file or a certificate is replaced.
+  // Don't read the web config: the daemon keeps serving while it or a certificate is being
+  // replaced.
   Result<unsigned> status = probe_status(target, timeout);
   if (!status && status.error().code == EPROTO && may_use_tls) {
     target.tls = true;

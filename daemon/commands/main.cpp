@@ -27,7 +27,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"rules", run_rules, "Prometheus recording rules for the groups' formulas"},
 });
 
-/// Or else the first file to be opened would take a closed stream's number, and get the log.
+/// Otherwise the first file opened would reuse a closed stream's descriptor, and receive the log.
 void fill_closed_standard_streams() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);  // NOLINT(android-cloexec-open)

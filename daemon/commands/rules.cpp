@@ -17,7 +17,7 @@
 namespace cgmeter {
 namespace {
 
-/// Only the host knows for certain.
+/// A guess from the event's name: only the host's PMUs could tell for certain.
 bool may_be_uncore(const std::string& name, const NamedGroup::Variant& variant) {
   for (const EventSet& set : variant.events) {
     for (const EventSpec& event : set.events) {
@@ -50,7 +50,7 @@ std::string rate_expression(const std::string& event, const NamedGroup::Variant&
 
 struct Rule {
   std::string metric;
-  std::vector<std::string> alternatives;  // each host has the events of one
+  std::vector<std::string> alternatives;  // one per variant; a host has the events of only one
 };
 
 std::vector<Rule> rules_of(const NamedGroup& group, const std::string& window) {
@@ -94,7 +94,7 @@ std::string checked_window(const std::string& text) {
       std::string_view("smh").find(text.back()) == std::string_view::npos) {
     throw BadInput("'" + text + "' is not a range such as 30s, 5m or 1h");
   }
-  parse_duration(text);  // for its limit
+  parse_duration(text);  // throws if the range is too long
   return text;
 }
 

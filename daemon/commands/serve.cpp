@@ -15,9 +15,9 @@
 namespace cgmeter {
 namespace {
 
-/// If a long scrape or the first scan is under way, the exit doesn't wait for it: nothing that the
-/// daemon holds needs more than the kernel's own clean-up.
-constexpr std::chrono::milliseconds kLongestShutdown{600};
+/// After this time the daemon exits even during a long scrape or the first scan. That is safe,
+/// because the kernel releases everything that it holds.
+constexpr std::chrono::milliseconds kShutdownTimeout{600};
 
 void serve(const Flags& flags) {
   Settings settings = load_settings(flags);
@@ -25,15 +25,15 @@ void serve(const Flags& flags) {
   WebSecurity security(settings.web.config_file);
   const DescriptorLimits limits = raise_descriptor_limit();
 
-  // Three threads: this one has the monitor, one has HTTP, and one waits for signals.
+  // Three threads: this one runs the monitor, one serves HTTP, and one waits for signals.
   EventLoop main_loop;
   EventLoop http_loop;
   EventLoop signal_loop;
   std::function<void()> reload;
-  Timer last_resort(signal_loop, [] { std::_Exit(EXIT_SUCCESS); });
+  Timer forced_exit(signal_loop, [] { std::_Exit(EXIT_SUCCESS); });
   const SignalWatch signals(signal_loop, {SIGTERM, SIGINT, SIGHUP}, [&](int signal) {
     if (signal == SIGHUP) return main_loop.post([&] { reload(); });
-    last_resort.arm(kLongestShutdown);
+    forced_exit.arm(kShutdownTimeout);
     main_loop.post([&] { main_loop.stop(); });
   });
 
@@ -76,7 +76,7 @@ int run_daemon(const Arguments& arguments, const std::string& commands) {
   command_line.set_footer("cAdvisor's flags work too.\n\nCommands, each with its own --help:\n" +
                           commands);
   if (const auto flags = command_line.parse(arguments)) {
-    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // a client or the log's reader has gone
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // a client or the log pipe may close
     serve(*flags);
   }
   return EXIT_SUCCESS;

@@ -3,19 +3,19 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "daemon/commands/commands.h"
+#include "daemon/stat/child_command.h"
 #include "daemon/stat/command_cgroup.h"
 #include "daemon/stat/output.h"
 #include "daemon/stat/reporter.h"
-#include "daemon/stat/workload.h"
 
 namespace cgmeter {
 namespace {
 
-/// A cgroup's CPU time goes with it, so this is the most that is lost of one that is removed.
-constexpr std::chrono::seconds kLongestSamplePause{1};
-/// For a command that has been asked to end, before it is killed.
+/// A removed cgroup's CPU time can't be read, so up to this much of it is lost.
+constexpr std::chrono::seconds kMaxSampleInterval{1};
+/// How long the command may take to exit after a signal, before it gets SIGKILL.
 constexpr std::chrono::seconds kCommandGrace{5};
-constexpr std::chrono::milliseconds kCommandPollPause{20};
+constexpr std::chrono::milliseconds kCommandPollInterval{20};
 
 constexpr int kExitCannotRun = 126;  // as in a shell
 constexpr int kExitNotFound = 127;
@@ -26,7 +26,7 @@ sigset_t current_signal_mask() {
   return mask;
 }
 
-/// As SIGHUP is under nohup. Blocked signals arrive even so.
+/// True for SIGHUP under nohup. An ignored signal still reaches the signalfd while it is blocked.
 bool is_ignored(int signal) {
   struct sigaction action {};
   return ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
@@ -52,15 +52,15 @@ class StatRun {
     });
     if (scope.list(meter).empty()) log::warn("the filters let no cgroup through so far");
 
-    if (const auto error = workload_ ? workload_->start() : std::nullopt) {
+    if (const auto error = child_ ? child_->start() : std::nullopt) {
       fmt::print(stderr, "cgmeter: {}\n", printable(error->message));
       return error->code == ENOENT ? kExitNotFound : kExitCannotRun;
     }
-    if (!options_.interval && !options_.timeout && !workload_ && ::isatty(STDERR_FILENO) != 0) {
+    if (!options_.interval && !options_.timeout && !child_ && ::isatty(STDERR_FILENO) != 0) {
       fmt::print(stderr, "Counting until Ctrl-C.\n");
     }
     measure(meter, scope, [&](StatReport::Kind kind) { return output.write(reporter.text(kind)); });
-    if (workload_) return finish_command();
+    if (child_) return finish_command();
     if (scope.list(meter).empty()) throw std::runtime_error("no cgroup was selected");
     return EXIT_SUCCESS;
   }
@@ -71,11 +71,11 @@ class StatRun {
       cgroup_.emplace(Mounts::find(options_.settings.paths).or_throw());
     } catch (const std::runtime_error& error) {
       if (!options_.selects) throw;
-      log::write(log::Level::debug,
-                 error.what());  // it only sets the duration, so it can do without
+      // The command only sets the duration, so it needs no cgroup.
+      log::write(log::Level::debug, error.what());
     }
-    workload_.emplace(options_.command, callers_mask_);
-    if (cgroup_) cgroup_->add(workload_->pid());
+    child_.emplace(options_.command, callers_mask_);
+    if (cgroup_) cgroup_->add(child_->pid());
     if (options_.selects) return;
     options_.settings.selection = {};
     options_.cgroups = {cgroup_->id()};
@@ -86,7 +86,7 @@ class StatRun {
     settings.selection = scope.selection();
     settings.collectors = {"perf", "cpu", "pressure"};
     settings.cgroups.linger = {};  // the meter gets every removed cgroup once anyway
-    settings.perf.window = {};     // and keeps its own earlier reading
+    settings.perf.window = {};     // the meter keeps its own previous reading
     return settings;
   }
 
@@ -99,8 +99,8 @@ class StatRun {
     Clock::time_point next_print = after(options_.interval);
     uint64_t printed = 0;
     for (bool over = false; !over;) {
-      if (stop_signal_ == 0 && !has_command_ended()) {  // either may have come during a print
-        wait_until(std::min({end, next_print, Clock::now() + kLongestSamplePause}));
+      if (stop_signal_ == 0 && !has_command_ended()) {  // either may happen during a print
+        wait_until(std::min({end, next_print, Clock::now() + kMaxSampleInterval}));
       }
       const Clock::time_point now = Clock::now();
       over = now >= end || stop_signal_ != 0 || has_command_ended();
@@ -109,10 +109,11 @@ class StatRun {
         if (now < next_print && !over) continue;
         if (!print(StatReport::interval)) return;
         over |= ++printed == options_.interval_count;
-        // On a fixed grid, so that intervals don't drift. One that was missed joins the next.
+        // Keep a fixed schedule, so that intervals don't drift. A missed one merges into the next.
         while (next_print <= Clock::now()) next_print += *options_.interval;
       }
-      meter.start_interval([&](const Metered& metered) { return scope.covers(*metered.identity); });
+      meter.start_interval(
+          [&](const MeteredCgroup& metered) { return scope.covers(*metered.identity); });
     }
     if (!options_.interval) {
       print(StatReport::whole);
@@ -122,24 +123,24 @@ class StatRun {
   }
 
   int finish_command() {
-    if (has_command_ended()) return *workload_->exit_status();
+    if (has_command_ended()) return *child_->exit_status();
     const int signal = std::exchange(stop_signal_, 0);
     if (!from_terminal_) signal_command(signal != 0 ? signal : SIGTERM);
     const Clock::time_point deadline = Clock::now() + kCommandGrace;
     while (!command_processes().empty() && stop_signal_ == 0 && Clock::now() < deadline) {
-      wait_until(Clock::now() + kCommandPollPause);
+      wait_until(Clock::now() + kCommandPollInterval);
     }
     signal_command(SIGKILL);
-    const int status = workload_->exit_status().value_or(kSignalledStatus + SIGKILL);
+    const int status = child_->exit_status().value_or(kSignalledStatus + SIGKILL);
     const bool ended_as_planned = signal == 0 && (status == kSignalledStatus + SIGTERM ||
                                                   status == kSignalledStatus + SIGKILL);
     return ended_as_planned ? EXIT_SUCCESS : status;
   }
 
-  /// Its own, and all that it has started.
+  /// The command's process and all of its descendants.
   std::set<pid_t> command_processes() {
     std::set<pid_t> pids = cgroup_ ? cgroup_->processes() : std::set<pid_t>{};
-    if (!has_command_ended()) pids.insert(workload_->pid());
+    if (!has_command_ended()) pids.insert(child_->pid());
     return pids;
   }
 
@@ -147,9 +148,9 @@ class StatRun {
     for (const pid_t pid : command_processes()) ::kill(pid, signal);
   }
 
-  bool has_command_ended() { return workload_ && workload_->exit_status(); }
+  bool has_command_ended() { return child_ && child_->exit_status(); }
 
-  /// Or until a signal comes, or the command ends.
+  /// Returns early if a stop signal arrives or the command exits.
   void wait_until(Clock::time_point deadline) {
     Timer timer(loop_, [this] { loop_.stop(); });
     timer.arm(deadline - Clock::now());
@@ -174,9 +175,9 @@ class StatRun {
                        {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD},
                        [this](int signal) { take_signal(signal); }};
   std::optional<CommandCgroup> cgroup_;
-  std::optional<Workload> workload_;
+  std::optional<ChildCommand> child_;
   int stop_signal_ = 0;
-  bool from_terminal_ = false;  // and so the command has had the signal too
+  bool from_terminal_ = false;  // if so, the command received the signal too
 };
 
 }  // namespace

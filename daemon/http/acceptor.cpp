@@ -6,19 +6,19 @@
 namespace cgmeter {
 namespace {
 
-constexpr int kAcceptsAtOnce = 8;  // then those that are connected have their turn
+constexpr int kAcceptBatch = 8;  // then the event loop serves the open connections
 constexpr std::chrono::milliseconds kAcceptPause{20};
-/// Or else the kernel would hold 4 MiB for each client that does not read, and charge it to us.
-constexpr int kMostUnsentBytes = 128 << 10;
+/// Otherwise the kernel buffers 4 MiB for each client that doesn't read, charged to our cgroup.
+constexpr int kMaxUnsentBytes = 128 << 10;
 
 }  // namespace
 
 Acceptor::Acceptor(EventLoop& loop, Fd listening, std::function<bool()> has_room,
-                   std::function<void(Result<Client>)> take)
+                   std::function<void(Result<Client>)> on_client)
     : loop_(loop),
       listening_(std::move(listening)),
       has_room_(std::move(has_room)),
-      take_(std::move(take)),
+      on_client_(std::move(on_client)),
       resume_timer_(loop, [this] { watch(); }) {
   watch();
 }
@@ -28,7 +28,7 @@ void Acceptor::watch() {
 }
 
 void Acceptor::accept_some() {
-  for (int count = 0; count < kAcceptsAtOnce; ++count) {
+  for (int count = 0; count < kAcceptBatch; ++count) {
     if (!has_room_()) return pause();
     Client client;
     client.socket = Fd(::accept4(listening_.get(), reinterpret_cast<sockaddr*>(&client.address),
@@ -36,12 +36,12 @@ void Acceptor::accept_some() {
     if (!client.socket) {
       const int error = errno;
       if (error == EAGAIN || error == EINTR || error == ECONNABORTED) return;
-      take_(system_error(error, "can't accept a connection"));
+      on_client_(system_error(error, "can't accept a connection"));
       return pause();
     }
-    ::setsockopt(client.socket.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kMostUnsentBytes,
-                 sizeof kMostUnsentBytes);
-    take_(std::move(client));
+    ::setsockopt(client.socket.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kMaxUnsentBytes,
+                 sizeof kMaxUnsentBytes);
+    on_client_(std::move(client));
   }
 }
 

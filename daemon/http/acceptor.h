@@ -10,8 +10,9 @@
 
 namespace cgmeter {
 
-/// Takes connections off a listening socket. libmicrohttpd could, but after EMFILE or ENOMEM it
-/// either spins or accepts no more until a client leaves, which a scraper never does.
+/// Accepts connections on a listening socket. libmicrohttpd's own accept loop is not used: after
+/// EMFILE or ENOMEM it spins, or stops accepting until a client disconnects, which scrapers never
+/// do.
 class Acceptor {
  public:
   struct Client {
@@ -22,7 +23,7 @@ class Acceptor {
 
   /// While `has_room` is false, clients wait in the kernel's queue.
   Acceptor(EventLoop& loop, Fd listening, std::function<bool()> has_room,
-           std::function<void(Result<Client>)> take);
+           std::function<void(Result<Client>)> on_client);
 
  private:
   void watch();
@@ -32,7 +33,7 @@ class Acceptor {
   EventLoop& loop_;
   Fd listening_;
   std::function<bool()> has_room_;
-  std::function<void(Result<Client>)> take_;
+  std::function<void(Result<Client>)> on_client_;
   std::optional<FdWatch> watch_;
   Timer resume_timer_;
 };

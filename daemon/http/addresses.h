@@ -11,7 +11,7 @@ namespace cgmeter {
 
 using AddressList = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
-/// The TCP addresses that the host has; at least one.
+/// Resolves the host name to one or more TCP addresses.
 inline Result<AddressList> resolve_address(const ListenAddress& address) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;

@@ -13,8 +13,8 @@
 namespace cgmeter {
 namespace {
 
-constexpr size_t kMostHashesQueued = 16;
-constexpr size_t kMostVerdictsKept = 1024;
+constexpr size_t kMaxQueuedHashes = 16;
+constexpr size_t kMaxCachedVerdicts = 1024;
 
 /// "user:password", or nothing if the header is not basic auth.
 std::optional<std::string> decode_credentials(std::string_view authorization) {
@@ -54,10 +54,10 @@ void BasicAuth::check(std::string_view authorization,
       0) {
     return reply(Verdict::busy);
   }
-  if (right_.contains(digest)) return reply(Verdict::allowed);
-  if (wrong_.contains(digest)) return reply(Verdict::denied);
+  if (accepted_.contains(digest)) return reply(Verdict::allowed);
+  if (rejected_.contains(digest)) return reply(Verdict::denied);
   if (!in_progress_.contains(digest)) {
-    if (in_progress_.size() >= kMostHashesQueued || !start_hashing()) return reply(Verdict::busy);
+    if (in_progress_.size() >= kMaxQueuedHashes || !start_hashing()) return reply(Verdict::busy);
     hashing_loop_.post([this, digest, known, hash, secret = std::string(password)] {
       const bool matches = bcrypt_matches(secret, hash) && known;
       http_loop_.post([this, digest, matches] { finish(digest, matches); });
@@ -77,8 +77,8 @@ bool BasicAuth::start_hashing() {
 }
 
 void BasicAuth::finish(const Digest& digest, bool matches) {
-  std::set<Digest>& verdicts = matches ? right_ : wrong_;
-  if (verdicts.size() >= kMostVerdictsKept) verdicts.clear();
+  std::set<Digest>& verdicts = matches ? accepted_ : rejected_;
+  if (verdicts.size() >= kMaxCachedVerdicts) verdicts.clear();
   verdicts.insert(digest);
   const auto waiting = in_progress_.extract(digest);
   for (const Reply& reply : waiting.mapped()) reply(matches ? Verdict::allowed : Verdict::denied);

@@ -11,9 +11,9 @@
 
 namespace cgmeter {
 
-/// Checks passwords against bcrypt hashes. That is slow by design, so it is done on a thread of
-/// its own and once only: wrong guesses never delay a scraper that is known.
-/// Belongs to the HTTP thread.
+/// Checks passwords against bcrypt hashes. bcrypt is slow by design, so it runs on a separate
+/// thread and its results are cached: wrong guesses never delay a scraper that has already
+/// authenticated. Use it on the HTTP thread only.
 class BasicAuth {
  public:
   enum class Verdict { allowed, denied, busy };
@@ -21,7 +21,7 @@ class BasicAuth {
 
   explicit BasicAuth(EventLoop& http_loop) : http_loop_(http_loop) {}
 
-  /// `users` is not empty. Replies at once or later, on the HTTP thread.
+  /// `users` must not be empty. Calls `reply` at once or later, on the HTTP thread.
   void check(std::string_view authorization, const std::map<std::string, std::string>& users,
              Reply reply);
 
@@ -32,8 +32,8 @@ class BasicAuth {
   void finish(const Digest& digest, bool matches);
 
   EventLoop& http_loop_;
-  std::set<Digest> right_;
-  std::set<Digest> wrong_;
+  std::set<Digest> accepted_;
+  std::set<Digest> rejected_;
   std::map<Digest, std::vector<Reply>> in_progress_;
   bool start_failed_ = false;
   EventLoop hashing_loop_;

@@ -14,8 +14,8 @@ void PendingExchange::respond(Response response) {
   server_.run_soon();
 }
 
-void PendingExchange::when_room(std::function<void()> proceed) {
-  if (!is_over()) server_.queue_for_room(shared_from_this(), std::move(proceed));
+void PendingExchange::when_slot_free(std::function<void()> proceed) {
+  if (!is_over()) server_.queue_for_slot(shared_from_this(), std::move(proceed));
 }
 
 MHD_Result PendingExchange::send_or_suspend(
@@ -35,7 +35,8 @@ MHD_Result PendingExchange::send_or_suspend(
       ::MHD_destroy_response);
   if (!message) return MHD_NO;
   if (response_->stream && request_.method == "HEAD") {
-    // libmicrohttpd would send the last chunk, which the client takes for its next response.
+    // Otherwise libmicrohttpd sends the final chunk, which the client misreads as the next
+    // response.
     ::MHD_set_response_options(message.get(), MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
   }
   for (const auto& [name, value] : extra_headers) response_->headers[name] = value;
@@ -47,10 +48,10 @@ MHD_Result PendingExchange::send_or_suspend(
   return ::MHD_queue_response(connection_, response_->status, message.get());
 }
 
-Clock::duration PendingExchange::held_up() const {
+Clock::duration PendingExchange::stalled_for() const {
   if (is_over() || !last_progress_) return {};
-  return time_held_up(at_start_, Delivery::on(socket_of(connection_)),
-                      Clock::now() - *last_progress_);
+  return stall_time(at_start_, Delivery::on(socket_of(connection_)),
+                    Clock::now() - *last_progress_);
 }
 
 void PendingExchange::end() {

@@ -15,7 +15,7 @@ namespace cgmeter {
 
 class HttpServer;
 
-/// An Exchange on a libmicrohttpd connection, which is suspended until the response is there.
+/// An Exchange on a libmicrohttpd connection, which is suspended until the response is ready.
 class PendingExchange final : public Exchange,
                               public std::enable_shared_from_this<PendingExchange> {
  public:
@@ -24,19 +24,19 @@ class PendingExchange final : public Exchange,
 
   const Request& request() const override { return request_; }
   void respond(Response response) override;
-  void when_room(std::function<void()> proceed) override;
+  void when_slot_free(std::function<void()> proceed) override;
 
-  /// From the access handler: queues the response, or suspends until there is one.
+  /// Called by the access handler: queues the response, or suspends until there is one.
   MHD_Result send_or_suspend(const std::map<std::string, std::string>& extra_headers);
-  /// The request is over, one way or another. Frees the response.
+  /// Marks the request as completed or aborted, and frees the response.
   void end();
   bool is_over() const { return connection_ == nullptr; }
   bool is_suspended() const { return suspended_; }
   MHD_Connection* connection() const { return connection_; }
-  /// Since when the client has taken nothing of the response; nothing before that is being sent.
+  /// When data of the response was last sent; nothing until sending has begun.
   std::optional<Clock::time_point> last_progress() const { return last_progress_; }
-  /// See time_held_up().
-  Clock::duration held_up() const;
+  /// See stall_time().
+  Clock::duration stalled_for() const;
 
  private:
   static ssize_t read_body(void* self, uint64_t position, char* buffer, size_t capacity);
@@ -45,18 +45,18 @@ class PendingExchange final : public Exchange,
   MHD_Connection* connection_;
   Request request_;
   std::optional<Response> response_;
-  std::string_view unsent_;  // of the stream's latest piece
+  std::string_view unsent_;  // the rest of the stream's latest piece
   bool suspended_ = false;
   std::optional<Clock::time_point> last_progress_;
-  Delivery at_start_;  // of the response
+  Delivery at_start_;  // when the response was queued
 };
 
-/// What is kept for each open connection.
+/// The state of one open connection.
 struct Connection {
-  std::shared_ptr<const TlsIdentity> tls;  ///< the one that its handshake used
+  std::shared_ptr<const TlsCredentials> tls;  ///< used for its handshake
   std::shared_ptr<PendingExchange> exchange;
   Clock::time_point last_request = Clock::now();  ///< or when it was opened
-  bool cut_off = false;
+  bool aborted = false;
 };
 
 int socket_of(MHD_Connection* connection);

@@ -33,7 +33,7 @@ class GzipEncoder {
     while (stream_.avail_out > 0 && stream_.internal_state.state != ZSTATE_END) {
       if (stream_.avail_in == 0 && stream_.end_of_stream == 0) {
         const std::string_view input = source_();
-        // ISA-L only reads its input, but does not say so.
+        // ISA-L only reads its input, but doesn't declare it const.
         stream_.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(input.data()));  // NOLINT
         stream_.avail_in = static_cast<uint32_t>(input.size());
         stream_.end_of_stream = input.empty() ? 1 : 0;
@@ -83,9 +83,9 @@ class ZstdEncoder {
   std::array<char, kCompressedPieceBytes> piece_{};
 };
 
-/// The encoder is made with the first piece, where a failure costs only that response.
+/// Creates the encoder when the first piece is read, so that a failure ends only that response.
 template <typename Encoder>
-BodySource through(BodySource source) {
+BodySource encode_with(BodySource source) {
   return [source = std::move(source), encoder = std::shared_ptr<Encoder>()]() mutable {
     if (!encoder) encoder = std::make_shared<Encoder>(std::move(source));
     return encoder->next();
@@ -123,8 +123,8 @@ std::string_view coding_name(ContentCoding coding) {
 }
 
 BodySource encode(ContentCoding coding, BodySource source) {
-  if (coding == ContentCoding::gzip) return through<GzipEncoder>(std::move(source));
-  if (coding == ContentCoding::zstd) return through<ZstdEncoder>(std::move(source));
+  if (coding == ContentCoding::gzip) return encode_with<GzipEncoder>(std::move(source));
+  if (coding == ContentCoding::zstd) return encode_with<ZstdEncoder>(std::move(source));
   return source;
 }
 

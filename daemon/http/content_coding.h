@@ -13,10 +13,10 @@ ContentCoding negotiate_coding(std::string_view accept_encoding);
 /// For Content-Encoding.
 std::string_view coding_name(ContentCoding coding);
 
-/// Gives a body's next piece, which is valid until the next call. Empty at the end.
+/// Returns a body's next piece, which is valid until the next call. Empty at the end.
 using BodySource = std::function<std::string_view()>;
 
-/// Compresses as it goes. The result throws std::runtime_error if the compressor fails.
+/// Compresses piece by piece. The returned source throws std::runtime_error if that fails.
 BodySource encode(ContentCoding coding, BodySource source);
 
 }  // namespace cgmeter

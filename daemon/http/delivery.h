@@ -6,18 +6,18 @@
 
 namespace cgmeter {
 
-/// How a client has taken what was sent on its connection, as TCP saw it.
+/// A client's progress in receiving data, from its connection's TCP_INFO.
 struct Delivery {
-  uint64_t bytes_taken = 0;
-  Clock::duration window_full{};  ///< the kernel had data for it, and it had no room
-  bool has_backlog = false;       ///< there is data that it has not taken yet
+  uint64_t bytes_acked = 0;
+  Clock::duration window_full{};  ///< total time that its full receive window blocked sending
+  bool has_backlog = false;       ///< some data is unsent or unacknowledged
 
   static Delivery on(int socket);
 };
 
-/// For how long the client has held up a response that began at `start`, less the patience that it
-/// has earned by reading. Time in which the server had nothing for it is never held against it.
-Clock::duration time_held_up(const Delivery& start, const Delivery& now,
-                             Clock::duration since_last_write);
+/// How long the client has stalled a response that began at `start`, minus a credit for the bytes
+/// that it has read. Time in which the server had nothing to send doesn't count.
+Clock::duration stall_time(const Delivery& start, const Delivery& now,
+                           Clock::duration since_last_write);
 
 }  // namespace cgmeter

@@ -14,7 +14,7 @@ struct Request {
   std::string path;
   std::map<std::string, std::string> query;
   std::map<std::string, std::string> headers;  ///< names in lower case; repeats joined by commas
-  bool certificate_accepted = true;            ///< false if TLS demands one that the client lacks
+  bool certificate_accepted = true;            ///< false if client_auth_type is not satisfied
 
   std::string_view header(const std::string& name) const {
     const auto found = headers.find(name);
@@ -26,16 +26,16 @@ struct Response {
   unsigned status = 200;
   std::string body;
   std::map<std::string, std::string> headers{{"Content-Type", "text/plain; charset=utf-8"}};
-  BodySource stream;  ///< if set, in place of `body`
+  BodySource stream;  ///< if set, replaces `body`
 };
 
 /// A response that is compressed as the request allows.
 Response streamed(const Request& request, std::string content_type, BodySource body);
-/// For a fault that has been logged.
+/// Status 500, for an error that has already been logged.
 Response failure_response();
 
-/// One request, until it has been answered. For the HTTP thread only. The client may have gone at
-/// any time, and the calls then do nothing.
+/// One request and its response. Use it on the HTTP thread only. The client may disconnect at any
+/// time, and the calls then do nothing.
 class Exchange {
  public:
   Exchange() = default;
@@ -45,12 +45,12 @@ class Exchange {
 
   virtual const Request& request() const = 0;
 
-  /// At once or later, but once only.
+  /// Call it once, now or later.
   virtual void respond(Response response) = 0;
 
-  /// Comes before a large response: calls `proceed` when there is room for another. Room is made
-  /// by cutting off clients that have stopped reading, so that memory stays bounded.
-  virtual void when_room(std::function<void()> proceed) = 0;
+  /// Call it before building a large response: `proceed` runs once a slot is free. The slots bound
+  /// memory use, and are freed by evicting clients that have stopped reading.
+  virtual void when_slot_free(std::function<void()> proceed) = 0;
 };
 
 using ExchangePtr = std::shared_ptr<Exchange>;

@@ -7,13 +7,12 @@
 
 namespace cgmeter {
 
-/// A socket that is listening.
 struct Listener {
   Fd socket;
-  std::string address;  ///< with the port that it really got
+  std::string address;  ///< with the port that was actually bound
 };
 
-/// Throws BadInput for a host that is not one.
+/// Throws BadInput if the host doesn't resolve.
 Result<Listener> listen_on(const std::string& address);
 
 }  // namespace cgmeter

@@ -13,7 +13,7 @@ Route metrics_route(SharedReadings& readings) {
                                  std::move(body)));
     };
     if (exchange->request().method == "HEAD") return respond([] { return std::string_view(); });
-    exchange->when_room([&readings, cache, exchange, respond] {
+    exchange->when_slot_free([&readings, cache, exchange, respond] {
       readings.ask([cache, exchange, respond](const std::shared_ptr<const Reading>& reading) {
         if (!reading) return exchange->respond(failure_response());
         respond([writer = TextWriter(reading, *cache)]() mutable { return writer.next(); });

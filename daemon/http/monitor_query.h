@@ -12,9 +12,8 @@
 
 namespace cgmeter {
 
-/// A question that only the monitor's thread can answer, asked from the HTTP thread, to which this
-/// belongs. Those who ask while it is being answered share that answer; nobody ever gets one that
-/// was finished before.
+/// Runs a query on the monitor's thread for callers on the HTTP thread, which owns this object.
+/// Callers that ask while the query is running share its answer. A finished answer is never reused.
 template <typename Answer>
 class MonitorQuery {
  public:

@@ -15,7 +15,7 @@
 namespace cgmeter {
 namespace {
 
-constexpr size_t kStatusLineStart = std::string_view("HTTP/1.1 200").size();
+constexpr size_t kStatusPrefixBytes = std::string_view("HTTP/1.1 200").size();
 
 std::string authority_of(const ListenAddress& address) {
   return join_host_port(address.host, std::to_string(address.port));
@@ -43,8 +43,8 @@ Error no_answer_in_time() {
 }
 
 /// The start of the response; shorter if the peer hangs up.
-Result<std::string> ask_in_plain(int socket, std::string_view request) {
-  std::string reply(kStatusLineStart, '\0');
+Result<std::string> request_plain(int socket, std::string_view request) {
+  std::string reply(kStatusPrefixBytes, '\0');
   if (::send(socket, request.data(), request.size(), MSG_NOSIGNAL) < 0) return std::string();
   const ssize_t got = ::recv(socket, reply.data(), reply.size(), MSG_WAITALL);
   if (got < 0 && errno == EAGAIN) return no_answer_in_time();
@@ -52,7 +52,7 @@ Result<std::string> ask_in_plain(int socket, std::string_view request) {
   return reply;
 }
 
-Result<std::string> ask_over_tls(int socket, std::string_view request) {
+Result<std::string> request_over_tls(int socket, std::string_view request) {
   const auto failure = [](ssize_t status) {
     if (status == GNUTLS_E_AGAIN) return no_answer_in_time();
     return Error{EPROTO, fmt::format("TLS: {}", ::gnutls_strerror(static_cast<int>(status)))};
@@ -78,7 +78,7 @@ Result<std::string> ask_over_tls(int socket, std::string_view request) {
   if (status >= 0) status = ::gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, credentials);
   if (status >= 0) status = ::gnutls_handshake(session);
   if (status >= 0) status = ::gnutls_record_send(session, request.data(), request.size());
-  std::string reply(kStatusLineStart, '\0');
+  std::string reply(kStatusPrefixBytes, '\0');
   if (status >= 0) status = ::gnutls_record_recv(session, reply.data(), reply.size());
   if (status < 0) return failure(status);
   reply.resize(static_cast<size_t>(status));
@@ -111,7 +111,7 @@ Result<unsigned> probe_status(const ProbeTarget& target, std::chrono::millisecon
   const std::string request =
       fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", target.path,
                   authority_of(target.address));
-  const auto reply = (target.tls ? ask_over_tls : ask_in_plain)(socket->get(), request);
+  const auto reply = (target.tls ? request_over_tls : request_plain)(socket->get(), request);
   if (!reply) return reply.error();
   const auto [protocol, code] = split_once(*reply, ' ');
   const auto status = parse_unsigned(code);

@@ -10,7 +10,7 @@
 
 namespace cgmeter {
 
-/// What the daemon serves, and to whom. Belongs to the HTTP thread.
+/// Authorizes requests and dispatches them by path. Use it on the HTTP thread only.
 class Routes {
  public:
   Routes(WebSettings settings, EventLoop& http_loop, const WebSecurity& security)
@@ -21,7 +21,7 @@ class Routes {
 
   void handle(const ExchangePtr& exchange);
 
-  /// Any thread may call it, once the cgroups are being counted.
+  /// Call it once the cgroups are being counted. Thread-safe.
   void set_ready() { ready_ = true; }
 
  private:

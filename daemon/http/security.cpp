@@ -6,8 +6,8 @@
 namespace cgmeter {
 namespace {
 
-/// A file that is being rewritten is cut short for a moment, and that must not open the door.
-void refuse_less_protection(const WebConfig& before, const WebConfig& after) {
+/// A file is briefly truncated while it is rewritten, and reading it then must not weaken security.
+void reject_weaker_security(const WebConfig& before, const WebConfig& after) {
   if (before.tls.has_value() != after.tls.has_value()) {
     throw BadInput("turning TLS on or off needs a restart");
   }
@@ -34,14 +34,14 @@ void WebSecurity::refresh() {
   read_at_ = Clock::now();
   try {
     WebConfig fresh = load_web_config(path_);
-    located(path_, [&] { refuse_less_protection(config_, fresh); });
+    located(path_, [&] { reject_weaker_security(config_, fresh); });
     if (fresh != config_) {
       adopt(std::move(fresh));
       log::info("took over the changes in {}", path_);
     }
-    last_complaint_.clear();
+    last_error_.clear();
   } catch (const BadInput& bad) {
-    if (std::exchange(last_complaint_, bad.what()) != bad.what()) {
+    if (std::exchange(last_error_, bad.what()) != bad.what()) {
       log::error("keeping the old web settings: {}", bad.what());
     }
   }
@@ -49,7 +49,7 @@ void WebSecurity::refresh() {
 
 void WebSecurity::adopt(WebConfig config) {
   if (config.tls && config.tls != config_.tls) {
-    tls_ = located(path_, [&] { return std::make_shared<const TlsIdentity>(*config.tls); });
+    tls_ = located(path_, [&] { return std::make_shared<const TlsCredentials>(*config.tls); });
   }
   config_ = std::move(config);
 }

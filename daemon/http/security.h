@@ -9,28 +9,28 @@
 
 namespace cgmeter {
 
-/// The --web.config.file as it is now: renewed certificates and changed users need no restart.
-/// Belongs to the HTTP thread.
+/// The current contents of --web.config.file, reloaded so that renewed certificates and changed
+/// users need no restart. Use it on the HTTP thread only.
 class WebSecurity {
  public:
-  /// With an empty `path` everything is open. Throws BadInput.
+  /// An empty `path` means no TLS and no authentication. Throws BadInput.
   explicit WebSecurity(std::string path);
 
-  /// Reads the files again, once a second at most. If they are bad, it logs why and keeps the old.
+  /// Reloads the files, at most once a second. On an error, logs it and keeps the old settings.
   void refresh();
 
   const WebConfig& config() const { return config_; }
   /// Null without TLS.
-  const std::shared_ptr<const TlsIdentity>& tls() const { return tls_; }
+  const std::shared_ptr<const TlsCredentials>& tls() const { return tls_; }
 
  private:
   void adopt(WebConfig config);
 
   std::string path_;
   WebConfig config_;
-  std::shared_ptr<const TlsIdentity> tls_;
+  std::shared_ptr<const TlsCredentials> tls_;
   Clock::time_point read_at_ = Clock::now();
-  std::string last_complaint_;
+  std::string last_error_;
 };
 
 }  // namespace cgmeter

@@ -66,7 +66,7 @@ void HttpServer::start() {
       };
 
   unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
-  TlsConfig first;  // libmicrohttpd wants one at the start; opened() gives each session the latest
+  TlsConfig first;  // libmicrohttpd needs one to start; opened() sets the latest per session
   std::vector<MHD_OptionItem> tls_options;
   if (security_.tls()) {
     flags |= MHD_USE_TLS;
@@ -112,17 +112,18 @@ void HttpServer::opened(MHD_Connection* connection) {
   if (!security_.tls()) return;
   security_.refresh();
   state.tls = security_.tls();
-  if (!state.tls->apply_to(tls_session(connection))) cut_off(connection);
+  if (!state.tls->apply_to(tls_session(connection))) abort_connection(connection);
 }
 
 MHD_Result HttpServer::handle(MHD_Connection* connection, const char* path, const char* method,
                               void** state) {
   Connection& own = connections_[connection];
-  if (own.cut_off) return MHD_NO;
+  if (own.aborted) return MHD_NO;
   if (!own.exchange) {
     Request request = read_request(connection, method, path);
-    // An answer to the first call closes the connection with the body unread, which is right for
-    // a request that has one. Others wait for the second call, to keep their connection.
+    // libmicrohttpd calls this at least twice per request. Responding in the first call closes the
+    // connection with the body unread, which is what a request with a body should get. Other
+    // requests are answered in the second call, so that their connection stays open.
     const bool has_body =
         request.headers.contains("transfer-encoding") ||
         request.header("content-length").find_first_not_of('0') != std::string::npos;
@@ -151,19 +152,19 @@ void HttpServer::completed(MHD_Connection* connection) {
   found->second.last_request = Clock::now();
 }
 
-void HttpServer::cut_off(MHD_Connection* connection) {
+void HttpServer::abort_connection(MHD_Connection* connection) {
   Connection& state = connections_[connection];
-  state.cut_off = true;
+  state.aborted = true;
   if (state.exchange) state.exchange->end();
-  // A reset frees what the kernel has queued. libmicrohttpd then finds the socket dead.
+  // A TCP reset frees the kernel's send queue. libmicrohttpd then sees that the socket is closed.
   const int socket = socket_of(connection);
   const linger reset{1, 0};
   ::setsockopt(socket, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
   ::shutdown(socket, SHUT_RDWR);
 }
 
-void HttpServer::cut_off_for_room(MHD_Connection* connection) {
-  cut_off(connection);
+void HttpServer::evict(MHD_Connection* connection) {
+  abort_connection(connection);
   report_(Fault::http_cut_off,
           {0, "too many HTTP clients: cutting off those that are idle or slow"});
 }
@@ -172,18 +173,19 @@ void HttpServer::make_room_for_connection() {
   const size_t wanted = max_connections_ - std::max<size_t>(2, max_connections_ / 16);
   if (connections_.size() < wanted) return;
   size_t alive = 0;
-  std::optional<std::pair<Clock::time_point, MHD_Connection*>> quietest;
+  std::optional<std::pair<Clock::time_point, MHD_Connection*>> longest_idle;
   for (const auto& [handle, connection] : connections_) {
-    if (connection.cut_off) continue;
+    if (connection.aborted) continue;
     ++alive;
     const auto active =
         connection.exchange ? connection.exchange->last_progress() : connection.last_request;
-    if (active && (!quietest || *active < quietest->first)) quietest = {*active, handle};
+    if (active && (!longest_idle || *active < longest_idle->first))
+      longest_idle = {*active, handle};
   }
-  if (alive >= wanted && quietest) cut_off_for_room(quietest->second);
+  if (alive >= wanted && longest_idle) evict(longest_idle->second);
 }
 
-void HttpServer::queue_for_room(std::shared_ptr<PendingExchange> exchange,
+void HttpServer::queue_for_slot(std::shared_ptr<PendingExchange> exchange,
                                 std::function<void()> proceed) {
   waiters_.push_back({std::move(exchange), std::move(proceed)});
   run_soon();
@@ -192,11 +194,12 @@ void HttpServer::queue_for_room(std::shared_ptr<PendingExchange> exchange,
 void HttpServer::admit_waiters() {
   std::erase_if(large_responses_, [](const auto& exchange) { return exchange->is_over(); });
   while (!waiters_.empty()) {
-    if (large_responses_.size() >= kMostLargeResponses && !cut_off_stalled_response()) {
+    if (large_responses_.size() >= kMaxLargeResponses && !evict_stalled_response()) {
       run_timer_.arm(std::chrono::milliseconds(10));
       return;
     }
-    // By turns from both ends: a scrape need not wait behind a crowd, and nobody waits for ever.
+    // Alternate between newest and oldest: a new scrape needn't wait behind a long queue, and no
+    // waiter starves.
     newest_goes_next_ = !newest_goes_next_;
     const auto next = newest_goes_next_ ? std::prev(waiters_.end()) : waiters_.begin();
     const Waiter waiter = std::move(*next);
@@ -207,19 +210,19 @@ void HttpServer::admit_waiters() {
   }
 }
 
-bool HttpServer::cut_off_stalled_response() {
-  // The longer the queue, the less patience.
+bool HttpServer::evict_stalled_response() {
+  // A long queue shortens the stall that is tolerated.
   Clock::duration longest =
-      std::chrono::milliseconds(waiters_.size() > 2 * kMostLargeResponses ? 100 : 500);
+      std::chrono::milliseconds(waiters_.size() > 2 * kMaxLargeResponses ? 100 : 500);
   std::shared_ptr<PendingExchange> slowest;
   for (const auto& exchange : large_responses_) {
-    if (const Clock::duration held_up = exchange->held_up(); held_up > longest) {
-      longest = held_up;
+    if (const Clock::duration stalled_for = exchange->stalled_for(); stalled_for > longest) {
+      longest = stalled_for;
       slowest = exchange;
     }
   }
   if (!slowest) return false;
-  cut_off_for_room(slowest->connection());
+  evict(slowest->connection());
   std::erase(large_responses_, slowest);
   return true;
 }

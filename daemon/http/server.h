@@ -14,16 +14,16 @@ namespace cgmeter {
 
 /// libmicrohttpd on an event loop, with no thread of its own.
 ///
-/// Clients that stall can't keep others out, whatever their address. When connections run short,
-/// the one that has been quiet the longest is cut off; when room for large responses does, the one
-/// that has held its response up the longest.
+/// Stalled clients can't lock others out, whatever their address. Near the connection limit, the
+/// longest-idle connection is evicted. When all slots for large responses are in use, the client
+/// that has stalled its response the longest is evicted.
 class HttpServer {
  public:
   using Handler = std::function<void(const ExchangePtr&)>;
   /// As Faults::report(), but called on the HTTP thread.
   using Reporter = std::function<void(Fault reason, const Error&)>;
 
-  static constexpr size_t kMostLargeResponses = 32;
+  static constexpr size_t kMaxLargeResponses = 32;
 
   HttpServer(EventLoop& loop, Listener listener, WebSecurity& security, size_t max_connections,
              Handler handler, Reporter report);
@@ -33,7 +33,7 @@ class HttpServer {
 
   // For PendingExchange.
   void run_soon() { run_timer_.arm({}); }
-  void queue_for_room(std::shared_ptr<PendingExchange> exchange, std::function<void()> proceed);
+  void queue_for_slot(std::shared_ptr<PendingExchange> exchange, std::function<void()> proceed);
 
  private:
   struct Waiter {
@@ -47,11 +47,11 @@ class HttpServer {
   void opened(MHD_Connection* connection);
   MHD_Result handle(MHD_Connection* connection, const char* path, const char* method, void** state);
   void completed(MHD_Connection* connection);
-  void cut_off(MHD_Connection* connection);
-  void cut_off_for_room(MHD_Connection* connection);
+  void abort_connection(MHD_Connection* connection);
+  void evict(MHD_Connection* connection);
   void make_room_for_connection();
   void admit_waiters();
-  bool cut_off_stalled_response();
+  bool evict_stalled_response();
 
   WebSecurity& security_;
   size_t max_connections_;

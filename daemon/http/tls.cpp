@@ -24,7 +24,7 @@ void check_gnutls(int status, std::string_view what) {
 
 }  // namespace
 
-TlsIdentity::TlsIdentity(TlsConfig config) : config_(std::move(config)) {
+TlsCredentials::TlsCredentials(TlsConfig config) : config_(std::move(config)) {
   gnutls_certificate_credentials_t credentials = nullptr;
   check_gnutls(::gnutls_certificate_allocate_credentials(&credentials), "TLS");
   credentials_.reset(credentials);
@@ -49,14 +49,14 @@ TlsIdentity::TlsIdentity(TlsConfig config) : config_(std::move(config)) {
   priorities_.reset(priorities);
 }
 
-bool TlsIdentity::apply_to(gnutls_session_t session) const {
+bool TlsCredentials::apply_to(gnutls_session_t session) const {
   ::gnutls_certificate_server_set_request(
       session, config_.client_auth == ClientAuth::none ? GNUTLS_CERT_IGNORE : GNUTLS_CERT_REQUEST);
   return ::gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, credentials_.get()) == 0 &&
          ::gnutls_priority_set(session, priorities_.get()) == 0;
 }
 
-bool TlsIdentity::accepts_client(gnutls_session_t session) const {
+bool TlsCredentials::accepts_client(gnutls_session_t session) const {
   unsigned count = 0;
   const gnutls_datum_t* chain = ::gnutls_certificate_get_peers(session, &count);
   if (chain == nullptr || count == 0) return !config_.demands_certificate();
@@ -69,7 +69,7 @@ bool TlsIdentity::accepts_client(gnutls_session_t session) const {
          problems == 0 && (config_.allowed_names.empty() || has_allowed_name(*chain));
 }
 
-bool TlsIdentity::has_allowed_name(const gnutls_datum_t& certificate) const {
+bool TlsCredentials::has_allowed_name(const gnutls_datum_t& certificate) const {
   gnutls_x509_crt_t parsed = nullptr;
   if (::gnutls_x509_crt_init(&parsed) != 0) return false;
   const std::unique_ptr<gnutls_x509_crt_int, void (*)(gnutls_x509_crt_t)> owned(

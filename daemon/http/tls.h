@@ -8,19 +8,19 @@
 
 namespace cgmeter {
 
-/// A TlsConfig made ready for GnuTLS. It must outlive the sessions that it was applied to.
-class TlsIdentity {
+/// A TlsConfig loaded into GnuTLS. It must outlive the sessions that it was applied to.
+class TlsCredentials {
  public:
   /// Throws BadInput.
-  explicit TlsIdentity(TlsConfig config);
+  explicit TlsCredentials(TlsConfig config);
 
   const TlsConfig& config() const { return config_; }
 
-  /// Before the handshake. A client's certificate is asked for but not demanded, so that health
-  /// probes, which have none, get through.
+  /// Call it before the handshake. A client certificate is requested but not required, so that
+  /// health probes, which have none, can connect.
   [[nodiscard]] bool apply_to(gnutls_session_t session) const;
 
-  /// Whether the client has shown what client_auth_type demands.
+  /// Whether the client's certificate, or its lack of one, satisfies client_auth_type.
   bool accepts_client(gnutls_session_t session) const;
 
  private:

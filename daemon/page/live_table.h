@@ -23,11 +23,11 @@ class LiveTable {
 
   explicit LiveTable(const Reading& reading);
 
-  /// What the page calls the cells of statistics().
+  /// The page's names for the cells of statistics().
   static std::vector<std::string_view> statistic_names();
 
   std::span<const Cell> statistics(size_t subject) const;
-  /// For each of the catalog's events.
+  /// One entry for each event in the catalog.
   std::vector<EventCells> events(const Identity& cgroup) const;
 
  private:

@@ -39,7 +39,7 @@ nlohmann::json live_event(const EventCatalog::Event& event) {
   return {{"name", to_valid_utf8(event.name)}, {"kind", kind}, {"counted", event.kind.has_value()}};
 }
 
-/// The default events are those of the group "ipc", so its formulas apply without being asked for.
+/// The default events match the group "ipc", so its formulas are shown even if it is not selected.
 std::vector<GroupMetric> page_metrics(const EventCatalog& catalog) {
   static const std::vector<GroupMetric> kIpcMetrics =
       load_named_groups("", {"ipc"}).front().variants.back().metrics;

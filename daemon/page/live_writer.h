@@ -14,7 +14,7 @@ class LiveWriter {
  public:
   struct Origin {
     std::string host;
-    std::string run;  ///< differs between runs of the daemon, whose counters start anew
+    std::string run;  ///< changes when the daemon restarts, which resets the counters
   };
 
   LiveWriter(std::shared_ptr<const Reading> reading, const Origin& origin);
@@ -28,7 +28,7 @@ class LiveWriter {
   std::shared_ptr<const Reading> reading_;
 
   LiveTable table_;
-  std::string head_;  // all that comes before the cgroups, until it has been given out
+  std::string head_;  // the JSON before the cgroups; emptied once it is returned
   std::string piece_;
   size_t next_subject_ = 0;
   bool any_written_ = false;

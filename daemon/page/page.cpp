@@ -14,7 +14,7 @@ std::span<const EmbeddedFile> page_files();
 
 namespace {
 
-/// Nothing from elsewhere, nothing inline, and no way to turn a string into markup.
+/// Forbids other origins, inline scripts and styles, and turning a string into markup.
 constexpr const char* kPagePolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -27,7 +27,7 @@ std::string page_content_type(std::string_view name) {
   return name.ends_with(".svg") ? "image/svg+xml" : "application/json";
 }
 
-/// `name` gives the content's type.
+/// The extension of `name` sets the Content-Type.
 void respond_for_page(const ExchangePtr& exchange, std::string_view name, BodySource body) {
   Response response = streamed(exchange->request(), page_content_type(name), std::move(body));
   response.headers["Content-Security-Policy"] = kPagePolicy;
@@ -66,7 +66,7 @@ std::map<std::string, Route> Page::routes() {
     const std::string path = file.name == "index.html" ? "/" : fmt::format("/page/{}", file.name);
     // Each response has a compressor, so it counts as a large one.
     routes[path] = [file](const ExchangePtr& exchange) {
-      exchange->when_room(
+      exchange->when_slot_free(
           [file, exchange] { respond_for_page(exchange, file.name, in_one_piece(file.bytes)); });
     };
   }
@@ -77,7 +77,7 @@ void Page::serve_live(const ExchangePtr& exchange) {
   if (exchange->request().method == "HEAD") {
     return respond_for_page(exchange, "live.json", in_one_piece({}));
   }
-  exchange->when_room([this, exchange] {
+  exchange->when_slot_free([this, exchange] {
     readings_.ask([this, exchange](const std::shared_ptr<const Reading>& reading) {
       if (!reading) return exchange->respond(failure_response());
       respond_for_page(exchange, "live.json",
@@ -87,7 +87,7 @@ void Page::serve_live(const ExchangePtr& exchange) {
 }
 
 void Page::serve_status(const ExchangePtr& exchange) {
-  exchange->when_room([this, exchange] {
+  exchange->when_slot_free([this, exchange] {
     status_.ask([exchange](const std::shared_ptr<const std::string>& json) {
       if (!json) return exchange->respond(failure_response());
       respond_for_page(exchange, "status.json", in_one_piece(*json, json));

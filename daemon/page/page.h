@@ -10,13 +10,13 @@
 
 namespace cgmeter {
 
-/// The live page: its files, and the data that it asks for. Does no work and keeps no history
-/// between requests. Belongs to the HTTP thread.
+/// Serves the live page's files and data. Does no work and keeps no history between requests. Use
+/// it on the HTTP thread only.
 class Page {
  public:
   Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings);
 
-  /// By the path below the prefix.
+  /// Keyed by the path below the route prefix.
   std::map<std::string, Route> routes();
 
  private:

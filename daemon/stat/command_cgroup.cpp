@@ -41,11 +41,11 @@ int move_process(pid_t pid, const std::string& directory) {
   return procs && ::write(procs.get(), text.data(), text.size()) >= 0 ? 0 : errno;
 }
 
-/// With the cgroups that the command has made below it. Returns 0 or an errno.
-int empty_and_remove(const std::string& top, const std::string& home) {
+/// Removes `top` and its descendants, after moving their processes out. Returns 0 or an errno.
+int empty_and_remove(const std::string& top, const std::string& caller_path) {
   int error = 0;
   for (const std::string& directory : subtree_of(top)) {
-    for (const pid_t pid : processes_in(directory)) move_process(pid, home);
+    for (const pid_t pid : processes_in(directory)) move_process(pid, caller_path);
     error = ::rmdir(directory.c_str()) == 0 || errno == ENOENT ? 0 : errno;
   }
   return error;
@@ -80,7 +80,7 @@ CommandCgroup::CommandCgroup(const Mounts& mounts) {
   const std::string& first = callers.begin()->second;
   const bool agree = std::all_of(callers.begin(), callers.end(),
                                  [&](const auto& caller) { return caller.second == first; });
-  // The time, too: PIDs repeat between namespaces, and a run that is killed leaves its cgroup.
+  // The name includes the time: PIDs repeat across namespaces, and a killed run leaves its cgroup.
   const auto ticks = std::chrono::steady_clock::now().time_since_epoch().count();
   id_ = join_path(agree ? first : "/",
                   fmt::format("cgmeter-stat-{}-{:04x}", ::getpid(), ticks & 0xFFFF));
@@ -116,10 +116,10 @@ CommandCgroup::Directory::~Directory() {
   constexpr int kAttempts = 300;  // processes that are exiting can't be moved, and others may fork
   constexpr std::chrono::milliseconds kPause{10};
   if (path_.empty()) return;
-  int error = empty_and_remove(path_, home_);
+  int error = empty_and_remove(path_, caller_path_);
   for (int attempt = 1; error == EBUSY && attempt < kAttempts; ++attempt) {
     std::this_thread::sleep_for(kPause);
-    error = empty_and_remove(path_, home_);
+    error = empty_and_remove(path_, caller_path_);
   }
   if (error != 0)
     log::write(log::Level::warn, system_error(error, "can't remove " + path_).message);
@@ -127,7 +127,7 @@ CommandCgroup::Directory::~Directory() {
 
 std::string find_own_cgroup(std::string_view text, std::string_view v1_controller) {
   const auto path = parse_process_cgroup(text, v1_controller);
-  // One outside the cgroup namespace starts with "/..".
+  // A path outside the cgroup namespace starts with "/..".
   return path && !path->starts_with("/..") ? std::string(*path) : "/";
 }
 

@@ -10,8 +10,8 @@
 
 namespace cgmeter {
 
-/// A cgroup that exists for as long as this object does, in the hierarchies that count events and
-/// time. It lies below the caller's, whose limits thus still hold, or else below the root.
+/// A temporary cgroup for the command, in the hierarchies that count events and CPU time. It is a
+/// child of the caller's cgroup, so that the caller's limits still apply, or else of the root.
 class CommandCgroup {
  public:
   /// Throws std::runtime_error.
@@ -20,17 +20,18 @@ class CommandCgroup {
   const std::string& id() const { return id_; }
   /// Throws std::runtime_error.
   void add(pid_t pid) const;
-  /// With those in the cgroups below it.
+  /// Includes the processes of descendant cgroups.
   std::set<pid_t> processes() const;
 
  private:
-  /// Its directory in one hierarchy. Processes that outlive it go to `home`, the caller's cgroup.
+  /// The cgroup's directory in one hierarchy. On removal, remaining processes move to
+  /// `caller_path`.
   class Directory {
    public:
-    Directory(std::string path, std::string home)
-        : path_(std::move(path)), home_(std::move(home)) {}
+    Directory(std::string path, std::string caller_path)
+        : path_(std::move(path)), caller_path_(std::move(caller_path)) {}
     Directory(Directory&& other) noexcept
-        : path_(std::exchange(other.path_, {})), home_(std::move(other.home_)) {}
+        : path_(std::exchange(other.path_, {})), caller_path_(std::move(other.caller_path_)) {}
     Directory(const Directory&) = delete;
     Directory& operator=(const Directory&) = delete;
     Directory& operator=(Directory&&) = delete;
@@ -40,14 +41,14 @@ class CommandCgroup {
 
    private:
     std::string path_;
-    std::string home_;
+    std::string caller_path_;
   };
 
   std::string id_;
   std::vector<Directory> directories_;
 };
 
-/// This process's cgroup in the text of /proc/self/cgroup: on v2 if `v1_controller` is empty.
+/// Finds this process's cgroup in the text of /proc/self/cgroup. An empty `v1_controller` means v2.
 std::string find_own_cgroup(std::string_view text, std::string_view v1_controller);
 
 }  // namespace cgmeter

@@ -56,13 +56,13 @@ std::vector<StatMetric> derive_metrics(const std::string& event, const Count& co
   if (uncore) return {rate_metric(value / seconds, false)};
   if (is_clock_event(event)) return {{value / 1e9 / seconds, "CPUs utilized"}};
 
-  const auto first_counted = [&](const auto& suits) -> std::optional<uint64_t> {
+  const auto first_counted = [&](const auto& matches) -> std::optional<uint64_t> {
     for (const std::string& other : events) {
-      if (const auto counted = suits(other) ? count_of(other) : std::nullopt) return counted;
+      if (const auto counted = matches(other) ? count_of(other) : std::nullopt) return counted;
     }
     return std::nullopt;
   };
-  // instructions:u go with cycles:u, and with no other cycles.
+  // A sibling has the same modifiers: instructions:u pairs only with cycles:u.
   const auto sibling = [&](std::string_view name) {
     return first_counted([&](const std::string& other) {
       return is_generic(other, name) &&
@@ -77,7 +77,7 @@ std::vector<StatMetric> derive_metrics(const std::string& event, const Count& co
     metrics.push_back({(ratio.percent ? 100 : 1) * value / static_cast<double>(base),
                        std::string(ratio.unit), ratio.percent});
   }
-  // A cgroup's event is enabled just while the cgroup is on a CPU, so that stands in for a clock.
+  // Without a clock event, use the enabled time: a cgroup's event is enabled only while it runs.
   const auto cpu_ns = static_cast<double>(first_counted(is_clock_event).value_or(count.enabled));
   if (metrics.empty() && cpu_ns > 0) {
     metrics.push_back(is_generic(event, "cycles") ? StatMetric{value / cpu_ns, "GHz"}

@@ -12,8 +12,8 @@ namespace cgmeter {
 /// The scaled count of an event in the same cgroup and place. Nothing if it was not counted.
 using CountOf = std::function<std::optional<uint64_t>(const std::string& event)>;
 
-/// What perf prints beside a counted event, the first on its row and the rest below it. `events`
-/// are all that are being counted, and `seconds` is wall time.
+/// The metrics that perf prints for a counted event: the first on its row, the rest below it.
+/// `events` lists every event being counted, and `seconds` is wall time.
 std::vector<StatMetric> derive_metrics(const std::string& event, const Count& count, bool uncore,
                                        const std::vector<std::string>& events,
                                        const CountOf& count_of, double seconds);

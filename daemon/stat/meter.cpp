@@ -43,13 +43,13 @@ void Meter::sample() {
   add_reading(earlier.get());
 }
 
-void Meter::start_interval(const std::function<bool(const Metered&)>& keep) {
+void Meter::start_interval(const std::function<bool(const MeteredCgroup&)>& keep) {
   interval_started_ = latest_->monotonic_time();
   std::erase_if(by_id_,
-                [&](const auto& entry) { return entry.second.gone && !keep(entry.second); });
+                [&](const auto& entry) { return entry.second.removed && !keep(entry.second); });
   for (auto& [id, metered] : by_id_) {
     metered.interval = {};
-    metered.in_interval = !metered.gone;
+    metered.in_interval = !metered.removed;
   }
 }
 
@@ -59,33 +59,33 @@ void Meter::add_reading(const Reading* earlier) {
   for (SubjectIndex i = 0; i < latest_->machine(); ++i) {
     const Subject& subject = latest_->subjects()[i];
     const uint64_t instance = subject.identity->instance;
-    Metered& metered = by_id_[subject.identity->id];
+    MeteredCgroup& metered = by_id_[subject.identity->id];
     const SeriesCounts counts =
         counts_between(before.events()->row(instance), latest_->events()->row(instance));
     add_counts(metered.interval.counts, counts);
     add_counts(metered.total.counts, counts);
 
-    // The rest follows the newest instance of the path.
+    // Everything but the counts comes from the newest instance of the path.
     const uint64_t followed = metered.identity ? metered.identity->instance : 0;
     if (instance < followed) continue;
     if (instance > followed) {
       metered.in_interval = true;
       metered.last_times = {};
       metered.last_timed = before.monotonic_time();
-      metered.from_birth = earlier != nullptr;
+      metered.is_new = earlier != nullptr;
     }
     metered.identity = subject.identity;
-    metered.gone = subject.gone;
+    metered.removed = subject.gone;
     if (times[i] != Usage::Times{}) add_times(metered, times[i]);
   }
 }
 
-void Meter::add_times(Metered& metered, const Usage::Times& times) const {
+void Meter::add_times(MeteredCgroup& metered, const Usage::Times& times) const {
   for (size_t kind = 0; kind < Usage::kTimes; ++kind) {
     const std::optional<uint64_t>& now = times.at(kind);
     if (!now) continue;
-    // Throttling is first seen when a quota is set, with all the time of earlier quotas.
-    const uint64_t before = metered.last_times.at(kind).value_or(metered.from_birth ? 0 : *now);
+    // Throttled time only appears once a quota is set, and then includes time under earlier quotas.
+    const uint64_t before = metered.last_times.at(kind).value_or(metered.is_new ? 0 : *now);
     metered.last_times.at(kind) = std::max(before, *now);
     for (Usage* usage : {&metered.interval, &metered.total}) {
       usage->times.at(kind) = usage->times.at(kind).value_or(0) + (*now - std::min(before, *now));

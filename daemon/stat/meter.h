@@ -10,20 +10,20 @@
 
 namespace cgmeter {
 
-/// One cgroup path during a measurement. If it is removed and made again, its instances add up.
-struct Metered {
+/// One cgroup path during a measurement. If it is removed and recreated, its instances are summed.
+struct MeteredCgroup {
   std::shared_ptr<const Identity> identity;
-  bool gone = false;
+  bool removed = false;
   bool in_interval = true;  ///< it existed during some of the current interval
   Usage interval;
   Usage total;
 
   Usage::Times last_times;  ///< the kernel's totals, as of `last_timed`
   Clock::time_point last_timed;
-  bool from_birth = false;  ///< it was made during the measurement, so its totals began at 0
+  bool is_new = false;  ///< created during the measurement, so its totals began at 0
 };
 
-/// Adds up the differences between a monitor's readings, from the moment that it is made.
+/// Accumulates the differences between a monitor's readings, starting at construction.
 class Meter {
  public:
   /// The monitor must have been started.
@@ -31,10 +31,10 @@ class Meter {
 
   /// Takes a reading, and adds what is new to the interval and to the totals.
   void sample();
-  /// Of the cgroups that were removed, it keeps only those for which `keep` is true.
-  void start_interval(const std::function<bool(const Metered&)>& keep);
+  /// Resets the interval counts, and forgets removed cgroups unless `keep` accepts them.
+  void start_interval(const std::function<bool(const MeteredCgroup&)>& keep);
 
-  const std::map<std::string, Metered>& cgroups() const { return by_id_; }
+  const std::map<std::string, MeteredCgroup>& cgroups() const { return by_id_; }
   const Reading& latest() const { return *latest_; }
   Clock::time_point started() const { return started_; }
   double total_seconds() const { return seconds_since(started_); }
@@ -43,14 +43,14 @@ class Meter {
  private:
   /// `earlier` is null for the first reading, which only sets the starting point.
   void add_reading(const Reading* earlier);
-  void add_times(Metered& metered, const Usage::Times& times) const;
+  void add_times(MeteredCgroup& metered, const Usage::Times& times) const;
   double seconds_since(Clock::time_point then) const {
     return std::chrono::duration<double>(latest_->monotonic_time() - then).count();
   }
 
   Monitor& monitor_;
   std::shared_ptr<const Reading> latest_;
-  std::map<std::string, Metered> by_id_;
+  std::map<std::string, MeteredCgroup> by_id_;
   Clock::time_point started_;
   Clock::time_point interval_started_;
 };

@@ -10,7 +10,7 @@
 namespace cgmeter {
 namespace {
 
-constexpr uint64_t kLongestStatMilliseconds = uint64_t{366} * 24 * 3600 * 1000;
+constexpr uint64_t kMaxStatMilliseconds = uint64_t{366} * 24 * 3600 * 1000;
 
 bool is_offered_to_stat(const Option& option) {
   return !option.name.starts_with("web.") && !option.name.starts_with("collector.") &&
@@ -25,7 +25,7 @@ bool is_selection_flag(const Assignment& given) {
 }
 
 std::string checked_separator(const std::string& text) {
-  if (text == "\\t") return "\t";  // as perf has it
+  if (text == "\\t") return "\t";  // as in perf
   if (text.empty() || text.find_first_of("\"\r\n") != std::string::npos) {
     throw BadInput("the separator can't be empty, or hold a quote or a line break");
   }
@@ -128,7 +128,7 @@ class StatParser {
 
   void add_durations() {
     const auto milliseconds = [](const std::string& value) {
-      return std::chrono::milliseconds(parse_count(value, 1, kLongestStatMilliseconds));
+      return std::chrono::milliseconds(parse_count(value, 1, kMaxStatMilliseconds));
     };
     command_line_.add_value(
         "-I,--interval-print", "MS", "Print the counts of every MS milliseconds",

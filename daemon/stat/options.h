@@ -17,9 +17,9 @@ struct StatOptions {
   Settings settings;
 
   std::vector<std::string> cgroups;     ///< as typed
-  std::vector<std::string> containers;  ///< shell patterns, as are the pods
+  std::vector<std::string> containers;  ///< shell patterns; so are `pods`
   std::vector<std::string> pods;
-  bool selects = false;  ///< some flag says what to report on, so a command only sets the duration
+  bool selects = false;  ///< a flag selects the cgroups, so a command only sets the duration
   std::vector<std::string> command;
 
   std::optional<std::chrono::milliseconds> interval;
@@ -34,7 +34,7 @@ struct StatOptions {
   bool append = false;
 };
 
-/// Nothing if it has printed the help. Throws BadInput.
+/// Returns nothing after printing the help. Throws BadInput.
 std::optional<StatOptions> parse_stat_options(const std::vector<std::string>& arguments);
 
 }  // namespace cgmeter

@@ -11,8 +11,8 @@
 namespace cgmeter {
 namespace {
 
-constexpr int kPauseMs = 100;
-constexpr int kPausesWhenStopping = 10;
+constexpr int kPollMs = 100;
+constexpr int kPollsWhenStopping = 10;
 
 bool is_fifo(const std::string& path) {
   struct stat status {};
@@ -29,30 +29,30 @@ StatOutput::StatOutput(const std::string& path, bool append, std::function<bool(
     const bool lacks_reader = error == ENXIO && is_fifo(path);
     if (!lacks_reader) throw BadInput(system_error(error, "-o: " + path).message);
     if (is_stopping_()) throw std::runtime_error("-o: " + path + ": nobody has opened it to read");
-    ::poll(nullptr, 0, kPauseMs);
+    ::poll(nullptr, 0, kPollMs);
   }
 }
 
 bool StatOutput::write(std::string_view text) {
   while (!text.empty()) {
-    if (!wait_for_room()) return false;
-    // A pipe that has room at all has room for so much.
+    if (!wait_writable()) return false;
+    // A writable pipe accepts PIPE_BUF bytes without blocking.
     const ssize_t written = ::write(fd(), text.data(), std::min<size_t>(text.size(), PIPE_BUF));
     if (written >= 0) {
       text.remove_prefix(static_cast<size_t>(written));
     } else if (errno == EPIPE) {
       return false;
-    } else if (errno != EINTR && errno != EAGAIN) {  // the command may make it non-blocking
+    } else if (errno != EINTR && errno != EAGAIN) {  // the command may have set O_NONBLOCK
       throw Failure(system_error(errno, "can't write the output"));
     }
   }
   return true;
 }
 
-bool StatOutput::wait_for_room() {
+bool StatOutput::wait_writable() {
   pollfd stream{fd(), POLLOUT, 0};
-  for (int pauses = 0; pauses < kPausesWhenStopping; pauses += is_stopping_() ? 1 : 0) {
-    if (::poll(&stream, 1, kPauseMs) != 0) return true;
+  for (int polls = 0; polls < kPollsWhenStopping; polls += is_stopping_() ? 1 : 0) {
+    if (::poll(&stream, 1, kPollMs) != 0) return true;
   }
   return false;
 }

@@ -8,20 +8,20 @@
 
 namespace cgmeter {
 
-/// Where `stat` writes. Its signals are blocked, so it must never sleep in a write or an open.
+/// The output of `stat`. Signals are blocked, so it must never block in write() or open().
 class StatOutput {
  public:
-  /// Standard output if `path` is empty. `is_stopping` is asked while the reader keeps it waiting.
+  /// Uses standard output if `path` is empty. Polls `is_stopping` while it waits for the reader.
   /// Throws BadInput.
   StatOutput(const std::string& path, bool append, std::function<bool()> is_stopping);
 
-  /// Returns false once nobody reads: the reader has gone, or takes nothing for a second while
-  /// `stat` is stopping. Throws std::runtime_error for other errors.
+  /// Returns false if the reader has closed the pipe, or reads nothing for a second while `stat` is
+  /// stopping. Throws std::runtime_error for other errors.
   bool write(std::string_view text);
 
  private:
   int fd() const { return file_ ? file_.get() : STDOUT_FILENO; }
-  bool wait_for_room();
+  bool wait_writable();
 
   std::function<bool()> is_stopping_;
   Fd file_;

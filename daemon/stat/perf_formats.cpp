@@ -10,7 +10,7 @@
 namespace cgmeter {
 namespace {
 
-/// A row with all that a line needs to know.
+/// One line of output: a row with its cgroup, place and unit.
 struct PerfLine {
   const StatBlock* block;
   StatPlace place;
@@ -29,7 +29,7 @@ std::vector<PerfLine> perf_lines(const StatReport& report, bool time_rows) {
       lines.push_back({&block, report.places.at(row.place), row, row.is_clock ? "msec" : ""});
     }
   }
-  if (counts_cpus(report.aggregation)) {  // perf has all cgroups of one place together
+  if (counts_cpus(report.aggregation)) {  // perf groups the lines by place
     std::stable_sort(lines.begin(), lines.end(),
                      [](const auto& a, const auto& b) { return a.row.place < b.row.place; });
   }
@@ -61,14 +61,14 @@ std::string perf_value(const StatRow& row, bool json) {
   return fmt::format("{}{}", row.count.value, json ? ".000000" : "");  // exact, also above 2^53
 }
 
-/// perf says 100 of an event that was never enabled.
+/// perf reports 100% for an event that was never enabled.
 double perf_percent(const Count& count) {
   return count.enabled == 0 ? 100 : 100 * measured_share(count);
 }
 
-/// For what users and runtimes have named. A spreadsheet runs a cell that starts like a formula,
-/// quoted or not, and takes one that starts with an apostrophe for text.
-std::string inert_text(std::string_view name) {
+/// Escapes a name that a user or runtime chose. Spreadsheets evaluate a cell that starts like a
+/// formula, even if it is quoted; a leading apostrophe makes it plain text.
+std::string spreadsheet_safe(std::string_view name) {
   std::string text = printable(name);
   const size_t first = text.find_first_not_of(' ');
   const bool formula =
@@ -76,7 +76,8 @@ std::string inert_text(std::string_view name) {
   return formula ? "'" + text : text;
 }
 
-/// Any one of a longer separator's characters might complete it with the next separator's.
+/// Quotes a field that contains any character of the separator: part of a multi-character separator
+/// could combine with the real one next to it.
 std::string csv_field(const std::string& text, const std::string& separator) {
   if (text.find_first_of(separator + '"') == std::string::npos) return text;
   std::string quoted = "\"";
@@ -97,16 +98,16 @@ std::vector<std::string> csv_fields(const StatReport& report, const PerfLine& li
   };
   of_event(perf_value(row, false));
   of_event(std::string(line.unit));
-  of_event(inert_text(row.event));
-  fields.push_back(inert_text(line.block->label));
+  of_event(spreadsheet_safe(row.event));
+  fields.push_back(spreadsheet_safe(line.block->label));
   of_event(std::to_string(row.count.running));
   of_event(fmt::format("{:.2f}", perf_percent(row.count)));
   fields.push_back(row.metric ? fmt::format("{:.3f}", row.metric->value) : "");
-  fields.push_back(row.metric ? inert_text(row.metric->unit) : "");
+  fields.push_back(row.metric ? spreadsheet_safe(row.metric->unit) : "");
   return fields;
 }
 
-/// In ASCII, so that a terminal finds no control character in it.
+/// Escapes everything but ASCII, so that no control character reaches a terminal.
 std::string ascii_json_string(std::string_view text) {
   return nlohmann::json(to_valid_utf8(text)).dump(-1, ' ', true);
 }

@@ -12,7 +12,7 @@ namespace cgmeter {
 
 /// A CPU, core, die, socket or node, or with Aggregation::total all of them.
 struct StatPlace {
-  std::string name;  ///< as perf has it: "CPU3", "S0-D0-C1", "N0"
+  std::string name;  ///< as in perf: "CPU3", "S0-D0-C1", "N0"
   size_t cpus = 0;
 };
 
@@ -20,7 +20,7 @@ struct StatMetric {
   double value = 0;
   std::string unit;
   bool percent = false;       ///< the table then writes a % sign
-  bool per_cpu_time = false;  ///< a rate for each second on a CPU, not of wall time
+  bool per_cpu_time = false;  ///< a rate per second of CPU time, not of wall time
 };
 
 struct StatRow {
@@ -62,7 +62,7 @@ struct StatReport {
   };
 
   Kind kind = whole;
-  double time = 0;     ///< seconds from the start to its end
+  double time = 0;     ///< when it ends, in seconds since the measurement began
   double seconds = 0;  ///< its length
   Aggregation aggregation = Aggregation::total;
   std::vector<StatPlace> places;
@@ -72,7 +72,7 @@ struct StatReport {
 /// With `time_rows`, the split of wall time follows the events.
 std::string format_stat_csv(const StatReport& report, const std::string& separator, bool time_rows);
 std::string format_stat_json(const StatReport& report, bool time_rows);
-/// With `fold_idle`, cgroups that did nothing are only counted.
+/// With `fold_idle`, idle cgroups are left out, and one line gives their number.
 std::string format_stat_table(const StatReport& report, bool fold_idle);
 
 }  // namespace cgmeter

@@ -30,7 +30,7 @@ void StatReporter::warn_of_shortfalls() const {
       throw Failure(shortfall.why);
     }
   }
-  // The rows say enough about default events on a host without a PMU.
+  // No warning for default events on a host without a PMU: their rows say <not supported>.
   std::erase_if(plan.shortfalls, [&](const auto& shortfall) {
     return shortfall.by_default && shortfall.kind == PerfPlan::Shortfall::no_pmu;
   });
@@ -45,8 +45,9 @@ void StatReporter::warn_of_nesting() const {
            scope_.covers(*subject.identity);
   };
   for (const Subject& subject : subjects) {
-    for (auto above = subject.parent; above && is_shown(subject); above = subjects[*above].parent) {
-      if (!is_shown(subjects[*above])) continue;
+    for (auto ancestor = subject.parent; ancestor && is_shown(subject);
+         ancestor = subjects[*ancestor].parent) {
+      if (!is_shown(subjects[*ancestor])) continue;
       log::warn(
           "nested cgroups share one set of hardware events: levels above it show sums, which are "
           "lower bounds, and levels below it nothing. --perf.backend=bpf is exact at every level");
@@ -76,9 +77,9 @@ StatReport StatReporter::make_report(StatReport::Kind kind) const {
   return report;
 }
 
-std::string StatReporter::remark_on(const Metered& metered) const {
+std::string StatReporter::remark_on(const MeteredCgroup& metered) const {
   if (!options_.selects && !options_.command.empty()) return join(options_.command, " ");
-  if (metered.gone) return "removed meanwhile";
+  if (metered.removed) return "removed meanwhile";
   if (!meter_.latest().events()->row(metered.identity->instance).in_perf_hierarchy) {
     return "no events: it is not in the perf_event hierarchy";
   }

@@ -5,7 +5,7 @@
 
 namespace cgmeter {
 
-/// Puts what a meter has into the format that the options say.
+/// Formats a meter's counts as the options specify.
 class StatReporter {
  public:
   /// Logs what won't be counted. Throws std::runtime_error if this process may not count at all.
@@ -18,7 +18,7 @@ class StatReporter {
   void warn_of_shortfalls() const;
   void warn_of_nesting() const;
   StatReport make_report(StatReport::Kind kind) const;
-  std::string remark_on(const Metered& metered) const;
+  std::string remark_on(const MeteredCgroup& metered) const;
 
   const StatOptions& options_;
   const StatScope& scope_;

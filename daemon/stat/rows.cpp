@@ -11,7 +11,7 @@
 namespace cgmeter {
 namespace {
 
-using PlaceKey = std::pair<std::array<uint64_t, 3>, std::string>;  // its order, and its name
+using PlaceKey = std::pair<std::array<uint64_t, 3>, std::string>;  // sort key and name
 
 PlaceKey place_key(const Cpu& cpu, Aggregation aggregation) {
   switch (aggregation) {
@@ -43,22 +43,22 @@ std::vector<std::string> events_to_show(const PerfPlan& plan) {
 
 std::vector<StatTime> split_wall_time(const Usage& usage) {
   const Usage::Times& times = usage.times;
-  const std::string untold = "the kernel doesn't tell";
+  const std::string not_reported = "the kernel doesn't tell";
   std::vector<StatTime> parts{
-      {"user_time", "user", times[Usage::user], untold},
-      {"system_time", "system", times[Usage::system], untold},
+      {"user_time", "user", times[Usage::user], not_reported},
+      {"system_time", "system", times[Usage::system], not_reported},
       {"throttled_time", "throttled", times[Usage::throttled], "no CPU limit of its own"},
-      {"cpu_wait_time", "waiting for a CPU", times[Usage::cpu_wait], untold},
-      {"memory_wait_time", "waiting for memory", times[Usage::memory_wait], untold},
-      {"io_wait_time", "waiting for I/O", times[Usage::io_wait], untold}};
-  // What is left when no task was running or ready to run. Throttled tasks count as waiting.
+      {"cpu_wait_time", "waiting for a CPU", times[Usage::cpu_wait], not_reported},
+      {"memory_wait_time", "waiting for memory", times[Usage::memory_wait], not_reported},
+      {"io_wait_time", "waiting for I/O", times[Usage::io_wait], not_reported}};
+  // The wall time in which no task was running or runnable. Throttled tasks count as waiting.
   std::optional<uint64_t> off_cpu;
   if (times[Usage::user] && times[Usage::system] && times[Usage::cpu_wait]) {
     const auto wall = static_cast<uint64_t>(usage.timed_seconds * 1e9);
     off_cpu = wall -
               std::min(wall, *times[Usage::user] + *times[Usage::system] + *times[Usage::cpu_wait]);
   }
-  parts.push_back({"blocked_time", "blocked or idle", off_cpu, untold});
+  parts.push_back({"blocked_time", "blocked or idle", off_cpu, not_reported});
   return parts;
 }
 
@@ -80,7 +80,7 @@ RowMaker::RowMaker(const PerfPlan& plan, const std::vector<EventSeries>& series,
   };
   std::map<PlaceKey, Place> places;
   for (const Cpu& cpu : cpus) ++places[place_key(cpu, aggregation)].cpus;
-  for (size_t i = 0; i < series.size(); ++i) {  // also those whose CPUs have gone offline
+  for (size_t i = 0; i < series.size(); ++i) {  // includes series whose CPUs are now offline
     Cell& cell = places[place_key(series[i].cpu, aggregation)].cells[series[i].event];
     cell.series.push_back(i);
     cell.kind = series[i].kind;
@@ -103,11 +103,11 @@ StatBlock RowMaker::block(const Usage& usage, double seconds, bool is_root) cons
     }
   }
   for (size_t place = 0; place < places_.size(); ++place) {
-    const Subtotal subtotal{usage, seconds, is_root, place};
+    const RowContext context{usage, seconds, is_root, place};
     if (!by_event) {
-      for (const std::string& event : events_) add_event(event, subtotal, block.rows);
+      for (const std::string& event : events_) add_event(event, context, block.rows);
     }
-    add_formulas(subtotal, block.rows);
+    add_formulas(context, block.rows);
   }
   block.times = split_wall_time(usage);
   block.timed_seconds = usage.timed_seconds;
@@ -116,16 +116,16 @@ StatBlock RowMaker::block(const Usage& usage, double seconds, bool is_root) cons
 }
 
 const RowMaker::Cell* RowMaker::find_cell(const std::string& event,
-                                          const Subtotal& subtotal) const {
-  const auto found = cells_[subtotal.place].find(event);
-  if (found == cells_[subtotal.place].end()) return nullptr;
-  return found->second.kind != PmuKind::uncore || subtotal.is_root ? &found->second : nullptr;
+                                          const RowContext& context) const {
+  const auto found = cells_[context.place].find(event);
+  if (found == cells_[context.place].end()) return nullptr;
+  return found->second.kind != PmuKind::uncore || context.is_root ? &found->second : nullptr;
 }
 
-std::optional<Count> RowMaker::count(const std::string& event, const Subtotal& subtotal) const {
-  const Cell* cell = find_cell(event, subtotal);
+std::optional<Count> RowMaker::count(const std::string& event, const RowContext& context) const {
+  const Cell* cell = find_cell(event, context);
   if (cell == nullptr) return std::nullopt;
-  const auto& counts = subtotal.usage.counts;
+  const auto& counts = context.usage.counts;
   std::optional<Count> sum;
   for (const size_t i : cell->series) {
     if (i < counts.size() && counts[i]) sum = sum.value_or(Count{}) += *counts[i];
@@ -133,10 +133,10 @@ std::optional<Count> RowMaker::count(const std::string& event, const Subtotal& s
   return sum;
 }
 
-void RowMaker::add_event(const std::string& event, const Subtotal& subtotal,
+void RowMaker::add_event(const std::string& event, const RowContext& context,
                          std::vector<StatRow>& rows) const {
-  const Cell* cell = find_cell(event, subtotal);
-  StatRow row{StatRow::counted, subtotal.place, event, count(event, subtotal).value_or(Count{}),
+  const Cell* cell = find_cell(event, context);
+  StatRow row{StatRow::counted, context.place, event, count(event, context).value_or(Count{}),
               is_clock_event(event)};
   if (cell == nullptr || row.count.running == 0) {
     row.kind = cell == nullptr ? StatRow::not_supported : StatRow::not_counted;
@@ -144,33 +144,32 @@ void RowMaker::add_event(const std::string& event, const Subtotal& subtotal,
     return;
   }
   const CountOf count_of = [&](const std::string& other) {
-    const auto counted = count(other, subtotal);
+    const auto counted = count(other, context);
     return counted && counted->running > 0 ? std::optional(counted->value) : std::nullopt;
   };
   const std::vector<StatMetric> metrics = derive_metrics(
-      event, row.count, cell->kind == PmuKind::uncore, events_, count_of, subtotal.seconds);
+      event, row.count, cell->kind == PmuKind::uncore, events_, count_of, context.seconds);
   if (!metrics.empty()) row.metric = metrics.front();
   rows.push_back(std::move(row));
   for (size_t i = 1; i < metrics.size(); ++i) {
-    rows.push_back({.kind = StatRow::metric_only, .place = subtotal.place, .metric = metrics[i]});
+    rows.push_back({.kind = StatRow::metric_only, .place = context.place, .metric = metrics[i]});
   }
 }
 
-void RowMaker::add_formulas(const Subtotal& subtotal, std::vector<StatRow>& rows) const {
+void RowMaker::add_formulas(const RowContext& context, std::vector<StatRow>& rows) const {
   const auto sum_of = [&](const std::string& event) -> std::optional<EventSum> {
-    const auto counted = count(event, subtotal);
+    const auto counted = count(event, context);
     if (!counted) return std::nullopt;
-    return EventSum{*counted, find_cell(event, subtotal)->kind};
+    return EventSum{*counted, find_cell(event, context)->kind};
   };
   for (const GroupMetric& formula : formulas_) {
-    const auto value = formula_value(formula.formula, sum_of, subtotal.seconds, subtotal.is_root);
+    const auto value = formula_value(formula.formula, sum_of, context.seconds, context.is_root);
     if (!value) continue;
-    // With its name, as several formulas may have one unit.
+    // Include the formula's name, as several formulas may have the same unit.
     const std::string unit =
         formula.unit.empty() ? formula.name : fmt::format("{} ({})", formula.unit, formula.name);
-    rows.push_back({.kind = StatRow::metric_only,
-                    .place = subtotal.place,
-                    .metric = StatMetric{*value, unit}});
+    rows.push_back(
+        {.kind = StatRow::metric_only, .place = context.place, .metric = StatMetric{*value, unit}});
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace cgmeter {
 
-/// Turns a cgroup's usage into rows, in the order that perf has them.
+/// Turns a cgroup's usage into rows, in perf's order.
 class RowMaker {
  public:
   RowMaker(const PerfPlan& plan, const std::vector<EventSeries>& series,
@@ -16,7 +16,8 @@ class RowMaker {
 
   const std::vector<StatPlace>& places() const { return places_; }
 
-  /// All but its names. `seconds` is wall time. Only the root has uncore events.
+  /// Leaves the label, id and remark empty. `seconds` is wall time. Only the root has uncore
+  /// events.
   StatBlock block(const Usage& usage, double seconds, bool is_root) const;
 
  private:
@@ -25,7 +26,7 @@ class RowMaker {
     std::vector<size_t> series;
     PmuKind kind = PmuKind::software;
   };
-  struct Subtotal {
+  struct RowContext {
     const Usage& usage;
     double seconds;
     bool is_root;
@@ -33,11 +34,11 @@ class RowMaker {
   };
 
   /// Null if the event can't be counted there.
-  const Cell* find_cell(const std::string& event, const Subtotal& subtotal) const;
-  std::optional<Count> count(const std::string& event, const Subtotal& subtotal) const;
-  void add_event(const std::string& event, const Subtotal& subtotal,
+  const Cell* find_cell(const std::string& event, const RowContext& context) const;
+  std::optional<Count> count(const std::string& event, const RowContext& context) const;
+  void add_event(const std::string& event, const RowContext& context,
                  std::vector<StatRow>& rows) const;
-  void add_formulas(const Subtotal& subtotal, std::vector<StatRow>& rows) const;
+  void add_formulas(const RowContext& context, std::vector<StatRow>& rows) const;
 
   Aggregation aggregation_;
   std::vector<std::string> events_;

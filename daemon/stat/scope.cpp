@@ -103,8 +103,8 @@ bool StatScope::covers_by_name(const Identity& cgroup) const {
          allowed_by(pods_, matches_pod);
 }
 
-std::vector<StatScope::Shown> StatScope::list(const Meter& meter) const {
-  std::vector<Shown> shown;
+std::vector<StatScope::Entry> StatScope::list(const Meter& meter) const {
+  std::vector<Entry> shown;
   for (const Path& path : paths_) {
     const auto found = meter.cgroups().find(path.id);
     if (found != meter.cgroups().end()) shown.push_back({path.typed, &found->second});
@@ -113,19 +113,20 @@ std::vector<StatScope::Shown> StatScope::list(const Meter& meter) const {
     if (find_path(id) != nullptr || !covers(*metered.identity)) continue;
     shown.push_back({stat_label(*metered.identity), &metered});
   }
-  // A container that is restarted leaves its name to the next. The label of one that is there
-  // stays as it is, unless another that is there has it too.
+  // A restarted container has the same name as its predecessor, so append an id to duplicate
+  // labels. A live cgroup keeps its plain label unless another live cgroup has it too.
   std::map<std::string, size_t> alive;
   std::map<std::string, size_t> all;
-  for (const Shown& one : shown) {
-    ++all[one.label];
-    if (!one.metered->gone) ++alive[one.label];
+  for (const Entry& entry : shown) {
+    ++all[entry.label];
+    if (!entry.metered->removed) ++alive[entry.label];
   }
-  for (Shown& one : shown) {
-    if ((one.metered->gone ? all : alive)[one.label] == 1) continue;
-    const std::string& runtime_id = one.metered->identity->runtime_id;
-    one.label += fmt::format(" ({})", runtime_id.empty() ? one.metered->identity->id
-                                                         : runtime_id.substr(0, kShortContainerId));
+  for (Entry& entry : shown) {
+    if ((entry.metered->removed ? all : alive)[entry.label] == 1) continue;
+    const std::string& runtime_id = entry.metered->identity->runtime_id;
+    entry.label +=
+        fmt::format(" ({})", runtime_id.empty() ? entry.metered->identity->id
+                                                : runtime_id.substr(0, kShortContainerId));
   }
   return shown;
 }

@@ -12,24 +12,24 @@ namespace cgmeter {
 /// Which cgroups `stat` reports on, and what it calls them.
 class StatScope {
  public:
-  struct Shown {
-    std::string label;  ///< no other has the same
-    const Metered* metered;
+  struct Entry {
+    std::string label;  ///< unique in the list
+    const MeteredCgroup* metered;
   };
 
   explicit StatScope(const StatOptions& options);
 
-  /// What the monitor has to count: no more than is needed, but a name is known only once its
-  /// cgroup is selected.
+  /// The narrowest selection that the monitor can use. Names can't narrow it further, because a
+  /// cgroup's name is only looked up once the cgroup is selected.
   Selection selection() const;
   /// Throws BadInput if a path or name matches nothing.
   void expect_matches(const std::vector<std::shared_ptr<const Identity>>& cgroups) const;
 
   bool covers(const Identity& cgroup) const;
-  /// Whether the user named the cgroups, and so expects to see even those that are idle.
+  /// Whether the user named the cgroups, and so expects to see idle ones too.
   bool is_explicit() const { return !paths_.empty() || has_names(); }
-  /// Those of -G in its order, then the rest by id.
-  std::vector<Shown> list(const Meter& meter) const;
+  /// The cgroups given with -G in that order, then the rest by id.
+  std::vector<Entry> list(const Meter& meter) const;
 
  private:
   struct Path {

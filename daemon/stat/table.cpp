@@ -1,4 +1,4 @@
-// The table for people.
+// The human-readable table.
 #include <fmt/core.h>
 
 #include <algorithm>

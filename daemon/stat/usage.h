@@ -9,7 +9,7 @@
 
 namespace cgmeter {
 
-/// What one cgroup did in a stretch of time. Whatever is unset was not measured.
+/// What one cgroup did in a period. Unset values were not measured.
 struct Usage {
   enum Time { user, system, throttled, cpu_wait, memory_wait, io_wait };
   static constexpr size_t kTimes = 6;
@@ -17,7 +17,7 @@ struct Usage {
 
   SeriesCounts counts;  ///< scaled
   Times times;
-  /// The wall time that `times` cover: less than the stretch for a cgroup that came or went.
+  /// The wall time that `times` cover: shorter if the cgroup was created or removed in the period.
   double timed_seconds = 0;
 };
 

@@ -119,8 +119,8 @@ TEST_CASE("stat: the meter scales, starts from zero, and adds up the lives of a 
   machine.start({"--perf.events=cycles"});
   machine.run("/job", 0, 700);
   Meter meter(machine.monitor());
-  const auto job = [&]() -> const Metered& { return meter.cgroups().at("/job"); };
-  const auto keep = [](const Metered&) { return true; };
+  const auto job = [&]() -> const MeteredCgroup& { return meter.cgroups().at("/job"); };
+  const auto keep = [](const MeteredCgroup&) { return true; };
 
   machine.run("/job", 0, 10);
   meter.sample();
@@ -136,7 +136,7 @@ TEST_CASE("stat: the meter scales, starts from zero, and adds up the lives of a 
   machine.run("/job", 0, 40);
   machine.remove("/job");
   meter.sample();
-  CHECK(job().gone);
+  CHECK(job().removed);
   CHECK(job().in_interval);
   CHECK(job().interval.counts.at(0)->value == 60'000);
 

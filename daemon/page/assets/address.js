@@ -1,10 +1,10 @@
-// What is being looked at lives in the URL's fragment, so that Back, reloads and links work.
+// The view's state is kept in the URL's fragment, so that Back, reloads and links work.
 
 /**
  * @typedef {object} Address
  * @property {string} view "status", or empty
- * @property {string} cgroup the id of the one that is open, or empty
- * @property {string} show one of rows.js's groupings; empty for what suits the host
+ * @property {string} cgroup the id of the cgroup in the detail view, or empty
+ * @property {string} show one of rows.js's groupings; empty for the host's default
  * @property {string} filter
  * @property {string} sort a column's key, with "-" before it for descending order
  */
@@ -36,7 +36,7 @@ export function go(changes) {
 }
 
 /**
- * Changes the present view, without a step for Back to undo.
+ * Changes the current view without adding a browser history entry.
  * @param {Partial<Address>} changes
  */
 export function adjust(changes) {

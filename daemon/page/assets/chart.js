@@ -12,23 +12,23 @@ import { SIZE, STRETCHED, paths, peakOf, roundUp } from "./plot.js";
  * @property {string} help
  * @property {import("./format.js").Format} format
  * @property {{key: string, label: string}[]} lines
- * @property {number} [smallestTop] keeps noise from filling the height
+ * @property {number} [smallestTop] the axis's minimum top, so that noise doesn't fill the chart
  * @property {boolean} [binary] its values are bytes
  * @property {string} [limitKey]
  * @property {string} [coverageKey]
- * @property {string} [absence] why it may have no values
+ * @property {string} [absence] the text to show if it has no values
  */
 
 /**
  * The ticks that all charts show.
  * @typedef {object} Frame
  * @property {number} lastTick
- * @property {number[]} xs each tick's place, from 0 to 1
- * @property {number} seconds from 0 to 1
- * @property {number} cursor the place in `xs` to read values at; -1 for the latest
+ * @property {number[]} xs each tick's x position, from 0 to 1
+ * @property {number} seconds the time that the x axis spans
+ * @property {number} cursor the index in `xs` to read values at; -1 for the latest
  */
 
-/** A limit further above the peak would flatten the lines, and is only named. */
+/** A limit above this multiple of the peak would flatten the lines, so only the legend has it. */
 const FARTHEST_LIMIT = 5;
 
 /**

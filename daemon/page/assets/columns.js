@@ -23,7 +23,7 @@ import { STRETCHED, paths, peakOf } from "./plot.js";
 const SPARKLINE_TICKS = 30;
 
 /**
- * @param {number} smallestTop keeps noise from filling the height
+ * @param {number} smallestTop the axis's minimum top, so that noise doesn't fill the graph
  * @returns {(key: string) => Part}
  */
 const sparkline = (smallestTop) => (key) => {

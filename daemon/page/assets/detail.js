@@ -44,7 +44,7 @@ export class Detail {
   constructor(history) {
     this.history = history;
     this.element = byId("detail");
-    /** @type {Track | undefined} kept here after its cgroup has gone */
+    /** @type {Track | undefined} kept here after its cgroup is removed */
     this.track = undefined;
     /** @type {ReturnType<typeof makeChart>[]} */
     this.charts = [];

@@ -33,7 +33,7 @@ export function byId(id) {
 }
 
 /**
- * Leaves an equal text alone, so that a selection in it survives.
+ * Doesn't rewrite unchanged text, so that the user's selection in it survives.
  * @param {Element} element
  * @param {string} text
  */
@@ -44,7 +44,7 @@ export function setText(element, text) {
 /**
  * @param {Element} element
  * @param {string} name
- * @param {string | undefined} value none removes the attribute
+ * @param {string | undefined} value undefined removes the attribute
  */
 export function setAttribute(element, name, value) {
   if (value === undefined) element.removeAttribute(name);

@@ -1,4 +1,4 @@
-// Numbers as people read them. A format gives the figure and its unit apart.
+// Human-readable numbers. A format returns the figure and its unit separately.
 
 /** @typedef {(value: number) => [figure: string, unit: string]} Format */
 
@@ -71,7 +71,7 @@ export const round = (format) => (value) => {
 export const unitless = (format) => (value) => [format(value)[0], ""];
 
 /**
- * Also takes the values that are no measurement.
+ * Applies `format`, and also handles NaN (not measured) and Infinity (no limit).
  * @param {Format} format
  * @param {number} value
  * @returns {[string, string]}

@@ -6,7 +6,7 @@ import { CAPACITY, Track } from "./track.js";
 /** @typedef {import("./wire.js").Cgroup} Cgroup */
 /** @typedef {import("./wire.js").Live} Live */
 
-/** What a pod takes from its containers where it has no figure of its own. */
+/** The values that are summed over a pod's containers if the pod has none of its own. */
 const FROM_SANDBOX = ["received", "sent"];
 const FROM_ALL = [...FROM_SANDBOX, "cpu", "system", "memory", "cache", "read", "written"];
 
@@ -16,20 +16,20 @@ const podName = (/** @type {Cgroup} */ { namespace, pod }) => `${namespace}/${po
 export class History {
   constructor() {
     this.tick = -1;
-    /** The latest tick that has rates, or else the first. One that follows a gap has none. */
+    /** The latest tick that has rates, or else the first. A tick after a gap has no rates. */
     this.latestRatesTick = 0;
     /** @type {number[]} the browser's time of each kept tick, in milliseconds since 1970 */
     this.times = [];
     /** @type {Live | undefined} */
     this.live = undefined;
-    /** @type {Map<string, Track>} by id: those of the latest reading */
+    /** @type {Map<string, Track>} the cgroups of the latest reading, by id */
     this.tracks = new Map();
   }
 
   /**
    * @param {Live} live
    * @param {number} time
-   * @param {boolean} afterGap no rate is to span the time since the previous reading
+   * @param {boolean} afterGap if true, no rates are computed from the previous reading
    */
   add(live, time, afterGap) {
     const last = this.live;

@@ -86,7 +86,7 @@ function togglePause() {
   if (poller.paused) showConnection("");
 }
 
-/** Leaves the present view, or else drops the filter. */
+/** Leaves the current view; in the overview, clears the filter. */
 function stepBack() {
   const view = currentView();
   if (view !== "overview") {

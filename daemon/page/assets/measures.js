@@ -1,5 +1,5 @@
-// Turns two readings of a cgroup into the values that the page shows. Here and everywhere after,
-// NaN stands for "not measured", and spreads to whatever is computed from it.
+// Turns two readings of a cgroup into the values that the page shows. Throughout the page,
+// NaN means "not measured", and propagates to whatever is computed from it.
 
 import { evaluate } from "./formula.js";
 
@@ -28,7 +28,7 @@ export function statistic(live, cgroup, name) {
   return cgroup?.statistics[live.statistics.indexOf(name)] ?? NaN;
 }
 
-/** A counter that fell has started anew, at a moment that nobody knows. */
+/** A counter that decreased was reset at an unknown time, so its increase is unknown. */
 const increase = (/** @type {number} */ from, /** @type {number} */ to) =>
   to >= from ? to - from : NaN;
 

@@ -2,7 +2,7 @@
 
 /** @typedef {import("./wire.js").Cgroup} Cgroup */
 
-/** Spells out control characters, and those that would reorder the text around them. */
+/** Escapes control characters, including the bidirectional ones that reorder text. */
 export const printable = (/** @type {string} */ text) =>
   text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) =>
     `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
@@ -31,7 +31,7 @@ function placeOf({ kind, id, pod, namespace, image }) {
 }
 
 /**
- * `place` tells it from others of the same `title`; `searchable` is what the filter looks in.
+ * `place` distinguishes cgroups with the same `title`; `searchable` is the text to filter on.
  * @param {Cgroup} cgroup
  */
 export function namesOf(cgroup) {

@@ -6,7 +6,7 @@ export const STRETCHED = {
   viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", "aria-hidden": "true",
 };
 
-/** The largest of those that were measured, and at least `floor`. */
+/** The largest measured value, but at least `floor`. */
 export const peakOf = (/** @type {number[]} */ values, floor = 0) =>
   Math.max(floor, ...values.filter(Number.isFinite));
 
@@ -15,7 +15,7 @@ export const peakOf = (/** @type {number[]} */ values, floor = 0) =>
  * @param {number[]} values
  * @param {(index: number) => number} xOf from 0 to 1
  * @param {number} top the value at the upper edge
- * @param {number} bottom and at the lower one
+ * @param {number} bottom the value at the lower edge
  */
 export function paths(values, xOf, top, bottom = 0) {
   const yOf = (/** @type {number} */ value) => Math.round(SIZE * (top - value) / (top - bottom));

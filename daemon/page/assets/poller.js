@@ -1,8 +1,8 @@
-// Asks for readings, one at a time, and only while somebody can see them.
+// Fetches readings one at a time, and only while the page is visible.
 
 import { fetchLive } from "./wire.js";
 
-/** A rate needs two readings, so the one after a gap is soon followed by another. */
+/** A rate needs two readings, so after a gap the second is fetched this soon. */
 const SECOND_READING_MS = 500;
 /** A slow daemon is kept busy for no more than a quarter of the time. */
 const REST_PER_WORK = 3;

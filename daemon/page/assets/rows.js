@@ -5,7 +5,7 @@
 /**
  * @typedef {object} Row
  * @property {Track} track
- * @property {boolean} [nested] it stands below its pod
+ * @property {boolean} [nested] it is indented below its pod
  * @property {boolean} [expanded] only for a pod with containers
  */
 
@@ -25,7 +25,7 @@ const byName = (a, b) =>
   collator.compare(a.names.title, b.names.title) || collator.compare(a.names.place, b.names.place);
 
 /**
- * In either direction, what was not measured comes last.
+ * In either direction, unmeasured values sort last.
  * @param {Track[]} tracks
  * @param {Query} query
  */

@@ -1,4 +1,4 @@
-// The live table. Only the rows in sight exist, so its cost hardly grows with the host.
+// The live table. Only visible rows are in the DOM, so its cost hardly grows with the host.
 
 import { currentAddress, go } from "./address.js";
 import { byId, html, setAttribute, setText } from "./dom.js";
@@ -24,7 +24,7 @@ export class Table {
     this.element.append(...this.head.elements, this.spacers[0], this.body, this.spacers[1]);
     /** @type {import("./rows.js").Row[]} */
     this.rows = [];
-    /** @type {Map<number, ReturnType<typeof makeRow>>} by place in `rows` */
+    /** @type {Map<number, ReturnType<typeof makeRow>>} by index in `rows` */
     this.drawn = new Map();
     /** @type {Set<string>} */
     this.collapsed = new Set();
@@ -88,7 +88,7 @@ export class Table {
   }
 
   /**
-   * The rows in sight, and some on either side.
+   * The visible rows, and a margin on either side.
    * @private
    */
   range() {
@@ -135,7 +135,7 @@ export class Table {
     this.heldUntil = performance.now() + HOLD_ORDER_MS;
   }
 
-  /** @param {number} wanted a place in the rows, or beyond either end */
+  /** @param {number} wanted a row index; it is clamped to the table */
   select(wanted) {
     const index = Math.max(0, Math.min(wanted, this.rows.length - 1));
     this.selectedId = this.rows[index]?.track.cgroup.id ?? "";

@@ -19,7 +19,7 @@ export class Track {
     /** True for a pod that has only the sums of its containers. */
     this.summed = false;
     this.lastTick = -1;
-    /** @type {Map<string, Float32Array>} rings, each made when it is first measured */
+    /** @type {Map<string, Float32Array>} ring buffers, each created for its first value */
     this.series = new Map();
   }
 

@@ -1,4 +1,4 @@
-#include "daemon/stat/workload.h"
+#include "daemon/stat/child_command.h"
 
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -9,8 +9,8 @@
 namespace cgmeter {
 namespace {
 
-[[noreturn]] void wait_and_execute(int channel, std::vector<std::string> command,
-                                   const sigset_t& signal_mask) {
+[[noreturn]] void wait_and_exec(int channel, std::vector<std::string> command,
+                                const sigset_t& signal_mask) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
@@ -27,31 +27,31 @@ namespace {
 
 }  // namespace
 
-Workload::Workload(const std::vector<std::string>& command, const sigset_t& signal_mask)
+ChildCommand::ChildCommand(const std::vector<std::string>& command, const sigset_t& signal_mask)
     : program_(command.front()) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw Failure(system_error(errno, "socketpair"));
   }
   channel_ = Fd(ends[0]);
-  const Fd far_end(ends[1]);
-  // If our parent ignores SIGCHLD, so do we, and the kernel would throw the exit status away.
+  const Fd child_end(ends[1]);
+  // SIG_IGN for SIGCHLD is inherited, and would make the kernel discard the exit status.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   pid_ = ::fork();
   if (pid_ < 0) throw Failure(system_error(errno, "can't start the command"));
   if (pid_ == 0) {
     channel_.reset();
-    wait_and_execute(far_end.get(), command, signal_mask);
+    wait_and_exec(child_end.get(), command, signal_mask);
   }
 }
 
-Workload::~Workload() {
+ChildCommand::~ChildCommand() {
   if (status_) return;
   ::kill(pid_, SIGKILL);
   retry_interrupted([&] { return ::waitpid(pid_, nullptr, 0); });
 }
 
-std::optional<Error> Workload::start() {
+std::optional<Error> ChildCommand::start() {
   const Fd channel = std::move(channel_);
   int error = 0;
   ::send(channel.get(), "", 1, MSG_NOSIGNAL);
@@ -61,7 +61,7 @@ std::optional<Error> Workload::start() {
   return system_error(error, "can't run '" + program_ + "'");
 }
 
-std::optional<int> Workload::exit_status() {
+std::optional<int> ChildCommand::exit_status() {
   int status = 0;
   if (!status_ && ::waitpid(pid_, &status, WNOHANG) == pid_) {
     status_ = WIFSIGNALED(status) ? kSignalledStatus + WTERMSIG(status) : WEXITSTATUS(status);

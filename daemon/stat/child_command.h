@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace cgmeter {
+
+/// A forked child that waits for start() before it execs, so that counting can begin first.
+class ChildCommand {
+ public:
+  /// Forks, so construct it before starting any thread, and before raising a limit that the command
+  /// would inherit. The command gets `signal_mask`. Throws std::runtime_error.
+  ChildCommand(const std::vector<std::string>& command, const sigset_t& signal_mask);
+  ChildCommand(const ChildCommand&) = delete;
+  ChildCommand& operator=(const ChildCommand&) = delete;
+  /// Kills and reaps the child, unless it has been reaped already.
+  ~ChildCommand();
+
+  pid_t pid() const { return pid_; }
+  /// Returns once the command is running, or with the error of exec.
+  std::optional<Error> start();
+  /// As in a shell: the exit code, or 128 plus the fatal signal. Nothing while the command runs.
+  std::optional<int> exit_status();
+
+ private:
+  std::string program_;
+  pid_t pid_ = -1;
+  Fd channel_;  // sends the start byte, and receives an errno if exec fails
+  std::optional<int> status_;
+};
+
+inline constexpr int kSignalledStatus = 128;
+
+}  // namespace cgmeter
