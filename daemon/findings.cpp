@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collectors/tree/inventory.h"
-#include "daemon/perf_findings.h"
 
 namespace cgmeter {
 namespace {

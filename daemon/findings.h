@@ -9,6 +9,7 @@ namespace cgmeter {
 
 class Inventory;
 class PerfCollector;
+struct CollectorContext;
 
 /// The result of one check of this host. Its text may contain names that users chose.
 struct Finding {
@@ -29,5 +30,17 @@ struct Finding {
 std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf);
 
 Finding to_finding(Finding::Level level, std::string topic, const Error& error);
+
+inline constexpr std::string_view kMultiplexingTopic = "multiplexing";
+inline constexpr std::string_view kEventsTopic = "events";
+inline constexpr std::string_view kBackendTopic = "backend";
+inline constexpr std::string_view kDescriptorsTopic = "descriptors";
+
+/// The perf checks of check_host().
+void check_perf(const CollectorContext& context, const PerfCollector* perf,
+                std::vector<Finding>& findings);
+
+/// `share` is the smallest running / enabled ratio of any hardware event.
+Finding multiplexing_finding(double share);
 
 }  // namespace cgmeter

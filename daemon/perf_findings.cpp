@@ -1,5 +1,3 @@
-#include "daemon/perf_findings.h"
-
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -7,6 +5,8 @@
 #include "base/text.h"
 #include "collectors/kernel/paranoid.h"
 #include "collectors/perf/choose_backend.h"
+#include "collectors/perf/perf_collector.h"
+#include "daemon/findings.h"
 #include "daemon/privileges.h"
 
 namespace cgmeter {

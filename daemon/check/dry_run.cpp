@@ -7,7 +7,6 @@
 #include "daemon/http/listener.h"
 #include "daemon/http/security.h"
 #include "daemon/monitor.h"
-#include "daemon/perf_findings.h"
 #include "daemon/privileges.h"
 
 namespace cgmeter {

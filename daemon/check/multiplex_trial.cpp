@@ -4,8 +4,6 @@
 #include <chrono>
 #include <thread>
 
-#include "daemon/perf_findings.h"
-
 namespace cgmeter {
 namespace {
 

@@ -5,7 +5,6 @@
 #include "base/signals.h"
 #include "config/command_line.h"
 #include "daemon/commands/commands.h"
-#include "daemon/http/metrics_route.h"
 #include "daemon/http/routes.h"
 #include "daemon/http/server.h"
 #include "daemon/monitor.h"

@@ -6,6 +6,7 @@
 #include "config/settings.h"
 #include "daemon/http/basic_auth.h"
 #include "daemon/http/exchange.h"
+#include "daemon/http/monitor_query.h"
 #include "daemon/http/security.h"
 
 namespace cgmeter {
@@ -34,5 +35,8 @@ class Routes {
   std::map<std::string, Route, std::less<>> protected_routes_;  // by the path below the prefix
   std::atomic<bool> ready_ = false;
 };
+
+/// Answers scrapes. `readings` must outlive the route.
+Route metrics_route(SharedReadings& readings);
 
 }  // namespace cgmeter

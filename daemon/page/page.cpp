@@ -3,10 +3,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <array>
+#include <nlohmann/json.hpp>
 #include <span>
 
 #include "base/embedded.h"
-#include "daemon/page/status.h"
+#include "base/text.h"
 
 namespace cgmeter {
 
@@ -39,6 +41,19 @@ void respond_for_page(const ExchangePtr& exchange, std::string_view name, BodySo
 /// `bytes` must outlive the response, or belong to `owner`.
 BodySource in_one_piece(std::string_view bytes, std::shared_ptr<const void> owner = nullptr) {
   return [bytes, owner = std::move(owner)]() mutable { return std::exchange(bytes, {}); };
+}
+
+/// The findings of `cgmeter check`, as JSON. assets/wire.js has the format.
+std::string status_json(const std::vector<Finding>& findings) {
+  constexpr std::array kLevelNames{"ok", "note", "warning", "failure"};  // as Finding::Level
+  nlohmann::json list = nlohmann::json::array();
+  for (const Finding& finding : findings) {
+    list.push_back({{"level", kLevelNames.at(finding.level)},
+                    {"topic", printable(finding.topic)},
+                    {"text", printable(finding.text)},
+                    {"fix", printable(finding.remedy)}});
+  }
+  return list.dump();
 }
 
 LiveWriter::Origin page_origin() {

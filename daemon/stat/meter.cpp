@@ -1,7 +1,6 @@
 #include "daemon/stat/meter.h"
 
 #include <algorithm>
-#include <array>
 
 #include "metrics/families.h"
 

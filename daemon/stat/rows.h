@@ -3,8 +3,8 @@
 #include <map>
 
 #include "collectors/perf/plan.h"
+#include "daemon/stat/meter.h"
 #include "daemon/stat/report.h"
-#include "daemon/stat/usage.h"
 
 namespace cgmeter {
 

@@ -1,4 +1,4 @@
-// What the daemon sends. live_writer.cpp and status.cpp write it.
+// What the daemon sends. live_writer.cpp and page.cpp write it.
 
 /**
  * Counters are totals, in the units of their Prometheus families. A number that is null or left
