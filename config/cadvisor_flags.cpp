@@ -16,11 +16,11 @@ namespace {
 struct GoFlag {
   enum Syntax { text, toggle, duration };
   enum Meaning {
-    same,       ///< as the option `detail`
-    opposite,   ///< of the option `detail`
-    combined,   ///< with others, in Translation
+    same,       ///< sets the option named in `detail`
+    opposite,   ///< sets that option to the opposite value
+    combined,   ///< Translation handles it together with other flags
     no_effect,  ///< accepted, with a note
-    refused,    ///< unless it is empty; `detail` is the alternative
+    rejected,   ///< an error unless empty; `detail` is the message
   };
 
   std::string_view name;
@@ -54,10 +54,10 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"machine_id_file", GoFlag::text, GoFlag::same, "path.machine-id"},
     {"v", GoFlag::text, GoFlag::combined},
 
-    {"storage_driver", GoFlag::text, GoFlag::refused,
+    {"storage_driver", GoFlag::text, GoFlag::rejected,
      "cgmeter has no storage drivers; scrape it with Prometheus, and use remote_write"},
-    {"http_auth_file", GoFlag::text, GoFlag::refused, kUseWebConfig},
-    {"http_digest_file", GoFlag::text, GoFlag::refused, kUseWebConfig},
+    {"http_auth_file", GoFlag::text, GoFlag::rejected, kUseWebConfig},
+    {"http_digest_file", GoFlag::text, GoFlag::rejected, kUseWebConfig},
 
     // Values are read on each scrape, and no history is kept.
     {"housekeeping_interval", GoFlag::duration},
@@ -83,7 +83,7 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"mesos_agent_timeout", GoFlag::duration},
     {"container_hints"},
     {"boot_id_file"},
-    // Settings of features that are not there.
+    // Settings of features that cgmeter lacks.
     {"enable_load_reader", GoFlag::toggle},
     {"profiling", GoFlag::toggle},
     {"max_procs"},
@@ -150,7 +150,7 @@ class Translation {
       located(fmt::format("-{}", flag.name), [&] {
         if (flag.syntax == GoFlag::duration) parse_duration(value);
         if (flag.syntax == GoFlag::toggle) parse_switch(value);
-        if (flag.meaning == GoFlag::refused && !value.empty()) {
+        if (flag.meaning == GoFlag::rejected && !value.empty()) {
           throw BadInput(std::string(flag.detail));
         }
       });
@@ -262,7 +262,7 @@ void translate_cadvisor_flags(std::vector<std::string>& arguments, Flags& flags)
     const bool has_value = name.size() < body.size();
     const auto* flag = std::ranges::find(kGoFlags, name, &GoFlag::name);
     if (dashes == 0 || dashes > 2 || flag == kGoFlags.end()) {
-      // In Go one dash is as good as two.
+      // Go treats -flag and --flag alike.
       rest.push_back(dashes == 1 && name.size() > 1 ? "-" + argument : argument);
     } else if (has_value) {
       given[flag->name] = split_once(body, '=').second;
@@ -274,8 +274,8 @@ void translate_cadvisor_flags(std::vector<std::string>& arguments, Flags& flags)
       throw BadInput(argument + " needs a value");
     }
   }
-  // Go stops at the first word that is no flag, so "-docker_only true" works at the end of a line.
-  // Where flags follow, ignoring them would be a trap, and the word stays to be refused.
+  // Go stops parsing at the first non-flag, so "-docker_only true" works at the end of a line.
+  // Anywhere else Go would silently ignore the later flags, so the word is kept and rejected.
   if (!given.empty() && rest.size() == 1 && rest[0] == arguments.back() && rest[0] == "true") {
     rest.clear();
   }

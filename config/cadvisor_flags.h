@@ -7,8 +7,8 @@
 
 namespace cgmeter {
 
-/// Takes cAdvisor's flags, in Go's syntax, out of `arguments`, and adds what they mean to `flags`.
-/// Throws BadInput, also for a flag whose promise cgmeter does not keep.
+/// Removes cAdvisor's flags (in Go's syntax) from `arguments`, and adds their equivalents to
+/// `flags`. Throws BadInput, also for a flag that cgmeter can neither honour nor safely ignore.
 void translate_cadvisor_flags(std::vector<std::string>& arguments, Flags& flags);
 
 std::vector<std::string> cadvisor_flag_names();

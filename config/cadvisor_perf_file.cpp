@@ -13,17 +13,17 @@ namespace {
 
 using CustomEvents = std::map<std::string, EventSpec::Numbers, std::less<>>;
 
-/// Go matches JSON keys in any case and takes null for nothing, and so cAdvisor does.
-Json with_plain_keys(const Json& object) {
+/// Lower-cases the keys and drops null members, as cAdvisor's Go parser ignores case and nulls.
+Json normalize_keys(const Json& object) {
   expect_type(object.is_object(), object, "an object");
-  Json plain = Json::object();
+  Json normalized = Json::object();
   for (const auto& member : object.items()) {
     if (member.value().is_null()) continue;
-    if (!plain.emplace(to_lower(member.key()), member.value()).second) {
+    if (!normalized.emplace(to_lower(member.key()), member.value()).second) {
       throw BadInput("the key '" + member.key() + "' is given twice");
     }
   }
-  return plain;
+  return normalized;
 }
 
 EventSpec::Numbers parse_custom_event(const Json& json) {
@@ -56,7 +56,7 @@ CustomEvents parse_custom_events(const Json& section) {
   if (!section.contains("custom_events")) return custom;
   for (const Json& item : list_member(section, "custom_events")) {
     located(fmt::format("custom event {}", custom.size() + 1), [&] {
-      const Json json = with_plain_keys(item);
+      const Json json = normalize_keys(item);
       const std::string name = string_member(json, "name");
       if (!custom.emplace(name, parse_custom_event(json)).second) {
         throw BadInput("'" + name + "' is defined twice");
@@ -101,12 +101,12 @@ void parse_section(const Json& section, bool uncore, std::vector<EventSet>& sets
 }  // namespace
 
 std::vector<EventSet> parse_cadvisor_perf_file(std::string_view json) {
-  const Json document = with_plain_keys(parse_user_json(json));
+  const Json document = normalize_keys(parse_user_json(json));
   std::vector<EventSet> sets;
   for (const std::string section : {"core", "uncore"}) {
     if (!document.contains(section)) continue;
     located(section, [&] {
-      parse_section(with_plain_keys(document.at(section)), section == "uncore", sets);
+      parse_section(normalize_keys(document.at(section)), section == "uncore", sets);
     });
   }
   if (sets.empty()) throw BadInput("no events are listed under core.events or uncore.events");

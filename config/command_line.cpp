@@ -11,26 +11,28 @@
 namespace cgmeter {
 
 CommandLine::CommandLine(const std::string& name, const std::string& description,
-                         const std::function<bool(const Option&)>& offer)
+                         const std::function<bool(const Option&)>& include)
     : app_(std::make_unique<CLI::App>(description, name)) {
-  app_->allow_extras();  // refuse() says it better
+  app_->allow_extras();  // reject_unknown() gives a better message
   app_->get_formatter()->column_width(36);
   app_->set_version_flag("--version", fmt::format("cgmeter {}", version()));
   add_value("--config.file", "FILE", "JSON with the same settings; flags win",
             [this](const std::string& path) { flags_.config_file = path; });
   for (const Option& option : all_options()) {
-    if (!offer || offer(option)) add_setting(option);
+    if (!include || include(option)) add_setting(option);
   }
 }
 
 CommandLine::~CommandLine() = default;
 
 void CommandLine::add_value(const std::string& names, const std::string& placeholder,
-                            const std::string& help, std::function<void(const std::string&)> take) {
+                            const std::string& help,
+                            std::function<void(const std::string&)> handle) {
   CLI::Option* flag = app_->add_option(
       names,
-      [take = std::move(take), place = split_list(names).front()](const CLI::results_t& values) {
-        for (const std::string& value : values) located(place, [&] { take(value); });
+      [handle = std::move(handle),
+       place = split_list(names).front()](const CLI::results_t& values) {
+        for (const std::string& value : values) located(place, [&] { handle(value); });
         return true;
       },
       help);
@@ -38,8 +40,8 @@ void CommandLine::add_value(const std::string& names, const std::string& placeho
 }
 
 void CommandLine::add_switch(const std::string& names, const std::string& help,
-                             std::function<void()> take) {
-  app_->add_flag_callback(names, std::move(take), help);
+                             std::function<void()> handle) {
+  app_->add_flag_callback(names, std::move(handle), help);
 }
 
 void CommandLine::set_footer(const std::string& text) {
@@ -66,7 +68,7 @@ void CommandLine::add_setting(const Option& option) {
 
 std::optional<Flags> CommandLine::parse(std::vector<std::string> arguments) {
   if (cadvisor_) translate_cadvisor_flags(arguments, flags_);
-  std::vector<std::string> reversed;  // as CLI11 takes them
+  std::vector<std::string> reversed;  // CLI11 wants the last argument first
   for (const std::string& argument : arguments) {
     const Option* negated =
         argument.starts_with("--no-") ? find_option(argument.substr(5)) : nullptr;
@@ -93,11 +95,11 @@ std::optional<Flags> CommandLine::parse(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     throw BadInput(error.what());
   }
-  if (const auto extras = app_->remaining(); !extras.empty()) refuse(extras.front());
+  if (const auto extras = app_->remaining(); !extras.empty()) reject_unknown(extras.front());
   return flags_;
 }
 
-void CommandLine::refuse(const std::string& argument) const {
+void CommandLine::reject_unknown(const std::string& argument) const {
   if (!argument.starts_with('-')) {
     throw BadInput(
         "unexpected argument '" + argument + "'",

@@ -17,21 +17,21 @@ namespace cgmeter {
 /// The command line of one command: the settings' flags, and any of its own.
 class CommandLine {
  public:
-  /// `name` is as typed: "cgmeter stat". Only options for which `offer` is true become flags.
+  /// `name` is as typed: "cgmeter stat". Only options for which `include` is true become flags.
   CommandLine(const std::string& name, const std::string& description,
-              const std::function<bool(const Option&)>& offer = {});
+              const std::function<bool(const Option&)>& include = {});
   CommandLine(const CommandLine&) = delete;
   CommandLine& operator=(const CommandLine&) = delete;
   ~CommandLine();
 
-  /// `names` is as "-e,--event", or "NAME" for a positional argument. Each use of the flag calls
-  /// `take`, which may throw BadInput.
+  /// `names` is like "-e,--event", or "NAME" for a positional argument. Each use of the flag calls
+  /// `handle`, which may throw BadInput.
   void add_value(const std::string& names, const std::string& placeholder, const std::string& help,
-                 std::function<void(const std::string&)> take);
-  void add_switch(const std::string& names, const std::string& help, std::function<void()> take);
+                 std::function<void(const std::string&)> handle);
+  void add_switch(const std::string& names, const std::string& help, std::function<void()> handle);
   void set_footer(const std::string& text);
   void accept_cadvisor_flags() { cadvisor_ = true; }
-  /// For the message about a stray word. The caller takes the command off before parse().
+  /// Only changes the error for a stray argument. The caller removes the command before parse().
   void expect_command_after_dashes() { takes_command_ = true; }
 
   /// Nothing if it has printed the help or the version. Throws BadInput.
@@ -39,7 +39,7 @@ class CommandLine {
 
  private:
   void add_setting(const Option& option);
-  [[noreturn]] void refuse(const std::string& argument) const;
+  [[noreturn]] void reject_unknown(const std::string& argument) const;
 
   std::unique_ptr<CLI::App> app_;
   Flags flags_;

@@ -105,7 +105,7 @@ EventSpec parse_event(std::string_view text) {
       modes = suffix.starts_with(':') ? suffix.substr(1) : suffix;
       if (!modes.empty() && !is_modes(modes)) throw BadInput("only u or k may follow the slash");
     } else {
-      std::string_view symbol = text;  // libpfm's way is a colon before each: EVENT:u:k
+      std::string_view symbol = text;  // libpfm puts a colon before each mode: EVENT:u:k
       for (size_t colon = symbol.rfind(':');
            colon != std::string_view::npos && is_modes(symbol.substr(colon + 1));
            colon = symbol.rfind(':')) {

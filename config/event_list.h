@@ -9,7 +9,7 @@
 
 namespace cgmeter {
 
-/// One event as the user wrote it. What it means on this host is for collectors/perf to find.
+/// One event as the user wrote it. collectors/perf resolves it for this host.
 struct EventSpec {
   struct Term {
     std::string key;

@@ -5,21 +5,21 @@
 #include <string_view>
 #include <vector>
 
-/// JSON as people write it, with errors that name the place. All of these throw BadInput.
+/// Parsing of hand-written JSON, with errors that say where. All of these throw BadInput.
 namespace cgmeter {
 
 using Json = nlohmann::json;
 
 inline constexpr int kMaxJsonDepth = 16;
 
-/// Allows a byte order mark and comments. A key that an object has twice is an error.
+/// Allows a byte order mark and comments. A duplicate key is an error.
 Json parse_user_json(std::string_view text);
 
-/// `what` reads as in "must be a list".
+/// Throws unless `matches`. `what` completes "must be ...", as in "a list".
 void expect_type(bool matches, const Json& value, std::string_view what);
 void expect_only_keys(const Json& object, const std::vector<std::string>& allowed);
 
-/// Members of an object. The message names the key.
+/// Members of an object. An error names the key.
 std::string string_member(const Json& object, const std::string& key);
 std::string string_member_or_empty(const Json& object, const std::string& key);
 const Json& list_member(const Json& object, const char* key);

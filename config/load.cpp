@@ -65,7 +65,7 @@ void check_directory(std::string& path, std::string_view flag) {
   if (!directory) throw BadInput(system_error(errno, fmt::format("{}: {}", flag, path)).message);
 }
 
-std::string whole_value(const Assignment& given, const Settings& so_far) {
+std::string effective_value(const Assignment& given, const Settings& so_far) {
   if (given.kept == Assignment::nothing) return given.value;
   const ListenAddress was = parse_listen_address(so_far.web.listen_address);
   const ListenAddress now = parse_listen_address(given.value);
@@ -104,8 +104,9 @@ Settings load_settings(const Flags& flags) {
   Settings settings;
   const auto apply = [&](const std::vector<Assignment>& assignments) {
     for (const Assignment& given : assignments) {
-      located(given.place,
-              [&] { find_option(given.option)->apply(settings, whole_value(given, settings)); });
+      located(given.place, [&] {
+        find_option(given.option)->apply(settings, effective_value(given, settings));
+      });
     }
   };
   for (const Option& option : all_options()) option.apply(settings, option.default_value);

@@ -9,7 +9,7 @@
 
 namespace cgmeter {
 
-/// What a command line says about the settings. It is kept, to load them again on SIGHUP.
+/// The settings given on the command line, kept for the reload on SIGHUP.
 struct Flags {
   std::string config_file;
   std::vector<Assignment> implied;      ///< by cAdvisor's flags; the config file wins over these

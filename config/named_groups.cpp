@@ -65,8 +65,8 @@ NamedGroup::Variant parse_variant(const std::string& group, const Json& json) {
   return variant;
 }
 
-/// A metric's name is also that of its recording rule.
-void refuse_shared_metric_names(const std::vector<NamedGroup>& groups) {
+/// Metric names must be unique across groups, because each also names a recording rule.
+void reject_shared_metric_names(const std::vector<NamedGroup>& groups) {
   std::map<std::string, std::string> group_by_metric;
   for (const NamedGroup& group : groups) {
     for (const NamedGroup::Variant& variant : group.variants) {
@@ -86,7 +86,7 @@ std::string group_name(std::string_view file) {
 
 }  // namespace
 
-bool NamedGroup::Variant::suits(const std::string& cpu_id) const {
+bool NamedGroup::Variant::matches_cpu(const std::string& cpu_id) const {
   return cpu.empty() || RE2::FullMatch(cpu_id, cpu);
 }
 
@@ -126,7 +126,7 @@ std::vector<NamedGroup> load_named_groups(const std::string& directory) {
   std::vector<NamedGroup> groups;
   groups.reserve(by_name.size());
   for (auto& [name, group] : by_name) groups.push_back(std::move(group));
-  refuse_shared_metric_names(groups);
+  reject_shared_metric_names(groups);
   return groups;
 }
 

@@ -16,7 +16,7 @@ struct NamedGroup {
     std::vector<EventSet> events;
     std::vector<GroupMetric> metrics;
 
-    bool suits(const std::string& cpu_id) const;
+    bool matches_cpu(const std::string& cpu_id) const;
   };
 
   std::string name;
@@ -31,7 +31,7 @@ NamedGroup parse_named_group(const std::string& name, std::string_view json);
 /// The built-in groups, and those in `directory` if it is not empty, sorted by name.
 std::vector<NamedGroup> load_named_groups(const std::string& directory);
 
-/// Those called `names`, in that order.
+/// The groups called `names`, in that order.
 std::vector<NamedGroup> load_named_groups(const std::string& directory,
                                           const std::vector<std::string>& names);
 

@@ -46,7 +46,7 @@ struct Assignment {
   std::string option;
   std::string value;
   std::string place;  ///< for errors: the flag as it was typed, or the file and key
-  /// -port and -listen_ip each give half an address, and the other half stays as it was.
+  /// -port and -listen_ip each set half of the address. This is the half to leave unchanged.
   enum Kept { nothing, host, port } kept = nothing;
 };
 

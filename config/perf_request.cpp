@@ -10,8 +10,8 @@
 namespace cgmeter {
 namespace {
 
-/// Names match in any case, and so two spellings must not become two events. A group's wins, as its
-/// formulas and rules have that one.
+/// Event names are case-insensitive, so two spellings must not become two events. A group's
+/// spelling wins, because its formulas and rules use it.
 void unify_spellings(PerfRequest& request) {
   std::map<std::string, std::string> spellings;
   const auto spelling_of = [&](const EventSpec& event) {

@@ -9,7 +9,7 @@
 
 namespace cgmeter {
 
-/// All that the user asked to have counted, with the files read.
+/// Every event and group that the user asked for, including those listed in files.
 struct PerfRequest {
   enum class Origin { defaults, events_flag, cadvisor_file };
   struct List {
@@ -22,7 +22,7 @@ struct PerfRequest {
   std::vector<NamedGroup> groups;
 };
 
-/// The default events are there unless events are named: groups add to them. Throws BadInput.
+/// Uses the default events unless the user lists events; groups only add more. Throws BadInput.
 PerfRequest load_perf_request(const PerfSettings& settings);
 
 }  // namespace cgmeter

@@ -22,7 +22,7 @@ struct WebSettings {
   bool operator==(const WebSettings&) const = default;
 };
 
-/// Where the host is. None is empty, and only "/" ends with a slash.
+/// Where the host's filesystems are mounted. No path is empty, and only "/" ends with a slash.
 struct Paths {
   std::string rootfs;
   std::string procfs;
@@ -37,7 +37,7 @@ struct Selection {
   std::string exclude;
   bool root = true;
   bool containers_only = false;
-  std::vector<std::string> prefixes;  ///< if any, other cgroups than containers need one
+  std::vector<std::string> prefixes;  ///< if set, a non-container's id must start with one
 
   bool operator==(const Selection&) const = default;
 };
@@ -85,8 +85,8 @@ struct Settings {
   CgroupSettings cgroups;
   RuntimeSettings runtime;
   PerfSettings perf;
-  std::set<std::string, std::less<>> collectors;  ///< those that are on
-  std::vector<std::string> machine_id_files;  ///< the host's paths; the first that exists counts
+  std::set<std::string, std::less<>> collectors;  ///< the enabled ones
+  std::vector<std::string> machine_id_files;  ///< the host's paths; the first that exists is used
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
   std::vector<std::string> notes;  ///< for the log: flags that were accepted and have no effect

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-/// The values that flags take. All of these throw BadInput.
+/// Parsers of the values of flags. All of these throw BadInput.
 namespace cgmeter {
 
 /// As Go spells them: 1, t, true, 0, f, false, in any case.

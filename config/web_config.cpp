@@ -23,7 +23,7 @@ std::string scalar(const YAML::Node& node) {
   return node.Scalar();
 }
 
-/// With no `allowed` keys, any will do.
+/// An empty `allowed` accepts any key.
 Mapping mapping(const YAML::Node& node, const std::vector<std::string>& allowed = {}) {
   Mapping members;
   if (node.IsNull()) return members;
@@ -127,7 +127,7 @@ std::map<std::string, std::string> parse_http(const Mapping& members) {
   return headers;
 }
 
-/// YAML::LoadAll() could tell, but at a stray comma it makes empty documents until memory runs out.
+/// Avoids YAML::LoadAll(), which at a stray comma makes empty documents until memory runs out.
 bool has_second_document(const std::string& text) {
   struct : YAML::EventHandler {
     void OnDocumentStart(const YAML::Mark&) override {}
@@ -173,7 +173,7 @@ WebConfig parse_web_document(const YAML::Node& document, const std::string& dire
 }  // namespace
 
 WebConfig parse_web_config(std::string text, const std::string& directory) {
-  if (trim(text).empty()) throw BadInput("the file is empty");  // as a failed copy leaves it
+  if (trim(text).empty()) throw BadInput("the file is empty");  // as after a failed copy
   // YAML ends a line at a bare CR. yaml-cpp does not, and a comment would swallow the whole file.
   RE2::GlobalReplace(&text, "\r\n?", "\n");
   try {

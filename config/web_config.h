@@ -29,7 +29,7 @@ struct TlsConfig {
   }
 };
 
-/// A --web.config.file, with the files that it names read in.
+/// A --web.config.file, with the contents of the files that it names.
 struct WebConfig {
   std::optional<TlsConfig> tls;
   std::map<std::string, std::string> users;  ///< bcrypt hashes by name

@@ -9,7 +9,7 @@ uint64_t saturating_sum(uint64_t a, uint64_t b) {
   return a + std::min(b, UINT64_MAX - a);
 }
 
-uint64_t advance(uint64_t now, uint64_t before) {
+uint64_t saturating_difference(uint64_t now, uint64_t before) {
   return now > before ? now - before : 0;
 }
 
@@ -23,8 +23,9 @@ Count& Count::operator+=(const Count& other) {
 }
 
 Count difference(const Count& now, const Count& before) {
-  return {advance(now.value, before.value), advance(now.enabled, before.enabled),
-          advance(now.running, before.running)};
+  return {saturating_difference(now.value, before.value),
+          saturating_difference(now.enabled, before.enabled),
+          saturating_difference(now.running, before.running)};
 }
 
 double measured_share(const Count& count) {

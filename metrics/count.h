@@ -4,18 +4,18 @@
 
 namespace cgmeter {
 
-/// What the kernel gives for an event, or a difference or sum of such.
+/// A perf event's value and times as the kernel reports them, or a sum or difference of those.
 struct Count {
   uint64_t value = 0;
   uint64_t enabled = 0;  ///< ns for which the event should have counted
-  uint64_t running = 0;  ///< ns for which it had a counter
+  uint64_t running = 0;  ///< ns for which it was on a counter
 
-  /// Stops at the largest number rather than wrap.
+  /// Saturates instead of wrapping.
   Count& operator+=(const Count& other);
   bool operator==(const Count&) const = default;
 };
 
-/// What happened between two reads of one event. A field that went back adds nothing.
+/// The increase between two reads of one event. A field that decreased gives 0.
 Count difference(const Count& now, const Count& before);
 
 /// running / enabled, from 0 to 1; 0 if nothing was enabled.

@@ -28,15 +28,15 @@ struct Cpu {
   uint64_t node = 0;
 };
 
-/// One perf event on the CPUs that are aggregated: one exported series of each cgroup.
+/// One perf event, summed over a set of CPUs. Each cgroup exports it as one series.
 struct EventSeries {
   std::string event;
   PmuKind kind = PmuKind::software;
-  Cpu cpu;  ///< one of its CPUs, which gives the socket, core or the like
+  Cpu cpu;  ///< any CPU of the set; it identifies the socket, die, node or core
   LabelSet labels;
 };
 
-/// What is being counted. It is replaced at a reload, and when CPUs come or go.
+/// What is being counted. It is replaced at a reload, and on CPU hotplug.
 struct EventCatalog {
   struct Event {
     std::string name;
@@ -58,7 +58,7 @@ struct EventCounts {
     bool counted = false;  ///< if not, `total` is stale and is not exported
   };
   struct Row {
-    std::vector<Cell> cells;        ///< by index in the catalog's series; it may end early
+    std::vector<Cell> cells;        ///< by index in the catalog's series; may be shorter
     bool in_perf_hierarchy = true;  ///< on v1 a cgroup may exist only for other controllers
 
     Cell cell(size_t series) const { return series < cells.size() ? cells[series] : Cell(); }

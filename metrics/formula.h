@@ -29,7 +29,7 @@ class Formula {
   std::optional<double> evaluate(
       const std::function<std::optional<double>(const std::string&)>& rate_of) const;
 
-  /// PromQL that has a value in the same cases. `rate_of` gives an instant vector's expression.
+  /// PromQL that has a value exactly when evaluate() does. `rate_of` gives an instant vector.
   std::string to_promql(const std::function<std::string(const std::string&)>& rate_of) const;
 
   /// The events that it names, in order, each once.

@@ -21,16 +21,16 @@ class LabelSet {
   LabelSet() = default;
   LabelSet(std::initializer_list<Label> labels);
 
-  /// Leaves out an empty value. Values that differ still differ as UTF-8: see to_valid_utf8().
+  /// Skips an empty value. Converts with to_valid_utf8(), which keeps distinct values distinct.
   void add(std::string_view name, std::string_view value);
-  /// For a value that came out of a set.
+  /// Skips the checks, for a value taken from another LabelSet.
   void add_valid(std::string_view name, std::string_view value);
   void add(const LabelSet& more) { packed_ += more.packed_; }
 
-  /// They point into this set.
+  /// The views point into this set.
   std::vector<Label> pairs() const;
   bool empty() const { return packed_.empty(); }
-  /// The same for equal sets, and only for those.
+  /// Two sets have the same key if and only if they are equal.
   const std::string& key() const { return packed_; }
 
   bool operator==(const LabelSet&) const = default;
@@ -39,7 +39,7 @@ class LabelSet {
   std::string packed_;  // each name and value ends with the byte 0xFF, which UTF-8 never has
 };
 
-/// For limits: the size of a value that is valid UTF-8, with the escapes that a scrape adds.
+/// The size of a valid UTF-8 value once it is escaped for a scrape. Used to enforce limits.
 size_t escaped_size(std::string_view value);
 
 /// `key` with every character outside [a-zA-Z0-9_] replaced by '_'.

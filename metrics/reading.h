@@ -14,7 +14,7 @@ namespace cgmeter {
 
 struct Sample {
   SubjectIndex subject;
-  uint32_t labels;  ///< those beside the subject's, as an index into Reading::label_sets()
+  uint32_t labels;  ///< labels added to the subject's: an index into Reading::label_sets()
   uint64_t bits;    ///< see Family::Unit
 };
 
@@ -23,7 +23,7 @@ struct FamilySamples {
   std::vector<Sample> samples;
 };
 
-/// Everything that one scrape found, in no wire format. Collectors fill it; after that it is
+/// The samples of one scrape, independent of any wire format. Collectors fill it; after that it is
 /// shared, read-only, between threads.
 class Reading {
  public:

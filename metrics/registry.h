@@ -21,7 +21,7 @@ struct MachineSample {
 
 void add_machine_samples(const std::vector<MachineSample>& samples, Reading& reading);
 
-/// Gathers families that are about no cgroup in a prometheus-cpp registry.
+/// A prometheus-cpp registry for the families that describe the machine or the daemon.
 class Registry {
  public:
   Registry();

@@ -13,12 +13,12 @@ namespace cgmeter {
 enum class SubjectKind {
   machine,  ///< the machine and the daemon: no cgroup, no id and no labels
   root,     ///< the cgroup "/"
-  cgroup,   ///< one that is neither a pod nor a container
+  cgroup,   ///< any other cgroup that is neither a pod nor a container
   pod,
   container,
 };
 
-/// Who a subject is. It is immutable, and shared by readings until one of its fields changes.
+/// A subject's names and labels. Immutable: readings share it until one of its fields changes.
 struct Identity {
   std::string id;  ///< the cgroup's path; it and the names are raw bytes, not always UTF-8
   std::string name;
@@ -37,7 +37,7 @@ struct Identity {
 /// A subject's index in one Reading.
 using SubjectIndex = uint32_t;
 
-/// What samples are about.
+/// What a sample describes: a cgroup or the machine.
 struct Subject {
   std::shared_ptr<const Identity> identity;
   bool gone = false;                   ///< it was removed, and has only its final counts

@@ -10,14 +10,14 @@
 
 namespace cgmeter {
 
-/// The host's block devices, as of one scrape: numbers are reused, so names are not kept longer.
+/// The host's block devices. Lives for one scrape only, because the kernel reuses device numbers.
 class BlockDevices {
  public:
   BlockDevices(const std::string& sysfs, ProcFiles& proc) : sysfs_(sysfs), proc_(proc) {}
 
   /// "/dev/sda", or "8:0" for a device that has no name.
   std::string name(DeviceNumber device);
-  /// By number, or else by a name such as "/dev/sda1": btrfs has numbers of its own.
+  /// Looks up by number, then by a name such as "/dev/sda1", as btrfs has anonymous numbers.
   const DiskStatistics* statistics(DeviceNumber device, std::string_view name = {});
 
   /// Whether /proc/diskstats was needed, and could not be read in full.

@@ -21,7 +21,7 @@ constexpr std::array<const char*, kControllerCount - 1> kV1Names{
 
 using MountPoints = std::map<std::string, std::string>;  // by controller name
 
-bool holds_v2(const std::string& path) {
+bool is_v2_directory(const std::string& path) {
   return path_exists(path + "/cgroup.controllers");
 }
 
@@ -33,7 +33,7 @@ MountPoints live_mount_points() {
     char* path = nullptr;
     if (::cgroup_get_subsys_mount_point(name, &path) != 0) continue;
     const std::unique_ptr<char, void (*)(void*)> owned(path, std::free);
-    if (!holds_v2(path)) points[name] = path;
+    if (!is_v2_directory(path)) points[name] = path;
   }
   return points;
 }
@@ -63,7 +63,7 @@ bool same_directory(int a, int b) {
 Result<Mounts> Mounts::find(const Paths& paths) {
   MountPoints v1;
   std::string v2 = paths.cgroupfs;
-  if (!holds_v2(v2)) {
+  if (!is_v2_directory(v2)) {
     v2 = join_path(paths.cgroupfs, "unified");
     v1 = conventional_mount_points(paths.cgroupfs);
     if (paths.cgroupfs == "/sys/fs/cgroup") v1.merge(live_mount_points());
@@ -75,8 +75,8 @@ Result<Mounts> Mounts::find(const Paths& paths) {
     const auto on_v1 = i < kV1Names.size() ? v1.find(kV1Names.at(i)) : v1.end();
     if (on_v1 != v1.end()) {
       mounts.add(controller, on_v1->second, false);
-    } else if (holds_v2(v2)) {
-      mounts.add(controller, v2, true);  // the kernel puts there whatever no v1 mount has taken
+    } else if (is_v2_directory(v2)) {
+      mounts.add(controller, v2, true);  // v2 has every controller that no v1 mount uses
     }
   }
   if (mounts.hierarchies_.empty()) {

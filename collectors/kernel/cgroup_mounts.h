@@ -13,11 +13,11 @@
 namespace cgmeter {
 
 /// `unified` stands for the files that v2 has without a controller: cpu.stat, *.pressure,
-/// cgroup.events. On v2 `cpuacct` is found with them, and `blkio` is the io controller.
+/// cgroup.events. On v2 `cpuacct` maps to those files too, and `blkio` is the io controller.
 enum class Controller { cpu, cpuacct, cpuset, memory, blkio, pids, hugetlb, perf_event, unified };
 inline constexpr size_t kControllerCount = 9;
 
-/// The inode of a hierarchy's own root, as against that of a container's part of it.
+/// The inode of a hierarchy's true root. A subtree that is mounted in a container has another.
 inline constexpr uint64_t kKernelRootInode = 1;
 
 /// One mounted tree of cgroups.
@@ -25,7 +25,7 @@ struct Hierarchy {
   std::string path;
   Fd root;
   bool v2 = false;
-  bool real = false;  ///< the kernel's, not a plain directory
+  bool real = false;  ///< a cgroup filesystem, not a plain directory
 };
 
 /// Where each controller's cgroups are.

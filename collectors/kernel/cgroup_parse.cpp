@@ -35,7 +35,7 @@ Number multiplied(Number value, uint64_t factor) {
 
 bool parse_keyed(std::string_view text, std::span<const std::string_view> keys,
                  std::span<Number> values) {
-  // Most lines are not wanted, and for most of those the key's length and last letter say so.
+  // Most lines are unwanted. Bitmasks of the keys' lengths and last letters reject them cheaply.
   uint64_t lengths = 0;
   uint64_t endings = 0;
   const auto bit = [](size_t n) { return uint64_t{1} << (n % 64); };
@@ -48,7 +48,7 @@ bool parse_keyed(std::string_view text, std::span<const std::string_view> keys,
   }
 
   size_t found = 0;
-  bool sound = true;
+  bool valid = true;
   while (!text.empty() && found < keys.size()) {
     const auto [key, value] = split_once(take_line(text), ' ');
     if ((lengths & bit(key.size())) == 0 || (endings & ending(key)) == 0) continue;
@@ -58,9 +58,9 @@ bool parse_keyed(std::string_view text, std::span<const std::string_view> keys,
     if (slot) continue;
     slot = parse_single_number(value);
     found += slot ? 1U : 0U;
-    sound &= slot.has_value();
+    valid &= slot.has_value();
   }
-  return sound && found > 0;
+  return valid && found > 0;
 }
 
 std::optional<CpuBandwidth> parse_cpu_max(std::string_view text) {

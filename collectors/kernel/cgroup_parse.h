@@ -24,7 +24,7 @@ inline bool moves_tasks(std::string_view file) {
 Number parse_single_number(std::string_view text);
 Number parse_limit(std::string_view text);
 
-/// Replaces `numbers` with those of a line such as cpuacct.usage_percpu.
+/// Replaces `numbers` with the numbers on a line such as cpuacct.usage_percpu.
 bool parse_number_list(std::string_view text, std::vector<uint64_t>& numbers);
 
 /// Nothing if `value` is nothing or the product overflows.
@@ -53,7 +53,7 @@ struct NumaAmount {
   uint64_t node = 0;
   uint64_t amount = 0;
 };
-/// Replaces `amounts` with those of memory.numa_stat, of v1 or v2.
+/// Replaces `amounts` with the contents of memory.numa_stat (v1 or v2).
 bool parse_numa_stat(std::string_view text, std::vector<NumaAmount>& amounts);
 
 /// The v1 shares that runc and crun turn into this v2 weight: 1, 100 and 10000 are 2, 1024 and

@@ -3,7 +3,7 @@
 namespace cgmeter {
 namespace {
 
-/// Takes `prefix` off `path` if it is made of whole components.
+/// Removes `prefix` from `path` if it matches whole components.
 bool strip_components(std::string_view& path, std::string_view prefix) {
   if (!path.starts_with(prefix) || (path.size() > prefix.size() && path[prefix.size()] != '/')) {
     return false;

@@ -7,11 +7,11 @@ namespace cgmeter {
 
 /// Turns the paths in /proc/PID/cgroup into ids, for one hierarchy.
 ///
-/// The kernel writes them relative to the reader's cgroup namespace, so from a container they
-/// begin "/../..". Ids are relative to the mount. One cgroup that is known both ways joins the two.
+/// The kernel writes those paths relative to the reader's cgroup namespace, so in a container they
+/// begin "/../..". Ids are relative to the mount. Our own cgroup's path and id give the mapping.
 class CgroupView {
  public:
-  /// For where paths are ids already.
+  /// The identity mapping.
   CgroupView() = default;
   CgroupView(std::string_view own_path, std::string_view own_id);
 
@@ -19,7 +19,7 @@ class CgroupView {
   bool translate(std::string_view path, std::string& id) const;
 
  private:
-  // The same cgroup, as high up as it is known; empty for the top.
+  // The highest cgroup whose path and id are both known; empty for the root.
   std::string path_prefix_;
   std::string id_prefix_;
 };

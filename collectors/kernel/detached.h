@@ -8,8 +8,8 @@
 
 namespace cgmeter {
 
-/// Runs work that may hang in the kernel, so nothing ever waits for its end. It must own all that
-/// it touches. Returns false, and reports a fault, if there is no thread to be had.
+/// Runs `work`, which may hang in the kernel, on a thread that is never joined. `work` must own
+/// everything it uses. Returns false, and reports a fault, if the thread can't be started.
 template <typename Work>
 bool start_detached(Work work, Faults& faults) {
   try {

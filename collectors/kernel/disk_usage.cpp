@@ -12,21 +12,22 @@ namespace cgmeter {
 namespace {
 
 constexpr uint64_t kStatBlockBytes = 512;
-// A container decides what its layer holds, and must not decide how much memory we take.
+// A container controls the contents of its layer, so the walk's memory must be bounded.
 constexpr size_t kMaxWalkBytes = size_t{8} << 20;
-constexpr size_t kMaxOpenLinks = 250'000;
+constexpr size_t kMaxTrackedHardLinks = 250'000;
 
 class DirectoryWalk {
  public:
   DirectoryWalk(const std::string& top, const std::string& rootfs,
-                const std::function<bool()>& carry_on)
-      : top_(top), rootfs_(rootfs), carry_on_(carry_on) {}
+                const std::function<bool()>& keep_going)
+      : top_(top), rootfs_(rootfs), keep_going_(keep_going) {}
 
   Result<DiskUsage> run() {
-    here_ = open_directory_without_symlinks(top_, rootfs_);
+    current_ = open_directory_without_symlinks(top_, rootfs_);
     struct stat status {};
     struct statvfs space {};
-    if (!here_ || ::fstat(here_.get(), &status) != 0 || ::fstatvfs(here_.get(), &space) != 0) {
+    if (!current_ || ::fstat(current_.get(), &status) != 0 ||
+        ::fstatvfs(current_.get(), &space) != 0) {
       return system_error(errno, top_);
     }
     usage_.device = status.st_dev;
@@ -48,18 +49,18 @@ class DirectoryWalk {
   };
 
   static size_t memory_for(const std::string& name) { return sizeof(Level) + name.size(); }
-  static bool has_changed(int error) {
+  static bool is_concurrent_change(int error) {
     return error == ENOENT || error == ENOTDIR || error == ELOOP || error == ESTALE;
   }
 
-  /// Counts the entries of the directory that `here_` has just become.
+  /// Counts the entries of `current_`, which has just been opened.
   int enter(ino_t inode, std::string name) {
     Level& level = levels_.emplace_back(Level{inode, std::move(name), {}});
-    const int error = for_each_entry(here_.get(), ".", [&](int fd, const dirent& entry) {
-      if (!carry_on_()) return ECANCELED;
+    const int error = for_each_entry(current_.get(), ".", [&](int fd, const dirent& entry) {
+      if (!keep_going_()) return ECANCELED;
       struct stat status {};
       if (::fstatat(fd, entry.d_name, &status, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) != 0) {
-        return has_changed(errno) ? 0 : errno;
+        return is_concurrent_change(errno) ? 0 : errno;
       }
       if (status.st_dev != usage_.device) return 0;
       count(status);
@@ -67,20 +68,20 @@ class DirectoryWalk {
       held_bytes_ += memory_for(level.unvisited.emplace_back(entry.d_name));
       return held_bytes_ > kMaxWalkBytes ? E2BIG : 0;
     });
-    return has_changed(error) ? 0 : error;
+    return is_concurrent_change(error) ? 0 : error;
   }
 
   int descend() {
     std::string name = std::move(levels_.back().unvisited.back());
     levels_.back().unvisited.pop_back();
-    Fd child = open_at(here_.get(), name.c_str(), O_DIRECTORY | O_NOFOLLOW);
-    if (!child && !has_changed(errno)) return errno;
+    Fd child = open_at(current_.get(), name.c_str(), O_DIRECTORY | O_NOFOLLOW);
+    if (!child && !is_concurrent_change(errno)) return errno;
     struct stat status {};
     if (!child || ::fstat(child.get(), &status) != 0 || status.st_dev != usage_.device) {
       held_bytes_ -= memory_for(name);
       return 0;
     }
-    here_ = std::move(child);
+    current_ = std::move(child);
     return enter(status.st_ino, std::move(name));
   }
 
@@ -88,12 +89,12 @@ class DirectoryWalk {
     leave_level();
     if (levels_.empty()) return 0;
     if (move_to("..", levels_.back())) return 0;
-    // The directory was moved or removed under us. Its ancestors are found again from the top.
-    here_ = open_directory_without_symlinks(top_, rootfs_);
-    if (!here_) return errno;
+    // The directory was moved or removed under us. Reopen its ancestors from the top.
+    current_ = open_directory_without_symlinks(top_, rootfs_);
+    if (!current_) return errno;
     size_t reached = 1;
     while (reached < levels_.size() && move_to(levels_[reached].name.c_str(), levels_[reached])) {
-      if (!carry_on_()) return ECANCELED;
+      if (!keep_going_()) return ECANCELED;
       ++reached;
     }
     while (levels_.size() > reached) leave_level();
@@ -107,13 +108,13 @@ class DirectoryWalk {
   }
 
   bool move_to(const char* name, const Level& expected) {
-    Fd next = open_at(here_.get(), name, O_DIRECTORY | O_NOFOLLOW);
+    Fd next = open_at(current_.get(), name, O_DIRECTORY | O_NOFOLLOW);
     struct stat status {};
     if (!next || ::fstat(next.get(), &status) != 0 || status.st_dev != usage_.device ||
         status.st_ino != expected.inode) {
       return false;
     }
-    here_ = std::move(next);
+    current_ = std::move(next);
     return true;
   }
 
@@ -123,7 +124,8 @@ class DirectoryWalk {
         if (--seen->second == 0) links_left_.erase(seen);
         return;
       }
-      if (links_left_.size() < kMaxOpenLinks) links_left_[status.st_ino] = status.st_nlink - 1;
+      if (links_left_.size() < kMaxTrackedHardLinks)
+        links_left_[status.st_ino] = status.st_nlink - 1;
     }
     usage_.bytes += static_cast<uint64_t>(status.st_blocks) * kStatBlockBytes;
     ++usage_.inodes;
@@ -131,9 +133,9 @@ class DirectoryWalk {
 
   const std::string& top_;
   const std::string& rootfs_;
-  const std::function<bool()>& carry_on_;
-  Fd here_;
-  std::vector<Level> levels_;  // from the top to `here_`
+  const std::function<bool()>& keep_going_;
+  Fd current_;
+  std::vector<Level> levels_;  // from the top to `current_`
   size_t held_bytes_ = 0;
   std::unordered_map<ino_t, nlink_t> links_left_;
   DiskUsage usage_;
@@ -142,8 +144,8 @@ class DirectoryWalk {
 }  // namespace
 
 Result<DiskUsage> measure_disk_usage(const std::string& directory, const std::string& rootfs,
-                                     const std::function<bool()>& carry_on) {
-  return DirectoryWalk(directory, rootfs, carry_on).run();
+                                     const std::function<bool()>& keep_going) {
+  return DirectoryWalk(directory, rootfs, keep_going).run();
 }
 
 }  // namespace cgmeter

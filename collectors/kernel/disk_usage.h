@@ -17,10 +17,10 @@ struct DiskUsage {
   uint64_t filesystem_bytes = 0;
 };
 
-/// What `du -x` counts: it stays on its filesystem and counts hard links once. It follows no
-/// symlink but those in `rootfs`, not even on the way to `directory`. Holds two descriptors, at any
-/// depth. Calls `carry_on` for each entry, and ends with ECANCELED when that returns false.
+/// Counts like `du -x`: stays on one filesystem and counts hard links once. Follows symlinks only
+/// in the `rootfs` part of the path. Holds two descriptors, at any depth. Calls `keep_going` for
+/// each entry, and fails with ECANCELED when that returns false.
 Result<DiskUsage> measure_disk_usage(const std::string& directory, const std::string& rootfs,
-                                     const std::function<bool()>& carry_on);
+                                     const std::function<bool()>& keep_going);
 
 }  // namespace cgmeter

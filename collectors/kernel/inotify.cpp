@@ -33,7 +33,7 @@ void Inotify::unwatch(int watch) {
 }
 
 Inotify::Batch Inotify::take() {
-  constexpr int kMaxReads = 64;  // more than a full queue, and an end even under a storm
+  constexpr int kMaxReads = 64;  // drains a full queue, but ends even if events keep coming
   Batch batch;
   std::set<Event> seen;
   std::array<char, 32768> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)

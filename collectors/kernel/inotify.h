@@ -15,7 +15,7 @@ class Inotify {
  public:
   struct Event {
     int watch;
-    bool subdirectory;  ///< `name` came or went; otherwise it is a file that was modified
+    bool subdirectory;  ///< `name` was added or removed; otherwise it is a modified file
     std::string name;
 
     auto operator<=>(const Event&) const = default;
@@ -30,11 +30,11 @@ class Inotify {
   int fd() const { return fd_.get(); }
   Result<int> watch_directory(const std::string& path);
   /// The kernel announces its own changes to a cgroup file only while the file's inode is in
-  /// memory. This holds it there; the events then come through the directory's watch.
+  /// memory. This pins the inode; the events then come through the directory's watch.
   Result<int> pin_file(const std::string& path);
   void unwatch(int watch);
 
-  /// What is queued now. Does not wait.
+  /// Drains the queue without blocking.
   Batch take();
 
  private:

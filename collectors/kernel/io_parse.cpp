@@ -88,14 +88,14 @@ bool parse_blkio(std::string_view text, std::span<const std::string_view> keys,
 
 bool parse_diskstats(std::string_view text, std::vector<DiskStatistics>& devices) {
   devices.clear();
-  bool sound = true;
+  bool valid = true;
   while (!text.empty()) {
     auto disk = parse_disk_line(take_line(text));
-    sound &= disk.has_value();
+    valid &= disk.has_value();
     if (disk) devices.push_back(std::move(*disk));
   }
   std::ranges::sort(devices, {}, &DiskStatistics::device);
-  return sound;
+  return valid;
 }
 
 }  // namespace cgmeter

@@ -26,7 +26,7 @@ struct DeviceNumber {
 /// "8:16".
 std::optional<DeviceNumber> parse_device_number(std::string_view text);
 
-/// What one file says of one device: a value for each key that was asked for.
+/// One device's values in one file, in the order of the requested keys.
 struct DeviceValues {
   static constexpr size_t kMaxKeys = 8;
 
@@ -63,7 +63,7 @@ struct DiskStatistics {
   std::string name;
   std::array<uint64_t, field_count> fields{};
 };
-/// Sorted by device. Keeps the sound lines of a garbled file.
+/// Sorted by device. Keeps the valid lines of a garbled file.
 bool parse_diskstats(std::string_view text, std::vector<DiskStatistics>& devices);
 
 }  // namespace cgmeter

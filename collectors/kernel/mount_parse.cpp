@@ -16,7 +16,7 @@ constexpr auto kRemoteTypePrefixes = std::to_array<std::string_view>(
     {"9p", "afs", "autofs", "beegfs", "ceph", "cifs", "fuse", "gpfs", "lustre", "nfs", "smb"});
 
 /// Where runtimes put a container's /dev/shm, secrets and the like.
-constexpr auto kContainerPlaces = std::to_array<std::string_view>(
+constexpr auto kContainerMountPaths = std::to_array<std::string_view>(
     {"/kubelet/pods/", "/sandboxes/", "/docker/containers/", "/overlay-containers/"});
 
 /// A line of a mountinfo file, with the kernel's escapes still in it.
@@ -41,10 +41,10 @@ std::string unescape_octal(std::string_view text) {
 
 bool is_reported(const MountLine& mount) {
   if (mount.type == "overlay") return mount.mount_point == "/" || mount.mount_point == "/rootfs";
-  const auto holds_it = [&](std::string_view place) {
-    return mount.mount_point.find(place) != std::string_view::npos;
+  const auto in_mount_point = [&](std::string_view part) {
+    return mount.mount_point.find(part) != std::string_view::npos;
   };
-  if (mount.type == "tmpfs") return std::ranges::none_of(kContainerPlaces, holds_it);
+  if (mount.type == "tmpfs") return std::ranges::none_of(kContainerMountPaths, in_mount_point);
   return std::ranges::count(kReportedTypes, mount.type) > 0;
 }
 
@@ -59,7 +59,7 @@ std::optional<MountLine> parse_mount_line(std::string_view line) {
   take_word(line);  // the mount's ID
   take_word(line);  // its parent's
   const auto number = parse_device_number(take_word(line));
-  take_word(line);  // which part of the filesystem it shows
+  take_word(line);  // the mount's root within the filesystem
   const std::string_view mount_point = take_word(line);
   const size_t separator = line.find(" - ");
   if (!number || separator == std::string_view::npos) return std::nullopt;
@@ -95,8 +95,8 @@ std::set<DeviceNumber> parse_remote_devices(std::string_view mountinfo) {
   std::set<DeviceNumber> devices;
   while (!mountinfo.empty()) {
     const auto mount = parse_mount_line(take_line(mountinfo));
-    const auto is_its_type = [&](std::string_view type) { return mount->type.starts_with(type); };
-    if (mount && std::ranges::any_of(kRemoteTypePrefixes, is_its_type))
+    const auto matches_type = [&](std::string_view type) { return mount->type.starts_with(type); };
+    if (mount && std::ranges::any_of(kRemoteTypePrefixes, matches_type))
       devices.insert(mount->number);
   }
   return devices;

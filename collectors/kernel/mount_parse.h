@@ -16,8 +16,8 @@ struct Filesystem {
   std::string mount_point;
 };
 
-/// The filesystems in a mountinfo file, with distinct numbers and devices. Leaves out those that
-/// come and go with containers, and FUSE, where a call can hang beyond the reach of SIGKILL.
+/// The filesystems in a mountinfo file, with distinct numbers and devices. Leaves out
+/// per-container mounts, and FUSE, where a call can hang so that even SIGKILL can't end it.
 std::vector<Filesystem> parse_filesystems(std::string_view mountinfo);
 
 /// The devices in a mountinfo file whose filesystems depend on a server or a user's process.

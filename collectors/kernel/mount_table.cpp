@@ -8,10 +8,10 @@
 namespace cgmeter {
 
 MountTable::MountTable(const Paths& paths)
-    : paths_(paths), host_is_copy_(!is_procfs(paths.procfs)) {}
+    : paths_(paths), procfs_is_copy_(!is_procfs(paths.procfs)) {}
 
 Result<std::span<const Filesystem>> MountTable::filesystems() {
-  if (host_is_copy_) {
+  if (procfs_is_copy_) {
     const auto text = read_file(join_path(paths_.procfs, "self/mountinfo"));
     if (!text && text.error().code != ENOENT) return text.error();
     filesystems_ = parse_filesystems(text ? *text : "");

@@ -16,7 +16,7 @@ class MountTable {
  public:
   explicit MountTable(const Paths& paths);
 
-  /// Those whose space is worth reporting. Valid until the next call.
+  /// The filesystems whose space is worth reporting. Valid until the next call.
   Result<std::span<const Filesystem>> filesystems();
   /// Whether the device's filesystem depends on a server or a user's process, and so may hang.
   Result<bool> is_remote(DeviceNumber device);
@@ -25,8 +25,8 @@ class MountTable {
   std::optional<Error> refresh();
 
   Paths paths_;
-  bool host_is_copy_;  // --path.procfs is a plain directory, with a mountinfo of its own
-  Fd mountinfo_;       // polls as POLLPRI after a change
+  bool procfs_is_copy_;  // --path.procfs is a plain directory, with a mountinfo of its own
+  Fd mountinfo_;         // polls as POLLPRI after a change
   std::vector<Filesystem> filesystems_;
   std::set<DeviceNumber> remote_devices_;
 };

@@ -45,18 +45,18 @@ bool add_socket(std::string_view line, bool has_drops, SocketTable& table) {
 
 bool parse_net_dev(std::string_view text, std::vector<InterfaceCounters>& interfaces) {
   interfaces.clear();
-  bool sound = take_line(text).starts_with("Inter-|");
+  bool valid = take_line(text).starts_with("Inter-|");
   take_line(text);
   while (!text.empty()) {
     const auto interface = parse_interface(take_line(text));
-    sound &= interface.has_value();
+    valid &= interface.has_value();
     if (interface) interfaces.push_back(*interface);
   }
-  // The kernel can repeat a line when interfaces come and go during the read.
+  // The kernel can repeat a line when interfaces are added or removed during the read.
   std::sort(interfaces.begin(), interfaces.end(), [](auto& a, auto& b) { return a.name < b.name; });
   const auto same_name = [](const auto& a, const auto& b) { return a.name == b.name; };
   interfaces.erase(std::unique(interfaces.begin(), interfaces.end(), same_name), interfaces.end());
-  return sound;
+  return valid;
 }
 
 std::optional<SocketTable> parse_socket_table(std::string_view text) {

@@ -15,15 +15,15 @@ struct InterfaceCounters {
   /// Bytes, packets, errors and drops: received, then transmitted.
   std::array<uint64_t, 8> counts{};
 };
-/// Replaces `interfaces`, sorted and distinct. Keeps the sound lines of a garbled file.
+/// Replaces `interfaces`, sorted and distinct. Keeps the valid lines of a garbled file.
 bool parse_net_dev(std::string_view text, std::vector<InterfaceCounters>& interfaces);
 
-/// What net/tcp, net/udp or their twins for IPv6 add up to.
+/// The totals of net/tcp, net/udp, net/tcp6 or net/udp6.
 struct SocketTable {
   static constexpr size_t kStates = 12;
 
   uint64_t sockets = 0;
-  std::array<uint64_t, kStates> by_state{};  ///< by the kernel's number, from 1
+  std::array<uint64_t, kStates> by_state{};  ///< by the kernel's state number, from 1
   uint64_t transmit_queue_bytes = 0;
   uint64_t receive_queue_bytes = 0;
   uint64_t drops = 0;  ///< UDP only
@@ -34,7 +34,7 @@ struct TcpStatistic {
   std::string name;  ///< in lower case
   double value = 0;
 };
-/// Appends the Tcp and TcpExt values of net/snmp or net/netstat whose names are new.
+/// Appends the Tcp and TcpExt values of net/snmp or net/netstat that are not in `statistics` yet.
 bool parse_tcp_statistics(std::string_view text, std::vector<TcpStatistic>& statistics);
 
 }  // namespace cgmeter

@@ -8,8 +8,8 @@
 
 namespace cgmeter {
 
-/// Parses the text of a read that has one. `parse` returns an optional, or a bool if it stores its
-/// own result. If it finds the text garbled, the read fails with the Error that `garbled` returns.
+/// Parses `text`, or passes on that it is absent or failed. `parse` returns an optional, or a bool
+/// if it stores its own result. If parsing fails, the result is the Error from `garbled`.
 template <typename Parse, typename Garbled>
 auto parse_read(const Read<std::string_view>& text, Parse& parse, Garbled garbled) {
   using Parsed = std::invoke_result_t<Parse&, std::string_view>;

@@ -8,9 +8,9 @@
 namespace cgmeter {
 namespace {
 
-constexpr size_t kLongestProcFile = size_t{128} << 20;  // net/tcp with 900,000 sockets
-constexpr size_t kKeptProcBuffer = size_t{256} << 10;
-constexpr size_t kProcPieceBytes = 8192;
+constexpr size_t kMaxProcFileBytes = size_t{128} << 20;  // net/tcp with 900,000 sockets
+constexpr size_t kMaxKeptBufferBytes = size_t{256} << 10;
+constexpr size_t kShortReadBytes = 8192;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ ProcFiles::ProcFiles(std::string directory, Faults& faults)
     : directory_(std::move(directory)),
       faults_(faults),
       root_(open_at(AT_FDCWD, directory_.c_str(), O_DIRECTORY)),
-      piece_(kProcPieceBytes) {
+      buffer_(kShortReadBytes) {
   if (!root_ && is_shortage(errno)) throw Failure(system_error(errno, directory_));
   real_ = is_procfs(directory_);
 }
@@ -42,8 +42,8 @@ const char* ProcFiles::of_thread(int tid, std::string_view file) {
 
 ProcFiles::Text ProcFiles::read(const char* path) {
   if (!root_) return std::nullopt;
-  if (text_.capacity() > kKeptProcBuffer) std::string().swap(text_);
-  const int error = read_at(root_.get(), path, text_, kLongestProcFile);
+  if (text_.capacity() > kMaxKeptBufferBytes) std::string().swap(text_);
+  const int error = read_at(root_.get(), path, text_, kMaxProcFileBytes);
   return error == 0 ? Text(text_) : absent_or_failed(path, error);
 }
 
@@ -51,10 +51,10 @@ ProcFiles::Text ProcFiles::read_short(const char* path) {
   if (!root_) return std::nullopt;
   const Fd file = open_at(root_.get(), path);
   const ssize_t got =
-      file ? retry_interrupted([&] { return ::read(file.get(), piece_.data(), piece_.size()); })
+      file ? retry_interrupted([&] { return ::read(file.get(), buffer_.data(), buffer_.size()); })
            : -1;
-  if (got == static_cast<ssize_t>(piece_.size())) return read(path);
-  if (got >= 0) return std::string_view(piece_.data(), static_cast<size_t>(got));
+  if (got == static_cast<ssize_t>(buffer_.size())) return read(path);
+  if (got >= 0) return std::string_view(buffer_.data(), static_cast<size_t>(got));
   return absent_or_failed(path, errno);
 }
 
@@ -67,8 +67,8 @@ const HostMemory& ProcFiles::memory(uint64_t scrape_number) {
 
 ProcFiles::Text ProcFiles::absent_or_failed(const char* path, int error) {
   // ENXIO, EINVAL: the net directory of a process that is exiting. EOPNOTSUPP: PSI is off.
-  for (const int routine : {ENOENT, ESRCH, EACCES, EPERM, ENXIO, EINVAL, EOPNOTSUPP}) {
-    if (error == routine) return std::nullopt;
+  for (const int expected : {ENOENT, ESRCH, EACCES, EPERM, ENXIO, EINVAL, EOPNOTSUPP}) {
+    if (error == expected) return std::nullopt;
   }
   return faults_.report(Fault::proc_read,
                         system_error(error, "can't read " + join_path(directory_, path)));

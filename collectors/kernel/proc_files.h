@@ -30,11 +30,11 @@ class ProcFiles {
 
   /// "PID/file".
   const char* of_process(int pid, std::string_view file);
-  /// A file about one thread alone, where "PID/file" would cover its whole process.
+  /// "TID/task/TID/file": for one thread, where "PID/file" would cover its whole process.
   const char* of_thread(int tid, std::string_view file);
 
   Text read(const char* path);
-  /// For a file that the kernel makes in one piece: saves the read that would find the end.
+  /// For a file that the kernel returns in one read(): saves the second read() that finds EOF.
   Text read_short(const char* path);
 
   /// See parse_read().
@@ -51,7 +51,7 @@ class ProcFiles {
   const HostMemory& memory(uint64_t scrape_number);
 
   int root() const { return root_.get(); }
-  /// The kernel's, not a plain directory.
+  /// Whether this is a procfs mount, not a plain directory.
   bool real() const { return real_; }
 
  private:
@@ -64,7 +64,7 @@ class ProcFiles {
   bool real_ = false;
   std::string path_;
   std::string text_;
-  std::vector<char> piece_;
+  std::vector<char> buffer_;
   std::optional<uint64_t> memory_scrape_;
   HostMemory memory_;
 };

@@ -38,7 +38,7 @@ std::optional<Schedstat> parse_schedstat(std::string_view text);
 /// The soft limit on open files in /proc/PID/limits, or kUnlimited.
 Number parse_open_files_limit(std::string_view text);
 
-/// PRETTY_NAME in os-release, which is not in procfs but as small.
+/// PRETTY_NAME in os-release (the one file here that is not in procfs).
 std::string_view parse_os_name(std::string_view text);
 
 }  // namespace cgmeter

@@ -14,11 +14,11 @@
 namespace cgmeter {
 namespace {
 
-constexpr std::chrono::seconds kStatfsPause{1};  // for each filesystem
-constexpr std::chrono::milliseconds kStatfsHelpAfter{20};
-constexpr std::chrono::milliseconds kStatfsPatience{100};
+constexpr std::chrono::seconds kStatfsMinInterval{1};  // for each filesystem
+constexpr std::chrono::milliseconds kStatfsMoreThreadsAfter{20};
+constexpr std::chrono::milliseconds kStatfsMaxWait{100};
 constexpr std::chrono::seconds kStatfsHungAfter{5};
-constexpr size_t kStatfsHelpers = 16;
+constexpr size_t kStatfsExtraThreads = 16;
 
 struct SpaceQuery {
   std::string path;
@@ -46,18 +46,18 @@ struct SpaceMeter::Shared {
   std::mutex mutex;
   std::condition_variable answered;
   std::map<std::pair<DeviceNumber, std::string>, std::shared_ptr<SpaceQuery>> queries;
-  std::deque<std::shared_ptr<SpaceQuery>> waiting;
+  std::deque<std::shared_ptr<SpaceQuery>> queue;
 
   void work() {
     std::unique_lock lock(mutex);
-    while (!waiting.empty()) {
-      const std::shared_ptr<SpaceQuery> query = std::move(waiting.front());
-      waiting.pop_front();
+    while (!queue.empty()) {
+      const std::shared_ptr<SpaceQuery> query = std::move(queue.front());
+      queue.pop_front();
       lock.unlock();
       Space space;
       const auto began = Clock::now();
       const int error = read_space(query->path, space);
-      const bool slow = Clock::now() - began > kStatfsPatience;
+      const bool slow = Clock::now() - began > kStatfsMaxWait;
       lock.lock();
       query->space = error == 0 ? std::optional(space) : std::nullopt;
       query->error = error;
@@ -80,21 +80,21 @@ std::vector<std::optional<Space>> SpaceMeter::measure(std::span<const Filesystem
     auto& query = shared_->queries[{filesystem.number, filesystem.mount_point}];
     if (!query) query = std::make_shared<SpaceQuery>(SpaceQuery{filesystem.mount_point});
     queries.push_back(query);
-    if (query->pending || (query->asked && now - *query->asked < kStatfsPause)) continue;
+    if (query->pending || (query->asked && now - *query->asked < kStatfsMinInterval)) continue;
     query->pending = true;
     query->asked = now;
     if (query->slow) {
-      shared_->waiting.push_back(query);
+      shared_->queue.push_back(query);
     } else {
-      shared_->waiting.push_front(query);
+      shared_->queue.push_front(query);
       awaited.push_back(query.get());
     }
   }
-  // Those that are no longer mounted.
+  // Drop the filesystems that are no longer mounted.
   std::erase_if(shared_->queries, [](const auto& entry) { return entry.second.use_count() == 1; });
 
   const auto start_threads = [&](size_t most) {
-    for (size_t i = 0; i < std::min(most, shared_->waiting.size()); ++i) {
+    for (size_t i = 0; i < std::min(most, shared_->queue.size()); ++i) {
       start_detached([shared = shared_] { shared->work(); }, faults_);
     }
   };
@@ -102,9 +102,9 @@ std::vector<std::optional<Space>> SpaceMeter::measure(std::span<const Filesystem
     return std::none_of(awaited.begin(), awaited.end(), [](auto* query) { return query->pending; });
   };
   start_threads(1);
-  if (!shared_->answered.wait_for(lock, kStatfsHelpAfter, all_answered)) {
-    start_threads(kStatfsHelpers);  // the first may be stuck
-    shared_->answered.wait_until(lock, now + kStatfsPatience, all_answered);
+  if (!shared_->answered.wait_for(lock, kStatfsMoreThreadsAfter, all_answered)) {
+    start_threads(kStatfsExtraThreads);  // the first thread may be stuck
+    shared_->answered.wait_until(lock, now + kStatfsMaxWait, all_answered);
   }
 
   std::vector<std::optional<Space>> spaces;

@@ -19,14 +19,14 @@ struct Space {
   uint64_t free_inodes = 0;
 };
 
-/// Asks filesystems for their space on other threads, so that one that hangs holds up neither the
-/// caller nor the rest. A thread lives only while there is work, and is never joined.
+/// Calls statfs() on worker threads, so that a hung filesystem blocks neither the caller nor the
+/// other filesystems. A thread lives only while there is work, and is never joined.
 class SpaceMeter {
  public:
   explicit SpaceMeter(Faults& faults);
 
-  /// An entry for each filesystem. Waits a tenth of a second at most, and only for those that were
-  /// prompt the last time. A slow one gives its previous answer, and a hung one nothing.
+  /// An entry for each filesystem. Waits 100 ms at most, and only for filesystems that answered
+  /// quickly last time. A slow filesystem gives its previous answer, and a hung one nothing.
   std::vector<std::optional<Space>> measure(std::span<const Filesystem> filesystems);
 
  private:

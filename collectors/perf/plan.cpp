@@ -74,7 +74,7 @@ class Planner {
                         "",
                         {0, "there is no variant for this CPU, " + cpu, "see docs/groups.md"}};
     for (const NamedGroup::Variant& variant : group.variants) {
-      if (!variant.suits(cpu)) continue;
+      if (!variant.matches_cpu(cpu)) continue;
       Outcome outcome = located("group " + group.name, [&] { return attempt(variant.events); });
       if (outcome.shortfalls.empty()) {
         plan_.metrics.insert(plan_.metrics.end(), variant.metrics.begin(), variant.metrics.end());

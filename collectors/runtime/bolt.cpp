@@ -105,7 +105,7 @@ class BoltSnapshot {
  private:
   using SubBucket = std::optional<std::string_view>;
 
-  /// The element for the sub-bucket `wanted`, or without it every plain element.
+  /// The element of the sub-bucket `wanted`; if that is unset, every element that is not a bucket.
   StringMap collect(std::string root, SubBucket wanted) {
     StringMap found;
     std::vector<uint64_t> pending;
@@ -137,7 +137,7 @@ class BoltSnapshot {
     }
   }
 
-  /// Each child's key is the first that it holds.
+  /// The child pages to visit. A branch element's key is the first key in its child.
   static std::vector<uint64_t> children(std::string_view node, size_t count, SubBucket wanted) {
     std::vector<uint64_t> pages;
     for (size_t index = 0; index < count; ++index) {
@@ -182,7 +182,7 @@ std::optional<StringMap> read_bolt_bucket(const ReadBytes& read,
     try {
       bucket = BoltSnapshot(read, *before).bucket(path);
     } catch (const DamagedBoltFile&) {
-      bucket.reset();  // or merely overwritten meanwhile, which the check below tells
+      bucket.reset();  // it may only have been overwritten meanwhile; checked below
     }
     const auto after = latest_bolt_meta(read);
     if (after && after->transaction == before->transaction) return bucket;

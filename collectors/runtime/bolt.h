@@ -16,10 +16,10 @@ namespace cgmeter {
 using ReadBytes = std::function<std::string(uint64_t offset, size_t length)>;
 
 /// The keys and values of the bucket at `path` in a bbolt database, without its sub-buckets. Empty
-/// if there is no such bucket; nothing if the file is damaged or would not hold still.
+/// if there is no such bucket; nothing if the file is damaged or kept changing.
 ///
-/// The database's owner holds an exclusive lock for as long as it runs, so this takes none. It
-/// needs none: a writer leaves the latest transaction's pages alone until it has committed another.
+/// Takes no lock, because the database's owner holds an exclusive one for as long as it runs. That
+/// is safe: a writer leaves the latest transaction's pages alone until it has committed another.
 std::optional<StringMap> read_bolt_bucket(const ReadBytes& read,
                                           const std::vector<std::string_view>& path);
 

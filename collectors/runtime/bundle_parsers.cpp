@@ -40,7 +40,7 @@ std::optional<ContainerState> parse_containerd_bundle(std::string_view json, std
                   {"io.kubernetes.pod.uid", cri("sandbox-uid")},
                   {"nerdctl/name", annotations["nerdctl/name"].text()}};
   std::erase_if(state.labels, [](const auto& label) { return label.second.empty(); });
-  state.take_kubernetes_names();
+  state.fill_kubernetes_names();
   state.environment = spec["process"]["env"].texts();
   state.container.name = id;
   // containerd 1.7 and older don't annotate a sandbox with its image.
@@ -68,7 +68,7 @@ std::optional<CrioState> parse_crio_bundle(std::string_view json) {
 
   state.labels = JsonView::parse(crio("Labels")).text_members();
   if (is_sandbox) state.labels["io.kubernetes.container.name"] = "POD";
-  state.take_kubernetes_names();
+  state.fill_kubernetes_names();
   const std::string restarts =
       JsonView::parse(crio("Annotations"))["io.kubernetes.container.restartCount"].text();
   if (parse_unsigned(restarts).value_or(0) > 0) state.labels["restartcount"] = restarts;

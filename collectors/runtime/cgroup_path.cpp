@@ -20,7 +20,7 @@ struct NamePrefix {
   RuntimeHint runtime;
 };
 
-// What stands before the ID. Monitors (crio-conmon-, libpod-conmon-) are left out on purpose.
+// The prefixes of the ID. Monitors (crio-conmon-, libpod-conmon-) are left out on purpose.
 constexpr std::array kNamePrefixes{
     NamePrefix{"", RuntimeHint::docker_or_containerd},
     NamePrefix{"docker-", RuntimeHint::docker},
@@ -60,7 +60,7 @@ std::optional<ContainerCgroupName> parse_container_name(std::string_view path) {
   if (known == kNamePrefixes.end()) return std::nullopt;
 
   const std::string_view parent = parent_cgroup(path);
-  // A part of that same container, such as the copy of its path that Docker in Docker makes.
+  // A cgroup nested in the same container, as when Docker in Docker repeats the container's path.
   if (parent.find(id) != std::string_view::npos) return std::nullopt;
   // The empty cgroup that CRI-O leaves in place of a pause container.
   if (known->runtime == RuntimeHint::crio && !is_scope && parent.ends_with(".slice")) {

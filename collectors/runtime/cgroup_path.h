@@ -6,10 +6,10 @@
 
 namespace cgmeter {
 
-/// Whose state to read for a container's cgroup.
+/// Which runtime's state to read for a container's cgroup.
 enum class RuntimeHint { docker_or_containerd, docker, containerd, crio, podman };
 
-/// `path` is a container's, by classify_cgroup().
+/// `path` must be a container's cgroup, according to classify_cgroup().
 RuntimeHint runtime_hint(std::string_view path);
 
 /// The user to whom systemd has delegated the cgroup, and who can therefore give it any name.

@@ -21,9 +21,9 @@ struct CgroupRole {
 /// `path` is a cgroup's id, such as "/system.slice/docker-ID.scope".
 CgroupRole classify_cgroup(std::string_view path);
 
-/// What its runtime says about a container, or about a pod: that has only `pod` and
-/// `pod_namespace`, and `pid` and `reports_network` where there is no pause container to report
-/// the pod's network. Never changes once made.
+/// A runtime's description of a container or a pod. Immutable once published. A pod has only `pod`
+/// and `pod_namespace`, plus `pid` and `reports_network` if it has no pause container to report
+/// its network.
 struct Container {
   enum class Health { unchecked, healthy, unhealthy };
 

@@ -19,28 +19,28 @@ namespace {
 constexpr auto kStateWritingTime = std::chrono::seconds(3);
 
 /// A LiveFile, and the version of it that was applied last.
-struct FollowedFile {
+struct PolledFile {
   LiveFile file;
   std::string local_path;
   FileVersion version;
 };
 
-struct DirectoryEntry {
+struct ContainerEntry {
   std::shared_ptr<Tenant> tenant;
   Clock::time_point first_seen = Clock::now();
   std::shared_ptr<const Container> container;
-  std::vector<FollowedFile> followed;
+  std::vector<PolledFile> polled;
   bool pod_lacks_pause = false;
   std::optional<Clock::time_point> malformed_since;
   bool fault_reported = false;
 
   void publish(Container next) {
     if (container && *container == next) return;
-    withdraw();
+    unpublish();
     tenant->label_bytes += label_bytes(next);
     container = std::make_shared<const Container>(std::move(next));
   }
-  void withdraw() {
+  void unpublish() {
     if (container) tenant->label_bytes -= label_bytes(*container);
     container.reset();
   }
@@ -71,56 +71,56 @@ struct ContainerDirectory::State {
   RuntimeSettings settings;
   Faults& faults;
   HostFiles files;
-  std::map<std::string, DirectoryEntry, std::less<>> entries;  ///< by cgroup path
+  std::map<std::string, ContainerEntry, std::less<>> entries;  ///< by cgroup path
   Tenants tenants;
 
-  void update_container(std::string_view path, const std::string& id, DirectoryEntry& entry) {
+  void update_container(std::string_view path, const std::string& id, ContainerEntry& entry) {
     if (entry.container && delegated_user(path) == 0) return refresh(path, id, entry);
-    within_limits(entry, [&] {
+    run_within_limits(entry, [&] {
       if (!entry.container) identify(path, id, entry);
       if (entry.container) refresh(path, id, entry);
     });
   }
 
-  /// Does nothing if the entry's tenant has had its share of CPU or of labels.
+  /// Does nothing if the entry's tenant has reached its CPU or label limit.
   template <typename Search>
-  void within_limits(DirectoryEntry& entry, Search&& search) {
+  void run_within_limits(ContainerEntry& entry, Search&& search) {
     Tenant& tenant = *entry.tenant;
     const Clock::time_point now = Clock::now();
-    // Outside any delegated subtree, one that is starting is looked for whatever that costs.
+    // A starting container outside any delegated subtree is exempt from the limits.
     if (!tenant.delegated && now - entry.first_seen < kStartingTime) return search();
-    if (!entry.container && tenant.has_all_its_labels()) {
+    if (!entry.container && tenant.at_label_limit()) {
       return report_once(entry, {E2BIG,
                                  "one tenant's containers have 8 MiB of labels; its further "
                                  "ones get no names"});
     }
-    if (tenant.allowance.is_spent(now)) return;
+    if (tenant.allowance.is_exhausted(now)) return;
     const std::chrono::nanoseconds before = cpu_time();
     search();
     tenant.allowance.charge(cpu_time() - before, now);
   }
 
-  void report_once(DirectoryEntry& entry, const Error& error) {
+  void report_once(ContainerEntry& entry, const Error& error) {
     if (!std::exchange(entry.fault_reported, true)) faults.count(Fault::runtime_state, error);
   }
 
-  /// Reads what a container keeps for life, once, so that its labels can't flap.
-  void identify(std::string_view path, const std::string& id, DirectoryEntry& entry) {
+  /// Reads a container's fixed properties, only once, so that its labels can't flap.
+  void identify(std::string_view path, const std::string& id, ContainerEntry& entry) {
     RuntimeSearch search{files, settings, delegated_user(path)};
     auto found = find_in_runtimes(search, runtime_hint(path), id);
-    const bool transient = search.failure && is_transient(*search.failure);  // it may hide a part
+    const bool transient = search.failure && is_transient(*search.failure);  // may be incomplete
     if (!found || found->database_unreadable || transient) {
       const bool being_written = search.failure && report_failure(entry, *search.failure);
       if (!found || being_written || transient) return;
     }
-    for (LiveFile& file : found->live_files) entry.followed.push_back({std::move(file), {}, {}});
+    for (LiveFile& file : found->live_files) entry.polled.push_back({std::move(file), {}, {}});
     entry.pod_lacks_pause = found->pod_lacks_pause;
     found->state.container.pid = 0;  // until refresh() has checked it
-    entry.publish(export_at(path, found->state));
+    entry.publish(export_in_cgroup(path, found->state));
   }
 
-  /// Reports once for each cgroup. Returns true instead while the cause may be an unfinished write.
-  bool report_failure(DirectoryEntry& entry, const Error& failure) {
+  /// Reports once per cgroup. While a write may be unfinished, returns true and reports nothing.
+  bool report_failure(ContainerEntry& entry, const Error& failure) {
     if (failure.code == EBADMSG) {
       if (!entry.malformed_since) entry.malformed_since = Clock::now();
       if (Clock::now() - *entry.malformed_since < kStateWritingTime) return true;
@@ -129,22 +129,22 @@ struct ContainerDirectory::State {
     return false;
   }
 
-  /// Applies the live files that have changed. One that is gone or half written changes nothing.
-  void refresh(std::string_view path, const std::string& id, DirectoryEntry& entry) {
-    for (FollowedFile& followed : entry.followed) {
-      if (HostFiles::unchanged(followed.file.path, followed.local_path, followed.version)) continue;
-      const auto file = files.open(followed.file.path);
-      if (!file || file->version == followed.version) continue;
-      auto next = apply(followed.file.kind, *file, path, *entry.container);
+  /// Applies the live files that have changed. Ignores a missing or half-written file.
+  void refresh(std::string_view path, const std::string& id, ContainerEntry& entry) {
+    for (PolledFile& polled : entry.polled) {
+      if (HostFiles::unchanged(polled.file.path, polled.local_path, polled.version)) continue;
+      const auto file = files.open(polled.file.path);
+      if (!file || file->version == polled.version) continue;
+      auto next = apply(polled.file.kind, *file, path, *entry.container);
       if (!next) continue;
-      if (entry.tenant->has_all_its_labels()) next->labels = entry.container->labels;
-      if (next->pid != entry.container->pid && !runs_in(next->pid, id)) {
+      if (entry.tenant->at_label_limit()) next->labels = entry.container->labels;
+      if (next->pid != entry.container->pid && !pid_belongs_to(next->pid, id)) {
         next->pid = 0;
         next->started.reset();
       }
       entry.publish(std::move(*next));
-      followed.local_path = file->local_path;
-      followed.version = file->version;
+      polled.local_path = file->local_path;
+      polled.version = file->version;
     }
   }
 
@@ -169,28 +169,28 @@ struct ContainerDirectory::State {
     if (!state) return std::nullopt;
     state->container.reports_network = before.reports_network;
     state->container.writable_directories = before.writable_directories;
-    return export_at(path, *state);
+    return export_in_cgroup(path, *state);
   }
 
   /// Any Docker image can carry the kubelet's labels, so they count only inside a pod's cgroup. An
-  /// ordinary user can make up both, and so is never taken for a pod.
-  Container export_at(std::string_view path, ContainerState& state) const {
+  /// ordinary user can forge both labels and cgroup, so a user's container never gets pod names.
+  Container export_in_cgroup(std::string_view path, ContainerState& state) const {
     Container& names = state.container;
     const bool in_pod = classify_cgroup(parent_cgroup(path)).kind == CgroupRole::pod;
-    if (in_pod && names.pod.empty()) state.take_kubernetes_names();
+    if (in_pod && names.pod.empty()) state.fill_kubernetes_names();
     if (delegated_user(path) != 0) names.container = names.pod = names.pod_namespace = "";
     return export_container(state, settings);
   }
 
-  /// False for a PID that is left from an earlier run, made up, or of another PID namespace.
-  bool runs_in(int pid, const std::string& id) const {
+  /// False for a PID that is stale, forged, or from another PID namespace.
+  bool pid_belongs_to(int pid, const std::string& id) const {
     const auto cgroups = read_file(procfs + '/' + std::to_string(pid) + "/cgroup");
-    return !cgroups || cgroups->find(id) != std::string::npos;  // unreadable: it shows nothing
+    return !cgroups || cgroups->find(id) != std::string::npos;  // unreadable proves nothing
   }
 
-  /// A pod takes its names from a container in it. Where CRI-O has dropped the pause container, it
-  /// also reports the network, through the process of one of the others.
-  void update_pod(std::string_view path, const std::string& uid, DirectoryEntry& entry) {
+  /// A pod takes its names from a container in it. Where CRI-O has dropped the pause container,
+  /// the pod also reports the network, through the process of one of its containers.
+  void update_pod(std::string_view path, const std::string& uid, ContainerEntry& entry) {
     Container pod = entry.container ? *entry.container : Container{};
     pod.pid = 0;
     const std::string inside = std::string(path) + '/';
@@ -207,7 +207,7 @@ struct ContainerDirectory::State {
     pod.reports_network = pod.pid != 0;
     if (!pod.pod.empty()) return entry.publish(std::move(pod));
     if (delegated_user(path) != 0) return;
-    within_limits(entry, [&] {
+    run_within_limits(entry, [&] {
       RuntimeSearch search{files, settings};
       if (auto names = find_pod_in_logs(search, uid)) entry.publish(std::move(*names));
     });
@@ -223,11 +223,11 @@ ContainerDirectory::~ContainerDirectory() = default;
 std::shared_ptr<const Container> ContainerDirectory::find(std::string_view path,
                                                           const CgroupRole& role) {
   if (role.kind == CgroupRole::plain) return nullptr;
-  auto place = state_->entries.find(path);
-  if (place == state_->entries.end()) {
-    place = state_->entries.emplace(path, DirectoryEntry{state_->tenants.of(path)}).first;
+  auto found = state_->entries.find(path);
+  if (found == state_->entries.end()) {
+    found = state_->entries.emplace(path, ContainerEntry{state_->tenants.of(path)}).first;
   }
-  DirectoryEntry& entry = place->second;
+  ContainerEntry& entry = found->second;
   if (role.kind == CgroupRole::pod) {
     state_->update_pod(path, role.id, entry);
   } else {
@@ -237,10 +237,10 @@ std::shared_ptr<const Container> ContainerDirectory::find(std::string_view path,
 }
 
 void ContainerDirectory::forget(std::string_view path) {
-  const auto place = state_->entries.find(path);
-  if (place == state_->entries.end()) return;
-  place->second.withdraw();
-  state_->entries.erase(place);
+  const auto found = state_->entries.find(path);
+  if (found == state_->entries.end()) return;
+  found->second.unpublish();
+  state_->entries.erase(found);
 }
 
 std::vector<std::string> ContainerDirectory::runtimes_found() const {

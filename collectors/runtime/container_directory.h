@@ -25,18 +25,18 @@ class ContainerDirectory {
   ContainerDirectory& operator=(const ContainerDirectory&) = delete;
   ~ContainerDirectory();
 
-  /// What is known now about the container or pod in the cgroup `path`; null while its state is
-  /// missing or half written. Once found it is never null again, and it is the same object until
-  /// its state changes. Called for every container on every scrape, so that case is cheap.
-  /// A pod is known at the latest once one of its containers has been found.
+  /// The container or pod in the cgroup `path`; null while its state is missing or half written.
+  /// Once found it is never null again, and it stays the same object until its state changes.
+  /// That unchanged case is cheap, because every scrape calls this for every container.
+  /// A pod is found no later than the first of its containers.
   std::shared_ptr<const Container> find(std::string_view path, const CgroupRole& role);
 
-  /// Drops what find() remembers about a cgroup that has gone.
+  /// Evicts a removed cgroup from find()'s cache.
   void forget(std::string_view path);
 
-  /// For people: "Docker (/var/lib/docker)", one for each runtime whose state is there now.
+  /// For display: one entry like "Docker (/var/lib/docker)" for each state directory that exists.
   std::vector<std::string> runtimes_found() const;
-  /// `path` is the host's.
+  /// Whether the host's directory `path` is visible to this process.
   bool sees_directory(const std::string& path) const;
 
  private:

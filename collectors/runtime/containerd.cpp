@@ -7,7 +7,7 @@ constexpr std::string_view kContainerdTasks = "io.containerd.runtime.v2.task";
 constexpr std::string_view kContainerdDatabase = "io.containerd.metadata.v1.bolt/meta.db";
 
 /// Adds the image and the labels, most of which the bundle lacks. The database is optional.
-void add_containerd_record(RuntimeSearch& search, const HostPath& bundle, const std::string& space,
+void add_containerd_record(RuntimeSearch& search, const HostPath& bundle, const std::string& ns,
                            const std::string& id, FoundContainer& found) {
   // "work" is a symlink to ROOT/io.containerd.runtime.v2.task/NAMESPACE/ID.
   HostPath path = bundle / "work/../../.." / kContainerdDatabase;
@@ -17,14 +17,14 @@ void add_containerd_record(RuntimeSearch& search, const HostPath& bundle, const 
     database = search.open(path);
   }
   if (!database) return;
-  auto record = read_bolt_file(*database, {"v1", space, "containers", id});
-  auto labels = read_bolt_file(*database, {"v1", space, "containers", id, "labels"});
+  auto record = read_bolt_file(*database, {"v1", ns, "containers", id});
+  auto labels = read_bolt_file(*database, {"v1", ns, "containers", id, "labels"});
   if (!record || !labels) {
     search.fail_unreadable(*database, path);
     found.database_unreadable = true;
     return;
   }
-  // The bundle has the reference that the pod asked for; the kubelet shows this one.
+  // The bundle has the image that the pod asked for, but the kubelet shows the database's.
   if (const std::string& image = (*record)["image"]; !image.empty()) {
     found.state.container.image = image;
   }
@@ -32,9 +32,8 @@ void add_containerd_record(RuntimeSearch& search, const HostPath& bundle, const 
 }
 
 std::optional<FoundContainer> read_containerd_task(RuntimeSearch& search, const HostPath& tasks,
-                                                   const std::string& space,
-                                                   const std::string& id) {
-  const HostPath bundle = tasks / space / id;
+                                                   const std::string& ns, const std::string& id) {
+  const HostPath bundle = tasks / ns / id;
   const auto config = search.open(bundle / "config.json");
   const auto text = config ? search.value_of(config->read_all()) : std::nullopt;
   if (!config || !text) return std::nullopt;
@@ -42,7 +41,7 @@ std::optional<FoundContainer> read_containerd_task(RuntimeSearch& search, const 
   if (!state) return search.fail_malformed(bundle / "config.json");
   state->container.created = config->version.modified;
   FoundContainer found{std::move(*state), {{LiveFile::pid, bundle / "init.pid"}}};
-  add_containerd_record(search, bundle, space, id, found);
+  add_containerd_record(search, bundle, ns, id, found);
   return found;
 }
 
@@ -62,9 +61,9 @@ std::vector<HostPath> containerd_task_directories(RuntimeSearch& search) {
 
 std::optional<FoundContainer> find_in_containerd(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& tasks : containerd_task_directories(search)) {
-    for (const std::string& space : search.subdirectories(tasks)) {
-      if (space.starts_with("moby")) continue;  // Docker's, whose names only Docker has
-      if (auto found = read_containerd_task(search, tasks, space, id)) return found;
+    for (const std::string& ns : search.subdirectories(tasks)) {
+      if (ns.starts_with("moby")) continue;  // Docker's containers: only Docker has the names
+      if (auto found = read_containerd_task(search, tasks, ns, id)) return found;
     }
   }
   return std::nullopt;

@@ -34,8 +34,8 @@ std::optional<FoundContainer> read_crio_container(RuntimeSearch& search, const H
   return found;
 }
 
-/// A container is listed in one of these. With `--rm` it is volatile, and with a transient store
-/// the volatile list is in the run root.
+/// Searches the container lists. A container run with `--rm` is in the volatile list, and with a
+/// transient store that list is in the run root.
 std::optional<PodmanState> read_podman_lists(RuntimeSearch& search,
                                              const std::vector<HostPath>& roots,
                                              std::string_view containers, std::string_view bundle,

@@ -33,9 +33,9 @@ std::optional<FoundContainer> read_docker_container(RuntimeSearch& search, const
 /// Finds a data-root that is given on dockerd's command line, or moved by userns-remap.
 HostPath docker_root_from_bundle(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& tasks : containerd_task_directories(search)) {
-    for (const std::string& space : search.subdirectories(tasks)) {
-      if (!space.starts_with("moby")) continue;
-      if (const auto bundle = search.read(tasks / space / id / "config.json")) {
+    for (const std::string& ns : search.subdirectories(tasks)) {
+      if (!ns.starts_with("moby")) continue;
+      if (const auto bundle = search.read(tasks / ns / id / "config.json")) {
         return {parse_docker_bundle_root(*bundle, id)};
       }
     }

@@ -16,7 +16,7 @@ std::optional<DockerState> parse_docker_config(std::string_view json) {
   const JsonView status = document["State"];
   container.health = parse_health_status(status["Health"]["Status"].text());
   container.pid = parse_pid(std::to_string(status["Pid"].number()));
-  // A cgroup comes before the record of its start: until then the time is an earlier run's.
+  // The cgroup exists before Docker records the start. Until then StartedAt is an earlier run's.
   if (container.pid != 0 || status["Running"].is_true()) {
     container.started = parse_timestamp(status["StartedAt"].text());
   }

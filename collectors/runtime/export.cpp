@@ -8,7 +8,7 @@
 namespace cgmeter {
 namespace {
 
-/// Cuts between characters.
+/// Truncates at a UTF-8 character boundary.
 std::string bounded_value(std::string_view value) {
   size_t length = std::min(value.size(), kMaxRuntimeValueBytes);
   while (length > 0 && length < value.size() &&

@@ -61,7 +61,7 @@ std::string link_target(const PathStep& link) {
 
 }  // namespace
 
-/// From the root down to what a path names.
+/// A path's components, from the root down.
 struct HostFiles::Resolved {
   std::vector<PathStep> steps;
 
@@ -158,22 +158,22 @@ Read<HostFile> HostFiles::open(const HostPath& path, Target target) {
   const auto resolved = resolve(path, target);
   if (!resolved) return resolved.propagate<HostFile>();
   HostFile file{{}, {}, resolved->local_path()};
-  const auto refusal = [&](mode_t mode, uid_t owner) -> std::optional<Error> {
+  const auto check_file = [&](mode_t mode, uid_t owner) -> std::optional<Error> {
     if (!S_ISREG(mode)) return Error{EINVAL, file.local_path + ": not a regular file"};
     if (path.user == 0 || owner == path.user) return std::nullopt;
     return Error{EPERM, file.local_path + ": not owned by user " + std::to_string(path.user)};
   };
 
-  // Checked before the open, which has side effects on a device, and after it, against a swap.
+  // Check before open(), which has side effects on a device, and after, in case of a swapped file.
   const PathStep& last = resolved->steps.back();
-  if (const auto error = refusal(last.mode, last.owner)) return *error;
+  if (const auto error = check_file(last.mode, last.owner)) return *error;
   const PathStep& parent = resolved->steps[resolved->steps.size() - 2];
   file.fd = open_at(parent.fd.get(), last.name.c_str(), O_NOFOLLOW);
   struct stat status {};
   if (!file.fd || ::fstat(file.fd.get(), &status) != 0) {
     return absent_or_failed<HostFile>(system_error(errno, file.local_path));
   }
-  if (const auto error = refusal(status.st_mode, status.st_uid)) return *error;
+  if (const auto error = check_file(status.st_mode, status.st_uid)) return *error;
   file.version = version_of(status);
   return file;
 }

@@ -47,7 +47,7 @@ struct HostFile {
   Read<std::string> read_all(size_t limit = kMaxStateFileBytes) const;
 };
 
-/// Reads files that others control, below the host's root and then below our own.
+/// Reads untrusted files. Looks for each below the host's root, and then below our own.
 ///
 /// Symlinks to directories are resolved as the host would resolve them, so they never lead out of
 /// that root. Only regular files are opened. A user's paths never enter a mount that could hang.

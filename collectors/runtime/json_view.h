@@ -12,8 +12,8 @@ namespace cgmeter {
 
 using StringMap = std::map<std::string, std::string, std::less<>>;
 
-/// A place in a JSON document that someone else wrote. Nothing throws: what is missing, or has
-/// another type than the one asked for, reads as empty. Keeps its document alive.
+/// A node of an untrusted JSON document. Nothing throws: a value that is missing or has the wrong
+/// type reads as empty. Keeps its document alive.
 class JsonView {
  public:
   static constexpr size_t kMaxDepth = 64;

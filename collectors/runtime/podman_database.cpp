@@ -15,7 +15,7 @@ using SqliteConnection = std::unique_ptr<sqlite3, decltype(&sqlite3_close)>;
 using SqliteStatement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
 
 /// SQLite's advice for a database that an ordinary user may have crafted.
-void distrust_database(sqlite3* connection) {
+void harden_connection(sqlite3* connection) {
   sqlite3_db_config(connection, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
   sqlite3_db_config(connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
@@ -29,7 +29,7 @@ void distrust_database(sqlite3* connection) {
   sqlite3_exec(connection, "PRAGMA cell_size_check = ON", nullptr, nullptr, nullptr);
 }
 
-/// Works on a copy, so that it takes no lock that could hold Podman up, and opens no other file.
+/// Works on a copy, so that it takes no lock that could block Podman, and opens no other file.
 std::optional<std::string> read_sqlite_record(RuntimeSearch& search, const HostFile& file,
                                               const std::string& id) {
   auto bytes = search.value_of(file.read_all(kMaxSqliteBytes));
@@ -54,7 +54,7 @@ std::optional<std::string> parse_podman_sqlite(std::string database, std::string
                           size, SQLITE_DESERIALIZE_READONLY) != SQLITE_OK) {
     return std::nullopt;
   }
-  distrust_database(opened);
+  harden_connection(opened);
 
   sqlite3_stmt* prepared = nullptr;
   sqlite3_prepare_v2(opened, "SELECT JSON FROM ContainerConfig WHERE ID = ?", -1, &prepared,

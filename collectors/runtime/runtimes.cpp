@@ -9,8 +9,8 @@
 namespace cgmeter {
 namespace {
 
-/// For a user from a directory service, whom /etc/passwd lacks: logind has the name.
-std::string usual_home(RuntimeSearch& search, uid_t user) {
+/// /home/NAME, with the name from logind, for a directory-service user who is not in /etc/passwd.
+std::string guess_home(RuntimeSearch& search, uid_t user) {
   const std::string record = search.read_config({"/run/systemd/users/" + std::to_string(user)});
   for (std::string_view rest = record; !rest.empty();) {
     const auto [key, value] = split_once(take_line(rest), '=');
@@ -55,7 +55,7 @@ std::vector<std::string> RuntimeSearch::subdirectories(const HostPath& path) {
 
 HostPath RuntimeSearch::in_home(std::string_view rest) {
   std::string home = parse_home_directory(read_config({"/etc/passwd"}), user);
-  if (home.empty()) home = usual_home(*this, user);
+  if (home.empty()) home = guess_home(*this, user);
   return home.empty() ? HostPath{} : HostPath{home, user} / rest;
 }
 

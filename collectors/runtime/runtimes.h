@@ -26,7 +26,7 @@ struct LiveFile {
 struct FoundContainer {
   ContainerState state;
   std::vector<LiveFile> live_files;  ///< not yet applied to `state`
-  bool database_unreadable = false;  ///< a later look may find more labels
+  bool database_unreadable = false;  ///< a retry may find more labels
   bool pod_lacks_pause = false;      ///< no sandbox process shows the pod's network
 };
 
@@ -43,7 +43,7 @@ struct RuntimeSearch {
   std::nullopt_t fail_malformed(const HostPath& path);
   /// For a database that gave no answer: it is malformed unless a read failed.
   void fail_unreadable(const HostFile& file, const HostPath& path);
-  /// The value, if there is one. Keeps a failure.
+  /// The value, if there is one. Records a failure.
   template <typename T>
   std::optional<T> value_of(Read<T> read) {
     if (read.failure()) fail(*read.failure());
@@ -59,8 +59,8 @@ struct RuntimeSearch {
 
   /// `rest` below the user's home; a path that names nothing if the home is unknown.
   HostPath in_home(std::string_view rest);
-  /// The candidates that are there, each once. /run is also tried as /var/run, where cAdvisor's
-  /// usual mounts put it.
+  /// The candidates that exist, without duplicates. /run is also tried as /var/run, where
+  /// cAdvisor's usual mounts put it.
   std::vector<HostPath> existing(std::initializer_list<HostPath> candidates);
   /// Sets `writable_directories`, unless the layer can't be seen.
   void set_writable(Container& container, const HostPath& layer, const HostPath& logs);
@@ -77,7 +77,7 @@ std::optional<FoundContainer> find_in_docker(RuntimeSearch& search, const std::s
 std::vector<HostPath> containerd_task_directories(RuntimeSearch& search);
 std::optional<FoundContainer> find_in_containerd(RuntimeSearch& search, const std::string& id);
 
-/// The storage that CRI-O and Podman share, in its lasting and its per-boot half.
+/// The storage that CRI-O and Podman share: graph roots are persistent, run roots last one boot.
 std::vector<HostPath> storage_graph_roots(RuntimeSearch& search);
 std::vector<HostPath> storage_run_roots(RuntimeSearch& search);
 std::optional<FoundContainer> find_in_crio(RuntimeSearch& search, const std::string& id);
@@ -89,7 +89,7 @@ std::optional<std::string> read_podman_record(RuntimeSearch& search,
                                               const std::vector<HostPath>& roots,
                                               const std::string& id);
 
-/// The same from the bytes of an SQLite database, which may be any bytes.
+/// The same from the bytes of an SQLite database, which may be damaged or malicious.
 std::optional<std::string> parse_podman_sqlite(std::string database, std::string_view id);
 
 /// Only `pod` and `pod_namespace`, from the kubelet's log directories.

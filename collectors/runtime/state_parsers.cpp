@@ -28,7 +28,7 @@ std::optional<std::chrono::minutes> parse_utc_offset(std::string_view zone) {
 
 }  // namespace
 
-void ContainerState::take_kubernetes_names() {
+void ContainerState::fill_kubernetes_names() {
   const auto label = [&](std::string_view key) {
     const auto found = labels.find(key);
     return found == labels.end() ? std::string() : found->second;

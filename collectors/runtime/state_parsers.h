@@ -1,7 +1,7 @@
 #pragma once
 
-// Pure functions of the text of the runtimes' files. They accept any bytes. One that returns an
-// optional gives nothing for a file that is malformed or half written.
+// Parsers of the runtimes' files. They do no I/O and accept any bytes. Where the result is an
+// optional, it is empty for a file that is malformed or half written.
 
 #include <sys/types.h>
 
@@ -21,10 +21,10 @@ struct ContainerState {
   Container container;  ///< without `labels`
   StringMap labels;
   std::vector<std::string> environment;  ///< "NAME=value"
-  bool lower_case_environment = false;   ///< cAdvisor's habit for Docker and Podman
+  bool lower_case_environment = false;   ///< as cAdvisor does for Docker and Podman
 
   /// Fills the kubelet's three labels from the runtime labels that the kubelet sets.
-  void take_kubernetes_names();
+  void fill_kubernetes_names();
 };
 
 struct DockerState : ContainerState {
@@ -62,7 +62,7 @@ bool apply_podman_record(std::string_view json, ContainerState& state);
 /// healthcheck.log.
 std::optional<Container::Health> parse_podman_health(std::string_view json);
 
-/// Docker's and Podman's word for a container's health.
+/// A health status as Docker and Podman write it.
 Container::Health parse_health_status(std::string_view status);
 /// 0 unless `text` is a process ID.
 int parse_pid(std::string_view text);
@@ -73,7 +73,7 @@ std::optional<std::chrono::system_clock::time_point> parse_timestamp(std::string
 std::string parse_toml_string(std::string_view toml, std::string_view path);
 /// A user's home in /etc/passwd, or empty.
 std::string parse_home_directory(std::string_view passwd, uid_t user);
-/// A pod's names from the name of a directory in /var/log/pods, if it is that of the pod `uid`.
+/// The pod's names in the name of a directory in /var/log/pods; nothing unless its UID is `uid`.
 std::optional<Container> parse_pod_log_directory(std::string_view name, std::string_view uid);
 
 }  // namespace cgmeter

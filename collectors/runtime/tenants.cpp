@@ -29,9 +29,9 @@ std::shared_ptr<Tenant> Tenants::of(std::string_view path) {
       delegation.empty() ? parent_cgroup(path).substr(0, path.find('/', 1)) : delegation;
   if (const auto known = by_path_.find(top); known != by_path_.end()) return known->second;
   if (by_path_.size() >= prune_at_) {
-    // One that is in debt stays, or else it could start afresh by removing its cgroups.
+    // Keep a tenant until its allowance has refilled, or it could reset it by removing its cgroups.
     std::erase_if(by_path_, [now = Clock::now()](const auto& entry) {
-      return entry.second.use_count() == 1 && entry.second->allowance.is_whole(now);
+      return entry.second.use_count() == 1 && entry.second->allowance.is_full(now);
     });
     prune_at_ = 2 * by_path_.size();
   }

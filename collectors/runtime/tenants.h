@@ -16,45 +16,43 @@ namespace cgmeter {
 /// burst of one second, and then a twentieth of a core.
 class CpuAllowance {
  public:
-  bool is_spent(Clock::time_point now) const {
-    return repaid_at_ > now + kBurst * kRepaymentFactor;
-  }
-  bool is_whole(Clock::time_point now) const { return repaid_at_ <= now; }
+  bool is_exhausted(Clock::time_point now) const { return full_at_ > now + kBurst * kRefillFactor; }
+  bool is_full(Clock::time_point now) const { return full_at_ <= now; }
   void charge(std::chrono::nanoseconds used, Clock::time_point now) {
-    repaid_at_ = std::max(repaid_at_, now) + used * kRepaymentFactor;
+    full_at_ = std::max(full_at_, now) + used * kRefillFactor;
   }
 
  private:
   static constexpr std::chrono::seconds kBurst{1};
-  static constexpr int kRepaymentFactor = 20;
+  static constexpr int kRefillFactor = 20;
 
-  Clock::time_point repaid_at_;
+  Clock::time_point full_at_;
 };
 
-/// Whoever may choose the names in a part of the cgroup tree, and what those names have cost.
+/// The owner of a cgroup subtree, who chooses the names in it, and the cost of looking them up.
 struct Tenant {
-  static constexpr size_t kMostLabelBytes = size_t{8} << 20;
+  static constexpr size_t kMaxLabelBytes = size_t{8} << 20;
 
-  bool delegated = false;  ///< a container or a unit, as against a top-level cgroup
+  bool delegated = false;  ///< a container or a unit, rather than a top-level cgroup
   CpuAllowance allowance;
-  size_t label_bytes = 0;  ///< of its containers that have names
+  size_t label_bytes = 0;  ///< the total for its identified containers
 
-  bool has_all_its_labels() const { return delegated && label_bytes >= kMostLabelBytes; }
+  bool at_label_limit() const { return delegated && label_bytes >= kMaxLabelBytes; }
 };
 
-/// The tenants that have containers or pods, or have had them lately.
+/// The tenants that have containers or pods, or had them recently.
 class Tenants {
  public:
-  /// The outermost container or systemd unit above the cgroup `path`, as those are handed a
-  /// subtree. Failing that, the top-level cgroup.
+  /// The tenant of the cgroup `path`: the outermost container or systemd unit above it, since those
+  /// get a delegated subtree. If there is none, the top-level cgroup.
   std::shared_ptr<Tenant> of(std::string_view path);
 
  private:
   std::map<std::string, std::shared_ptr<Tenant>, std::less<>> by_path_;
-  size_t prune_at_ = 0;  // tenants
+  size_t prune_at_ = 0;  // prune when `by_path_` reaches this size
 };
 
-/// What a container's names and labels add to each of its samples.
+/// The bytes that a container's names and labels add to each of its samples.
 size_t label_bytes(const Container& container);
 
 }  // namespace cgmeter

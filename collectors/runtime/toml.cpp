@@ -7,9 +7,9 @@
 namespace cgmeter {
 
 std::string parse_toml_string(std::string_view toml, std::string_view path) {
-  // toml++ recurses once for each level of a dotted key, and an ordinary user writes some of these.
-  constexpr ptrdiff_t kMostDots = 2048;
-  if (std::ranges::count(toml, '.') > kMostDots) return {};
+  // toml++ recurses once for each level of a dotted key, and some of these files are untrusted.
+  constexpr ptrdiff_t kMaxDots = 2048;
+  if (std::ranges::count(toml, '.') > kMaxDots) return {};
   try {
     return toml::parse(toml).at_path(path).value_or(std::string());
   } catch (const toml::parse_error&) {

@@ -8,7 +8,7 @@
 namespace cgmeter {
 namespace {
 
-constexpr size_t kPieceBytes = size_t{64} << 10;
+constexpr size_t kChunkBytes = size_t{64} << 10;
 constexpr size_t kValueBytes = 32;  // the longest double takes 24, the longest seconds 21
 constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
 
@@ -27,7 +27,7 @@ char* put_seconds(char* out, uint64_t nanoseconds) {
   out = std::to_chars(out, out + kValueBytes, nanoseconds / kNanosecondsPerSecond).ptr;
   const uint64_t fraction = nanoseconds % kNanosecondsPerSecond;
   if (fraction == 0) return out;
-  // The added 1 keeps the fraction's leading zeros, and the point then takes its place.
+  // Adding a second keeps the fraction's leading zeros. The point then overwrites that leading 1.
   char* end = std::to_chars(out, out + 10, kNanosecondsPerSecond + fraction).ptr;
   *out = '.';
   while (end[-1] == '0') --end;
@@ -68,12 +68,12 @@ TextWriter::TextWriter(std::shared_ptr<const Reading> reading, LabelTextCache& c
 std::string_view TextWriter::next() {
   used_ = 0;
   const auto& families = reading_->families();
-  while (family_ < families.size() && used_ < kPieceBytes) {
+  while (family_ < families.size() && used_ < kChunkBytes) {
     const auto& [family, samples] = families[family_];
     if (sample_ == 0) write_header(*family);
     do {
       write_sample(*family, samples[sample_]);
-    } while (++sample_ < samples.size() && used_ < kPieceBytes);
+    } while (++sample_ < samples.size() && used_ < kChunkBytes);
     if (sample_ == samples.size()) {
       ++family_;
       sample_ = 0;
@@ -110,7 +110,7 @@ void TextWriter::write_sample(const Family& family, const Sample& sample) {
 }
 
 char* TextWriter::room_for(size_t bytes) {
-  if (used_ + bytes > buffer_.size()) buffer_.resize(std::max(used_, kPieceBytes) + 2 * bytes);
+  if (used_ + bytes > buffer_.size()) buffer_.resize(std::max(used_, kChunkBytes) + 2 * bytes);
   return buffer_.data() + used_;
 }
 

@@ -17,11 +17,11 @@ std::string labels_as_text(const LabelSet& labels);
 using LabelTextCache =
     std::unordered_map<std::shared_ptr<const Identity>, std::shared_ptr<const std::string>>;
 
-/// Writes a Reading in Prometheus's text format, a piece at a time, so that the whole text is
+/// Writes a Reading in Prometheus's text format, a chunk at a time, so that the whole text is
 /// never in memory.
 class TextWriter {
  public:
-  /// Leaves `cache` with just this reading's subjects.
+  /// Evicts from `cache` every subject that is not in this reading.
   TextWriter(std::shared_ptr<const Reading> reading, LabelTextCache& cache);
 
   /// About 64 KiB, valid until the next call. Empty at the end.
@@ -30,12 +30,12 @@ class TextWriter {
  private:
   void write_header(const Family& family);
   void write_sample(const Family& family, const Sample& sample);
-  /// Where `bytes` more can be written.
+  /// Grows the buffer to fit `bytes` more, and returns the write position.
   char* room_for(size_t bytes);
 
   std::shared_ptr<const Reading> reading_;
   std::vector<std::shared_ptr<const std::string>> subject_labels_;
-  std::vector<std::string> sample_labels_;  // as Reading::label_sets()
+  std::vector<std::string> sample_labels_;  // indexed like Reading::label_sets()
   size_t family_ = 0;
   size_t sample_ = 0;
 

@@ -81,7 +81,7 @@ void group_file(std::string_view input) {
   may_refuse([&] {
     for (const NamedGroup::Variant& variant : parse_named_group("group", input).variants) {
       check_sets(variant.events);
-      variant.suits("GenuineIntel-6-55");
+      variant.matches_cpu("GenuineIntel-6-55");
     }
   });
 }

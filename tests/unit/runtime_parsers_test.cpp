@@ -129,12 +129,12 @@ TEST_CASE("a tenant's CPU allowance runs out and comes back") {
   CpuAllowance allowance;
   const Clock::time_point now = Clock::now();
   allowance.charge(900ms, now);
-  CHECK_FALSE(allowance.is_spent(now));
+  CHECK_FALSE(allowance.is_exhausted(now));
   allowance.charge(200ms, now);
-  CHECK(allowance.is_spent(now + 1s));
-  CHECK_FALSE(allowance.is_spent(now + 2s));
-  CHECK_FALSE(allowance.is_whole(now + 21s));
-  CHECK(allowance.is_whole(now + 22s));
+  CHECK(allowance.is_exhausted(now + 1s));
+  CHECK_FALSE(allowance.is_exhausted(now + 2s));
+  CHECK_FALSE(allowance.is_full(now + 21s));
+  CHECK(allowance.is_full(now + 22s));
 }
 
 TEST_CASE("a tenant is the outermost container or unit, or else the top-level cgroup") {
@@ -155,7 +155,7 @@ TEST_CASE("a tenant is the outermost container or unit, or else the top-level cg
 
   tenants.of("/a.scope/" + id)->allowance.charge(std::chrono::seconds(100), Clock::now());
   tenants.of("/b.scope/" + id);  // a debt outlasts the tenant's cgroups
-  CHECK(tenants.of("/a.scope/" + other)->allowance.is_spent(Clock::now()));
+  CHECK(tenants.of("/a.scope/" + other)->allowance.is_exhausted(Clock::now()));
 }
 
 }  // namespace cgmeter
