@@ -14,7 +14,7 @@ namespace {
 constexpr uint64_t kStatBlockBytes = 512;
 // A container controls the contents of its layer, so the walk's memory must be bounded.
 constexpr size_t kMaxWalkBytes = size_t{8} << 20;
-constexpr size_t kMaxTrackedHardLinks = 250'000;
+constexpr size_t kMaxHardLinks = 250'000;  // remembered at once
 
 class DirectoryWalk {
  public:
@@ -124,8 +124,7 @@ class DirectoryWalk {
         if (--seen->second == 0) links_left_.erase(seen);
         return;
       }
-      if (links_left_.size() < kMaxTrackedHardLinks)
-        links_left_[status.st_ino] = status.st_nlink - 1;
+      if (links_left_.size() < kMaxHardLinks) links_left_[status.st_ino] = status.st_nlink - 1;
     }
     usage_.bytes += static_cast<uint64_t>(status.st_blocks) * kStatBlockBytes;
     ++usage_.inodes;
