@@ -37,7 +37,7 @@ bool has_controller(const Hierarchy* hierarchy, std::string_view v2_name) {
   if (!hierarchy->v2 || v2_name.empty()) return true;
   const auto names =
       split_list(read_line(hierarchy->path + "/cgroup.controllers").value_or(""), ' ');
-  return std::count(names.begin(), names.end(), v2_name) > 0;
+  return std::ranges::count(names, v2_name) > 0;
 }
 
 void check_layout(const Inventory& inventory, std::vector<Finding>& findings) {

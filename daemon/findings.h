@@ -31,10 +31,10 @@ std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector*
 
 Finding to_finding(Finding::Level level, std::string topic, const Error& error);
 
-inline constexpr std::string_view kMultiplexingTopic = "multiplexing";
-inline constexpr std::string_view kEventsTopic = "events";
-inline constexpr std::string_view kBackendTopic = "backend";
-inline constexpr std::string_view kDescriptorsTopic = "descriptors";
+inline constexpr const char* kMultiplexingTopic = "multiplexing";
+inline constexpr const char* kEventsTopic = "events";
+inline constexpr const char* kBackendTopic = "backend";
+inline constexpr const char* kDescriptorsTopic = "descriptors";
 
 /// The perf checks of check_host().
 void check_perf(const CollectorContext& context, const PerfCollector* perf,

@@ -56,29 +56,21 @@ void add_process(const OwnStatus& status, Registry& out) {
   out.add(kProcessStartTime,
           std::chrono::duration<double>(status.started.time_since_epoch()).count());
   out.add(kProcessMaxFds, status.descriptor_limit);
-  if (usage.open_descriptors) {
-    out.add(kProcessOpenFds, *usage.open_descriptors);
-  }
-  if (usage.resident_bytes) {
-    out.add(kProcessResidentMemory, *usage.resident_bytes);
-  }
-  if (usage.virtual_bytes) {
-    out.add(kProcessVirtualMemory, *usage.virtual_bytes);
-  }
+  if (usage.open_descriptors) out.add(kProcessOpenFds, *usage.open_descriptors);
+  if (usage.resident_bytes) out.add(kProcessResidentMemory, *usage.resident_bytes);
+  if (usage.virtual_bytes) out.add(kProcessVirtualMemory, *usage.virtual_bytes);
 }
 
 void add_collectors(const OwnStatus& status, Registry& out) {
-  for (const OwnStatus::CollectorRun& run : status.collectors) {
+  using Run = OwnStatus::CollectorRun;
+  for (const Run& run : status.collectors) {
     const LabelSet labels{{"collector", run.name}};
     out.add(kCollectorSuccess, run.succeeded, labels);
     out.add(kCollectorDuration, run.took.count(), labels);
   }
   // The kubelet has this family too, so it must be possible to turn it off.
-  if (std::ranges::count(status.collectors, "lifecycle", &OwnStatus::CollectorRun::name) == 0) {
-    return;
-  }
-  out.add(kScrapeError, std::any_of(status.collectors.begin(), status.collectors.end(),
-                                    [](const auto& run) { return !run.succeeded; }));
+  if (std::ranges::count(status.collectors, "lifecycle", &Run::name) == 0) return;
+  out.add(kScrapeError, !std::ranges::all_of(status.collectors, &Run::succeeded));
 }
 
 }  // namespace
@@ -94,9 +86,7 @@ void add_own_metrics(const OwnStatus& status, const CollectorContext& context, R
   out.add(kKeptFiles, context.files.kept_files());
   out.add(kPerfBackendInfo, 1, {{"backend", backend_name(status.perf.kind)}});
   out.add(kPerfDescriptors, status.perf.descriptors);
-  if (status.perf.kind == Backend::bpf) {
-    out.add(kPerfBpfEntries, status.perf.bpf_entries);
-  }
+  if (status.perf.kind == Backend::bpf) out.add(kPerfBpfEntries, status.perf.bpf_entries);
   for (const auto& [reason, count] : context.faults.by_reason()) {
     out.add(kErrors, count, {{"reason", fault_name(reason)}});
   }

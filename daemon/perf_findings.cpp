@@ -32,8 +32,7 @@ Finding pmu_finding(const Topology& topology) {
   std::vector<std::string> names;
   for (const Pmu* pmu : topology.core_pmus()) names.push_back(pmu->name);
   if (names.empty()) return {Finding::note, "pmu", "none, so only software events can be counted"};
-  const auto uncore = std::count_if(topology.pmus.begin(), topology.pmus.end(),
-                                    [](const Pmu& pmu) { return pmu.kind == PmuKind::uncore; });
+  const auto uncore = std::ranges::count(topology.pmus, PmuKind::uncore, &Pmu::kind);
   return {
       Finding::ok, "pmu",
       fmt::format("{} on {} CPUs, and {} uncore", join(names, ", "), topology.cpus.size(), uncore)};
@@ -43,20 +42,19 @@ void add_working_events(const PerfPlan& plan, std::vector<Finding>& findings) {
   for (const std::string& event : plan.events) {
     std::vector<std::string> pmus;
     for (const CounterGroup& group : std::span(plan.groups).first(plan.running_groups)) {
-      const bool holds = std::any_of(group.members.begin(), group.members.end(),
-                                     [&](const auto& member) { return member.event == event; });
-      if (holds) pmus.push_back(group.pmu);
+      if (std::ranges::count(group.members, event, &CounterGroup::Member::event) > 0)
+        pmus.push_back(group.pmu);
     }
     if (pmus.empty()) continue;
     findings.push_back(
-        {Finding::ok, std::string(kEventsTopic), fmt::format("{} ({})", event, join(pmus, ", "))});
+        {Finding::ok, kEventsTopic, fmt::format("{} ({})", event, join(pmus, ", "))});
   }
   std::map<std::string, std::vector<std::string>> metrics_by_group;
   for (const GroupMetric& metric : plan.metrics)
     metrics_by_group[metric.group].push_back(metric.name);
   for (const auto& [group, metrics] : metrics_by_group) {
-    findings.push_back({Finding::ok, std::string(kEventsTopic),
-                        fmt::format("group {}: {}", group, join(metrics, ", "))});
+    findings.push_back(
+        {Finding::ok, kEventsTopic, fmt::format("group {}: {}", group, join(metrics, ", "))});
   }
 }
 
@@ -65,7 +63,7 @@ void add_shortfalls(const PerfPlan& plan, std::vector<Finding>& findings) {
     std::vector<PerfPlan::Shortfall> shortfalls = plan.shortfalls;
     std::erase_if(shortfalls, [&](const auto& shortfall) { return level_of(shortfall) != level; });
     for (const Error& error : group_by_cause(shortfalls)) {
-      findings.push_back(to_finding(level, std::string(kEventsTopic), error));
+      findings.push_back(to_finding(level, kEventsTopic, error));
     }
   }
 }
@@ -87,13 +85,12 @@ void add_measured_multiplexing(const PerfCollector& perf, const Cgroup& root,
 }
 
 Finding descriptors_finding(const CollectorContext& context, const PerfStatus& perf) {
-  const std::string topic(kDescriptorsTopic);
   const BackendStatus& status = perf.backend;
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   const size_t each = perf.descriptors_per_container;
   if (status.kind != Backend::cgroup || each == 0) {
-    return {Finding::ok, topic,
+    return {Finding::ok, kDescriptorsTopic,
             fmt::format("{} for events, whatever the number of cgroups; the limit is {}",
                         status.descriptors, limit.rlim_cur)};
   }
@@ -102,11 +99,11 @@ Finding descriptors_finding(const CollectorContext& context, const PerfStatus& p
       fmt::format("{} of a budget of {} in use, {} for each container; the limit is {}",
                   status.descriptors, budget, each, limit.rlim_cur);
   if (status.cgroups_waiting == 0) {
-    return {Finding::ok, topic,
+    return {Finding::ok, kDescriptorsTopic,
             fmt::format("{}. Room for {} more containers", account,
                         (budget - std::min(budget, status.descriptors)) / each)};
   }
-  return {Finding::failure, topic,
+  return {Finding::failure, kDescriptorsTopic,
           fmt::format("{}. Cgroups without counters: {}, which need up to {} more", account,
                       status.cgroups_waiting, status.cgroups_waiting * each),
           budget < context.settings.perf.max_descriptors
@@ -123,7 +120,7 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
     const PerfSettings& asked = context.settings.perf;
     const bool named =
         !asked.events.empty() || !asked.groups.empty() || !asked.cadvisor_file.empty();
-    findings.push_back({named ? Finding::failure : Finding::note, std::string(kEventsTopic),
+    findings.push_back({named ? Finding::failure : Finding::note, kEventsTopic,
                         "the perf collector is off", named ? "Turn it on: --collector.perf" : ""});
     return;
   }
@@ -135,7 +132,7 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
   add_measured_multiplexing(*perf, context.tree.root(), findings);
   if (status.plan.groups.empty()) return;
   findings.push_back(
-      {Finding::ok, std::string(kBackendTopic),
+      {Finding::ok, kBackendTopic,
        fmt::format("{}: {}", backend_name(status.backend.kind), status.backend_reason)});
   findings.push_back(descriptors_finding(context, status));
 }
@@ -143,10 +140,9 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
 Finding multiplexing_finding(double share) {
   constexpr double kNotMultiplexed = 0.99;
   if (share >= kNotMultiplexed) {
-    return {Finding::ok, std::string(kMultiplexingTopic),
-            "none: every hardware event has a counter to itself"};
+    return {Finding::ok, kMultiplexingTopic, "none: every hardware event has a counter to itself"};
   }
-  return {Finding::warning, std::string(kMultiplexingTopic),
+  return {Finding::warning, kMultiplexingTopic,
           fmt::format("hardware events take turns, some for {:.0f}% of the time, so their counts "
                       "are estimates",
                       100 * share),

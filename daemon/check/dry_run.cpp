@@ -66,7 +66,7 @@ class DryRun {
     } catch (const BadInput& bad) {
       if (std::exchange(events_refused_, true)) throw;
       had_bad_input_ = true;
-      findings_.push_back(to_finding(Finding::failure, std::string(kEventsTopic), bad.error()));
+      findings_.push_back(to_finding(Finding::failure, kEventsTopic, bad.error()));
       settings_.perf = {.events = "cpu-clock",
                         .backend = settings_.perf.backend,
                         .max_descriptors = settings_.perf.max_descriptors};

@@ -58,7 +58,7 @@ class EventLister {
       const auto opens = [&](const Encoding& encoding) {
         return trial_.open_error({encoding.pmu, encoding.kind, {{name, encoding}}}) == 0;
       };
-      if (std::any_of(encodings.begin(), encodings.end(), opens)) print(name, kind);
+      if (std::ranges::any_of(encodings, opens)) print(name, kind);
     } catch (const BadInput& bad) {
       log::write(log::Level::debug, bad.what());  // it needs a further term or unit mask
     }

@@ -57,12 +57,11 @@ std::vector<Rule> rules_of(const NamedGroup& group, const std::string& window) {
   std::vector<Rule> rules;
   for (const NamedGroup::Variant& variant : group.variants) {
     for (const GroupMetric& metric : variant.metrics) {
-      auto rule = std::find_if(rules.begin(), rules.end(),
-                               [&](const Rule& known) { return known.metric == metric.name; });
+      auto rule = std::ranges::find(rules, metric.name, &Rule::metric);
       if (rule == rules.end()) rule = rules.insert(rule, {metric.name, {}});
       const std::string expression = metric.formula.to_promql(
           [&](const std::string& event) { return rate_expression(event, variant, window); });
-      if (std::count(rule->alternatives.begin(), rule->alternatives.end(), expression) == 0) {
+      if (std::ranges::count(rule->alternatives, expression) == 0) {
         rule->alternatives.push_back(expression);
       }
     }

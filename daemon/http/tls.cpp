@@ -87,8 +87,7 @@ bool TlsCredentials::has_allowed_name(const gnutls_datum_t& certificate) const {
       ::inet_ntop(size == 4 ? AF_INET : AF_INET6, bytes.data(), text.data(), text.size());
       name = text.data();
     }
-    if (std::count(config_.allowed_names.begin(), config_.allowed_names.end(), name) > 0)
-      return true;
+    if (std::ranges::count(config_.allowed_names, name) > 0) return true;
   }
 }
 

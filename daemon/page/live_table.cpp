@@ -1,7 +1,6 @@
 #include "daemon/page/live_table.h"
 
 #include <algorithm>
-#include <array>
 
 #include "metrics/families.h"
 

@@ -87,10 +87,7 @@ void append_text_member(std::string& json, std::string_view key, std::string_vie
 }  // namespace
 
 LiveWriter::LiveWriter(std::shared_ptr<const Reading> reading, const Origin& origin)
-    : reading_(std::move(reading)),
-
-      table_(*reading_),
-      head_("{") {
+    : reading_(std::move(reading)), table_(*reading_), head_("{") {
   const EventCatalog& catalog = *reading_->events()->catalog;
   nlohmann::json events = nlohmann::json::array();
   for (const EventCatalog::Event& event : catalog.events) events.push_back(live_event(event));

@@ -68,7 +68,6 @@ LiveWriter::Origin page_origin() {
 Page::Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings)
     : readings_(readings),
       origin_(page_origin()),
-
       status_(monitor, http_loop, [](const Monitor& asked) {
         return std::make_shared<const std::string>(status_json(asked.diagnose()));
       }) {}

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <map>
 #include <thread>
+#include <vector>
 
 #include "base/files.h"
 #include "base/log.h"
@@ -64,7 +65,7 @@ std::map<const Hierarchy*, std::string> callers_cgroups(const Mounts& mounts) {
     const std::string id = find_own_cgroup(own, hierarchy->v2 ? "" : name);
     // In a cgroup namespace the path may be relative to another root than this mount's.
     const auto pids = processes_in(join_path(hierarchy->path, id));
-    ids[hierarchy] = std::count(pids.begin(), pids.end(), ::getpid()) > 0 ? id : "/";
+    ids[hierarchy] = std::ranges::count(pids, ::getpid()) > 0 ? id : "/";
   }
   return ids;
 }
@@ -78,8 +79,8 @@ CommandCgroup::CommandCgroup(const Mounts& mounts) {
         "can't make a cgroup for the command: the cgroups are not the kernel's");
   }
   const std::string& first = callers.begin()->second;
-  const bool agree = std::all_of(callers.begin(), callers.end(),
-                                 [&](const auto& caller) { return caller.second == first; });
+  const bool agree =
+      std::ranges::all_of(callers, [&](const auto& caller) { return caller.second == first; });
   // The name includes the time: PIDs repeat across namespaces, and a killed run leaves its cgroup.
   const auto ticks = std::chrono::steady_clock::now().time_since_epoch().count();
   id_ = join_path(agree ? first : "/",
@@ -115,7 +116,6 @@ std::set<pid_t> CommandCgroup::processes() const {
 CommandCgroup::Directory::~Directory() {
   constexpr int kAttempts = 300;  // processes that are exiting can't be moved, and others may fork
   constexpr std::chrono::milliseconds kPause{10};
-  if (path_.empty()) return;
   int error = empty_and_remove(path_, caller_path_);
   for (int attempt = 1; error == EBUSY && attempt < kAttempts; ++attempt) {
     std::this_thread::sleep_for(kPause);

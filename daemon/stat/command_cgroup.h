@@ -2,9 +2,9 @@
 
 #include <sys/types.h>
 
+#include <list>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "collectors/kernel/cgroup_mounts.h"
 
@@ -30,11 +30,8 @@ class CommandCgroup {
    public:
     Directory(std::string path, std::string caller_path)
         : path_(std::move(path)), caller_path_(std::move(caller_path)) {}
-    Directory(Directory&& other) noexcept
-        : path_(std::exchange(other.path_, {})), caller_path_(std::move(other.caller_path_)) {}
     Directory(const Directory&) = delete;
     Directory& operator=(const Directory&) = delete;
-    Directory& operator=(Directory&&) = delete;
     ~Directory();
 
     const std::string& path() const { return path_; }
@@ -45,7 +42,7 @@ class CommandCgroup {
   };
 
   std::string id_;
-  std::vector<Directory> directories_;
+  std::list<Directory> directories_;
 };
 
 /// Finds this process's cgroup in the text of /proc/self/cgroup. An empty `v1_controller` means v2.

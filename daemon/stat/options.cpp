@@ -36,19 +36,22 @@ class StatParser {
  public:
   StatParser() {
     add_what_to_count();
-    add_aggregations();
+    add_aggregation("-A,--no-aggr", "cpu", "CPU");
+    add_aggregation("--per-core", "core", "core");
+    add_aggregation("--per-die", "die", "die");
+    add_aggregation("--per-socket", "socket", "socket");
+    add_aggregation("--per-node", "node", "NUMA node");
     add_durations();
     add_formats();
     command_line_.expect_command_after_dashes();
     command_line_.set_footer(
         "cgmeter stat [OPTIONS] -- COMMAND runs the command in a cgroup of its own, reports on "
-        "that "
-        "unless a flag selects others, and passes on its exit status.\n"
+        "that unless a flag selects others, and passes on its exit status.\n"
         "With no command and no limit it counts until Ctrl-C.");
   }
 
   std::optional<StatOptions> parse(const std::vector<std::string>& arguments) {
-    const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+    const auto dashes = std::ranges::find(arguments, "--");
     auto flags = command_line_.parse({arguments.begin(), dashes});
     if (!flags) return std::nullopt;
     if (dashes != arguments.end()) {
@@ -57,8 +60,7 @@ class StatParser {
     }
     if (options_.interval_count && !options_.interval) throw BadInput("--interval-count needs -I");
     if (options_.append && options_.output.empty()) throw BadInput("--append needs -o");
-    options_.selects |=
-        std::any_of(flags->assignments.begin(), flags->assignments.end(), is_selection_flag);
+    options_.selects |= std::ranges::any_of(flags->assignments, is_selection_flag);
 
     flags->implied.push_back({"log.level", "warn", "stat"});
     extend_list(*flags, "perf.events", "-e", events_);
@@ -116,14 +118,6 @@ class StatParser {
         throw BadInput(aggregation_->place + " and " + flag + " exclude each other");
       aggregation_ = Assignment{"perf.aggregate", level, flag};
     });
-  }
-
-  void add_aggregations() {
-    add_aggregation("-A,--no-aggr", "cpu", "CPU");
-    add_aggregation("--per-core", "core", "core");
-    add_aggregation("--per-die", "die", "die");
-    add_aggregation("--per-socket", "socket", "socket");
-    add_aggregation("--per-node", "node", "NUMA node");
   }
 
   void add_durations() {

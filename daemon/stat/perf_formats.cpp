@@ -30,8 +30,7 @@ std::vector<PerfLine> perf_lines(const StatReport& report, bool time_rows) {
     }
   }
   if (counts_cpus(report.aggregation)) {  // perf groups the lines by place
-    std::stable_sort(lines.begin(), lines.end(),
-                     [](const auto& a, const auto& b) { return a.row.place < b.row.place; });
+    std::ranges::stable_sort(lines, {}, [](const PerfLine& line) { return line.row.place; });
   }
   if (!time_rows) return lines;
 
@@ -151,10 +150,8 @@ std::string format_stat_csv(const StatReport& report, const std::string& separat
   std::string text;
   for (const PerfLine& line : perf_lines(report, time_rows)) {
     std::vector<std::string> fields = csv_fields(report, line);
-    for (size_t i = 0; i < fields.size(); ++i) {
-      text += csv_field(fields[i], separator);
-      text += i + 1 < fields.size() ? separator : "\n";
-    }
+    for (std::string& field : fields) field = csv_field(field, separator);
+    text += join(fields, separator) + "\n";
   }
   return text;
 }

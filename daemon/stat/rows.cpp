@@ -63,10 +63,9 @@ std::vector<StatTime> split_wall_time(const Usage& usage) {
 }
 
 bool did_nothing(const Usage& usage) {
-  return std::none_of(usage.counts.begin(), usage.counts.end(),
-                      [](const auto& count) { return count && count->enabled > 0; }) &&
-         std::none_of(usage.times.begin(), usage.times.end(),
-                      [](const auto& time) { return time.value_or(0) > 0; });
+  const auto was_enabled = [](const auto& count) { return count && count->enabled > 0; };
+  return std::ranges::none_of(usage.counts, was_enabled) &&
+         std::ranges::none_of(usage.times, [](const auto& time) { return time.value_or(0) > 0; });
 }
 
 }  // namespace

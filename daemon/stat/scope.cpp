@@ -95,9 +95,9 @@ bool StatScope::covers(const Identity& cgroup) const {
 
 bool StatScope::covers_by_name(const Identity& cgroup) const {
   const auto allowed_by = [&](const std::vector<std::string>& patterns, auto matches) {
-    return patterns.empty() ||
-           std::any_of(patterns.begin(), patterns.end(),
-                       [&](const std::string& pattern) { return matches(pattern, cgroup); });
+    return patterns.empty() || std::ranges::any_of(patterns, [&](const auto& pattern) {
+             return matches(pattern, cgroup);
+           });
   };
   return has_names() && allowed_by(containers_, matches_container) &&
          allowed_by(pods_, matches_pod);
@@ -132,8 +132,7 @@ std::vector<StatScope::Entry> StatScope::list(const Meter& meter) const {
 }
 
 const StatScope::Path* StatScope::find_path(const std::string& id) const {
-  const auto found =
-      std::find_if(paths_.begin(), paths_.end(), [&](const Path& path) { return path.id == id; });
+  const auto found = std::ranges::find(paths_, id, &Path::id);
   return found == paths_.end() ? nullptr : &*found;
 }
 

@@ -20,16 +20,9 @@ std::string with_thousands(std::string number) {
 }
 
 std::string table_value(const StatRow& row) {
-  switch (row.kind) {
-    case StatRow::not_counted:
-      return "<not counted>";
-    case StatRow::not_supported:
-      return "<not supported>";
-    case StatRow::metric_only:
-      return "";
-    case StatRow::counted:
-      break;
-  }
+  if (row.kind == StatRow::not_counted) return "<not counted>";
+  if (row.kind == StatRow::not_supported) return "<not supported>";
+  if (row.kind == StatRow::metric_only) return "";
   return with_thousands(row.is_clock
                             ? fmt::format("{:.2f}", static_cast<double>(row.count.value) / 1e6)
                             : std::to_string(row.count.value));
