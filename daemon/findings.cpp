@@ -116,13 +116,13 @@ void check_selection(const Inventory& inventory, const CgroupSummary& summary,
 
 void check_runtimes(const Inventory& inventory, const CgroupSummary& summary,
                     std::vector<Finding>& findings) {
-  const std::vector<std::string> runtimes = inventory.naming().directory().runtimes_found();
+  const std::vector<std::string> runtimes = inventory.naming().resolver().runtimes_found();
   for (const std::string& runtime : runtimes)
     findings.push_back({Finding::ok, "runtimes", runtime});
   const RuntimeSettings& given = inventory.context().settings.runtime;
   for (const auto& [flag, path] : {std::pair{"--runtime.docker-root", given.docker_root},
                                    {"--runtime.containerd-state", given.containerd_state}}) {
-    if (path.empty() || inventory.naming().directory().sees_directory(path)) continue;
+    if (path.empty() || inventory.naming().resolver().sees_directory(path)) continue;
     findings.push_back({Finding::failure, "runtimes", fmt::format("{}: can't find {}", flag, path),
                         "Give the host's path, and mount it below --path.rootfs"});
   }

@@ -20,13 +20,13 @@ bool needs_name(const Cgroup& cgroup) {
 }  // namespace
 
 Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults)
-    : directory_(settings.paths, settings.runtime, mounts, faults),
+    : resolver_(settings.paths, settings.runtime, mounts, faults),
       retry_timer_(loop, [this] { retry_held(); }) {}
 
 void Naming::added(const Cgroup& cgroup) {
   look_up(cgroup);
   if (needs_name(cgroup) && !cgroup.container && !cgroup.found_at_start) {
-    held_until_[&cgroup] = Clock::now() + ContainerDirectory::kStartingTime;
+    held_until_[&cgroup] = Clock::now() + ContainerResolver::kStartingTime;
     retry_timer_.arm(kNameRetryPause);
   }
 }
@@ -38,7 +38,7 @@ void Naming::changed(const Cgroup& cgroup, std::string_view file) {
 void Naming::removed(const Cgroup& cgroup) {
   if (!cgroup.container) look_up(cgroup);
   held_until_.erase(&cgroup);
-  if (cgroup.role.kind != CgroupRole::plain) directory_.forget(cgroup.id);
+  if (cgroup.role.kind != CgroupRole::plain) resolver_.forget(cgroup.id);
 }
 
 void Naming::refresh(const Cgroup& root) {
@@ -48,7 +48,7 @@ void Naming::refresh(const Cgroup& root) {
 
 void Naming::look_up(const Cgroup& cgroup) {
   if (!needs_name(cgroup)) return;
-  auto container = directory_.find(cgroup.id, cgroup.role);
+  auto container = resolver_.find(cgroup.id, cgroup.role);
   if (container == cgroup.container) return;
   CgroupTree::set_container(cgroup, std::move(container));
   held_until_.erase(&cgroup);

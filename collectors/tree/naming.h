@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "base/event_loop.h"
-#include "collectors/runtime/container_directory.h"
+#include "collectors/runtime/container_resolver.h"
 #include "collectors/tree/cgroup.h"
 
 namespace cgmeter {
@@ -22,13 +22,13 @@ class Naming final : public CgroupObserver {
   /// Before a scrape: takes in renames, health and state that came late.
   void refresh(const Cgroup& root);
   bool is_held(const Cgroup& cgroup) const { return held_until_.contains(&cgroup); }
-  const ContainerDirectory& directory() const { return directory_; }
+  const ContainerResolver& resolver() const { return resolver_; }
 
  private:
   void look_up(const Cgroup& cgroup);
   void retry_held();
 
-  ContainerDirectory directory_;
+  ContainerResolver resolver_;
   std::unordered_map<const Cgroup*, Clock::time_point> held_until_;
   Timer retry_timer_;
 };

@@ -4,23 +4,23 @@
 #include <optional>
 #include <string>
 
-#include "collectors/runtime/container_directory.h"
+#include "collectors/runtime/container_resolver.h"
 #include "tests/support/temp_dir.h"
 
 namespace cgmeter::test {
 
-/// A host's root directory for runtimes' state files, and a ContainerDirectory that reads it.
+/// A host's root directory for runtimes' state files, and a ContainerResolver that reads it.
 struct FakeRuntimeHost {
   TempDir root;
   RuntimeSettings settings;  ///< takes effect at the first find()
   Faults faults;
   Paths paths{root.path(), root / "proc"};
   MountTable mounts{paths};
-  std::optional<ContainerDirectory> directory;
+  std::optional<ContainerResolver> resolver;
 
   std::shared_ptr<const Container> find(const std::string& cgroup) {
-    if (!directory) directory.emplace(paths, settings, mounts, faults);
-    return directory->find(cgroup, classify_cgroup(cgroup));
+    if (!resolver) resolver.emplace(paths, settings, mounts, faults);
+    return resolver->find(cgroup, classify_cgroup(cgroup));
   }
 
   /// As find(), but an empty Container stands for none.

@@ -115,7 +115,7 @@ TEST_CASE("late and half-written state is retried, and a name once found stays")
   CHECK(host.get(kDockerCgroup).health == Container::Health::healthy);
 
   host.root.remove(kDockerConfig);
-  host.directory->forget(kDockerCgroup);
+  host.resolver->forget(kDockerCgroup);
   CHECK_FALSE(host.find(kDockerCgroup));
 }
 

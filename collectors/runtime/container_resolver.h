@@ -14,16 +14,16 @@
 namespace cgmeter {
 
 /// Looks containers and pods up in the runtimes' state files. Belongs to the event loop's thread.
-class ContainerDirectory {
+class ContainerResolver {
  public:
   /// How long after making a cgroup its runtime may take to write the state.
   static constexpr std::chrono::seconds kStartingTime{5};
 
-  ContainerDirectory(const Paths& paths, const RuntimeSettings& settings, MountTable& mounts,
-                     Faults& faults);
-  ContainerDirectory(const ContainerDirectory&) = delete;
-  ContainerDirectory& operator=(const ContainerDirectory&) = delete;
-  ~ContainerDirectory();
+  ContainerResolver(const Paths& paths, const RuntimeSettings& settings, MountTable& mounts,
+                    Faults& faults);
+  ContainerResolver(const ContainerResolver&) = delete;
+  ContainerResolver& operator=(const ContainerResolver&) = delete;
+  ~ContainerResolver();
 
   /// The container or pod in the cgroup `path`; null while its state is missing or half written.
   /// Once found it is never null again, and it stays the same object until its state changes.

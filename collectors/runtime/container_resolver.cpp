@@ -1,4 +1,4 @@
-#include "collectors/runtime/container_directory.h"
+#include "collectors/runtime/container_resolver.h"
 
 #include <map>
 #include <optional>
@@ -66,7 +66,7 @@ std::optional<FoundContainer> find_in_runtimes(RuntimeSearch& search, RuntimeHin
 
 }  // namespace
 
-struct ContainerDirectory::State {
+struct ContainerResolver::State {
   std::string procfs;
   RuntimeSettings settings;
   Faults& faults;
@@ -214,14 +214,14 @@ struct ContainerDirectory::State {
   }
 };
 
-ContainerDirectory::ContainerDirectory(const Paths& paths, const RuntimeSettings& settings,
-                                       MountTable& mounts, Faults& faults)
+ContainerResolver::ContainerResolver(const Paths& paths, const RuntimeSettings& settings,
+                                     MountTable& mounts, Faults& faults)
     : state_(new State{paths.procfs, settings, faults, HostFiles(paths.rootfs, mounts), {}, {}}) {}
 
-ContainerDirectory::~ContainerDirectory() = default;
+ContainerResolver::~ContainerResolver() = default;
 
-std::shared_ptr<const Container> ContainerDirectory::find(std::string_view path,
-                                                          const CgroupRole& role) {
+std::shared_ptr<const Container> ContainerResolver::find(std::string_view path,
+                                                         const CgroupRole& role) {
   if (role.kind == CgroupRole::plain) return nullptr;
   auto found = state_->entries.find(path);
   if (found == state_->entries.end()) {
@@ -236,14 +236,14 @@ std::shared_ptr<const Container> ContainerDirectory::find(std::string_view path,
   return entry.container;
 }
 
-void ContainerDirectory::forget(std::string_view path) {
+void ContainerResolver::forget(std::string_view path) {
   const auto found = state_->entries.find(path);
   if (found == state_->entries.end()) return;
   found->second.unpublish();
   state_->entries.erase(found);
 }
 
-std::vector<std::string> ContainerDirectory::runtimes_found() const {
+std::vector<std::string> ContainerResolver::runtimes_found() const {
   RuntimeSearch search{state_->files, state_->settings};
   std::vector<std::string> found;
   const auto add = [&](const std::string& runtime, const std::vector<HostPath>& directories) {
@@ -258,7 +258,7 @@ std::vector<std::string> ContainerDirectory::runtimes_found() const {
   return found;
 }
 
-bool ContainerDirectory::sees_directory(const std::string& path) const {
+bool ContainerResolver::sees_directory(const std::string& path) const {
   return !RuntimeSearch{state_->files, state_->settings}.existing({{path}}).empty();
 }
 
