@@ -1,13 +1,10 @@
 #include "daemon/http/listener.h"
 
 #include <fmt/core.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <array>
-
-#include "daemon/http/addresses.h"
 
 namespace cgmeter {
 namespace {
@@ -59,6 +56,17 @@ std::string local_address(int socket) {
 }
 
 }  // namespace
+
+Result<AddressList> resolve_address(const ListenAddress& address) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  const std::string port = std::to_string(address.port);
+  if (const int error = ::getaddrinfo(address.host.c_str(), port.c_str(), &hints, &found)) {
+    return Error{0, ::gai_strerror(error)};
+  }
+  return AddressList(found, ::freeaddrinfo);
+}
 
 Result<Listener> listen_on(const std::string& address) {
   const auto [host, port] = parse_listen_address(address);

@@ -1,11 +1,20 @@
 #pragma once
 
+#include <netdb.h>
+
+#include <memory>
 #include <string>
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "config/values.h"
 
 namespace cgmeter {
+
+using AddressList = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+/// Resolves the host name to one or more TCP addresses.
+Result<AddressList> resolve_address(const ListenAddress& address);
 
 struct Listener {
   Fd socket;

@@ -10,7 +10,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
-#include "daemon/http/addresses.h"
+#include "daemon/http/listener.h"
 
 namespace cgmeter {
 namespace {

@@ -3,16 +3,81 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <utility>
 
 #include "base/text.h"
 #include "base/version.h"
 #include "config/named_groups.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
+
+/// In the unit of its family; nothing if the reading has no such sample.
+using Cell = std::optional<double>;
+/// The count; a core event's enabled and running seconds; an uncore event's lowest ratio.
+using EventCells = std::array<Cell, 4>;
+
+struct PageStatistic {
+  std::string_view name;  ///< as in assets/measures.js
+  const Family* family;
+};
+
+constexpr auto kPageStatistics = std::to_array<PageStatistic>({
+    {"started", &kStartTime},
+    {"cpu", &kCpuUsage},
+    {"system", &kCpuSystem},
+    {"quota", &kCpuQuota},
+    {"period", &kCpuPeriod},
+    {"periods", &kCfsPeriods},
+    {"throttledPeriods", &kCfsThrottledPeriods},
+    {"cpuWait", &kCpuPressure},
+    {"memoryWait", &kMemoryPressure},
+    {"ioWait", &kIoPressure},
+    {"memory", &kWorkingSet},
+    {"cache", &kMemoryCache},
+    {"memoryLimit", &kMemoryLimit},
+    {"oomKills", &kOomKills},
+    {"read", &kDiskBytesRead},
+    {"written", &kDiskBytesWritten},
+    {"received", &kReceivedBytes},
+    {"sent", &kSentBytes},
+});
+
+std::vector<Cell> sum_statistics(const Reading& reading) {
+  std::vector<Cell> cells(kPageStatistics.size() * reading.subjects().size());
+  for (size_t column = 0; column < kPageStatistics.size(); ++column) {
+    const Family& family = *kPageStatistics.at(column).family;
+    for (const Sample& sample : reading.samples(family)) {
+      Cell& cell = cells[sample.subject * kPageStatistics.size() + column];
+      cell = cell.value_or(0) + sample_value(family, sample);
+    }
+  }
+  return cells;
+}
+
+/// One entry for each event in the catalog.
+std::vector<EventCells> sum_events(const EventCounts& counts, uint64_t instance,
+                                   const std::vector<size_t>& event_by_series) {
+  std::vector<EventCells> events(counts.catalog->events.size());
+  const auto& cells = counts.row(instance).cells;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (!cells[i].counted) continue;
+    auto& [count, enabled, running, lowest_ratio] = events.at(event_by_series[i]);
+    const Count& total = cells[i].total;
+    count = count.value_or(0) + static_cast<double>(total.value);
+    const PmuKind kind = counts.catalog->series[i].kind;
+    if (kind == PmuKind::uncore) lowest_ratio = std::min(lowest_ratio.value_or(1), cells[i].ratio);
+    if (kind != PmuKind::core) continue;
+    enabled = enabled.value_or(0) + static_cast<double>(total.enabled) / 1e9;
+    running = running.value_or(0) + static_cast<double>(total.running) / 1e9;
+  }
+  return events;
+}
 
 nlohmann::json live_metric(const GroupMetric& metric) {
   nlohmann::json steps = nlohmann::json::array();
@@ -64,10 +129,10 @@ std::string_view live_kind(SubjectKind kind) {
 }
 
 /// Leaves out the empty cells at the end.
-void append_cells(std::string& json, std::span<const LiveTable::Cell> cells) {
+void append_cells(std::string& json, std::span<const Cell> cells) {
   while (!cells.empty() && !cells.back()) cells = cells.first(cells.size() - 1);
   json += '[';
-  for (const LiveTable::Cell& cell : cells) {
+  for (const Cell& cell : cells) {
     if (json.back() != '[') json += ',';
     if (cell) {
       fmt::format_to(std::back_inserter(json), "{}", *cell);
@@ -87,8 +152,14 @@ void append_text_member(std::string& json, std::string_view key, std::string_vie
 }  // namespace
 
 LiveWriter::LiveWriter(std::shared_ptr<const Reading> reading, const Origin& origin)
-    : reading_(std::move(reading)), table_(*reading_), head_("{") {
+    : reading_(std::move(reading)), statistics_(sum_statistics(*reading_)), head_("{") {
   const EventCatalog& catalog = *reading_->events()->catalog;
+  for (const EventSeries& series : catalog.series) {
+    const auto event = std::ranges::find(catalog.events, series.event, &EventCatalog::Event::name);
+    event_by_series_.push_back(static_cast<size_t>(event - catalog.events.begin()));
+  }
+  nlohmann::json names = nlohmann::json::array();
+  for (const PageStatistic& statistic : kPageStatistics) names.push_back(statistic.name);
   nlohmann::json events = nlohmann::json::array();
   for (const EventCatalog::Event& event : catalog.events) events.push_back(live_event(event));
   nlohmann::json metrics = nlohmann::json::array();
@@ -100,7 +171,7 @@ LiveWriter::LiveWriter(std::shared_ptr<const Reading> reading, const Origin& ori
   head_ += fmt::format(
       R"("seconds":{},"statistics":{},"events":{},"metrics":{},"cgroups":[)",
       std::chrono::duration<double>(reading_->monotonic_time().time_since_epoch()).count(),
-      nlohmann::json(LiveTable::statistic_names()).dump(), events.dump(), metrics.dump());
+      names.dump(), events.dump(), metrics.dump());
 }
 
 std::string_view LiveWriter::next() {
@@ -127,9 +198,10 @@ void LiveWriter::write_cgroup(size_t index) {
   append_text_member(piece_, "pod", subject.pod);
   append_text_member(piece_, "namespace", subject.pod_namespace);
   fmt::format_to(std::back_inserter(piece_), R"("instance":{},"statistics":)", subject.instance);
-  append_cells(piece_, table_.statistics(index));
+  constexpr size_t kColumns = kPageStatistics.size();
+  append_cells(piece_, std::span(statistics_).subspan(index * kColumns, kColumns));
   piece_ += R"(,"events":[)";
-  for (const LiveTable::EventCells& event : table_.events(subject)) {
+  for (const auto& event : sum_events(*reading_->events(), subject.instance, event_by_series_)) {
     if (piece_.back() != '[') piece_ += ',';
     append_cells(piece_, event);
   }

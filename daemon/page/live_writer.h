@@ -2,14 +2,17 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "daemon/page/live_table.h"
+#include "metrics/reading.h"
 
 namespace cgmeter {
 
 /// Writes the page's view of a Reading as JSON, a piece at a time. assets/wire.js has the format.
+/// A cgroup's series that differ only in their CPU, device or the like are summed.
 class LiveWriter {
  public:
   struct Origin {
@@ -26,8 +29,8 @@ class LiveWriter {
   void write_cgroup(size_t index);
 
   std::shared_ptr<const Reading> reading_;
-
-  LiveTable table_;
+  std::vector<std::optional<double>> statistics_;  // by subject, then statistic
+  std::vector<size_t> event_by_series_;            // an index in the catalog's events
   std::string head_;  // the JSON before the cgroups; emptied once it is returned
   std::string piece_;
   size_t next_subject_ = 0;
