@@ -41,10 +41,9 @@ Result<std::optional<double>> least_share(PerfKernel& kernel, const Topology& to
 
 Finding try_multiplexing(PerfKernel& kernel, const Topology& topology, const PerfPlan& plan,
                          size_t core_sets) {
-  const std::string topic(kMultiplexingTopic);
   const auto share = least_share(kernel, topology, plan, core_sets);
-  if (!share) return {Finding::warning, topic, "not known: " + share.error().message};
-  if (!*share) return {Finding::ok, topic, "none: no hardware event is counted"};
+  if (!share) return {Finding::warning, kMultiplexingTopic, "not known: " + share.error().message};
+  if (!*share) return {Finding::ok, kMultiplexingTopic, "none: no hardware event is counted"};
 
   Finding finding = multiplexing_finding(**share);
   if (finding.level == Finding::ok || core_sets == 1) return finding;

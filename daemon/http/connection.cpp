@@ -83,18 +83,14 @@ int socket_of(MHD_Connection* connection) {
 }
 
 Request read_request(MHD_Connection* connection, const char* method, const char* path) {
-  const auto add = [](void* to, MHD_ValueKind kind, const char* key, const char* value) {
-    Request& request = *static_cast<Request*>(to);
-    std::string& text =
-        kind == MHD_HEADER_KIND ? request.headers[to_lower(key)] : request.query[key];
+  const auto add = [](void* to, MHD_ValueKind, const char* key, const char* value) {
+    std::string& text = static_cast<Request*>(to)->headers[to_lower(key)];
     if (!text.empty()) text += ',';
     if (value != nullptr) text += value;
     return MHD_YES;
   };
   Request request{method, path};
-  for (const MHD_ValueKind kind : {MHD_HEADER_KIND, MHD_GET_ARGUMENT_KIND}) {
-    ::MHD_get_connection_values(connection, kind, add, &request);
-  }
+  ::MHD_get_connection_values(connection, MHD_HEADER_KIND, add, &request);
   return request;
 }
 

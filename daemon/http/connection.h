@@ -31,7 +31,6 @@ class PendingExchange final : public Exchange,
   /// Marks the request as completed or aborted, and frees the response.
   void end();
   bool is_over() const { return connection_ == nullptr; }
-  bool is_suspended() const { return suspended_; }
   MHD_Connection* connection() const { return connection_; }
   /// When data of the response was last sent; nothing until sending has begun.
   std::optional<Clock::time_point> last_progress() const { return last_progress_; }

@@ -12,7 +12,6 @@ namespace cgmeter {
 struct Request {
   std::string method;
   std::string path;
-  std::map<std::string, std::string> query;
   std::map<std::string, std::string> headers;  ///< names in lower case; repeats joined by commas
   bool certificate_accepted = true;            ///< false if client_auth_type is not satisfied
 
