@@ -17,21 +17,18 @@ std::optional<DescriptorPool::Lease> DescriptorPool::take(size_t count) {
   return take_spare(count);
 }
 
-DescriptorLimits share_descriptors(size_t process_limit) {
-  // Standard streams, hierarchy roots, inotify, the listening socket, BPF maps, directory walks.
-  constexpr size_t kFixedReserve = 56;
-  const size_t connections = std::clamp<size_t>(process_limit / 8, 8, 512);
-  const size_t reserve = kFixedReserve + connections;
-  return {process_limit, connections, process_limit > reserve ? process_limit - reserve : 0};
-}
-
 DescriptorLimits raise_descriptor_limit() {
   rlimit limit{1024, 1024};
   if (::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     const rlimit raised{limit.rlim_max, limit.rlim_max};
     if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
   }
-  return share_descriptors(limit.rlim_cur);
+  // Standard streams, hierarchy roots, inotify, the listening socket, BPF maps, directory walks.
+  constexpr size_t kFixedReserve = 56;
+  const size_t process = limit.rlim_cur;
+  const size_t connections = std::clamp<size_t>(process / 8, 8, 512);
+  const size_t reserve = kFixedReserve + connections;
+  return {process, connections, process > reserve ? process - reserve : 0};
 }
 
 }  // namespace cgmeter

@@ -62,8 +62,6 @@ struct DescriptorLimits {
   size_t pool = 0;         ///< for a DescriptorPool
 };
 
-DescriptorLimits share_descriptors(size_t process_limit);
-
 /// Raises the soft limit to the hard one, and shares that out.
 DescriptorLimits raise_descriptor_limit();
 

@@ -40,7 +40,7 @@ Fd open_directory_without_symlinks(std::string_view path, const std::string& tru
 
 int read_all(int fd, std::string& text, size_t limit) {
   text.clear();
-  std::array<char, 16384> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<char, 16384> chunk;
   for (;;) {
     const ssize_t got = retry_interrupted([&] { return ::read(fd, chunk.data(), chunk.size()); });
     if (got < 0) return errno;

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "collectors/kernel/paranoid.h"
-#include "collectors/perf/choose_backend.h"
 #include "collectors/perf/perf_collector.h"
 #include "daemon/findings.h"
 #include "daemon/privileges.h"

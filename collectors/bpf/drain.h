@@ -10,8 +10,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "collectors/bpf/ancestry.h"
-
 namespace cgmeter {
 
 /// Empties a hash map whose values are arrays of Value, calling `take` with each key and array.

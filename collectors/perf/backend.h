@@ -13,6 +13,12 @@ struct BackendContext {
   PerfKernel& kernel;
   const Layout& layout;
   Tallies& tallies;
+
+  /// The inode of the cgroup's perf_event directory, or 0 if it has none.
+  uint64_t cgroup_id(const Cgroup& cgroup) const {
+    const size_t hierarchy = host.files.mounts().index_of(Controller::perf_event).value();
+    return cgroup.directories.at(hierarchy).inode;
+  }
 };
 
 enum class Backend { none, cgroup, bpf };
@@ -32,6 +38,7 @@ struct BackendStatus {
 /// Attributes the layout's software and core events to the selected cgroups' tallies.
 class PerfBackend : public CgroupObserver {
  public:
+  void added(const Cgroup& cgroup) final { changed(cgroup, {}); }
   /// The layout has changed: take a last reading of the sites that went, and open the new ones.
   virtual void follow_layout() = 0;
   /// Does now the opening that would be spread over the event loop's turns.

@@ -18,12 +18,6 @@ std::map<int, Sites> sites_by_cpu(const Layout& layout) {
   return by_cpu;
 }
 
-size_t count_events(const Sites& sites) {
-  size_t count = 0;
-  for (const auto& site : sites) count += site->slots.size();
-  return count;
-}
-
 size_t most_events_on_a_cpu(const Layout& layout) {
   size_t most = 1;
   for (const auto& [cpu, sites] : sites_by_cpu(layout)) most = std::max(most, count_events(sites));
@@ -60,14 +54,10 @@ BpfBackend::BpfBackend(const BackendContext& context, BpfCounters counters)
       flush_timer_(context.host.loop, [this] { flush_cpus(); }),
       drain_timer_(context.host.loop, [this] { drain(); }) {}
 
-void BpfBackend::added(const Cgroup& cgroup) {
-  changed(cgroup, {});
-}
-
 void BpfBackend::changed(const Cgroup& cgroup, std::string_view file) {
   // The task that was moved may be running on another CPU than the mover, unseen by the program.
   if (moves_tasks(file)) flush_timer_.arm({});
-  const uint64_t id = file.empty() ? id_of(cgroup) : 0;
+  const uint64_t id = file.empty() ? context_.cgroup_id(cgroup) : 0;
   if (id == 0) return;
   forget(cgroup);
   by_id_[id] = &cgroup;
@@ -200,7 +190,7 @@ void BpfBackend::take_overflows(int cpu, CpuEvents& events, uint32_t overflows) 
     counts[i] = difference(counts[i], events.overflowed[i]);
     events.overflowed[i] += counts[i];
   }
-  credit(id_of(context_.host.tree.root()), events, counts);
+  credit(context_.cgroup_id(context_.host.tree.root()), events, counts);
   context_.host.faults.report(Fault::bpf_map_full,
                               {ENOSPC,
                                "the BPF map is full, so some counts go only to the root "
@@ -241,11 +231,6 @@ void BpfBackend::start_counting(Tally& tally) const {
   }
   tally.set_counting(PmuKind::software, true);
   tally.set_counting(PmuKind::core, true);
-}
-
-uint64_t BpfBackend::id_of(const Cgroup& cgroup) const {
-  const size_t hierarchy = context_.host.files.mounts().index_of(Controller::perf_event).value();
-  return cgroup.directories.at(hierarchy).inode;
 }
 
 }  // namespace cgmeter

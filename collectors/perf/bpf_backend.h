@@ -19,7 +19,6 @@ class BpfBackend final : public PerfBackend {
 
   BpfBackend(const BackendContext& context, BpfCounters counters);
 
-  void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override;
@@ -46,7 +45,6 @@ class BpfBackend final : public PerfBackend {
   void drain();
   void credit(uint64_t cgroup_id, const CpuEvents& events, std::span<const Count> counts);
   void start_counting(Tally& tally) const;
-  uint64_t id_of(const Cgroup& cgroup) const;
 
   BackendContext context_;
   BpfCounters counters_;

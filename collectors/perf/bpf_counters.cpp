@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdarg>
 
+#include "collectors/bpf/ancestry.h"
 #include "collectors/bpf/drain.h"
 #include "collectors/perf/counters_maps.h"
 #include "collectors/tree/tree.h"

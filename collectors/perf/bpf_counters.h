@@ -2,12 +2,10 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <span>
-#include <vector>
 
 #include "collectors/bpf/skeleton.h"
-#include "collectors/perf/scaling.h"
+#include "metrics/count.h"
 
 struct counters_bpf;
 

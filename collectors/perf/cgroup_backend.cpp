@@ -16,11 +16,6 @@ constexpr std::chrono::milliseconds kOpeningSlice{5};
 constexpr std::chrono::milliseconds kFirstRetry{100};
 constexpr std::chrono::minutes kSlowestRetry{5};
 
-const Sites& no_sites() {
-  static const Sites kNone;
-  return kNone;
-}
-
 size_t rank_of(const Cgroup& cgroup) {
   if (cgroup.is_root()) return 0;
   return cgroup.role.kind == CgroupRole::container ? 1 : 2;
@@ -37,10 +32,6 @@ CgroupBackend::CgroupBackend(const BackendContext& context)
       work_timer_(context.host.loop, [this] { work_for(kOpeningSlice); }),
       retry_timer_(context.host.loop, [this] { retry_failed(); }) {}
 
-void CgroupBackend::added(const Cgroup& cgroup) {
-  changed(cgroup, {});
-}
-
 void CgroupBackend::changed(const Cgroup& cgroup, std::string_view file) {
   if (moves_tasks(file)) {
     for (const Cgroup* affected : {&cgroup, cgroup.parent}) {  // the task may come from the parent
@@ -49,10 +40,7 @@ void CgroupBackend::changed(const Cgroup& cgroup, std::string_view file) {
     }
   }
   if (!file.empty()) return;
-  if (!cgroup.selected) {
-    removed(cgroup);
-    return;
-  }
+  if (!cgroup.selected) return removed(cgroup);
   Counted& counted = counted_[&cgroup];
   if (counted.cgroup == nullptr) {
     counted.cgroup = &cgroup;
@@ -60,8 +48,7 @@ void CgroupBackend::changed(const Cgroup& cgroup, std::string_view file) {
     counted.arrival = ++arrivals_;
     place_again();
   }
-  const size_t hierarchy = context_.host.files.mounts().index_of(Controller::perf_event).value();
-  if (const uint64_t inode = cgroup.directories.at(hierarchy).inode; inode != counted.inode) {
+  if (const uint64_t inode = context_.cgroup_id(cgroup); inode != counted.inode) {
     close(counted, Standing::out);
     counted.inode = inode;
     enqueue(counted);
@@ -116,12 +103,12 @@ BackendStatus CgroupBackend::status() const {
 }
 
 const Sites& CgroupBackend::hardware_sites(const Counted& counted) const {
-  return counted.placement == Placement::own ? context_.layout.sites(PmuKind::core) : no_sites();
+  static const Sites kNone;
+  return counted.placement == Placement::own ? context_.layout.sites(PmuKind::core) : kNone;
 }
 
 size_t CgroupBackend::descriptors_for(const Counted& counted) const {
-  return context_.layout.descriptors(PmuKind::software) +
-         (counted.placement == Placement::own ? context_.layout.descriptors(PmuKind::core) : 0);
+  return context_.layout.descriptors(PmuKind::software) + count_events(hardware_sites(counted));
 }
 
 bool CgroupBackend::has_tasks(const Cgroup& cgroup) {
@@ -230,8 +217,7 @@ bool CgroupBackend::admit(Counted& counted, Claim claim) {
       context_.host.faults.report(
           Fault::perf_budget,
           {0, "too few descriptors to count every cgroup; containers go first",
-           "Raise "
-           "--perf.max-descriptors and the limit on open files, or use --perf.backend=bpf"});
+           "Raise --perf.max-descriptors and the limit on open files, or use --perf.backend=bpf"});
     }
     Counted* loser = needed <= budget ? to_displace_for(counted, claim) : nullptr;
     turn_away(loser != nullptr ? *loser : counted);

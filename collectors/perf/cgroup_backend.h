@@ -23,7 +23,6 @@ class CgroupBackend final : public PerfBackend {
  public:
   explicit CgroupBackend(const BackendContext& context);
 
-  void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void removed(const Cgroup& cgroup) override;
   void follow_layout() override;

@@ -50,8 +50,7 @@ int OpenGroup::read(std::span<Count> differences) {
 
 int OpenGroup::read_led_by(size_t leader, std::span<Count> counts) {
   constexpr size_t kHeader = 3;  // members, enabled, running
-  std::array<uint64_t, kHeader + kMaxEvents>
-      words;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<uint64_t, kHeader + kMaxEvents> words;
   const ssize_t bytes = kernel_->read(fd(leader), words);
   if (bytes < 0) return -errno;
   const size_t got = static_cast<size_t>(bytes) / sizeof(uint64_t);

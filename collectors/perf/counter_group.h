@@ -6,7 +6,7 @@
 
 #include "collectors/perf/encoding.h"
 #include "collectors/perf/kernel.h"
-#include "collectors/perf/scaling.h"
+#include "metrics/count.h"
 
 namespace cgmeter {
 

@@ -15,17 +15,14 @@ void add_cache_events(std::vector<GenericEvent>& events) {
   constexpr std::array kCaches{"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"};
   constexpr std::array kOperations{"load", "store", "prefetch"};
   constexpr std::array kPlurals{"loads", "stores", "prefetches"};
+  constexpr uint64_t kMiss = uint64_t{PERF_COUNT_HW_CACHE_RESULT_MISS} << 16U;
   for (uint64_t cache = 0; cache < kCaches.size(); ++cache) {
     for (uint64_t operation = 0; operation < kOperations.size(); ++operation) {
       const uint64_t config = cache | operation << 8U;
-      events.push_back({fmt::format("{}-{}", kCaches.at(cache), kPlurals.at(operation)),
-                        {},
-                        PERF_TYPE_HW_CACHE,
-                        config});
-      events.push_back({fmt::format("{}-{}-misses", kCaches.at(cache), kOperations.at(operation)),
-                        {},
-                        PERF_TYPE_HW_CACHE,
-                        config | uint64_t{PERF_COUNT_HW_CACHE_RESULT_MISS} << 16U});
+      const auto accesses = fmt::format("{}-{}", kCaches.at(cache), kPlurals.at(operation));
+      const auto misses = fmt::format("{}-{}-misses", kCaches.at(cache), kOperations.at(operation));
+      events.push_back({accesses, {}, PERF_TYPE_HW_CACHE, config});
+      events.push_back({misses, {}, PERF_TYPE_HW_CACHE, config | kMiss});
     }
   }
 }
@@ -36,28 +33,24 @@ std::vector<GenericEvent> make_generic_events() {
   std::vector<GenericEvent> events{
       {"cpu-clock", {}, kSoftware, PERF_COUNT_SW_CPU_CLOCK},
       {"task-clock", {}, kSoftware, PERF_COUNT_SW_TASK_CLOCK},
-      {"page-faults", {"faults"}, kSoftware, PERF_COUNT_SW_PAGE_FAULTS},
-      {"context-switches", {"cs"}, kSoftware, PERF_COUNT_SW_CONTEXT_SWITCHES},
-      {"cpu-migrations", {"migrations"}, kSoftware, PERF_COUNT_SW_CPU_MIGRATIONS},
+      {"page-faults", "faults", kSoftware, PERF_COUNT_SW_PAGE_FAULTS},
+      {"context-switches", "cs", kSoftware, PERF_COUNT_SW_CONTEXT_SWITCHES},
+      {"cpu-migrations", "migrations", kSoftware, PERF_COUNT_SW_CPU_MIGRATIONS},
       {"minor-faults", {}, kSoftware, PERF_COUNT_SW_PAGE_FAULTS_MIN},
       {"major-faults", {}, kSoftware, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
       {"alignment-faults", {}, kSoftware, PERF_COUNT_SW_ALIGNMENT_FAULTS},
       {"emulation-faults", {}, kSoftware, PERF_COUNT_SW_EMULATION_FAULTS},
       {"cgroup-switches", {}, kSoftware, PERF_COUNT_SW_CGROUP_SWITCHES},
-      {"cycles", {"cpu-cycles"}, kHardware, PERF_COUNT_HW_CPU_CYCLES},
+      {"cycles", "cpu-cycles", kHardware, PERF_COUNT_HW_CPU_CYCLES},
       {"instructions", {}, kHardware, PERF_COUNT_HW_INSTRUCTIONS},
       {"cache-references", {}, kHardware, PERF_COUNT_HW_CACHE_REFERENCES},
       {"cache-misses", {}, kHardware, PERF_COUNT_HW_CACHE_MISSES},
-      {"branches", {"branch-instructions"}, kHardware, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
+      {"branches", "branch-instructions", kHardware, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
       {"branch-misses", {}, kHardware, PERF_COUNT_HW_BRANCH_MISSES},
       {"bus-cycles", {}, kHardware, PERF_COUNT_HW_BUS_CYCLES},
-      {"stalled-cycles-frontend",
-       {"idle-cycles-frontend"},
-       kHardware,
+      {"stalled-cycles-frontend", "idle-cycles-frontend", kHardware,
        PERF_COUNT_HW_STALLED_CYCLES_FRONTEND},
-      {"stalled-cycles-backend",
-       {"idle-cycles-backend"},
-       kHardware,
+      {"stalled-cycles-backend", "idle-cycles-backend", kHardware,
        PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
       {"ref-cycles", {}, kHardware, PERF_COUNT_HW_REF_CPU_CYCLES},
   };
@@ -75,10 +68,7 @@ const std::vector<GenericEvent>& generic_events() {
 const GenericEvent* find_generic_event(std::string_view name) {
   const std::string lower = to_lower(name);
   for (const GenericEvent& event : generic_events()) {
-    if (to_lower(event.name) == lower) return &event;
-    for (const std::string& alias : event.aliases) {
-      if (alias == lower) return &event;
-    }
+    if (to_lower(event.name) == lower || event.alias == lower) return &event;
   }
   return nullptr;
 }

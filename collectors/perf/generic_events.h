@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +11,7 @@ namespace cgmeter {
 /// An event that the kernel names the same on every CPU.
 struct GenericEvent {
   std::string name;
-  std::vector<std::string> aliases;
+  std::optional<std::string> alias;
   uint32_t type = 0;
   uint64_t config = 0;
 };

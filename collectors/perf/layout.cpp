@@ -4,6 +4,12 @@
 
 namespace cgmeter {
 
+size_t count_events(const Sites& sites) {
+  size_t count = 0;
+  for (const auto& site : sites) count += site->slots.size();
+  return count;
+}
+
 void Layout::update(const PerfPlan& plan, const Topology& topology, Aggregation aggregation,
                     const std::set<int>& restarted) {
   // A series whose CPUs are offline stays, with its total, for as long as its event is wanted.
@@ -32,12 +38,6 @@ void Layout::update(const PerfPlan& plan, const Topology& topology, Aggregation 
           .push_back(same != last ? same->second : std::make_shared<const Site>(std::move(site)));
     }
   }
-}
-
-size_t Layout::descriptors(PmuKind kind) const {
-  size_t count = 0;
-  for (const auto& site : sites(kind)) count += site->slots.size();
-  return count;
 }
 
 Slot Layout::slot_for(const CounterGroup& group, const std::string& event, const Cpu& cpu) {

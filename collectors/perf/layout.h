@@ -25,6 +25,8 @@ struct Site {
 };
 using Sites = std::vector<std::shared_ptr<const Site>>;
 
+size_t count_events(const Sites& sites);
+
 /// An exported series, with where its counts are kept.
 struct PerfSeries : EventSeries {
   std::vector<Slot> slots;  ///< one for each PMU; their counts add up
@@ -40,8 +42,11 @@ class Layout {
               const std::set<int>& restarted);
 
   const Sites& sites(PmuKind kind) const { return sites_.at(static_cast<size_t>(kind)); }
-  /// Descriptors for one cgroup's, or the host's, groups of that kind.
-  size_t descriptors(PmuKind kind) const;
+  /// How many descriptors one cgroup, or the host, needs for the groups of that kind.
+  size_t descriptors(PmuKind kind) const { return count_events(sites(kind)); }
+  size_t descriptors_per_container() const {
+    return descriptors(PmuKind::software) + descriptors(PmuKind::core);
+  }
   const std::vector<PerfSeries>& series() const { return series_; }
   Aggregation aggregation() const { return aggregation_; }
 

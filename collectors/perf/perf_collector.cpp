@@ -1,8 +1,10 @@
 #include "collectors/perf/perf_collector.h"
 
+#include <algorithm>
+
+#include "base/log.h"
 #include "collectors/perf/bpf_backend.h"
-#include "collectors/perf/choose_backend.h"
-#include "collectors/perf/samples.h"
+#include "collectors/perf/cgroup_backend.h"
 
 namespace cgmeter {
 namespace {
@@ -13,6 +15,10 @@ Topology first_topology(const Paths& paths, bool needed) {
 }
 
 }  // namespace
+
+size_t descriptor_budget(const CollectorContext& host) {
+  return std::min<size_t>(host.settings.perf.max_descriptors, host.descriptors.capacity());
+}
 
 PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest& request,
                              PerfKernel* kernel)
@@ -28,12 +34,41 @@ PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest&
   cpu_watch_.emplace(context, *kernel_, [this] { follow_cpus(); });
   cpu_watch_->take_changes();
   layout_.update(plan_, topology_, context.settings.perf.aggregate, {});
-  ChosenBackend chosen = choose_backend({context, *kernel_, layout_, tallies_});
-  backend_ = std::move(chosen.backend);
-  backend_reason_ = std::move(chosen.reason);
+  choose_backend();
   backend_->follow_layout();
   open_uncore();
   update_catalog();
+}
+
+void PerfCollector::choose_backend() {
+  constexpr size_t kCgroupsToFit = 500;
+  const BackendContext context{context_, *kernel_, layout_, tallies_};
+  const BackendChoice choice = context_.settings.perf.backend;
+  const size_t needed = kCgroupsToFit * layout_.descriptors_per_container();
+  const size_t budget = descriptor_budget(context_);
+  if (choice != BackendChoice::automatic) {
+    backend_reason_ = "--perf.backend says so";
+  } else if (needed == 0) {
+    backend_reason_ = "there is nothing to count for cgroups";
+  } else {
+    backend_reason_ = fmt::format("{} cgroups would take {} descriptors, and the budget is {}",
+                                  kCgroupsToFit, needed, budget);
+  }
+  if (choice == BackendChoice::bpf || (choice == BackendChoice::automatic && needed > budget)) {
+    auto bpf = BpfBackend::create(context);
+    if (bpf) {
+      backend_ = std::move(*bpf);
+      return;
+    }
+    if (choice == BackendChoice::bpf) {
+      const auto& [code, message, remedy] = bpf.error();
+      throw BpfUnavailable(
+          {code, "--perf.backend=bpf: " + message,
+           remedy + (remedy.empty() ? "" : ". ") + "Or use --perf.backend=cgroup"});
+    }
+    backend_reason_ += ", but BPF is not available: " + bpf.error().text();
+  }
+  backend_ = std::make_unique<CgroupBackend>(context);
 }
 
 PerfPlan PerfCollector::prepare(const PerfRequest& request) const {
@@ -97,7 +132,7 @@ PerfStatus PerfCollector::status() const {
           topology_,
           backend_status(),
           backend_reason_,
-          descriptors_per_container(layout_),
+          layout_.descriptors_per_container(),
           !layout_.sites(PmuKind::core).empty()};
 }
 

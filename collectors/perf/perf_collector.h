@@ -6,10 +6,18 @@
 #include "collectors/perf/backend.h"
 #include "collectors/perf/cpu_watch.h"
 #include "collectors/perf/open_sites.h"
-#include "collectors/perf/window.h"
-#include "collectors/tree/collector.h"
+#include "collectors/perf/samples.h"
 
 namespace cgmeter {
+
+/// Thrown if --perf.backend=bpf is set and the BPF program can't be loaded.
+class BpfUnavailable : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+/// How many descriptors the cgroup backend may hold.
+size_t descriptor_budget(const CollectorContext& host);
 
 /// How counting is set up on this host, as a value.
 struct PerfStatus {
@@ -51,6 +59,8 @@ class PerfCollector final : public Collector {
   std::optional<Error> try_bpf() const;
 
  private:
+  /// Sets backend_ and backend_reason_ according to --perf.backend.
+  void choose_backend();
   void follow_cpus();
   void lay_out();
   void open_uncore();

@@ -1,8 +1,8 @@
 #include "collectors/perf/plan.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
-#include <set>
 
 #include "base/files.h"
 #include "base/log.h"
@@ -19,15 +19,14 @@ using Shortfall = PerfPlan::Shortfall;
 std::vector<CounterGroup> split_by_pmu(const std::vector<CounterGroup::Member>& members) {
   std::vector<CounterGroup> groups;
   for (const auto& [event, encoding] : members) {
-    const auto same_pmu = [&pmu = encoding.pmu](const CounterGroup& g) { return g.pmu == pmu; };
     if (encoding.kind != PmuKind::software &&
-        std::none_of(groups.begin(), groups.end(), same_pmu)) {
+        std::ranges::count(groups, encoding.pmu, &CounterGroup::pmu) == 0) {
       groups.push_back({encoding.pmu, encoding.kind, {}});
     }
   }
   const auto has_kind = [&](PmuKind kind) {
-    return std::any_of(members.begin(), members.end(),
-                       [&](const auto& member) { return member.encoding.kind == kind; });
+    return std::ranges::any_of(members,
+                               [&](const auto& member) { return member.encoding.kind == kind; });
   };
   if (has_kind(PmuKind::uncore) && (has_kind(PmuKind::core) || has_kind(PmuKind::software))) {
     throw BadInput("uncore events can't share a group with others");
@@ -37,7 +36,7 @@ std::vector<CounterGroup> split_by_pmu(const std::vector<CounterGroup::Member>& 
     for (const CounterGroup::Member& member : members) {
       const bool belongs =
           member.encoding.kind == PmuKind::software || member.encoding.pmu == group.pmu;
-      if (belongs && std::count(group.members.begin(), group.members.end(), member) == 0) {
+      if (belongs && std::ranges::count(group.members, member) == 0) {
         group.members.push_back(member);
       }
     }
@@ -100,7 +99,7 @@ class Planner {
       if (group.kind == PmuKind::software) keep(group);
     }
     for (size_t i = 0; i < candidates_.size(); ++i) {
-      if (std::count(starved.begin(), starved.end(), i) == 0) keep(candidates_[i]);
+      if (std::ranges::count(starved, i) == 0) keep(candidates_[i]);
     }
     plan_.running_groups = plan_.groups.size();
     for (const size_t i : starved) {
@@ -179,14 +178,11 @@ class Planner {
   void accept(const std::vector<EventSet>& sets, Outcome outcome) {
     for (const EventSet& set : sets) {
       for (const EventSpec& event : set.events) {
-        if (std::count(plan_.events.begin(), plan_.events.end(), event.name) == 0) {
-          plan_.events.push_back(event.name);
-        }
+        if (std::ranges::count(plan_.events, event.name) == 0) plan_.events.push_back(event.name);
       }
     }
-    for (CounterGroup& group : outcome.groups) candidates_.push_back(std::move(group));
-    for (Shortfall& shortfall : outcome.shortfalls)
-      plan_.shortfalls.push_back(std::move(shortfall));
+    std::ranges::move(outcome.groups, std::back_inserter(candidates_));
+    std::ranges::move(outcome.shortfalls, std::back_inserter(plan_.shortfalls));
   }
 
   /// Adds the group without the events that the plan has already.

@@ -41,8 +41,7 @@ std::vector<Encoding> assign_by_type(Encoding encoding, const Pmus& cores,
                                      const Topology& topology) {
   const bool generic = encoding.type == PERF_TYPE_HARDWARE || encoding.type == PERF_TYPE_HW_CACHE;
   if (!generic && encoding.type != PERF_TYPE_RAW) {
-    const auto owner = std::find_if(topology.pmus.begin(), topology.pmus.end(),
-                                    [&](const Pmu& pmu) { return pmu.type == encoding.type; });
+    const auto owner = std::ranges::find(topology.pmus, encoding.type, &Pmu::type);
     if (owner == topology.pmus.end() && encoding.type != PERF_TYPE_SOFTWARE) return {};
     encoding.pmu = owner == topology.pmus.end() ? "software" : owner->name;
     encoding.kind = owner == topology.pmus.end() ? PmuKind::software : owner->kind;

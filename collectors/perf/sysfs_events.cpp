@@ -1,6 +1,7 @@
 #include "collectors/perf/sysfs_events.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -72,8 +73,7 @@ Encoding encode_terms(const Pmu& pmu, const std::vector<EventSpec::Term>& terms)
     for (const std::string& part : split_list(*definition)) {
       const auto [field, text] = split_once(part, '=');
       const std::string key(field);
-      const auto given = [&](const EventSpec::Term& other) { return other.key == key; };
-      if (std::any_of(terms.begin(), terms.end(), given)) continue;
+      if (std::ranges::count(terms, key, &EventSpec::Term::key) > 0) continue;
       const auto value = text.empty() ? 1 : parse_unsigned_any_base(text);
       if (!value) throw BadInput(fmt::format("'{}' needs a value for '{}'", term.key, key));
       set_field(pmu, key, *value, encoding);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "collectors/perf/layout.h"
+#include "collectors/perf/scaling.h"
 #include "collectors/tree/cgroup.h"
 
 namespace cgmeter {

@@ -68,8 +68,7 @@ Result<Topology> Topology::read(const std::string& sysfs) try {
 }
 
 const Pmu* Topology::find_pmu(std::string_view name) const {
-  const auto found =
-      std::find_if(pmus.begin(), pmus.end(), [&](const Pmu& pmu) { return pmu.name == name; });
+  const auto found = std::ranges::find(pmus, name, &Pmu::name);
   return found == pmus.end() ? nullptr : &*found;
 }
 

@@ -1,7 +1,5 @@
 #include "collectors/perf/trial.h"
 
-#include <fmt/core.h>
-
 #include <chrono>
 #include <map>
 #include <thread>

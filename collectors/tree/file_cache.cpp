@@ -1,7 +1,5 @@
 #include "collectors/tree/file_cache.h"
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "collectors/kernel/cgroup_parse.h"
 
@@ -10,10 +8,10 @@ namespace {
 
 template <typename Entry>
 Entry* find_remembered(std::vector<Entry>& entries, uint16_t name, uint8_t hierarchy) {
-  const auto found = std::find_if(entries.begin(), entries.end(), [&](const Entry& entry) {
-    return entry.name == name && entry.hierarchy == hierarchy;
-  });
-  return found == entries.end() ? nullptr : &*found;
+  for (Entry& entry : entries) {
+    if (entry.name == name && entry.hierarchy == hierarchy) return &entry;
+  }
+  return nullptr;
 }
 
 /// EOPNOTSUPP: pressure files when PSI is off, and cgroup.procs in a threaded cgroup.
@@ -31,7 +29,7 @@ bool is_traffic(std::string_view file) {
 
 CgroupFileCache::CgroupFileCache(const Mounts& mounts, DescriptorPool& pool, size_t kept_files,
                                  Faults& faults)
-    : mounts_(mounts), pool_(pool), faults_(faults), kept_{kept_files, 0}, buffer_(8192) {
+    : mounts_(mounts), pool_(pool), faults_(faults), max_kept_(kept_files), buffer_(8192) {
   pool_.set_cache([this] { close_kept_files(); });
 }
 
@@ -52,23 +50,23 @@ CgroupFileCache::Text CgroupFileCache::statistic(const Cgroup& cgroup, Controlle
   std::vector<File>& files = remembered_[&cgroup].files;
   const uint16_t name = intern(file);
   if (File* known = find_remembered(files, name, *hierarchy)) {
-    if (known->absent) return std::nullopt;
+    if (!known->fd) return std::nullopt;
     if (const auto text = read_kept(known->fd.get())) return *text;
     files.erase(files.begin() + (known - files.data()));  // and try it afresh
-    --kept_.count;
+    --kept_;
   }
 
   Fd fd = open(cgroup, *hierarchy, file);
   const auto text = fd ? read_kept(fd.get()) : std::nullopt;
   if (!text) {
     const int error = errno;
-    if (is_missing(error)) files.push_back({name, *hierarchy, true, {}, {}});
+    if (is_missing(error)) files.push_back({name, *hierarchy, {}, {}});
     return absent_or_failed(cgroup, file, error);
   }
-  if (kept_.count < kept_.limit) {
+  if (kept_ < max_kept_) {
     if (auto lease = pool_.take_spare(1)) {
-      files.push_back({name, *hierarchy, false, std::move(fd), std::move(*lease)});
-      ++kept_.count;
+      files.push_back({name, *hierarchy, std::move(fd), std::move(*lease)});
+      ++kept_;
     }
   }
   return *text;
@@ -108,10 +106,6 @@ void CgroupFileCache::changed(const Cgroup& cgroup, std::string_view file) {
   if (file == "cgroup.subtree_control") {
     for (const auto& [name, child] : cgroup.children) forget(*child);
   }
-}
-
-void CgroupFileCache::removed(const Cgroup& cgroup) {
-  forget(cgroup);
 }
 
 std::optional<uint8_t> CgroupFileCache::locate(const Cgroup& cgroup, Controller controller) const {
@@ -175,14 +169,14 @@ CgroupFileCache::Text CgroupFileCache::absent_or_failed(const Cgroup& cgroup, st
 void CgroupFileCache::forget(const Cgroup& cgroup) {
   const auto found = remembered_.find(&cgroup);
   if (found == remembered_.end()) return;
-  for (const File& file : found->second.files) kept_.count -= file.lease.count();
+  for (const File& file : found->second.files) kept_ -= file.lease.count();
   remembered_.erase(found);
 }
 
 void CgroupFileCache::close_kept_files() {
-  if (kept_.count == 0) return;
+  if (kept_ == 0) return;
   for (auto& [cgroup, remembered] : remembered_) remembered.files.clear();
-  kept_.count = 0;
+  kept_ = 0;
 }
 
 }  // namespace cgmeter

@@ -35,18 +35,17 @@ class CgroupFileCache final : public CgroupObserver {
   /// Whether the controller's hierarchy has the cgroup.
   bool has(const Cgroup& cgroup, Controller controller) const;
   const Mounts& mounts() const { return mounts_; }
-  size_t kept_files() const { return kept_.count; }
+  size_t kept_files() const { return kept_; }
 
   void changed(const Cgroup& cgroup, std::string_view file) override;
-  void removed(const Cgroup& cgroup) override;
+  void removed(const Cgroup& cgroup) override { forget(cgroup); }
 
  private:
   /// What is remembered of one file: its absence, a setting's text, or an open descriptor.
   struct File {
     uint16_t name = 0;  // in names_
     uint8_t hierarchy = 0;
-    bool absent = false;
-    Fd fd;
+    Fd fd;  // not open if the file is missing
     DescriptorPool::Lease lease;
   };
   struct Setting {
@@ -76,10 +75,8 @@ class CgroupFileCache final : public CgroupObserver {
   const Mounts& mounts_;
   DescriptorPool& pool_;
   Faults& faults_;
-  struct {
-    size_t limit;
-    size_t count;
-  } kept_;
+  size_t max_kept_;
+  size_t kept_ = 0;
   std::unordered_map<const Cgroup*, Remembered> remembered_;
   std::map<std::string, uint16_t, std::less<>> names_;
   std::string path_;

@@ -117,9 +117,8 @@ void ProcessTable::begin(const Scrape& scrape) {
 }
 
 const ProcessTable::Source* ProcessTable::source_of(const Cgroup& cgroup) const {
-  const auto found = std::find_if(sources_.begin(), sources_.end(), [&](const Source& source) {
-    return values_.has(cgroup, source.controller);
-  });
+  const auto found = std::ranges::find_if(
+      sources_, [&](const Source& source) { return values_.has(cgroup, source.controller); });
   return found == sources_.end() ? nullptr : &*found;
 }
 

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "collectors/tree/creation_time.h"
+#include "collectors/kernel/cgroup_parse.h"
 #include "metrics/labels.h"
 
 namespace cgmeter {
@@ -25,8 +25,46 @@ size_t weight_of(const std::string& id) {
   return 1 + label_bytes_of(id) / CgroupTree::kIdBytesPerWeight;
 }
 
+/// A directory has two links, and one more for each subdirectory. Returns 0 on error.
+size_t link_count(const Hierarchy& hierarchy, const Cgroup& cgroup) {
+  struct stat status {};
+  if (::fstatat(hierarchy.root.get(), cgroup.relative_path(), &status, 0) != 0) return 0;
+  return status.st_nlink;
+}
+
 bool has_vanished(int error) {
   return error == ENOENT || error == ENODEV || error == ENOTDIR;
+}
+
+/// In seconds since 1970, or 0 if it is unknown.
+uint64_t read_boot_time(const std::string& procfs) {
+  constexpr std::array<std::string_view, 1> kKey{"btime"};
+  std::array<Number, 1> value;
+  if (const auto text = read_file(join_path(procfs, "stat")).or_absent())
+    parse_keyed(*text, kKey, value);
+  return value[0].value_or(0);
+}
+
+/// The kernel records no creation time. The best estimate is the oldest mtime of the directory,
+/// which a new child can advance, and of a file that is never written.
+std::optional<std::chrono::system_clock::time_point> creation_time(const Cgroup& cgroup,
+                                                                   const Mounts& mounts,
+                                                                   uint64_t boot_time) {
+  Number oldest;
+  for (size_t i = 0; i < mounts.hierarchies().size(); ++i) {
+    if (cgroup.directories.at(i).inode == 0) continue;
+    const Hierarchy& hierarchy = mounts.hierarchies()[i];
+    for (const char* file : {"", hierarchy.v2 ? "cgroup.events" : "cgroup.clone_children"}) {
+      const std::string path = join_path(cgroup.relative_path(), file);
+      struct stat status {};
+      if (::fstatat(hierarchy.root.get(), path.c_str(), &status, 0) != 0) continue;
+      const auto modified = static_cast<uint64_t>(std::max<time_t>(status.st_mtime, 0));
+      oldest = std::min(oldest.value_or(UINT64_MAX), std::max(modified, boot_time));
+    }
+    if (oldest && !cgroup.found_at_start) break;  // all its directories are new
+  }
+  if (!oldest) return std::nullopt;
+  return std::chrono::system_clock::from_time_t(static_cast<time_t>(*oldest));
 }
 
 }  // namespace
@@ -71,12 +109,9 @@ const Cgroup* CgroupTree::find(std::string_view id) const {
 size_t CgroupTree::skipped() const {
   size_t skipped = 0;
   for (const Cgroup* parent : incomplete_) {
-    size_t links = 0;  // a directory has two, and one more for each subdirectory
+    size_t links = 0;
     for (const Hierarchy& hierarchy : mounts_.hierarchies()) {
-      struct stat status {};
-      if (::fstatat(hierarchy.root.get(), parent->relative_path(), &status, 0) == 0) {
-        links = std::max<size_t>(links, status.st_nlink);
-      }
+      links = std::max(links, link_count(hierarchy, *parent));
     }
     skipped += links - std::min(links, 2 + parent->children.size());
   }
@@ -175,12 +210,8 @@ void CgroupTree::sync_children(const Cgroup& parent, Descend descend) {
   for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) {
     if (parent.directories.at(i).inode == 0) continue;
     const Hierarchy& hierarchy = mounts_.hierarchies()[i];
-    struct stat status {};
-    if (hierarchy.real &&
-        ::fstatat(hierarchy.root.get(), parent.relative_path(), &status, 0) == 0 &&
-        status.st_nlink == 2) {
-      continue;  // no subdirectories, so no need to list its dozens of files
-    }
+    // Without subdirectories there is no need to list its dozens of files.
+    if (hierarchy.real && link_count(hierarchy, parent) == 2) continue;
     const auto listed =
         list_directory(parent.relative_path(), Entries::directories, hierarchy.root.get());
     if (listed) {
@@ -240,7 +271,6 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
   Cgroup& cgroup =
       edit(*edit(parent).children.emplace(name, std::make_unique<Cgroup>()).first->second);
   cgroup.id = std::move(id);
-
   cgroup.parent = &parent;
   cgroup.depth = parent.depth + 1;
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "collectors/perf/choose_backend.h"
+#include "collectors/perf/perf_collector.h"
 #include "daemon/check/multiplex_trial.h"
 #include "daemon/http/listener.h"
 #include "daemon/http/security.h"

@@ -1,6 +1,5 @@
 // Derived gauges cover a window, whoever else reads.
-#include "collectors/perf/window.h"
-
+#include "collectors/perf/samples.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_machine.h"
 
