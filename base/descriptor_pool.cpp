@@ -13,7 +13,7 @@ std::optional<DescriptorPool::Lease> DescriptorPool::take_spare(size_t count) {
 }
 
 std::optional<DescriptorPool::Lease> DescriptorPool::take(size_t count) {
-  if (count > capacity_ - used_ && empty_cache_) empty_cache_();
+  if (count > capacity_ - used_ && flush_cache_) flush_cache_();
   return take_spare(count);
 }
 

@@ -45,14 +45,14 @@ class DescriptorPool {
   std::optional<Lease> take_spare(size_t count);
   /// For what can't be done without: has the cache emptied if too few are free.
   std::optional<Lease> take(size_t count);
-  void set_cache(std::function<void()> empty_cache) { empty_cache_ = std::move(empty_cache); }
+  void set_cache_flush(std::function<void()> flush) { flush_cache_ = std::move(flush); }
 
   size_t capacity() const { return capacity_; }
 
  private:
   size_t capacity_;
   size_t used_ = 0;
-  std::function<void()> empty_cache_;
+  std::function<void()> flush_cache_;
 };
 
 /// How the process's descriptors are shared out.

@@ -26,13 +26,13 @@ Fd open_at(int directory, const char* path, int extra_flags) {
 }
 
 Fd open_directory_without_symlinks(std::string_view path, const std::string& trusted) {
-  constexpr int kOnlyOnTheWay = O_PATH | O_DIRECTORY | O_NOFOLLOW;
+  constexpr int kComponentFlags = O_PATH | O_DIRECTORY | O_NOFOLLOW;
   const bool below = lies_below(path, trusted);
   Fd here = open_at(AT_FDCWD, below ? trusted.c_str() : "/", O_PATH | O_DIRECTORY);
   if (below) path.remove_prefix(trusted.size());
   while (here && !path.empty()) {
     const auto [name, rest] = split_once(path, '/');
-    if (!name.empty()) here = open_at(here.get(), std::string(name).c_str(), kOnlyOnTheWay);
+    if (!name.empty()) here = open_at(here.get(), std::string(name).c_str(), kComponentFlags);
     path = rest;
   }
   return here;

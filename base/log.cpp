@@ -33,10 +33,10 @@ Output& output() {
 }
 
 /// A reader of the log that has stopped must not stop the daemon. It is waited for once.
-bool reader_has_room() {
-  constexpr int kPatienceMs = 500;
+bool stderr_is_writable() {
+  constexpr int kTimeoutMs = 500;
   pollfd stream{STDERR_FILENO, POLLOUT, 0};
-  const bool stalled = ::poll(&stream, 1, output().stalled ? 0 : kPatienceMs) == 0;
+  const bool stalled = ::poll(&stream, 1, output().stalled ? 0 : kTimeoutMs) == 0;
   output().stalled = stalled;
   return !stalled;
 }
@@ -57,7 +57,7 @@ void configure(Level level, Format format) {
 }
 
 void write(Level level, std::string_view message) {
-  if (!output().logger.should_log(to_spdlog(level)) || !reader_has_room()) return;
+  if (!output().logger.should_log(to_spdlog(level)) || !stderr_is_writable()) return;
   const bool json = output().format == Format::json;
   std::string line;
   for (const char c : printable(message)) {

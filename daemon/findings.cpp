@@ -88,7 +88,7 @@ CgroupSummary summarize_cgroups(const Inventory& inventory) {
   for_each_cgroup(inventory.context().tree.root(), [&](const Cgroup& cgroup) {
     if (!cgroup.selected) return;
     ++summary.selected;
-    if (cgroup.role.kind != CgroupRole::container || inventory.naming().is_held(cgroup)) return;
+    if (cgroup.role.kind != CgroupRole::container || inventory.naming().awaits_name(cgroup)) return;
     ++summary.containers;
     if (!cgroup.container) summary.unnamed.push_back(&cgroup);
   });

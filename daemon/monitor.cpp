@@ -57,13 +57,13 @@ std::shared_ptr<const Reading> Monitor::read() {
   const std::vector<const Cgroup*> cgroups = inventory_.begin_reading();
   std::vector<Subject> subjects;
   subjects.reserve(cgroups.size() + 1);
-  for (const Cgroup* cgroup : cgroups) subjects.push_back({cgroup->identity, cgroup->gone});
+  for (const Cgroup* cgroup : cgroups) subjects.push_back({cgroup->identity, cgroup->removed});
   auto reading = std::make_shared<Reading>(std::move(subjects));
 
   std::vector<CgroupSamples> living;
   std::vector<CgroupSamples> lingering;
   for (SubjectIndex i = 0; i < cgroups.size(); ++i) {
-    (cgroups[i]->gone ? lingering : living).push_back({*cgroups[i], *reading, i});
+    (cgroups[i]->removed ? lingering : living).push_back({*cgroups[i], *reading, i});
   }
   const Scrape scrape{++status_.readings, *reading, living, lingering};
   status_.collectors.clear();

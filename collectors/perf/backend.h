@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "collectors/perf/tally.h"
+#include "collectors/perf/event_totals.h"
 #include "collectors/tree/collector.h"
 
 namespace cgmeter {
@@ -12,7 +12,7 @@ struct BackendContext {
   CollectorContext host;
   PerfKernel& kernel;
   const Layout& layout;
-  Tallies& tallies;
+  TotalsByCgroup& totals;
 
   /// The inode of the cgroup's perf_event directory, or 0 if it has none.
   uint64_t cgroup_id(const Cgroup& cgroup) const {
@@ -40,7 +40,7 @@ class PerfBackend : public CgroupObserver {
  public:
   void added(const Cgroup& cgroup) final { changed(cgroup, {}); }
   /// The layout has changed: take a last reading of the sites that went, and open the new ones.
-  virtual void follow_layout() = 0;
+  virtual void apply_layout() = 0;
   /// Does now the opening that would be spread over the event loop's turns.
   virtual void finish_opening() {}
   /// Adds all that has been counted up to now to the tallies.

@@ -63,10 +63,10 @@ void BpfBackend::changed(const Cgroup& cgroup, std::string_view file) {
   by_id_[id] = &cgroup;
   ids_[&cgroup] = id;
   if (!cgroup.selected) return;
-  Tally& tally = context_.tallies[&cgroup];
-  start_counting(tally);
+  EventTotals& totals = context_.totals[&cgroup];
+  start_counting(totals);
   for (Undiscovered& undiscovered : undiscovered_) {
-    if (const auto early = undiscovered.extract(id)) tally.add(early.mapped());
+    if (const auto early = undiscovered.extract(id)) totals.add(early.mapped());
   }
 }
 
@@ -81,7 +81,7 @@ void BpfBackend::forget(const Cgroup& cgroup) {
   if (owner != by_id_.end() && owner->second == &cgroup) by_id_.erase(owner);
 }
 
-void BpfBackend::follow_layout() {
+void BpfBackend::apply_layout() {
   const size_t events = most_events_on_a_cpu(context_.layout);
   std::optional<BpfCounters> resized;
   if (events != counters_.events_per_cpu()) {
@@ -105,13 +105,13 @@ void BpfBackend::follow_layout() {
   }
   if (const auto error = sync_cpus()) context_.host.faults.report(Fault::perf_open, *error);
   for (const auto& [cgroup, id] : ids_) {
-    if (cgroup->selected && !cgroup->gone) start_counting(context_.tallies[cgroup]);
+    if (cgroup->selected && !cgroup->removed) start_counting(context_.totals[cgroup]);
   }
 }
 
 void BpfBackend::read() {
   if (incomplete_) {
-    follow_layout();
+    apply_layout();
   } else {
     drain();
   }
@@ -190,7 +190,7 @@ void BpfBackend::take_overflows(int cpu, CpuEvents& events, uint32_t overflows) 
     counts[i] = difference(counts[i], events.overflowed[i]);
     events.overflowed[i] += counts[i];
   }
-  credit(context_.cgroup_id(context_.host.tree.root()), events, counts);
+  add_counts(context_.cgroup_id(context_.host.tree.root()), events, counts);
   context_.host.faults.report(Fault::bpf_map_full,
                               {ENOSPC,
                                "the BPF map is full, so some counts go only to the root "
@@ -209,28 +209,28 @@ void BpfBackend::drain() {
     ++entries_drained_;
     const auto events = cpus_.find(charge.cpu);
     if (events == cpus_.end()) return;
-    credit(charge.cgroup_id, events->second, charge.counts);
-    for (const uint64_t id : charge.ancestor_ids) credit(id, events->second, charge.counts);
+    add_counts(charge.cgroup_id, events->second, charge.counts);
+    for (const uint64_t id : charge.ancestor_ids) add_counts(id, events->second, charge.counts);
   });
   if (error != 0)
     context_.host.faults.report(Fault::bpf, system_error(error, "can't read the BPF map"));
 }
 
-void BpfBackend::credit(uint64_t cgroup_id, const CpuEvents& events,
-                        std::span<const Count> counts) {
+void BpfBackend::add_counts(uint64_t cgroup_id, const CpuEvents& events,
+                            std::span<const Count> counts) {
   const auto known = by_id_.find(cgroup_id);
   if (known != by_id_.end() && !known->second->selected) return;
-  Tally& tally =
-      known != by_id_.end() ? context_.tallies[known->second] : undiscovered_[0][cgroup_id];
-  for (size_t i = 0; i < events.slots.size(); ++i) tally.add(events.slots[i], counts[i]);
+  EventTotals& totals =
+      known != by_id_.end() ? context_.totals[known->second] : undiscovered_[0][cgroup_id];
+  for (size_t i = 0; i < events.slots.size(); ++i) totals.add(events.slots[i], counts[i]);
 }
 
-void BpfBackend::start_counting(Tally& tally) const {
+void BpfBackend::start_counting(EventTotals& totals) const {
   for (const auto& [cpu, events] : cpus_) {
-    for (const Slot slot : events.slots) tally.add(slot, {});
+    for (const Slot slot : events.slots) totals.add(slot, {});
   }
-  tally.set_counting(PmuKind::software, true);
-  tally.set_counting(PmuKind::core, true);
+  totals.set_counting(PmuKind::software, true);
+  totals.set_counting(PmuKind::core, true);
 }
 
 }  // namespace cgmeter

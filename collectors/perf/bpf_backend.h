@@ -22,7 +22,7 @@ class BpfBackend final : public PerfBackend {
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override;
-  void follow_layout() override;
+  void apply_layout() override;
   void read() override;
   BackendStatus status() const override;
 
@@ -35,7 +35,7 @@ class BpfBackend final : public PerfBackend {
     uint32_t overflows = 0;
     std::vector<Count> overflowed;
   };
-  using Undiscovered = std::unordered_map<uint64_t, Tally>;
+  using Undiscovered = std::unordered_map<uint64_t, EventTotals>;
 
   /// Opens and closes CPUs as the layout has them. Returns the first error.
   std::optional<Error> sync_cpus();
@@ -43,8 +43,8 @@ class BpfBackend final : public PerfBackend {
   void flush_cpus();
   void take_overflows(int cpu, CpuEvents& events, uint32_t overflows);
   void drain();
-  void credit(uint64_t cgroup_id, const CpuEvents& events, std::span<const Count> counts);
-  void start_counting(Tally& tally) const;
+  void add_counts(uint64_t cgroup_id, const CpuEvents& events, std::span<const Count> counts);
+  void start_counting(EventTotals& totals) const;
 
   BackendContext context_;
   BpfCounters counters_;

@@ -29,14 +29,15 @@ bool CgroupBackend::ByRankAndArrival::operator()(const Counted* a, const Counted
 
 CgroupBackend::CgroupBackend(const BackendContext& context)
     : context_(context),
-      work_timer_(context.host.loop, [this] { work_for(kOpeningSlice); }),
+      open_timer_(context.host.loop, [this] { open_queued(kOpeningSlice); }),
       retry_timer_(context.host.loop, [this] { retry_failed(); }) {}
 
 void CgroupBackend::changed(const Cgroup& cgroup, std::string_view file) {
   if (moves_tasks(file)) {
     for (const Cgroup* affected : {&cgroup, cgroup.parent}) {  // the task may come from the parent
       const auto found = counted_.find(affected);
-      if (found != counted_.end() && std::exchange(found->second.has_tasks, {})) place_again();
+      if (found != counted_.end() && std::exchange(found->second.has_tasks, {}))
+        schedule_placement();
     }
   }
   if (!file.empty()) return;
@@ -44,12 +45,12 @@ void CgroupBackend::changed(const Cgroup& cgroup, std::string_view file) {
   Counted& counted = counted_[&cgroup];
   if (counted.cgroup == nullptr) {
     counted.cgroup = &cgroup;
-    counted.tally = &context_.tallies[&cgroup];
+    counted.totals = &context_.totals[&cgroup];
     counted.arrival = ++arrivals_;
-    place_again();
+    schedule_placement();
   }
   if (const uint64_t inode = context_.cgroup_id(cgroup); inode != counted.inode) {
-    close(counted, Standing::out);
+    close(counted, State::absent);
     counted.inode = inode;
     enqueue(counted);
   }
@@ -58,17 +59,18 @@ void CgroupBackend::changed(const Cgroup& cgroup, std::string_view file) {
 void CgroupBackend::removed(const Cgroup& cgroup) {
   const auto found = counted_.find(&cgroup);
   if (found == counted_.end()) return;
-  close(found->second, Standing::out);
+  close(found->second, State::absent);
   counted_.erase(found);
-  place_again();
+  schedule_placement();
 }
 
-void CgroupBackend::follow_layout() {
+void CgroupBackend::apply_layout() {
   for (auto& [cgroup, counted] : counted_) {
     Faults& faults = context_.host.faults;
-    counted.software.close_except(context_.layout.sites(PmuKind::software), *counted.tally, faults);
-    counted.hardware.close_except(hardware_sites(counted), *counted.tally, faults);
-    pass_up(counted);
+    counted.software.close_except(context_.layout.sites(PmuKind::software), *counted.totals,
+                                  faults);
+    counted.hardware.close_except(hardware_sites(counted), *counted.totals, faults);
+    add_to_ancestors(counted);
     enqueue(counted);
   }
   std::set<Slot> slots;
@@ -76,11 +78,11 @@ void CgroupBackend::follow_layout() {
     slots.insert(site->slots.begin(), site->slots.end());
   }
   hardware_slots_.assign(slots.begin(), slots.end());
-  place_again();
+  schedule_placement();
 }
 
 void CgroupBackend::finish_opening() {
-  work_for(std::chrono::hours(1));
+  open_queued(std::chrono::hours(1));
 }
 
 void CgroupBackend::read() {
@@ -89,12 +91,12 @@ void CgroupBackend::read() {
     if (std::exchange(counted.has_tasks, {})) placement_stale_ = true;
   }
   retry_failed();
-  work_for(kOpeningSlice);
+  open_queued(kOpeningSlice);
   for (auto& [cgroup, counted] : counted_) {
     if (counted.lease.count() == 0) continue;
-    counted.software.read(*counted.tally, context_.host.faults);
-    counted.hardware.read(*counted.tally, context_.host.faults);
-    pass_up(counted);
+    counted.software.read(*counted.totals, context_.host.faults);
+    counted.hardware.read(*counted.totals, context_.host.faults);
+    add_to_ancestors(counted);
   }
 }
 
@@ -120,9 +122,9 @@ bool CgroupBackend::has_tasks(const Cgroup& cgroup) {
   return *known;
 }
 
-void CgroupBackend::place_again() {
+void CgroupBackend::schedule_placement() {
   placement_stale_ = !hardware_slots_.empty();
-  if (placement_stale_) work_timer_.arm({});
+  if (placement_stale_) open_timer_.arm({});
 }
 
 void CgroupBackend::place() {
@@ -132,8 +134,8 @@ void CgroupBackend::place() {
         Counted& counted = counted_.at(&cgroup);
         if (counted.placement == placement) return;
         if (counted.placement == Placement::own) {
-          counted.hardware.close_except({}, *counted.tally, context_.host.faults);
-          pass_up(counted);
+          counted.hardware.close_except({}, *counted.totals, context_.host.faults);
+          add_to_ancestors(counted);
         }
         counted.placement = placement;
         enqueue(counted);
@@ -144,73 +146,72 @@ void CgroupBackend::enqueue(Counted& counted) {
   failed_.erase(&counted);
   if (counted.inode == 0) return;  // on v1, until the perf_event hierarchy has it too
   pending_.insert(&counted);
-  work_timer_.arm({});
+  open_timer_.arm({});
 }
 
-void CgroupBackend::work_for(Clock::duration time) {
+void CgroupBackend::open_queued(Clock::duration time) {
   const auto deadline = Clock::now() + time;
   if (std::exchange(placement_stale_, false)) place();
   do {
-    Counted* waiter = room_made_ ? next_in_line() : nullptr;
+    Counted* waiter = descriptors_freed_ ? next_waiter() : nullptr;
     if (waiter != nullptr &&
         (pending_.empty() || rank_of(*waiter->cgroup) <= rank_of(*(*pending_.begin())->cgroup))) {
-      room_made_ = admit(*waiter, Claim::as_waiter);
-      if (room_made_) open(*waiter);
+      descriptors_freed_ = admit(*waiter, Evict::lower_ranks);
+      if (descriptors_freed_) open(*waiter);
     } else if (pending_.empty()) {
       return;
     } else {
       Counted& next = *pending_.extract(pending_.begin()).value();
-      if (admit(next, Claim::as_newcomer)) open(next);
+      if (admit(next, Evict::same_rank_too)) open(next);
     }
   } while (Clock::now() < deadline);
-  work_timer_.arm({});
+  open_timer_.arm({});
 }
 
 size_t CgroupBackend::waiting() const {
   size_t waiting = 0;
-  for (const FairQueue& share : shares_) waiting += share.waiting();
+  for (const FairQueue& queue : queues_) waiting += queue.waiting();
   return waiting;
 }
 
-CgroupBackend::Counted* CgroupBackend::next_in_line() {
-  for (const FairQueue& share : shares_) {
-    if (const Cgroup* next = share.next_in_line()) return &counted_.at(next);
+CgroupBackend::Counted* CgroupBackend::next_waiter() {
+  for (const FairQueue& queue : queues_) {
+    if (const Cgroup* next = queue.next_waiter()) return &counted_.at(next);
   }
   return nullptr;
 }
 
-CgroupBackend::Counted* CgroupBackend::to_displace_for(const Counted& counted, Claim claim) {
+CgroupBackend::Counted* CgroupBackend::victim_for(const Counted& counted, Evict evict) {
   const size_t own_rank = rank_of(*counted.cgroup);
-  const Cgroup* loser = nullptr;
-  for (size_t rank = shares_.size() - 1; rank > own_rank && loser == nullptr; --rank) {
-    loser = shares_.at(rank).first_to_yield();
+  const Cgroup* victim = nullptr;
+  for (size_t rank = queues_.size() - 1; rank > own_rank && victim == nullptr; --rank) {
+    victim = queues_.at(rank).victim();
   }
-  if (loser == nullptr && claim == Claim::as_newcomer) {
+  if (victim == nullptr && evict == Evict::same_rank_too) {
     // It may take several that have only software events to make room for one with all.
     const size_t needed = descriptors_for(counted);
     const size_t software = context_.layout.descriptors(PmuKind::software);
     const size_t least = software > 0 ? software : std::max<size_t>(needed, 1);
-    loser =
-        shares_.at(own_rank).to_displace_for(counted.cgroup->id, 1, (needed + least - 1) / least);
+    victim = queues_.at(own_rank).victim_for(counted.cgroup->id, 1, (needed + least - 1) / least);
   }
-  return loser == nullptr ? nullptr : &counted_.at(loser);
+  return victim == nullptr ? nullptr : &counted_.at(victim);
 }
 
-bool CgroupBackend::admit(Counted& counted, Claim claim) {
+bool CgroupBackend::admit(Counted& counted, Evict evict) {
   const size_t needed = descriptors_for(counted);
   const size_t budget = context_.host.settings.perf.max_descriptors;
   bool shortage_known = waiting() > 0;
-  FairQueue& share = shares_.at(rank_of(*counted.cgroup));
-  room_made_ |= needed < counted.lease.count();
+  FairQueue& queue = queues_.at(rank_of(*counted.cgroup));
+  descriptors_freed_ |= needed < counted.lease.count();
   descriptors_ -= std::exchange(counted.lease, {}).count();
-  share.set(*counted.cgroup, Standing::waits);
+  queue.set(*counted.cgroup, State::waiting);
   for (;;) {
     auto lease =
         descriptors_ + needed <= budget ? context_.host.descriptors.take(needed) : std::nullopt;
     if (lease) {
       counted.lease = std::move(*lease);
       descriptors_ += needed;
-      share.set(*counted.cgroup, needed > 0 ? Standing::holds : Standing::out);
+      queue.set(*counted.cgroup, needed > 0 ? State::holding : State::absent);
       return true;
     }
     if (!std::exchange(shortage_known, true)) {
@@ -219,16 +220,16 @@ bool CgroupBackend::admit(Counted& counted, Claim claim) {
           {0, "too few descriptors to count every cgroup; containers go first",
            "Raise --perf.max-descriptors and the limit on open files, or use --perf.backend=bpf"});
     }
-    Counted* loser = needed <= budget ? to_displace_for(counted, claim) : nullptr;
-    turn_away(loser != nullptr ? *loser : counted);
-    if (loser == nullptr) return false;
+    Counted* victim = needed <= budget ? victim_for(counted, evict) : nullptr;
+    suspend(victim != nullptr ? *victim : counted);
+    if (victim == nullptr) return false;
   }
 }
 
-void CgroupBackend::turn_away(Counted& counted) {
-  close(counted, Standing::waits);
-  counted.tally->set_counting(PmuKind::software, false);
-  counted.tally->set_counting(PmuKind::core, false);
+void CgroupBackend::suspend(Counted& counted) {
+  close(counted, State::waiting);
+  counted.totals->set_counting(PmuKind::software, false);
+  counted.totals->set_counting(PmuKind::core, false);
 }
 
 void CgroupBackend::open(Counted& counted) {
@@ -243,43 +244,43 @@ void CgroupBackend::open(Counted& counted) {
   if (complete && status.st_ino == counted.inode) {  // or else the path is already another's
     complete &=
         counted.software.open_missing(context_.layout.sites(PmuKind::software), context_.kernel,
-                                      directory.get(), *counted.tally, faults);
+                                      directory.get(), *counted.totals, faults);
     complete &= counted.hardware.open_missing(hardware_sites(counted), context_.kernel,
-                                              directory.get(), *counted.tally, faults);
+                                              directory.get(), *counted.totals, faults);
   }
-  counted.tally->set_counting(PmuKind::software, true);
-  counted.tally->set_counting(PmuKind::core, counted.placement != Placement::covered);
+  counted.totals->set_counting(PmuKind::software, true);
+  counted.totals->set_counting(PmuKind::core, counted.placement != Placement::covered);
   if (!complete) {
     failed_.insert(&counted);
     retry_timer_.arm(std::max<Clock::duration>(retry_pause_, kFirstRetry));
   }
 }
 
-void CgroupBackend::close(Counted& counted, Standing then) {
-  counted.software.close_except({}, *counted.tally, context_.host.faults);
+void CgroupBackend::close(Counted& counted, State new_state) {
+  counted.software.close_except({}, *counted.totals, context_.host.faults);
   if (!counted.hardware.empty()) {
-    counted.hardware.close_except({}, *counted.tally, context_.host.faults);
-    pass_up(counted);
+    counted.hardware.close_except({}, *counted.totals, context_.host.faults);
+    add_to_ancestors(counted);
   }
-  shares_.at(rank_of(*counted.cgroup)).set(*counted.cgroup, then);
+  queues_.at(rank_of(*counted.cgroup)).set(*counted.cgroup, new_state);
   pending_.erase(&counted);
   failed_.erase(&counted);
   if (counted.lease.count() == 0) return;
   descriptors_ -= std::exchange(counted.lease, {}).count();
-  room_made_ = true;
-  if (waiting() > 0) work_timer_.arm({});
+  descriptors_freed_ = true;
+  if (waiting() > 0) open_timer_.arm({});
 }
 
-void CgroupBackend::pass_up(Counted& counted) {
+void CgroupBackend::add_to_ancestors(Counted& counted) {
   if (counted.placement != Placement::own || hardware_slots_.empty()) return;
-  std::vector<Tally*> sums;
+  std::vector<EventTotals*> sums;
   for (const Cgroup* above = counted.cgroup->parent; above != nullptr && !above->is_root();
        above = above->parent) {
     if (const auto found = counted_.find(above); found != counted_.end()) {
-      sums.push_back(found->second.tally);
+      sums.push_back(found->second.totals);
     }
   }
-  counted.tally->pass_up(hardware_slots_, sums);
+  counted.totals->add_to_ancestors(hardware_slots_, sums);
 }
 
 void CgroupBackend::retry_failed() {

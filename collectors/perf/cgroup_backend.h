@@ -25,7 +25,7 @@ class CgroupBackend final : public PerfBackend {
 
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void removed(const Cgroup& cgroup) override;
-  void follow_layout() override;
+  void apply_layout() override;
   void finish_opening() override;
   void read() override;
   BackendStatus status() const override;
@@ -33,7 +33,7 @@ class CgroupBackend final : public PerfBackend {
  private:
   struct Counted {
     const Cgroup* cgroup = nullptr;
-    Tally* tally = nullptr;
+    EventTotals* totals = nullptr;
     uint64_t arrival = 0;
     uint64_t inode = 0;  // of its perf_event directory
     Placement placement = Placement::covered;
@@ -46,39 +46,39 @@ class CgroupBackend final : public PerfBackend {
     bool operator()(const Counted* a, const Counted* b) const;
   };
   using Queue = std::set<Counted*, ByRankAndArrival>;
-  using Standing = FairQueue::Standing;
+  using State = FairQueue::State;
   /// Only a newcomer may displace one of its own rank, or else they might take turns for ever.
-  enum class Claim { as_newcomer, as_waiter };
+  enum class Evict { same_rank_too, lower_ranks };
 
   const Sites& hardware_sites(const Counted& counted) const;
   size_t descriptors_for(const Counted& counted) const;
   bool has_tasks(const Cgroup& cgroup);
-  void place_again();
+  void schedule_placement();
   void place();
   void enqueue(Counted& counted);
-  void work_for(Clock::duration time);
+  void open_queued(Clock::duration time);
   size_t waiting() const;
-  Counted* next_in_line();
-  Counted* to_displace_for(const Counted& counted, Claim claim);
-  bool admit(Counted& counted, Claim claim);
-  void turn_away(Counted& counted);
+  Counted* next_waiter();
+  Counted* victim_for(const Counted& counted, Evict evict);
+  bool admit(Counted& counted, Evict evict);
+  void suspend(Counted& counted);
   void open(Counted& counted);
-  void close(Counted& counted, Standing then);
-  void pass_up(Counted& counted);
+  void close(Counted& counted, State new_state);
+  void add_to_ancestors(Counted& counted);
   void retry_failed();
 
   BackendContext context_;
   std::unordered_map<const Cgroup*, Counted> counted_;
-  std::array<FairQueue, 3> shares_;  // of the budget, by rank
+  std::array<FairQueue, 3> queues_;  // of the budget, by rank
   Queue pending_;                    // to be opened
   Queue failed_;                     // lack a site that could not be opened
   size_t descriptors_ = 0;
   uint64_t arrivals_ = 0;
   bool placement_stale_ = false;
-  bool room_made_ = false;
+  bool descriptors_freed_ = false;
   std::vector<Slot> hardware_slots_;
   Clock::duration retry_pause_{};
-  Timer work_timer_;
+  Timer open_timer_;
   Timer retry_timer_;
 };
 

@@ -32,8 +32,8 @@ struct CounterGroup {
 class OpenGroup {
  public:
   enum class Start {
-    together,  ///< all members at one instant
-    at_once,   ///< each as it opens: only so does Arm check that the leader fits with the rest
+    together,     ///< all members at one instant
+    immediately,  ///< each as it opens: only so does Arm check that the leader fits with the rest
   };
 
   /// `cgroup_fd` is -1 to count everything on the CPU.

@@ -20,7 +20,7 @@ Fd open_uevent_socket() {
   return socket;
 }
 
-bool has_died(OpenGroup& sentinel) {
+bool was_offline(OpenGroup& sentinel) {
   std::array<Count, 2> counts;
   return sentinel.read(counts) == 0 && (sentinel.broken_up() || counts[0].enabled == 0);
 }
@@ -28,13 +28,12 @@ bool has_died(OpenGroup& sentinel) {
 }  // namespace
 
 CpuWatch::CpuWatch(const CollectorContext& context, PerfKernel& kernel,
-                   std::function<void()> announced)
+                   std::function<void()> on_uevent)
     : context_(context),
       kernel_(kernel),
-      announced_(std::move(announced)),
+      on_uevent_(std::move(on_uevent)),
       uevents_(open_uevent_socket()) {
-  if (uevents_)
-    uevent_watch_.emplace(context.loop, uevents_.get(), [this] { read_announcements(); });
+  if (uevents_) uevent_watch_.emplace(context.loop, uevents_.get(), [this] { read_uevents(); });
 }
 
 std::set<int> CpuWatch::take_changes() {
@@ -45,19 +44,19 @@ std::set<int> CpuWatch::take_changes() {
   }
   for (auto& [cpu, sentinel] : online_) {
     if (!std::binary_search(online->begin(), online->end(), cpu) ||
-        (sentinel.group && has_died(*sentinel.group))) {
+        (sentinel.group && was_offline(*sentinel.group))) {
       changed_.insert(cpu);
     }
   }
   for (const int cpu : changed_) online_.erase(cpu);
   for (const int cpu : *online) {
     if (!online_.contains(cpu)) changed_.insert(cpu);
-    if (Sentinel& sentinel = online_[cpu]; !sentinel.group) post_sentinel(cpu, sentinel);
+    if (Sentinel& sentinel = online_[cpu]; !sentinel.group) open_sentinel(cpu, sentinel);
   }
   return std::exchange(changed_, {});
 }
 
-void CpuWatch::post_sentinel(int cpu, Sentinel& sentinel) {
+void CpuWatch::open_sentinel(int cpu, Sentinel& sentinel) {
   const CounterGroup::Member dummy{
       "dummy", {"software", PmuKind::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}};
   auto lease = context_.descriptors.take(2);
@@ -66,7 +65,7 @@ void CpuWatch::post_sentinel(int cpu, Sentinel& sentinel) {
   if (opened) sentinel = {std::move(*opened), std::move(*lease)};
 }
 
-void CpuWatch::read_announcements() {
+void CpuWatch::read_uevents() {
   constexpr std::string_view kCpuDevice = "/devices/system/cpu/cpu";
   std::array<char, 256> message{};  // only the first string matters: "online@DEVICE"
   while (::recv(uevents_.get(), message.data(), message.size() - 1, 0) > 0) {
@@ -76,7 +75,7 @@ void CpuWatch::read_announcements() {
       changed_.insert(static_cast<int>(*cpu));
     }
   }
-  if (!changed_.empty()) announced_();
+  if (!changed_.empty()) on_uevent_();
 }
 
 }  // namespace cgmeter

@@ -18,7 +18,7 @@ class CpuWatch {
  public:
   /// `announced` is called when the kernel announces a change, so that counting resumes without
   /// waiting for a scrape.
-  CpuWatch(const CollectorContext& context, PerfKernel& kernel, std::function<void()> announced);
+  CpuWatch(const CollectorContext& context, PerfKernel& kernel, std::function<void()> on_uevent);
 
   /// The CPUs that came, went or did both since the last call. At first that is all of them.
   std::set<int> take_changes();
@@ -29,12 +29,12 @@ class CpuWatch {
     DescriptorPool::Lease lease;
   };
 
-  void read_announcements();
-  void post_sentinel(int cpu, Sentinel& sentinel);
+  void read_uevents();
+  void open_sentinel(int cpu, Sentinel& sentinel);
 
   CollectorContext context_;
   PerfKernel& kernel_;
-  std::function<void()> announced_;
+  std::function<void()> on_uevent_;
   std::map<int, Sentinel> online_;
   std::set<int> changed_;
   Fd uevents_;

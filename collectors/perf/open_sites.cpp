@@ -5,17 +5,17 @@
 
 namespace cgmeter {
 
-void OpenSites::close_except(const Sites& wanted, Tally& tally, Faults& faults) {
+void OpenSites::close_except(const Sites& wanted, EventTotals& totals, Faults& faults) {
   if (open_.empty()) return;
   const std::unordered_set<std::shared_ptr<const Site>> kept(wanted.begin(), wanted.end());
   for (Entry& entry : open_) {
-    if (!kept.contains(entry.site)) read(entry, tally, faults);
+    if (!kept.contains(entry.site)) read(entry, totals, faults);
   }
   std::erase_if(open_, [&](const Entry& entry) { return !kept.contains(entry.site); });
 }
 
-bool OpenSites::open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup_fd, Tally& tally,
-                             Faults& faults) {
+bool OpenSites::open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup_fd,
+                             EventTotals& totals, Faults& faults) {
   if (open_.size() == wanted.size()) return true;
   std::unordered_set<const Site*> already;
   for (const Entry& entry : open_) already.insert(entry.site.get());
@@ -26,21 +26,21 @@ bool OpenSites::open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup
     auto opened = OpenGroup::open(kernel, site->group, cgroup_fd, site->cpu);
     if (opened) {
       open_.push_back({site, std::move(*opened)});
-      for (const Slot slot : site->slots) tally.add(slot, {});
+      for (const Slot slot : site->slots) totals.add(slot, {});
       continue;
     }
     complete = false;
-    const bool cgroup_is_going = cgroup_fd >= 0 && opened.error().code == ENOENT;
-    if (!cgroup_is_going) faults.report(Fault::perf_open, opened.error());
+    const bool being_removed = cgroup_fd >= 0 && opened.error().code == ENOENT;
+    if (!being_removed) faults.report(Fault::perf_open, opened.error());
   }
   return complete;
 }
 
-void OpenSites::read(Tally& tally, Faults& faults) {
-  for (Entry& entry : open_) read(entry, tally, faults);
+void OpenSites::read(EventTotals& totals, Faults& faults) {
+  for (Entry& entry : open_) read(entry, totals, faults);
 }
 
-void OpenSites::read(Entry& entry, Tally& tally, Faults& faults) {
+void OpenSites::read(Entry& entry, EventTotals& totals, Faults& faults) {
   thread_local std::array<Count, kMaxEvents> differences;  // not cleared for each of many reads
   const Site& site = *entry.site;
   if (const int error = entry.group.read(differences)) {
@@ -48,7 +48,7 @@ void OpenSites::read(Entry& entry, Tally& tally, Faults& faults) {
                                                                     site.group.title(), site.cpu)));
     return;
   }
-  for (size_t i = 0; i < site.slots.size(); ++i) tally.add(site.slots[i], differences.at(i));
+  for (size_t i = 0; i < site.slots.size(); ++i) totals.add(site.slots[i], differences.at(i));
 }
 
 }  // namespace cgmeter

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/faults.h"
-#include "collectors/perf/tally.h"
+#include "collectors/perf/event_totals.h"
 
 namespace cgmeter {
 
@@ -9,14 +9,14 @@ namespace cgmeter {
 class OpenSites {
  public:
   /// Takes a last reading of the groups whose sites are not `wanted`, and closes them.
-  void close_except(const Sites& wanted, Tally& tally, Faults& faults);
+  void close_except(const Sites& wanted, EventTotals& totals, Faults& faults);
 
   /// Opens the sites that are not open yet; follows close_except() with the same sites. A failure
   /// on one CPU costs only that CPU. Returns false if one is worth another try.
-  bool open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup_fd, Tally& tally,
+  bool open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup_fd, EventTotals& totals,
                     Faults& faults);
 
-  void read(Tally& tally, Faults& faults);
+  void read(EventTotals& totals, Faults& faults);
   bool empty() const { return open_.empty(); }
 
  private:
@@ -25,7 +25,7 @@ class OpenSites {
     OpenGroup group;
   };
 
-  static void read(Entry& entry, Tally& tally, Faults& faults);
+  static void read(Entry& entry, EventTotals& totals, Faults& faults);
 
   std::vector<Entry> open_;
 };

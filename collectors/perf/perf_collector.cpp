@@ -31,18 +31,18 @@ PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest&
     update_catalog();
     return;
   }
-  cpu_watch_.emplace(context, *kernel_, [this] { follow_cpus(); });
+  cpu_watch_.emplace(context, *kernel_, [this] { check_cpus(); });
   cpu_watch_->take_changes();
   layout_.update(plan_, topology_, context.settings.perf.aggregate, {});
   choose_backend();
-  backend_->follow_layout();
+  backend_->apply_layout();
   open_uncore();
   update_catalog();
 }
 
 void PerfCollector::choose_backend() {
   constexpr size_t kCgroupsToFit = 500;
-  const BackendContext context{context_, *kernel_, layout_, tallies_};
+  const BackendContext context{context_, *kernel_, layout_, totals_};
   const BackendChoice choice = context_.settings.perf.backend;
   const size_t needed = kCgroupsToFit * layout_.descriptors_per_container();
   const size_t budget = descriptor_budget(context_);
@@ -101,19 +101,19 @@ void PerfCollector::removed(const Cgroup& cgroup) {
 
 void PerfCollector::forget(const Cgroup& cgroup) {
   if (backend_) backend_->forget(cgroup);
-  tallies_.erase(&cgroup);
+  totals_.erase(&cgroup);
 }
 
 void PerfCollector::collect(const Scrape& scrape) {
   if (backend_) {
-    follow_cpus();
+    check_cpus();
     backend_->read();
     open_uncore();
-    uncore_.read(tallies_[&context_.tree.root()], context_.faults);
+    uncore_.read(totals_[&context_.tree.root()], context_.faults);
   }
   auto counts = std::make_shared<EventCounts>(EventCounts{Clock::now(), catalog_});
-  for (auto& [cgroup, tally] : tallies_)
-    counts->rows[cgroup->instance].cells = tally.scale(layout_.series());
+  for (auto& [cgroup, totals] : totals_)
+    counts->rows[cgroup->instance].cells = totals.scale(layout_.series());
   for (const CgroupSamples& samples : scrape.cgroups) {
     counts->rows[samples.cgroup.instance].in_perf_hierarchy =
         context_.files.has(samples.cgroup, Controller::perf_event);
@@ -137,7 +137,7 @@ PerfStatus PerfCollector::status() const {
 }
 
 std::optional<Error> PerfCollector::try_bpf() const {
-  Tallies unused;
+  TotalsByCgroup unused;
   const auto backend = BpfBackend::create({context_, system_perf_kernel(), layout_, unused});
   return backend ? std::nullopt : std::optional(backend.error());
 }
@@ -155,7 +155,7 @@ void PerfCollector::update_catalog() {
   catalog_ = std::make_shared<const EventCatalog>(std::move(catalog));
 }
 
-void PerfCollector::follow_cpus() {
+void PerfCollector::check_cpus() {
   restarted_cpus_.merge(cpu_watch_->take_changes());
   if (restarted_cpus_.empty()) return;
   auto topology = Topology::read(context_.settings.paths.sysfs);
@@ -171,14 +171,14 @@ void PerfCollector::follow_cpus() {
 void PerfCollector::lay_out() {
   layout_.update(plan_, topology_, context_.settings.perf.aggregate,
                  std::exchange(restarted_cpus_, {}));
-  backend_->follow_layout();
+  backend_->apply_layout();
   open_uncore();
   update_catalog();
 }
 
 void PerfCollector::open_uncore() {
   const Sites& sites = layout_.sites(PmuKind::uncore);
-  Tally& machine = tallies_[&context_.tree.root()];
+  EventTotals& machine = totals_[&context_.tree.root()];
   uncore_.close_except(sites, machine, context_.faults);
   uncore_lease_ = {};
   auto lease = context_.descriptors.take(layout_.descriptors(PmuKind::uncore));

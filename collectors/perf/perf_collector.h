@@ -61,7 +61,7 @@ class PerfCollector final : public Collector {
  private:
   /// Sets backend_ and backend_reason_ according to --perf.backend.
   void choose_backend();
-  void follow_cpus();
+  void check_cpus();
   void lay_out();
   void open_uncore();
   void update_catalog();
@@ -71,7 +71,7 @@ class PerfCollector final : public Collector {
   Topology topology_;
   PerfPlan plan_;
   Layout layout_;
-  Tallies tallies_;
+  TotalsByCgroup totals_;
   std::optional<CpuWatch> cpu_watch_;
   std::set<int> restarted_cpus_;  // that the layout doesn't reflect yet
   std::unique_ptr<PerfBackend> backend_;

@@ -11,7 +11,7 @@ struct Placer {
   std::unordered_set<const Cgroup*> above_selected;
   std::unordered_set<const Cgroup*> above_container;
 
-  void survey(const Cgroup& cgroup) {
+  void mark(const Cgroup& cgroup) {
     const auto mark_ancestors = [&](std::unordered_set<const Cgroup*>& marked) {
       const Cgroup* above = cgroup.parent;
       while (above != nullptr && marked.insert(above).second) above = above->parent;
@@ -48,7 +48,7 @@ struct Placer {
 void place_hardware_events(const Cgroup& root, const std::function<bool(const Cgroup&)>& has_tasks,
                            const std::function<void(const Cgroup&, Placement)>& place) {
   Placer placer{has_tasks, place, {}, {}};
-  for_each_cgroup(root, [&](const Cgroup& cgroup) { placer.survey(cgroup); });
+  for_each_cgroup(root, [&](const Cgroup& cgroup) { placer.mark(cgroup); });
   placer.descend(root, false);
 }
 

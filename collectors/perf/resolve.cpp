@@ -88,7 +88,7 @@ std::optional<Encoding> generic_or_raw(const std::string& symbol) {
   return std::nullopt;
 }
 
-[[noreturn]] void refuse_unknown(const std::string& symbol, const Topology& topology) {
+[[noreturn]] void throw_unknown(const std::string& symbol, const Topology& topology) {
   std::vector<std::string> known;
   for (const GenericEvent& event : generic_events()) known.push_back(event.name);
   for (const Pmu& pmu : topology.pmus) {
@@ -111,7 +111,7 @@ std::vector<Encoding> resolve_symbol(const EventSpec& event, const Topology& top
   for (const Pmu& pmu : topology.pmus) all.push_back(&pmu);
   if (auto found = from_sysfs(event.symbol, all); !found.empty()) return found;
   if (event.uncore) return {};  // libpfm knows uncore events only where their PMU is
-  refuse_unknown(event.symbol, topology);
+  throw_unknown(event.symbol, topology);
 }
 
 std::vector<Encoding> resolve_on_pmu(const EventSpec& event, const Topology& topology) {
@@ -121,7 +121,7 @@ std::vector<Encoding> resolve_on_pmu(const EventSpec& event, const Topology& top
   if (!event.symbol.empty()) {
     if (auto found = from_sysfs(event.symbol, pmus); !found.empty()) return found;
     if (const auto vendor = encode_vendor_event(event.symbol)) return assign_to_each(*vendor, pmus);
-    refuse_unknown(event.symbol, topology);
+    throw_unknown(event.symbol, topology);
   }
   const EventSpec::Term& first = event.terms.front();
   if (event.terms.size() == 1 && !first.value && pmus.front()->kind == PmuKind::core) {

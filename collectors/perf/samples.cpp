@@ -65,10 +65,10 @@ std::shared_ptr<const EventCounts> CountHistory::baseline(Clock::time_point now,
 }
 
 void CountHistory::offer(std::shared_ptr<const EventCounts> counts, Clock::duration window) {
-  constexpr size_t kAffordableCells = (size_t{8} << 20) / sizeof(EventCounts::Cell);
+  constexpr size_t kMaxCells = (size_t{8} << 20) / sizeof(EventCounts::Cell);
   size_t cells = 1;
   for (const auto& [instance, row] : counts->rows) cells += row.cells.size();
-  const auto per_window = static_cast<int>(std::clamp<size_t>(kAffordableCells / cells, 2, 10));
+  const auto per_window = static_cast<int>(std::clamp<size_t>(kMaxCells / cells, 2, 10));
   if (counts->time - kept_.back()->time >= window / per_window) kept_.push_back(std::move(counts));
 }
 

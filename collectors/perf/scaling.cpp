@@ -22,9 +22,10 @@ Count Scaler::scale(const Count& interval) {
   // A short gap is the kernel's rotation. A long one is starvation, and none of it is billed.
   const uint64_t gap = std::exchange(unmeasured_, 0);
   const uint64_t enabled = std::max(interval.enabled, interval.running);
-  const uint64_t billed = saturate(std::min(Wide{enabled} + (gap <= kLongestCarry ? gap : 0),
-                                            Wide{interval.running} * kLargestFactor));
-  const Wide estimate = (Wide{interval.value} * billed + interval.running / 2) / interval.running;
+  const uint64_t scaled_to = saturate(std::min(Wide{enabled} + (gap <= kLongestCarry ? gap : 0),
+                                               Wide{interval.running} * kLargestFactor));
+  const Wide estimate =
+      (Wide{interval.value} * scaled_to + interval.running / 2) / interval.running;
   return {saturate(estimate), enabled, interval.running};
 }
 

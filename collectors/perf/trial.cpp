@@ -15,7 +15,7 @@ Result<OpenGroup> Trial::open(const CounterGroup& group, OpenGroup::Start start)
 }
 
 int Trial::open_error(const CounterGroup& group) {
-  const auto opened = open(group, OpenGroup::Start::at_once);
+  const auto opened = open(group, OpenGroup::Start::immediately);
   const int error = opened ? 0 : opened.error().code;
   if (is_shortage(error)) throw Failure(opened.error());
   return error == EAGAIN || error == EBUSY ? 0 : error;

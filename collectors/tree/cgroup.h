@@ -30,7 +30,7 @@ struct Cgroup {
   CgroupRole role;
   std::optional<std::chrono::system_clock::time_point> created;  ///< to the second
   bool found_at_start = false;                                   ///< it is older than this process
-  bool gone = false;  ///< it was removed, and has neither parent nor children
+  bool removed = false;  ///< it was removed, and has neither parent nor children
 
   const Cgroup* parent = nullptr;
   std::map<std::string, std::unique_ptr<const Cgroup>, std::less<>> children;

@@ -11,17 +11,17 @@ bool FairQueue::ByHeld::operator()(const Node* a, const Node* b) const {
   return std::tuple(a->subtree.held, a->arrival) < std::tuple(b->subtree.held, b->arrival);
 }
 
-void FairQueue::set(const Cgroup& cgroup, Standing standing, size_t weight) {
-  const Claim claim{standing == Standing::holds ? weight : 0, standing == Standing::waits ? 1U : 0};
+void FairQueue::set(const Cgroup& cgroup, State state, size_t weight) {
+  const Usage usage{state == State::holding ? weight : 0, state == State::waiting ? 1U : 0};
   set_below(root_, std::string_view(cgroup.id).substr(1),
-            standing == Standing::out ? nullptr : &cgroup, claim);
+            state == State::absent ? nullptr : &cgroup, usage);
 }
 
-FairQueue::Claim FairQueue::set_below(Node& node, std::string_view path, const Cgroup* cgroup,
-                                      Claim claim) {
-  Claim before;
+FairQueue::Usage FairQueue::set_below(Node& node, std::string_view path, const Cgroup* cgroup,
+                                      Usage usage) {
+  Usage before;
   if (path.empty()) {
-    before = std::exchange(node.own, claim);
+    before = std::exchange(node.own, usage);
     node.cgroup = cgroup;
   } else {
     const auto [name, rest] = split_once(path, '/');
@@ -34,39 +34,39 @@ FairQueue::Claim FairQueue::set_below(Node& node, std::string_view path, const C
     Node& child = *entry->second;
     node.holding_children.erase(&child);  // its place in the order is about to change
     node.waiting_children.erase(&child);
-    before = set_below(child, rest, cgroup, claim);
+    before = set_below(child, rest, cgroup, usage);
     if (child.subtree.held > 0) node.holding_children.insert(&child);
     if (child.subtree.waiting > 0) node.waiting_children.insert(&child);
     if (child.subtree.held + child.subtree.waiting == 0) node.children.erase(entry);
   }
-  node.subtree = {node.subtree.held - before.held + claim.held,
-                  node.subtree.waiting - before.waiting + claim.waiting};
+  node.subtree = {node.subtree.held - before.held + usage.held,
+                  node.subtree.waiting - before.waiting + usage.waiting};
   return before;
 }
 
-const Cgroup* FairQueue::next_in_line() const {
+const Cgroup* FairQueue::next_waiter() const {
   if (waiting() == 0) return nullptr;
   const Node* node = &root_;
   while (node->own.waiting == 0) node = *node->waiting_children.begin();
   return node->cgroup;
 }
 
-const Cgroup* FairQueue::first_to_yield(const Node& top) {
+const Cgroup* FairQueue::victim(const Node& top) {
   const Node* node = &top;
   while (!node->holding_children.empty()) node = *node->holding_children.rbegin();
   return node->own.held > 0 ? node->cgroup : nullptr;
 }
 
-const Cgroup* FairQueue::to_displace_for(std::string_view newcomer, size_t weight,
-                                         size_t lacking) const {
+const Cgroup* FairQueue::victim_for(std::string_view newcomer, size_t weight,
+                                    size_t shortage) const {
   std::string_view path = newcomer.substr(1);
   for (const Node* node = &root_; node != nullptr && !node->holding_children.empty();) {
     const auto [name, rest] = split_once(path, '/');
     const auto entry = node->children.find(name);
     const Node* own = entry == node->children.end() ? nullptr : entry->second.get();
     const Node& largest = **node->holding_children.rbegin();
-    if (largest.subtree.held >= (own == nullptr ? 0 : own->subtree.held) + weight + lacking) {
-      return first_to_yield(largest);
+    if (largest.subtree.held >= (own == nullptr ? 0 : own->subtree.held) + weight + shortage) {
+      return victim(largest);
     }
     node = own;
     path = rest;

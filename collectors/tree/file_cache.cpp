@@ -7,7 +7,7 @@ namespace cgmeter {
 namespace {
 
 template <typename Entry>
-Entry* find_remembered(std::vector<Entry>& entries, uint16_t name, uint8_t hierarchy) {
+Entry* find_cached(std::vector<Entry>& entries, uint16_t name, uint8_t hierarchy) {
   for (Entry& entry : entries) {
     if (entry.name == name && entry.hierarchy == hierarchy) return &entry;
   }
@@ -20,7 +20,7 @@ bool is_missing(int error) {
 }
 
 /// These change all the time, and no other file changes with them.
-bool is_traffic(std::string_view file) {
+bool leaves_cache_valid(std::string_view file) {
   return moves_tasks(file) || file == "cgroup.event_control" ||
          file.find(".events") != std::string_view::npos;
 }
@@ -30,11 +30,11 @@ bool is_traffic(std::string_view file) {
 CgroupFileCache::CgroupFileCache(const Mounts& mounts, DescriptorPool& pool, size_t kept_files,
                                  Faults& faults)
     : mounts_(mounts), pool_(pool), faults_(faults), max_kept_(kept_files), buffer_(8192) {
-  pool_.set_cache([this] { close_kept_files(); });
+  pool_.set_cache_flush([this] { close_kept_files(); });
 }
 
 CgroupFileCache::~CgroupFileCache() {
-  pool_.set_cache({});
+  pool_.set_cache_flush({});
 }
 
 bool CgroupFileCache::has(const Cgroup& cgroup, Controller controller) const {
@@ -45,11 +45,11 @@ CgroupFileCache::Text CgroupFileCache::statistic(const Cgroup& cgroup, Controlle
                                                  std::string_view file) {
   const auto hierarchy = locate(cgroup, controller);
   if (!hierarchy) return std::nullopt;
-  if (!announces_changes(cgroup, *hierarchy)) return once(cgroup, controller, file);
+  if (!is_watched(cgroup, *hierarchy)) return once(cgroup, controller, file);
 
-  std::vector<File>& files = remembered_[&cgroup].files;
+  std::vector<File>& files = cache_[&cgroup].files;
   const uint16_t name = intern(file);
-  if (File* known = find_remembered(files, name, *hierarchy)) {
+  if (File* known = find_cached(files, name, *hierarchy)) {
     if (!known->fd) return std::nullopt;
     if (const auto text = read_kept(known->fd.get())) return *text;
     files.erase(files.begin() + (known - files.data()));  // and try it afresh
@@ -76,14 +76,14 @@ CgroupFileCache::Text CgroupFileCache::setting(const Cgroup& cgroup, Controller 
                                                std::string_view file) {
   const auto hierarchy = locate(cgroup, controller);
   if (!hierarchy) return std::nullopt;
-  if (!announces_changes(cgroup, *hierarchy)) return once(cgroup, controller, file);
+  if (!is_watched(cgroup, *hierarchy)) return once(cgroup, controller, file);
 
-  std::vector<Setting>& settings = remembered_[&cgroup].settings;
+  std::vector<Setting>& settings = cache_[&cgroup].settings;
   const uint16_t name = intern(file);
-  if (const Setting* known = find_remembered(settings, name, *hierarchy)) {
+  if (const Setting* known = find_cached(settings, name, *hierarchy)) {
     return known->text ? Text(*known->text) : Text();
   }
-  if (const int error = read_afresh(cgroup, *hierarchy, file)) {
+  if (const int error = read_uncached(cgroup, *hierarchy, file)) {
     if (is_missing(error)) settings.push_back({name, *hierarchy, std::nullopt});
     return absent_or_failed(cgroup, file, error);
   }
@@ -95,26 +95,26 @@ CgroupFileCache::Text CgroupFileCache::once(const Cgroup& cgroup, Controller con
                                             std::string_view file) {
   const auto hierarchy = locate(cgroup, controller);
   if (!hierarchy) return std::nullopt;
-  const int error = read_afresh(cgroup, *hierarchy, file);
+  const int error = read_uncached(cgroup, *hierarchy, file);
   return error == 0 ? Text(text_) : absent_or_failed(cgroup, file, error);
 }
 
 void CgroupFileCache::changed(const Cgroup& cgroup, std::string_view file) {
-  if (is_traffic(file)) return;
+  if (leaves_cache_valid(file)) return;
   // One write can change other files: cpu.idle changes cpu.weight, cgroup.pressure adds files.
-  forget(cgroup);
+  invalidate(cgroup);
   if (file == "cgroup.subtree_control") {
-    for (const auto& [name, child] : cgroup.children) forget(*child);
+    for (const auto& [name, child] : cgroup.children) invalidate(*child);
   }
 }
 
 std::optional<uint8_t> CgroupFileCache::locate(const Cgroup& cgroup, Controller controller) const {
   const auto index = mounts_.index_of(controller);
-  if (cgroup.gone || !index || cgroup.directories.at(*index).inode == 0) return std::nullopt;
+  if (cgroup.removed || !index || cgroup.directories.at(*index).inode == 0) return std::nullopt;
   return static_cast<uint8_t>(*index);
 }
 
-bool CgroupFileCache::announces_changes(const Cgroup& cgroup, size_t hierarchy) const {
+bool CgroupFileCache::is_watched(const Cgroup& cgroup, size_t hierarchy) const {
   const auto watched = [&](const Cgroup* which) {
     return which == nullptr || which->directories.at(hierarchy).watch >= 0;
   };
@@ -132,7 +132,7 @@ Fd CgroupFileCache::open(const Cgroup& cgroup, size_t hierarchy, std::string_vie
   return open_at(mounts_.hierarchies()[hierarchy].root.get(), path_.c_str());
 }
 
-int CgroupFileCache::read_afresh(const Cgroup& cgroup, size_t hierarchy, std::string_view file) {
+int CgroupFileCache::read_uncached(const Cgroup& cgroup, size_t hierarchy, std::string_view file) {
   const Fd fd = open(cgroup, hierarchy, file);
   return fd ? read_all(fd.get(), text_) : errno;
 }
@@ -166,16 +166,16 @@ CgroupFileCache::Text CgroupFileCache::absent_or_failed(const Cgroup& cgroup, st
                                                                     " of " + cgroup.id));
 }
 
-void CgroupFileCache::forget(const Cgroup& cgroup) {
-  const auto found = remembered_.find(&cgroup);
-  if (found == remembered_.end()) return;
+void CgroupFileCache::invalidate(const Cgroup& cgroup) {
+  const auto found = cache_.find(&cgroup);
+  if (found == cache_.end()) return;
   for (const File& file : found->second.files) kept_ -= file.lease.count();
-  remembered_.erase(found);
+  cache_.erase(found);
 }
 
 void CgroupFileCache::close_kept_files() {
   if (kept_ == 0) return;
-  for (auto& [cgroup, remembered] : remembered_) remembered.files.clear();
+  for (auto& [cgroup, cached] : cache_) cached.files.clear();
   kept_ = 0;
 }
 

@@ -38,7 +38,7 @@ class CgroupFileCache final : public CgroupObserver {
   size_t kept_files() const { return kept_; }
 
   void changed(const Cgroup& cgroup, std::string_view file) override;
-  void removed(const Cgroup& cgroup) override { forget(cgroup); }
+  void removed(const Cgroup& cgroup) override { invalidate(cgroup); }
 
  private:
   /// What is remembered of one file: its absence, a setting's text, or an open descriptor.
@@ -53,7 +53,7 @@ class CgroupFileCache final : public CgroupObserver {
     uint8_t hierarchy = 0;
     std::optional<std::string> text;
   };
-  struct Remembered {
+  struct Cached {
     std::vector<File> files;
     std::vector<Setting> settings;
   };
@@ -61,15 +61,15 @@ class CgroupFileCache final : public CgroupObserver {
   /// The index of the hierarchy, if it has the cgroup.
   std::optional<uint8_t> locate(const Cgroup& cgroup, Controller controller) const;
   /// Whether every change in the directory is announced, so that it is safe to remember.
-  bool announces_changes(const Cgroup& cgroup, size_t hierarchy) const;
+  bool is_watched(const Cgroup& cgroup, size_t hierarchy) const;
   uint16_t intern(std::string_view file);
   Fd open(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
   /// Into text_. Returns 0 or an errno.
-  int read_afresh(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
+  int read_uncached(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
   /// On failure errno says why.
   std::optional<std::string_view> read_kept(int fd);
   Text absent_or_failed(const Cgroup& cgroup, std::string_view file, int error);
-  void forget(const Cgroup& cgroup);
+  void invalidate(const Cgroup& cgroup);
   void close_kept_files();
 
   const Mounts& mounts_;
@@ -77,7 +77,7 @@ class CgroupFileCache final : public CgroupObserver {
   Faults& faults_;
   size_t max_kept_;
   size_t kept_ = 0;
-  std::unordered_map<const Cgroup*, Remembered> remembered_;
+  std::unordered_map<const Cgroup*, Cached> cache_;
   std::map<std::string, uint16_t, std::less<>> names_;
   std::string path_;
   std::string text_;

@@ -35,7 +35,7 @@ std::vector<const Cgroup*> Inventory::begin_reading() {
   refresh_names();
   std::vector<const Cgroup*> cgroups;
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
-    if (cgroup.selected && (every_instance_ || !naming_.is_held(cgroup)))
+    if (cgroup.selected && (every_instance_ || !naming_.awaits_name(cgroup)))
       cgroups.push_back(&cgroup);
   });
   for (const Cgroup* cgroup : lingering_.list()) {
@@ -76,7 +76,7 @@ void Inventory::refresh_names() {
   naming_.refresh(tree_.root());
   if (!wanted_) return;
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
-    if (cgroup.selected && !naming_.is_held(cgroup))
+    if (cgroup.selected && !naming_.awaits_name(cgroup))
       set_selected(cgroup, wanted_(*cgroup.identity));
   });
 }

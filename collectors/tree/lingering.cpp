@@ -9,7 +9,7 @@ void Lingering::add(Owner cgroup) {
   if (!cgroup->selected) return on_evicted_(std::move(cgroup));
   entries_.push_back({std::move(cgroup), Clock::now() + linger_});
   by_id_[entries_.back().cgroup->id] = std::prev(entries_.end());
-  shares_.set(*entries_.back().cgroup, FairQueue::Standing::holds);
+  fair_queue_.set(*entries_.back().cgroup, FairQueue::State::holding);
   expire();
 }
 
@@ -18,7 +18,7 @@ void Lingering::evict(std::string_view id) {
   if (found == by_id_.end()) return;
   const auto entry = found->second;
   by_id_.erase(found);
-  shares_.set(*entry->cgroup, FairQueue::Standing::out);
+  fair_queue_.set(*entry->cgroup, FairQueue::State::absent);
   on_evicted_(std::move(entry->cgroup));
   entries_.erase(entry);
 }
@@ -34,7 +34,7 @@ std::vector<const Cgroup*> Lingering::list() {
 void Lingering::expire() {
   const auto now = Clock::now();
   while (!entries_.empty() && entries_.front().until <= now) evict(entries_.front().cgroup->id);
-  while (entries_.size() > kCapacity) evict(shares_.first_to_yield()->id);
+  while (entries_.size() > kCapacity) evict(fair_queue_.victim()->id);
   // A scrape expires them on time. The timer only frees memory, so it may be late and seldom.
   if (!entries_.empty()) timer_.arm(entries_.front().until - now + std::chrono::seconds(1));
 }

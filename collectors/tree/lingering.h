@@ -40,7 +40,7 @@ class Lingering {
   std::function<void(Owner)> on_evicted_;
   std::list<Entry> entries_;
   std::unordered_map<std::string_view, std::list<Entry>::iterator> by_id_;
-  FairQueue shares_{FairQueue::Yields::oldest};
+  FairQueue fair_queue_{FairQueue::EvictFirst::oldest};
   Timer timer_;
 };
 

@@ -21,12 +21,12 @@ bool needs_name(const Cgroup& cgroup) {
 
 Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults)
     : resolver_(settings.paths, settings.runtime, mounts, faults),
-      retry_timer_(loop, [this] { retry_held(); }) {}
+      retry_timer_(loop, [this] { retry_unnamed(); }) {}
 
 void Naming::added(const Cgroup& cgroup) {
   look_up(cgroup);
   if (needs_name(cgroup) && !cgroup.container && !cgroup.found_at_start) {
-    held_until_[&cgroup] = Clock::now() + ContainerResolver::kStartingTime;
+    name_deadlines_[&cgroup] = Clock::now() + ContainerResolver::kStartingTime;
     retry_timer_.arm(kNameRetryPause);
   }
 }
@@ -37,7 +37,7 @@ void Naming::changed(const Cgroup& cgroup, std::string_view file) {
 
 void Naming::removed(const Cgroup& cgroup) {
   if (!cgroup.container) look_up(cgroup);
-  held_until_.erase(&cgroup);
+  name_deadlines_.erase(&cgroup);
   if (cgroup.role.kind != CgroupRole::plain) resolver_.forget(cgroup.id);
 }
 
@@ -51,17 +51,17 @@ void Naming::look_up(const Cgroup& cgroup) {
   auto container = resolver_.find(cgroup.id, cgroup.role);
   if (container == cgroup.container) return;
   CgroupTree::set_container(cgroup, std::move(container));
-  held_until_.erase(&cgroup);
+  name_deadlines_.erase(&cgroup);
 }
 
-void Naming::retry_held() {
+void Naming::retry_unnamed() {
   const auto began = Clock::now();
-  std::erase_if(held_until_, [&](const auto& held) { return held.second <= began; });
+  std::erase_if(name_deadlines_, [&](const auto& entry) { return entry.second <= began; });
   std::vector<const Cgroup*> waiting;
-  waiting.reserve(held_until_.size());
-  for (const auto& [cgroup, deadline] : held_until_) waiting.push_back(cgroup);
+  waiting.reserve(name_deadlines_.size());
+  for (const auto& [cgroup, deadline] : name_deadlines_) waiting.push_back(cgroup);
   for (const Cgroup* cgroup : waiting) look_up(*cgroup);
-  if (held_until_.empty()) return;
+  if (name_deadlines_.empty()) return;
   retry_timer_.arm(std::max<Clock::duration>(kNameRetryPause, 10 * (Clock::now() - began)));
 }
 

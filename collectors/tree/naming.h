@@ -21,15 +21,15 @@ class Naming final : public CgroupObserver {
 
   /// Before a scrape: takes in renames, health and state that came late.
   void refresh(const Cgroup& root);
-  bool is_held(const Cgroup& cgroup) const { return held_until_.contains(&cgroup); }
+  bool awaits_name(const Cgroup& cgroup) const { return name_deadlines_.contains(&cgroup); }
   const ContainerResolver& resolver() const { return resolver_; }
 
  private:
   void look_up(const Cgroup& cgroup);
-  void retry_held();
+  void retry_unnamed();
 
   ContainerResolver resolver_;
-  std::unordered_map<const Cgroup*, Clock::time_point> held_until_;
+  std::unordered_map<const Cgroup*, Clock::time_point> name_deadlines_;
   Timer retry_timer_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::chrono::minutes kViewSearchPause{1};
 
 /// Whether this process has another number in the procfs than it has for itself.
-bool is_foreign(ProcFiles& proc) {
+bool is_other_pid_namespace(ProcFiles& proc) {
   const auto status = proc.read("self/status").or_absent();
   if (!status) return proc.real();
   const size_t at = status->find("\nNSpid:");
@@ -48,7 +48,7 @@ ProcessTable::ProcessTable(const CollectorContext& context, ProcFiles& proc)
       mounts_(context.files.mounts()),
       values_(context),
       proc_(proc),
-      must_scan_(is_foreign(proc_)),
+      must_scan_(is_other_pid_namespace(proc_)),
       sees_all_(covers_mounts(proc_, mounts_)) {
   // On a hybrid host, v2 is where systemd tracks every service; a controller may lack some.
   if (mounts_.is_v2(Controller::unified)) sources_.push_back({Controller::unified, ""});
@@ -102,7 +102,7 @@ const ProcessTable::Pids* ProcessTable::threads(const Scrape& scrape, const Cgro
 }
 
 std::optional<int> ProcessTable::main_process(const Scrape& scrape, const Cgroup& cgroup) {
-  if (cgroup.is_root()) return first_process_is_hosts() ? std::optional(1) : std::nullopt;
+  if (cgroup.is_root()) return pid1_is_host_init() ? std::optional(1) : std::nullopt;
   const int pid = cgroup.container ? cgroup.container->pid : 0;
   if (pid > 0 && is_inside(pid, cgroup)) return pid;
   return any_process(scrape, cgroup);
@@ -125,10 +125,10 @@ const ProcessTable::Source* ProcessTable::source_of(const Cgroup& cgroup) const 
 bool ProcessTable::read_list(const Cgroup& cgroup, Controller controller, std::string_view file,
                              Pids& pids) {
   // v2 makes the list anew for each read, so its file can stay open. One read gives up to a page.
-  constexpr size_t kSurelyWholeBytes = 4000;
+  constexpr size_t kSingleReadBytes = 4000;
   bool whole = false;
   const auto parse = [&](std::string_view text) {
-    whole = text.size() < kSurelyWholeBytes;
+    whole = text.size() < kSingleReadBytes;
     return parse_pid_list(text, pids);
   };
   if (values_.is_v2(controller) && !values_.statistic(cgroup, controller, file, parse))
@@ -187,17 +187,17 @@ void ProcessTable::find_views() {
 
 const Cgroup* ProcessTable::find_own_cgroup(const Source& source, std::string_view own_path) {
   Pids pids;
-  const auto holds_us = [&](const Cgroup* cgroup) {
+  const auto contains_self = [&](const Cgroup* cgroup) {
     return cgroup != nullptr &&
            values_.once(*cgroup, source.controller, "cgroup.procs",
                         [&](std::string_view text) { return parse_pid_list(text, pids); }) &&
            std::find(pids.begin(), pids.end(), ::getpid()) != pids.end();
   };
   const Cgroup* own = tree_.find(own_path);
-  if (holds_us(own)) return own;
+  if (contains_self(own)) return own;
   own = nullptr;
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
-    if (own == nullptr && holds_us(&cgroup)) own = &cgroup;
+    if (own == nullptr && contains_self(&cgroup)) own = &cgroup;
   });
   return own;
 }
@@ -224,15 +224,15 @@ bool ProcessTable::is_inside(int pid, const Cgroup& cgroup) {
          std::string_view::npos;
 }
 
-bool ProcessTable::first_process_is_hosts() {
-  if (!first_is_hosts_) {
+bool ProcessTable::pid1_is_host_init() {
+  if (!pid1_is_host_init_) {
     // In a namespace that no container runtime made, the first process stands for the host.
     const Cgroup* own =
         sees_all_ || sources_.empty() ? nullptr : find_own_cgroup(sources_.back(), "/");
-    first_is_hosts_ =
+    pid1_is_host_init_ =
         sees_all_ || (::getpid() != 1 && own != nullptr && own->role.kind == CgroupRole::plain);
   }
-  return *first_is_hosts_;
+  return *pid1_is_host_init_;
 }
 
 std::optional<int> ProcessTable::any_process(const Scrape& scrape, const Cgroup& cgroup) {

@@ -55,7 +55,7 @@ class ProcessTable {
   const Cgroup* find_own_cgroup(const Source& source, std::string_view own_path);
   void add_threads_of(int pid, Pids& threads);
   bool is_inside(int pid, const Cgroup& cgroup);
-  bool first_process_is_hosts();
+  bool pid1_is_host_init();
   std::optional<int> any_process(const Scrape& scrape, const Cgroup& cgroup);
 
   CgroupTree& tree_;
@@ -65,7 +65,7 @@ class ProcessTable {
   std::vector<Source> sources_;
   bool must_scan_ = false;
   bool sees_all_ = true;  // the procfs has every task of the mounted cgroups
-  std::optional<bool> first_is_hosts_;
+  std::optional<bool> pid1_is_host_init_;
   uint64_t scrape_ = 0;  // the latest Scrape::number
   uint64_t scanned_ = 0;
   bool scan_worked_ = false;

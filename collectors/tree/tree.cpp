@@ -32,7 +32,7 @@ size_t link_count(const Hierarchy& hierarchy, const Cgroup& cgroup) {
   return status.st_nlink;
 }
 
-bool has_vanished(int error) {
+bool means_removed(int error) {
   return error == ENOENT || error == ENODEV || error == ENOTDIR;
 }
 
@@ -83,14 +83,14 @@ CgroupTree::CgroupTree(const Mounts& mounts, const Settings& settings, EventLoop
 
 void CgroupTree::start() {
   start_inotify();
-  announce(root_, look_up(root_.id).value_or(Inodes{}));
+  finish_adding(root_, look_up(root_.id).value_or(Inodes{}));
   sync_children(root_, Descend::where_new);
   started_ = true;
 }
 
 void CgroupTree::catch_up() {
-  take_notifications();
-  if (blind_) rescan();
+  read_notifications();
+  if (needs_rescan_) rescan();
 }
 
 const Cgroup* CgroupTree::find(std::string_view id) const {
@@ -125,7 +125,7 @@ void CgroupTree::subscribe(const Cgroup& cgroup, Controller controller, std::str
       inotify_->pin_file(join_path(mounts_.hierarchies()[*index].path + cgroup.id, file));
   if (pin) {
     pins_[{&cgroup, *index}].insert(*pin);
-  } else if (!has_vanished(pin.error().code)) {
+  } else if (!means_removed(pin.error().code)) {
     faults_.report(Fault::inotify, pin.error());
   }
 }
@@ -135,7 +135,7 @@ void CgroupTree::set_container(const Cgroup& cgroup, std::shared_ptr<const Conta
   edit(cgroup).identity = make_identity(cgroup);
 }
 
-void CgroupTree::announce(Cgroup& cgroup, const Inodes& inodes) {
+void CgroupTree::finish_adding(Cgroup& cgroup, const Inodes& inodes) {
   cgroup.instance = ++instances_;
   cgroup.role = classify_cgroup(cgroup.id);
   cgroup.found_at_start = !started_;
@@ -153,10 +153,10 @@ void CgroupTree::start_inotify() {
     return;
   }
   inotify_.emplace(std::move(*created));
-  inotify_watch_.emplace(loop_, inotify_->fd(), [this] { take_notifications(); });
+  inotify_watch_.emplace(loop_, inotify_->fd(), [this] { read_notifications(); });
 }
 
-void CgroupTree::take_notifications() {
+void CgroupTree::read_notifications() {
   if (!inotify_) return;
   const Inotify::Batch batch = inotify_->take();
   // On v1 each hierarchy announces the same cgroup, and one look covers them all.
@@ -181,7 +181,7 @@ void CgroupTree::take_notifications() {
 void CgroupTree::rescan() {
   const auto began = Clock::now();
   rescan_timer_.cancel();
-  blind_ = false;
+  needs_rescan_ = false;
   if (!inotify_) start_inotify();
   const auto inodes = look_up(root_.id);
   if (inodes && attach(root_, *inodes)) observer_.changed(root_, {});
@@ -189,7 +189,7 @@ void CgroupTree::rescan() {
   if (std::exchange(writes_missed_, false)) {
     for_each_cgroup(root_, [&](const Cgroup& cgroup) { observer_.changed(cgroup, {}); });
   }
-  if (weight_ < max_tracked_ && incomplete_.empty()) shares_.reset();
+  if (weight_ < max_tracked_ && incomplete_.empty()) fair_queue_.reset();
   rescanned_ = Clock::now();
   rescan_took_ = rescanned_ - began;
 }
@@ -199,9 +199,9 @@ Clock::duration CgroupTree::rescan_pause() const {
 }
 
 void CgroupTree::rescan_soon(const Error& why) {
-  if (!blind_)
+  if (!needs_rescan_)
     faults_.report(Fault::discovery, {why.code, why.text() + ". Rescanning for cgroups"});
-  blind_ = true;
+  needs_rescan_ = true;
   rescan_timer_.arm(std::max<Clock::duration>(kShortestRescanPause, rescan_pause()));
 }
 
@@ -216,7 +216,7 @@ void CgroupTree::sync_children(const Cgroup& parent, Descend descend) {
         list_directory(parent.relative_path(), Entries::directories, hierarchy.root.get());
     if (listed) {
       names.insert(listed->begin(), listed->end());
-    } else if (!has_vanished(listed.error().code)) {
+    } else if (!means_removed(listed.error().code)) {
       rescan_soon({listed.error().code, "can't list cgroup " + listed.error().message});
     }
   }
@@ -235,7 +235,7 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
   const size_t weight = weight_of(id);
   if (parent.depth == kMaxDepth || label_bytes_of(id) > kMaxIdBytes) {
     incomplete_.insert(&parent);
-    if (!std::exchange(met_path_limit_, true)) {
+    if (!std::exchange(path_limit_reported_, true)) {
       faults_.report(Fault::cgroup_limit,
                      {ENAMETOOLONG,
                       fmt::format("leaving out cgroups deeper than {} levels or with an id of more "
@@ -245,8 +245,8 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
     return;
   }
   // In a flood nearly every name is one that stays out, and looking them up would take seconds.
-  if (shares_ && weight_ + weight > max_tracked_ && incomplete_.contains(&parent) &&
-      !parent.children.contains(name) && to_displace_for(id, weight) == nullptr) {
+  if (fair_queue_ && weight_ + weight > max_tracked_ && incomplete_.contains(&parent) &&
+      !parent.children.contains(name) && victim_for(id, weight) == nullptr) {
     return;
   }
   const auto inodes = look_up(id);
@@ -276,8 +276,8 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
 
   ++tracked_;
   weight_ += weight;
-  if (shares_) shares_->set(cgroup, FairQueue::Standing::holds, weight);
-  announce(cgroup, *inodes);
+  if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::holding, weight);
+  finish_adding(cgroup, *inodes);
   sync_children(cgroup, descend);  // what `mkdir -p` made before the watch was there
 }
 
@@ -288,7 +288,7 @@ std::optional<CgroupTree::Inodes> CgroupTree::look_up(const std::string& id) {
     if (::fstatat(mounts_.hierarchies()[i].root.get(), id.c_str() + 1, &status,
                   AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0) {
       if (S_ISDIR(status.st_mode)) inodes.at(i) = status.st_ino;
-    } else if (const int error = errno; !has_vanished(error)) {
+    } else if (const int error = errno; !means_removed(error)) {
       rescan_soon(system_error(error, "can't look up cgroup " + id));
       return std::nullopt;
     }
@@ -313,7 +313,7 @@ bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
       changed = true;
     } else if (watch.error().code == ENOSPC) {
       rescan_soon({ENOSPC, "inotify is at its limit", "raise fs.inotify.max_user_watches"});
-    } else if (!has_vanished(watch.error().code)) {
+    } else if (!means_removed(watch.error().code)) {
       rescan_soon(watch.error());
     }
   }
@@ -334,28 +334,28 @@ void CgroupTree::unwatch(const Cgroup& cgroup, size_t hierarchy) {
   }
 }
 
-const Cgroup* CgroupTree::to_displace_for(const std::string& id, size_t weight) const {
-  return shares_->to_displace_for(id, weight, weight_ + weight - max_tracked_);
+const Cgroup* CgroupTree::victim_for(const std::string& id, size_t weight) const {
+  return fair_queue_->victim_for(id, weight, weight_ + weight - max_tracked_);
 }
 
 bool CgroupTree::make_room_for(const std::string& id, size_t weight, const Cgroup& parent) {
   while (weight_ + weight > max_tracked_) {
-    if (!shares_) {
+    if (!fair_queue_) {
       faults_.report(Fault::cgroup_limit,
                      {0,
                       fmt::format("more than {} cgroups: leaving some out of the largest "
                                   "subtree",
                                   max_tracked_),
                       "--cgroup.max-tracked sets the limit"});
-      FairQueue& shares = shares_.emplace();
+      FairQueue& queue = fair_queue_.emplace();
       for_each_cgroup(root_, [&](const Cgroup& cgroup) {
-        shares.set(cgroup, FairQueue::Standing::holds, weight_of(cgroup.id));
+        queue.set(cgroup, FairQueue::State::holding, weight_of(cgroup.id));
       });
     }
-    const Cgroup* displaced = to_displace_for(id, weight);
-    incomplete_.insert(displaced != nullptr ? displaced->parent : &parent);
-    if (displaced == nullptr) return false;
-    remove(*displaced);
+    const Cgroup* victim = victim_for(id, weight);
+    incomplete_.insert(victim != nullptr ? victim->parent : &parent);
+    if (victim == nullptr) return false;
+    remove(*victim);
   }
   return true;
 }
@@ -366,9 +366,9 @@ void CgroupTree::remove(const Cgroup& cgroup) {
   incomplete_.erase(&cgroup);
   --tracked_;
   weight_ -= weight_of(cgroup.id);
-  if (shares_) shares_->set(cgroup, FairQueue::Standing::out);
+  if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::absent);
   auto entry = edit(*cgroup.parent).children.extract(cgroup.id.substr(cgroup.id.rfind('/') + 1));
-  edit(cgroup).gone = true;
+  edit(cgroup).removed = true;
   observer_.removed(cgroup);
   edit(cgroup).parent = nullptr;
   on_removed_(std::move(entry.mapped()));

@@ -60,9 +60,9 @@ class CgroupTree {
   static Cgroup& edit(const Cgroup& cgroup) { return const_cast<Cgroup&>(cgroup); }
 
   /// Completes a new cgroup whose id and place in the tree are set, and notifies the observer.
-  void announce(Cgroup& cgroup, const Inodes& inodes);
+  void finish_adding(Cgroup& cgroup, const Inodes& inodes);
   void start_inotify();
-  void take_notifications();
+  void read_notifications();
   void rescan();
   void rescan_soon(const Error& why);
   void sync_children(const Cgroup& parent, Descend descend);
@@ -71,7 +71,7 @@ class CgroupTree {
   /// Returns whether any directory is new, or newly watched.
   bool attach(const Cgroup& cgroup, const Inodes& inodes);
   void unwatch(const Cgroup& cgroup, size_t hierarchy);
-  const Cgroup* to_displace_for(const std::string& id, size_t weight) const;
+  const Cgroup* victim_for(const std::string& id, size_t weight) const;
   bool make_room_for(const std::string& id, size_t weight, const Cgroup& parent);
   Clock::duration rescan_pause() const;
   void remove(const Cgroup& cgroup);
@@ -88,16 +88,16 @@ class CgroupTree {
   Cgroup root_{.id = "/"};
   size_t tracked_ = 1;
   size_t weight_ = 1;
-  std::optional<FairQueue> shares_;  // only while max_tracked_ is met
+  std::optional<FairQueue> fair_queue_;  // only while max_tracked_ is met
   bool started_ = false;
   std::optional<Inotify> inotify_;
   std::optional<FdWatch> inotify_watch_;
   std::unordered_map<int, const Cgroup*> by_watch_;
   std::map<std::pair<const Cgroup*, size_t>, std::set<int>> pins_;  // by cgroup and hierarchy
   std::set<const Cgroup*> incomplete_;  // have children that were left out
-  bool blind_ = false;                  // something may change, or have changed, unannounced
+  bool needs_rescan_ = false;           // something may change, or have changed, unannounced
   bool writes_missed_ = false;          // and the observer has not been told yet
-  bool met_path_limit_ = false;
+  bool path_limit_reported_ = false;
   Clock::time_point rescanned_;
   Clock::duration rescan_took_{};
   Timer rescan_timer_;

@@ -8,16 +8,17 @@ namespace {
 /// A FairQueue that goes by ids.
 class QueueOfIds {
  public:
-  explicit QueueOfIds(FairQueue::Yields yields = FairQueue::Yields::newest) : queue_(yields) {}
+  explicit QueueOfIds(FairQueue::EvictFirst order = FairQueue::EvictFirst::newest)
+      : queue_(order) {}
 
-  void hold(std::initializer_list<const char*> ids) { set(ids, FairQueue::Standing::holds); }
-  void wait(std::initializer_list<const char*> ids) { set(ids, FairQueue::Standing::waits); }
-  void leave(std::initializer_list<const char*> ids) { set(ids, FairQueue::Standing::out); }
+  void hold(std::initializer_list<const char*> ids) { set(ids, FairQueue::State::holding); }
+  void wait(std::initializer_list<const char*> ids) { set(ids, FairQueue::State::waiting); }
+  void leave(std::initializer_list<const char*> ids) { set(ids, FairQueue::State::absent); }
   size_t waiting() const { return queue_.waiting(); }
-  std::string next() const { return id_of(queue_.next_in_line()); }
-  std::string yields() const { return id_of(queue_.first_to_yield()); }
+  std::string next() const { return id_of(queue_.next_waiter()); }
+  std::string yields() const { return id_of(queue_.victim()); }
   std::string yields_to(const char* id, size_t weight = 1) const {
-    return id_of(queue_.to_displace_for(id, weight, weight));
+    return id_of(queue_.victim_for(id, weight, weight));
   }
 
  private:
@@ -26,8 +27,8 @@ class QueueOfIds {
     cgroups_[id].id = id;
     return cgroups_[id];
   }
-  void set(std::initializer_list<const char*> ids, FairQueue::Standing standing) {
-    for (const char* id : ids) queue_.set(cgroup(id), standing);
+  void set(std::initializer_list<const char*> ids, FairQueue::State state) {
+    for (const char* id : ids) queue_.set(cgroup(id), state);
   }
 
   std::map<std::string, Cgroup> cgroups_;
@@ -82,7 +83,7 @@ TEST_CASE("a parent is served before its children, and yields after them") {
 }
 
 TEST_CASE("the oldest can be made to yield, though only in the largest subtree") {
-  QueueOfIds queue(FairQueue::Yields::oldest);
+  QueueOfIds queue(FairQueue::EvictFirst::oldest);
   queue.hold({"/job/1", "/flood/b", "/flood/c", "/flood/a"});
   CHECK(queue.yields() == "/flood/b");
 }

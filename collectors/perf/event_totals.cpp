@@ -1,31 +1,32 @@
-#include "collectors/perf/tally.h"
+#include "collectors/perf/event_totals.h"
 
 namespace cgmeter {
 
-Tally::Entry& Tally::entry(Slot slot) {
+EventTotals::Entry& EventTotals::entry(Slot slot) {
   if (slot >= entries_.size()) entries_.resize(slot + 1);
   return entries_[slot];
 }
 
-void Tally::add(Slot slot, const Count& difference) {
+void EventTotals::add(Slot slot, const Count& difference) {
   Entry& own = entry(slot);
   own.unscaled += difference;
   own.counted = true;
 }
 
-void Tally::add(const Tally& unscaled) {
+void EventTotals::add(const EventTotals& unscaled) {
   for (Slot slot = 0; slot < unscaled.entries_.size(); ++slot) {
     if (unscaled.entries_[slot].counted) add(slot, unscaled.entries_[slot].unscaled);
   }
 }
 
-void Tally::pass_up(std::span<const Slot> slots, std::span<Tally* const> ancestors) {
+void EventTotals::add_to_ancestors(std::span<const Slot> slots,
+                                   std::span<EventTotals* const> ancestors) {
   for (const Slot slot : slots) {
     Entry& own = entry(slot);
     if (!own.counted) continue;
     const Count scaled = own.scaler.scale(std::exchange(own.unscaled, {}));
     own.total += scaled;
-    for (Tally* ancestor : ancestors) {
+    for (EventTotals* ancestor : ancestors) {
       Entry& sum = ancestor->entry(slot);
       sum.total += scaled;
       sum.counted = true;
@@ -33,7 +34,7 @@ void Tally::pass_up(std::span<const Slot> slots, std::span<Tally* const> ancesto
   }
 }
 
-std::vector<EventCounts::Cell> Tally::scale(const std::vector<PerfSeries>& all_series) {
+std::vector<EventCounts::Cell> EventTotals::scale(const std::vector<PerfSeries>& all_series) {
   std::vector<EventCounts::Cell> cells;
   cells.reserve(entries_.size());
   for (size_t i = 0; i < all_series.size(); ++i) {

@@ -11,14 +11,14 @@
 namespace cgmeter {
 
 /// One cgroup's running totals. Backends add what they read, and each reading then scales it.
-class Tally {
+class EventTotals {
  public:
   /// Adds a difference between two reads. Even an empty one shows that the slot is counted.
   void add(Slot slot, const Count& difference);
-  void add(const Tally& unscaled);
+  void add(const EventTotals& unscaled);
 
   /// Scales what has been added to `slots`, and credits that to `ancestors` as well.
-  void pass_up(std::span<const Slot> slots, std::span<Tally* const> ancestors);
+  void add_to_ancestors(std::span<const Slot> slots, std::span<EventTotals* const> ancestors);
 
   /// Scales the rest, and returns the totals, without ratios.
   std::vector<EventCounts::Cell> scale(const std::vector<PerfSeries>& all_series);
@@ -43,6 +43,6 @@ class Tally {
 };
 
 /// The addresses of its values are stable.
-using Tallies = std::unordered_map<const Cgroup*, Tally>;
+using TotalsByCgroup = std::unordered_map<const Cgroup*, EventTotals>;
 
 }  // namespace cgmeter
