@@ -5,7 +5,7 @@
 
 namespace cgmeter {
 
-/// Of the calling thread, or with CLOCK_PROCESS_CPUTIME_ID of all.
+/// The calling thread's CPU time, or the whole process's with CLOCK_PROCESS_CPUTIME_ID.
 inline std::chrono::nanoseconds cpu_time(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
   timespec time{};
   ::clock_gettime(clock, &time);

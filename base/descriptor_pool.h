@@ -7,11 +7,11 @@
 
 namespace cgmeter {
 
-/// The descriptors that may be held for long: the process limit, less a reserve for connections
-/// and for files that are open for a moment. Belongs to the event loop's thread.
+/// The budget for long-lived descriptors: the process limit, minus a reserve for connections and
+/// briefly opened files. Only the event loop's thread may use it.
 class DescriptorPool {
  public:
-  /// The right to hold some descriptors.
+  /// Reserves descriptors until it is destroyed.
   class Lease {
    public:
     Lease() = default;
@@ -41,9 +41,9 @@ class DescriptorPool {
   DescriptorPool(const DescriptorPool&) = delete;
   DescriptorPool& operator=(const DescriptorPool&) = delete;
 
-  /// For a cache: only what is free.
+  /// Fails if too few descriptors are free. Used by the file cache.
   std::optional<Lease> take_spare(size_t count);
-  /// For what can't be done without: has the cache emptied if too few are free.
+  /// Like take_spare(), but first flushes the file cache if too few descriptors are free.
   std::optional<Lease> take(size_t count);
   void set_cache_flush(std::function<void()> flush) { flush_cache_ = std::move(flush); }
 
@@ -55,14 +55,14 @@ class DescriptorPool {
   std::function<void()> flush_cache_;
 };
 
-/// How the process's descriptors are shared out.
+/// How the process's descriptor limit is divided.
 struct DescriptorLimits {
   size_t process = 0;      ///< the soft limit
   size_t connections = 0;  ///< HTTP connections at once
   size_t pool = 0;         ///< for a DescriptorPool
 };
 
-/// Raises the soft limit to the hard one, and shares that out.
+/// Raises the soft limit to the hard limit, and divides it.
 DescriptorLimits raise_descriptor_limit();
 
 }  // namespace cgmeter

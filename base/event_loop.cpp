@@ -46,7 +46,7 @@ void EventLoop::wait_and_dispatch() {
   for (const pollfd& entry : polled) {
     const auto found = watched_.find(entry.fd);
     if (entry.revents == 0 || found == watched_.end()) continue;
-    const Callback callback = found->second;  // a copy: it may end its own watch
+    const Callback callback = found->second;  // copied: it may destroy its own FdWatch
     callback();
   }
 }
@@ -63,7 +63,7 @@ void EventLoop::run_posted() {
 }
 
 void EventLoop::run_due_timers() {
-  const auto now = Clock::now();  // fixed, so a timer that rearms itself lets descriptors run first
+  const auto now = Clock::now();  // read once, so a rearming timer can't starve descriptors
   while (!deadlines_.empty() && deadlines_.begin()->first < now) {
     Timer& timer = *deadlines_.begin()->second;
     timer.cancel();

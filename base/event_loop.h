@@ -14,8 +14,8 @@ namespace cgmeter {
 
 using Clock = std::chrono::steady_clock;
 
-/// Runs callbacks on one thread: for readable descriptors, for timers, and for other threads.
-/// With nothing to do it sleeps without a timeout.
+/// Runs callbacks on one thread: when a descriptor is readable, a timer fires or another thread
+/// posts one. When idle it sleeps without a timeout.
 class EventLoop {
  public:
   using Callback = std::function<void()>;
@@ -59,7 +59,7 @@ class FdWatch {
   int fd_;
 };
 
-/// Calls back once each time that it is armed.
+/// A one-shot timer, which can be armed again.
 class Timer {
  public:
   Timer(EventLoop& loop, EventLoop::Callback callback)
@@ -80,7 +80,7 @@ class Timer {
   std::optional<EventLoop::Deadlines::iterator> entry_;
 };
 
-/// Runs a loop on a thread of its own. Declare it after all that the loop's callbacks use.
+/// Runs a loop on its own thread. Declare it after everything that the loop's callbacks use.
 class LoopThread {
  public:
   explicit LoopThread(EventLoop& loop) : loop_(loop), thread_([&loop] { loop.run(); }) {}

@@ -38,14 +38,14 @@ enum class Fault {
 
 std::string_view fault_name(Fault reason);
 
-/// Counts run-time errors for cgmeter_errors_total. The first of each reason and errno is logged as
-/// a warning, and repeats at debug level. Belongs to the event loop's thread.
+/// Counts run-time errors for cgmeter_errors_total. The first error with each reason and errno is
+/// logged as a warning, and repeats at debug level. Only the event loop's thread may use it.
 class Faults {
  public:
-  /// Counts an error, and fails the work that run() is running. With `times` 0 it only does the
-  /// latter, for an error that was counted before and still costs the work a figure.
+  /// Counts an error and marks the current run() as failed. Pass `times` 0 for an error that was
+  /// already counted but still leaves a value missing.
   Error report(Fault reason, Error error, uint64_t times = 1);
-  /// Counts an error that is met only once, so that failing would hit just one of several readers.
+  /// Counts without failing run(). For one-off errors, which would fail just one of many readers.
   void count(Fault reason, const Error& error, uint64_t times = 1);
 
   /// Runs `work`, and returns the first error that it reported or threw.

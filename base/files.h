@@ -21,8 +21,8 @@ inline constexpr size_t kDefaultFileLimit = size_t{16} << 20;  // bytes
 /// Opens read-only and close-on-exec, without blocking on a FIFO. On failure errno says why.
 Fd open_at(int directory, const char* path, int extra_flags = 0);
 
-/// Opens a directory, with ENOTDIR if a part of its path is a symlink. Only where the path lies
-/// below `trusted` are those in that part followed.
+/// Opens a directory, and fails with ENOTDIR if a component of `path` is a symlink. If `path` is
+/// below `trusted`, symlinks within the `trusted` prefix are followed.
 Fd open_directory_without_symlinks(std::string_view path, const std::string& trusted);
 
 /// Replaces `text` with the rest of the file. Returns 0 or an errno: EFBIG past `limit` bytes.
@@ -35,13 +35,13 @@ Fd open_directory_without_symlinks(std::string_view path, const std::string& tru
 
 Result<std::string> read_file(const std::string& path, size_t limit = kDefaultFileLimit);
 
-/// The first line of a sysfs or procfs file, trimmed. Nothing if it can't be read; but like
-/// Result::or_absent(), both throw Failure for a shortage.
+/// The first line of a sysfs or procfs file, trimmed, or nullopt if it can't be read. Both
+/// functions throw Failure if the process is out of descriptors or memory.
 std::optional<std::string> read_line(const std::string& path);
 std::optional<uint64_t> read_number(const std::string& path);
 
-/// Visits each entry but "." and "..", until `visit` returns an errno. Returns 0 or an errno.
-/// `visit` is also given the directory's descriptor.
+/// Calls `visit` with the directory's descriptor and each entry except "." and "..", until it
+/// returns an errno. Returns 0 or an errno.
 [[nodiscard]] int for_each_entry(int relative_to, const char* path,
                                  const std::function<int(int, const dirent&)>& visit);
 
@@ -54,7 +54,7 @@ Result<std::vector<std::string>> list_directory(const std::string& path,
 
 bool path_exists(const std::string& path);
 
-/// Whether `path` is inside `ancestor`, going by whole components.
+/// Whether `path` is inside `ancestor`, comparing whole components.
 bool lies_below(std::string_view path, std::string_view ancestor);
 
 /// join_path("/", "/proc") is "/proc"; join_path("/rootfs", "/proc") is "/rootfs/proc".

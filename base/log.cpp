@@ -20,7 +20,7 @@ constexpr const char* kJsonPattern = R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":
 struct Output {
   Output() {
     logger.set_pattern(kTextPattern, spdlog::pattern_time_type::utc);
-    logger.set_error_handler([](const std::string&) {});  // a closed stderr has no one to tell
+    logger.set_error_handler([](const std::string&) {});  // nowhere to report a closed stderr
   }
   spdlog::logger logger{"cgmeter", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   std::atomic<Format> format = Format::text;
@@ -32,7 +32,7 @@ Output& output() {
   return instance;
 }
 
-/// A reader of the log that has stopped must not stop the daemon. It is waited for once.
+/// A stalled log reader must not block the daemon, so only the first write of a stall waits.
 bool stderr_is_writable() {
   constexpr int kTimeoutMs = 500;
   pollfd stream{STDERR_FILENO, POLLOUT, 0};

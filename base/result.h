@@ -75,8 +75,8 @@ class [[nodiscard]] Result {
     if (!*this) throw Failure(error());
     return std::move(**this);
   }
-  /// For probing the host, where an unreadable file counts as a missing one. Throws Failure for a
-  /// shortage, which says nothing about the file and would leave a wrong finding for good.
+  /// For probing the host, where an unreadable file counts as missing. Throws Failure if
+  /// is_shortage(): that error is transient, and treating it as "missing" would be permanent.
   std::optional<T> or_absent() && {
     if (!*this && !is_shortage(error().code)) return std::nullopt;
     return std::move(*this).or_throw();
@@ -97,7 +97,7 @@ class Read : public std::optional<T> {
   // NOLINTEND(google-explicit-constructor)
 
   const std::optional<Error>& failure() const { return failure_; }
-  /// The same outcome for a later step, if there is no value.
+  /// If there is no value: the same absence or failure, as a Read of another type.
   template <typename Next>
   Read<Next> propagate() const {
     return failure_ ? Read<Next>(*failure_) : Read<Next>();

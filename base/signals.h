@@ -7,8 +7,8 @@
 
 namespace cgmeter {
 
-/// Delivers signals through an event loop. They stay blocked in the calling thread and in those
-/// that it starts later, so make it before any other thread.
+/// Delivers signals through an event loop. It blocks them in the calling thread, and new threads
+/// inherit that mask, so create it before starting any other thread.
 class SignalWatch {
  public:
   SignalWatch(EventLoop& loop, std::initializer_list<int> signals,

@@ -13,7 +13,7 @@ namespace cgmeter {
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 
-/// What stands before and after the first `separator`; the second is empty if there is none.
+/// The text before and after the first `separator`. Without one, the second part is empty.
 inline std::pair<std::string_view, std::string_view> split_once(std::string_view text,
                                                                 char separator) {
   const size_t at = text.find(separator);
@@ -59,11 +59,11 @@ std::optional<uint64_t> parse_unsigned_any_base(std::string_view text);
 /// A kernel list of CPUs, nodes or bits, such as "0,2-5", sorted.
 std::optional<std::vector<int>> parse_range_list(std::string_view text);
 
-/// The remedy "did you mean 'x'?" for the candidate nearest to `wrong`, or nothing if none is near.
+/// "did you mean 'x'?" for the candidate closest to `wrong`, or "" if none is close.
 std::string did_you_mean(std::string_view wrong, const std::vector<std::string>& candidates);
 
-/// Valid UTF-8, and different for different inputs: each stray byte, and each byte of a U+FFFD
-/// that was there already, becomes U+FFFD followed by the byte in hex.
+/// Converts to valid UTF-8 so that different inputs stay different: each invalid byte, and each
+/// byte of a U+FFFD in the input, becomes U+FFFD followed by the byte in hex.
 std::string to_valid_utf8(std::string_view bytes);
 
 /// Safe on one line of a log or terminal: valid UTF-8, with control characters written as \xNN

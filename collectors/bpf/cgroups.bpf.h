@@ -4,13 +4,13 @@
 #pragma once
 
 #include <linux/bpf.h>
-// After the kernel's types.
+// These need the types of <linux/bpf.h>.
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 #include "collectors/bpf/ancestry.h"
 
-// The fields that are used, by name. libbpf finds their offsets in the running kernel's BTF.
+// Only the fields that are used. libbpf finds their offsets by name in the running kernel's BTF.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct kernfs_node {
   __u64 id;

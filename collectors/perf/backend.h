@@ -7,7 +7,7 @@
 
 namespace cgmeter {
 
-/// What a backend works with. All of it outlives the backend.
+/// The objects that a backend uses. They outlive it.
 struct BackendContext {
   CollectorContext host;
   PerfKernel& kernel;
@@ -32,18 +32,18 @@ struct BackendStatus {
   Backend kind = Backend::none;
   size_t descriptors = 0;      ///< perf events that are open
   size_t cgroups_waiting = 0;  ///< without counters, for lack of descriptors
-  size_t bpf_entries = 0;      ///< that the latest read took from the map
+  size_t bpf_entries = 0;      ///< map entries drained by the latest read
 };
 
-/// Attributes the layout's software and core events to the selected cgroups' tallies.
+/// Attributes the layout's software and core events to the selected cgroups' totals.
 class PerfBackend : public CgroupObserver {
  public:
   void added(const Cgroup& cgroup) final { changed(cgroup, {}); }
-  /// The layout has changed: take a last reading of the sites that went, and open the new ones.
+  /// Call after the layout changes. Reads and closes the removed sites, and opens the new ones.
   virtual void apply_layout() = 0;
-  /// Does now the opening that would be spread over the event loop's turns.
+  /// Opens all queued events now, instead of spreading the work over event loop iterations.
   virtual void finish_opening() {}
-  /// Adds all that has been counted up to now to the tallies.
+  /// Adds all that has been counted up to now to the totals.
   virtual void read() = 0;
 
   virtual BackendStatus status() const = 0;

@@ -7,7 +7,7 @@
 namespace cgmeter {
 namespace {
 
-/// After a removal, so that the entries of cgroups that have gone are freed without any scrape.
+/// The delay from a cgroup's removal to a drain, which frees its entries even if nobody scrapes.
 constexpr std::chrono::milliseconds kDrainDelay{500};
 
 std::map<int, Sites> sites_by_cpu(const Layout& layout) {
@@ -55,7 +55,7 @@ BpfBackend::BpfBackend(const BackendContext& context, BpfCounters counters)
       drain_timer_(context.host.loop, [this] { drain(); }) {}
 
 void BpfBackend::changed(const Cgroup& cgroup, std::string_view file) {
-  // The task that was moved may be running on another CPU than the mover, unseen by the program.
+  // The moved task may be running on another CPU, where the BPF program doesn't see the move.
   if (moves_tasks(file)) flush_timer_.arm({});
   const uint64_t id = file.empty() ? context_.cgroup_id(cgroup) : 0;
   if (id == 0) return;
@@ -77,7 +77,7 @@ void BpfBackend::removed(const Cgroup& /*cgroup*/) {
 void BpfBackend::forget(const Cgroup& cgroup) {
   const auto id = ids_.extract(&cgroup);
   if (!id) return;
-  const auto owner = by_id_.find(id.mapped());  // another, after a rename
+  const auto owner = by_id_.find(id.mapped());  // a different Cgroup after a rename
   if (owner != by_id_.end() && owner->second == &cgroup) by_id_.erase(owner);
 }
 
@@ -128,7 +128,7 @@ std::optional<Error> BpfBackend::sync_cpus() {
   std::erase_if(cpus_, [&](const auto& open) {
     const auto found = wanted.find(open.first);
     if (found != wanted.end() && found->second == open.second.sites) return false;
-    static_cast<void>(counters_.stop(open.first));  // the map, too, holds the events open
+    static_cast<void>(counters_.stop(open.first));  // the map also keeps the events open
     return true;
   });
   std::optional<Error> first_error;
@@ -176,7 +176,7 @@ void BpfBackend::flush_cpus() {
   for (auto& [cpu, events] : cpus_) {
     uint32_t overflows = events.overflows;
     const int error = counters_.flush(cpu, overflows);
-    if (error != 0 && error != ENXIO) {  // ENXIO: it has gone offline
+    if (error != 0 && error != ENXIO) {  // ENXIO: the CPU is offline
       context_.host.faults.report(Fault::bpf, system_error(error, "can't run the BPF program"));
     }
     if (overflows != events.overflows) take_overflows(cpu, events, overflows);
@@ -185,7 +185,7 @@ void BpfBackend::flush_cpus() {
 
 void BpfBackend::take_overflows(int cpu, CpuEvents& events, uint32_t overflows) {
   std::vector<Count> counts(events.overflowed.size());
-  if (counters_.read_overflowed(cpu, counts) != 0) return;  // it will be there next time
+  if (counters_.read_overflowed(cpu, counts) != 0) return;  // retried at the next flush
   for (size_t i = 0; i < counts.size(); ++i) {
     counts[i] = difference(counts[i], events.overflowed[i]);
     events.overflowed[i] += counts[i];

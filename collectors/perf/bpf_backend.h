@@ -37,7 +37,7 @@ class BpfBackend final : public PerfBackend {
   };
   using Undiscovered = std::unordered_map<uint64_t, EventTotals>;
 
-  /// Opens and closes CPUs as the layout has them. Returns the first error.
+  /// Opens and closes each CPU's events to match the layout. Returns the first error.
   std::optional<Error> sync_cpus();
   Result<CpuEvents> open_cpu(int cpu, const Sites& sites);
   void flush_cpus();

@@ -72,7 +72,7 @@ int BpfCounters::command(int cpu, uint64_t what, uint32_t& overflows) {
   options.ctx_size_in = sizeof arguments;
   options.flags = BPF_F_TEST_RUN_ON_CPU;
   options.cpu = static_cast<uint32_t>(cpu);
-  // The kernel reports success also where it ran no program for the task that it interrupted.
+  // The kernel returns success even if it skipped the program for the task that it interrupted.
   for (int attempt = 0; attempt < 100; ++attempt) {
     if (const int status =
             ::bpf_prog_test_run_opts(::bpf_program__fd(program_->progs.control), &options))

@@ -31,11 +31,11 @@ class BpfCounters {
 
   /// Stops counting on a CPU, and releases its events.
   [[nodiscard]] int stop(int cpu);
-  /// Between stop() and start().
+  /// Call between stop() and start().
   [[nodiscard]] int set_event(int cpu, size_t index, int event_fd);
-  /// `overflows` becomes how often the CPU has found the maps full.
+  /// Sets `overflows` to the number of times that the CPU has found the maps full.
   [[nodiscard]] int start(int cpu, uint32_t& overflows);
-  /// Charges the interval so far to the cgroup that is running there.
+  /// Charges the interval so far to the cgroup that is running on the CPU.
   [[nodiscard]] int flush(int cpu, uint32_t& overflows);
   /// The sum of the CPU's charges that found the maps full.
   [[nodiscard]] int read_overflowed(int cpu, std::span<Count> counts);

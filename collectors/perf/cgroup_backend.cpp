@@ -86,7 +86,7 @@ void CgroupBackend::finish_opening() {
 }
 
 void CgroupBackend::read() {
-  // Tasks can be born into a cgroup, or exit, without any file being written.
+  // Tasks can be created in a cgroup, or exit, without any file being written.
   for (auto& [cgroup, counted] : counted_) {
     if (std::exchange(counted.has_tasks, {})) placement_stale_ = true;
   }
@@ -188,7 +188,7 @@ CgroupBackend::Counted* CgroupBackend::victim_for(const Counted& counted, Evict 
     victim = queues_.at(rank).victim();
   }
   if (victim == nullptr && evict == Evict::same_rank_too) {
-    // It may take several that have only software events to make room for one with all.
+    // A cgroup with hardware events may need the descriptors of several software-only cgroups.
     const size_t needed = descriptors_for(counted);
     const size_t software = context_.layout.descriptors(PmuKind::software);
     const size_t least = software > 0 ? software : std::max<size_t>(needed, 1);
@@ -241,7 +241,7 @@ void CgroupBackend::open(Counted& counted) {
   if (const int error = errno; !complete && error != ENOENT && error != ENODEV) {
     faults.report(Fault::perf_open, system_error(error, "can't open cgroup " + counted.cgroup->id));
   }
-  if (complete && status.st_ino == counted.inode) {  // or else the path is already another's
+  if (complete && status.st_ino == counted.inode) {  // otherwise the path has been reused
     complete &=
         counted.software.open_missing(context_.layout.sites(PmuKind::software), context_.kernel,
                                       directory.get(), *counted.totals, faults);

@@ -47,7 +47,7 @@ class CgroupBackend final : public PerfBackend {
   };
   using Queue = std::set<Counted*, ByRankAndArrival>;
   using State = FairQueue::State;
-  /// Only a newcomer may displace one of its own rank, or else they might take turns for ever.
+  /// Waiters may not evict within their own rank, or two could evict each other forever.
   enum class Evict { same_rank_too, lower_ranks };
 
   const Sites& hardware_sites(const Counted& counted) const;
@@ -69,9 +69,9 @@ class CgroupBackend final : public PerfBackend {
 
   BackendContext context_;
   std::unordered_map<const Cgroup*, Counted> counted_;
-  std::array<FairQueue, 3> queues_;  // of the budget, by rank
+  std::array<FairQueue, 3> queues_;  // share the budget; one per rank
   Queue pending_;                    // to be opened
-  Queue failed_;                     // lack a site that could not be opened
+  Queue failed_;                     // have a site that failed to open
   size_t descriptors_ = 0;
   uint64_t arrivals_ = 0;
   bool placement_stale_ = false;

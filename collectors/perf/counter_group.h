@@ -33,20 +33,20 @@ class OpenGroup {
  public:
   enum class Start {
     together,     ///< all members at one instant
-    immediately,  ///< each as it opens: only so does Arm check that the leader fits with the rest
+    immediately,  ///< each as it opens; otherwise Arm omits the leader from its fit check
   };
 
   /// `cgroup_fd` is -1 to count everything on the CPU.
   static Result<OpenGroup> open(PerfKernel& kernel, const CounterGroup& group, int cgroup_fd,
                                 int cpu, Start start = Start::together);
 
-  /// Gives each member's difference since the last read that worked. Returns 0 or an errno; after
-  /// an error nothing is lost, as the next read covers this one's time too.
+  /// Stores each member's increase since the last successful read. Returns 0 or an errno. An error
+  /// loses no counts, because the next read includes them.
   [[nodiscard]] int read(std::span<Count> differences);
 
   size_t size() const { return members_.size(); }
   int fd(size_t member) const { return members_[member].fd.get(); }
-  /// Its CPU has been offline. The kernel then breaks groups up, and never restarts them.
+  /// Whether its CPU has been offline. The kernel then splits groups and never restarts them.
   bool broken_up() const { return broken_up_; }
 
  private:

@@ -9,7 +9,7 @@ char program_license[] SEC("license") = "Dual BSD/GPL";
 
 const volatile __u32 event_count = 1;  // set before loading
 
-// User space sets the sizes that are 1 here.
+// Sizes of 1 are placeholders, which user space sets before loading.
 struct {
   __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);  // at cpu * event_count + event
   __uint(key_size, sizeof(__u32));
@@ -41,7 +41,7 @@ struct ancestries_map {
 } ancestries0 SEC(".maps"), ancestries1 SEC(".maps");
 
 struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);  // what a new entry starts with; too large for the stack
+  __uint(type, BPF_MAP_TYPE_ARRAY);  // a new entry's initial value; too large for the stack
   __uint(key_size, sizeof(__u32));
   __uint(value_size, COUNTERS_MAX_EVENTS * sizeof(struct counters_count));
   __uint(max_entries, 1);
@@ -89,11 +89,11 @@ static __always_inline void add_differences(struct counters_cpu* state, __u32 cp
 }
 
 // Charges the interval that ends now to the cgroup that was switched in at its start. That differs
-// from the running task's cgroup if the task has been moved since: a process that joins a container
-// must not bring along all that the CPU did since its last switch.
+// from the running task's cgroup if the task has been moved since: when a process joins a
+// container, the counts from before the move must stay with the old cgroup.
 static __always_inline void charge_interval(struct counters_cpu* state) {
   const __u32 cpu = bpf_get_smp_processor_id();
-  // Some kernels run no BPF program for certain tasks, and so the switch to this one went unseen.
+  // Some kernels skip BPF programs for certain tasks, so the switch to this task may be unseen.
   struct task_struct* running = bpf_get_current_task_btf();
   if ((__u64)running != state->task) switch_to(state, running);
   struct counters_count* entry = state->buffer ? find_entry(state, cpu, &charges1, &ancestries1)
@@ -106,17 +106,17 @@ static __always_inline void charge_interval(struct counters_cpu* state) {
   }
 }
 
-// PERF_COUNT_SW_CGROUP_SWITCHES would spare the switches within a cgroup these few loads. But it
-// doesn't name the incoming task, so a task that was moved could not be told from a switch that
-// went unseen, and whole time slices would go to the wrong cgroup.
+// PERF_COUNT_SW_CGROUP_SWITCHES would avoid running this for switches within a cgroup. But it
+// doesn't name the incoming task, so a moved task would look the same as a missed switch, and whole
+// time slices would be charged to the wrong cgroup.
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) {
   struct counters_cpu* state = this_cpu();
   if (!state || !state->cgroup_id) return 0;
   struct task_struct* incoming = (struct task_struct*)arguments[2];
   struct cgroup* cgroup = perf_cgroup_of(incoming);
-  // The root has the idle task, so its intervals are kept short: after an unseen switch they would
-  // go to another cgroup.
+  // The root cgroup has the idle task, so it is charged at every switch. A long interval would be
+  // charged to another cgroup after a missed switch.
   if ((__u64)cgroup == state->cgroup && arguments[1] == state->task && cgroup->level > 0) {
     state->task = (__u64)incoming;
     return 0;
@@ -126,7 +126,7 @@ int on_switch(__u64* arguments) {
   return 0;
 }
 
-// A task has been moved between cgroups, which is no switch. Often it is the one that runs here.
+// Moving a task between cgroups causes no context switch. It is often the task on this CPU.
 SEC("raw_tp/cgroup_attach_task")
 int on_move(void* context) {
   struct counters_cpu* state = this_cpu();

@@ -20,8 +20,8 @@ struct counters_key {
 };
 
 struct counters_cpu {
-  __u64 task;       // the address of the task that was last seen to get the CPU
-  __u64 cgroup;     // the address of the cgroup that has the CPU
+  __u64 task;       // the address of the task that was last seen switching in
+  __u64 cgroup;     // the address of the cgroup that is running
   __u64 cgroup_id;  // 0 while the CPU is not counting
   __u32 buffer;
   __u32 overflows;  // charges that found the maps full

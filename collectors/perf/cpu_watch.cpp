@@ -15,7 +15,7 @@ Fd open_uevent_socket() {
   const sockaddr_nl kernel_group{AF_NETLINK, 0, 0, 1};
   if (socket && ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&kernel_group),
                        sizeof kernel_group) != 0) {
-    socket.reset();  // the sentinels do without, at the next scrape
+    socket.reset();  // the sentinels still detect changes, at the next scrape
   }
   return socket;
 }

@@ -10,17 +10,17 @@
 
 namespace cgmeter {
 
-/// Notices CPUs that come and go. Events on a CPU that has been offline stay dead, and look just
-/// like an idle cgroup's, so the list of online CPUs is not enough: one may have gone and returned
-/// between two looks. Each CPU therefore has a sentinel, a group of two events that count nothing,
-/// which the kernel breaks up with all the others.
+/// Detects CPU hotplug. Once a CPU has been offline its events never count again, which looks just
+/// like an idle cgroup. The list of online CPUs is not enough, as a CPU can go offline and return
+/// between two checks. So each CPU has a sentinel: a group of two dummy events, which the kernel
+/// splits, like every group, when the CPU goes offline.
 class CpuWatch {
  public:
-  /// `announced` is called when the kernel announces a change, so that counting resumes without
+  /// `on_uevent` is called when the kernel reports a hotplug, so that counting resumes without
   /// waiting for a scrape.
   CpuWatch(const CollectorContext& context, PerfKernel& kernel, std::function<void()> on_uevent);
 
-  /// The CPUs that came, went or did both since the last call. At first that is all of them.
+  /// The CPUs that went online or offline since the last call. The first call returns all CPUs.
   std::set<int> take_changes();
 
  private:

@@ -13,17 +13,17 @@ namespace cgmeter {
 /// One cgroup's running totals. Backends add what they read, and each reading then scales it.
 class EventTotals {
  public:
-  /// Adds a difference between two reads. Even an empty one shows that the slot is counted.
+  /// Adds a difference between two reads. Even a zero difference marks the slot as counted.
   void add(Slot slot, const Count& difference);
   void add(const EventTotals& unscaled);
 
-  /// Scales what has been added to `slots`, and credits that to `ancestors` as well.
+  /// Scales what has been added to `slots`, and adds the result to `ancestors` as well.
   void add_to_ancestors(std::span<const Slot> slots, std::span<EventTotals* const> ancestors);
 
-  /// Scales the rest, and returns the totals, without ratios.
+  /// Scales all counts that are still unscaled, and returns the totals, without ratios.
   std::vector<EventCounts::Cell> scale(const std::vector<PerfSeries>& all_series);
 
-  /// Whether series of a kind are being counted. If not they are absent, rather than frozen.
+  /// While a kind is not being counted, its series are absent rather than frozen.
   void set_counting(PmuKind kind, bool counting) {
     counting_.at(static_cast<size_t>(kind)) = counting;
   }

@@ -8,7 +8,7 @@
 
 namespace cgmeter {
 
-/// An event that the kernel names the same on every CPU.
+/// An event that has the same name on every CPU.
 struct GenericEvent {
   std::string name;
   std::optional<std::string> alias;
@@ -22,8 +22,8 @@ const std::vector<GenericEvent>& generic_events();
 /// By name or alias, in any case. Null if there is none.
 const GenericEvent* find_generic_event(std::string_view name);
 
-/// cpu-clock and task-clock, which count nanoseconds. The root cgroup has the idle task, and counts
-/// them while the CPUs are idle: formulas over them would mislead there, and have no value.
+/// cpu-clock and task-clock, which count nanoseconds. The root cgroup has the idle task, so they
+/// include idle time there. Formulas that use them would mislead, and are omitted for the root.
 bool is_clock_event(std::string_view event);
 
 }  // namespace cgmeter

@@ -9,8 +9,8 @@
 
 namespace cgmeter {
 
-/// The perf system calls, and the place where tests put a machine that we don't have.
-/// Each call sets errno when it fails.
+/// The perf system calls, as an interface so that tests can simulate other hardware. Each call sets
+/// errno when it fails.
 class PerfKernel {
  public:
   PerfKernel() = default;
@@ -18,7 +18,7 @@ class PerfKernel {
   PerfKernel& operator=(const PerfKernel&) = delete;
   virtual ~PerfKernel() = default;
 
-  /// Counts for the cgroup whose directory is `cgroup_fd`, or with -1 for all that the CPU runs.
+  /// Counts for the cgroup whose directory is `cgroup_fd`, or for the whole CPU if that is -1.
   virtual Fd open(const perf_event_attr& attr, int cgroup_fd, int cpu, int leader_fd) = 0;
   /// The number of bytes, or -1.
   virtual ssize_t read(int fd, std::span<uint64_t> words) = 0;

@@ -11,7 +11,7 @@
 
 namespace cgmeter {
 
-/// What is scaled as one: a series' events on one PMU. A Tally has an entry for each.
+/// The unit of scaling: one series' events on one PMU. EventTotals has an entry for each slot.
 using Slot = uint32_t;
 
 /// A group on one CPU, with the slot of each member. An open group stays open for as long as the
@@ -27,17 +27,17 @@ using Sites = std::vector<std::shared_ptr<const Site>>;
 
 size_t count_events(const Sites& sites);
 
-/// An exported series, with where its counts are kept.
+/// An exported series, and the slots that hold its counts.
 struct PerfSeries : EventSeries {
   std::vector<Slot> slots;  ///< one for each PMU; their counts add up
   bool wanted = true;       ///< false once a reload has dropped it
 };
 
-/// Lays a plan out over the CPUs. Slots and series are never taken back or renumbered, so totals
-/// go on through reloads and CPUs that come and go.
+/// Maps a plan onto the CPUs. Slots and series are never removed or renumbered, so totals survive
+/// reloads and CPU hotplug.
 class Layout {
  public:
-  /// Sites on `restarted` CPUs are made anew; others that are unchanged stay the same objects.
+  /// Recreates the sites on `restarted` CPUs. Other unchanged sites keep their Site objects.
   void update(const PerfPlan& plan, const Topology& topology, Aggregation aggregation,
               const std::set<int>& restarted);
 
@@ -56,7 +56,7 @@ class Layout {
   Aggregation aggregation_ = Aggregation::total;
   std::array<Sites, 3> sites_;
   std::vector<PerfSeries> series_;
-  std::map<std::pair<bool, std::string>, size_t> series_index_;  // by being uncore, and labels
+  std::map<std::pair<bool, std::string>, size_t> series_index_;  // by {is uncore, labels}
   std::map<std::pair<size_t, std::string>, Slot> slots_;         // by series and PMU
 };
 

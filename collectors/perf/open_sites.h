@@ -11,8 +11,8 @@ class OpenSites {
   /// Takes a last reading of the groups whose sites are not `wanted`, and closes them.
   void close_except(const Sites& wanted, EventTotals& totals, Faults& faults);
 
-  /// Opens the sites that are not open yet; follows close_except() with the same sites. A failure
-  /// on one CPU costs only that CPU. Returns false if one is worth another try.
+  /// Opens the sites that are not open yet. Call close_except() with the same sites first. A
+  /// failure on one CPU doesn't affect the others. Returns false if any site should be retried.
   bool open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup_fd, EventTotals& totals,
                     Faults& faults);
 

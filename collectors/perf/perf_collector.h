@@ -19,7 +19,7 @@ class BpfUnavailable : public Failure {
 /// How many descriptors the cgroup backend may hold.
 size_t descriptor_budget(const CollectorContext& host);
 
-/// How counting is set up on this host, as a value.
+/// A snapshot of how counting is set up on this host.
 struct PerfStatus {
   PerfPlan plan;
   Topology topology;
@@ -29,7 +29,7 @@ struct PerfStatus {
   bool counts_core_events = false;
 };
 
-/// The perf collector: plans the events, follows the CPUs, and turns a backend's counts into
+/// The perf collector: plans the events, tracks CPU hotplug, and turns a backend's counts into
 /// series.
 class PerfCollector final : public Collector {
  public:
@@ -37,11 +37,11 @@ class PerfCollector final : public Collector {
   /// Throws BadInput for bad events, and BpfUnavailable.
   PerfCollector(const CollectorContext& context, const PerfRequest& request, PerfKernel* kernel);
 
-  /// Tries a new request without changing anything. Throws BadInput.
+  /// Plans a new request without applying it. Throws BadInput.
   PerfPlan prepare(const PerfRequest& request) const;
-  /// Follows a change of the context's settings, with the plan that prepare() made.
+  /// Applies the plan from prepare(), after the context's settings have changed.
   void adopt(PerfPlan plan);
-  /// Returns once every cgroup that has room is being counted.
+  /// Returns once every cgroup that fits the budget is being counted.
   void finish_opening();
 
   void added(const Cgroup& cgroup) override;
@@ -55,7 +55,7 @@ class PerfCollector final : public Collector {
   PerfStatus status() const;
   /// As of the latest collect().
   const EventCounts& latest() const { return *latest_; }
-  /// Loads the BPF backend for a moment, and returns why it doesn't load, if it doesn't.
+  /// Loads and unloads the BPF backend. Returns the error if loading fails.
   std::optional<Error> try_bpf() const;
 
  private:
@@ -73,7 +73,7 @@ class PerfCollector final : public Collector {
   Layout layout_;
   TotalsByCgroup totals_;
   std::optional<CpuWatch> cpu_watch_;
-  std::set<int> restarted_cpus_;  // that the layout doesn't reflect yet
+  std::set<int> restarted_cpus_;  // not yet applied to the layout
   std::unique_ptr<PerfBackend> backend_;
   std::string backend_reason_;
   OpenSites uncore_;

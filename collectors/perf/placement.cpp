@@ -21,9 +21,9 @@ struct Placer {
     if (cgroup.role.kind == CgroupRole::container) mark_ancestors(above_container);
   }
 
-  /// The innermost container counts, unless the outer one has tasks of its own: it
-  /// must not hide them by making a cgroup. One with nothing below it is taken to hold a workload
-  /// before it has tasks, so that they are counted from their start.
+  /// The innermost container gets the counters, unless the outer one has tasks of its own, which it
+  /// must not be able to hide by creating a child. A cgroup with no selected descendants gets
+  /// counters even while empty, so that its tasks are counted from their start.
   bool holds_workload(const Cgroup& cgroup) const {
     const bool is_container = cgroup.role.kind == CgroupRole::container;
     if (above_container.contains(&cgroup)) return is_container && has_tasks(cgroup);

@@ -7,11 +7,11 @@
 namespace cgmeter {
 
 /// Where the cgroup backend opens hardware events. Nested cgroups must not compete for counters,
-/// so a task is counted by two sets at most: the root's, and one more.
+/// so at most two sets of events count a task: the root's and one other.
 enum class Placement {
   own,      ///< the root, a container, or another outermost cgroup that holds a workload
-  sum,      ///< a level above those: it adds up their counts
-  covered,  ///< below one of those: it has no hardware series
+  sum,      ///< above `own` cgroups: it adds up their counts
+  covered,  ///< below an `own` cgroup: it has no hardware series
 };
 
 /// Calls `place` for each selected cgroup, parents first. `has_tasks` tells whether a cgroup has

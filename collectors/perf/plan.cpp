@@ -15,7 +15,7 @@ namespace {
 
 using Shortfall = PerfPlan::Shortfall;
 
-/// The groups for one EventSet: one for each PMU that has a part in it.
+/// The groups for one EventSet: one for each PMU that its events use.
 std::vector<CounterGroup> split_by_pmu(const std::vector<CounterGroup::Member>& members) {
   std::vector<CounterGroup> groups;
   for (const auto& [event, encoding] : members) {
@@ -94,7 +94,7 @@ class Planner {
     std::vector<size_t> starved;
     if (trial_) starved = trial_->never_running(candidates_);
     // An event in several groups is counted in the first that runs. Software events come first:
-    // they are exact by themselves, and would be multiplexed among hardware events.
+    // they are exact in their own group, but would be multiplexed in a hardware group.
     for (const CounterGroup& group : candidates_) {
       if (group.kind == PmuKind::software) keep(group);
     }
@@ -211,7 +211,7 @@ class Planner {
   const Paths& paths_;
   std::optional<Trial> trial_;
   std::vector<CounterGroup> candidates_;
-  size_t default_candidates_ = 0;                                    // they come first
+  size_t default_candidates_ = 0;                                    // first in candidates_
   std::map<std::pair<std::string, std::string>, Encoding> counted_;  // by event and group's PMU
   PerfPlan plan_;
 };

@@ -8,7 +8,7 @@
 
 namespace cgmeter {
 
-/// What this host will count of a request.
+/// The part of a request that this host will count.
 struct PerfPlan {
   /// Something that was asked for and won't work.
   struct Shortfall {
@@ -24,17 +24,17 @@ struct PerfPlan {
 
     Kind kind;
     std::string events;       ///< an event or "{a,b}"; empty where a named group has no variant
-    Error why;                ///< the same for all that share a cause
-    bool by_default = false;  ///< nobody asked for it by name
-    std::string named_group;  ///< that is not counted because of it
+    Error why;                ///< identical for shortfalls with the same cause
+    bool by_default = false;  ///< a default event, not requested by name
+    std::string named_group;  ///< the named group that this disables, if any
 
-    /// For people: the events, or "group NAME (events)".
+    /// For messages: the events, or "group NAME (events)".
     std::string subject() const;
   };
 
   std::vector<CounterGroup> groups;  ///< on one PMU each event is in one group only
-  size_t running_groups = 0;         ///< the first so many; the rest never ran in a trial
-  std::vector<std::string> events;   ///< all that were asked for, in that order, each once
+  size_t running_groups = 0;         ///< `groups` from this index on never ran in the trial
+  std::vector<std::string> events;   ///< all requested events, in order, without duplicates
   std::vector<GroupMetric> metrics;  ///< of the named groups' chosen variants
   std::vector<Shortfall> shortfalls;
 };
@@ -45,10 +45,10 @@ struct PerfPlan {
 PerfPlan make_plan(const PerfRequest& request, const Topology& topology, const Paths& paths,
                    PerfKernel* kernel);
 
-/// One for each cause, whose message starts with the events or groups that it affects.
+/// One Error for each cause. Its message starts with the affected events or groups.
 std::vector<Error> group_by_cause(const std::vector<PerfPlan::Shortfall>& shortfalls);
 
-/// One line for each cause.
+/// Logs one line for each cause.
 void log_shortfalls(const PerfPlan& plan);
 
 }  // namespace cgmeter

@@ -27,7 +27,7 @@ Pmus match_pmus(const std::string& name, const Topology& topology) {
     }
     if (!boxes.empty()) return boxes;
   }
-  // One setting serves a mixed fleet, so a vendor's PMU that is not here is no mistake.
+  // One configuration may serve a mixed fleet, so a missing vendor PMU is not an error.
   for (const std::string_view family : {"cpu_", "uncore", "amd_", "arm", "hisi_", "cstate_"}) {
     if (name.starts_with(family)) return {};
   }
@@ -36,7 +36,7 @@ Pmus match_pmus(const std::string& name, const Topology& topology) {
   throw BadInput(fmt::format("this host has no PMU '{}'", name), did_you_mean(name, known));
 }
 
-/// Gives an encoding that has only its numbers to the PMUs that count it.
+/// Takes an encoding with only type and config, and returns a copy for each PMU that counts it.
 std::vector<Encoding> assign_by_type(Encoding encoding, const Pmus& cores,
                                      const Topology& topology) {
   const bool generic = encoding.type == PERF_TYPE_HARDWARE || encoding.type == PERF_TYPE_HW_CACHE;
@@ -49,14 +49,14 @@ std::vector<Encoding> assign_by_type(Encoding encoding, const Pmus& cores,
   }
   encoding.kind = PmuKind::core;
   encoding.pmu = "cpu";
-  if (cores.empty()) return {encoding};  // sysfs shows no PMU; the kernel has the last word
+  if (cores.empty()) return {encoding};  // sysfs shows no PMU; let the kernel decide
   std::vector<Encoding> encodings;
   for (const Pmu* pmu : cores) {
     Encoding& own = encodings.emplace_back(encoding);
     own.pmu = pmu->name;
     if (!generic) own.type = pmu->type;
     // Intel's hybrid CPUs take the PMU from the config's upper half, and default to the P-cores.
-    // Arm's find it by the CPU.
+    // On Arm the kernel picks the PMU by the CPU.
     if (generic && pmu->name.starts_with("cpu_")) own.config[0] |= uint64_t{pmu->type} << 32U;
   }
   return encodings;
@@ -110,7 +110,7 @@ std::vector<Encoding> resolve_symbol(const EventSpec& event, const Topology& top
   Pmus all;
   for (const Pmu& pmu : topology.pmus) all.push_back(&pmu);
   if (auto found = from_sysfs(event.symbol, all); !found.empty()) return found;
-  if (event.uncore) return {};  // libpfm knows uncore events only where their PMU is
+  if (event.uncore) return {};  // libpfm knows uncore events only on hosts with their PMU
   throw_unknown(event.symbol, topology);
 }
 

@@ -11,18 +11,18 @@
 
 namespace cgmeter {
 
-/// The earlier readings against which derived gauges are computed, so that what one reader gets
-/// does not depend on when another last read.
+/// Earlier readings, kept as baselines for the derived gauges, so that one reader's values don't
+/// depend on when another last read.
 class CountHistory {
  public:
   /// `start` is the moment at which all totals were 0.
   explicit CountHistory(std::shared_ptr<const EventCounts> start) : kept_{std::move(start)} {}
 
   /// The newest kept reading that is at least `window` older than `now`, or else the oldest.
-  /// Drops those before it.
+  /// Drops older readings.
   std::shared_ptr<const EventCounts> baseline(Clock::time_point now, Clock::duration window);
-  /// Keeps the reading unless it is within a tenth of the window of the last that was kept. Where
-  /// ten readings would take more than 8 MiB, that spacing grows to as much as half of the window.
+  /// Keeps the reading if at least a tenth of the window has passed since the last kept one. If ten
+  /// readings would take more than 8 MiB, that spacing grows, up to half of the window.
   void offer(std::shared_ptr<const EventCounts> counts, Clock::duration window);
 
  private:
@@ -42,8 +42,8 @@ struct EventSum {
   PmuKind kind;
 };
 
-/// A formula over a cgroup's rates in an interval of `seconds`. Nothing if one of its events has no
-/// sum, is a hardware event that did not run, or is a clock of the root: see is_clock_event().
+/// Evaluates a formula over a cgroup's rates in an interval of `seconds`. Returns nullopt if an
+/// event has no sum, is a hardware event that did not run, or is_clock_event() in the root cgroup.
 std::optional<double> formula_value(
     const Formula& formula,
     const std::function<std::optional<EventSum>(const std::string&)>& sum_of, double seconds,

@@ -14,8 +14,8 @@ class Scaler {
   static constexpr uint64_t kLongestCarry = 100'000'000;  // ns
   static constexpr uint64_t kLargestFactor = 100;
 
-  /// `interval` is the sum of the differences on the series' CPUs. Returns the same, with the
-  /// estimate for its value.
+  /// `interval` is the sum of the differences on the series' CPUs. Returns it with `value` replaced
+  /// by the scaled estimate.
   Count scale(const Count& interval);
 
  private:

@@ -22,7 +22,7 @@ std::optional<std::string> sysfs_event_terms(const Pmu& pmu, std::string_view na
   return std::nullopt;
 }
 
-/// A format such as "config:0-7,32-35" lists the bits that take the value's, lowest first.
+/// A format such as "config:0-7,32-35" lists where the bits of the value go, lowest first.
 void set_field(const Pmu& pmu, const std::string& field, uint64_t value, Encoding& encoding) {
   const bool whole_word = std::count(kConfigWords.begin(), kConfigWords.end(), field) > 0;
   std::vector<std::string> known = names_in(pmu.directory + "/format");

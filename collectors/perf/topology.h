@@ -17,7 +17,7 @@ struct Pmu {
   std::string directory;
   uint32_t type = 0;
   PmuKind kind = PmuKind::software;
-  std::optional<std::vector<int>> cpus;  ///< where to open its events; none for every CPU
+  std::optional<std::vector<int>> cpus;  ///< where to open its events; nullopt means every CPU
 };
 
 /// The online CPUs and the PMUs, as sysfs has them at one moment.

@@ -22,7 +22,7 @@ int Trial::open_error(const CounterGroup& group) {
 }
 
 std::vector<size_t> Trial::never_running(const std::vector<CounterGroup>& groups) {
-  constexpr int kRounds = 30;  // long enough for every group to get its turn in a rotation
+  constexpr int kRounds = 30;  // long enough for every group to be scheduled when multiplexed
   constexpr std::chrono::milliseconds kPause{10};
   const auto has_run = [](OpenGroup& group) {
     std::vector<Count> counts(group.size());

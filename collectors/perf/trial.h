@@ -12,12 +12,12 @@ class Trial {
  public:
   Trial(PerfKernel& kernel, const Topology& topology) : kernel_(kernel), topology_(topology) {}
 
-  /// 0 if the group opens, else the errno. A PMU that is busy or offline counts as opening: the
-  /// backends try again. Throws std::runtime_error for a shortage, which leaves it undecided.
+  /// 0 if the group opens, else the errno. A busy or offline PMU counts as success, because the
+  /// backends retry. Throws Failure if the process is out of descriptors or memory.
   int open_error(const CounterGroup& group);
 
-  /// The indexes of those that open and yet never get counters, as others have pinned too many.
-  /// Takes 300 ms if there are any.
+  /// The indexes of the groups that open but never run, because other users have pinned too many
+  /// counters. Takes 300 ms if there are any.
   std::vector<size_t> never_running(const std::vector<CounterGroup>& groups);
 
  private:

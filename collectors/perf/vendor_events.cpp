@@ -1,6 +1,6 @@
 #include "collectors/perf/vendor_events.h"
 
-// After <linux/perf_event.h>, or libpfm brings its own copy of that.
+// Must follow <linux/perf_event.h>, or libpfm uses its own copy of those definitions.
 #include <perfmon/pfmlib_perf_event.h>
 
 #include "base/text.h"
@@ -41,7 +41,7 @@ std::optional<Encoding> encode_vendor_event(const std::string& name) {
     return std::nullopt;
   }
   if (status != PFM_SUCCESS) throw BadInput(::pfm_strerror(status));
-  // libpfm's other bits are dropped: it excludes guests and the hypervisor unasked.
+  // libpfm's other bits are dropped: it excludes guests and the hypervisor by default.
   Encoding encoding;
   encoding.type = attr.type;
   encoding.config = {attr.config, attr.config1, attr.config2};

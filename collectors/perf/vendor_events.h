@@ -9,8 +9,8 @@
 /// Vendors' event names, through libpfm4.
 namespace cgmeter {
 
-/// The type, config and exclude bits; the PMU is left to the caller. Nothing if libpfm has no
-/// such event on this CPU. Throws BadInput if it has, but a unit mask or modifier is wrong.
+/// Sets the type, config and exclude bits, but not the PMU. Returns nullopt if libpfm has no such
+/// event on this CPU. Throws BadInput if the event exists but a unit mask or modifier is wrong.
 std::optional<Encoding> encode_vendor_event(const std::string& name);
 
 /// "EVENT" or "EVENT:UMASK" for each event of this CPU's core PMU.

@@ -26,27 +26,27 @@ struct Cgroup {
   };
 
   std::string id;         ///< "/" or "/a/b"
-  uint64_t instance = 0;  ///< rises with each cgroup found, so it differs for a reused path
+  uint64_t instance = 0;  ///< a serial number, so it differs when a path is reused
   CgroupRole role;
   std::optional<std::chrono::system_clock::time_point> created;  ///< to the second
   bool found_at_start = false;                                   ///< it is older than this process
-  bool removed = false;  ///< it was removed, and has neither parent nor children
+  bool removed = false;  ///< if so, it has neither parent nor children
 
   const Cgroup* parent = nullptr;
   std::map<std::string, std::unique_ptr<const Cgroup>, std::less<>> children;
   size_t depth = 0;
-  std::array<Directory, kControllerCount> directories;  ///< as Mounts::hierarchies()
+  std::array<Directory, kControllerCount> directories;  ///< indexed as Mounts::hierarchies()
 
-  bool selected = false;                       ///< the filters let it through
+  bool selected = false;                       ///< it passes the filters
   std::shared_ptr<const Container> container;  ///< null for a plain cgroup, and until it is named
-  std::shared_ptr<const Identity> identity;    ///< what readings say of it
+  std::shared_ptr<const Identity> identity;    ///< its names and labels in readings
 
   bool is_root() const { return depth == 0; }
   /// For openat() on a hierarchy's root.
   const char* relative_path() const { return is_root() ? "." : id.c_str() + 1; }
 };
 
-/// From the cgroup's other fields.
+/// Builds Cgroup::identity from the cgroup's other fields.
 std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup);
 
 /// Is notified about every cgroup, selected or not, on the event loop's thread.
@@ -59,8 +59,8 @@ class CgroupObserver {
 
   /// Parents come before their children.
   virtual void added(const Cgroup& /*cgroup*/) {}
-  /// `file` was written, or the kernel signalled a change in it (see CgroupTree::subscribe). With
-  /// an empty `file`, anything may have changed: the hierarchies that have it, or its selection.
+  /// `file` was written, or the kernel signalled a change in it (see CgroupTree::subscribe). An
+  /// empty `file` means that anything may have changed, such as its hierarchies or its selection.
   virtual void changed(const Cgroup& /*cgroup*/, std::string_view /*file*/) {}
   /// Its files can no longer be read; `parent` is still set. Children come before their parents.
   virtual void removed(const Cgroup& /*cgroup*/) {}

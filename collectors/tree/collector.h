@@ -17,7 +17,7 @@ namespace cgmeter {
 
 inline constexpr uint64_t kNanosecondsPerMicrosecond = 1000;
 
-/// What collectors work with. All of it outlives them.
+/// The objects that collectors share. They outlive every collector.
 struct CollectorContext {
   const Settings& settings;
   CgroupTree& tree;
@@ -28,7 +28,7 @@ struct CollectorContext {
   Faults& faults;
 };
 
-/// Adds one cgroup's samples to a Reading, and leaves out those that are unknown.
+/// Adds one cgroup's samples to a Reading, skipping unknown values.
 struct CgroupSamples {
   const Cgroup& cgroup;
   Reading& reading;
@@ -48,7 +48,7 @@ struct CgroupSamples {
 
 /// One pass over the collectors.
 struct Scrape {
-  uint64_t number;  ///< counts from 1, for what collectors share within a scrape
+  uint64_t number;  ///< starts at 1; the key for results that are cached within a scrape
   Reading& reading;
   std::span<const CgroupSamples> cgroups;    ///< selected and alive, parents first
   std::span<const CgroupSamples> lingering;  ///< removed within --cgroup.linger: final counts only
@@ -58,7 +58,7 @@ struct Scrape {
 /// run on another thread, and be waited for only briefly.
 class Collector : public CgroupObserver {
  public:
-  /// Adds what is known and leaves out what is not. It has failed if it reports a fault or throws.
+  /// Adds the samples whose values are known. Reporting a fault or throwing marks it as failed.
   virtual void collect(const Scrape& scrape) = 0;
 };
 

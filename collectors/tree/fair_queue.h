@@ -10,12 +10,12 @@
 
 namespace cgmeter {
 
-/// Decides which cgroups have something scarce, so that a tenant who floods the host crowds out
-/// only its own. It goes by the ids of the cgroups that are entered, so they may have gone.
+/// Shares a limited resource fairly among subtrees, so that a tenant that creates many cgroups
+/// displaces only its own. It uses only the cgroups' ids, so it works for removed cgroups too.
 class FairQueue {
  public:
   enum class State { absent, waiting, holding };
-  /// Who gives way among equals. Those that wait are served in the opposite order.
+  /// Breaks ties between victims. Waiters are served in the opposite order.
   enum class EvictFirst { newest, oldest };
 
   explicit FairQueue(EvictFirst order = EvictFirst::newest)
@@ -23,17 +23,17 @@ class FairQueue {
   FairQueue(const FairQueue&) = delete;
   FairQueue& operator=(const FairQueue&) = delete;
 
-  /// A cgroup has to be `out` before it is destroyed, or another with its id is entered.
-  /// `weight` is how much it holds, if it does.
+  /// Set a cgroup to `absent` before destroying it or adding another with the same id. `weight` is
+  /// the amount that it holds, and applies only to `holding`.
   void set(const Cgroup& cgroup, State state, size_t weight = 1);
 
   size_t waiting() const { return root_.subtree.waiting; }
-  /// One that waits in the subtree that holds the least; null if none waits.
+  /// A waiting cgroup from the subtree that holds the least, or null if none is waiting.
   const Cgroup* next_waiter() const;
-  /// One that holds in the subtree that holds the most; null if none holds.
+  /// The cgroup to evict: a holder from the subtree that holds the most, or null if there is none.
   const Cgroup* victim() const { return victim(root_); }
-  /// The same, but only from a subtree, at a level where their paths part, that can give up all
-  /// that is `lacking` and still hold as much as the newcomer's then does.
+  /// Like victim(), but makes room for `newcomer`. The victim's subtree must branch off the
+  /// newcomer's path and, after losing `shortage`, still hold as much as the newcomer's will.
   const Cgroup* victim_for(std::string_view newcomer, size_t weight, size_t shortage) const;
 
  private:
@@ -47,7 +47,7 @@ class FairQueue {
   };
   struct Node {
     int64_t arrival = 0;
-    const Cgroup* cgroup = nullptr;  // null for a level that is only on the way to others
+    const Cgroup* cgroup = nullptr;  // null for an intermediate path component
     Usage own;
     Usage subtree;
     std::map<std::string, std::unique_ptr<Node>, std::less<>> children;
@@ -55,7 +55,7 @@ class FairQueue {
     std::set<const Node*, ByHeld> waiting_children;
   };
 
-  /// `path` is relative to `node`. Returns the claim that the cgroup had.
+  /// `path` is relative to `node`. Returns the cgroup's previous usage.
   Usage set_below(Node& node, std::string_view path, const Cgroup* cgroup, Usage usage);
   static const Cgroup* victim(const Node& top);
 

@@ -19,7 +19,7 @@ bool is_missing(int error) {
   return error == ENOENT || error == EOPNOTSUPP;
 }
 
-/// These change all the time, and no other file changes with them.
+/// These files change often, and a change in them affects no other file.
 bool leaves_cache_valid(std::string_view file) {
   return moves_tasks(file) || file == "cgroup.event_control" ||
          file.find(".events") != std::string_view::npos;
@@ -52,7 +52,7 @@ CgroupFileCache::Text CgroupFileCache::statistic(const Cgroup& cgroup, Controlle
   if (File* known = find_cached(files, name, *hierarchy)) {
     if (!known->fd) return std::nullopt;
     if (const auto text = read_kept(known->fd.get())) return *text;
-    files.erase(files.begin() + (known - files.data()));  // and try it afresh
+    files.erase(files.begin() + (known - files.data()));  // reopened below
     --kept_;
   }
 
@@ -138,8 +138,8 @@ int CgroupFileCache::read_uncached(const Cgroup& cgroup, size_t hierarchy, std::
 }
 
 std::optional<std::string_view> CgroupFileCache::read_kept(int fd) {
-  // The kernel makes a statistics file in one piece, so a read that ends a line and leaves room
-  // in the buffer is the whole of it. That saves the second read, which would only find the end.
+  // The kernel generates a statistics file in one piece, so a read that ends with a newline and
+  // doesn't fill the buffer has all of it. That saves a second read, which would only return EOF.
   size_t size = 0;
   for (;;) {
     const ssize_t got = retry_interrupted([&] {

@@ -13,7 +13,7 @@
 
 namespace cgmeter {
 
-/// Reads cgroups' files as cheaply as is possible without ever being stale.
+/// Reads cgroups' files through a cache of descriptors and contents that is never stale.
 ///
 /// A file that is missing, or whose cgroup was removed, is absent. Any other error fails the read
 /// and is reported. The text is valid until the next call.
@@ -29,7 +29,7 @@ class CgroupFileCache final : public CgroupObserver {
   Text statistic(const Cgroup& cgroup, Controller controller, std::string_view file);
   /// For a file that changes only when it is written, such as memory.max.
   Text setting(const Cgroup& cgroup, Controller controller, std::string_view file);
-  /// For a list of tasks, which v1 caches for as long as it is open, or a file that is seldom read.
+  /// Bypasses the cache. For seldom-read files, and for task lists, which v1 freezes while open.
   Text once(const Cgroup& cgroup, Controller controller, std::string_view file);
 
   /// Whether the controller's hierarchy has the cgroup.
@@ -41,17 +41,17 @@ class CgroupFileCache final : public CgroupObserver {
   void removed(const Cgroup& cgroup) override { invalidate(cgroup); }
 
  private:
-  /// What is remembered of one file: its absence, a setting's text, or an open descriptor.
+  /// A statistics file: its open descriptor, or the fact that it is missing.
   struct File {
     uint16_t name = 0;  // in names_
     uint8_t hierarchy = 0;
-    Fd fd;  // not open if the file is missing
+    Fd fd;
     DescriptorPool::Lease lease;
   };
   struct Setting {
     uint16_t name = 0;
     uint8_t hierarchy = 0;
-    std::optional<std::string> text;
+    std::optional<std::string> text;  // nullopt if the file is missing
   };
   struct Cached {
     std::vector<File> files;
@@ -60,11 +60,11 @@ class CgroupFileCache final : public CgroupObserver {
 
   /// The index of the hierarchy, if it has the cgroup.
   std::optional<uint8_t> locate(const Cgroup& cgroup, Controller controller) const;
-  /// Whether every change in the directory is announced, so that it is safe to remember.
+  /// Whether inotify reports every change in the directory, which makes caching safe.
   bool is_watched(const Cgroup& cgroup, size_t hierarchy) const;
   uint16_t intern(std::string_view file);
   Fd open(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
-  /// Into text_. Returns 0 or an errno.
+  /// Reads into text_. Returns 0 or an errno.
   int read_uncached(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
   /// On failure errno says why.
   std::optional<std::string_view> read_kept(int fd);

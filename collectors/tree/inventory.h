@@ -17,7 +17,7 @@ class Inventory final : private CgroupObserver {
   /// Throws Failure if there is no cgroup hierarchy.
   Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& descriptors, Faults& faults);
 
-  /// Comes before start(). The observer must outlive all later calls.
+  /// Call before start(). The observer must outlive all later calls.
   void add_observer(CgroupObserver& observer) { observers_.push_back(&observer); }
   /// See Monitor.
   void narrow(std::function<bool(const Identity&)> wanted) { wanted_ = std::move(wanted); }
@@ -26,8 +26,8 @@ class Inventory final : private CgroupObserver {
   /// Applies new filters to every cgroup.
   void select(const Selection& selection);
 
-  /// Catches up with the host, and lists what a reading covers: the living cgroups, parents first,
-  /// and then those that were removed. Valid until the event loop runs.
+  /// Processes pending changes and lists the cgroups for a reading: live ones, parents first, and
+  /// then removed ones. The list is valid until the event loop runs.
   std::vector<const Cgroup*> begin_reading();
   void end_reading();
 

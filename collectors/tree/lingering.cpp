@@ -35,7 +35,7 @@ void Lingering::expire() {
   const auto now = Clock::now();
   while (!entries_.empty() && entries_.front().until <= now) evict(entries_.front().cgroup->id);
   while (entries_.size() > kCapacity) evict(fair_queue_.victim()->id);
-  // A scrape expires them on time. The timer only frees memory, so it may be late and seldom.
+  // Scrapes expire entries on time. The timer only frees memory, so it may fire late.
   if (!entries_.empty()) timer_.arm(entries_.front().until - now + std::chrono::seconds(1));
 }
 

@@ -21,7 +21,7 @@ class Lingering {
   /// `on_evicted` receives each cgroup when it stops lingering.
   Lingering(EventLoop& loop, Clock::duration linger, std::function<void(Owner)> on_evicted);
 
-  /// One that is not selected is evicted at once.
+  /// An unselected cgroup is evicted at once.
   void add(Owner cgroup);
   /// Evicts the cgroup with this id, if there is one.
   void evict(std::string_view id);

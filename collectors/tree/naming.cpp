@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kNameRetryPause{50};
 
-/// A pod learns its name from its containers, even from those that are not reported on.
+/// A pod's name comes from its containers, including unselected ones.
 bool needs_name(const Cgroup& cgroup) {
   if (cgroup.role.kind == CgroupRole::plain) return false;
   return cgroup.selected ||

@@ -8,9 +8,9 @@
 
 namespace cgmeter {
 
-/// Looks up each cgroup's container, and keeps it current. A runtime writes its state a little
-/// after it makes the cgroup, so a new container's series are held back until it has its name:
-/// labels that changed would make them two series.
+/// Looks up each cgroup's container, and keeps it current. A runtime writes its state shortly after
+/// it creates the cgroup, so a new container's series are withheld until its name is known.
+/// Otherwise their labels would change, which splits each series in two.
 class Naming final : public CgroupObserver {
  public:
   Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults);
@@ -19,7 +19,7 @@ class Naming final : public CgroupObserver {
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void removed(const Cgroup& cgroup) override;
 
-  /// Before a scrape: takes in renames, health and state that came late.
+  /// Call before a scrape, to pick up renames, health changes and state that was written late.
   void refresh(const Cgroup& root);
   bool awaits_name(const Cgroup& cgroup) const { return name_deadlines_.contains(&cgroup); }
   const ContainerResolver& resolver() const { return resolver_; }

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::chrono::minutes kViewSearchPause{1};
 
-/// Whether this process has another number in the procfs than it has for itself.
+/// Whether the procfs belongs to a different PID namespace than this process.
 bool is_other_pid_namespace(ProcFiles& proc) {
   const auto status = proc.read("self/status").or_absent();
   if (!status) return proc.real();
@@ -26,8 +26,8 @@ bool is_other_pid_namespace(ProcFiles& proc) {
   return !take_word(numbers).empty();
 }
 
-/// Only the host's procfs has kernel threads. Where the mounted cgroups are a container's, as on
-/// a node of kind, its procfs is the one that goes with them.
+/// Whether the procfs shows every task of the mounted cgroups. Only the host's has kernel threads.
+/// If the mounted cgroups are a container's, as on a kind node, the container's procfs is enough.
 bool covers_mounts(ProcFiles& proc, const Mounts& mounts) {
   const Hierarchy& hierarchy = mounts.hierarchies().front();
   struct stat status {};
@@ -50,7 +50,7 @@ ProcessTable::ProcessTable(const CollectorContext& context, ProcFiles& proc)
       proc_(proc),
       must_scan_(is_other_pid_namespace(proc_)),
       sees_all_(covers_mounts(proc_, mounts_)) {
-  // On a hybrid host, v2 is where systemd tracks every service; a controller may lack some.
+  // On a hybrid host, systemd tracks every service in v2, while a v1 hierarchy may lack some.
   if (mounts_.is_v2(Controller::unified)) sources_.push_back({Controller::unified, ""});
   for (const Source& source :
        {Source{Controller::cpu, "cpu"}, Source{Controller::cpuacct, "cpuacct"},
@@ -124,7 +124,7 @@ const ProcessTable::Source* ProcessTable::source_of(const Cgroup& cgroup) const 
 
 bool ProcessTable::read_list(const Cgroup& cgroup, Controller controller, std::string_view file,
                              Pids& pids) {
-  // v2 makes the list anew for each read, so its file can stay open. One read gives up to a page.
+  // v2 regenerates the list on each read, so the file can stay open. A read returns up to a page.
   constexpr size_t kSingleReadBytes = 4000;
   bool whole = false;
   const auto parse = [&](std::string_view text) {
@@ -135,12 +135,12 @@ bool ProcessTable::read_list(const Cgroup& cgroup, Controller controller, std::s
     return false;
   if (!whole && !values_.once(cgroup, controller, file, parse)) return false;
   std::sort(pids.begin(), pids.end());
-  pids.erase(std::unique(pids.begin(), pids.end()), pids.end());  // v2 can repeat one that moved
+  pids.erase(std::unique(pids.begin(), pids.end()), pids.end());  // v2 can list a moved task twice
   if (pids.empty()) return sees_all_;
   if (pids.front() != 0) return true;
-  if (!proc_.real()) must_scan_ = true;  // a copy that was made from inside a container
+  if (!proc_.real()) must_scan_ = true;  // the files were copied from inside a container
   if (!proc_.real() || !sees_all_) return false;
-  pids.erase(pids.begin());  // one that is exiting
+  pids.erase(pids.begin());  // PID 0 is an exiting task
   return true;
 }
 
@@ -216,7 +216,7 @@ void ProcessTable::add_threads_of(int pid, Pids& threads) {
 }
 
 bool ProcessTable::is_inside(int pid, const Cgroup& cgroup) {
-  // The cgroup's name holds the container's ID, which no other cgroup's does.
+  // The cgroup's name contains the container's ID, so it is unique.
   const auto text = proc_.read_short(proc_.of_process(pid, "cgroup"));
   if (!text)
     return !proc_.real() && ::faccessat(proc_.root(), proc_.of_process(pid, ""), F_OK, 0) == 0;
@@ -226,7 +226,7 @@ bool ProcessTable::is_inside(int pid, const Cgroup& cgroup) {
 
 bool ProcessTable::pid1_is_host_init() {
   if (!pid1_is_host_init_) {
-    // In a namespace that no container runtime made, the first process stands for the host.
+    // If no container runtime created this PID namespace, its PID 1 represents the host.
     const Cgroup* own =
         sees_all_ || sources_.empty() ? nullptr : find_own_cgroup(sources_.back(), "/");
     pid1_is_host_init_ =

@@ -11,27 +11,27 @@
 
 namespace cgmeter {
 
-/// Which tasks are in which cgroup, numbered as in the host's procfs. Each answer is worked out
-/// once in a scrape, for all collectors.
+/// Lists each cgroup's tasks, by their PIDs in the host's procfs. Each list is computed once per
+/// scrape, for all collectors.
 ///
-/// A cgroup's own lists are numbered for the reader's PID namespace, and give zeros or nothing for
-/// tasks outside it. When that is not the namespace of the procfs, every /proc/PID/cgroup is read.
+/// A cgroup's own task files use the reader's PID namespace, and show tasks outside it as 0 or not
+/// at all. If the procfs belongs to another namespace, every /proc/PID/cgroup is read instead.
 class ProcessTable {
  public:
   using Pids = std::vector<int>;
 
   ProcessTable(const CollectorContext& context, ProcFiles& proc);
 
-  /// Those directly in the cgroup, or null if they can't be seen. Valid for the scrape.
+  /// The tasks directly in the cgroup, or null if they aren't visible. Valid during the scrape.
   const Pids* processes(const Scrape& scrape, const Cgroup& cgroup);
   const Pids* threads(const Scrape& scrape, const Cgroup& cgroup);
 
-  /// The host's first process for the root, a container's first while it is there, or else another
-  /// in or below the cgroup.
+  /// For the root, the host's init. For a container, its init while that is in the cgroup.
+  /// Otherwise another process in or below the cgroup.
   std::optional<int> main_process(const Scrape& scrape, const Cgroup& cgroup);
 
  private:
-  /// Where a cgroup's tasks are looked up: in the first of these hierarchies that has it.
+  /// A hierarchy to read tasks from. A cgroup uses the first of sources_ that contains it.
   struct Source {
     Controller controller;
     std::string_view name;  // in /proc/PID/cgroup

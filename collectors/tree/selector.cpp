@@ -21,7 +21,7 @@ Selector::Selector(Selection selection)
       exclude_(compile(selection_.exclude)) {}
 
 bool Selector::selects(const Identity& cgroup) const {
-  const std::string label = to_valid_utf8(cgroup.id);  // "." matches no stray byte
+  const std::string label = to_valid_utf8(cgroup.id);  // "." doesn't match invalid UTF-8
   if (include_ && !RE2::FullMatch(label, *include_)) return false;
   if (exclude_ && RE2::FullMatch(label, *exclude_)) return false;
   if (cgroup.kind == SubjectKind::root) return selection_.root;

@@ -20,7 +20,7 @@ size_t label_bytes_of(const std::string& id) {
   return escaped_size(to_valid_utf8(id));
 }
 
-/// What a cgroup counts for against --cgroup.max-tracked.
+/// How much a cgroup counts toward --cgroup.max-tracked.
 size_t weight_of(const std::string& id) {
   return 1 + label_bytes_of(id) / CgroupTree::kIdBytesPerWeight;
 }
@@ -159,7 +159,7 @@ void CgroupTree::start_inotify() {
 void CgroupTree::read_notifications() {
   if (!inotify_) return;
   const Inotify::Batch batch = inotify_->take();
-  // On v1 each hierarchy announces the same cgroup, and one look covers them all.
+  // On v1 each hierarchy reports the same cgroup, and one sync_child() covers them all.
   std::set<std::pair<std::string, std::string_view>> synced;
   for (const Inotify::Event& event : batch.events) {
     const auto watched = by_watch_.find(event.watch);
@@ -220,7 +220,7 @@ void CgroupTree::sync_children(const Cgroup& parent, Descend descend) {
       rescan_soon({listed.error().code, "can't list cgroup " + listed.error().message});
     }
   }
-  // Those that have gone come first: a renamed directory has to give up its watch.
+  // Removed children come first, because a renamed directory must release its watch.
   std::vector<std::string> order;
   for (const auto& [name, child] : parent.children) {
     if (!names.contains(name)) order.push_back(name);
@@ -244,7 +244,7 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
     }
     return;
   }
-  // In a flood nearly every name is one that stays out, and looking them up would take seconds.
+  // When flooded with cgroups, skip the lookup for those that won't fit: it would take seconds.
   if (fair_queue_ && weight_ + weight > max_tracked_ && incomplete_.contains(&parent) &&
       !parent.children.contains(name) && victim_for(id, weight) == nullptr) {
     return;
@@ -278,7 +278,7 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
   weight_ += weight;
   if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::holding, weight);
   finish_adding(cgroup, *inodes);
-  sync_children(cgroup, descend);  // what `mkdir -p` made before the watch was there
+  sync_children(cgroup, descend);  // `mkdir -p` may have added children before the watch
 }
 
 std::optional<CgroupTree::Inodes> CgroupTree::look_up(const std::string& id) {

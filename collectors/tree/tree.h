@@ -16,12 +16,12 @@ namespace cgmeter {
 
 /// The host's cgroups, kept current by inotify, and by rescanning where that fails.
 ///
-/// A notification is only a hint where to look: the inodes found there decide what came and went.
+/// A notification only says where to look. The inodes there show what was created or removed.
 class CgroupTree {
  public:
   static constexpr size_t kMaxDepth = 32;
   static constexpr size_t kMaxIdBytes = 2048;  ///< as a label's value, with its escapes
-  /// A cgroup weighs one more for each so many bytes, as its id is in every one of its samples.
+  /// A cgroup's weight rises by 1 per this many bytes of id, since every sample repeats the id.
   static constexpr size_t kIdBytesPerWeight = 256;
 
   using Owner = std::unique_ptr<const Cgroup>;
@@ -30,23 +30,23 @@ class CgroupTree {
   CgroupTree(const Mounts& mounts, const Settings& settings, EventLoop& loop, Faults& faults,
              CgroupObserver& observer, std::function<void(Owner)> on_removed);
 
-  /// Finds the cgroups that exist, and follows them from then on.
+  /// Finds the cgroups that exist, and tracks changes from then on.
   void start();
-  /// Takes in every change that has happened by now.
+  /// Processes all pending changes.
   void catch_up();
 
   const Cgroup& root() const { return root_; }
   /// Null if no tracked cgroup has that id.
   const Cgroup* find(std::string_view id) const;
   size_t tracked() const { return tracked_; }
-  /// Cgroups left out, with all below them, for being past a limit.
+  /// How many cgroups a limit excludes. Their descendants are excluded too, but not counted.
   size_t skipped() const;
 
-  /// Has the kernel's own changes to a file, such as memory.events, reported to the observer.
-  /// Lasts as long as the cgroup's directory; asking again is harmless.
+  /// Notifies the observer when the kernel changes a file, such as memory.events. The subscription
+  /// lasts as long as the cgroup's directory, and repeating the call is harmless.
   void subscribe(const Cgroup& cgroup, Controller controller, std::string_view file);
 
-  /// These two notify nobody.
+  /// These two don't notify the observer.
   static void set_selected(const Cgroup& cgroup, bool selected) {
     edit(cgroup).selected = selected;
   }
@@ -88,15 +88,15 @@ class CgroupTree {
   Cgroup root_{.id = "/"};
   size_t tracked_ = 1;
   size_t weight_ = 1;
-  std::optional<FairQueue> fair_queue_;  // only while max_tracked_ is met
+  std::optional<FairQueue> fair_queue_;  // exists only while the tree is at max_tracked_
   bool started_ = false;
   std::optional<Inotify> inotify_;
   std::optional<FdWatch> inotify_watch_;
   std::unordered_map<int, const Cgroup*> by_watch_;
   std::map<std::pair<const Cgroup*, size_t>, std::set<int>> pins_;  // by cgroup and hierarchy
-  std::set<const Cgroup*> incomplete_;  // have children that were left out
-  bool needs_rescan_ = false;           // something may change, or have changed, unannounced
-  bool writes_missed_ = false;          // and the observer has not been told yet
+  std::set<const Cgroup*> incomplete_;  // parents with excluded children
+  bool needs_rescan_ = false;           // inotify has missed changes, or may miss them
+  bool writes_missed_ = false;          // events were lost; the observer doesn't know yet
   bool path_limit_reported_ = false;
   Clock::time_point rescanned_;
   Clock::duration rescan_took_{};
