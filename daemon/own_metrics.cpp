@@ -4,7 +4,7 @@
 
 #include "base/version.h"
 #include "collectors/kernel/process_usage.h"
-#include "metrics/registry.h"
+#include "metrics/machine_metrics.h"
 
 namespace cgmeter {
 namespace {
@@ -50,7 +50,7 @@ constexpr Family kPerfBpfEntries{"cgmeter_perf_bpf_entries", Family::gauge, Fami
 constexpr Family kErrors{"cgmeter_errors_total", Family::counter, Family::count,
                          "Errors that cgmeter has met and gone on from."};
 
-void add_process(const OwnStatus& status, Registry& out) {
+void add_process(const OwnStatus& status, MachineMetrics& out) {
   const ProcessUsage usage = read_process_usage();
   out.add(kProcessCpu, usage.cpu_seconds);
   out.add(kProcessStartTime,
@@ -61,7 +61,7 @@ void add_process(const OwnStatus& status, Registry& out) {
   if (usage.virtual_bytes) out.add(kProcessVirtualMemory, *usage.virtual_bytes);
 }
 
-void add_collectors(const OwnStatus& status, Registry& out) {
+void add_collectors(const OwnStatus& status, MachineMetrics& out) {
   using Run = OwnStatus::CollectorRun;
   for (const Run& run : status.collectors) {
     const LabelSet labels{{"collector", run.name}};
@@ -76,7 +76,7 @@ void add_collectors(const OwnStatus& status, Registry& out) {
 }  // namespace
 
 void add_own_metrics(const OwnStatus& status, const CollectorContext& context, Reading& reading) {
-  Registry out;
+  MachineMetrics out;
   out.add(kBuildInfo, 1, {{"version", version()}});
   out.add(kReadings, status.readings);
   out.add(kConfigLastReloadSuccessful, status.last_reload_succeeded);

@@ -52,10 +52,10 @@ std::vector<HostPath> containerd_task_directories(RuntimeSearch& search) {
   const auto tasks = [](const std::string& state) {
     return state.empty() ? HostPath{} : HostPath{state} / kContainerdTasks;
   };
-  const std::string config = search.read_config({"/etc/containerd/config.toml"});
+  const std::string configured = search.read_toml_string({"/etc/containerd/config.toml"}, "state");
   return search.existing(
-      {tasks(search.settings.containerd_state), tasks(parse_toml_string(config, "state")),
-       tasks("/run/containerd"), tasks("/run/k3s/containerd"), tasks("/run/k0s/containerd"),
+      {tasks(search.settings.containerd_state), tasks(configured), tasks("/run/containerd"),
+       tasks("/run/k3s/containerd"), tasks("/run/k0s/containerd"),
        tasks("/var/snap/microk8s/common/run/containerd"), tasks("/run/docker/containerd/daemon")});
 }
 

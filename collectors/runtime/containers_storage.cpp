@@ -15,7 +15,7 @@ constexpr auto kStorageContainerDirectories = std::to_array<std::string_view>(
 HostPath configured_storage(RuntimeSearch& search, std::string_view key) {
   const HostPath config = search.user != 0 ? search.in_home(".config/containers/storage.conf")
                                            : HostPath{"/etc/containers/storage.conf"};
-  return {parse_toml_string(search.read_config(config), key), search.user};
+  return {search.read_toml_string(config, key), search.user};
 }
 
 std::optional<FoundContainer> read_crio_container(RuntimeSearch& search, const HostPath& containers,

@@ -44,6 +44,12 @@ std::string RuntimeSearch::read_config(const HostPath& path) {
   return read(path, HostFiles::Target::config_file).value_or("");
 }
 
+std::string RuntimeSearch::read_toml_string(const HostPath& path, std::string_view key) {
+  const auto value = parse_toml_string(read_config(path), key);
+  if (!value) fail({value.error().code, path.text + ": " + value.error().message});
+  return value ? *value : "";
+}
+
 std::vector<std::string> RuntimeSearch::subdirectories(const HostPath& path) {
   const auto local_path = value_of(files.directory(path));
   if (!local_path) return {};

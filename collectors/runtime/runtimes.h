@@ -55,6 +55,7 @@ struct RuntimeSearch {
                                   HostFiles::Target target = HostFiles::Target::state_file);
   /// Empty if it can't be read.
   std::string read_config(const HostPath& path);
+  std::string read_toml_string(const HostPath& path, std::string_view key);
   std::vector<std::string> subdirectories(const HostPath& path);
 
   /// `rest` below the user's home; a path that names nothing if the home is unknown.

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "collectors/runtime/container.h"
 #include "collectors/runtime/json_view.h"
 
@@ -68,9 +69,8 @@ Container::Health parse_health_status(std::string_view status);
 int parse_pid(std::string_view text);
 /// RFC 3339. Nothing for Go's zero time, which means "never".
 std::optional<std::chrono::system_clock::time_point> parse_timestamp(std::string_view text);
-/// The string at a dotted `path` such as "storage.runroot". Empty if there is none, or if the text
-/// is not valid TOML.
-std::string parse_toml_string(std::string_view toml, std::string_view path);
+/// The string at a dotted `path` such as "storage.runroot". Empty if there is none.
+Result<std::string> parse_toml_string(std::string_view toml, std::string_view path);
 /// A user's home in /etc/passwd, or empty.
 std::string parse_home_directory(std::string_view passwd, uid_t user);
 /// The pod's names in the name of a directory in /var/log/pods; nothing unless its UID is `uid`.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "config/settings.h"
-#include "metrics/registry.h"
+#include "metrics/machine_metrics.h"
 
 namespace cgmeter {
 
@@ -19,7 +19,7 @@ class MachineFamilies {
     registry.add(family, value, labels);
   }
 
-  Registry registry;
+  MachineMetrics registry;
 
  private:
   LabelSet identity_;

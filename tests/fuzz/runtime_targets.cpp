@@ -64,7 +64,7 @@ void runtime_state(std::string_view input) {
   parse_podman_health(text);
   expect(parse_pid(input) >= 0, "no PID is negative");
   parse_timestamp(input);
-  parse_toml_string(input, "storage.graphroot");
+  static_cast<void>(parse_toml_string(input, "storage.graphroot"));
   parse_home_directory(input, 1000);
   parse_pod_log_directory(input, "uid");
 }

@@ -9,6 +9,12 @@ namespace {
 
 using ExportedLabels = std::vector<std::pair<std::string, std::string>>;
 
+/// The string, or the error's message.
+std::string toml_value(const std::string& toml, std::string_view path) {
+  const auto value = parse_toml_string(toml, path);
+  return value ? *value : value.error().message;
+}
+
 ExportedLabels exported_labels(StringMap labels, const RuntimeSettings& settings = {}) {
   ContainerState state;
   state.labels = std::move(labels);
@@ -99,21 +105,21 @@ TEST_CASE("the runtimes' settings and users' homes are read") {
 TEST_CASE("a TOML key counts only in its own table") {
   const std::string storage =
       "# runroot = \"/a\"\n[other]\nrunroot = '/b'\n[storage]\n runroot='/c' # d\n";
-  CHECK(parse_toml_string(storage, "storage.runroot") == "/c");
-  CHECK(parse_toml_string(storage, "runroot").empty());
-  CHECK(parse_toml_string("version = 2\n[plugins.x]\nstate = \"/plugin\"\n", "state").empty());
-  CHECK(parse_toml_string("storage.runroot = \"/a\\u0020b\"", "storage.runroot") == "/a b");
-  CHECK(parse_toml_string("\xEF\xBB\xBF\"state\" = \"/a\"\r\n", "state") == "/a");
-  CHECK(parse_toml_string("state = 1\nstates = \"/a\"", "state").empty());
-  CHECK(parse_toml_string("state = \"/a\"\n[cut", "state").empty());
+  CHECK(toml_value(storage, "storage.runroot") == "/c");
+  CHECK(toml_value(storage, "runroot").empty());
+  CHECK(toml_value("version = 2\n[plugins.x]\nstate = \"/plugin\"\n", "state").empty());
+  CHECK(toml_value("storage.runroot = \"/a\\u0020b\"", "storage.runroot") == "/a b");
+  CHECK(toml_value("\xEF\xBB\xBF\"state\" = \"/a\"\r\n", "state") == "/a");
+  CHECK(toml_value("state = 1\nstates = \"/a\"", "state").empty());
+  CHECK(toml_value("state = \"/a\"\n[cut", "state").starts_with("broken TOML at line 2"));
 }
 
 TEST_CASE("TOML that nests without end is refused, not parsed until the stack overflows") {
   std::string key = "a";
   for (int level = 0; level < 500'000; ++level) key += ".a";
-  CHECK(parse_toml_string("state = '/a'\n[" + key + "]\n", "state").empty());
-  CHECK(parse_toml_string("state = '/a'\n[" + key.substr(0, 4001) + "]\n", "state") == "/a");
-  CHECK(parse_toml_string("state = " + std::string(500'000, '['), "state").empty());
+  CHECK(toml_value("state = '/a'\n[" + key + "]\n", "state") == "more than the limit of 2048 dots");
+  CHECK(toml_value("state = '/a'\n[" + key.substr(0, 4001) + "]\n", "state") == "/a");
+  CHECK(toml_value("state = " + std::string(500'000, '['), "state").starts_with("broken TOML"));
 }
 
 TEST_CASE("mounts that can hang are told from local ones") {

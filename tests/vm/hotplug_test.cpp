@@ -1,8 +1,8 @@
 #include <csignal>
 
 #include "collectors/perf/cpu_watch.h"
+#include "collectors/tree/inventory.h"
 #include "config/load.h"
-#include "daemon/monitor.h"
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
@@ -67,9 +67,10 @@ TEST_CASE("counting resumes on a CPU that returns, and no total falls") {
 TEST_CASE("a CPU that went and returned is noticed without any announcement") {
   EventLoop loop;  // never run, so the announcements stay unread
   Settings settings = load_settings({});
-  settings.collectors.clear();
-  const Monitor monitor(settings, loop, raise_descriptor_limit());
-  CpuWatch watch(monitor.context(), system_perf_kernel(), [] {});
+  DescriptorPool descriptors(raise_descriptor_limit().pool);
+  Faults faults;
+  const Inventory inventory(settings, loop, descriptors, faults);
+  CpuWatch watch(inventory.context(), system_perf_kernel(), [] {});
   CHECK(watch.take_changes() == std::set{0, 1});
   CHECK(watch.take_changes().empty());
   set_cpu_1(false);

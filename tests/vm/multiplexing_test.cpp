@@ -149,7 +149,8 @@ TEST_CASE("starved events give zero and ratio 0, and afterwards the true rate") 
   const RealCgroups cgroups;
   const std::string id = cgroups.make("work");
   Pinned reference(cgroups.path("work", Controller::perf_event));
-  Daemon daemon({backend_flag, kPerfOnly, cgroups.only(), "--perf.events={cycles,r11},cpu-clock"});
+  Daemon daemon({backend_flag, kPerfOnly, cgroups.only(), "--perf.window=0",
+                 "--perf.events={cycles,r11},cpu-clock"});
   std::optional<Pinned> hogs(std::in_place, kGuestCounters - 1);
   const Workload work(cgroups, "work");
 
@@ -180,6 +181,7 @@ TEST_CASE("every group is fresh and right in every interval, for a cgroup that w
   const std::string id = cgroups.make("work");
   Pinned reference(cgroups.path("work", Controller::perf_event));
   Daemon daemon({backend_flag, kPerfOnly, cgroups.only() + "|/", "--perf.groups=ipc",
+                 "--perf.window=0",
                  fmt::format("--perf.events={{{}}},{{{}}},{{{}}}", cycle_events(3),
                              cycle_events(3, 3), cycle_events(3, 6))});
   const Labels ipc{{"id", id}, {"metric", "instructions_per_cycle"}};

@@ -22,10 +22,10 @@ struct MachineSample {
 void add_machine_samples(const std::vector<MachineSample>& samples, Reading& reading);
 
 /// A prometheus-cpp registry for the families that describe the machine or the daemon.
-class Registry {
+class MachineMetrics {
  public:
-  Registry();
-  ~Registry();
+  MachineMetrics();
+  ~MachineMetrics();
 
   /// Adds `value` to the series, which starts at 0.
   template <typename Number>

@@ -1,4 +1,4 @@
-#include "metrics/registry.h"
+#include "metrics/machine_metrics.h"
 
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
@@ -10,17 +10,17 @@ void add_machine_samples(const std::vector<MachineSample>& samples, Reading& rea
   for (const auto& [family, labels, value] : samples) {
     if (family->unit == Family::real) {
       reading.add_real(*family, reading.machine(), value, labels);
-    } else {
+    } else if (value < 0x1p64) {  // or it came from a garbled file, and doesn't fit
       reading.add(*family, reading.machine(), static_cast<uint64_t>(value), labels);
     }
   }
 }
 
-Registry::Registry() : registry_(std::make_unique<prometheus::Registry>()) {}
+MachineMetrics::MachineMetrics() : registry_(std::make_unique<prometheus::Registry>()) {}
 
-Registry::~Registry() = default;
+MachineMetrics::~MachineMetrics() = default;
 
-void Registry::increment(const Family& family, double value, const LabelSet& labels) {
+void MachineMetrics::increment(const Family& family, double value, const LabelSet& labels) {
   families_[family.name] = &family;
   prometheus::Labels by_name;
   for (const Label& label : labels.pairs()) by_name.emplace(label.name, label.value);
@@ -31,7 +31,7 @@ void Registry::increment(const Family& family, double value, const LabelSet& lab
   add_with(prometheus::BuildGauge());
 }
 
-std::vector<MachineSample> Registry::collect() const {
+std::vector<MachineSample> MachineMetrics::collect() const {
   std::vector<MachineSample> samples;
   for (const prometheus::MetricFamily& collected : registry_->Collect()) {
     const Family* family = families_.at(collected.name);
