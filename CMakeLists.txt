@@ -46,6 +46,8 @@ target_link_libraries(cgmeter_base PUBLIC fmt::fmt Threads::Threads)
 target_include_directories(cgmeter_base SYSTEM PRIVATE "${UTFCPP_INCLUDE}")
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS CGMETER_VERSION="${PROJECT_VERSION}")
+# CLI11 takes longer to compile than the rest of a unity file.
+set_source_files_properties(config/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cgmeter_embed(cgmeter_config built_in_group_files config/groups/*.json)
 cgmeter_embed(cgmeter_daemon_page page_files daemon/page/assets/*)
 cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/counters.bpf.c)

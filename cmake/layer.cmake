@@ -29,7 +29,10 @@ function(cgmeter_layer folder)
 
   list(FILTER files INCLUDE REGEX "\\.cpp$")
   list(FILTER files EXCLUDE REGEX "/main\\.cpp$")
-  add_library(${target} STATIC ${files} "${stamp}")
+  add_library(${target} STATIC ${files})
+  # In a target of its own, or the check would wait for the earlier layers and hold this one up.
+  add_custom_target(${target}_includes DEPENDS "${stamp}")
+  add_dependencies(${target} ${target}_includes)
   target_link_libraries(${target} PUBLIC ${cgmeter_last_layer} PRIVATE ${ARGN})
   target_precompile_headers(${target} REUSE_FROM cgmeter_precompiled)
 
