@@ -46,6 +46,10 @@ target_link_libraries(cgmeter_base PUBLIC fmt::fmt Threads::Threads)
 target_include_directories(cgmeter_base SYSTEM PRIVATE "${UTFCPP_INCLUDE}")
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS CGMETER_VERSION="${PROJECT_VERSION}")
+# No scrape runs these layers' code, and -O1 compiles it in two thirds of the time.
+foreach(layer IN ITEMS config daemon_stat daemon_check daemon_commands)
+  target_compile_options(cgmeter_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 # CLI11 takes longer to compile than the rest of a unity file.
 set_source_files_properties(config/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cgmeter_embed(cgmeter_config built_in_group_files config/groups/*.json)

@@ -157,10 +157,14 @@ void check_faults(const Faults& faults, std::vector<Finding>& findings) {
 std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf) {
   std::vector<Finding> findings;
   const CgroupSummary summary = summarize_cgroups(inventory);
-  check_layout(inventory, findings);
-  check_selection(inventory, summary, findings);
-  check_runtimes(inventory, summary, findings);
-  check_perf(inventory.context(), perf, findings);
+  try {
+    check_layout(inventory, findings);
+    check_selection(inventory, summary, findings);
+    check_runtimes(inventory, summary, findings);
+    check_perf(inventory.context(), perf, findings);
+  } catch (const Failure& shortage) {  // the errors below matter all the more then
+    findings.push_back(to_finding(Finding::failure, "errors", shortage.error()));
+  }
   for (const std::string& note : inventory.context().settings.notes) {
     findings.push_back({Finding::note, "settings", note});
   }

@@ -32,11 +32,14 @@ Result<bool> MountTable::is_remote(DeviceNumber device) {
 std::optional<Error> MountTable::refresh() {
   pollfd change{mountinfo_.get(), POLLPRI, 0};
   if (mountinfo_ && ::poll(&change, 1, 0) == 0) return std::nullopt;
-  mountinfo_ = open_at(AT_FDCWD, "/proc/self/mountinfo");
+  // "self" is missing from the procfs of a PID namespace that we are not in.
+  const bool has_self = !procfs_is_copy_ && path_exists(paths_.procfs + "/self/mountinfo");
+  const std::string path = (has_self ? paths_.procfs : "/proc") + "/self/mountinfo";
+  mountinfo_ = open_at(AT_FDCWD, path.c_str());
   std::string text;
-  if (const int error = mountinfo_ ? read_all(mountinfo_.get(), text) : errno) {
+  if (const int error = mountinfo_ ? read_all(mountinfo_.get(), text, kMaxProcFileBytes) : errno) {
     mountinfo_.reset();
-    return system_error(error, "can't read /proc/self/mountinfo");
+    return system_error(error, "can't read " + path);
   }
   filesystems_ = parse_filesystems(text);
   remote_devices_ = parse_remote_devices(text);

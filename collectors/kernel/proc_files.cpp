@@ -8,7 +8,6 @@
 namespace cgmeter {
 namespace {
 
-constexpr size_t kMaxProcFileBytes = size_t{128} << 20;  // net/tcp with 900,000 sockets
 constexpr size_t kMaxKeptBufferBytes = size_t{256} << 10;
 constexpr size_t kShortReadBytes = 8192;
 

@@ -13,6 +13,8 @@
 
 namespace cgmeter {
 
+inline constexpr size_t kMaxProcFileBytes = size_t{128} << 20;  // net/tcp with 900,000 sockets
+
 /// Whether the directory is in the kernel's procfs, rather than in a copy of one.
 /// Throws Failure for a shortage.
 bool is_procfs(const std::string& directory);

@@ -191,12 +191,12 @@ void BpfBackend::take_overflows(int cpu, CpuEvents& events, uint32_t overflows) 
     events.overflowed[i] += counts[i];
   }
   add_counts(context_.cgroup_id(context_.host.tree.root()), events, counts);
-  context_.host.faults.report(Fault::bpf_map_full,
-                              {ENOSPC,
-                               "the BPF map is full, so some counts go only to the root "
-                               "cgroup",
-                               "raise --perf.bpf-entries"},
-                              (overflows - std::exchange(events.overflows, overflows)) & INT32_MAX);
+  context_.host.faults.count(Fault::bpf_map_full,
+                             {ENOSPC,
+                              "the BPF map is full, so some counts go only to the root "
+                              "cgroup",
+                              "raise --perf.bpf-entries"},
+                             (overflows - std::exchange(events.overflows, overflows)) & INT32_MAX);
 }
 
 void BpfBackend::drain() {

@@ -215,7 +215,7 @@ bool CgroupBackend::admit(Counted& counted, Evict evict) {
       return true;
     }
     if (!std::exchange(shortage_known, true)) {
-      context_.host.faults.report(
+      context_.host.faults.count(
           Fault::perf_budget,
           {0, "too few descriptors to count every cgroup; containers go first",
            "Raise --perf.max-descriptors and the limit on open files, or use --perf.backend=bpf"});

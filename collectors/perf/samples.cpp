@@ -67,8 +67,8 @@ std::shared_ptr<const EventCounts> CountHistory::baseline(Clock::time_point now,
 void CountHistory::offer(std::shared_ptr<const EventCounts> counts, Clock::duration window) {
   constexpr size_t kMaxCells = (size_t{8} << 20) / sizeof(EventCounts::Cell);
   size_t cells = 1;
-  for (const auto& [instance, row] : counts->rows) cells += row.cells.size();
-  const auto per_window = static_cast<int>(std::clamp<size_t>(kMaxCells / cells, 2, 10));
+  for (const auto& [instance, row] : counts->rows) cells += row.cells.size() + 2;  // the row itself
+  const auto per_window = static_cast<int>(std::clamp<size_t>(kMaxCells / cells, 1, 10));
   if (counts->time - kept_.back()->time >= window / per_window) kept_.push_back(std::move(counts));
 }
 

@@ -22,7 +22,7 @@ class CountHistory {
   /// Drops older readings.
   std::shared_ptr<const EventCounts> baseline(Clock::time_point now, Clock::duration window);
   /// Keeps the reading if at least a tenth of the window has passed since the last kept one. If ten
-  /// readings would take more than 8 MiB, that spacing grows, up to half of the window.
+  /// readings would take more than 8 MiB, that spacing grows, up to the whole window.
   void offer(std::shared_ptr<const EventCounts> counts, Clock::duration window);
 
  private:

@@ -68,7 +68,9 @@ void Inventory::forget(const Cgroup& cgroup) {
 }
 
 void Inventory::evicted(Lingering::Owner cgroup) {
-  if (!every_instance_ || !cgroup->selected) return forget(*cgroup);
+  constexpr size_t kMaxUnread = 65536;  // in case the reader is blocked
+  if (!every_instance_ || !cgroup->selected || evicted_.size() == kMaxUnread)
+    return forget(*cgroup);
   evicted_.push_back(std::move(cgroup));
 }
 

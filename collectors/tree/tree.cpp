@@ -130,6 +130,10 @@ void CgroupTree::subscribe(const Cgroup& cgroup, Controller controller, std::str
   }
 }
 
+void CgroupTree::set_selected(const Cgroup& cgroup, bool selected) {
+  edit(cgroup).selected = selected;
+}
+
 void CgroupTree::set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container) {
   edit(cgroup).container = std::move(container);
   edit(cgroup).identity = make_identity(cgroup);

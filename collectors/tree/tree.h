@@ -46,16 +46,15 @@ class CgroupTree {
   /// lasts as long as the cgroup's directory, and repeating the call is harmless.
   void subscribe(const Cgroup& cgroup, Controller controller, std::string_view file);
 
-  /// These two don't notify the observer.
-  static void set_selected(const Cgroup& cgroup, bool selected) {
-    edit(cgroup).selected = selected;
-  }
-  static void set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container);
-
  private:
   using Inodes = std::array<uint64_t, kControllerCount>;
   enum class Descend { where_new, everywhere };
 
+  /// These two hand the tree their results.
+  friend class Inventory;
+  friend class Naming;
+  static void set_selected(const Cgroup& cgroup, bool selected);
+  static void set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container);
   /// The only way to write a cgroup. It is sound because the tree creates none as const.
   static Cgroup& edit(const Cgroup& cgroup) { return const_cast<Cgroup&>(cgroup); }
 

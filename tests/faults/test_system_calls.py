@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import http.client
+import json
 import os
 import socket
 
@@ -132,3 +133,15 @@ def test_a_call_fails_once_at_the_start(cgroups, injector, call, error):
                                 f"every series after call {first} failed", 20)
         finally:
             assert daemon.stop() == 0
+
+
+def test_the_status_names_a_shortage_and_the_errors_so_far(cgroups, injector):
+    with Scene(cgroups, env=injector.env) as scene:
+        with injector.failing("openat", "EMFILE"):
+            scene.change_cgroups()
+            scene.scrape()
+            response = scene.get("/page/status.json")
+        assert response.status == 200
+        texts = [finding["text"] for finding in json.loads(response.body)]
+        assert any(os.strerror(errno.EMFILE) in text for text in texts), texts
+        assert any("cgroup_read" in text for text in texts), texts

@@ -68,7 +68,7 @@ Workload::Workload(const RealCgroups& cgroups, const std::string& name) {
   const Fd other_end(ends[1]);
   pid_ = ::fork();
   if (pid_ < 0) throw std::runtime_error("can't fork");
-  if (pid_ == 0) obey(other_end.get());
+  if (pid_ == 0) serve_commands(other_end.get());
   touch(1);  // its own first faults happen outside the cgroup
   spin(Microseconds(1));
   cgroups.move(pid_, name);
@@ -95,7 +95,7 @@ int Workload::wait_for_death() {
   return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
-void Workload::obey(int socket) {
+void Workload::serve_commands(int socket) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Inherited perf events would keep their counters after the test has closed them.
   ::dup2(socket, STDIN_FILENO);

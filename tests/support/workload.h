@@ -59,7 +59,7 @@ class Workload {
     int64_t pause;  // µs
   };
 
-  [[noreturn]] static void obey(int socket);
+  [[noreturn]] static void serve_commands(int socket);
   void send(const Order& what) const;
   Usage order(const Order& what) const;
 

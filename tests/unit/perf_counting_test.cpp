@@ -172,6 +172,15 @@ TEST_CASE_METHOD(TwoCpus, "cgroups past the budget wait for room, and containers
   CHECK(metrics.value("cgmeter_perf_descriptors") == 12);
 }
 
+TEST_CASE_METHOD(TwoCpus, "a fault that arises once fails no reader, whichever comes first") {
+  start({"--perf.events=cs", "--perf.max-descriptors=4"});  // room for the root and /a
+  make("/b");
+  for (const Metrics& metrics : {scrape_at_once(), scrape_at_once()}) {
+    CHECK(metrics.value("cgmeter_errors_total", {{"reason", "perf_budget"}}) == 1);
+    CHECK(metrics.value("cgmeter_collector_success", {{"collector", "perf"}}) == 1);
+  }
+}
+
 TEST_CASE_METHOD(TwoCpus, "a flood takes descriptors only from its own subtree") {
   const bool as_containers = GENERATE(false, true);
   const auto id = [&](const std::string& parent, char digit) {

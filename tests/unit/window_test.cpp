@@ -67,8 +67,8 @@ TEST_CASE("a young daemon's gauges cover the time since its start") {
 }
 
 TEST_CASE("a reader that never pauses neither shortens the window nor fills the memory") {
-  const auto [cells, step, longest, most_kept] = GENERATE(
-      table<size_t, int64_t, int64_t, int>({{1, 10, 11'000, 12}, {200'000, 500, 15'000, 4}}));
+  const auto [cells, step, longest, most_kept] = GENERATE(table<size_t, int64_t, int64_t, int>(
+      {{1, 10, 11'000, 12}, {100'000, 500, 15'000, 4}, {300'000, 500, 20'000, 2}}));
   ScriptedReaders readers;
   for (int64_t time = step; time < 40'000; time += step) {
     const int64_t covered = readers.read_at(time, cells);
