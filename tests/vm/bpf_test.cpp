@@ -1,10 +1,10 @@
 // The BPF backend's figures, from above and below, on a kernel that shows it every switch.
 #include <sched.h>
 
-#include <cmath>
 #include <csignal>
 #include <thread>
 
+#include "base/files.h"
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
@@ -39,9 +39,9 @@ class OnCpu0 {
   cpu_set_t allowed_{};
 };
 
-/// Two cgroups between which a task can move with no switch on its CPU, which would set the books
-/// right by itself. Each has a sleeper, or a kernel thread would wake to announce that it is in
-/// use.
+/// Two cgroups between which a task can move with no switch on its CPU, which would correct the
+/// attribution by itself. Each has a sleeper, or a kernel thread would wake to announce that it is
+/// in use.
 struct Move {
   OnCpu0 pinned;
   RealCgroups cgroups;
@@ -52,18 +52,18 @@ struct Move {
   SideBySide daemons{cgroups};
 };
 
-void check_within_1_percent(const std::string& what, double booked, double expected) {
+void check_within_1_percent(const std::string& what, double charged, double expected) {
   CAPTURE(what);
   CHECK(expected > 0);
-  CHECK(booked == Approx(expected).epsilon(0.01));
-  fmt::print("measured: bpf backend, {}: {:+.2f}%\n", what, 100 * (booked / expected - 1));
+  CHECK(charged == Approx(expected).epsilon(0.01));
+  fmt::print("measured: bpf backend, {}: {:+.2f}%\n", what, 100 * (charged / expected - 1));
 }
 
-void check_same_faults_and_switches(const Metrics& booked, const Metrics& expected,
+void check_same_faults_and_switches(const Metrics& charged, const Metrics& expected,
                                     const std::string& id) {
   for (const char* event : {"page-faults", "context-switches"}) {
     CAPTURE(id, event);
-    CHECK(booked.count(id, event) == expected.count(id, event));
+    CHECK(charged.count(id, event) == expected.count(id, event));
   }
 }
 
@@ -91,18 +91,18 @@ TEST_CASE("the backends agree exactly on faults and switches, and within 1% on C
     daemons.by_bpf.scrape();
   }
   const Metrics expected = daemons.by_cgroup.scrape();
-  const Metrics booked = daemons.by_bpf.scrape();
+  const Metrics charged = daemons.by_bpf.scrape();
   for (const std::string name : {"", "a", "a/b", "c"}) {
     const std::string id = cgroups.id(name);
-    check_same_faults_and_switches(booked, expected, id);
+    check_same_faults_and_switches(charged, expected, id);
     check_within_1_percent("CPU time of /" + name + " against the cgroup backend",
-                           booked.count(id, "cpu-clock"), expected.count(id, "cpu-clock"));
+                           charged.count(id, "cpu-clock"), expected.count(id, "cpu-clock"));
   }
-  CHECK(booked.count(cgroups.id("c"), "context-switches") >= 30);  // one for each burst
+  CHECK(charged.count(cgroups.id("c"), "context-switches") >= 30);  // one for each burst
   CHECK(faults >= 9000);
-  CHECK(booked.count(cgroups.id(), "page-faults") == faults);
+  CHECK(charged.count(cgroups.id(), "page-faults") == faults);
   check_within_1_percent("CPU time against the scheduler",
-                         booked.count(cgroups.id(), "cpu-clock") / 1e9,
+                         charged.count(cgroups.id(), "cpu-clock") / 1e9,
                          first.cpu_seconds() + second.cpu_seconds() - cpu_outside);
 }
 
@@ -168,37 +168,45 @@ TEST_CASE_METHOD(Move, "a process that moves itself leaves its past behind, with
   REQUIRE(shell.wait() == 0);
   ::kill(daemons.by_bpf.pid(), SIGCONT);
   const Metrics expected = daemons.by_cgroup.scrape();
-  const Metrics booked = daemons.by_bpf.scrape();
+  const Metrics charged = daemons.by_bpf.scrape();
   for (const auto& [name, id] :
        {std::pair<std::string, std::string>{"before", before}, {"after", after}}) {
-    CHECK(booked.count(id, "page-faults") == expected.count(id, "page-faults"));
-    check_within_1_percent("CPU time " + name + " it moves itself", booked.count(id, "cpu-clock"),
+    CHECK(charged.count(id, "page-faults") == expected.count(id, "page-faults"));
+    check_within_1_percent("CPU time " + name + " it moves itself", charged.count(id, "cpu-clock"),
                            expected.count(id, "cpu-clock"));
   }
 }
 
-// The program runs on the mover's CPU, so the move is booked on the other only at its next switch,
-// or once the daemon has heard of it. The emulated daemon takes 4 to 20 ms over that.
-TEST_CASE_METHOD(Move,
-                 "a running process that is moved from another CPU is booked anew within 50 ms") {
+// The program runs on the mover's CPU, so the other CPU learns of the move only at its next switch,
+// or when the daemon flushes it. How soon the daemon runs is up to the emulator, so the bound is
+// the moment at which it sleeps again.
+TEST_CASE_METHOD(Move, "a process moved from another CPU is charged anew once the daemon has run") {
+  double spun_by_then_ms = 0;
   {
     const Workload work(cgroups, "before");
     work.pin_to(1);
     work.spin_forever();
     std::this_thread::sleep_for(500ms);
-    cgroups.move(work.pid(), "after");
+    cgroups.move(work.pid(), "after");  // inotify wakes the daemon before this returns
+    const std::string stat = fmt::format("/proc/{}/stat", daemons.by_bpf.pid());
+    REQUIRE(
+        eventually([&] { return read_line(stat).value_or("").find(") S ") != std::string::npos; }));
+    spun_by_then_ms = daemons.by_cgroup.scrape().count(after, "cpu-clock") / 1e6;
     std::this_thread::sleep_for(500ms);
   }
   const Metrics expected = daemons.by_cgroup.scrape();
-  const Metrics booked = daemons.by_bpf.scrape();
+  const Metrics charged = daemons.by_bpf.scrape();
   const auto excess_ms = [&](const std::string& id) {
     CHECK(expected.count(id, "cpu-clock") > 400e6);
-    return (booked.count(id, "cpu-clock") - expected.count(id, "cpu-clock")) / 1e6;
+    return (charged.count(id, "cpu-clock") - expected.count(id, "cpu-clock")) / 1e6;
   };
   const double late_ms = excess_ms(before);
-  CHECK(std::abs(late_ms) < 50);
+  CHECK(late_ms > -5);
+  CHECK(late_ms < spun_by_then_ms + 5);
   CHECK(excess_ms(after) == Approx(-late_ms).margin(5));  // none of it is lost
-  fmt::print("measured: bpf backend, a move from another CPU: booked {:.1f} ms late\n", late_ms);
+  fmt::print(
+      "measured: bpf backend, a move from another CPU: charged {:.1f} ms late, of at most {:.1f}\n",
+      late_ms, spun_by_then_ms);
 }
 
 }  // namespace cgmeter::test
