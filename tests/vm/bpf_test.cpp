@@ -1,7 +1,10 @@
 // The BPF backend's figures, from above and below, on a kernel that shows it every switch.
 #include <sched.h>
+#include <sys/mman.h>
 
+#include <atomic>
 #include <csignal>
+#include <cstring>
 #include <thread>
 
 #include "base/files.h"
@@ -50,6 +53,39 @@ struct Move {
   Workload sleeper_before{cgroups, "before"};
   Workload sleeper_after{cgroups, "after"};
   SideBySide daemons{cgroups};
+};
+
+/// A process on CPU 1 that takes its orders through shared memory, and so never gives up the CPU.
+class SpinningFaulter {
+ public:
+  /// Each round faults in more than the one before, so that errors can't cancel out.
+  static constexpr size_t kPagesPerRound = 20;
+
+  SpinningFaulter() { fault(); }
+  pid_t pid() const { return process_.pid(); }
+  void fault() const {
+    *ordered_ = true;
+    REQUIRE(eventually([&] { return !*ordered_; }));
+  }
+
+ private:
+  static void* map(size_t bytes, int flags) {
+    return ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | flags, -1, 0);
+  }
+  void serve() const {
+    pin_process(0, 1);
+    for (size_t round = 1;; ++round) {
+      while (!*ordered_) {
+      }
+      const size_t bytes = round * kPagesPerRound * static_cast<size_t>(::getpagesize());
+      std::memset(map(bytes, MAP_PRIVATE), 1, bytes);
+      *ordered_ = false;
+    }
+  }
+
+  std::shared_ptr<std::atomic<bool>> ordered_{new (map(1, MAP_SHARED)) std::atomic<bool>,
+                                              [](void* page) { ::munmap(page, 1); }};
+  Process process_{{"true"}, [this] { serve(); }};
 };
 
 void check_within_1_percent(const std::string& what, double charged, double expected) {
@@ -178,35 +214,26 @@ TEST_CASE_METHOD(Move, "a process that moves itself leaves its past behind, with
 }
 
 // The program runs on the mover's CPU, so the other CPU learns of the move only at its next switch,
-// or when the daemon flushes it. How soon the daemon runs is up to the emulator, so the bound is
-// the moment at which it sleeps again.
+// or when the daemon flushes it. How soon the daemon runs is up to the emulator, so the process
+// spins until the daemon sleeps again, and only then faults. A chance switch would hide a missing
+// flush, but not in every round.
 TEST_CASE_METHOD(Move, "a process moved from another CPU is charged anew once the daemon has run") {
-  double spun_by_then_ms = 0;
-  {
-    const Workload work(cgroups, "before");
-    work.pin_to(1);
-    work.spin_forever();
-    std::this_thread::sleep_for(500ms);
-    cgroups.move(work.pid(), "after");  // inotify wakes the daemon before this returns
-    const std::string stat = fmt::format("/proc/{}/stat", daemons.by_bpf.pid());
-    REQUIRE(
-        eventually([&] { return read_line(stat).value_or("").find(") S ") != std::string::npos; }));
-    spun_by_then_ms = daemons.by_cgroup.scrape().count(after, "cpu-clock") / 1e6;
-    std::this_thread::sleep_for(500ms);
+  constexpr int kRounds = 12;
+  const SpinningFaulter faulter;
+  const std::string daemon_stat = fmt::format("/proc/{}/stat", daemons.by_bpf.pid());
+  for (int round = 0; round < kRounds; ++round) {
+    // inotify has woken the daemon by the time that this returns.
+    cgroups.move(faulter.pid(), round % 2 == 0 ? "before" : "after");
+    REQUIRE(eventually(
+        [&] { return read_line(daemon_stat).value_or("").find(") S ") != std::string::npos; }));
+    faulter.fault();
   }
   const Metrics expected = daemons.by_cgroup.scrape();
   const Metrics charged = daemons.by_bpf.scrape();
-  const auto excess_ms = [&](const std::string& id) {
-    CHECK(expected.count(id, "cpu-clock") > 400e6);
-    return (charged.count(id, "cpu-clock") - expected.count(id, "cpu-clock")) / 1e6;
-  };
-  const double late_ms = excess_ms(before);
-  CHECK(late_ms > -5);
-  CHECK(late_ms < spun_by_then_ms + 5);
-  CHECK(excess_ms(after) == Approx(-late_ms).margin(5));  // none of it is lost
-  fmt::print(
-      "measured: bpf backend, a move from another CPU: charged {:.1f} ms late, of at most {:.1f}\n",
-      late_ms, spun_by_then_ms);
+  for (const std::string& id : {before, after}) {
+    CHECK(expected.count(id, "page-faults") > kRounds * SpinningFaulter::kPagesPerRound);
+    CHECK(charged.count(id, "page-faults") == expected.count(id, "page-faults"));
+  }
 }
 
 }  // namespace cgmeter::test
