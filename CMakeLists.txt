@@ -26,7 +26,8 @@ include_directories("${PROJECT_SOURCE_DIR}")
 cgmeter_layer(base spdlog::spdlog)
 cgmeter_layer(metrics PkgConfig::prometheus-cpp-core)
 cgmeter_layer(metrics/encode)
-cgmeter_layer(config CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::re2 PkgConfig::yaml-cpp)
+cgmeter_layer(config COLD CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::re2
+  PkgConfig::yaml-cpp)
 cgmeter_layer(collectors/kernel PkgConfig::libcgroup)
 cgmeter_layer(collectors/runtime nlohmann_json::nlohmann_json PkgConfig::sqlite3
   PkgConfig::tomlplusplus)
@@ -38,18 +39,14 @@ cgmeter_layer(daemon PkgConfig::libcap)
 cgmeter_layer(daemon/http PkgConfig::gnutls PkgConfig::libisal PkgConfig::libmicrohttpd
   PkgConfig::libxcrypt PkgConfig::libzstd)
 cgmeter_layer(daemon/page nlohmann_json::nlohmann_json)
-cgmeter_layer(daemon/stat nlohmann_json::nlohmann_json PkgConfig::re2)
-cgmeter_layer(daemon/check)
-cgmeter_layer(daemon/commands PkgConfig::yaml-cpp)
+cgmeter_layer(daemon/stat COLD nlohmann_json::nlohmann_json PkgConfig::re2)
+cgmeter_layer(daemon/check COLD)
+cgmeter_layer(daemon/commands COLD PkgConfig::yaml-cpp)
 
 target_link_libraries(cgmeter_base PUBLIC fmt::fmt Threads::Threads)
 target_include_directories(cgmeter_base SYSTEM PRIVATE "${UTFCPP_INCLUDE}")
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS CGMETER_VERSION="${PROJECT_VERSION}")
-# No scrape runs these layers' code, and -O1 compiles it in two thirds of the time.
-foreach(layer IN ITEMS config daemon_stat daemon_check daemon_commands)
-  target_compile_options(cgmeter_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
 # CLI11 takes longer to compile than the rest of a unity file.
 set_source_files_properties(config/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cgmeter_embed(cgmeter_config built_in_group_files config/groups/*.json)

@@ -1,18 +1,24 @@
-# cgmeter_layer(FOLDER LIBRARY...) makes the sources directly in FOLDER a static library, whose name
-# is cgmeter_ and the folder's path: cgmeter_collectors_tree. It privately links each LIBRARY.
+# cgmeter_layer(FOLDER [COLD] LIBRARY...) makes the sources directly in FOLDER a static library, named
+# cgmeter_ and the folder's path: cgmeter_collectors_tree. It privately links each LIBRARY. A layer
+# that no scrape runs is COLD, and is compiled at -O1, which is quicker.
 #
 # The order of the calls is the order of the layers. The build fails if a file includes a header of
 # a later layer, or of a folder that is no layer.
 set(cgmeter_layers "")
 set(cgmeter_last_layer "")
 
-# One precompiled header serves every layer. Its target has no code of its own.
+# The precompiled header, once for each level of optimisation, since GCC won't mix them.
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-add_library(cgmeter_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
-target_link_libraries(cgmeter_precompiled PRIVATE fmt::fmt Threads::Threads)
-target_precompile_headers(cgmeter_precompiled PRIVATE cmake/precompiled.h)
+foreach(target IN ITEMS cgmeter_hot cgmeter_cold)
+  add_library(${target} OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  target_precompile_headers(${target} PRIVATE cmake/precompiled.h)
+endforeach()
+set(cold_options $<$<CONFIG:Release>:-O1>)
+target_compile_options(cgmeter_cold PRIVATE ${cold_options})
 
 function(cgmeter_layer folder)
+  cmake_parse_arguments(layer COLD "" "" ${ARGN})
   string(MAKE_C_IDENTIFIER "cgmeter_${folder}" target)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h ${folder}/*.c)
   list(APPEND cgmeter_layers ${folder})
@@ -33,8 +39,13 @@ function(cgmeter_layer folder)
   # In a target of its own, or the check would wait for the earlier layers and hold this one up.
   add_custom_target(${target}_includes DEPENDS "${stamp}")
   add_dependencies(${target} ${target}_includes)
-  target_link_libraries(${target} PUBLIC ${cgmeter_last_layer} PRIVATE ${ARGN})
-  target_precompile_headers(${target} REUSE_FROM cgmeter_precompiled)
+  target_link_libraries(${target} PUBLIC ${cgmeter_last_layer} PRIVATE ${layer_UNPARSED_ARGUMENTS})
+  if(layer_COLD)
+    target_compile_options(${target} PRIVATE ${cold_options})
+    target_precompile_headers(${target} REUSE_FROM cgmeter_cold)
+  else()
+    target_precompile_headers(${target} REUSE_FROM cgmeter_hot)
+  endif()
 
   set(cgmeter_layers "${cgmeter_layers}" PARENT_SCOPE)
   set(cgmeter_last_layer ${target} PARENT_SCOPE)
