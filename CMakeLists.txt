@@ -34,7 +34,7 @@ cgmeter_layer(collectors/runtime nlohmann_json::nlohmann_json PkgConfig::sqlite3
 cgmeter_layer(collectors/tree PkgConfig::re2)
 cgmeter_layer(collectors/bpf PkgConfig::libbpf)
 cgmeter_layer(collectors/stats)
-cgmeter_layer(collectors/perf PkgConfig::libbpf "${PFM_LIBRARY}")
+cgmeter_layer(collectors/perf PkgConfig::libbpf PkgConfig::re2 "${PFM_LIBRARY}")
 cgmeter_layer(daemon PkgConfig::libcap)
 cgmeter_layer(daemon/http PkgConfig::gnutls PkgConfig::libisal PkgConfig::libmicrohttpd
   PkgConfig::libxcrypt PkgConfig::libzstd)

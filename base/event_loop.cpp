@@ -11,15 +11,24 @@ namespace cgmeter {
 
 EventLoop::EventLoop() : wakeup_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!wakeup_) throw Failure(system_error(errno, "eventfd"));
-  watched_[wakeup_.get()] = [this] { run_posted(); };
+  watched_[wakeup_.get()] = {[this] { run_posted(); }};
 }
 
 void EventLoop::run() {
   while (!stopping_) {
-    wait_and_dispatch();
-    run_due_timers();
+    wait_and_dispatch(Urgency::normal, milliseconds_to_next_timer());
+    run_due_timers(Urgency::normal);
   }
   stopping_ = false;
+}
+
+void EventLoop::run_urgent() {
+  constexpr std::chrono::milliseconds kShortestPause{1};
+  const auto began = Clock::now();
+  wait_and_dispatch(Urgency::urgent, 0);
+  run_due_timers(Urgency::urgent);
+  const auto ended = Clock::now();
+  urgent_work_due_ = ended + std::max<Clock::duration>(kShortestPause, ended - began);
 }
 
 void EventLoop::post(Callback callback) {
@@ -30,14 +39,17 @@ void EventLoop::post(Callback callback) {
   retry_interrupted([&] { return ::eventfd_write(wakeup_.get(), 1); });
 }
 
-void EventLoop::wait_and_dispatch() {
+int EventLoop::milliseconds_to_next_timer() const {
+  if (deadlines_.empty()) return -1;
+  const auto wait =
+      std::chrono::ceil<std::chrono::milliseconds>(deadlines_.begin()->first - Clock::now());
+  return static_cast<int>(std::clamp<int64_t>(wait.count(), 0, 3'600'000));
+}
+
+void EventLoop::wait_and_dispatch(Urgency least, int timeout_ms) {
   std::vector<pollfd> polled;
-  for (const auto& [fd, callback] : watched_) polled.push_back({fd, POLLIN, 0});
-  int timeout_ms = -1;
-  if (!deadlines_.empty()) {
-    const auto wait =
-        std::chrono::ceil<std::chrono::milliseconds>(deadlines_.begin()->first - Clock::now());
-    timeout_ms = static_cast<int>(std::clamp<int64_t>(wait.count(), 0, 3'600'000));
+  for (const auto& [fd, watch] : watched_) {
+    if (watch.urgency >= least) polled.push_back({fd, POLLIN, 0});
   }
   if (::poll(polled.data(), polled.size(), timeout_ms) < 0) {
     if (errno != EINTR) std::this_thread::sleep_for(std::chrono::milliseconds(10));  // ENOMEM
@@ -46,7 +58,7 @@ void EventLoop::wait_and_dispatch() {
   for (const pollfd& entry : polled) {
     const auto found = watched_.find(entry.fd);
     if (entry.revents == 0 || found == watched_.end()) continue;
-    const Callback callback = found->second;  // copied: it may destroy its own FdWatch
+    const Callback callback = found->second.callback;  // copied: it may destroy its own FdWatch
     callback();
   }
 }
@@ -62,17 +74,20 @@ void EventLoop::run_posted() {
   for (const Callback& callback : callbacks) callback();
 }
 
-void EventLoop::run_due_timers() {
+void EventLoop::run_due_timers(Urgency least) {
   const auto now = Clock::now();  // read once, so a rearming timer can't starve descriptors
-  while (!deadlines_.empty() && deadlines_.begin()->first < now) {
-    Timer& timer = *deadlines_.begin()->second;
+  for (auto next = deadlines_.begin(); next != deadlines_.end() && next->first < now;) {
+    Timer& timer = *(next++)->second;
+    if (timer.urgency_ < least) continue;
     timer.cancel();
     timer.callback_();
+    next = deadlines_.begin();  // the callback may have cancelled others
   }
 }
 
-FdWatch::FdWatch(EventLoop& loop, int fd, EventLoop::Callback callback) : loop_(loop), fd_(fd) {
-  loop_.watched_[fd] = std::move(callback);
+FdWatch::FdWatch(EventLoop& loop, int fd, EventLoop::Callback callback, Urgency urgency)
+    : loop_(loop), fd_(fd) {
+  loop_.watched_[fd] = {std::move(callback), urgency};
 }
 
 void Timer::arm(Clock::duration delay) {

@@ -14,6 +14,9 @@ namespace cgmeter {
 
 using Clock = std::chrono::steady_clock;
 
+/// An urgent watch or timer doesn't wait for a long callback: see EventLoop::run_urgent().
+enum class Urgency { normal, urgent };
+
 /// Runs callbacks on one thread: when a descriptor is readable, a timer fires or another thread
 /// posts one. When idle it sleeps without a timeout.
 class EventLoop {
@@ -26,6 +29,11 @@ class EventLoop {
   void run();
   void stop() { stopping_ = true; }
 
+  /// A long callback calls these often, wherever it is safe to run the urgent callbacks that are
+  /// ready. They are due about every millisecond, and get at most half of the time.
+  bool urgent_work_is_due() const { return Clock::now() >= urgent_work_due_; }
+  void run_urgent();
+
   /// The only call that other threads may make.
   void post(Callback callback);
 
@@ -34,13 +42,21 @@ class EventLoop {
   friend class Timer;
   using Deadlines = std::multimap<Clock::time_point, class Timer*>;
 
-  void wait_and_dispatch();
+  struct Watch {
+    Callback callback;
+    Urgency urgency = Urgency::normal;
+  };
+
+  int milliseconds_to_next_timer() const;
+  /// These two leave out the callbacks that are less urgent than `least`.
+  void wait_and_dispatch(Urgency least, int timeout_ms);
+  void run_due_timers(Urgency least);
   void run_posted();
-  void run_due_timers();
 
   Fd wakeup_;
   bool stopping_ = false;
-  std::map<int, Callback> watched_;
+  Clock::time_point urgent_work_due_;
+  std::map<int, Watch> watched_;
   Deadlines deadlines_;
   std::mutex posted_mutex_;
   std::vector<Callback> posted_;
@@ -49,7 +65,7 @@ class EventLoop {
 /// Calls back whenever `fd`, which the caller owns, is readable.
 class FdWatch {
  public:
-  FdWatch(EventLoop& loop, int fd, EventLoop::Callback callback);
+  FdWatch(EventLoop& loop, int fd, EventLoop::Callback callback, Urgency urgency = Urgency::normal);
   FdWatch(const FdWatch&) = delete;
   FdWatch& operator=(const FdWatch&) = delete;
   ~FdWatch() { loop_.watched_.erase(fd_); }
@@ -62,8 +78,8 @@ class FdWatch {
 /// A one-shot timer, which can be armed again.
 class Timer {
  public:
-  Timer(EventLoop& loop, EventLoop::Callback callback)
-      : loop_(loop), callback_(std::move(callback)) {}
+  Timer(EventLoop& loop, EventLoop::Callback callback, Urgency urgency = Urgency::normal)
+      : loop_(loop), callback_(std::move(callback)), urgency_(urgency) {}
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
   ~Timer() { cancel(); }
@@ -77,6 +93,7 @@ class Timer {
 
   EventLoop& loop_;
   EventLoop::Callback callback_;
+  Urgency urgency_;
   std::optional<EventLoop::Deadlines::iterator> entry_;
 };
 

@@ -48,16 +48,16 @@ class Faults {
   /// Counts without failing run(). For one-off errors, which would fail just one of many readers.
   void count(Fault reason, const Error& error, uint64_t times = 1);
 
-  /// Runs `work`, and returns the first error that it reported or threw.
+  /// Runs `work`, and returns the first error that it reported or threw. Runs may nest.
   template <typename Work>
   std::optional<Error> run(std::string_view name, Work&& work) {
-    first_.reset();
+    auto outer = std::exchange(first_, std::nullopt);
     try {
       work();
     } catch (const std::exception& error) {
       report(Fault::collector, {0, "collector " + std::string(name) + ": " + error.what()});
     }
-    return first_;
+    return std::exchange(first_, std::move(outer));
   }
 
   const std::map<Fault, uint64_t>& by_reason() const { return by_reason_; }

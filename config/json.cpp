@@ -73,6 +73,15 @@ void expect_only_keys(const Json& object, const std::vector<std::string>& allowe
   }
 }
 
+std::string comma_separated(const Json& value) {
+  std::vector<std::string> items;
+  for (const Json& item : value.is_array() ? value : Json::array({value})) {
+    expect_type(item.is_string(), item, "a list of strings");
+    items.push_back(item.get<std::string>());
+  }
+  return join(items, ",");
+}
+
 std::string string_member(const Json& object, const std::string& key) {
   const Json& value = required_member(object, key.c_str());
   located(key, [&] { expect_type(value.is_string(), value, "a string"); });

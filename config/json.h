@@ -19,6 +19,9 @@ Json parse_user_json(std::string_view text);
 void expect_type(bool matches, const Json& value, std::string_view what);
 void expect_only_keys(const Json& object, const std::vector<std::string>& allowed);
 
+/// A string as it is, or a list of strings joined with commas.
+std::string comma_separated(const Json& value);
+
 /// Members of an object. An error names the key.
 std::string string_member(const Json& object, const std::string& key);
 std::string string_member_or_empty(const Json& object, const std::string& key);

@@ -19,16 +19,12 @@ std::string as_flag_value(const Option& option, const Json& value) {
     expect_type(value.is_number_unsigned(), value, "a whole number");
     return value.dump();
   }
-  if (option.kind == Option::list && value.is_array()) {
-    std::vector<std::string> items;
-    for (const Json& item : value) {
-      expect_type(item.is_string(), item, "a list of strings");
-      items.push_back(item.get<std::string>());
-    }
-    return join(items, ",");
+  if (option.kind == Option::json) {
+    expect_type(value.is_array(), value, "a list");
+    return value.dump();
   }
-  expect_type(value.is_string(), value,
-              option.kind == Option::list ? "a list of strings" : "a string");
+  if (option.kind == Option::list) return comma_separated(value);
+  expect_type(value.is_string(), value, "a string");
   return value.get<std::string>();
 }
 

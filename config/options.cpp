@@ -5,6 +5,7 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "config/event_list.h"
+#include "config/perf_extra.h"
 #include "config/values.h"
 
 namespace cgmeter {
@@ -29,6 +30,17 @@ std::string telemetry_path(Value value) {
 std::string route_prefix(Value value) {
   while (value.ends_with('/')) value.remove_suffix(1);
   return value.empty() ? "" : url_path(value);
+}
+
+CpuChoice cpu_choice(Value value) {
+  const std::string text = to_lower(join(split_list(value), ","));
+  if (text.empty() || text == "all") return {};
+  if (text == "housekeeping") return {CpuChoice::housekeeping};
+  auto list = parse_range_list(text);
+  if (!list) {
+    throw BadInput("'" + std::string(value) + "' is not all, housekeeping or a list such as 0-3,8");
+  }
+  return {CpuChoice::listed, std::move(*list)};
 }
 
 std::vector<Option> web_and_path_options() {
@@ -116,6 +128,12 @@ std::vector<Option> perf_and_log_options() {
        [](Settings& s, Value v) { s.perf.groups_dir = v; }},
       {"perf.cadvisor-file", Option::text, "FILE", "", "Events in the format of cAdvisor",
        [](Settings& s, Value v) { s.perf.cadvisor_file = v; }},
+      {"perf.extra", Option::json, "JSON", "",
+       R"(More for chosen containers: [{"match": {"name": "db"}, "groups": "cache"}])",
+       [](Settings& s, Value v) { s.perf.extras = parse_perf_extra(v); }},
+      {"perf.cpus", Option::list, "CPUS", "all",
+       "The CPUs to count on: all, housekeeping (those not isolated), or a list such as 0-3,8",
+       [](Settings& s, Value v) { s.perf.cpus = cpu_choice(v); }},
       {"perf.aggregate", Option::text, "LEVEL", "total", "total, socket, die, node, core or cpu",
        [](Settings& s, Value v) {
          s.perf.aggregate = static_cast<Aggregation>(
@@ -125,7 +143,7 @@ std::vector<Option> perf_and_log_options() {
        "The least time that formulas and scaling ratios cover, whoever else reads",
        [](Settings& s, Value v) { s.perf.window = parse_duration(v); }},
       {"perf.backend", Option::text, "BACKEND", "auto",
-       "cgroup, bpf, or auto: cgroup where 500 cgroups fit the descriptor budget",
+       "cgroup, bpf, or auto: bpf where it loads, but cgroup for hardware events that fit",
        [](Settings& s, Value v) {
          s.perf.backend = static_cast<BackendChoice>(parse_choice(v, {"auto", "cgroup", "bpf"}));
        }},

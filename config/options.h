@@ -26,7 +26,7 @@ inline constexpr auto kCollectorNames = std::to_array<CollectorName>({
 
 /// One setting: the flag --NAME, and the key NAME in the config file.
 struct Option {
-  enum Kind { text, toggle, number, list };
+  enum Kind { text, toggle, number, list, json };
 
   std::string name;
   Kind kind;

@@ -1,5 +1,7 @@
 #include "config/perf_request.h"
 
+#include <fmt/core.h>
+
 #include <map>
 
 #include "base/result.h"
@@ -55,6 +57,13 @@ PerfRequest load_perf_request(const PerfSettings& settings) {
         {Origin::defaults, "the default events", parse_event_list(kDefaultEvents)});
   }
   request.groups = load_named_groups(settings.groups_dir, settings.groups);
+  for (const ExtraSettings& extra : settings.extras) {
+    const std::string place = fmt::format("perf.extra: entry {}", request.extras.size() + 1);
+    request.extras.push_back(
+        {extra.match,
+         {Origin::events_flag, place, parse_event_list(extra.events)},
+         located(place, [&] { return load_named_groups(settings.groups_dir, extra.groups); })});
+  }
   unify_spellings(request);
   return request;
 }

@@ -20,6 +20,14 @@ struct PerfRequest {
 
   std::vector<List> lists;
   std::vector<NamedGroup> groups;
+
+  /// An entry of perf.extra.
+  struct Extra {
+    ContainerMatch match;
+    List list;
+    std::vector<NamedGroup> groups;
+  };
+  std::vector<Extra> extras;
 };
 
 /// Uses the default events unless the user lists events; groups only add more. Throws BadInput.

@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -65,14 +67,45 @@ struct RuntimeSettings {
 enum class Aggregation { total, socket, die, node, core, cpu };
 enum class BackendChoice { automatic, cgroup, bpf };
 
+/// The CPUs to count on.
+struct CpuChoice {
+  enum Kind { all, housekeeping, listed };
+
+  Kind kind = all;
+  std::vector<int> list;  ///< sorted
+
+  bool operator==(const CpuChoice&) const = default;
+};
+
+/// Chooses containers. Every pattern that is set is RE2, and must match the whole value.
+struct ContainerMatch {
+  std::optional<std::string> id;
+  std::optional<std::string> name;
+  std::optional<std::string> pod;
+  std::optional<std::string> pod_namespace;
+  std::map<std::string, std::string> labels;  ///< by the runtime's key
+
+  bool operator==(const ContainerMatch&) const = default;
+};
+
+/// An entry of perf.extra.
+struct ExtraSettings {
+  ContainerMatch match;
+  std::string events;
+  std::vector<std::string> groups;
+};
+
 struct PerfSettings {
   std::string events;  ///< `perf -e` syntax
   std::vector<std::string> groups;
   std::string groups_dir;
   std::string cadvisor_file;
+  std::vector<ExtraSettings> extras;
+  CpuChoice cpus;
   Aggregation aggregate = Aggregation::total;
   std::chrono::nanoseconds window{};  ///< the least time that a derived gauge covers
   BackendChoice backend = BackendChoice::automatic;
+  bool few_cgroups = false;  ///< set by `stat`; `automatic` then prefers events for each cgroup
   uint64_t max_descriptors = 0;
   uint64_t bpf_entries = 0;  ///< 0: by the number of CPUs
 };

@@ -13,7 +13,7 @@ void reject_lost_events(const PerfPlan& current, const PerfPlan& next) {
     // A named group may have been edited to need an event that this host lacks.
     if (!shortfall.named_group.empty() && shortfall.kind != PerfPlan::Shortfall::not_permitted)
       continue;
-    for (const CounterGroup& group : current.groups) {
+    for (const CounterGroup& group : current.all_groups()) {
       for (const CounterGroup::Member& member : group.members) {
         if (member.event != shortfall.events) continue;
         throw std::runtime_error(member.event +
@@ -65,7 +65,7 @@ std::shared_ptr<const Reading> Monitor::read() {
   for (SubjectIndex i = 0; i < cgroups.size(); ++i) {
     (cgroups[i]->removed ? lingering : living).push_back({*cgroups[i], *reading, i});
   }
-  const Scrape scrape{++status_.readings, *reading, living, lingering};
+  const Scrape scrape{++status_.readings, *reading, {inventory_.context(), living}, lingering};
   status_.collectors.clear();
   for (const NamedCollector& named : collectors_) {
     const auto began = Clock::now();
@@ -130,7 +130,8 @@ void Monitor::apply(Settings fresh) {
       fresh.perf.backend != settings_.perf.backend ||
       fresh.perf.bpf_entries != settings_.perf.bpf_entries) {
     log::warn(
-        "only events, their aggregation, window and budget, filters and log settings are reloaded; "
+        "only events, their CPUs, aggregation, window and budget, filters and log settings are "
+        "reloaded; "
         "other changes need a restart");
   }
   log::configure(fresh.log_level, fresh.log_format);

@@ -86,7 +86,7 @@ void add_own_metrics(const OwnStatus& status, const CollectorContext& context, R
   out.add(kKeptFiles, context.files.kept_files());
   out.add(kPerfBackendInfo, 1, {{"backend", backend_name(status.perf.kind)}});
   out.add(kPerfDescriptors, status.perf.descriptors);
-  if (status.perf.kind == Backend::bpf) out.add(kPerfBpfEntries, status.perf.bpf_entries);
+  if (status.perf.uses_bpf()) out.add(kPerfBpfEntries, status.perf.bpf_entries);
   for (const auto& [reason, count] : context.faults.by_reason()) {
     out.add(kErrors, count, {{"reason", fault_name(reason)}});
   }

@@ -38,10 +38,13 @@ Finding pmu_finding(const Topology& topology) {
 }
 
 void add_working_events(const PerfPlan& plan, std::vector<Finding>& findings) {
+  std::vector<CounterGroup> groups = plan.all_groups();
+  std::erase_if(groups, [&](const CounterGroup& group) { return plan.is_resting(group); });
   for (const std::string& event : plan.events) {
     std::vector<std::string> pmus;
-    for (const CounterGroup& group : std::span(plan.groups).first(plan.running_groups)) {
-      if (std::ranges::count(group.members, event, &CounterGroup::Member::event) > 0)
+    for (const CounterGroup& group : groups) {
+      if (std::ranges::count(group.members, event, &CounterGroup::Member::event) > 0 &&
+          std::ranges::count(pmus, group.pmu) == 0)
         pmus.push_back(group.pmu);
     }
     if (pmus.empty()) continue;
@@ -49,7 +52,7 @@ void add_working_events(const PerfPlan& plan, std::vector<Finding>& findings) {
         {Finding::ok, kEventsTopic, fmt::format("{} ({})", event, join(pmus, ", "))});
   }
   std::map<std::string, std::vector<std::string>> metrics_by_group;
-  for (const GroupMetric& metric : plan.metrics)
+  for (const GroupMetric& metric : plan.all_metrics())
     metrics_by_group[metric.group].push_back(metric.name);
   for (const auto& [group, metrics] : metrics_by_group) {
     findings.push_back(
@@ -67,17 +70,41 @@ void add_shortfalls(const PerfPlan& plan, std::vector<Finding>& findings) {
   }
 }
 
+/// What opens without an error, or is never tried, and yet counts nothing.
+void add_uncounted(const CollectorContext& context, const PerfStatus& status,
+                   std::vector<Finding>& findings) {
+  if (!status.silent_events.empty()) {
+    findings.push_back(
+        {Finding::warning, kEventsTopic,
+         join({status.silent_events.begin(), status.silent_events.end()}, ", ") +
+             ": nothing counted so far, so shown as not measured; a hypervisor may filter events",
+         "`cgmeter check --measure` gives them something to count"});
+  }
+  if (status.backend.kind == Backend::none) return;
+  if (status.topology.cpus_of("software").empty()) {
+    findings.push_back(
+        {Finding::failure, kEventsTopic, "none of the CPUs of --perf.cpus is online"});
+  }
+  const bool opens_per_cgroup =
+      status.backend.descriptors_per_container > 0 || !status.plan.extras.empty();
+  const auto why = why_children_lack_perf(context.files.mounts());
+  if (why && opens_per_cgroup && context.faults.by_reason().contains(Fault::perf_open)) {
+    findings.push_back(to_finding(Finding::failure, kBackendTopic, *why));
+  }
+}
+
 /// Uses the root cgroup's latest reading: the root is never idle, and it shares the hardware
 /// counters with every other cgroup.
-void add_measured_multiplexing(const PerfCollector& perf, const Cgroup& root,
-                               std::vector<Finding>& findings) {
+void add_measured_multiplexing(const PerfCollector& perf, const PerfStatus& status,
+                               const Cgroup& root, std::vector<Finding>& findings) {
   const EventCounts& counts = perf.latest();
   const EventCounts::Row& row = counts.row(root.instance);
   std::optional<double> least;
   for (size_t i = 0; i < row.cells.size(); ++i) {
     const auto& [total, ratio, counted] = row.cells[i];
-    if (!counted || total.enabled == 0 || counts.catalog->series[i].kind == PmuKind::software)
-      continue;
+    const EventSeries& series = counts.catalog->series[i];
+    if (!counted || total.enabled == 0 || series.kind == PmuKind::software) continue;
+    if (status.silent_events.contains(series.event)) continue;
     least = std::min(least.value_or(1), ratio);
   }
   if (least) findings.push_back(multiplexing_finding(*least));
@@ -87,8 +114,14 @@ Finding descriptors_finding(const CollectorContext& context, const PerfStatus& p
   const BackendStatus& status = perf.backend;
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  const size_t each = perf.descriptors_per_container;
-  if (status.kind != Backend::cgroup || each == 0) {
+  const size_t each = status.descriptors_per_container;
+  if (each == 0 && status.cgroups_waiting > 0) {
+    return {Finding::failure, kDescriptorsTopic,
+            fmt::format("too few for {} of the cgroups that perf.extra chooses",
+                        status.cgroups_waiting),
+            "Choose fewer, or raise --perf.max-descriptors and the limit on open files"};
+  }
+  if (each == 0) {
     return {Finding::ok, kDescriptorsTopic,
             fmt::format("{} for events, whatever the number of cgroups; the limit is {}",
                         status.descriptors, limit.rlim_cur)};
@@ -117,8 +150,8 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
                 std::vector<Finding>& findings) {
   if (perf == nullptr) {
     const PerfSettings& asked = context.settings.perf;
-    const bool named =
-        !asked.events.empty() || !asked.groups.empty() || !asked.cadvisor_file.empty();
+    const bool named = !asked.events.empty() || !asked.groups.empty() ||
+                       !asked.cadvisor_file.empty() || !asked.extras.empty();
     findings.push_back({named ? Finding::failure : Finding::note, kEventsTopic,
                         "the perf collector is off", named ? "Turn it on: --collector.perf" : ""});
     return;
@@ -128,8 +161,9 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
   findings.push_back(pmu_finding(status.topology));
   add_working_events(status.plan, findings);
   add_shortfalls(status.plan, findings);
-  add_measured_multiplexing(*perf, context.tree.root(), findings);
-  if (status.plan.groups.empty()) return;
+  add_uncounted(context, status, findings);
+  add_measured_multiplexing(*perf, status, context.tree.root(), findings);
+  if (status.plan.all_groups().empty()) return;
   findings.push_back(
       {Finding::ok, kBackendTopic,
        fmt::format("{}: {}", backend_name(status.backend.kind), status.backend_reason)});

@@ -18,6 +18,16 @@ struct Count {
 /// The increase between two reads of one event. A field that decreased gives 0.
 Count difference(const Count& now, const Count& before);
 
+/// Whether the value advanced while both times stood still. Such a count is exact.
+inline bool is_timeless(const Count& count) {
+  return count.value > 0 && count.enabled == 0 && count.running == 0;
+}
+
+/// The same time enabled, with nothing measured in it.
+inline Count unmeasured(const Count& count) {
+  return {0, count.enabled, 0};
+}
+
 /// running / enabled, from 0 to 1; 0 if nothing was enabled.
 double measured_share(const Count& count);
 

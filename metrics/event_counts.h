@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -43,11 +44,21 @@ struct EventCatalog {
     std::optional<PmuKind> kind;  ///< none if this host can't count it
   };
 
-  std::vector<Event> events;        ///< all that were asked for, in that order
-  std::vector<EventSeries> series;  ///< a series has the same index in every later catalog
-  std::vector<GroupMetric> metrics;
-  std::vector<Cpu> cpus;    ///< online
-  uint64_t generation = 0;  ///< rises when a reload changes the events or their aggregation
+  std::vector<Event> events;         ///< all that were asked for, in that order
+  std::vector<EventSeries> series;   ///< a series has the same index in every later catalog
+  std::vector<GroupMetric> metrics;  ///< those of all cgroups first, then those of perf.extra
+  size_t common_metrics = 0;         ///< how many all cgroups have
+  std::vector<Cpu> cpus;             ///< online, and chosen by --perf.cpus
+  uint64_t generation =
+      0;  ///< rises when a reload changes the common events, or their CPUs or aggregation
+};
+
+/// What perf.extra adds for one cgroup. It stays the same object for as long as that is the same.
+struct ExtraEvents {
+  std::set<std::string> events;
+  std::set<std::string> named_groups;
+
+  bool operator==(const ExtraEvents&) const = default;
 };
 
 /// Every cgroup's perf totals at one moment, scaled for multiplexing.
@@ -60,6 +71,10 @@ struct EventCounts {
   struct Row {
     std::vector<Cell> cells;        ///< by index in the catalog's series; may be shorter
     bool in_perf_hierarchy = true;  ///< on v1 a cgroup may exist only for other controllers
+
+    std::shared_ptr<const ExtraEvents> extras;  ///< null if it has none
+    /// By series too: the totals of earlier cgroups with the same labels. Counters include them.
+    std::shared_ptr<const std::vector<Count>> inherited;
 
     Cell cell(size_t series) const { return series < cells.size() ? cells[series] : Cell(); }
   };

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <linux/bpf.h>
+#include <linux/errno.h>
 // These need the types of <linux/bpf.h>.
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
@@ -27,6 +28,7 @@ struct cgroup_subsys_state {
   struct cgroup* cgroup;
 };
 struct css_set {
+  struct cgroup* dfl_cgrp;
   struct cgroup_subsys_state* subsys[1];
 };
 struct task_struct {
@@ -35,18 +37,40 @@ struct task_struct {
 #pragma clang attribute pop
 enum cgroup_subsys_id { perf_event_cgrp_id };
 
+// Set before loading. On v2 a task's own cgroup is used: its perf_event state is that of the root
+// until a controller has been enabled there.
+const volatile int perf_event_is_on_v2 = 0;
+
 // The task's cgroup in the hierarchy that has the perf_event controller.
 static __always_inline struct cgroup* perf_cgroup_of(struct task_struct* task) {
+  if (perf_event_is_on_v2) return task->cgroups->dfl_cgrp;
   const __u32 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
   struct cgroup_subsys_state** states = task->cgroups->subsys;
   return states[controller]->cgroup;
 }
 
+// The same for a pointer that was stored earlier. If the task has exited, the result is arbitrary.
+static __always_inline struct cgroup* perf_cgroup_of_stored(struct task_struct* task) {
+  struct css_set* set = BPF_CORE_READ(task, cgroups);
+  if (perf_event_is_on_v2) return BPF_CORE_READ(set, dfl_cgrp);
+  const __u32 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+  struct cgroup_subsys_state** states = set->subsys;
+  struct cgroup_subsys_state* state = 0;
+  bpf_probe_read_kernel(&state, sizeof state, states + controller);
+  return BPF_CORE_READ(state, cgroup);
+}
+
+// For the status of adding to a hash map: whether it failed though the map is not full.
+static __always_inline int is_out_of_memory(int status) {
+  return status != 0 && status != -EEXIST && status != -E2BIG;
+}
+
 // Stores the cgroup's ancestors under its ID, since it may be removed before user space has ever
-// seen it. Returns whether the hash map `ancestries` now has them.
-static __always_inline int record_ancestry(struct cgroup* cgroup, const __u64* id,
-                                           void* ancestries) {
-  if (bpf_map_lookup_elem(ancestries, id)) return 1;
+// seen it. They go to the hash map `ancestries`, or to `spare` if that is out of memory. Returns 0
+// or a negative errno, which is -EEXIST if they were there already.
+static __always_inline int record_ancestry(struct cgroup* cgroup, const __u64* id, void* ancestries,
+                                           void* spare) {
+  if (bpf_map_lookup_elem(ancestries, id)) return -EEXIST;
   struct cgroup_ancestry ancestry = {};
   const int level = BPF_CORE_READ(cgroup, level);
   for (int i = 0; i < CGROUP_MAX_LEVELS && i < level; ++i) {
@@ -60,6 +84,6 @@ static __always_inline int record_ancestry(struct cgroup* cgroup, const __u64* i
       bpf_probe_read_kernel(&ancestry.ids[i], sizeof(__u64), ids + i);
     }
   }
-  bpf_map_update_elem(ancestries, id, &ancestry, BPF_NOEXIST);
-  return bpf_map_lookup_elem(ancestries, id) != 0;
+  const int status = bpf_map_update_elem(ancestries, id, &ancestry, BPF_NOEXIST);
+  return is_out_of_memory(status) ? bpf_map_update_elem(spare, id, &ancestry, BPF_NOEXIST) : status;
 }

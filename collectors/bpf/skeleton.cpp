@@ -1,7 +1,10 @@
 #include "collectors/bpf/skeleton.h"
 
-#include <array>
+#include <sys/utsname.h>
+
 #include <cstdio>
+#include <cstdlib>
+#include <utility>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -9,27 +12,75 @@
 namespace cgmeter {
 namespace {
 
+/// Of the latest load on this thread. libbpf's callback takes no context.
+std::string& last_verifier_reason() {
+  thread_local std::string reason;
+  return reason;
+}
+
 __attribute__((format(printf, 2, 0))) int write_libbpf_message(libbpf_print_level level,
                                                                const char* format,
                                                                va_list arguments) {
+  constexpr size_t kMaxLoggedBytes = 4096;
   if (level == LIBBPF_DEBUG) return 0;
-  std::array<char, 4096> message{};
-  const int length = std::vsnprintf(message.data(), message.size(), format, arguments);
-  log::write(log::Level::debug, trim(message.data()));
+  char* formatted = nullptr;
+  const int length = ::vasprintf(&formatted, format, arguments);
+  if (length < 0) return length;
+  const std::unique_ptr<char, void (*)(void*)> owner(formatted, std::free);
+  const std::string_view message = trim(formatted);
+  if (std::string reason = verifier_reason(message); !reason.empty()) {
+    last_verifier_reason() = std::move(reason);
+  }
+  log::write(log::Level::debug,
+             message.substr(message.size() - std::min(message.size(), kMaxLoggedBytes)));
   return length;
 }
 
 }  // namespace
 
+bool allocates_on_demand(std::string_view release) {
+  const auto [major, rest] = split_once(release, '.');
+  const std::string_view minor = rest.substr(0, rest.find_first_not_of("0123456789"));
+  return std::pair(parse_unsigned(major).value_or(0), parse_unsigned(minor).value_or(0)) >=
+         std::pair<uint64_t, uint64_t>(6, 1);
+}
+
+bool allocates_on_demand() {
+  utsname system{};
+  ::uname(&system);
+  return allocates_on_demand(static_cast<const char*>(system.release));
+}
+
 void log_libbpf() {
+  last_verifier_reason().clear();
   ::libbpf_set_print(write_libbpf_message);
 }
 
-void disable_preallocation(bpf_object* object) {
-  for (bpf_map* map = ::bpf_object__next_map(object, nullptr); map != nullptr;
-       map = ::bpf_object__next_map(object, map)) {
-    if (::bpf_map__type(map) == BPF_MAP_TYPE_HASH) ::bpf_map__set_map_flags(map, BPF_F_NO_PREALLOC);
+Error load_error(int code) {
+  Error error = system_error(code, "can't load the BPF program");
+  if (!last_verifier_reason().empty()) error.message += " (" + last_verifier_reason() + ")";
+  return error;
+}
+
+std::string verifier_reason(std::string_view message) {
+  constexpr size_t kMaxLines = 2;
+  constexpr size_t kMaxLineBytes = 200;
+  const size_t begin = message.find("-- BEGIN PROG LOAD LOG --");
+  if (begin == std::string_view::npos) return {};
+  message.remove_prefix(begin);
+  take_line(message);
+  std::vector<std::string> lines;  // since the last instruction or line of source
+  while (!message.empty()) {
+    const std::string_view line = trim(take_line(message));
+    if (line.starts_with("processed ") || line.starts_with("-- END")) break;
+    if (line.starts_with(';') || parse_unsigned(split_once(line, ':').first)) {
+      lines.clear();
+    } else if (!line.empty()) {
+      if (lines.size() == kMaxLines) lines.erase(lines.begin());
+      lines.emplace_back(line.substr(0, kMaxLineBytes));
+    }
   }
+  return join(lines, ": ");
 }
 
 }  // namespace cgmeter

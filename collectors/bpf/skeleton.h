@@ -3,6 +3,8 @@
 #include <bpf/libbpf.h>
 
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "base/result.h"
 
@@ -12,25 +14,29 @@ namespace cgmeter {
 template <typename Generated>
 using Skeleton = std::unique_ptr<Generated, void (*)(Generated*)>;
 
+/// Whether a tracing program's hash maps may allocate their entries on demand, on a kernel with
+/// that `uname -r`. Trying is no way to find out: before 6.1 such a program may load with a WARN,
+/// which is a panic under panic_on_warn.
+bool allocates_on_demand(std::string_view release);
+bool allocates_on_demand();
+
 /// Sends libbpf's messages to the debug log.
 void log_libbpf();
-/// Makes the hash maps allocate their entries on demand.
-void disable_preallocation(bpf_object* object);
+/// The error for a load that has just failed, with the verifier's reason if it gave one.
+Error load_error(int code);
+/// The reason in libbpf's message with a verifier's log, which is at its end. Empty for any other.
+std::string verifier_reason(std::string_view message);
 
 /// Loads and attaches a program. `configure` is called with the skeleton first, to size its maps
-/// and set its constants.
+/// and set its constants. It returns 0 or an errno.
 template <typename Generated, typename Configure>
-Result<Skeleton<Generated>> load_skeleton(const Configure& configure, bool preallocate = false) {
+Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
   log_libbpf();
   Skeleton<Generated> skeleton(Generated::open(), Generated::destroy);
-  if (!skeleton) return system_error(errno, "can't open the BPF program");
-  configure(*skeleton);
-  if (!preallocate) disable_preallocation(skeleton->obj);
-  if (const int status = Generated::load(skeleton.get())) {
-    // Before Linux 6.1, a tracing program's hash maps must be preallocated.
-    if (status == -EINVAL && !preallocate) return load_skeleton<Generated>(configure, true);
-    return system_error(-status, "can't load the BPF program");
+  if (const int error = skeleton ? configure(*skeleton) : errno) {
+    return system_error(error, "can't open the BPF program");
   }
+  if (const int status = Generated::load(skeleton.get())) return load_error(-status);
   if (const int status = Generated::attach(skeleton.get())) {
     return system_error(-status, "can't attach the BPF program");
   }

@@ -106,4 +106,15 @@ std::string Mounts::layout() const {
   return hierarchies_.size() == 1 ? "v2" : "hybrid";
 }
 
+std::optional<Error> why_children_lack_perf(const Mounts& mounts) {
+  const Hierarchy* hierarchy = mounts.of(Controller::perf_event);
+  if (hierarchy == nullptr || !hierarchy->v2) return std::nullopt;
+  const std::string path = join_path(hierarchy->path, "cgroup.subtree_control");
+  const auto enabled = read_file(path);
+  if (!enabled || !trim(*enabled).empty()) return std::nullopt;
+  return Error{
+      ENOENT, "the kernel opens no events for cgroups below / until a controller is enabled there",
+      "Enable any controller, as with `echo +pids >" + path + "`, or use --perf.backend=bpf"};
+}
+
 }  // namespace cgmeter

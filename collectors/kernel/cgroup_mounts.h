@@ -58,4 +58,8 @@ class Mounts {
   std::array<std::optional<size_t>, kControllerCount> index_;
 };
 
+/// On v2, perf_event is on everywhere without being asked for, but only from the first time that a
+/// controller is enabled at the root. Returns that as an error, if none is enabled there now.
+std::optional<Error> why_children_lack_perf(const Mounts& mounts);
+
 }  // namespace cgmeter

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <algorithm>
+#include <set>
 #include <string_view>
 
 #include "collectors/perf/event_totals.h"
+#include "collectors/perf/retrials.h"
 #include "collectors/tree/collector.h"
 
 namespace cgmeter {
+
+/// Groups on isolated CPUs that are done with. Closing one interrupts its CPU, so they wait for the
+/// next scrape.
+using ParkedGroups = std::vector<std::pair<OpenGroup, DescriptorPool::Lease>>;
 
 /// The objects that a backend uses. They outlive it.
 struct BackendContext {
@@ -13,6 +20,8 @@ struct BackendContext {
   PerfKernel& kernel;
   const Layout& layout;
   TotalsByCgroup& totals;
+  Retrials& retrials;
+  ParkedGroups& parked;
 
   /// The inode of the cgroup's perf_event directory, or 0 if it has none.
   uint64_t cgroup_id(const Cgroup& cgroup) const {
@@ -21,32 +30,34 @@ struct BackendContext {
   }
 };
 
-enum class Backend { none, cgroup, bpf };
-
-inline std::string_view backend_name(Backend backend) {
-  if (backend == Backend::none) return "none";
-  return backend == Backend::cgroup ? "cgroup" : "bpf";
+/// How many descriptors the cgroup backend may hold.
+inline size_t descriptor_budget(const CollectorContext& host) {
+  return std::min<size_t>(host.settings.perf.max_descriptors, host.descriptors.capacity());
 }
 
-struct BackendStatus {
-  Backend kind = Backend::none;
+struct BackendUsage {
   size_t descriptors = 0;      ///< perf events that are open
   size_t cgroups_waiting = 0;  ///< without counters, for lack of descriptors
   size_t bpf_entries = 0;      ///< map entries drained by the latest read
 };
 
-/// Attributes the layout's software and core events to the selected cgroups' totals.
+/// Attributes some of the layout's software and core events to the selected cgroups' totals.
 class PerfBackend : public CgroupObserver {
  public:
   void added(const Cgroup& cgroup) final { changed(cgroup, {}); }
-  /// Call after the layout changes. Reads and closes the removed sites, and opens the new ones.
+  /// Call after the layout changes. An event that stays is counted throughout.
   virtual void apply_layout() = 0;
   /// Opens all queued events now, instead of spreading the work over event loop iterations.
   virtual void finish_opening() {}
+  /// Reopens a group wherever the backend has rested it.
+  virtual void wake(const CounterGroup& /*group*/) {}
   /// Adds all that has been counted up to now to the totals.
   virtual void read() = 0;
 
-  virtual BackendStatus status() const = 0;
+  virtual BackendUsage usage() const = 0;
 };
+
+/// The kinds of event that one backend counts: software, core or both.
+using PmuKinds = std::set<PmuKind>;
 
 }  // namespace cgmeter

@@ -1,11 +1,8 @@
 #include "collectors/perf/cgroup_backend.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <tuple>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "collectors/kernel/cgroup_parse.h"
 
@@ -23,37 +20,45 @@ size_t rank_of(const Cgroup& cgroup) {
 
 }  // namespace
 
-bool CgroupBackend::ByRankAndArrival::operator()(const Counted* a, const Counted* b) const {
-  return std::tuple(rank_of(*a->cgroup), a->arrival) < std::tuple(rank_of(*b->cgroup), b->arrival);
+bool CgroupBackend::ByUrgency::operator()(const Counted* a, const Counted* b) const {
+  return std::tuple(a->reopening, rank_of(*a->cgroup), a->arrival) <
+         std::tuple(b->reopening, rank_of(*b->cgroup), b->arrival);
 }
 
-CgroupBackend::CgroupBackend(const BackendContext& context)
+CgroupBackend::CgroupBackend(const BackendContext& context, const PmuKinds& kinds)
     : context_(context),
-      open_timer_(context.host.loop, [this] { open_queued(kOpeningSlice); }),
+      kinds_(kinds),
+      open_timer_(
+          context.host.loop, [this] { open_queued(kOpeningSlice); }, Urgency::urgent),
       retry_timer_(context.host.loop, [this] { retry_failed(); }) {}
 
 void CgroupBackend::changed(const Cgroup& cgroup, std::string_view file) {
-  if (moves_tasks(file)) {
-    for (const Cgroup* affected : {&cgroup, cgroup.parent}) {  // the task may come from the parent
-      const auto found = counted_.find(affected);
-      if (found != counted_.end() && std::exchange(found->second.has_tasks, {}))
-        schedule_placement();
-    }
-  }
+  if (moves_tasks(file)) tasks_moved(cgroup);
+  if (file == "cgroup.subtree_control" && cgroup.is_root()) retry_failed();
   if (!file.empty()) return;
   if (!cgroup.selected) return removed(cgroup);
-  Counted& counted = counted_[&cgroup];
-  if (counted.cgroup == nullptr) {
-    counted.cgroup = &cgroup;
-    counted.totals = &context_.totals[&cgroup];
-    counted.arrival = ++arrivals_;
+  auto found = counted_.find(&cgroup);
+  if (found == counted_.end()) {
+    EventTotals& totals = context_.totals[&cgroup];
+    found =
+        counted_.emplace(&cgroup, Counted{&cgroup, &totals, {context_, totals}, ++arrivals_}).first;
     schedule_placement();
   }
+  Counted& counted = found->second;
   if (const uint64_t inode = context_.cgroup_id(cgroup); inode != counted.inode) {
     close(counted, State::absent);
     counted.inode = inode;
-    enqueue(counted);
+    enqueue(counted, cgroup.found_at_start ? Reach::all : Reach::housekeeping);
   }
+}
+
+void CgroupBackend::tasks_moved(const Cgroup& cgroup) {
+  for (const Cgroup* affected : {&cgroup, cgroup.parent}) {  // the task may come from the parent
+    const auto found = counted_.find(affected);
+    if (found != counted_.end() && std::exchange(found->second.has_tasks, {})) schedule_placement();
+  }
+  const auto found = counted_.find(&cgroup);
+  if (found != counted_.end() && out_of_reach_.contains(&found->second)) enqueue(found->second);
 }
 
 void CgroupBackend::removed(const Cgroup& cgroup) {
@@ -65,20 +70,31 @@ void CgroupBackend::removed(const Cgroup& cgroup) {
 }
 
 void CgroupBackend::apply_layout() {
-  for (auto& [cgroup, counted] : counted_) {
-    Faults& faults = context_.host.faults;
-    counted.software.close_except(context_.layout.sites(PmuKind::software), *counted.totals,
-                                  faults);
-    counted.hardware.close_except(hardware_sites(counted), *counted.totals, faults);
-    add_to_ancestors(counted);
-    enqueue(counted);
-  }
+  Sites sites;
+  if (kinds_.contains(PmuKind::software)) sites = context_.layout.sites(PmuKind::software);
+  software_sites_ = SiteList(sites);
   std::set<Slot> slots;
-  for (const auto& site : context_.layout.sites(PmuKind::core)) {
-    slots.insert(site->slots.begin(), site->slots.end());
+  if (kinds_.contains(PmuKind::core)) {
+    for (const auto& site : context_.layout.sites(PmuKind::core)) {
+      sites.push_back(site);
+      slots.insert(site->slots.begin(), site->slots.end());
+    }
+  }
+  slots.erase(kNoSlot);
+  all_sites_ = SiteList(sites);
+  for (auto& [cgroup, counted] : counted_) {
+    counted.sites.keep_only(sites_for(counted), Reach::all);
+    add_to_ancestors(counted);
+    enqueue(counted, Reach::all);
   }
   hardware_slots_.assign(slots.begin(), slots.end());
   schedule_placement();
+}
+
+void CgroupBackend::wake(const CounterGroup& group) {
+  for (auto& [cgroup, counted] : counted_) {
+    if (counted.sites.wake(group)) enqueue(counted);
+  }
 }
 
 void CgroupBackend::finish_opening() {
@@ -91,26 +107,30 @@ void CgroupBackend::read() {
     if (std::exchange(counted.has_tasks, {})) placement_stale_ = true;
   }
   retry_failed();
+  while (!out_of_reach_.empty()) enqueue(**out_of_reach_.begin(), Reach::all);
   open_queued(kOpeningSlice);
-  for (auto& [cgroup, counted] : counted_) {
-    if (counted.lease.count() == 0) continue;
-    counted.software.read(*counted.totals, context_.host.faults);
-    counted.hardware.read(*counted.totals, context_.host.faults);
+
+  std::vector<const Cgroup*> cgroups;  // a copy, as they come and go in keep_up()
+  for (const auto& [cgroup, counted] : counted_) {
+    if (counted.lease.count() > 0) cgroups.push_back(cgroup);
+  }
+  for (const Cgroup* cgroup : cgroups) {
+    context_.host.keep_up();
+    const auto found = counted_.find(cgroup);
+    if (found == counted_.end()) continue;
+    Counted& counted = found->second;
+    counted.sites.read();
     add_to_ancestors(counted);
+    if (counted.sites.rest_blockers()) enqueue(counted, Reach::all);
   }
 }
 
-BackendStatus CgroupBackend::status() const {
-  return {Backend::cgroup, descriptors_, waiting(), 0};
+BackendUsage CgroupBackend::usage() const {
+  return {descriptors_, waiting(), 0};
 }
 
-const Sites& CgroupBackend::hardware_sites(const Counted& counted) const {
-  static const Sites kNone;
-  return counted.placement == Placement::own ? context_.layout.sites(PmuKind::core) : kNone;
-}
-
-size_t CgroupBackend::descriptors_for(const Counted& counted) const {
-  return context_.layout.descriptors(PmuKind::software) + count_events(hardware_sites(counted));
+const SiteList& CgroupBackend::sites_for(const Counted& counted) const {
+  return counted.placement == Placement::own ? all_sites_ : software_sites_;
 }
 
 bool CgroupBackend::has_tasks(const Cgroup& cgroup) {
@@ -134,7 +154,7 @@ void CgroupBackend::place() {
         Counted& counted = counted_.at(&cgroup);
         if (counted.placement == placement) return;
         if (counted.placement == Placement::own) {
-          counted.hardware.close_except({}, *counted.totals, context_.host.faults);
+          counted.sites.keep_only(software_sites_, Reach::housekeeping);
           add_to_ancestors(counted);
         }
         counted.placement = placement;
@@ -142,9 +162,13 @@ void CgroupBackend::place() {
       });
 }
 
-void CgroupBackend::enqueue(Counted& counted) {
+void CgroupBackend::enqueue(Counted& counted, Reach reach) {
   failed_.erase(&counted);
+  out_of_reach_.erase(&counted);
   if (counted.inode == 0) return;  // on v1, until the perf_event hierarchy has it too
+  pending_.erase(&counted);
+  counted.reopening = counted.lease.count() > 0;
+  counted.reach = std::max(counted.reach, reach);
   pending_.insert(&counted);
   open_timer_.arm({});
 }
@@ -189,8 +213,8 @@ CgroupBackend::Counted* CgroupBackend::victim_for(const Counted& counted, Evict 
   }
   if (victim == nullptr && evict == Evict::same_rank_too) {
     // A cgroup with hardware events may need the descriptors of several software-only cgroups.
-    const size_t needed = descriptors_for(counted);
-    const size_t software = context_.layout.descriptors(PmuKind::software);
+    const size_t needed = sites_for(counted).descriptors();
+    const size_t software = software_sites_.descriptors();
     const size_t least = software > 0 ? software : std::max<size_t>(needed, 1);
     victim = queues_.at(own_rank).victim_for(counted.cgroup->id, 1, (needed + least - 1) / least);
   }
@@ -198,7 +222,7 @@ CgroupBackend::Counted* CgroupBackend::victim_for(const Counted& counted, Evict 
 }
 
 bool CgroupBackend::admit(Counted& counted, Evict evict) {
-  const size_t needed = descriptors_for(counted);
+  const size_t needed = sites_for(counted).descriptors();
   const size_t budget = context_.host.settings.perf.max_descriptors;
   bool shortage_known = waiting() > 0;
   FairQueue& queue = queues_.at(rank_of(*counted.cgroup));
@@ -228,40 +252,34 @@ bool CgroupBackend::admit(Counted& counted, Evict evict) {
 
 void CgroupBackend::suspend(Counted& counted) {
   close(counted, State::waiting);
-  counted.totals->set_counting(PmuKind::software, false);
-  counted.totals->set_counting(PmuKind::core, false);
+  set_counting(counted, false);
 }
 
 void CgroupBackend::open(Counted& counted) {
-  Faults& faults = context_.host.faults;
-  const Hierarchy& hierarchy = *context_.host.files.mounts().of(Controller::perf_event);
-  const Fd directory = open_at(hierarchy.root.get(), counted.cgroup->relative_path(), O_DIRECTORY);
-  struct stat status {};
-  bool complete = directory && ::fstat(directory.get(), &status) == 0;
-  if (const int error = errno; !complete && error != ENOENT && error != ENODEV) {
-    faults.report(Fault::perf_open, system_error(error, "can't open cgroup " + counted.cgroup->id));
-  }
-  if (complete && status.st_ino == counted.inode) {  // otherwise the path has been reused
-    complete &=
-        counted.software.open_missing(context_.layout.sites(PmuKind::software), context_.kernel,
-                                      directory.get(), *counted.totals, faults);
-    complete &= counted.hardware.open_missing(hardware_sites(counted), context_.kernel,
-                                              directory.get(), *counted.totals, faults);
-  }
-  counted.totals->set_counting(PmuKind::software, true);
-  counted.totals->set_counting(PmuKind::core, counted.placement != Placement::covered);
-  if (!complete) {
+  const SiteList& wanted = sites_for(counted);
+  const auto unopened = counted.sites.open_missing(
+      wanted, counted.cgroup, std::exchange(counted.reach, Reach::housekeeping));
+  set_counting(counted, true);
+  if (unopened.out_of_reach) out_of_reach_.insert(&counted);
+  if (unopened.failed) {
     failed_.insert(&counted);
     retry_timer_.arm(std::max<Clock::duration>(retry_pause_, kFirstRetry));
   }
 }
 
+void CgroupBackend::set_counting(Counted& counted, bool counting) const {
+  for (const PmuKind kind : kinds_) {
+    const bool covered = kind == PmuKind::core && counted.placement == Placement::covered;
+    counted.totals->set_counting(kind, counting && !covered);
+  }
+}
+
 void CgroupBackend::close(Counted& counted, State new_state) {
-  counted.software.close_except({}, *counted.totals, context_.host.faults);
-  if (!counted.hardware.empty()) {
-    counted.hardware.close_except({}, *counted.totals, context_.host.faults);
+  if (!counted.sites.empty()) {
+    counted.sites.keep_only(SiteList(), Reach::housekeeping);
     add_to_ancestors(counted);
   }
+  out_of_reach_.erase(&counted);
   queues_.at(rank_of(*counted.cgroup)).set(*counted.cgroup, new_state);
   pending_.erase(&counted);
   failed_.erase(&counted);

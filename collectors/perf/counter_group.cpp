@@ -1,5 +1,7 @@
 #include "collectors/perf/counter_group.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "config/event_list.h"
 
@@ -9,6 +11,12 @@ std::string CounterGroup::title() const {
   std::vector<std::string> names;
   for (const Member& member : members) names.push_back(member.event);
   return names.size() > 1 ? "{" + join(names, ",") + "}" : join(names, ",");
+}
+
+CounterGroup dummy_group(size_t size) {
+  const CounterGroup::Member dummy{
+      "dummy", {"software", PmuKind::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}};
+  return {"software", PmuKind::software, std::vector(size, dummy)};
 }
 
 Result<OpenGroup> OpenGroup::open(PerfKernel& kernel, const CounterGroup& group, int cgroup_fd,
@@ -45,7 +53,20 @@ int OpenGroup::read(std::span<Count> differences) {
     counts[i] = difference(counts[i], members_[i].last);
     members_[i].last += counts[i];
   }
+  fill_in_stopped_times(counts);
   return 0;
+}
+
+// The kernel may start a cgroup's clock on a CPU only at the next switch there, which on a
+// nohz_full CPU need never come. The cgroup then had the CPU, and the group its counters, all
+// along.
+void OpenGroup::fill_in_stopped_times(std::span<Count> differences) {
+  const Clock::time_point before = std::exchange(last_read_, Clock::now());
+  if (std::ranges::none_of(differences, is_timeless)) return;
+  const auto elapsed = static_cast<uint64_t>(std::chrono::nanoseconds(last_read_ - before).count());
+  for (Count& count : differences) {
+    if (count.enabled == 0 && count.running == 0) count.enabled = count.running = elapsed;
+  }
 }
 
 int OpenGroup::read_led_by(size_t leader, std::span<Count> counts) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/event_loop.h"
 #include "collectors/perf/encoding.h"
 #include "collectors/perf/kernel.h"
 #include "metrics/count.h"
@@ -15,6 +16,7 @@ struct CounterGroup {
   struct Member {
     std::string event;  ///< the `event` label
     Encoding encoding;
+    bool needs_leader = false;
 
     bool operator==(const Member&) const = default;
   };
@@ -22,11 +24,15 @@ struct CounterGroup {
   std::string pmu;
   PmuKind kind = PmuKind::software;  ///< of the PMU; a core group may have software members
   std::vector<Member> members;       ///< the leader first
+  bool silent_leader = false;        ///< another group counts that event; here it only leads
 
   bool operator==(const CounterGroup&) const = default;
   /// "{a,b}" or "a", for messages.
   std::string title() const;
 };
+
+/// Dummy events, which need no counter and count nothing, but keep their time enabled.
+CounterGroup dummy_group(size_t size);
 
 /// A CounterGroup that is counting on one CPU.
 class OpenGroup {
@@ -44,6 +50,9 @@ class OpenGroup {
   /// loses no counts, because the next read includes them.
   [[nodiscard]] int read(std::span<Count> differences);
 
+  /// The others go on counting, and move up. Only a software group can do without its leader.
+  void close(size_t member) { members_.erase(members_.begin() + static_cast<ptrdiff_t>(member)); }
+
   size_t size() const { return members_.size(); }
   int fd(size_t member) const { return members_[member].fd.get(); }
   /// Whether its CPU has been offline. The kernel then splits groups and never restarts them.
@@ -58,9 +67,11 @@ class OpenGroup {
   explicit OpenGroup(PerfKernel& kernel) : kernel_(&kernel) {}
   /// Reads the group led by the member `leader` into `counts`. Returns how many, or -errno.
   int read_led_by(size_t leader, std::span<Count> counts);
+  void fill_in_stopped_times(std::span<Count> differences);
 
   PerfKernel* kernel_;
   std::vector<Member> members_;
+  Clock::time_point last_read_ = Clock::now();
   bool broken_up_ = false;
 };
 

@@ -7,11 +7,16 @@
 // Only a GPL-compatible program may read perf events.
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-const volatile __u32 event_count = 1;  // set before loading
+// Set before loading. A program for another number of events shares `events` and `cpus` with the
+// one before it, and takes each CPU over in one step.
+const volatile __u32 event_count = 1;
+const volatile __u64 program_id = 1;
+
+struct counters_fill fill[2];
 
 // Sizes of 1 are placeholders, which user space sets before loading.
 struct {
-  __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);  // at cpu * event_count + event
+  __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);  // at cpu * COUNTERS_MAX_EVENTS + event
   __uint(key_size, sizeof(__u32));
   __uint(value_size, sizeof(__u32));
   __uint(max_entries, 1);
@@ -26,19 +31,24 @@ struct {
 
 // These maps are double-buffered. CPUs charge to one buffer while user space drains the other, so
 // no entry is ever read half written or deleted in use, and no entry outlives a read.
+//
+// A map that allocates on demand draws from a small cache, which can be empty for a moment. The
+// entry then goes to a spare map, which is preallocated.
 struct charges_map {
   __uint(type, BPF_MAP_TYPE_HASH);  // event_count differences for each cgroup and CPU
   __uint(key_size, sizeof(struct counters_key));
   __uint(value_size, 1);
   __uint(max_entries, 1);
-} charges0 SEC(".maps"), charges1 SEC(".maps");
+} charges0 SEC(".maps"), charges1 SEC(".maps"), spare_charges0 SEC(".maps"),
+    spare_charges1 SEC(".maps");
 
 struct ancestries_map {
   __uint(type, BPF_MAP_TYPE_HASH);  // by cgroup ID
   __uint(key_size, sizeof(__u64));
   __uint(value_size, sizeof(struct cgroup_ancestry));
   __uint(max_entries, 1);
-} ancestries0 SEC(".maps"), ancestries1 SEC(".maps");
+} ancestries0 SEC(".maps"), ancestries1 SEC(".maps"), spare_ancestries0 SEC(".maps"),
+    spare_ancestries1 SEC(".maps");
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);  // a new entry's initial value; too large for the stack
@@ -52,6 +62,12 @@ static __always_inline struct counters_cpu* this_cpu(void) {
   return bpf_map_lookup_elem(&cpus, &cpu);
 }
 
+// Null unless this program is counting on this CPU.
+static __always_inline struct counters_cpu* counting_cpu(void) {
+  struct counters_cpu* state = this_cpu();
+  return state && state->cgroup_id && state->program == program_id ? state : 0;
+}
+
 static __always_inline void switch_to(struct counters_cpu* state, struct task_struct* task) {
   struct cgroup* cgroup = perf_cgroup_of(task);
   state->task = (__u64)task;
@@ -59,27 +75,46 @@ static __always_inline void switch_to(struct counters_cpu* state, struct task_st
   state->cgroup_id = cgroup->kn->id;
 }
 
+struct buffer {
+  void *charges, *spare_charges, *ancestries, *spare_ancestries;
+  struct counters_fill* fill;
+};
+
 // Null if the maps are full.
 static __always_inline struct counters_count* find_entry(const struct counters_cpu* state,
-                                                         __u32 cpu, void* charges,
-                                                         void* ancestries) {
+                                                         __u32 cpu, const struct buffer buffer) {
   const struct counters_key key = {state->cgroup_id, cpu};
-  struct counters_count* entry = bpf_map_lookup_elem(charges, &key);
+  struct counters_count* entry = bpf_map_lookup_elem(buffer.charges, &key);
   if (entry) return entry;
 
   const __u32 first = 0;
   const void* empty = bpf_map_lookup_elem(&zeros, &first);
   if (!empty) return 0;
-  if (!record_ancestry((struct cgroup*)state->cgroup, &state->cgroup_id, ancestries)) return 0;
-  bpf_map_update_elem(charges, &key, empty, BPF_NOEXIST);
-  return bpf_map_lookup_elem(charges, &key);
+  int status = record_ancestry((struct cgroup*)state->cgroup, &state->cgroup_id, buffer.ancestries,
+                               buffer.spare_ancestries);
+  if (status == 0) __sync_fetch_and_add(&buffer.fill->ancestries, 1);
+  if (status != 0 && status != -EEXIST) return 0;
+
+  status = bpf_map_update_elem(buffer.charges, &key, empty, BPF_NOEXIST);
+  if (status == 0) __sync_fetch_and_add(&buffer.fill->charges, 1);
+  if (!is_out_of_memory(status)) return bpf_map_lookup_elem(buffer.charges, &key);
+  bpf_map_update_elem(buffer.spare_charges, &key, empty, BPF_NOEXIST);
+  return bpf_map_lookup_elem(buffer.spare_charges, &key);
+}
+
+static __always_inline int read_event(__u32 cpu, __u32 event, struct bpf_perf_event_value* now) {
+  return bpf_perf_event_read_value(&events, cpu * COUNTERS_MAX_EVENTS + event, now, sizeof *now);
+}
+
+static __always_inline int is_active(const struct counters_cpu* state, __u32 event) {
+  return (state->active[event / 64] >> (event % 64)) & 1;
 }
 
 static __always_inline void add_differences(struct counters_cpu* state, __u32 cpu,
                                             struct counters_count* entry) {
   for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
     struct bpf_perf_event_value now;
-    if (bpf_perf_event_read_value(&events, cpu * event_count + i, &now, sizeof now)) continue;
+    if (!is_active(state, i) || read_event(cpu, i, &now)) continue;
     struct counters_count* last = &state->last[i];
     entry[i].value += now.counter - last->value;
     entry[i].enabled += now.enabled - last->enabled;
@@ -96,8 +131,13 @@ static __always_inline void charge_interval(struct counters_cpu* state) {
   // Some kernels skip BPF programs for certain tasks, so the switch to this task may be unseen.
   struct task_struct* running = bpf_get_current_task_btf();
   if ((__u64)running != state->task) switch_to(state, running);
-  struct counters_count* entry = state->buffer ? find_entry(state, cpu, &charges1, &ancestries1)
-                                               : find_entry(state, cpu, &charges0, &ancestries0);
+  struct counters_count* entry =
+      state->buffer ? find_entry(state, cpu,
+                                 (struct buffer){&charges1, &spare_charges1, &ancestries1,
+                                                 &spare_ancestries1, &fill[1]})
+                    : find_entry(state, cpu,
+                                 (struct buffer){&charges0, &spare_charges0, &ancestries0,
+                                                 &spare_ancestries0, &fill[0]});
   if (entry) {
     add_differences(state, cpu, entry);
   } else {
@@ -111,8 +151,8 @@ static __always_inline void charge_interval(struct counters_cpu* state) {
 // time slices would be charged to the wrong cgroup.
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* arguments) {
-  struct counters_cpu* state = this_cpu();
-  if (!state || !state->cgroup_id) return 0;
+  struct counters_cpu* state = counting_cpu();
+  if (!state) return 0;
   struct task_struct* incoming = (struct task_struct*)arguments[2];
   struct cgroup* cgroup = perf_cgroup_of(incoming);
   // The root cgroup has the idle task, so it is charged at every switch. A long interval would be
@@ -129,32 +169,42 @@ int on_switch(__u64* arguments) {
 // Moving a task between cgroups causes no context switch. It is often the task on this CPU.
 SEC("raw_tp/cgroup_attach_task")
 int on_move(void* context) {
-  struct counters_cpu* state = this_cpu();
-  if (!state || !state->cgroup_id) return 0;
+  struct counters_cpu* state = counting_cpu();
+  if (!state) return 0;
   charge_interval(state);
   switch_to(state, bpf_get_current_task_btf());
   return 0;
 }
 
-// User space runs this on a CPU, with a counters_command and the buffer to use from then on. A
-// CPU's state is thus only ever changed on that CPU, between switches.
+// Whether the task on a CPU has been moved to another cgroup since it was switched in.
+static __always_inline int check_move(__u32 cpu) {
+  const struct counters_cpu* state = bpf_map_lookup_elem(&cpus, &cpu);
+  return state && state->cgroup_id &&
+         (__u64)perf_cgroup_of_stored((struct task_struct*)state->task) != state->cgroup;
+}
+
+// User space runs this with a counters_command. It runs COUNTERS_FLUSH on the CPU in question, so
+// a CPU's state is only ever changed on that CPU, between switches.
 SEC("raw_tp")
 int control(struct bpf_raw_tracepoint_args* context) {
+  if (context->args[0] == COUNTERS_CHECK_MOVE) return COUNTERS_DONE | check_move(context->args[1]);
   struct counters_cpu* state = this_cpu();
   if (!state) return 0;
-  const __u64 command = context->args[0];
-  if (command == COUNTERS_START) {
-    add_differences(state, bpf_get_smp_processor_id(), state->overflowed);  // sets `last`
-    for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
-      state->overflowed[i] = (struct counters_count){};
-    }
-  } else if (command == COUNTERS_FLUSH && state->cgroup_id) {
-    charge_interval(state);
-  } else {
-    state->cgroup_id = 0;
-    return COUNTERS_DONE | state->overflows;
+  if (state->cgroup_id) charge_interval(state);
+
+  // First the events that are new, to set their `last`.
+  state->active[0] = context->args[2] & ~state->active[0];
+  state->active[1] = context->args[3] & ~state->active[1];
+  for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
+    struct bpf_perf_event_value now;
+    if (!is_active(state, i) || read_event(bpf_get_smp_processor_id(), i, &now)) continue;
+    state->last[i] = (struct counters_count){now.counter, now.enabled, now.running};
   }
-  switch_to(state, bpf_get_current_task_btf());
   state->buffer = context->args[1];
+  state->active[0] = context->args[2];
+  state->active[1] = context->args[3];
+  state->program = program_id;
+  switch_to(state, bpf_get_current_task_btf());
+  if (!state->active[0] && !state->active[1]) state->cgroup_id = 0;
   return COUNTERS_DONE | state->overflows;
 }

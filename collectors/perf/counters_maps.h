@@ -4,11 +4,16 @@
 #include <linux/types.h>
 
 // NOLINTBEGIN(modernize-*,cppcoreguidelines-*,readability-identifier-naming): this is C
-enum { COUNTERS_MAX_EVENTS = 64 };
+// Twice the limit of events, so that all can be replaced at once.
+enum { COUNTERS_MAX_EVENTS = 128 };
 
-enum counters_command { COUNTERS_START, COUNTERS_FLUSH, COUNTERS_STOP };
+// The first argument of the control program.
+enum counters_command {
+  COUNTERS_FLUSH,       // the others: the buffer and the two words of `active` from then on
+  COUNTERS_CHECK_MOVE,  // the other: a CPU
+};
 
-#define COUNTERS_DONE 0x80000000U  // set in a command's result; the rest is `overflows`
+#define COUNTERS_DONE 0x80000000U  // set in a command's result; the rest is its answer
 
 struct counters_count {
   __u64 value, enabled, running;
@@ -19,12 +24,19 @@ struct counters_key {
   __u64 cpu;
 };
 
+// The entries that have been added to one buffer.
+struct counters_fill {
+  __u32 charges, ancestries;
+};
+
 struct counters_cpu {
   __u64 task;       // the address of the task that was last seen switching in
   __u64 cgroup;     // the address of the cgroup that is running
   __u64 cgroup_id;  // 0 while the CPU is not counting
   __u32 buffer;
-  __u32 overflows;  // charges that found the maps full
+  __u32 overflows;                         // charges that found the maps full
+  __u64 program;                           // the program_id of the program that counts here
+  __u64 active[COUNTERS_MAX_EVENTS / 64];  // a bit for each event that is read
   struct counters_count last[COUNTERS_MAX_EVENTS];
   struct counters_count overflowed[COUNTERS_MAX_EVENTS];  // the sum of those charges
 };

@@ -27,13 +27,15 @@ bool was_offline(OpenGroup& sentinel) {
 
 }  // namespace
 
-CpuWatch::CpuWatch(const CollectorContext& context, PerfKernel& kernel,
+CpuWatch::CpuWatch(const CollectorContext& context, PerfKernel& kernel, const Topology& topology,
                    std::function<void()> on_uevent)
     : context_(context),
       kernel_(kernel),
+      topology_(topology),
       on_uevent_(std::move(on_uevent)),
       uevents_(open_uevent_socket()) {
   if (uevents_) uevent_watch_.emplace(context.loop, uevents_.get(), [this] { read_uevents(); });
+  take_changes();
 }
 
 std::set<int> CpuWatch::take_changes() {
@@ -51,17 +53,20 @@ std::set<int> CpuWatch::take_changes() {
   for (const int cpu : changed_) online_.erase(cpu);
   for (const int cpu : *online) {
     if (!online_.contains(cpu)) changed_.insert(cpu);
-    if (Sentinel& sentinel = online_[cpu]; !sentinel.group) open_sentinel(cpu, sentinel);
+    Sentinel& sentinel = online_[cpu];
+    if (!topology_.is_chosen(cpu)) {
+      sentinel = {};
+    } else if (!sentinel.group) {
+      open_sentinel(cpu, sentinel);
+    }
   }
   return std::exchange(changed_, {});
 }
 
 void CpuWatch::open_sentinel(int cpu, Sentinel& sentinel) {
-  const CounterGroup::Member dummy{
-      "dummy", {"software", PmuKind::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}};
   auto lease = context_.descriptors.take(2);
   if (!lease) return;
-  auto opened = OpenGroup::open(kernel_, {"software", PmuKind::software, {dummy, dummy}}, -1, cpu);
+  auto opened = OpenGroup::open(kernel_, dummy_group(2), -1, cpu);
   if (opened) sentinel = {std::move(*opened), std::move(*lease)};
 }
 

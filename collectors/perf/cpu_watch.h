@@ -17,10 +17,11 @@ namespace cgmeter {
 class CpuWatch {
  public:
   /// `on_uevent` is called when the kernel reports a hotplug, so that counting resumes without
-  /// waiting for a scrape.
-  CpuWatch(const CollectorContext& context, PerfKernel& kernel, std::function<void()> on_uevent);
+  /// waiting for a scrape. `topology` must outlive this; a CPU that it leaves out has no sentinel.
+  CpuWatch(const CollectorContext& context, PerfKernel& kernel, const Topology& topology,
+           std::function<void()> on_uevent);
 
-  /// The CPUs that went online or offline since the last call. The first call returns all CPUs.
+  /// The CPUs that went online or offline since the last call.
   std::set<int> take_changes();
 
  private:
@@ -34,6 +35,7 @@ class CpuWatch {
 
   CollectorContext context_;
   PerfKernel& kernel_;
+  const Topology& topology_;
   std::function<void()> on_uevent_;
   std::map<int, Sentinel> online_;
   std::set<int> changed_;

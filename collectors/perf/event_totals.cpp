@@ -8,6 +8,7 @@ EventTotals::Entry& EventTotals::entry(Slot slot) {
 }
 
 void EventTotals::add(Slot slot, const Count& difference) {
+  if (slot == kNoSlot) return;
   Entry& own = entry(slot);
   own.unscaled += difference;
   own.counted = true;
@@ -34,6 +35,11 @@ void EventTotals::add_to_ancestors(std::span<const Slot> slots,
   }
 }
 
+bool EventTotals::is_counting(const PerfSeries& series) const {
+  if (series.extra) return extras_ && extras_->events.contains(series.event);
+  return counting_.at(static_cast<size_t>(series.kind));
+}
+
 std::vector<EventCounts::Cell> EventTotals::scale(const std::vector<PerfSeries>& all_series) {
   std::vector<EventCounts::Cell> cells;
   cells.reserve(entries_.size());
@@ -45,7 +51,7 @@ std::vector<EventCounts::Cell> EventTotals::scale(const std::vector<PerfSeries>&
       own.total += own.scaler.scale(std::exchange(own.unscaled, {}));
       cells.resize(i + 1);
       cells[i].total += own.total;
-      cells[i].counted = series.wanted && counting_.at(static_cast<size_t>(series.kind));
+      cells[i].counted = series.wanted && is_counting(series);
     }
   }
   return cells;

@@ -14,6 +14,7 @@ namespace cgmeter {
 class EventTotals {
  public:
   /// Adds a difference between two reads. Even a zero difference marks the slot as counted.
+  /// Does nothing for kNoSlot.
   void add(Slot slot, const Count& difference);
   void add(const EventTotals& unscaled);
 
@@ -27,6 +28,9 @@ class EventTotals {
   void set_counting(PmuKind kind, bool counting) {
     counting_.at(static_cast<size_t>(kind)) = counting;
   }
+  /// Null while no extra events are being counted.
+  void set_extras(std::shared_ptr<const ExtraEvents> extras) { extras_ = std::move(extras); }
+  const std::shared_ptr<const ExtraEvents>& extras() const { return extras_; }
 
  private:
   struct Entry {
@@ -37,9 +41,11 @@ class EventTotals {
   };
 
   Entry& entry(Slot slot);
+  bool is_counting(const PerfSeries& series) const;
 
   std::vector<Entry> entries_;
   std::array<bool, 3> counting_{};
+  std::shared_ptr<const ExtraEvents> extras_;
 };
 
 /// The addresses of its values are stable.

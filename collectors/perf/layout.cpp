@@ -4,39 +4,59 @@
 
 namespace cgmeter {
 
-size_t count_events(const Sites& sites) {
-  size_t count = 0;
-  for (const auto& site : sites) count += site->slots.size();
-  return count;
+namespace {
+
+std::set<std::string> events_in(const std::vector<CounterGroup>& groups) {
+  std::set<std::string> events;
+  for (const CounterGroup& group : groups) {
+    for (const CounterGroup::Member& member : group.members) events.insert(member.event);
+  }
+  return events;
 }
+
+}  // namespace
 
 void Layout::update(const PerfPlan& plan, const Topology& topology, Aggregation aggregation,
                     const std::set<int>& restarted) {
   // A series whose CPUs are offline stays, with its total, for as long as its event is wanted.
   const bool same_labels = std::exchange(aggregation_, aggregation) == aggregation;
-  std::set<std::string> events;
-  for (const CounterGroup& group : plan.groups) {
-    for (const CounterGroup::Member& member : group.members) events.insert(member.event);
+  const std::set<std::string> events = events_in(plan.all_groups());
+  for (PerfSeries& series : series_) {
+    series.wanted &=
+        same_labels && events.contains(series.event) && topology.is_chosen(series.cpu.number);
   }
-  for (PerfSeries& series : series_) series.wanted &= same_labels && events.contains(series.event);
 
-  std::multimap<int, std::shared_ptr<const Site>> reusable;
-  for (Sites& sites : sites_) {
-    for (auto& site : std::exchange(sites, {})) {
-      if (!restarted.contains(site->cpu)) reusable.emplace(site->cpu, site);
-    }
-  }
+  for (const int cpu : restarted) ++cpu_epochs_[cpu];
+  sites_ = {};
   for (const CounterGroup& group : plan.groups) {
-    for (const Cpu& cpu : topology.cpus_of(group.pmu)) {
-      Site site{group, cpu.number, {}};
-      for (const CounterGroup::Member& member : group.members) {
-        site.slots.push_back(slot_for(group, member.event, cpu));
-      }
-      const auto [first, last] = reusable.equal_range(cpu.number);
-      const auto same = std::find_if(first, last, [&](auto& old) { return *old.second == site; });
-      sites_.at(static_cast<size_t>(group.kind))
-          .push_back(same != last ? same->second : std::make_shared<const Site>(std::move(site)));
+    add_sites(group, plan, topology, sites_.at(static_cast<size_t>(group.kind)));
+  }
+  extras_.clear();
+  for (const PerfPlan::Extra& extra : plan.extras) {
+    Sites& sites = extras_.emplace_back(Extra{extra}).sites;
+    for (const CounterGroup& group : extra.groups) add_sites(group, plan, topology, sites);
+  }
+  const std::set<std::string> common = events_in(plan.groups);
+  for (PerfSeries& series : series_) series.extra = !common.contains(series.event);
+}
+
+void Layout::add_sites(const CounterGroup& group, const PerfPlan& plan, const Topology& topology,
+                       Sites& sites) {
+  Site common{.group = group, .resting = plan.is_resting(group)};
+  common.larger_than_others =
+      std::ranges::any_of(plan.all_groups(), [&](const CounterGroup& other) {
+        return other.pmu == group.pmu && other.members.size() < group.members.size();
+      });
+  for (const Cpu& cpu : topology.cpus_of(group.pmu)) {
+    Site site = common;
+    site.cpu = cpu.number;
+    site.cpu_epoch = cpu_epochs_[cpu.number];
+    site.isolated = topology.isolated.contains(cpu.number);
+    for (const CounterGroup::Member& member : group.members) {
+      const bool silent = site.slots.empty() && group.silent_leader;
+      site.slots.push_back(silent ? kNoSlot : slot_for(group, member.event, cpu));
     }
+    sites.push_back(std::make_shared<const Site>(std::move(site)));
   }
 }
 

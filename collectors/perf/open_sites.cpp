@@ -1,54 +1,234 @@
 #include "collectors/perf/open_sites.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
-#include <unordered_set>
+
+#include "base/files.h"
+#include "base/text.h"
 
 namespace cgmeter {
+namespace {
 
-void OpenSites::close_except(const Sites& wanted, EventTotals& totals, Faults& faults) {
-  if (open_.empty()) return;
-  const std::unordered_set<std::shared_ptr<const Site>> kept(wanted.begin(), wanted.end());
-  for (Entry& entry : open_) {
-    if (!kept.contains(entry.site)) read(entry, totals, faults);
+/// Several times longer than any group waits for its turn.
+constexpr uint64_t kBlockedAfter = 200'000'000;  // ns
+
+/// The cgroup's directory for perf_event_open(). Absent if it has been removed or replaced.
+Read<Fd> open_perf_directory(const BackendContext& context, const Cgroup& cgroup) {
+  const Hierarchy& hierarchy = *context.host.files.mounts().of(Controller::perf_event);
+  Fd directory = open_at(hierarchy.root.get(), cgroup.relative_path(), O_DIRECTORY);
+  struct stat status {};
+  if (directory && ::fstat(directory.get(), &status) == 0) {
+    if (status.st_ino != context.cgroup_id(cgroup)) return std::nullopt;
+    return directory;
   }
-  std::erase_if(open_, [&](const Entry& entry) { return !kept.contains(entry.site); });
+  const int error = errno;
+  if (error == ENOENT || error == ENODEV) return std::nullopt;
+  return system_error(error, "can't open cgroup " + cgroup.id);
 }
 
-bool OpenSites::open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup_fd,
-                             EventTotals& totals, Faults& faults) {
-  if (open_.size() == wanted.size()) return true;
-  std::unordered_set<const Site*> already;
-  for (const Entry& entry : open_) already.insert(entry.site.get());
-  open_.reserve(wanted.size());
-  bool complete = true;
-  for (const auto& site : wanted) {
-    if (already.contains(site.get())) continue;
-    auto opened = OpenGroup::open(kernel, site->group, cgroup_fd, site->cpu);
-    if (opened) {
-      open_.push_back({site, std::move(*opened)});
-      for (const Slot slot : site->slots) totals.add(slot, {});
+bool runs_only_on_isolated_cpus(const BackendContext& context, const Cgroup& cgroup,
+                                const SiteList& sites) {
+  CgroupFileCache& files = context.host.files;
+  const bool v2 = files.mounts().is_v2(Controller::cpuset);
+  const auto text = files.once(cgroup, Controller::cpuset,
+                               v2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
+  const auto cpus = text ? parse_range_list(trim(*text)) : std::nullopt;
+  return cpus && std::ranges::none_of(sites.sites(), [&](const auto& site) {
+           return !site->isolated && std::ranges::binary_search(*cpus, site->cpu);
+         });
+}
+
+/// ENOENT means that the cgroup has no perf_event state: it is being removed, or never got any.
+void report_open_error(const BackendContext& context, const Cgroup* cgroup, const Error& error) {
+  if (cgroup == nullptr || error.code != ENOENT) {
+    context.host.faults.report(Fault::perf_open, error);
+  } else if (const auto why = why_children_lack_perf(context.host.files.mounts())) {
+    context.host.faults.report(Fault::perf_open, *why);
+  }
+}
+
+}  // namespace
+
+void OpenSites::keep_only(const SiteList& wanted, Reach reach) {
+  for (auto next = open_.begin(); next != open_.end();) {
+    Entry& entry = next->second;
+    const auto new_slot = [&](const Part& part) {
+      return part.slot == kNoSlot ? kNoSlot : wanted.slot_of(*entry.site, part.member);
+    };
+    if (std::ranges::all_of(entry.parts, [&](auto& part) { return new_slot(part) == part.slot; })) {
+      ++next;
       continue;
     }
-    complete = false;
-    const bool being_removed = cgroup_fd >= 0 && opened.error().code == ENOENT;
-    if (!being_removed) faults.report(Fault::perf_open, opened.error());
+    read(entry);
+    for (Part& part : entry.parts) part.slot = new_slot(part);
+    next = close_unused(next, reach);
   }
-  return complete;
+  std::erase_if(rested_, [&](const auto& site) {
+    return wanted.slot_of(*site, site->slots.size() - 1) == kNoSlot;
+  });
 }
 
-void OpenSites::read(EventTotals& totals, Faults& faults) {
-  for (Entry& entry : open_) read(entry, totals, faults);
+OpenSites::Entries::iterator OpenSites::close_unused(Entries::iterator entry, Reach reach) {
+  auto& [site, group, parts, stands_in, starved] = entry->second;
+  if (std::ranges::all_of(parts, [](const Part& part) { return part.slot == kNoSlot; })) {
+    if (site->isolated && reach == Reach::housekeeping) {
+      auto lease = context_->host.descriptors.take_spare(group.size());
+      if (lease) context_->parked.emplace_back(std::move(group), std::move(*lease));
+    }
+    return open_.erase(entry);
+  }
+  const size_t first = site->group.kind == PmuKind::software ? 0 : 1;
+  for (size_t i = parts.size(); i-- > first;) {
+    if (parts[i].slot != kNoSlot) continue;
+    group.close(i);
+    parts.erase(parts.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return std::next(entry);
 }
 
-void OpenSites::read(Entry& entry, EventTotals& totals, Faults& faults) {
+OpenSites::Unopened OpenSites::open_missing(const SiteList& wanted, const Cgroup* cgroup,
+                                            Reach reach) {
+  if (reach == Reach::housekeeping && cgroup != nullptr &&
+      std::ranges::any_of(wanted.sites(), [](const auto& site) { return site->isolated; }) &&
+      runs_only_on_isolated_cpus(*context_, *cgroup, wanted)) {
+    reach = Reach::all;
+  }
+  Unopened unopened;
+  Read<Fd> directory;
+  for (const auto& site : wanted.sites()) {
+    std::vector<Part> parts = missing_parts(*site);
+    if (parts.empty()) continue;
+    if (site->isolated && reach == Reach::housekeeping) {
+      unopened.out_of_reach = true;
+      continue;
+    }
+    if (cgroup != nullptr && !directory) directory = open_perf_directory(*context_, *cgroup);
+    if (cgroup != nullptr && !directory) {
+      if (directory.failure()) context_->host.faults.report(Fault::perf_open, *directory.failure());
+      return {.failed = true};
+    }
+    if (const auto error = open(site, std::move(parts), directory ? directory->get() : -1)) {
+      report_open_error(*context_, cgroup, *error);
+      unopened.failed = true;
+    }
+  }
+  return unopened;
+}
+
+bool OpenSites::is_resting(const Site& site) const {
+  return site.resting || std::ranges::any_of(rested_, [&](const auto& rested) {
+           return rested->cpu == site.cpu && rested->group == site.group;
+         });
+}
+
+// Software events that are open stay in their groups. A hardware group must be opened as a whole.
+std::vector<OpenSites::Part> OpenSites::missing_parts(const Site& site) const {
+  std::vector<Part> parts;
+  for (uint32_t i = 0; i < site.slots.size(); ++i) parts.push_back({i, site.slots[i]});
+  const bool software = site.group.kind == PmuKind::software;
+  if (software) std::erase_if(parts, [](const Part& part) { return part.slot == kNoSlot; });
+  for (auto [next, end] = open_.equal_range(site.cpu); next != end; ++next) {
+    const Entry& entry = next->second;
+    if (entry.site->group.kind != site.group.kind) continue;
+    if (software) {
+      std::erase_if(parts, [&](const Part& part) {
+        return std::ranges::count(entry.parts, part.slot, &Part::slot) > 0;
+      });
+    } else if (entry.stands_in == is_resting(site) &&
+               std::ranges::equal(entry.parts, parts, {}, &Part::slot, &Part::slot)) {
+      return {};
+    }
+  }
+  return parts;
+}
+
+std::optional<Error> OpenSites::open(const std::shared_ptr<const Site>& site,
+                                     std::vector<Part> parts, int cgroup_fd) {
+  const bool stands_in = is_resting(*site);
+  std::optional<CounterGroup> substitute;
+  if (stands_in) {
+    substitute = dummy_group(parts.size());
+  } else if (parts.size() < site->slots.size()) {
+    substitute = {site->group.pmu, site->group.kind};
+    for (const Part& part : parts) substitute->members.push_back(site->group.members[part.member]);
+  }
+  auto group = OpenGroup::open(context_->kernel, substitute ? *substitute : site->group, cgroup_fd,
+                               site->cpu);
+  if (!group) return group.error();
+  Entry entry{site, std::move(*group), std::move(parts), stands_in};
+  take_over(entry);
+  for (const Part& part : entry.parts) totals_->add(part.slot, {});
+  open_.emplace(site->cpu, std::move(entry));
+  return std::nullopt;
+}
+
+// The successor counts from a read just before its predecessor's last one, so nothing is lost.
+void OpenSites::take_over(Entry& successor) {
+  const auto is_replaced = [&](const Part& part) {
+    return part.slot != kNoSlot && std::ranges::count(successor.parts, part.slot, &Part::slot) > 0;
+  };
+  bool started = false;
+  for (auto [next, end] = open_.equal_range(successor.site->cpu); next != end;) {
+    Entry& entry = next->second;
+    if (std::ranges::none_of(entry.parts, is_replaced)) {
+      ++next;
+      continue;
+    }
+    std::array<Count, kMaxEvents> overlap;
+    if (!std::exchange(started, true)) static_cast<void>(successor.group.read(overlap));
+    read(entry);
+    for (Part& part : entry.parts) {
+      if (is_replaced(part)) part.slot = kNoSlot;
+    }
+    next = close_unused(next, Reach::all);
+  }
+}
+
+void OpenSites::read() {
+  for (auto& [cpu, entry] : open_) read(entry);
+}
+
+void OpenSites::read(Entry& entry) {
   thread_local std::array<Count, kMaxEvents> differences;  // not cleared for each of many reads
   const Site& site = *entry.site;
   if (const int error = entry.group.read(differences)) {
-    faults.report(Fault::perf_read, system_error(error, fmt::format("can't read {} on CPU {}",
-                                                                    site.group.title(), site.cpu)));
+    context_->host.faults.report(
+        Fault::perf_read,
+        system_error(error, fmt::format("can't read {} on CPU {}", site.group.title(), site.cpu)));
     return;
   }
-  for (size_t i = 0; i < site.slots.size(); ++i) totals.add(site.slots[i], differences.at(i));
+  entry.starved = differences[0].running > 0 ? 0 : entry.starved + differences[0].enabled;
+  for (size_t i = 0; i < entry.parts.size(); ++i) {
+    const Count& difference = differences.at(i);
+    totals_->add(entry.parts[i].slot, entry.stands_in ? unmeasured(difference) : difference);
+  }
+}
+
+bool OpenSites::rest_blockers() {
+  const size_t rested_before = rested_.size();
+  for (auto next = open_.begin(); next != open_.end();) {
+    const auto first = next;
+    const int cpu = next->first;
+    const Entry* largest = nullptr;
+    bool all_starved = true;
+    for (; next != open_.end() && next->first == cpu; ++next) {
+      const Entry& entry = next->second;
+      if (entry.site->group.kind != PmuKind::core || entry.stands_in) continue;
+      all_starved &= entry.starved >= kBlockedAfter;
+      if (largest == nullptr || entry.parts.size() > largest->parts.size()) largest = &entry;
+    }
+    if (largest == nullptr || !all_starved) continue;
+    if (!largest->site->larger_than_others || is_resting(*largest->site)) continue;
+    rested_.push_back(largest->site);
+    context_->retrials.add(largest->site->group, cpu);
+    for (auto freed = first; freed != next; ++freed) freed->second.starved = 0;
+  }
+  return rested_.size() > rested_before;
+}
+
+bool OpenSites::wake(const CounterGroup& group) {
+  return std::erase_if(rested_, [&](const auto& site) { return site->group == group; }) > 0;
 }
 
 }  // namespace cgmeter

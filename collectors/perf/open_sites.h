@@ -1,33 +1,70 @@
 #pragma once
 
-#include "base/faults.h"
-#include "collectors/perf/event_totals.h"
+#include <map>
+
+#include "collectors/perf/backend.h"
 
 namespace cgmeter {
 
-/// The groups of one kind that are open for one cgroup, or for the host.
+/// The CPUs that a call may interrupt, as opening or closing an event does.
+enum class Reach { housekeeping, all };
+
+/// The groups that are open for one cgroup, or for the host. A change of its sites takes two steps,
+/// keep_only() and then open_missing(), and an event that stays is counted throughout.
 class OpenSites {
  public:
-  /// Takes a last reading of the groups whose sites are not `wanted`, and closes them.
-  void close_except(const Sites& wanted, EventTotals& totals, Faults& faults);
+  /// What open_missing() has left for another call.
+  struct Unopened {
+    bool failed = false;
+    bool out_of_reach = false;
+  };
 
-  /// Opens the sites that are not open yet. Call close_except() with the same sites first. A
-  /// failure on one CPU doesn't affect the others. Returns false if any site should be retried.
-  bool open_missing(const Sites& wanted, PerfKernel& kernel, int cgroup_fd, EventTotals& totals,
-                    Faults& faults);
+  /// Both must outlive this.
+  OpenSites(const BackendContext& context, EventTotals& totals)
+      : context_(&context), totals_(&totals) {}
 
-  void read(EventTotals& totals, Faults& faults);
+  /// Takes a last reading of the events that are not `wanted`, and closes or parks them.
+  void keep_only(const SiteList& wanted, Reach reach);
+  /// With no cgroup, the events count whole CPUs. A failure on one CPU doesn't affect the others.
+  /// A cgroup whose cpuset has only isolated CPUs always gets Reach::all.
+  Unopened open_missing(const SiteList& wanted, const Cgroup* cgroup, Reach reach);
+
+  void read();
+  /// Call after read(). The kernel schedules a cgroup's groups in order, stops at the first that
+  /// doesn't fit, and never rotates that one away. So where no group runs any more, this rests the
+  /// largest and asks for its retrial. Returns whether it did; if so, call open_missing().
+  bool rest_blockers();
+  /// Returns whether the group was resting; if so, call open_missing().
+  bool wake(const CounterGroup& group);
   bool empty() const { return open_.empty(); }
 
  private:
-  struct Entry {
-    std::shared_ptr<const Site> site;
-    OpenGroup group;
+  /// An open member.
+  struct Part {
+    uint32_t member;  // its index in the site's group
+    Slot slot;
   };
+  struct Entry {
+    std::shared_ptr<const Site> site;  // what it was opened for, perhaps in an earlier layout
+    OpenGroup group;
+    std::vector<Part> parts;
+    bool stands_in = false;
+    uint64_t starved = 0;  // ns enabled since it last ran
+  };
+  using Entries = std::multimap<int, Entry>;  // by CPU
 
-  static void read(Entry& entry, EventTotals& totals, Faults& faults);
+  bool is_resting(const Site& site) const;
+  std::vector<Part> missing_parts(const Site& site) const;
+  std::optional<Error> open(const std::shared_ptr<const Site>& site, std::vector<Part> parts,
+                            int cgroup_fd);
+  void take_over(Entry& successor);
+  Entries::iterator close_unused(Entries::iterator entry, Reach reach);
+  void read(Entry& entry);
 
-  std::vector<Entry> open_;
+  const BackendContext* context_;
+  EventTotals* totals_;
+  Entries open_;
+  Sites rested_;  // by rest_blockers()
 };
 
 }  // namespace cgmeter

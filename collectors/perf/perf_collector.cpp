@@ -2,150 +2,147 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/log.h"
-#include "collectors/perf/bpf_backend.h"
-#include "collectors/perf/cgroup_backend.h"
 
 namespace cgmeter {
 namespace {
 
-Topology first_topology(const Paths& paths, bool needed) {
-  auto topology = Topology::read(paths.sysfs);
+Topology first_topology(const Settings& settings, bool needed) {
+  auto topology = Topology::read(settings.paths.sysfs, settings.perf.cpus);
   return topology || needed ? std::move(topology).or_throw() : Topology{};
 }
 
 }  // namespace
 
-size_t descriptor_budget(const CollectorContext& host) {
-  return std::min<size_t>(host.settings.perf.max_descriptors, host.descriptors.capacity());
-}
+PerfCollector::Counting::Counting(PerfCollector& collector, PerfKernel& kernel)
+    : retrials(collector.context_.loop, kernel, collector.topology_,
+               [&collector](const CounterGroup& group) { collector.end_rest(group); }),
+      context{collector.context_, kernel, collector.layout_, collector.totals_, retrials, parked},
+      cpu_watch(collector.context_, kernel, collector.topology_,
+                [&collector] { collector.check_cpus(); }),
+      backends(context),
+      uncore(context, collector.totals_[&collector.context_.tree.root()]) {}
 
 PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest& request,
                              PerfKernel* kernel)
     : context_(context),
       kernel_(kernel),
-      topology_(first_topology(context.settings.paths, kernel != nullptr)),
-      plan_(prepare(request)) {
-  if (kernel_ == nullptr) {
-    backend_reason_ = "the cgroups are not the kernel's";
-    update_catalog();
-    return;
+      topology_(first_topology(context.settings, kernel != nullptr)),
+      plan_(make_plan(request, topology_, context.settings.paths, kernel)),
+      silent_events_(
+          read_file(join_path(context.settings.paths.procfs, "cpuinfo")).or_absent().value_or("")) {
+  if (kernel_ != nullptr) {
+    layout_.update(plan_, topology_, context.settings.perf.aggregate, {});
+    counting_ = std::make_unique<Counting>(*this, *kernel_);
+    follow_layout();
   }
-  cpu_watch_.emplace(context, *kernel_, [this] { check_cpus(); });
-  cpu_watch_->take_changes();
-  layout_.update(plan_, topology_, context.settings.perf.aggregate, {});
-  choose_backend();
-  backend_->apply_layout();
-  open_uncore();
   update_catalog();
-}
-
-void PerfCollector::choose_backend() {
-  constexpr size_t kCgroupsToFit = 500;
-  const BackendContext context{context_, *kernel_, layout_, totals_};
-  const BackendChoice choice = context_.settings.perf.backend;
-  const size_t needed = kCgroupsToFit * layout_.descriptors_per_container();
-  const size_t budget = descriptor_budget(context_);
-  if (choice != BackendChoice::automatic) {
-    backend_reason_ = "--perf.backend says so";
-  } else if (needed == 0) {
-    backend_reason_ = "there is nothing to count for cgroups";
-  } else {
-    backend_reason_ = fmt::format("{} cgroups would take {} descriptors, and the budget is {}",
-                                  kCgroupsToFit, needed, budget);
-  }
-  if (choice == BackendChoice::bpf || (choice == BackendChoice::automatic && needed > budget)) {
-    auto bpf = BpfBackend::create(context);
-    if (bpf) {
-      backend_ = std::move(*bpf);
-      return;
-    }
-    if (choice == BackendChoice::bpf) {
-      const auto& [code, message, remedy] = bpf.error();
-      throw BpfUnavailable(
-          {code, "--perf.backend=bpf: " + message,
-           remedy + (remedy.empty() ? "" : ". ") + "Or use --perf.backend=cgroup"});
-    }
-    backend_reason_ += ", but BPF is not available: " + bpf.error().text();
-  }
-  backend_ = std::make_unique<CgroupBackend>(context);
 }
 
 PerfPlan PerfCollector::prepare(const PerfRequest& request) const {
-  return make_plan(request, topology_, context_.settings.paths, kernel_);
+  Replanning replanning{plan_.all_groups(), [this] { context_.keep_up(); }};
+  std::erase_if(replanning.running,
+                [&](const CounterGroup& group) { return plan_.is_resting(group); });
+  return make_plan(request, topology_, context_.settings.paths, kernel_, replanning);
 }
 
 void PerfCollector::adopt(PerfPlan plan) {
-  if (plan.groups != plan_.groups || context_.settings.perf.aggregate != layout_.aggregation())
+  const Settings& settings = context_.settings;
+  if (plan.groups != plan_.groups || settings.perf.aggregate != layout_.aggregation() ||
+      settings.perf.cpus != topology_.choice) {
     ++generation_;
+  }
   plan_ = std::move(plan);
-  if (backend_) return lay_out();
-  update_catalog();
+  topology_.choice = settings.perf.cpus;
+  if (!counting_) return update_catalog();
+  if (auto fresh = Topology::read(settings.paths.sysfs)) topology_.isolated = fresh->isolated;
+  lay_out();
 }
 
 void PerfCollector::finish_opening() {
-  if (backend_) backend_->finish_opening();
+  if (counting_) counting_->backends.finish_opening();
 }
 
 void PerfCollector::added(const Cgroup& cgroup) {
-  if (backend_) backend_->added(cgroup);
+  if (counting_) counting_->backends.added(cgroup);
 }
 
 void PerfCollector::changed(const Cgroup& cgroup, std::string_view file) {
-  if (backend_) backend_->changed(cgroup, file);
+  if (counting_) counting_->backends.changed(cgroup, file);
+}
+
+void PerfCollector::named(const Cgroup& cgroup) {
+  if (counting_) counting_->backends.named(cgroup);
 }
 
 void PerfCollector::removed(const Cgroup& cgroup) {
-  if (backend_) backend_->removed(cgroup);
+  if (counting_) counting_->backends.removed(cgroup);
 }
 
 void PerfCollector::forget(const Cgroup& cgroup) {
-  if (backend_) backend_->forget(cgroup);
-  totals_.erase(&cgroup);
+  if (!counting_) return;
+  auto totals = totals_.extract(&cgroup);
+  std::vector<EventCounts::Cell> cells;
+  if (totals) cells = totals.mapped().scale(layout_.series());
+  silent_events_.apply(*catalog_, cells);
+  counting_->backends.retire(cgroup, successions_.retire(cgroup, cells));
 }
 
 void PerfCollector::collect(const Scrape& scrape) {
-  if (backend_) {
+  if (counting_) {
     check_cpus();
-    backend_->read();
+    counting_->backends.read();
     open_uncore();
-    uncore_.read(totals_[&context_.tree.root()], context_.faults);
+    counting_->uncore.read();
   }
-  auto counts = std::make_shared<EventCounts>(EventCounts{Clock::now(), catalog_});
-  for (auto& [cgroup, totals] : totals_)
-    counts->rows[cgroup->instance].cells = totals.scale(layout_.series());
-  for (const CgroupSamples& samples : scrape.cgroups) {
-    counts->rows[samples.cgroup.instance].in_perf_hierarchy =
-        context_.files.has(samples.cgroup, Controller::perf_event);
-  }
-
+  std::shared_ptr<EventCounts> counts = take_counts(scrape);
   const auto earlier = history_.baseline(counts->time, context_.settings.perf.window);
   set_ratios(*earlier, *counts);
   latest_ = counts;
   history_.offer(counts, context_.settings.perf.window);
   scrape.reading.set_events(std::move(counts));
-  add_perf_samples(*earlier, scrape.reading);
+  add_perf_samples(*earlier, scrape.reading, [this] { context_.keep_up(); });
+}
+
+std::shared_ptr<EventCounts> PerfCollector::take_counts(const Scrape& scrape) {
+  auto counts = std::make_shared<EventCounts>(EventCounts{Clock::now(), catalog_});
+  for (auto& [cgroup, totals] : totals_) {
+    EventCounts::Row& row = counts->rows[cgroup->instance];
+    row.cells = totals.scale(layout_.series());
+    row.extras = totals.extras();
+  }
+  for (const CgroupSamples& samples : scrape.cgroups) {
+    counts->rows[samples.cgroup.instance].in_perf_hierarchy =
+        context_.files.has(samples.cgroup, Controller::perf_event);
+  }
+  for (const Subject& subject : scrape.reading.subjects()) {
+    if (auto inherited = successions_.inherited(*subject.identity)) {
+      counts->rows[subject.identity->instance].inherited = std::move(inherited);
+    }
+  }
+  silent_events_.review(*counts);
+  return counts;
+}
+
+BackendStatus PerfCollector::backend_status() const {
+  return counting_ ? counting_->backends.status() : BackendStatus{};
 }
 
 PerfStatus PerfCollector::status() const {
-  return {plan_,
-          topology_,
-          backend_status(),
-          backend_reason_,
-          layout_.descriptors_per_container(),
-          !layout_.sites(PmuKind::core).empty()};
-}
-
-std::optional<Error> PerfCollector::try_bpf() const {
-  TotalsByCgroup unused;
-  const auto backend = BpfBackend::create({context_, system_perf_kernel(), layout_, unused});
-  return backend ? std::nullopt : std::optional(backend.error());
+  return {plan_, topology_, backend_status(),
+          counting_ ? counting_->backends.reason() : "the cgroups are not the kernel's",
+          silent_events_.suspects()};
 }
 
 void PerfCollector::update_catalog() {
   const std::vector<PerfSeries>& series = layout_.series();
-  EventCatalog catalog{
-      {}, {series.begin(), series.end()}, plan_.metrics, topology_.cpus, generation_};
+  EventCatalog catalog{{},
+                       {series.begin(), series.end()},
+                       plan_.all_metrics(),
+                       plan_.metrics.size(),
+                       topology_.cpus_of("software"),
+                       generation_};
   for (const std::string& name : plan_.events) {
     const auto found = std::ranges::find_if(
         series, [&](const PerfSeries& each) { return each.wanted && each.event == name; });
@@ -156,40 +153,58 @@ void PerfCollector::update_catalog() {
 }
 
 void PerfCollector::check_cpus() {
-  restarted_cpus_.merge(cpu_watch_->take_changes());
+  restarted_cpus_.merge(counting_->cpu_watch.take_changes());
   if (restarted_cpus_.empty()) return;
-  auto topology = Topology::read(context_.settings.paths.sysfs);
+  auto topology = Topology::read(context_.settings.paths.sysfs, topology_.choice);
   if (!topology) {
     context_.faults.report(Fault::topology, topology.error());
     return;
   }
   topology_ = std::move(*topology);
-  log::info("CPUs have come or gone; counting on {}", topology_.cpus.size());
+  log::info("CPUs have come or gone; counting on {}", topology_.cpus_of("software").size());
   lay_out();
+}
+
+void PerfCollector::end_rest(const CounterGroup& group) {
+  log::info("{} has got counters in a trial run, and is measured again", group.title());
+  counting_->backends.wake(group);
+  const auto is_about_group = [&](const auto& shortfall) { return shortfall.resting == group; };
+  if (std::erase_if(plan_.shortfalls, is_about_group) > 0) lay_out();
 }
 
 void PerfCollector::lay_out() {
   layout_.update(plan_, topology_, context_.settings.perf.aggregate,
                  std::exchange(restarted_cpus_, {}));
-  backend_->apply_layout();
-  open_uncore();
   update_catalog();
+  counting_->backends.apply_layout();
+  follow_layout();
+}
+
+void PerfCollector::follow_layout() {
+  counting_->uncore_sites = SiteList(layout_.sites(PmuKind::uncore));
+  counting_->uncore.keep_only(counting_->uncore_sites, Reach::all);
+  open_uncore();
+  const std::vector<CounterGroup> groups = plan_.all_groups();
+  counting_->retrials.keep_only(groups);
+  for (const CounterGroup& group : groups) {
+    if (plan_.is_resting(group)) counting_->retrials.add(group);
+  }
+  if (topology_.cpus_of("software").empty()) {
+    log::warn("not counting: this host has none of the CPUs of --perf.cpus online");
+  }
 }
 
 void PerfCollector::open_uncore() {
-  const Sites& sites = layout_.sites(PmuKind::uncore);
-  EventTotals& machine = totals_[&context_.tree.root()];
-  uncore_.close_except(sites, machine, context_.faults);
-  uncore_lease_ = {};
-  auto lease = context_.descriptors.take(layout_.descriptors(PmuKind::uncore));
-  machine.set_counting(PmuKind::uncore, lease.has_value());
+  counting_->uncore_lease = {};
+  auto lease = context_.descriptors.take(counting_->uncore_sites.descriptors());
+  totals_[&context_.tree.root()].set_counting(PmuKind::uncore, lease.has_value());
   if (!lease) {
-    uncore_.close_except({}, machine, context_.faults);
+    counting_->uncore.keep_only(SiteList(), Reach::all);
     context_.faults.report(Fault::perf_open, system_error(EMFILE, "can't open the uncore events"));
     return;
   }
-  uncore_lease_ = std::move(*lease);
-  uncore_.open_missing(sites, *kernel_, -1, machine, context_.faults);
+  counting_->uncore_lease = std::move(*lease);
+  counting_->uncore.open_missing(counting_->uncore_sites, nullptr, Reach::all);
 }
 
 }  // namespace cgmeter

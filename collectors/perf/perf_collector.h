@@ -3,21 +3,14 @@
 #include <memory>
 #include <optional>
 
-#include "collectors/perf/backend.h"
+#include "collectors/perf/backends.h"
 #include "collectors/perf/cpu_watch.h"
 #include "collectors/perf/open_sites.h"
 #include "collectors/perf/samples.h"
+#include "collectors/perf/silent_events.h"
+#include "collectors/perf/successions.h"
 
 namespace cgmeter {
-
-/// Thrown if --perf.backend=bpf is set and the BPF program can't be loaded.
-class BpfUnavailable : public Failure {
- public:
-  using Failure::Failure;
-};
-
-/// How many descriptors the cgroup backend may hold.
-size_t descriptor_budget(const CollectorContext& host);
 
 /// A snapshot of how counting is set up on this host.
 struct PerfStatus {
@@ -25,11 +18,10 @@ struct PerfStatus {
   Topology topology;
   BackendStatus backend;
   std::string backend_reason;
-  size_t descriptors_per_container = 0;  ///< with the cgroup backend
-  bool counts_core_events = false;
+  std::set<std::string> silent_events;  ///< see SilentEvents::suspects()
 };
 
-/// The perf collector: plans the events, tracks CPU hotplug, and turns a backend's counts into
+/// The perf collector: plans the events, tracks CPU hotplug, and turns the backends' counts into
 /// series.
 class PerfCollector final : public Collector {
  public:
@@ -46,23 +38,40 @@ class PerfCollector final : public Collector {
 
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
+  void named(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override;
   void collect(const Scrape& scrape) override;
 
   const PerfPlan& plan() const { return plan_; }
-  BackendStatus backend_status() const { return backend_ ? backend_->status() : BackendStatus{}; }
+  BackendStatus backend_status() const;
   PerfStatus status() const;
   /// As of the latest collect().
   const EventCounts& latest() const { return *latest_; }
-  /// Loads and unloads the BPF backend. Returns the error if loading fails.
-  std::optional<Error> try_bpf() const;
+  /// See Backends::try_bpf(). There must be a backend.
+  std::optional<Error> try_bpf() const { return counting_->backends.try_bpf(); }
 
  private:
-  /// Sets backend_ and backend_reason_ according to --perf.backend.
-  void choose_backend();
+  /// What there is only with a kernel to count with.
+  struct Counting {
+    Counting(PerfCollector& collector, PerfKernel& kernel);
+
+    Retrials retrials;
+    ParkedGroups parked;
+    BackendContext context;
+    CpuWatch cpu_watch;
+    Backends backends;
+    OpenSites uncore;
+    SiteList uncore_sites;
+    DescriptorPool::Lease uncore_lease;
+  };
+
+  std::shared_ptr<EventCounts> take_counts(const Scrape& scrape);
   void check_cpus();
+  void end_rest(const CounterGroup& group);
   void lay_out();
+  /// The part of lay_out() that is not the backends'.
+  void follow_layout();
   void open_uncore();
   void update_catalog();
 
@@ -72,13 +81,11 @@ class PerfCollector final : public Collector {
   PerfPlan plan_;
   Layout layout_;
   TotalsByCgroup totals_;
-  std::optional<CpuWatch> cpu_watch_;
+  Successions successions_{context_.tree, layout_};
+  SilentEvents silent_events_;
+  std::unique_ptr<Counting> counting_;
   std::set<int> restarted_cpus_;  // not yet applied to the layout
-  std::unique_ptr<PerfBackend> backend_;
-  std::string backend_reason_;
-  OpenSites uncore_;
-  DescriptorPool::Lease uncore_lease_;
-  uint64_t generation_ = 0;  // see EventCatalog
+  uint64_t generation_ = 0;       // see EventCatalog
   std::shared_ptr<const EventCatalog> catalog_;
   std::shared_ptr<const EventCounts> latest_ =
       std::make_shared<EventCounts>(EventCounts{Clock::now()});

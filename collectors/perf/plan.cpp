@@ -15,10 +15,15 @@ namespace {
 
 using Shortfall = PerfPlan::Shortfall;
 
+BadInput two_meanings(const std::string& event) {
+  return BadInput(fmt::format("two different events are both called '{}'", event));
+}
+
 /// The groups for one EventSet: one for each PMU that its events use.
 std::vector<CounterGroup> split_by_pmu(const std::vector<CounterGroup::Member>& members) {
   std::vector<CounterGroup> groups;
-  for (const auto& [event, encoding] : members) {
+  for (const CounterGroup::Member& member : members) {
+    const Encoding& encoding = member.encoding;
     if (encoding.kind != PmuKind::software &&
         std::ranges::count(groups, encoding.pmu, &CounterGroup::pmu) == 0) {
       groups.push_back({encoding.pmu, encoding.kind, {}});
@@ -86,13 +91,18 @@ class Planner {
     plan_.shortfalls.push_back(shortfall);
   }
 
-  PerfPlan finish() && {
+  /// Leaves out the events that `common` has planned for all cgroups.
+  void plan_beside(const Planner& common) { counted_ = common.counted_; }
+
+  PerfPlan finish(const Replanning& replanning) {
     if (plan_.events.size() > kMaxEvents) {
       throw BadInput(
           fmt::format("{} events are more than the limit of {}", plan_.events.size(), kMaxEvents));
     }
     std::vector<size_t> starved;
-    if (trial_) starved = trial_->never_running(candidates_);
+    if (trial_) {
+      starved = trial_->never_running(candidates_, replanning.running, replanning.while_waiting);
+    }
     // An event in several groups is counted in the first that runs. Software events come first:
     // they are exact in their own group, but would be multiplexed in a hardware group.
     for (const CounterGroup& group : candidates_) {
@@ -101,16 +111,16 @@ class Planner {
     for (size_t i = 0; i < candidates_.size(); ++i) {
       if (std::ranges::count(starved, i) == 0) keep(candidates_[i]);
     }
-    plan_.running_groups = plan_.groups.size();
     for (const size_t i : starved) {
-      keep(candidates_[i]);
+      if (!keep(candidates_[i])) continue;
       plan_.shortfalls.push_back(
           {Shortfall::never_runs,
            candidates_[i].title(),
-           {0, "never got counters in a trial run, and will read 0 while others hold them",
+           {0, "never got counters in a trial run, and is not measured until it passes another",
             "Make the group smaller, or free a counter: the NMI watchdog (kernel.nmi_watchdog) "
             "pins one"},
            i < default_candidates_});
+      plan_.shortfalls.back().resting = plan_.groups.back();
     }
     return std::move(plan_);
   }
@@ -185,19 +195,25 @@ class Planner {
     std::ranges::move(outcome.shortfalls, std::back_inserter(plan_.shortfalls));
   }
 
-  /// Adds the group without the events that the plan has already.
-  void keep(CounterGroup group) {
+  /// Adds the group without the events that the plan has already. Returns whether any is left.
+  bool keep(CounterGroup group) {
+    const CounterGroup::Member leader = group.members.front();
     std::erase_if(group.members, [&](const CounterGroup::Member& member) {
       for (const std::string& pmu : {std::string("software"), group.pmu}) {
         const auto known = counted_.find({member.event, pmu});
         if (known == counted_.end()) continue;
         if (known->second == member.encoding) return true;
-        throw BadInput(fmt::format("two different events are both called '{}'", member.event));
+        throw two_meanings(member.event);
       }
       counted_[{member.event, group.pmu}] = member.encoding;
       return false;
     });
-    if (group.members.empty()) return;
+    if (group.members.empty()) return false;
+    if (group.members.front() != leader &&
+        std::ranges::any_of(group.members, &CounterGroup::Member::needs_leader)) {
+      group.members.insert(group.members.begin(), leader);
+      group.silent_leader = true;
+    }
     // All software events go into one group, as one read is much cheaper than several.
     if (group.kind == PmuKind::software && !plan_.groups.empty()) {
       auto& members = plan_.groups.front().members;
@@ -205,6 +221,7 @@ class Planner {
     } else {
       plan_.groups.push_back(std::move(group));
     }
+    return true;
   }
 
   const Topology& topology_;
@@ -216,14 +233,69 @@ class Planner {
   PerfPlan plan_;
 };
 
+void add_extra(const PerfRequest::Extra& extra, PerfPlan more, PerfPlan& plan) {
+  for (const CounterGroup& group : more.groups) {
+    if (group.kind == PmuKind::uncore) {
+      throw BadInput(group.title() + ": an uncore event can't be counted for a container");
+    }
+    for (const CounterGroup& earlier : plan.all_groups()) {
+      for (const CounterGroup::Member& member : group.members) {
+        const auto namesake =
+            std::ranges::find(earlier.members, member.event, &CounterGroup::Member::event);
+        if (namesake == earlier.members.end() || earlier.pmu != group.pmu) continue;
+        if (namesake->encoding != member.encoding) throw two_meanings(member.event);
+      }
+    }
+  }
+  for (const std::string& event : more.events) {
+    if (std::ranges::count(plan.events, event) == 0) plan.events.push_back(event);
+  }
+  std::ranges::move(more.shortfalls, std::back_inserter(plan.shortfalls));
+  plan.extras.push_back({extra.match, std::move(more.groups), std::move(more.metrics)});
+}
+
 }  // namespace
 
 PerfPlan make_plan(const PerfRequest& request, const Topology& topology, const Paths& paths,
-                   PerfKernel* kernel) {
+                   PerfKernel* kernel, const Replanning& replanning) {
   Planner planner(topology, paths, kernel);
   for (const PerfRequest::List& list : request.lists) planner.add(list);
   for (const NamedGroup& group : request.groups) planner.add(group);
-  return std::move(planner).finish();
+  PerfPlan plan = planner.finish(replanning);
+  for (const PerfRequest::Extra& extra : request.extras) {
+    Planner more(topology, paths, kernel);
+    more.plan_beside(planner);
+    more.add(extra.list);
+    located(extra.list.place, [&] {
+      for (const NamedGroup& group : extra.groups) more.add(group);
+      add_extra(extra, more.finish(replanning), plan);
+    });
+  }
+  return plan;
+}
+
+std::vector<CounterGroup> PerfPlan::all_groups() const {
+  std::vector<CounterGroup> all = groups;
+  for (const Extra& extra : extras) {
+    for (const CounterGroup& group : extra.groups) {
+      if (std::ranges::count(all, group) == 0) all.push_back(group);
+    }
+  }
+  return all;
+}
+
+std::vector<GroupMetric> PerfPlan::all_metrics() const {
+  std::vector<GroupMetric> all = metrics;
+  for (const Extra& extra : extras) {
+    for (const GroupMetric& metric : extra.metrics) {
+      if (std::ranges::count(all, metric.name, &GroupMetric::name) == 0) all.push_back(metric);
+    }
+  }
+  return all;
+}
+
+bool PerfPlan::is_resting(const CounterGroup& group) const {
+  return std::ranges::count(shortfalls, group, &Shortfall::resting) > 0;
 }
 
 std::string PerfPlan::Shortfall::subject() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,23 +28,43 @@ struct PerfPlan {
     Error why;                ///< identical for shortfalls with the same cause
     bool by_default = false;  ///< a default event, not requested by name
     std::string named_group;  ///< the named group that this disables, if any
+    CounterGroup resting;     ///< for `never_runs`: the group as it stands in the plan
 
     /// For messages: the events, or "group NAME (events)".
     std::string subject() const;
   };
 
-  std::vector<CounterGroup> groups;  ///< on one PMU each event is in one group only
-  size_t running_groups = 0;         ///< `groups` from this index on never ran in the trial
+  /// What an entry of perf.extra adds for the cgroups that it chooses.
+  struct Extra {
+    ContainerMatch match;
+    std::vector<CounterGroup> groups;  ///< without the events that all cgroups have
+    std::vector<GroupMetric> metrics;
+  };
+
+  std::vector<CounterGroup> groups;  ///< for all cgroups; on one PMU each event is in one only
   std::vector<std::string> events;   ///< all requested events, in order, without duplicates
   std::vector<GroupMetric> metrics;  ///< of the named groups' chosen variants
+  std::vector<Extra> extras;
   std::vector<Shortfall> shortfalls;
+
+  /// With those of the extras, each once.
+  std::vector<CounterGroup> all_groups() const;
+  std::vector<GroupMetric> all_metrics() const;
+  /// Whether the group failed its trial, and is not to be opened until it passes one.
+  bool is_resting(const CounterGroup& group) const;
+};
+
+/// For a plan that is made while another is being counted.
+struct Replanning {
+  std::vector<CounterGroup> running;    ///< these need no trial run
+  std::function<void()> while_waiting;  ///< called every millisecond of a trial run
 };
 
 /// Resolves the events and tries them. `kernel` is null where the cgroups are plain directories.
 /// Throws BadInput for an unknown event, one name with two meanings, too many events, or a group
 /// of --perf.events that is too large.
 PerfPlan make_plan(const PerfRequest& request, const Topology& topology, const Paths& paths,
-                   PerfKernel* kernel);
+                   PerfKernel* kernel, const Replanning& replanning = {});
 
 /// One Error for each cause. Its message starts with the affected events or groups.
 std::vector<Error> group_by_cause(const std::vector<PerfPlan::Shortfall>& shortfalls);

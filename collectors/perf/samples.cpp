@@ -20,8 +20,9 @@ constexpr Family kGroupMetric{
 
 void add_totals(const EventCounts::Row& row, SubjectIndex subject, Reading& reading) {
   for (size_t i = 0; i < row.cells.size(); ++i) {
-    const auto& [total, ratio, counted] = row.cells[i];
+    auto [total, ratio, counted] = row.cells[i];
     if (!counted) continue;
+    if (row.inherited && i < row.inherited->size()) total += (*row.inherited)[i];
     const EventSeries& series = reading.events()->catalog->series[i];
     const bool uncore = series.kind == PmuKind::uncore;
     reading.add(uncore ? kUncoreEvents : kPerfEvents, subject, total.value, series.labels);
@@ -35,8 +36,9 @@ void add_totals(const EventCounts::Row& row, SubjectIndex subject, Reading& read
   }
 }
 
-void add_formulas(const SeriesCounts& counts, double seconds, SubjectIndex subject,
-                  Reading& reading) {
+/// `extras` is null unless the cgroup has had the same ones throughout the interval.
+void add_formulas(const SeriesCounts& counts, const ExtraEvents* extras, double seconds,
+                  SubjectIndex subject, Reading& reading) {
   const EventCatalog& catalog = *reading.events()->catalog;
   const auto sum_of = [&](const std::string& event) {
     std::optional<EventSum> sum;
@@ -48,7 +50,10 @@ void add_formulas(const SeriesCounts& counts, double seconds, SubjectIndex subje
     return sum;
   };
   const bool is_root = reading.subjects()[subject].identity->kind == SubjectKind::root;
-  for (const GroupMetric& metric : catalog.metrics) {
+  for (size_t i = 0; i < catalog.metrics.size(); ++i) {
+    const GroupMetric& metric = catalog.metrics[i];
+    const bool is_extra = i >= catalog.common_metrics;
+    if (is_extra && (extras == nullptr || !extras->named_groups.contains(metric.group))) continue;
     if (const auto value = formula_value(metric.formula, sum_of, seconds, is_root)) {
       reading.add_real(kGroupMetric, subject, *value,
                        {{"group", metric.group}, {"metric", metric.name}});
@@ -82,18 +87,23 @@ void set_ratios(const EventCounts& earlier, EventCounts& counts) {
   }
 }
 
-void add_perf_samples(const EventCounts& earlier, Reading& reading) {
+void add_perf_samples(const EventCounts& earlier, Reading& reading,
+                      const std::function<void()>& between_cgroups) {
   const EventCounts& now = *reading.events();
   const double seconds = std::chrono::duration<double>(now.time - earlier.time).count();
   // Events that began at different times within the window can't be compared.
   const bool has_formulas =
       !now.catalog->metrics.empty() && now.catalog->generation == earlier.catalog->generation;
   for (SubjectIndex subject = 0; subject < reading.machine(); ++subject) {
+    between_cgroups();
     const uint64_t instance = reading.subjects()[subject].identity->instance;
     add_totals(now.row(instance), subject, reading);
     if (!has_formulas || reading.subjects()[subject].gone) continue;
-    add_formulas(counts_between(earlier.row(instance), now.row(instance)), seconds, subject,
-                 reading);
+    const EventCounts::Row& before = earlier.row(instance);
+    const EventCounts::Row& row = now.row(instance);
+    const bool same_extras = before.extras == row.extras || before.cells.empty();
+    add_formulas(counts_between(before, row), same_extras ? row.extras.get() : nullptr, seconds,
+                 subject, reading);
   }
 }
 

@@ -34,7 +34,10 @@ class CountHistory {
 void set_ratios(const EventCounts& earlier, EventCounts& counts);
 
 /// Adds the perf families for the reading's events(). Formulas cover the time since `earlier`.
-void add_perf_samples(const EventCounts& earlier, Reading& reading);
+
+void add_perf_samples(
+    const EventCounts& earlier, Reading& reading,
+    const std::function<void()>& between_cgroups = [] {});
 
 /// What an event counted in an interval, summed over some of its series.
 struct EventSum {

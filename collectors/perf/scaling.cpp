@@ -15,6 +15,7 @@ uint64_t saturate(Wide value) {
 }  // namespace
 
 Count Scaler::scale(const Count& interval) {
+  if (is_timeless(interval)) return interval;
   if (interval.running == 0) {
     unmeasured_ = saturate(Wide{unmeasured_} + interval.enabled);
     return {0, interval.enabled, 0};

@@ -46,7 +46,7 @@ std::vector<Pmu> read_pmus(const std::string& sysfs) {
 
 }  // namespace
 
-Result<Topology> Topology::read(const std::string& sysfs) try {
+Result<Topology> Topology::read(const std::string& sysfs, const CpuChoice& choice) try {
   const auto online = read_online_cpus(sysfs);
   if (!online) return online.error();
   Topology topology;
@@ -62,6 +62,12 @@ Result<Topology> Topology::read(const std::string& sysfs) try {
                              nodes[number]});
   }
   topology.pmus = read_pmus(sysfs);
+  for (const char* file : {"devices/system/cpu/isolated", "devices/system/cpu/nohz_full",
+                           "fs/cgroup/cpuset.cpus.isolated"}) {
+    const auto listed = read_cpu_list(join_path(sysfs, file));
+    if (listed) topology.isolated.insert(listed->begin(), listed->end());
+  }
+  topology.choice = choice;
   return topology;
 } catch (const Failure& shortage) {
   return shortage.error();
@@ -80,14 +86,28 @@ std::vector<const Pmu*> Topology::core_pmus() const {
   return found;
 }
 
+bool Topology::is_chosen(int cpu) const {
+  if (choice.kind == CpuChoice::listed) return std::ranges::binary_search(choice.list, cpu);
+  return choice.kind == CpuChoice::all || !isolated.contains(cpu);
+}
+
 std::vector<Cpu> Topology::cpus_of(std::string_view pmu) const {
+  const Pmu* found = find_pmu(pmu);
+  const bool uncore = found != nullptr && found->kind == PmuKind::uncore;
   std::vector<Cpu> served = cpus;
-  if (const Pmu* found = find_pmu(pmu); found != nullptr && found->cpus) {
-    std::erase_if(served, [&](const Cpu& cpu) {
-      return !std::binary_search(found->cpus->begin(), found->cpus->end(), cpu.number);
-    });
-  }
+  std::erase_if(served, [&](const Cpu& cpu) {
+    if (!uncore && !is_chosen(cpu.number)) return true;
+    return found != nullptr && found->cpus && !std::ranges::binary_search(*found->cpus, cpu.number);
+  });
   return served;
+}
+
+std::optional<int> Topology::trial_cpu_of(std::string_view pmu) const {
+  const std::vector<Cpu> served = cpus_of(pmu);
+  for (const Cpu& cpu : served) {
+    if (!isolated.contains(cpu.number)) return cpu.number;
+  }
+  return served.empty() ? std::nullopt : std::optional(served.front().number);
 }
 
 LabelSet aggregation_labels(const Cpu& cpu, Aggregation aggregation) {

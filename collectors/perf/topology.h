@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,14 +25,21 @@ struct Pmu {
 struct Topology {
   std::vector<Cpu> cpus;
   std::vector<Pmu> pmus;
+  /// By isolcpus=, nohz_full= or a cpuset partition. Every interrupt disturbs their tasks.
+  std::set<int> isolated;
+  CpuChoice choice;
 
-  static Result<Topology> read(const std::string& sysfs);
+  static Result<Topology> read(const std::string& sysfs, const CpuChoice& choice = {});
 
   /// Null if there is none of that name.
   const Pmu* find_pmu(std::string_view name) const;
   std::vector<const Pmu*> core_pmus() const;
-  /// The online CPUs on which to open the events of a PMU.
+  bool is_chosen(int cpu) const;
+  /// The online CPUs on which to open the events of a PMU. `choice` doesn't apply to an uncore PMU,
+  /// whose CPUs only stand for their sockets.
   std::vector<Cpu> cpus_of(std::string_view pmu) const;
+  /// One of those for a trial, and if possible not an isolated one.
+  std::optional<int> trial_cpu_of(std::string_view pmu) const;
 };
 
 /// The labels that distinguish the CPU's socket, core or the like from the others.

@@ -1,5 +1,6 @@
 #include "collectors/perf/trial.h"
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <thread>
@@ -8,10 +9,15 @@
 
 namespace cgmeter {
 
+bool has_run(OpenGroup& group) {
+  std::vector<Count> counts(group.size());
+  return group.read(counts) == 0 && counts.front().running > 0;
+}
+
 Result<OpenGroup> Trial::open(const CounterGroup& group, OpenGroup::Start start) {
-  const std::vector<Cpu> cpus = topology_.cpus_of(group.pmu);
-  if (cpus.empty()) return Error{EAGAIN, "its CPUs are offline"};
-  return OpenGroup::open(kernel_, group, -1, cpus.front().number, start);
+  const std::optional<int> cpu = topology_.trial_cpu_of(group.pmu);
+  if (!cpu) return Error{EAGAIN, "its CPUs are offline"};
+  return OpenGroup::open(kernel_, group, -1, *cpu, start);
 }
 
 int Trial::open_error(const CounterGroup& group) {
@@ -21,22 +27,19 @@ int Trial::open_error(const CounterGroup& group) {
   return error == EAGAIN || error == EBUSY ? 0 : error;
 }
 
-std::vector<size_t> Trial::never_running(const std::vector<CounterGroup>& groups) {
-  constexpr int kRounds = 30;  // long enough for every group to be scheduled when multiplexed
-  constexpr std::chrono::milliseconds kPause{10};
-  const auto has_run = [](OpenGroup& group) {
-    std::vector<Count> counts(group.size());
-    return group.read(counts) == 0 && counts.front().running > 0;
-  };
-
+std::vector<size_t> Trial::never_running(const std::vector<CounterGroup>& groups,
+                                         const std::vector<CounterGroup>& running,
+                                         const std::function<void()>& while_waiting) {
+  constexpr std::chrono::milliseconds kPause{1};
   std::map<size_t, OpenGroup> waiting;
   for (size_t i = 0; i < groups.size(); ++i) {
-    if (groups[i].kind == PmuKind::software) continue;
+    if (groups[i].kind == PmuKind::software || std::ranges::count(running, groups[i]) > 0) continue;
     auto opened = open(groups[i], OpenGroup::Start::together);
     if (opened && !has_run(*opened)) waiting.emplace(i, std::move(*opened));
   }
-  for (int round = 0; round < kRounds && !waiting.empty(); ++round) {
+  for (int round = 0; round < kTrialRunTime / kPause && !waiting.empty(); ++round) {
     std::this_thread::sleep_for(kPause);
+    if (while_waiting) while_waiting();
     for (auto entry = waiting.begin(); entry != waiting.end();) {
       entry = has_run(entry->second) ? waiting.erase(entry) : std::next(entry);
     }

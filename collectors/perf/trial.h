@@ -1,11 +1,19 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "collectors/perf/counter_group.h"
 
 namespace cgmeter {
+
+/// Long enough for every group to be scheduled when multiplexed.
+inline constexpr std::chrono::milliseconds kTrialRunTime{300};
+
+/// Whether the group has been on the counters since it was last read.
+bool has_run(OpenGroup& group);
 
 /// Finds out what a PMU can do by trying it, on one of its CPUs.
 class Trial {
@@ -17,8 +25,10 @@ class Trial {
   int open_error(const CounterGroup& group);
 
   /// The indexes of the groups that open but never run, because other users have pinned too many
-  /// counters. Takes 300 ms if there are any.
-  std::vector<size_t> never_running(const std::vector<CounterGroup>& groups);
+  /// counters. Takes kTrialRunTime if there are any. Those among `running` are not tried.
+  std::vector<size_t> never_running(const std::vector<CounterGroup>& groups,
+                                    const std::vector<CounterGroup>& running,
+                                    const std::function<void()>& while_waiting);
 
  private:
   Result<OpenGroup> open(const CounterGroup& group, OpenGroup::Start start);

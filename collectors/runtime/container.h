@@ -34,6 +34,8 @@ struct Container {
   std::string pod_namespace;
   /// Ready to export: container_label_* and container_env_*, with valid and distinct names.
   LabelSet labels;
+  /// Every container_label_*, if the settings keep some out of `labels`. For perf.extra's matches.
+  LabelSet unexported_labels;
 
   Health health = Health::unchecked;
   std::optional<std::chrono::system_clock::time_point> created;
@@ -42,6 +44,9 @@ struct Container {
   bool reports_network = false;  ///< false if it joined a sandbox or another container
   /// The writable layer, then the logs, as paths that this process can open. Empty if unknown.
   std::vector<std::string> writable_directories;
+
+  /// The value of the runtime's label `key`, exported or not. Empty if it has none.
+  std::string_view label(std::string_view key) const;
 
   bool operator==(const Container&) const = default;
 };

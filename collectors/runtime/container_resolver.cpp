@@ -137,7 +137,10 @@ struct ContainerResolver::State {
       if (!file || file->version == polled.version) continue;
       auto next = apply(polled.file.kind, *file, path, *entry.container);
       if (!next) continue;
-      if (entry.tenant->at_label_limit()) next->labels = entry.container->labels;
+      if (entry.tenant->at_label_limit()) {
+        next->labels = entry.container->labels;
+        next->unexported_labels = entry.container->unexported_labels;
+      }
       if (next->pid != entry.container->pid && !pid_belongs_to(next->pid, id)) {
         next->pid = 0;
         next->started.reset();

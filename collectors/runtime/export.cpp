@@ -8,6 +8,8 @@
 namespace cgmeter {
 namespace {
 
+constexpr const char* kLabelPrefix = "container_label_";
+
 /// Truncates at a UTF-8 character boundary.
 std::string bounded_value(std::string_view value) {
   size_t length = std::min(value.size(), kMaxRuntimeValueBytes);
@@ -18,7 +20,7 @@ std::string bounded_value(std::string_view value) {
   return std::string(value.substr(0, length));
 }
 
-void append_exported(Container& container, const std::string& prefix, const StringMap& pairs) {
+void append_exported(LabelSet& labels, const std::string& prefix, const StringMap& pairs) {
   StringMap exported;
   size_t bytes = 0;
   for (const auto& [key, whole_value] : pairs) {
@@ -30,7 +32,7 @@ void append_exported(Container& container, const std::string& prefix, const Stri
     if (bytes + size > kMaxRuntimeLabelBytes) continue;
     if (exported.emplace(std::move(name), std::move(value)).second) bytes += size;
   }
-  for (const auto& [name, value] : exported) container.labels.add(name, value);
+  for (const auto& [name, value] : exported) labels.add(name, value);
 }
 
 StringMap allowed_labels(const ContainerState& state, const RuntimeSettings& settings) {
@@ -66,9 +68,22 @@ Container export_container(const ContainerState& state, const RuntimeSettings& s
                             &container.pod_namespace}) {
     *text = bounded_value(*text);
   }
-  append_exported(container, "container_env_", allowed_environment(state, settings));
-  append_exported(container, "container_label_", allowed_labels(state, settings));
+  append_exported(container.labels, "container_env_", allowed_environment(state, settings));
+  append_exported(container.labels, kLabelPrefix, allowed_labels(state, settings));
+  container.unexported_labels = {};
+  if (!settings.all_labels)
+    append_exported(container.unexported_labels, kLabelPrefix, state.labels);
   return container;
+}
+
+std::string_view Container::label(std::string_view key) const {
+  const std::string wanted = kLabelPrefix + to_label_name(key);
+  for (const LabelSet* set : {&labels, &unexported_labels}) {
+    for (const auto& [label_name, value] : set->pairs()) {
+      if (label_name == wanted) return value;
+    }
+  }
+  return {};
 }
 
 }  // namespace cgmeter

@@ -46,7 +46,7 @@ size_t label_bytes(const Container& container) {
   }
   for (const auto& [name, value] : container.labels.pairs())
     bytes += name.size() + escaped_size(value);
-  return bytes;
+  return bytes + container.unexported_labels.key().size();
 }
 
 }  // namespace cgmeter

@@ -52,7 +52,8 @@ class Tenants {
   size_t prune_at_ = 0;  // prune when `by_path_` reaches this size
 };
 
-/// The bytes that a container's names and labels add to each of its samples.
+/// The bytes that a container's names and labels add to each of its samples, or to our memory
+/// alone.
 size_t label_bytes(const Container& container);
 
 }  // namespace cgmeter

@@ -17,7 +17,7 @@ struct StatsContext : CollectorContext {
   CgroupValues values{*this};
   ProcFiles proc{settings.paths.procfs, faults};
   ProcessTable processes{*this, proc};
-  NetworkNamespaces namespaces{processes, proc};
+  NetworkNamespaces namespaces{tree.root(), processes, proc};
 };
 
 /// Each collector's file defines its factory as one of the two below.

@@ -10,10 +10,7 @@ const std::vector<NetworkNamespace>& NetworkNamespaces::of(const Scrape& scrape)
   if (std::exchange(scrape_, scrape.number) == scrape.number) return namespaces_;
   namespaces_.clear();
   std::unordered_map<ino_t, size_t> by_inode;
-  if (scrape.cgroups.empty()) return namespaces_;
-  const Cgroup* root = &scrape.cgroups.front().cgroup;
-  while (root->parent != nullptr) root = root->parent;
-  const auto hosts = identify(processes_.main_process(scrape, *root));
+  const auto hosts = identify(processes_.main_process(scrape, root_));
   for (const CgroupSamples& samples : scrape.cgroups) {
     const Cgroup& cgroup = samples.cgroup;
     if (!cgroup.is_root() && !(cgroup.container && cgroup.container->reports_network)) continue;

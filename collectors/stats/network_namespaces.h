@@ -21,8 +21,8 @@ struct NetworkNamespace {
 /// Which network namespaces a scrape reports, so that each is read once.
 class NetworkNamespaces {
  public:
-  NetworkNamespaces(ProcessTable& processes, ProcFiles& proc)
-      : processes_(processes), proc_(proc) {}
+  NetworkNamespaces(const Cgroup& root, ProcessTable& processes, ProcFiles& proc)
+      : root_(root), processes_(processes), proc_(proc) {}
 
   const std::vector<NetworkNamespace>& of(const Scrape& scrape);
 
@@ -30,6 +30,7 @@ class NetworkNamespaces {
   /// The inode that stands for the namespace of that process.
   std::optional<ino_t> identify(std::optional<int> pid);
 
+  const Cgroup& root_;
   ProcessTable& processes_;
   ProcFiles& proc_;
   std::optional<uint64_t> scrape_;

@@ -20,9 +20,9 @@ constexpr Family kSchedPeriods{"container_cpu_schedstat_run_periods_total", Fami
 class SchedstatCollector final : public Collector {
  public:
   explicit SchedstatCollector(StatsContext& context)
-      : processes_(context.processes), proc_(context.proc) {}
+      : context_(context), processes_(context.processes), proc_(context.proc) {}
 
-  void removed(const Cgroup& cgroup) override { totals_.erase(&cgroup); }
+  void forget(const Cgroup& cgroup) override { totals_.erase(&cgroup); }
 
   void collect(const Scrape& scrape) override {
     ++round_;
@@ -33,6 +33,7 @@ class SchedstatCollector final : public Collector {
       Schedstat& total = totals_[&cgroup];
       bool seen = tids->empty();
       for (const int tid : *tids) {
+        context_.keep_up();
         const auto now = proc_.parsed_short(proc_.of_process(tid, "schedstat"), parse_schedstat);
         if (!now) continue;
         seen = true;
@@ -74,6 +75,7 @@ class SchedstatCollector final : public Collector {
     total.periods += thread.latest.periods - thread.before.periods;
   }
 
+  const CollectorContext& context_;
   ProcessTable& processes_;
   ProcFiles& proc_;
   uint64_t round_ = 0;

@@ -26,6 +26,7 @@ void collect_tasks(StatsContext& context, const Scrape& scrape) {
     std::array<uint64_t, kTaskStates.size()> counts{};
     bool seen = threads->empty();
     for (const int tid : *threads) {
+      context.keep_up();
       const auto letter =
           context.proc.parsed_short(context.proc.of_thread(tid, "stat"), parse_task_state);
       if (!letter) continue;

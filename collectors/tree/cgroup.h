@@ -62,6 +62,8 @@ class CgroupObserver {
   /// `file` was written, or the kernel signalled a change in it (see CgroupTree::subscribe). An
   /// empty `file` means that anything may have changed, such as its hierarchies or its selection.
   virtual void changed(const Cgroup& /*cgroup*/, std::string_view /*file*/) {}
+  /// Its `container` and `identity` have been replaced. This may come before added().
+  virtual void named(const Cgroup& /*cgroup*/) {}
   /// Its files can no longer be read; `parent` is still set. Children come before their parents.
   virtual void removed(const Cgroup& /*cgroup*/) {}
   /// Follows removed(), when the cgroup has lingered and is about to be destroyed.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 #include <span>
 
 #include "base/descriptor_pool.h"
@@ -26,6 +27,12 @@ struct CollectorContext {
   EventLoop& loop;
   DescriptorPool& descriptors;
   Faults& faults;
+
+  /// Lets discovery, and the counting that follows it, go on during long work. Cgroups may be added
+  /// and removed in this call, but none is forgotten or destroyed during a reading.
+  void keep_up() const {
+    if (loop.urgent_work_is_due()) faults.run("discovery", [&] { loop.run_urgent(); });
+  }
 };
 
 /// Adds one cgroup's samples to a Reading, skipping unknown values.
@@ -46,16 +53,57 @@ struct CgroupSamples {
   }
 };
 
+/// The living cgroups of a scrape, as a range. Each step calls CollectorContext::keep_up(), and
+/// passes over the cgroups that have been removed meanwhile.
+class LivingCgroups {
+ public:
+  using Span = std::span<const CgroupSamples>;
+
+  class Iterator {
+   public:
+    Iterator(const CollectorContext& context, Span rest) : context_(&context), rest_(rest) {
+      skip_removed();
+    }
+    const CgroupSamples& operator*() const { return rest_.front(); }
+    bool operator==(std::default_sentinel_t /*end*/) const { return rest_.empty(); }
+    void operator++() {
+      context_->keep_up();
+      rest_ = rest_.subspan(1);
+      skip_removed();
+    }
+
+   private:
+    void skip_removed() {
+      while (!rest_.empty() && rest_.front().cgroup.removed) rest_ = rest_.subspan(1);
+    }
+
+    const CollectorContext* context_;
+    Span rest_;
+  };
+
+  LivingCgroups(const CollectorContext& context, Span all) : context_(context), all_(all) {}
+
+  Iterator begin() const { return {context_, all_}; }
+  static std::default_sentinel_t end() { return {}; }
+  /// As they were when the scrape began.
+  Span all() const { return all_; }
+
+ private:
+  const CollectorContext& context_;
+  Span all_;
+};
+
 /// One pass over the collectors.
 struct Scrape {
   uint64_t number;  ///< starts at 1; the key for results that are cached within a scrape
   Reading& reading;
-  std::span<const CgroupSamples> cgroups;    ///< selected and alive, parents first
+  LivingCgroups cgroups;                     ///< selected and alive, parents first
   std::span<const CgroupSamples> lingering;  ///< removed within --cgroup.linger: final counts only
 };
 
 /// One source of metrics. Every call comes on the event loop's thread, so work that may hang must
-/// run on another thread, and be waited for only briefly.
+/// run on another thread, and be waited for only briefly. Notifications also come during collect(),
+/// between the steps of a loop over Scrape::cgroups.
 class Collector : public CgroupObserver {
  public:
   /// Adds the samples whose values are known. Reporting a fault or throwing marks it as failed.

@@ -12,7 +12,7 @@ Inventory::Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& 
             [this](CgroupTree::Owner cgroup) { lingering_.add(std::move(cgroup)); }),
       lingering_(loop, settings.cgroups.linger,
                  [this](Lingering::Owner cgroup) { evicted(std::move(cgroup)); }),
-      naming_(settings, mount_table_, loop, faults),
+      naming_(settings, mount_table_, loop, faults, *this),
       context_{settings, tree_, files_, mount_table_, loop, descriptors, faults} {}
 
 void Inventory::start() {
@@ -42,11 +42,13 @@ std::vector<const Cgroup*> Inventory::begin_reading() {
     if (cgroup->selected) cgroups.push_back(cgroup);
   }
   for (const auto& cgroup : evicted_) cgroups.push_back(cgroup.get());
+  sparing_ = true;
   return cgroups;
 }
 
 void Inventory::end_reading() {
   for (const auto& cgroup : std::exchange(evicted_, {})) forget(*cgroup);
+  forget_spared();
 }
 
 void Inventory::added(const Cgroup& cgroup) {
@@ -59,6 +61,10 @@ void Inventory::changed(const Cgroup& cgroup, std::string_view file) {
   for (CgroupObserver* observer : observers_) observer->changed(cgroup, file);
 }
 
+void Inventory::named(const Cgroup& cgroup) {
+  for (CgroupObserver* observer : observers_) observer->named(cgroup);
+}
+
 void Inventory::removed(const Cgroup& cgroup) {
   for (CgroupObserver* observer : observers_) observer->removed(cgroup);
 }
@@ -69,13 +75,28 @@ void Inventory::forget(const Cgroup& cgroup) {
 
 void Inventory::evicted(Lingering::Owner cgroup) {
   constexpr size_t kMaxUnread = 65536;  // in case the reader is blocked
+  if (sparing_) return spared_.push_back(std::move(cgroup));
   if (!every_instance_ || !cgroup->selected || evicted_.size() == kMaxUnread)
     return forget(*cgroup);
   evicted_.push_back(std::move(cgroup));
 }
 
+void Inventory::forget_spared() {
+  sparing_ = false;
+  for (auto& cgroup : std::exchange(spared_, {})) evicted(std::move(cgroup));
+}
+
 void Inventory::refresh_names() {
-  naming_.refresh(tree_.root());
+  std::vector<const Cgroup*> cgroups;
+  for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
+    if (cgroup.role.kind != CgroupRole::plain) cgroups.push_back(&cgroup);
+  });
+  sparing_ = true;
+  for (auto cgroup = cgroups.rbegin(); cgroup != cgroups.rend(); ++cgroup) {
+    if (!(*cgroup)->removed) naming_.look_up(**cgroup);
+    context_.keep_up();
+  }
+  forget_spared();
   if (!wanted_) return;
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
     if (cgroup.selected && !naming_.awaits_name(cgroup))

@@ -27,7 +27,7 @@ class Inventory final : private CgroupObserver {
   void select(const Selection& selection);
 
   /// Processes pending changes and lists the cgroups for a reading: live ones, parents first, and
-  /// then removed ones. The list is valid until the event loop runs.
+  /// then removed ones. None is destroyed before end_reading().
   std::vector<const Cgroup*> begin_reading();
   void end_reading();
 
@@ -37,9 +37,11 @@ class Inventory final : private CgroupObserver {
  private:
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
+  void named(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override;
   void evicted(Lingering::Owner cgroup);
+  void forget_spared();
   void refresh_names();
   void set_selected(const Cgroup& cgroup, bool selected);
 
@@ -54,6 +56,8 @@ class Inventory final : private CgroupObserver {
   std::vector<CgroupObserver*> observers_{&files_, &naming_};
   std::function<bool(const Identity&)> wanted_;
   bool every_instance_ = false;
+  bool sparing_ = false;                   // a list of cgroups is in use
+  std::vector<Lingering::Owner> spared_;   // evicted meanwhile
   std::vector<Lingering::Owner> evicted_;  // since the last reading, if every_instance_
 };
 

@@ -19,9 +19,12 @@ bool needs_name(const Cgroup& cgroup) {
 
 }  // namespace
 
-Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults)
-    : resolver_(settings.paths, settings.runtime, mounts, faults),
-      retry_timer_(loop, [this] { retry_unnamed(); }) {}
+Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults,
+               CgroupObserver& observer)
+    : observer_(observer),
+      resolver_(settings.paths, settings.runtime, mounts, faults),
+      retry_timer_(
+          loop, [this] { retry_unnamed(); }, Urgency::urgent) {}
 
 void Naming::added(const Cgroup& cgroup) {
   look_up(cgroup);
@@ -41,17 +44,13 @@ void Naming::removed(const Cgroup& cgroup) {
   if (cgroup.role.kind != CgroupRole::plain) resolver_.forget(cgroup.id);
 }
 
-void Naming::refresh(const Cgroup& root) {
-  for (const auto& [name, child] : root.children) refresh(*child);
-  look_up(root);
-}
-
 void Naming::look_up(const Cgroup& cgroup) {
   if (!needs_name(cgroup)) return;
   auto container = resolver_.find(cgroup.id, cgroup.role);
   if (container == cgroup.container) return;
   CgroupTree::set_container(cgroup, std::move(container));
   name_deadlines_.erase(&cgroup);
+  observer_.named(cgroup);
 }
 
 void Naming::retry_unnamed() {

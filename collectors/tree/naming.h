@@ -13,21 +13,24 @@ namespace cgmeter {
 /// Otherwise their labels would change, which splits each series in two.
 class Naming final : public CgroupObserver {
  public:
-  Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults);
+  /// `observer` gets the calls of named().
+  Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults,
+         CgroupObserver& observer);
 
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void removed(const Cgroup& cgroup) override;
 
-  /// Call before a scrape, to pick up renames, health changes and state that was written late.
-  void refresh(const Cgroup& root);
+  /// Call before a scrape, children first, to pick up renames, health changes and state that was
+  /// written late.
+  void look_up(const Cgroup& cgroup);
   bool awaits_name(const Cgroup& cgroup) const { return name_deadlines_.contains(&cgroup); }
   const ContainerResolver& resolver() const { return resolver_; }
 
  private:
-  void look_up(const Cgroup& cgroup);
   void retry_unnamed();
 
+  CgroupObserver& observer_;
   ContainerResolver resolver_;
   std::unordered_map<const Cgroup*, Clock::time_point> name_deadlines_;
   Timer retry_timer_;

@@ -44,7 +44,8 @@ std::optional<int> to_pid(std::string_view name) {
 }  // namespace
 
 ProcessTable::ProcessTable(const CollectorContext& context, ProcFiles& proc)
-    : tree_(context.tree),
+    : context_(context),
+      tree_(context.tree),
       mounts_(context.files.mounts()),
       values_(context),
       proc_(proc),
@@ -152,6 +153,7 @@ void ProcessTable::scan() {
   if (!names) return;
   std::string id;
   for (const std::string& name : *names) {
+    context_.keep_up();
     const auto pid = to_pid(name);
     const auto text = pid ? proc_.read_short(proc_.of_process(*pid, "cgroup")) : std::nullopt;
     if (!text) continue;
@@ -238,7 +240,9 @@ bool ProcessTable::pid1_is_host_init() {
 std::optional<int> ProcessTable::any_process(const Scrape& scrape, const Cgroup& cgroup) {
   const Pids* pids = processes(scrape, cgroup);
   if (pids != nullptr && !pids->empty()) return *std::min_element(pids->begin(), pids->end());
-  for (const auto& [name, child] : cgroup.children) {
+  std::vector<const Cgroup*> children;  // a copy, as cgroups come and go during scan()
+  for (const auto& [name, child] : cgroup.children) children.push_back(child.get());
+  for (const Cgroup* child : children) {
     if (child->role.kind != CgroupRole::plain) continue;
     if (const auto pid = any_process(scrape, *child)) return pid;
   }

@@ -58,6 +58,7 @@ class ProcessTable {
   bool pid1_is_host_init();
   std::optional<int> any_process(const Scrape& scrape, const Cgroup& cgroup);
 
+  const CollectorContext& context_;
   CgroupTree& tree_;
   const Mounts& mounts_;
   CgroupValues values_;

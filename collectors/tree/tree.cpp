@@ -157,7 +157,8 @@ void CgroupTree::start_inotify() {
     return;
   }
   inotify_.emplace(std::move(*created));
-  inotify_watch_.emplace(loop_, inotify_->fd(), [this] { read_notifications(); });
+  inotify_watch_.emplace(
+      loop_, inotify_->fd(), [this] { read_notifications(); }, Urgency::urgent);
 }
 
 void CgroupTree::read_notifications() {

@@ -87,11 +87,11 @@ class DryRun {
     }
     const auto perf = monitor->perf_status();
     if (!perf || perf->backend.kind == Backend::none) return;
-    if (!bpf_refused_) findings_.push_back(try_bpf(*monitor, perf->backend.kind));
+    if (!bpf_refused_) findings_.push_back(try_bpf(*monitor, perf->backend.uses_bpf()));
     if (events_refused_ || perf->plan.groups.empty()) return;
 
     const bool root_has_own_events =
-        perf->backend.kind == Backend::cgroup &&
+        perf->backend.core_events_per_cgroup &&
         reading->subjects().front().identity->kind == SubjectKind::root;
     monitor.reset();  // its events would compete for the counters
     findings_.push_back(try_multiplexing(system_perf_kernel(), perf->topology, perf->plan,
@@ -107,8 +107,8 @@ class DryRun {
     return true;
   }
 
-  static Finding try_bpf(const Monitor& monitor, Backend in_use) {
-    if (in_use == Backend::bpf) return {Finding::ok, "bpf", "loads, and is in use"};
+  static Finding try_bpf(const Monitor& monitor, bool in_use) {
+    if (in_use) return {Finding::ok, "bpf", "loads, and is in use"};
     if (const auto error = monitor.try_bpf()) return to_finding(Finding::note, "bpf", *error);
     return {Finding::ok, "bpf", "loads, so --perf.backend=bpf would work"};
   }

@@ -15,10 +15,10 @@ Result<std::optional<double>> least_share(PerfKernel& kernel, const Topology& to
                                           const PerfPlan& plan, size_t core_sets) {
   std::vector<OpenGroup> groups;
   for (const CounterGroup& group : plan.groups) {
-    const std::vector<Cpu> cpus = topology.cpus_of(group.pmu);
-    if (group.kind == PmuKind::software || cpus.empty()) continue;
+    const std::optional<int> cpu = topology.trial_cpu_of(group.pmu);
+    if (group.kind == PmuKind::software || !cpu || plan.is_resting(group)) continue;
     for (size_t set = 0; set < (group.kind == PmuKind::core ? core_sets : 1); ++set) {
-      auto opened = OpenGroup::open(kernel, group, -1, cpus.front().number);
+      auto opened = OpenGroup::open(kernel, group, -1, *cpu);
       if (!opened) return opened.error();
       groups.push_back(std::move(*opened));
     }

@@ -87,6 +87,8 @@ class StatRun {
     settings.collectors = {"perf", "cpu", "pressure"};
     settings.cgroups.linger = {};  // the meter gets every removed cgroup once anyway
     settings.perf.window = {};     // the meter keeps its own previous reading
+    settings.perf.extras = {};
+    settings.perf.few_cgroups = scope.is_explicit();
     return settings;
   }
 

@@ -38,7 +38,7 @@ void StatReporter::warn_of_shortfalls() const {
 }
 
 void StatReporter::warn_of_nesting() const {
-  if (perf_.backend.kind != Backend::cgroup || !perf_.counts_core_events) return;
+  if (!perf_.backend.core_events_per_cgroup) return;
   const std::vector<Subject>& subjects = meter_.latest().subjects();
   const auto is_shown = [&](const Subject& subject) {
     return !subject.gone && subject.identity->kind != SubjectKind::root &&

@@ -117,7 +117,7 @@ TEST_CASE("a full map is counted and reported, and entries are freed") {
         emptied.count(cgroups.id("39"), "page-faults") + 500);
 }
 
-TEST_CASE("auto takes BPF where 500 cgroups don't fit, and says why") {
+TEST_CASE("auto takes BPF for software events where it loads, and says why") {
   NEEDS_BPF();
   const auto chosen = [](const Daemon& daemon) {
     return Metrics(daemon.get("/metrics").body)
@@ -126,16 +126,22 @@ TEST_CASE("auto takes BPF where 500 cgroups don't fit, and says why") {
         .labels.at("backend");
   };
   const auto without_bpf = [] { limit_capabilities({CAP_PERFMON}); };
-  const Daemon tight({"--cgroup.include=/", "--perf.max-descriptors=499"});
-  CHECK(chosen(tight) == "bpf");
-  CHECK_THAT(tight.log(), has_text("perf backend: bpf (500 cgroups would take"));
+  const Daemon usual({"--cgroup.include=/", "--perf.events=cs,faults"});
+  CHECK(chosen(usual) == "bpf");
+  CHECK_THAT(usual.log(), has_text("perf backend: bpf (software events cost the workloads least"));
 
-  const Daemon roomy({"--cgroup.include=/", "--perf.events=uncore_absent/event=1/"});
-  CHECK(chosen(roomy) == "cgroup");
+  const TempDir files;
+  Daemon idle({"--cgroup.include=/", "--config.file",
+               files.write("c.json", R"({"perf.events": "uncore_absent/event=1/"})")});
+  CHECK(chosen(idle) == "cgroup");
+  files.write("c.json", R"({"perf.events": "cs"})");
+  idle.reload();
+  CHECK(chosen(idle) == "bpf");
+  CHECK(eventually([&] { return idle.scrape().count("/", "cs") > 0; }));
 
   SKIP_UNLESS(read_number("/proc/sys/kernel/perf_event_paranoid").value_or(0) <= 2,
               "without CAP_SYS_ADMIN nothing counts here, and with it BPF loads");
-  const Daemon fallen_back({"--cgroup.include=/", "--perf.max-descriptors=499"}, without_bpf);
+  const Daemon fallen_back({"--cgroup.include=/"}, without_bpf);
   CHECK(chosen(fallen_back) == "cgroup");
   CHECK_THAT(fallen_back.log(), has_text("BPF is not available"));
 

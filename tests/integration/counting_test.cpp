@@ -111,7 +111,7 @@ TEST_CASE("a parent includes descendants that are deep, filtered out or gone", "
   check_count(backend, daemon.scrape().count(cgroups.id("top"), "page-faults"), faults);
 }
 
-TEST_CASE("a removed cgroup keeps only its final counts, and a reused path starts again",
+TEST_CASE("a removed cgroup keeps only its final counts, and a reused path continues them",
           "[layout]") {
   FOR_EACH_BACKEND();
   const RealCgroups cgroups;
@@ -132,8 +132,30 @@ TEST_CASE("a removed cgroup keeps only its final counts, and a reused path start
   }
 
   cgroups.make("job");
-  daemon.forget_previous_scrape();
-  CHECK(counting(daemon, id).count(id, "page-faults") == 0);
+  CHECK(counting(daemon, id).count(id, "page-faults") == lingering.count(id, "page-faults"));
+}
+
+TEST_CASE("12 runs of a job on one path add up, with or without a scrape after each", "[layout]") {
+  FOR_EACH_BACKEND();
+  const bool scrapes_each = GENERATE(true, false);
+  const RealCgroups cgroups;
+  const std::string id = cgroups.id("timer.service");
+  Daemon daemon({backend_flag, cgroups.only(), "--perf.events=page-faults"});
+  const size_t descriptors = daemon.perf_descriptors();
+  const auto has_seen = [&](bool exists) {  // the page's findings are not a reading
+    return daemon.get("/page/status.json").status == 200 &&
+           (backend == "bpf" || (daemon.perf_descriptors() > descriptors) == exists);
+  };
+  double faults = 0;
+  for (int run = 0; run < 12; ++run) {
+    cgroups.make("timer.service");
+    REQUIRE(eventually([&] { return has_seen(true); }));
+    faults += Workload(cgroups, "timer.service").touch(2000).page_faults;
+    cgroups.remove("timer.service");
+    REQUIRE(eventually([&] { return has_seen(false); }));
+    if (scrapes_each) check_count(backend, daemon.scrape().count(id, "page-faults"), faults);
+  }
+  check_count(backend, daemon.scrape().count(id, "page-faults"), faults);
 }
 
 TEST_CASE("final counts go when their stay is over") {

@@ -25,8 +25,6 @@ class Daemon {
 
   /// Also checks that no perf counter is lower than in the previous scrape.
   Metrics scrape();
-  /// For a test in which a path is reused, so that its series rightly start again.
-  void forget_previous_scrape() { previous_.reset(); }
 
   /// Sends SIGHUP, and waits until the daemon has said how it went.
   void reload();

@@ -1,6 +1,7 @@
 #include "tests/support/fake_machine.h"
 
-#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -10,6 +11,17 @@
 #include "tests/support/catch.h"
 
 namespace cgmeter::test {
+
+bool FakePerfKernel::Event::is_open() const {
+  struct stat status {};
+  return ::fstat(fd, &status) == 0 && status.st_ino == inode && status.st_nlink == 0;
+}
+
+std::vector<std::shared_ptr<FakePerfKernel::Event>> FakePerfKernel::open_events() const {
+  auto events = history_;
+  std::erase_if(events, [](const auto& event) { return !event->is_open(); });
+  return events;
+}
 
 void FakePerfKernel::run(const std::string& directory, int cpu, uint64_t nanoseconds) {
   for (const auto& [fd, event] : by_fd_) {
@@ -39,7 +51,11 @@ Fd FakePerfKernel::open(const perf_event_attr& attr, int cgroup_fd, int cpu, int
     errno = error;
     return {};
   }
-  Fd fd(::eventfd(0, EFD_CLOEXEC));
+  Fd fd(::memfd_create("event", MFD_CLOEXEC));
+  struct stat status {};
+  if (!fd || ::fstat(fd.get(), &status) != 0) return {};
+  event->fd = fd.get();
+  event->inode = status.st_ino;
   if (leader_fd >= 0) by_fd_.at(leader_fd)->siblings.push_back(event);
   by_fd_[fd.get()] = event;
   history_.push_back(event);
@@ -48,6 +64,8 @@ Fd FakePerfKernel::open(const perf_event_attr& attr, int cgroup_fd, int cpu, int
 
 ssize_t FakePerfKernel::read(int fd, std::span<uint64_t> words) {
   Event& leader = *by_fd_.at(fd);
+  if (on_read) on_read(leader);
+  std::erase_if(leader.siblings, [](const auto& sibling) { return !sibling->is_open(); });
   if (unreadable_cpus.contains(leader.cpu)) return 8;  // cut short
   if (leader.cgroup.empty() && !leader.dead) {         // time passes on a whole CPU by itself
     leader.count += {0, 1, leader.attr.type == PERF_TYPE_SOFTWARE || share(leader) > 0 ? 1U : 0U};

@@ -24,6 +24,10 @@ class FakePerfKernel final : public PerfKernel {
     Count count;
     std::vector<std::shared_ptr<Event>> siblings;
     bool dead = false;
+    int fd = -1;
+    ino_t inode = 0;  ///< of `fd`, which tells whether it has been closed
+
+    bool is_open() const;
   };
 
   /// Returns an errno to refuse an open, or 0. `group_size` includes this event.
@@ -31,11 +35,15 @@ class FakePerfKernel final : public PerfKernel {
   /// The share of its time for which a hardware event has a counter.
   std::function<double(const Event&)> share = [](const Event&) { return 1.0; };
   std::set<int> unreadable_cpus;
+  /// Called before each read.
+  std::function<void(const Event&)> on_read;
 
   /// A task of the cgroup in `directory` runs; with none, only whole-CPU events count.
   void run(const std::string& directory, int cpu, uint64_t nanoseconds);
   /// As the kernel does when a CPU goes offline.
   void kill_events_on(int cpu);
+  /// The events that are open, in order.
+  std::vector<std::shared_ptr<Event>> open_events() const;
   /// Every event that was ever opened, in order.
   const std::vector<std::shared_ptr<Event>>& history() const { return history_; }
 

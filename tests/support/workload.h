@@ -46,6 +46,7 @@ class Workload {
   // These return at once.
 
   void spin_forever() const { send({Order::burn_cpu, 1'000'000, INT32_MAX, 0}); }
+  void touch_forever() const { send({Order::fault_pages, 256, INT32_MAX, 0}); }
   void grow_forever() const { send({Order::keep_pages, 256, INT32_MAX, 0}); }
 
   /// Waits for its end, and returns the signal that caused it.

@@ -1,0 +1,169 @@
+#include "collectors/perf/backends.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "collectors/perf/bpf_backend.h"
+#include "collectors/perf/cgroup_backend.h"
+#include "collectors/perf/extra_backend.h"
+
+namespace cgmeter {
+namespace {
+
+PmuKinds cgroup_event_kinds() {
+  return {PmuKind::software, PmuKind::core};
+}
+
+}  // namespace
+
+std::string_view backend_name(Backend backend) {
+  constexpr auto kNames = std::to_array<std::string_view>({"none", "cgroup", "bpf", "bpf+cgroup"});
+  return kNames.at(static_cast<size_t>(backend));
+}
+
+Backends::Backends(const BackendContext& context) : context_(context) {
+  const BackendChoice choice = context.host.settings.perf.backend;
+  if (choice != BackendChoice::automatic) reasons_.emplace_back("--perf.backend says so");
+  if (choice == BackendChoice::cgroup) use_cgroup_backend(cgroup_event_kinds());
+  if (choice == BackendChoice::bpf) prefer_bpf(cgroup_event_kinds());
+  if (bpf_error_) {
+    const auto& [code, message, remedy] = *bpf_error_;
+    throw BpfUnavailable({code, "--perf.backend=bpf: " + message,
+                          remedy + (remedy.empty() ? "" : ". ") + "Or use --perf.backend=cgroup"});
+  }
+  apply_layout();
+}
+
+Backends::~Backends() = default;
+
+void Backends::choose_automatically() {
+  constexpr size_t kCgroupsToFit = 500;
+  PmuKinds for_bpf;
+  PmuKinds if_they_fit;
+  size_t needed = 0;
+  for (const PmuKind kind : cgroup_event_kinds()) {
+    const size_t descriptors = context_.layout.descriptors(kind);
+    if (descriptors == 0 || bpf_kinds_.contains(kind) || cgroup_kinds_.contains(kind)) continue;
+    if (kind == PmuKind::software && !context_.host.settings.perf.few_cgroups) {
+      for_bpf.insert(kind);
+      reasons_.emplace_back("software events cost the workloads least with BPF");
+    } else {
+      if_they_fit.insert(kind);
+      needed += kCgroupsToFit * descriptors;
+    }
+  }
+  if (!if_they_fit.empty()) {
+    const size_t budget = descriptor_budget(context_.host);
+    reasons_.push_back(fmt::format(
+        "{} cgroups would take {} descriptors{}, and the budget is {}", kCgroupsToFit, needed,
+        if_they_fit.contains(PmuKind::software) ? "" : " for hardware events", budget));
+    if (needed > budget) for_bpf.merge(if_they_fit);
+  }
+  if (!for_bpf.empty()) prefer_bpf(for_bpf);
+  if (!if_they_fit.empty()) use_cgroup_backend(if_they_fit);
+}
+
+void Backends::prefer_bpf(const PmuKinds& kinds) {
+  bpf_kinds_.insert(kinds.begin(), kinds.end());
+  if (bpf_ == nullptr && !bpf_error_) {
+    auto created = BpfBackend::create(context_, bpf_kinds_);
+    if (created) {
+      bpf_ = created->get();
+      start(std::move(*created));
+    } else {
+      bpf_error_ = created.error();
+    }
+  }
+  if (bpf_ == nullptr) use_cgroup_backend(std::exchange(bpf_kinds_, {}));
+}
+
+void Backends::use_cgroup_backend(const PmuKinds& kinds) {
+  const bool is_first = cgroup_kinds_.empty();
+  cgroup_kinds_.insert(kinds.begin(), kinds.end());
+  if (is_first) start(std::make_unique<CgroupBackend>(context_, cgroup_kinds_));
+}
+
+void Backends::start(std::unique_ptr<PerfBackend> backend) {
+  const Cgroup& root = context_.host.tree.root();
+  if (root.identity) {  // the tree has started
+    for_each_cgroup(root, [&](const Cgroup& cgroup) { backend->added(cgroup); });
+  }
+  running_.push_back(std::move(backend));
+}
+
+void Backends::added(const Cgroup& cgroup) {
+  for (const auto& backend : running_) backend->added(cgroup);
+}
+
+void Backends::changed(const Cgroup& cgroup, std::string_view file) {
+  for (const auto& backend : running_) backend->changed(cgroup, file);
+}
+
+void Backends::named(const Cgroup& cgroup) {
+  for (const auto& backend : running_) backend->named(cgroup);
+}
+
+void Backends::removed(const Cgroup& cgroup) {
+  for (const auto& backend : running_) backend->removed(cgroup);
+}
+
+void Backends::retire(const Cgroup& cgroup, std::weak_ptr<EventTotals> estate) {
+  if (bpf_ != nullptr) bpf_->bequeath(cgroup, std::move(estate));
+  for (const auto& backend : running_) backend->forget(cgroup);
+}
+
+void Backends::apply_layout() {
+  choose_automatically();
+  if (!context_.layout.extras().empty() && !std::exchange(has_extras_, true)) {
+    start(std::make_unique<ExtraBackend>(context_));
+  }
+  for (const auto& backend : running_) backend->apply_layout();
+}
+
+void Backends::finish_opening() {
+  for (const auto& backend : running_) backend->finish_opening();
+}
+
+void Backends::wake(const CounterGroup& group) {
+  for (const auto& backend : running_) backend->wake(group);
+}
+
+void Backends::read() {
+  for (const auto& backend : running_) backend->read();
+  context_.parked.clear();
+}
+
+BackendStatus Backends::status() const {
+  BackendStatus status;
+  for (const auto& backend : running_) {
+    const BackendUsage usage = backend->usage();
+    status.descriptors += usage.descriptors;
+    status.cgroups_waiting += usage.cgroups_waiting;
+    status.bpf_entries += usage.bpf_entries;
+  }
+  for (const PmuKind kind : cgroup_kinds_) {
+    status.descriptors_per_container += context_.layout.descriptors(kind);
+  }
+  status.core_events_per_cgroup =
+      cgroup_kinds_.contains(PmuKind::core) && context_.layout.descriptors(PmuKind::core) > 0;
+  status.kind = Backend::cgroup;
+  if (bpf_ != nullptr) status.kind = status.core_events_per_cgroup ? Backend::both : Backend::bpf;
+  return status;
+}
+
+std::string Backends::reason() const {
+  if (reasons_.empty()) return "there is nothing to count for all cgroups";
+  return join(reasons_, "; ") +
+         (bpf_error_ ? ", but BPF is not available: " + bpf_error_->text() : "");
+}
+
+std::optional<Error> Backends::try_bpf() const {
+  TotalsByCgroup unused;
+  const PmuKinds kinds = cgroup_event_kinds();
+  const auto backend = BpfBackend::create({context_.host, system_perf_kernel(), context_.layout,
+                                           unused, context_.retrials, context_.parked},
+                                          kinds);
+  return backend ? std::nullopt : std::optional(backend.error());
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collectors/tree/cgroup.h"
+#include "config/settings.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace cgmeter {
+
+/// A ContainerMatch, compiled. With only an `id` it can choose any cgroup, and otherwise only
+/// containers, leaving out a pod's pause container. A container has its pod's labels too.
+class ContainerMatcher {
+ public:
+  explicit ContainerMatcher(const ContainerMatch& match);
+
+  bool matches(const Cgroup& cgroup) const;
+
+ private:
+  using Pattern = std::shared_ptr<const re2::RE2>;
+
+  Pattern id_;
+  std::vector<std::pair<std::string Container::*, Pattern>> names_;
+  std::map<std::string, Pattern> labels_;
+};
+
+/// Whether it is a pod's pause container, to which the runtime gives the pod's labels.
+bool is_pod_sandbox(const Cgroup& cgroup);
+
+}  // namespace cgmeter

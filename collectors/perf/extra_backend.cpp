@@ -1,0 +1,183 @@
+#include "collectors/perf/extra_backend.h"
+
+#include <algorithm>
+
+#include "collectors/kernel/cgroup_parse.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr std::chrono::milliseconds kExtraOpeningSlice{5};
+constexpr size_t kExtraBudgetDivisor = 4;
+
+}  // namespace
+
+ExtraBackend::ExtraBackend(const BackendContext& context)
+    : context_(context),
+      open_timer_(
+          context.host.loop, [this] { open_queued(kExtraOpeningSlice); }, Urgency::urgent) {}
+
+void ExtraBackend::changed(const Cgroup& cgroup, std::string_view file) {
+  if (file.empty()) return match(cgroup, cgroup.found_at_start ? Reach::all : Reach::housekeeping);
+  const auto found = chosen_.find(&cgroup);
+  if (found != chosen_.end() && !found->second.complete && moves_tasks(file)) {
+    enqueue(cgroup, Reach::housekeeping);
+  }
+}
+
+void ExtraBackend::named(const Cgroup& cgroup) {
+  if (cgroup.removed) return;
+  if (!is_pod_sandbox(cgroup)) return match(cgroup, Reach::housekeeping);
+  for (const auto& [name, sibling] : cgroup.parent->children) match(*sibling, Reach::housekeeping);
+}
+
+void ExtraBackend::removed(const Cgroup& cgroup) {
+  close(cgroup, Reach::housekeeping);
+}
+
+void ExtraBackend::apply_layout() {
+  matchers_.clear();
+  bundles_.clear();
+  for (const Layout::Extra& extra : context_.layout.extras())
+    matchers_.emplace_back(extra.plan.match);
+  for_each_cgroup(context_.host.tree.root(),
+                  [&](const Cgroup& cgroup) { match(cgroup, Reach::all); });
+}
+
+void ExtraBackend::finish_opening() {
+  open_queued(std::chrono::hours(1));
+}
+
+void ExtraBackend::wake(const CounterGroup& group) {
+  for (auto& [cgroup, chosen] : chosen_) {
+    if (chosen.sites.wake(group)) enqueue(*cgroup, Reach::housekeeping);
+  }
+}
+
+void ExtraBackend::read() {
+  std::vector<const Cgroup*> cgroups;  // a copy, as they come and go in keep_up()
+  for (const auto& [cgroup, chosen] : chosen_) {
+    cgroups.push_back(cgroup);
+    if (!chosen.complete) enqueue(*cgroup, Reach::all);
+  }
+  open_queued(kExtraOpeningSlice);
+  for (const Cgroup* cgroup : cgroups) {
+    context_.host.keep_up();
+    const auto found = chosen_.find(cgroup);
+    if (found == chosen_.end()) continue;
+    found->second.sites.read();
+    if (found->second.sites.rest_blockers()) enqueue(*cgroup, Reach::all);
+  }
+}
+
+BackendUsage ExtraBackend::usage() const {
+  const auto is_waiting = [](const auto& entry) { return entry.second.waiting; };
+  return {descriptors_, static_cast<size_t>(std::ranges::count_if(chosen_, is_waiting))};
+}
+
+// An event that several of the entries have is counted in the first.
+std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entries& entries) {
+  std::shared_ptr<const Bundle>& bundle = bundles_[entries];
+  if (bundle) return bundle;
+  Sites sites;
+  ExtraEvents events;
+  std::set<std::pair<int, std::string>> taken;  // by CPU and event
+  for (const size_t entry : entries) {
+    const Layout::Extra& extra = context_.layout.extras()[entry];
+    for (const GroupMetric& metric : extra.plan.metrics) events.named_groups.insert(metric.group);
+    for (const auto& whole : extra.sites) {
+      Site site = *whole;
+      for (size_t i = 0; i < site.slots.size(); ++i) {
+        const std::string& event = site.group.members[i].event;
+        events.events.insert(event);
+        if (site.slots[i] != kNoSlot && !taken.emplace(site.cpu, event).second)
+          site.slots[i] = kNoSlot;
+      }
+      if (std::ranges::any_of(site.slots, [](Slot slot) { return slot != kNoSlot; })) {
+        sites.push_back(std::make_shared<const Site>(std::move(site)));
+      }
+    }
+  }
+  bundle = std::make_shared<const Bundle>(
+      Bundle{SiteList(std::move(sites)), std::make_shared<const ExtraEvents>(std::move(events))});
+  return bundle;
+}
+
+void ExtraBackend::match(const Cgroup& cgroup, Reach reach) {
+  const uint64_t inode = context_.cgroup_id(cgroup);
+  Entries entries;
+  for (size_t i = 0; cgroup.selected && inode != 0 && i < matchers_.size(); ++i) {
+    if (matchers_[i].matches(cgroup)) entries.push_back(i);
+  }
+  const auto known = chosen_.find(&cgroup);
+  if (known != chosen_.end() && (entries.empty() || known->second.inode != inode)) {
+    close(cgroup, reach);
+    context_.totals[&cgroup].set_extras(nullptr);
+  }
+  if (entries.empty()) return;
+
+  Chosen& chosen =
+      chosen_.try_emplace(&cgroup, Chosen{{context_, context_.totals[&cgroup]}}).first->second;
+  const auto bundle = bundle_for(entries);
+  if (std::exchange(chosen.bundle, bundle) == bundle) return;
+  chosen.inode = inode;
+  chosen.sites.keep_only(bundle->sites, reach);
+  enqueue(cgroup, reach);
+}
+
+void ExtraBackend::enqueue(const Cgroup& cgroup, Reach reach) {
+  Chosen& chosen = chosen_.at(&cgroup);
+  chosen.reach = std::max(chosen.reach, reach);
+  pending_[cgroup.instance] = &cgroup;
+  open_timer_.arm({});
+}
+
+void ExtraBackend::open_queued(Clock::duration time) {
+  const auto deadline = Clock::now() + time;
+  while (!pending_.empty()) {
+    const Cgroup& cgroup = *pending_.extract(pending_.begin()).mapped();
+    open(cgroup, chosen_.at(&cgroup));
+    if (Clock::now() >= deadline) return open_timer_.arm({});
+  }
+}
+
+void ExtraBackend::open(const Cgroup& cgroup, Chosen& chosen) {
+  const Reach reach = std::exchange(chosen.reach, Reach::housekeeping);
+  EventTotals& totals = context_.totals[&cgroup];
+  const size_t needed = chosen.bundle->sites.descriptors();
+  descriptors_ -= std::exchange(chosen.lease, {}).count();
+  auto lease = descriptors_ + needed <= descriptor_budget(context_.host) / kExtraBudgetDivisor
+                   ? context_.host.descriptors.take(needed)
+                   : std::nullopt;
+  chosen.complete = false;
+  if (!lease) {
+    if (!std::exchange(chosen.waiting, true)) {
+      context_.host.faults.count(
+          Fault::perf_budget,
+          {EMFILE, "too few descriptors for all that perf.extra chooses",
+           "It gets a quarter of the budget: choose fewer containers or events, or raise "
+           "--perf.max-descriptors and the limit on open files"});
+    }
+    chosen.sites.keep_only(SiteList(), reach);
+    totals.set_extras(nullptr);
+    return;
+  }
+  chosen.waiting = false;
+  chosen.lease = std::move(*lease);
+  descriptors_ += needed;
+  const auto unopened = chosen.sites.open_missing(chosen.bundle->sites, &cgroup, reach);
+  chosen.complete = !unopened.failed && !unopened.out_of_reach;
+  if (!totals.extras() || *totals.extras() != *chosen.bundle->events) {
+    totals.set_extras(chosen.bundle->events);
+  }
+}
+
+void ExtraBackend::close(const Cgroup& cgroup, Reach reach) {
+  const auto chosen = chosen_.extract(&cgroup);
+  if (!chosen) return;
+  chosen.mapped().sites.keep_only(SiteList(), reach);
+  descriptors_ -= chosen.mapped().lease.count();
+  pending_.erase(cgroup.instance);
+}
+
+}  // namespace cgmeter

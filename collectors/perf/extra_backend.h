@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "collectors/perf/container_matcher.h"
+#include "collectors/perf/open_sites.h"
+
+namespace cgmeter {
+
+/// Opens the events of perf.extra on each CPU for each chosen cgroup, whatever counts the common
+/// events. It has a descriptor budget of its own, so it never takes another cgroup's.
+class ExtraBackend final : public PerfBackend {
+ public:
+  explicit ExtraBackend(const BackendContext& context);
+
+  void changed(const Cgroup& cgroup, std::string_view file) override;
+  void named(const Cgroup& cgroup) override;
+  void removed(const Cgroup& cgroup) override;
+  void apply_layout() override;
+  void finish_opening() override;
+  void wake(const CounterGroup& group) override;
+  void read() override;
+  BackendUsage usage() const override;
+
+ private:
+  using Entries = std::vector<size_t>;  // indexes into Layout::extras()
+  /// What the cgroups that match the same entries get.
+  struct Bundle {
+    SiteList sites;
+    std::shared_ptr<const ExtraEvents> events;
+  };
+  struct Chosen {
+    OpenSites sites;
+    std::shared_ptr<const Bundle> bundle;
+    uint64_t inode = 0;  // of its perf_event directory
+    DescriptorPool::Lease lease;
+    Reach reach = Reach::housekeeping;  // of its next opening
+    bool complete = false;
+    bool waiting = false;  // for descriptors
+  };
+
+  std::shared_ptr<const Bundle> bundle_for(const Entries& entries);
+  void match(const Cgroup& cgroup, Reach reach);
+  void enqueue(const Cgroup& cgroup, Reach reach);
+  void open_queued(Clock::duration time);
+  void open(const Cgroup& cgroup, Chosen& chosen);
+  void close(const Cgroup& cgroup, Reach reach);
+
+  BackendContext context_;
+  std::vector<ContainerMatcher> matchers_;
+  std::map<Entries, std::shared_ptr<const Bundle>> bundles_;
+  std::unordered_map<const Cgroup*, Chosen> chosen_;
+  std::map<uint64_t, const Cgroup*> pending_;  // by instance, so the oldest first
+  size_t descriptors_ = 0;
+  Timer open_timer_;
+};
+
+}  // namespace cgmeter

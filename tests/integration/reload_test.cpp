@@ -1,0 +1,67 @@
+// Reloads on the real kernel, against a second daemon that doesn't reload.
+#include <thread>
+
+#include "tests/support/catch.h"
+#include "tests/support/daemon.h"
+#include "tests/support/workload.h"
+
+namespace cgmeter::test {
+
+TEST_CASE("reloads lose not one fault of a workload that never pauses", "[layout]") {
+  FOR_EACH_BACKEND();
+  const RealCgroups cgroups;
+  for (int i = 0; i < 100; ++i) cgroups.make("idle" + std::to_string(i));
+  const std::string id = cgroups.make("work");
+  const TempDir files;
+  const auto configure = [&](const std::string& events) {
+    return files.write("c.json", R"({"perf.events": ")" + events + R"("})");
+  };
+  Daemon steady({"--perf.backend=cgroup", "-enable_metrics=perf_event", "--cgroup.include=" + id});
+  Daemon reloading({backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--config.file",
+                    configure("cs,page-faults")});
+  {
+    const Workload work(cgroups, "work");
+    work.touch_forever();
+    for (const char* events :
+         {"cs,page-faults,cpu-clock", "migrations,minor-faults,page-faults,cs,cpu-clock",
+          "cpu-clock,page-faults", "page-faults", "major-faults,page-faults"}) {
+      configure(events);
+      reloading.reload();
+    }
+    REQUIRE(eventually([&] { return steady.scrape().count(id, "page-faults") > 1000; }));
+  }
+  const double expected = steady.scrape().count(id, "page-faults");
+  const Metrics metrics = reloading.scrape();
+  CHECK(metrics.count(id, "page-faults") >= expected);
+  if (counts_nothing_foreign(backend)) CHECK(metrics.count(id, "page-faults") == expected);
+  CHECK(metrics.select("cgmeter_errors_total").empty());
+}
+
+TEST_CASE("perf.extra counts for the chosen cgroup alone, whatever the backend, and reloads") {
+  FOR_EACH_BACKEND();
+  const RealCgroups cgroups;
+  const std::string chosen = cgroups.make("chosen");
+  const std::string other = cgroups.make("other");
+  const TempDir files;
+  Daemon daemon({backend_flag, cgroups.only(), "--config.file", files.write("c.json", "{}")});
+  const size_t descriptors = daemon.perf_descriptors();
+  files.write("c.json",
+              R"({"perf.extra": [{"match": {"id": ".*/chosen"}, "events": "minor-faults"}]})");
+  daemon.reload();
+  REQUIRE(eventually([&] { return daemon.scrape().counts(chosen, "minor-faults"); }));
+  CHECK(daemon.perf_descriptors() - descriptors == std::thread::hardware_concurrency());
+
+  const double faults = Workload(cgroups, "chosen").touch(2000).page_faults;
+  Workload(cgroups, "other").touch(1000);
+  const Metrics metrics = daemon.scrape();
+  CHECK(metrics.count(chosen, "minor-faults") == Approx(faults).epsilon(0.01));
+  CHECK(metrics.select("container_perf_events_total", {{"event", "minor-faults"}}).size() == 1);
+  CHECK(metrics.count(other, "page-faults") >= 1000);
+
+  files.write("c.json", "{}");
+  daemon.reload();
+  CHECK_FALSE(daemon.scrape().counts(chosen, "minor-faults"));
+  CHECK(daemon.perf_descriptors() == descriptors);
+}
+
+}  // namespace cgmeter::test

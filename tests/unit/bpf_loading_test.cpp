@@ -1,0 +1,68 @@
+// What is decided before a BPF program is loaded, and what is said when it is refused.
+#include "collectors/bpf/skeleton.h"
+#include "collectors/kernel/memory_limit.h"
+#include "collectors/perf/bpf_sizes.h"
+#include "tests/support/catch.h"
+#include "tests/support/temp_dir.h"
+
+namespace cgmeter::test {
+
+TEST_CASE("maps allocate on demand only from Linux 6.1 on") {
+  for (const char* release :
+       {"5.10.0-39-arm64", "5.13.0", "5.15.0-160-generic", "6.0.19", "4.18", ""}) {
+    CHECK_FALSE(allocates_on_demand(release));
+  }
+  for (const char* release : {"6.1.0-59-arm64", "6.12+deb13", "6.1-rc1", "7.0.0", "10.0"}) {
+    CHECK(allocates_on_demand(release));
+  }
+}
+
+TEST_CASE("preallocated maps fit the memory limit, on any number of CPUs") {
+  constexpr uint64_t kMiB = uint64_t{1} << 20;
+  const auto cpus = GENERATE(as<size_t>(), 2, 64, 512);
+  const auto events = GENERATE(as<size_t>(), 4, 64);
+  CAPTURE(cpus, events);
+  const auto bytes = [&](size_t entries, std::optional<uint64_t> limit) {
+    return size_bpf_maps({cpus, events, entries, true, limit}).bytes(events);
+  };
+  CHECK(bytes(0, std::nullopt) <= 32 * kMiB);
+  CHECK(bytes(0, 64 * kMiB) <= 8 * kMiB);
+  CHECK(bytes(0, 64 * kMiB) > 7 * kMiB);
+  CHECK(bytes(16'000'000, 320 * kMiB) <= 80 * kMiB);
+  CHECK(size_bpf_maps({cpus, events, 1000, true, 320 * kMiB}).charges == 1000);
+  CHECK(size_bpf_maps({cpus, events, 0, false, 64 * kMiB}).charges >= 2048 * cpus);
+}
+
+TEST_CASE("the default pod has room for 500 cgroups on each of 64 CPUs") {
+  const BpfSizes sizes = size_bpf_maps({64, 6, 0, true, uint64_t{320} << 20});
+  CHECK(sizes.charges >= 500 * 64);
+  CHECK(sizes.ancestries >= 4000);
+}
+
+TEST_CASE("the memory limit is the lowest above this process, with or without a cgroup namespace") {
+  const TempDir host({{"cgroup.controllers", "memory\n"},
+                      {"pod/memory.max", "300\n"},
+                      {"pod/app/memory.max", "max\n"}});
+  const Mounts mounts = Mounts::find({.cgroupfs = host.path()}).or_throw();
+  const TempDir own;
+  own.write("proc/self/cgroup", "0::/pod/app\n");
+  CHECK(own_memory_limit(mounts, own.path()) == 300U);
+  own.write("proc/self/cgroup", "0::/\n");
+  CHECK_FALSE(own_memory_limit(mounts, own.path()));
+  own.write("sys/fs/cgroup/memory.max", "200\n");
+  CHECK(own_memory_limit(mounts, own.path()) == 200U);
+}
+
+TEST_CASE("a refused program's error has the end of the verifier's log") {
+  std::string message =
+      "libbpf: prog 'on_switch': -- BEGIN PROG LOAD LOG --\nreg type unsupported\n";
+  for (int i = 0; i < 2000; ++i)
+    message += "; int x = 0;\n" + std::to_string(i) + ": (b7) r1 = 0\n";
+  message +=
+      "unknown func bpf_perf_event_read_value#55\nprocessed 2000 insns (limit 1000000)\n"
+      "-- END PROG LOAD LOG --\n";
+  CHECK(verifier_reason(message) == "unknown func bpf_perf_event_read_value#55");
+  CHECK(verifier_reason("libbpf: failed to load object").empty());
+}
+
+}  // namespace cgmeter::test

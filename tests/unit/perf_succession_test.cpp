@@ -1,0 +1,75 @@
+// A cgroup continues the totals of an earlier one with the same labels.
+#include "collectors/perf/successions.h"
+#include "tests/support/catch.h"
+#include "tests/support/fake_machine.h"
+
+namespace cgmeter::test {
+namespace {
+
+struct ReusedPath : FakeMachine {
+  void run_job(const std::string& id, uint64_t milliseconds) {
+    make(id);
+    settle();
+    run(id, 0, milliseconds);
+    remove(id);
+    settle();
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(ReusedPath, "a path that is used again and again has one rising total") {
+  const bool scrapes_each = GENERATE(true, false);
+  add_pmu("cpu", 4);
+  start({"--perf.events=faults,cycles"});
+  for (int job = 1; job <= 12; ++job) {
+    run_job("/timer.service", 20);
+    if (scrapes_each) CHECK(scrape().count("/timer.service", "faults") == job * 20'000);
+  }
+  const Metrics metrics = scrape();
+  CHECK(metrics.count("/timer.service", "faults") == 240'000);
+  CHECK(metrics.count("/timer.service", "cycles") == 240'000);
+  CHECK(metrics.value("container_perf_events_running_seconds_total", {{"id", "/timer.service"}}) ==
+        Approx(0.24));
+  CHECK(metrics.count("/", "faults") == 240'000);
+}
+
+TEST_CASE_METHOD(ReusedPath, "the total goes on after the series has ended") {
+  start({"--perf.events=faults", "--cgroup.linger=0"});
+  run_job("/hourly.service", 20);
+  CHECK_FALSE(scrape().counts("/hourly.service", "faults"));
+  make("/hourly.service");
+  CHECK(scrape().count("/hourly.service", "faults") == 20'000);
+}
+
+TEST_CASE_METHOD(ReusedPath, "a successor's formulas leave out what it has inherited") {
+  start({"--perf.groups=scheduler"});
+  run_job("/job", 20'000);
+  scrape();
+  make("/job");
+  const Metrics metrics = scrape();
+  CHECK(metrics.count("/job", "page-faults") == 20'000'000);
+  CHECK(metrics.value("container_perf_group_metric",
+                      {{"id", "/job"}, {"metric", "page_faults_per_second"}}) == 0);
+}
+
+TEST_CASE_METHOD(ReusedPath,
+                 "totals that wait for a successor are bounded, the oldest going first") {
+  start({"--perf.events=faults", "--cgroup.linger=0"});
+  run_job("/first", 1);
+  const std::string padding(200, 'x');  // twice in each estate
+  for (size_t made = 0; made * 2 * padding.size() < Successions::kMaxBytes;) {
+    make("/flood");
+    for (int i = 0; i < 500; ++i) make("/flood/" + padding + std::to_string(made++));
+    settle();
+    remove("/flood");
+  }
+  run_job("/last", 1);
+  make("/first");
+  make("/last");
+  const Metrics metrics = scrape();
+  CHECK(metrics.count("/first", "faults") == 0);
+  CHECK(metrics.count("/last", "faults") == 1000);
+}
+
+}  // namespace cgmeter::test

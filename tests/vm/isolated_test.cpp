@@ -1,0 +1,112 @@
+// In a guest whose CPU 1 is isolated.
+#include <thread>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "tests/support/catch.h"
+#include "tests/support/daemon.h"
+#include "tests/support/workload.h"
+
+namespace cgmeter::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How often another CPU has made CPU 1 call a function.
+uint64_t function_calls_on_cpu_1() {
+  const std::string table = read_file("/proc/interrupts").or_throw();
+  for (std::string_view rest = table; !rest.empty();) {
+    std::string_view line = take_line(rest);
+    if (line.find("Function call interrupts") == std::string_view::npos) continue;
+    take_word(line);
+    take_word(line);
+    return parse_unsigned(take_word(line)).value();
+  }
+  throw std::runtime_error("/proc/interrupts has no function calls");
+}
+
+/// Starts, moves and removes as containers do, all on CPU 0.
+uint64_t interrupts_from_churn(const RealCgroups& cgroups, const Workload& mover) {
+  const uint64_t before = function_calls_on_cpu_1();
+  for (int i = 0; i < 50; ++i) {
+    cgroups.make("new");
+    cgroups.move(mover.pid(), "new");
+    std::this_thread::sleep_for(10ms);
+    cgroups.move(mover.pid(), "home");
+    cgroups.remove("new");
+  }
+  std::this_thread::sleep_for(1s);  // for the daemon's timers
+  return function_calls_on_cpu_1() - before;
+}
+
+struct IsolatedSpinner {
+  IsolatedSpinner() {
+    spinner.pin_to(1);
+    spinner.spin_forever();
+    eventually([&] { return spinner.cpu_seconds() > 0.2; });
+  }
+
+  RealCgroups cgroups;
+  std::string id = cgroups.make("spinner");
+  Workload spinner{cgroups, "spinner"};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(IsolatedSpinner, "a spinner that had an isolated CPU before the start is counted",
+                 "[.isolated]") {
+  FOR_EACH_BACKEND();
+  Daemon daemon({backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--perf.window=0",
+                 "--perf.events=cpu-clock,cycles"});
+  const double earliest = spinner.cpu_seconds();
+  const Metrics before = daemon.scrape();
+  const double least = spinner.cpu_seconds() + 1;
+  REQUIRE(eventually([&] { return spinner.cpu_seconds() > least + 0.1; }));
+  const Metrics after = daemon.scrape();
+  const double most = spinner.cpu_seconds() - earliest;
+  for (const char* event : {"cpu-clock", "cycles"}) {
+    CAPTURE(event);
+    const double seconds = (after.count(id, event) - before.count(id, event)) / 1e9;
+    CHECK(seconds > 1);
+    CHECK(seconds < 1.1 * most);
+    CHECK(after.ratio(id, event) == 1);
+  }
+}
+
+TEST_CASE_METHOD(IsolatedSpinner,
+                 "cgroups and tasks that come and go don't interrupt an isolated CPU",
+                 "[.isolated]") {
+  const std::string backend = GENERATE("auto", "cgroup", "bpf");
+  SKIP_UNLESS(backend != "bpf" || backend_obstacle("bpf").empty(), backend_obstacle("bpf"));
+  CAPTURE(backend);
+  cgroups.make("home");
+  const Workload mover(cgroups, "home");
+  Daemon daemon({"--perf.backend=" + backend, "-enable_metrics=perf_event", cgroups.only()});
+  daemon.scrape();
+  const uint64_t interrupts = interrupts_from_churn(cgroups, mover);
+  fmt::print("measured: {} backend, 100 moves: {} interrupts\n", backend, interrupts);
+  CHECK(interrupts == 0);
+}
+
+TEST_CASE_METHOD(IsolatedSpinner, "not even a scrape interrupts a CPU that is left out",
+                 "[.isolated]") {
+  FOR_EACH_BACKEND();
+  Daemon daemon(
+      {backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--perf.cpus=housekeeping"});
+  const uint64_t before = function_calls_on_cpu_1();
+  for (int scrape = 0; scrape < 10; ++scrape) CHECK(daemon.scrape().count(id, "cpu-clock") == 0);
+  CHECK(function_calls_on_cpu_1() == before);
+}
+
+TEST_CASE_METHOD(IsolatedSpinner, "BPF follows a task that is moved while it has an isolated CPU",
+                 "[.isolated]") {
+  SKIP_UNLESS(backend_obstacle("bpf").empty(), backend_obstacle("bpf"));
+  const std::string next = cgroups.make("next");
+  Daemon daemon({"--perf.backend=bpf", "-enable_metrics=perf_event", cgroups.only()});
+  cgroups.move(spinner.pid(), "next");
+  const double moved = spinner.cpu_seconds();
+  REQUIRE(eventually([&] { return spinner.cpu_seconds() > moved + 2; }));
+  CHECK(daemon.scrape().count(next, "cpu-clock") > 1e9);
+}
+
+}  // namespace cgmeter::test
