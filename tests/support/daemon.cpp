@@ -90,8 +90,16 @@ size_t Daemon::descriptors(const std::string& kind) const {
 }
 
 std::string backend_obstacle(const std::string& backend) {
-  if (backend == "bpf" && !path_exists("/sys/kernel/btf/vmlinux")) return "the kernel has no BTF";
-  return "";
+  if (backend != "bpf") return "";
+  if (const std::optional<bool> loads = bpf_is_known_to_load())
+    return *loads ? "" : "this kernel is known to refuse the BPF program";
+  return path_exists("/sys/kernel/btf/vmlinux") ? "" : "the kernel has no BTF";
+}
+
+std::optional<bool> bpf_is_known_to_load() {
+  const char* loads = std::getenv("CGMETER_BPF_LOADS");
+  if (loads == nullptr) return std::nullopt;
+  return std::string_view(loads) != "0";
 }
 
 bool counts_nothing_foreign(const std::string& backend) {

@@ -1,0 +1,39 @@
+// The choice of backend, on kernels that load the BPF program and on kernels that refuse it.
+#include "tests/support/catch.h"
+#include "tests/support/daemon.h"
+#include "tests/support/workload.h"
+
+namespace cgmeter::test {
+
+TEST_CASE("auto counts right, and falls back with a reason only where BPF is refused", "[layout]") {
+  const bool loads = bpf_is_known_to_load().value();
+  const RealCgroups cgroups;
+  const std::string id = cgroups.make("work");
+  // Too few descriptors for 500 cgroups, so that it has to try BPF.
+  Daemon daemon({"--perf.backend=auto", "--perf.max-descriptors=499", cgroups.only()});
+  const Workload work(cgroups, "work");
+  work.touch(1);  // the first order faults in the workload's own code
+  const Metrics before = daemon.scrape();
+  const double faults = work.touch(1000).page_faults;
+  CHECK(faults >= 1000);
+  CHECK(daemon.scrape().count(id, "page-faults") - before.count(id, "page-faults") == faults);
+
+  INFO(daemon.log());
+  CHECK(before.select("cgmeter_perf_backend_info").at(0).labels.at("backend") ==
+        (loads ? "bpf" : "cgroup"));
+  CHECK(occurrences(daemon.log(), "BPF is not available: ") == (loads ? 0 : 1));
+}
+
+TEST_CASE("an explicit BPF backend starts, or else fails with a cause and a remedy") {
+  Process daemon(cgmeter_command({"--perf.backend=bpf", "--web.listen-address=127.0.0.1:0"}));
+  const auto ready = [&] { return occurrences(daemon.output(), "ready, with") > 0; };
+  REQUIRE(eventually([&] { return ready() || !daemon.running(); }));
+  INFO(daemon.output());
+  REQUIRE(ready() == bpf_is_known_to_load().value());
+  if (ready()) return;
+  CHECK(daemon.wait() == 1);
+  CHECK_THAT(daemon.output(), has_text("--perf.backend=bpf: ") && has_text("BPF") &&
+                                  has_text("--perf.backend=cgroup"));
+}
+
+}  // namespace cgmeter::test
