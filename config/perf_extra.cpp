@@ -39,8 +39,11 @@ std::map<std::string, std::string> parse_label_match(Json json) {
 ContainerMatch parse_container_match(const Json& json) {
   expect_only_keys(json, {"id", "name", "pod", "namespace", "label"});
   if (json.empty()) throw BadInput("is empty", "give an id, name, pod, namespace or label");
-  ContainerMatch match{pattern_member(json, "id"), pattern_member(json, "name"),
-                       pattern_member(json, "pod"), pattern_member(json, "namespace")};
+  ContainerMatch match;
+  match.id = pattern_member(json, "id");
+  match.name = pattern_member(json, "name");
+  match.pod = pattern_member(json, "pod");
+  match.pod_namespace = pattern_member(json, "namespace");
   if (json.contains("label")) {
     match.labels = located("label", [&] { return parse_label_match(json.at("label")); });
   }
@@ -53,8 +56,10 @@ ExtraSettings parse_extra_entry(const Json& json) {
   const auto list = [&](const char* key) {
     return json.contains(key) ? located(key, [&] { return comma_separated(json.at(key)); }) : "";
   };
-  ExtraSettings extra{located("match", [&] { return parse_container_match(json.at("match")); }),
-                      list("events"), split_list(list("groups"))};
+  ExtraSettings extra;
+  extra.match = located("match", [&] { return parse_container_match(json.at("match")); });
+  extra.events = list("events");
+  extra.groups = split_list(list("groups"));
   if (located("events", [&] { return parse_event_list(extra.events); }).empty() &&
       extra.groups.empty()) {
     throw BadInput("has neither events nor groups");

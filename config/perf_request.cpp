@@ -59,10 +59,11 @@ PerfRequest load_perf_request(const PerfSettings& settings) {
   request.groups = load_named_groups(settings.groups_dir, settings.groups);
   for (const ExtraSettings& extra : settings.extras) {
     const std::string place = fmt::format("perf.extra: entry {}", request.extras.size() + 1);
-    request.extras.push_back(
-        {extra.match,
-         {Origin::events_flag, place, parse_event_list(extra.events)},
-         located(place, [&] { return load_named_groups(settings.groups_dir, extra.groups); })});
+    PerfRequest::Extra& loaded = request.extras.emplace_back();
+    loaded.match = extra.match;
+    loaded.list = {Origin::events_flag, place, parse_event_list(extra.events)};
+    loaded.groups =
+        located(place, [&] { return load_named_groups(settings.groups_dir, extra.groups); });
   }
   unify_spellings(request);
   return request;

@@ -82,13 +82,14 @@ void CgroupBackend::apply_layout() {
   }
   slots.erase(kNoSlot);
   all_sites_ = SiteList(sites);
+  hardware_slots_.assign(slots.begin(), slots.end());
+  placement_stale_ = false;
+  if (!hardware_slots_.empty()) place();
   for (auto& [cgroup, counted] : counted_) {
     counted.sites.keep_only(sites_for(counted), Reach::all);
     add_to_ancestors(counted);
     enqueue(counted, Reach::all);
   }
-  hardware_slots_.assign(slots.begin(), slots.end());
-  schedule_placement();
 }
 
 void CgroupBackend::wake(const CounterGroup& group) {

@@ -12,6 +12,7 @@ namespace {
 
 /// Several times longer than any group waits for its turn.
 constexpr uint64_t kBlockedAfter = 200'000'000;  // ns
+constexpr std::chrono::milliseconds kRemovalTime{90};
 
 /// The cgroup's directory for perf_event_open(). Absent if it has been removed or replaced.
 Read<Fd> open_perf_directory(const BackendContext& context, const Cgroup& cgroup) {
@@ -37,15 +38,6 @@ bool runs_only_on_isolated_cpus(const BackendContext& context, const Cgroup& cgr
   return cpus && std::ranges::none_of(sites.sites(), [&](const auto& site) {
            return !site->isolated && std::ranges::binary_search(*cpus, site->cpu);
          });
-}
-
-/// ENOENT means that the cgroup has no perf_event state: it is being removed, or never got any.
-void report_open_error(const BackendContext& context, const Cgroup* cgroup, const Error& error) {
-  if (cgroup == nullptr || error.code != ENOENT) {
-    context.host.faults.report(Fault::perf_open, error);
-  } else if (const auto why = why_children_lack_perf(context.host.files.mounts())) {
-    context.host.faults.report(Fault::perf_open, *why);
-  }
 }
 
 }  // namespace
@@ -109,11 +101,27 @@ OpenSites::Unopened OpenSites::open_missing(const SiteList& wanted, const Cgroup
       return {.failed = true};
     }
     if (const auto error = open(site, std::move(parts), directory ? directory->get() : -1)) {
-      report_open_error(*context_, cgroup, *error);
+      report_open_error(cgroup, *error);
       unopened.failed = true;
     }
   }
   return unopened;
+}
+
+// ENOENT means that the cgroup has no perf_event state. It never got any, or it is being removed,
+// which takes the state a moment before the directory.
+void OpenSites::report_open_error(const Cgroup* cgroup, const Error& error) {
+  Faults& faults = context_->host.faults;
+  if (cgroup == nullptr || error.code != ENOENT) {
+    faults.report(Fault::perf_open, error);
+    return;
+  }
+  if (!lacks_state_since_) lacks_state_since_ = Clock::now();
+  const bool lasts = cgroup->found_at_start || Clock::now() - *lacks_state_since_ > kRemovalTime;
+  if (lasts && open_perf_directory(*context_, *cgroup)) {
+    faults.report(Fault::perf_open,
+                  why_children_lack_perf(context_->host.files.mounts()).value_or(error));
+  }
 }
 
 bool OpenSites::is_resting(const Site& site) const {

@@ -53,6 +53,7 @@ class OpenSites {
   };
   using Entries = std::multimap<int, Entry>;  // by CPU
 
+  void report_open_error(const Cgroup* cgroup, const Error& error);
   bool is_resting(const Site& site) const;
   std::vector<Part> missing_parts(const Site& site) const;
   std::optional<Error> open(const std::shared_ptr<const Site>& site, std::vector<Part> parts,
@@ -65,6 +66,7 @@ class OpenSites {
   EventTotals* totals_;
   Entries open_;
   Sites rested_;  // by rest_blockers()
+  std::optional<Clock::time_point> lacks_state_since_;
 };
 
 }  // namespace cgmeter

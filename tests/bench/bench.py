@@ -158,24 +158,28 @@ class Benchmark:
 
 
 def switch_costs(rounds):
-    """With the default events. The backends take turns, and each is gone while the others run."""
-    times = {name: [] for name in ("no daemon", *BACKENDS)}
+    """Between the containers of two pods, five levels down, with the default events.
+
+    The backends take turns, and each is gone while the others run. Each is compared with the run
+    without a daemon just before it, as the machine's speed drifts.
+    """
+    bases, ratios = [], {name: [] for name in ("auto", *BACKENDS)}
     with CgroupTree() as tree:
-        pair = [tree.child(name).directory("perf_event") for name in ("a", "b")]
+        pair = [tree.child(f"kubepods/burstable/{pod}/app").directory("perf_event")
+                for pod in ("a", "b")]
         for _ in range(rounds):
-            time.sleep(1.2)  # perf leaves the scheduler's path a second after its last use
-            times["no daemon"].append(probe("switch", *pair))
-            for backend in BACKENDS:
+            for backend, each in ratios.items():
+                time.sleep(1.2)  # perf leaves the scheduler's path a second after its last use
+                bases.append(probe("switch", *pair))
                 with Daemon(f"{tree.include_flag}|/", f"--perf.backend={backend}"):
-                    times[backend].append(probe("switch", *pair))
+                    each.append(probe("switch", *pair) / bases[-1])
     table = Table()
-    base = statistics.median(times["no daemon"])
-    added = {name: statistics.median(each) - base for name, each in times.items()}
-    for name in times:
-        table.put(name, "A switch between cgroups, ns", 1e9 * (base + added[name]), 0)
-    for name in BACKENDS:
-        table.put(name, "Added, ns", 1e9 * added[name], 0)
-        table.put(name, "Added / the cgroup backend's", added[name] / added["cgroup"], 2)
+    base = statistics.median(bases)
+    table.put("no daemon", "A switch between containers, ns", 1e9 * base, 0)
+    for backend, each in ratios.items():
+        ratio = statistics.median(each)
+        table.put(backend, "A switch between containers, ns", 1e9 * base * ratio, 0)
+        table.put(backend, "Added, %", 100 * (ratio - 1), 0)
     return table
 
 
@@ -189,9 +193,11 @@ def main():
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--idle-seconds", type=float, default=10)
     parser.add_argument("--peer", metavar="PATH", help="a cAdvisor binary, to measure up to 1,000")
+    parser.add_argument("--switch-only", action="store_true", help="only the cost of a switch")
     options = parser.parse_args()
-    with contextlib.ExitStack() as stack:
-        print(Benchmark(options, stack).run(), end="\n\n", flush=True)
+    if not options.switch_only:
+        with contextlib.ExitStack() as stack:
+            print(Benchmark(options, stack).run(), end="\n\n", flush=True)
     print(switch_costs(options.rounds))
 
 

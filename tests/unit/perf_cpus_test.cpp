@@ -28,22 +28,23 @@ struct IsolatedCpu : FakeMachine {
 
 TEST_CASE_METHOD(IsolatedCpu, "events on isolated CPUs are opened and closed only at scrapes") {
   start({"--perf.events=cs,cycles",
-         R"(--perf.extra=[{"match": {"id": "/(old|new)"}, "events": "faults"}])"});
+         R"(--perf.extra=[{"match": {"id": "/old|/new"}, "events": "faults"}])"});
   CHECK(kernel.history().front()->cpu == 1);  // a trial
-CHECK(cpus_of("/old") == std::set{0, 1, 2, 3});
-run("/old", 3, 10);
-remove("/old");
-make("/new");
-settle();
-CHECK(cpus_of("/old") == std::set{0, 3});
-CHECK(cpus_of("/new") == std::set{1, 2});
+  CHECK(cpus_of("/old") == std::set{0, 1, 2, 3});
+  run("/old", 3, 10);
+  remove("/old");
+  make("/new");
+  settle();
+  CHECK(cpus_of("/old") == std::set{0, 3});
+  CHECK(cpus_of("/new") == std::set{1, 2});
 
-CHECK(scrape().count("/old", "cycles") == 10'000);
-settle();
-CHECK(cpus_of("/old").empty());
-run("/new", 3, 10);
-const Metrics metrics = scrape();
-for (const char* event : {"cs", "cycles", "faults"}) CHECK(metrics.count("/new", event) == 10'000);
+  CHECK(scrape().count("/old", "cycles") == 10'000);
+  settle();
+  CHECK(cpus_of("/old").empty());
+  run("/new", 3, 10);
+  const Metrics metrics = scrape();
+  for (const char* event : {"cs", "cycles", "faults"})
+    CHECK(metrics.count("/new", event) == 10'000);
 }
 
 TEST_CASE_METHOD(IsolatedCpu,

@@ -39,7 +39,7 @@ TEST_CASE("an event that stays is counted at every moment of a reload") {
   CHECK(metrics.count("/a", "faults") == 1000 * milliseconds);
 
   const auto is_for_a_cgroup = [](const auto& event) { return !event->cgroup.empty(); };
-  const auto events = 1 + std::ranges::count(after, ',');
+  const int events = 1 + static_cast<int>(std::ranges::count(after, ','));
   CHECK(std::ranges::count_if(machine.kernel.open_events(), is_for_a_cgroup) == 2 * 2 * events);
   CHECK(metrics.value("cgmeter_perf_descriptors") == 2 * 2 * events);
 }

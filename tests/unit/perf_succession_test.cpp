@@ -2,6 +2,7 @@
 #include "collectors/perf/successions.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_machine.h"
+#include "tests/support/process.h"
 
 namespace cgmeter::test {
 namespace {
@@ -61,7 +62,8 @@ TEST_CASE_METHOD(ReusedPath,
   for (size_t made = 0; made * 2 * padding.size() < Successions::kMaxBytes;) {
     make("/flood");
     for (int i = 0; i < 500; ++i) make("/flood/" + padding + std::to_string(made++));
-    settle();
+    REQUIRE(
+        eventually([&] { return scrape().select("container_perf_events_total").size() == 502; }));
     remove("/flood");
   }
   run_job("/last", 1);

@@ -104,8 +104,9 @@ TEST_CASE("any interval adds between its count and 100 times that") {
     const uint64_t before = total.value;
     total += scaled;
     holds &= total.value >= before && scaled.running <= scaled.enabled;
+    const bool exact = interval.enabled == 0;  // with no time running either
     holds &= interval.running == 0
-                 ? scaled.value == 0
+                 ? scaled.value == (exact ? interval.value : 0)
                  : scaled.value >= interval.value && scaled.value / 100 <= interval.value;
     holds &= measured_share(interval) >= 0 && measured_share(interval) <= 1;
   }

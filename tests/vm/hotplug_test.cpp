@@ -70,8 +70,9 @@ TEST_CASE("a CPU that went and returned is noticed without any announcement") {
   DescriptorPool descriptors(raise_descriptor_limit().pool);
   Faults faults;
   const Inventory inventory(settings, loop, descriptors, faults);
-  CpuWatch watch(inventory.context(), system_perf_kernel(), [] {});
-  CHECK(watch.take_changes() == std::set{0, 1});
+  const Topology topology;
+  CpuWatch watch(inventory.context(), system_perf_kernel(), topology, [] {});
+
   CHECK(watch.take_changes().empty());
   set_cpu_1(false);
   set_cpu_1(true);
