@@ -171,25 +171,35 @@ std::optional<Error> OpenSites::open(const std::shared_ptr<const Site>& site,
   return std::nullopt;
 }
 
-// The successor counts from a read just before its predecessor's last one, so nothing is lost.
+// The predecessors' last read lies between two reads of the successor, which counts from the first
+// of them. So nothing is lost, and at most that span counts twice. If this thread was held up in
+// it, the predecessors carry on for another try.
 void OpenSites::take_over(Entry& successor) {
+  constexpr uint64_t kLongestOverlap = 100'000;  // ns
+  constexpr int kTries = 4;
   const auto is_replaced = [&](const Part& part) {
     return part.slot != kNoSlot && std::ranges::count(successor.parts, part.slot, &Part::slot) > 0;
   };
-  bool started = false;
-  for (auto [next, end] = open_.equal_range(successor.site->cpu); next != end;) {
-    Entry& entry = next->second;
-    if (std::ranges::none_of(entry.parts, is_replaced)) {
-      ++next;
-      continue;
-    }
-    std::array<Count, kMaxEvents> overlap;
-    if (!std::exchange(started, true)) static_cast<void>(successor.group.read(overlap));
-    read(entry);
-    for (Part& part : entry.parts) {
+  std::vector<Entries::iterator> predecessors;
+  for (auto [next, end] = open_.equal_range(successor.site->cpu); next != end; ++next) {
+    if (std::ranges::any_of(next->second.parts, is_replaced)) predecessors.push_back(next);
+  }
+  if (predecessors.empty()) return;
+
+  std::vector<Count> overlap(successor.parts.size());
+  static_cast<void>(successor.group.read(overlap));
+  int error = 0;
+  for (int tries = 0; tries < kTries; ++tries) {
+    for (const auto& predecessor : predecessors) read(predecessor->second);
+    error = successor.group.read(overlap);
+    if (error != 0 || overlap[0].enabled <= kLongestOverlap) break;
+  }
+  if (error == 0) add(successor, overlap);
+  for (const auto& predecessor : predecessors) {
+    for (Part& part : predecessor->second.parts) {
       if (is_replaced(part)) part.slot = kNoSlot;
     }
-    next = close_unused(next, Reach::all);
+    close_unused(predecessor, Reach::all);
   }
 }
 
@@ -206,9 +216,13 @@ void OpenSites::read(Entry& entry) {
         system_error(error, fmt::format("can't read {} on CPU {}", site.group.title(), site.cpu)));
     return;
   }
+  add(entry, differences);
+}
+
+void OpenSites::add(Entry& entry, std::span<const Count> differences) {
   entry.starved = differences[0].running > 0 ? 0 : entry.starved + differences[0].enabled;
   for (size_t i = 0; i < entry.parts.size(); ++i) {
-    const Count& difference = differences.at(i);
+    const Count& difference = differences[i];
     totals_->add(entry.parts[i].slot, entry.stands_in ? unmeasured(difference) : difference);
   }
 }

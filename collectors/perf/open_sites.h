@@ -61,6 +61,7 @@ class OpenSites {
   void take_over(Entry& successor);
   Entries::iterator close_unused(Entries::iterator entry, Reach reach);
   void read(Entry& entry);
+  void add(Entry& entry, std::span<const Count> differences);
 
   const BackendContext* context_;
   EventTotals* totals_;

@@ -44,6 +44,21 @@ TEST_CASE("an event that stays is counted at every moment of a reload") {
   CHECK(metrics.value("cgmeter_perf_descriptors") == 2 * 2 * events);
 }
 
+TEST_CASE("a handover between hardware groups that is held up counts nothing twice") {
+  FakeMachine machine(1, 1, 1);
+  machine.add_pmu("cpu", 4);
+  machine.make("/a");
+  machine.start({"--perf.events={r1,r2}", "--cgroup.include=/a"});
+  machine.reload({"--perf.events={r3,r2}", "--cgroup.include=/a"});
+  int delays = 2;
+  machine.kernel.on_read = [&](const FakePerfKernel::Event& leader) {
+    if (leader.attr.config == 1 && delays-- > 0) machine.run("/a", 0, 4);
+  };
+  machine.settle();
+  REQUIRE(delays < 0);
+  CHECK(machine.scrape().count("/a", "r2") == 8000);
+}
+
 TEST_CASE("a reload that only changes the aggregation reopens nothing") {
   FakeMachine machine;
   machine.add_pmu("cpu", 4);

@@ -21,7 +21,7 @@ TEST_CASE(
 
   Daemon daemon({"--perf.backend=cgroup", cgroups.only()});
   CHECK_FALSE(daemon.scrape().counts(id, "page-faults"));
-  const auto says_why = has_text("until a controller is enabled") && has_text("echo +pids");
+  const auto says_why = has_text("until a controller is enabled there. Enable any controller");
   CHECK_THAT(daemon.log(), says_why);
   Process check(
       cgmeter_command({"check", "--perf.backend=cgroup", "--web.listen-address=127.0.0.1:0"}));
