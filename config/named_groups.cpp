@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 
 #include "base/embedded.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "config/json.h"
 #include "config/values.h"
@@ -22,18 +24,20 @@ namespace {
 constexpr std::string_view kGroupSuffix = ".json";
 
 GroupMetric parse_metric(const std::string& group, const Json& json,
-                         const std::vector<std::string>& events) {
+                         const std::vector<std::string>& events,
+                         const std::map<std::string, Formula>& earlier_metrics) {
   expect_only_keys(json, {"name", "formula", "unit", "description"});
   const std::string name = string_member(json, "name");
   if (!RE2::FullMatch(name, "[a-z_][a-z0-9_]*")) {
     throw BadInput("the name '" + name + "' must be snake_case");
   }
   const std::string text = string_member(json, "formula");
-  Formula formula = located("formula", [&] { return Formula(text); });
+  Formula formula = located("formula", [&] { return Formula(text, earlier_metrics); });
   for (const std::string& event : formula.events()) {
     if (std::find(events.begin(), events.end(), event) != events.end()) continue;
-    throw BadInput(fmt::format("formula: '{}' is not among the variant's events", event),
-                   did_you_mean(event, events));
+    throw BadInput(
+        fmt::format("formula: '{}' is not among the variant's events or earlier metrics", event),
+        did_you_mean(event, events));
   }
   return {group, name, std::move(formula), string_member_or_empty(json, "unit"),
           string_member_or_empty(json, "description")};
@@ -53,60 +57,60 @@ NamedGroup::Variant parse_variant(const std::string& group, const Json& json) {
     for (const EventSpec& event : set.events) names.push_back(event.name);
   }
   if (!json.contains("metrics")) return variant;
+  std::map<std::string, Formula> formulas;  // an event hides a metric of the same name
   for (const Json& item : list_member(json, "metrics")) {
     located(fmt::format("metric {}", variant.metrics.size() + 1), [&] {
-      GroupMetric metric = parse_metric(group, item, names);
+      GroupMetric metric = parse_metric(group, item, names, formulas);
       for (const GroupMetric& earlier : variant.metrics) {
         if (earlier.name == metric.name) throw BadInput("'" + metric.name + "' is given twice");
       }
+      if (std::ranges::count(names, metric.name) == 0)
+        formulas.emplace(metric.name, metric.formula);
       variant.metrics.push_back(std::move(metric));
     });
   }
   return variant;
 }
 
-/// Metric names must be unique across groups, because each also names a recording rule.
-void reject_shared_metric_names(const std::vector<NamedGroup>& groups) {
-  std::map<std::string, std::string> group_by_metric;
-  for (const NamedGroup& group : groups) {
-    for (const NamedGroup::Variant& variant : group.variants) {
-      for (const GroupMetric& metric : variant.metrics) {
-        const std::string& first = group_by_metric.emplace(metric.name, group.name).first->second;
-        if (first == group.name) continue;
-        throw BadInput(fmt::format("the groups '{}' and '{}' both have a metric called '{}'", first,
-                                   group.name, metric.name));
-      }
-    }
+std::set<std::string> metric_names(const NamedGroup& group) {
+  std::set<std::string> names;
+  for (const NamedGroup::Variant& variant : group.variants) {
+    for (const GroupMetric& metric : variant.metrics) names.insert(metric.name);
   }
+  return names;
+}
+
+using GroupByMetric = std::map<std::string, std::string>;
+
+/// Metric names must be unique across groups, because each also names a recording rule.
+void claim_metric_names(const NamedGroup& group, GroupByMetric& claimed) {
+  for (const std::string& metric : metric_names(group)) {
+    const std::string& first = claimed.emplace(metric, group.name).first->second;
+    if (first == group.name) continue;
+    throw BadInput(fmt::format("the groups '{}' and '{}' both have a metric called '{}'", first,
+                               group.name, metric));
+  }
+}
+
+/// Built-in groups claim their names only when chosen, so that a new one breaks no stored file.
+GroupByMetric users_metrics(const std::vector<NamedGroup>& groups) {
+  GroupByMetric claimed;
+  for (const NamedGroup& group : groups) {
+    if (!group.built_in) claim_metric_names(group, claimed);
+  }
+  return claimed;
 }
 
 std::string group_name(std::string_view file) {
   return to_lower(file.substr(0, file.size() - kGroupSuffix.size()));
 }
 
-}  // namespace
-
-bool NamedGroup::Variant::matches_cpu(const std::string& cpu_id) const {
-  return cpu.empty() || RE2::FullMatch(cpu_id, cpu);
-}
-
-NamedGroup parse_named_group(const std::string& name, std::string_view json) {
-  const Json document = parse_user_json(json);
-  expect_format_version(document);
-  expect_only_keys(document, {"version", "description", "variants"});
-  NamedGroup group{name, string_member_or_empty(document, "description"), {}};
-  for (const Json& item : list_member(document, "variants")) {
-    group.variants.push_back(located(fmt::format("variant {}", group.variants.size() + 1),
-                                     [&] { return parse_variant(name, item); }));
-  }
-  if (group.variants.empty()) throw BadInput("variants: there are none");
-  return group;
-}
-
-std::vector<NamedGroup> load_named_groups(const std::string& directory) {
+std::vector<NamedGroup> read_all_groups(const std::string& directory) {
   std::map<std::string, NamedGroup> by_name;
   for (const EmbeddedFile& file : built_in_group_files()) {
-    by_name[group_name(file.name)] = parse_named_group(group_name(file.name), file.bytes);
+    const std::string name = group_name(file.name);
+    by_name[name] = parse_named_group(name, file.bytes);
+    by_name[name].built_in = true;
   }
   if (!directory.empty()) {
     const auto files = list_directory(directory);
@@ -126,14 +130,52 @@ std::vector<NamedGroup> load_named_groups(const std::string& directory) {
   std::vector<NamedGroup> groups;
   groups.reserve(by_name.size());
   for (auto& [name, group] : by_name) groups.push_back(std::move(group));
-  reject_shared_metric_names(groups);
+  return groups;
+}
+
+}  // namespace
+
+bool NamedGroup::Variant::matches_cpu(const std::string& cpu_id) const {
+  std::string without_revision = cpu_id;
+  RE2::Replace(&without_revision, R"(-r\d+p\d+$)", "");
+  return cpu.empty() || RE2::FullMatch(cpu_id, cpu) || RE2::FullMatch(without_revision, cpu);
+}
+
+NamedGroup parse_named_group(const std::string& name, std::string_view json) {
+  const Json document = parse_user_json(json);
+  expect_format_version(document);
+  expect_only_keys(document, {"version", "description", "variants"});
+  NamedGroup group{name, string_member_or_empty(document, "description"), {}};
+  for (const Json& item : list_member(document, "variants")) {
+    group.variants.push_back(located(fmt::format("variant {}", group.variants.size() + 1),
+                                     [&] { return parse_variant(name, item); }));
+  }
+  if (group.variants.empty()) throw BadInput("variants: there are none");
+  return group;
+}
+
+std::vector<NamedGroup> load_named_groups(const std::string& directory) {
+  std::vector<NamedGroup> groups = read_all_groups(directory);
+  const GroupByMetric users = users_metrics(groups);
+  std::erase_if(groups, [&](const NamedGroup& group) {
+    if (!group.built_in) return false;
+    for (const std::string& metric : metric_names(group)) {
+      const auto user = users.find(metric);
+      if (user == users.end()) continue;
+      log::warn("leaving out the built-in group '{}': '{}' has a metric called '{}' too",
+                group.name, user->second, metric);
+      return true;
+    }
+    return false;
+  });
   return groups;
 }
 
 std::vector<NamedGroup> load_named_groups(const std::string& directory,
                                           const std::vector<std::string>& names) {
   if (names.empty() && directory.empty()) return {};
-  const std::vector<NamedGroup> all = load_named_groups(directory);
+  const std::vector<NamedGroup> all = read_all_groups(directory);
+  GroupByMetric claimed = users_metrics(all);
   std::vector<std::string> known;
   known.reserve(all.size());
   for (const NamedGroup& group : all) known.push_back(group.name);
@@ -141,6 +183,7 @@ std::vector<NamedGroup> load_named_groups(const std::string& directory,
   for (const std::string& name : names) {
     const NamedGroup& group =
         all[located("--perf.groups", [&] { return parse_choice(name, known); })];
+    claim_metric_names(group, claimed);
     if (std::ranges::count(chosen, group.name, &NamedGroup::name) == 0) chosen.push_back(group);
   }
   return chosen;

@@ -12,7 +12,7 @@ namespace cgmeter {
 /// Events with formulas over them, in a variant for each kind of CPU. See docs/groups.md.
 struct NamedGroup {
   struct Variant {
-    std::string cpu;  ///< RE2 for the whole CPU id; empty for any
+    std::string cpu;  ///< RE2 for the whole CPU id, with or without its revision; empty for any
     std::vector<EventSet> events;
     std::vector<GroupMetric> metrics;
 
@@ -22,13 +22,15 @@ struct NamedGroup {
   std::string name;
   std::string description;
   std::vector<Variant> variants;
+  bool built_in = false;
 };
 
 // All of these throw BadInput.
 
 NamedGroup parse_named_group(const std::string& name, std::string_view json);
 
-/// The built-in groups, and those in `directory` if it is not empty, sorted by name.
+/// The built-in groups, and those in `directory` if it is not empty, sorted by name. A built-in
+/// group that shares a metric's name with one of those is left out, with a warning.
 std::vector<NamedGroup> load_named_groups(const std::string& directory);
 
 /// The groups called `names`, in that order.

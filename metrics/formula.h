@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,22 +9,27 @@
 
 namespace cgmeter {
 
-/// Arithmetic over events' rates: names, numbers, + - * / and parentheses.
+/// Arithmetic over events' rates: names, numbers, + - * /, parentheses, min(a, b) and max(a, b).
 class Formula {
  public:
   static constexpr size_t kMaxDepth = 32;
   static constexpr size_t kMaxBytes = 2048;
+  /// Of the PromQL, which writes out other formulas, and the arguments of min and max twice.
+  static constexpr size_t kMaxOperands = 1024;
 
   struct Step {
-    char operation = 0;  ///< one of + - * /, or 0 for an operand
+    static constexpr char kMin = '<';
+    static constexpr char kMax = '>';
+
+    char operation = 0;  ///< one of + - * /, kMin or kMax; 0 for an operand
     std::string event;   ///< empty for a number
     double number = 0;
 
     bool operator==(const Step&) const = default;
   };
 
-  /// Throws BadInput.
-  explicit Formula(std::string_view text);
+  /// A name in `others` stands for that formula, and any other name for an event. Throws BadInput.
+  explicit Formula(std::string_view text, const std::map<std::string, Formula>& others = {});
 
   /// Nothing if an event has no rate, or on a division by zero.
   std::optional<double> evaluate(
@@ -41,7 +47,10 @@ class Formula {
   bool operator==(const Formula&) const = default;
 
  private:
+  friend class FormulaParser;
+
   std::vector<Step> steps_;
+  size_t operands_ = 0;  // as kMaxOperands counts them
 };
 
 /// A formula of a named group.

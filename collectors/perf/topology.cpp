@@ -140,7 +140,9 @@ std::string cpu_id(std::string_view cpuinfo) {
     return parse_unsigned_any_base(first[key]).value_or(0);
   };
   if (first.contains("CPU implementer")) {
-    return fmt::format("arm-{:X}-{:X}", number("CPU implementer"), number("CPU part"));
+    std::string id = fmt::format("arm-{:X}-{:X}", number("CPU implementer"), number("CPU part"));
+    if (!first.contains("CPU revision")) return id;
+    return fmt::format("{}-r{}p{}", id, number("CPU variant"), number("CPU revision"));
   }
   if (!first.contains("vendor_id")) return "unknown";
   return fmt::format("{}-{}-{:X}", first["vendor_id"], number("cpu family"), number("model"));

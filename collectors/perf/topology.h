@@ -45,7 +45,7 @@ struct Topology {
 /// The labels that distinguish the CPU's socket, core or the like from the others.
 LabelSet aggregation_labels(const Cpu& cpu, Aggregation aggregation);
 
-/// What named groups match: "GenuineIntel-6-8F", "AuthenticAMD-25-1", "arm-41-D0C".
+/// What named groups match: "GenuineIntel-6-8F", "AuthenticAMD-25-1", "arm-41-D0C-r3p1".
 std::string cpu_id(std::string_view cpuinfo);
 
 }  // namespace cgmeter

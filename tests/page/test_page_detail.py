@@ -44,6 +44,7 @@ def test_each_counter_has_a_chart_with_its_coverage(page, daemon, shop):
 
 def test_formulas_are_the_daemons(page, shop, tmp_path):
     formulas = {"mixed": "(instructions * 7 - cycles) / (cycles + cycles)",
+                "bounded": "min(mixed, 2) + max(mixed, 4)",
                 "undefined": "cycles / alignment-faults"}
     (tmp_path / "own.json").write_text(json.dumps({"description": "", "variants": [{
         "events": CLOCKS_AS_HARDWARE.partition("=")[2] + ",alignment-faults",
@@ -55,6 +56,7 @@ def test_formulas_are_the_daemons(page, shop, tmp_path):
         page.until_row("api", lambda row: 0.9 < number(row["metric:instructions_per_cycle"]) < 1.1)
         page.click_text("api")
         charts = page.until_chart("mixed", lambda chart: 2.9 < number(chart["values"][0]) < 3.1)
+    assert number(charts["bounded"]["values"][0]) == 6
     assert charts["undefined"]["values"] == [UNMEASURED]  # a division by zero
 
 

@@ -6,6 +6,8 @@ const OPERATIONS = {
   "-": (left, right) => left - right,
   "*": (left, right) => left * right,
   "/": (left, right) => left / right,
+  "<": Math.min,
+  ">": Math.max,
 };
 
 /**
