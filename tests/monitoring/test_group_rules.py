@@ -13,13 +13,23 @@ from rule_tests import counter, expect, hardware_event, run_cases
 GROUPS = {path.stem: json.loads(path.read_text())
           for path in sorted(TOP.glob("config/groups/*.json"))}
 SOFTWARE = {"cpu-clock", "context-switches", "cpu-migrations", "page-faults", "major-faults"}
-NAME = re.compile(r"(?<![\w.])[A-Za-z_][\w.:-]*")
+NAME = re.compile(r"(?<![\w.])(?!min\(|max\()[A-Za-z_][\w.:-]*")
 
 
 def events_of(variant):
     """The `event` labels that a host exports, from a list in perf's syntax."""
     named = re.sub(r"\w+/[^/]*\bname=([\w-]+)[^/]*/", r"\1", variant["events"])
     return set(NAME.findall(named))
+
+
+def formulas_of(variant):
+    """By metric, with the earlier metrics that each names written out."""
+    formulas = {}
+    for metric in variant["metrics"]:
+        formulas[metric["name"]] = NAME.sub(
+            lambda found: f"({formulas[found[0]]})" if found[0] in formulas else found[0],
+            metric["formula"])
+    return formulas
 
 
 def rate_of(event):
@@ -29,7 +39,8 @@ def rate_of(event):
 
 def evaluate(formula):
     """By Python's arithmetic, not by the parser under test."""
-    return eval(NAME.sub(lambda found: str(rate_of(found[0])), formula), {"__builtins__": {}})
+    return eval(NAME.sub(lambda found: str(rate_of(found[0])), formula),
+                {"__builtins__": {"min": min, "max": max}})
 
 
 def series_of(event, rate, enabled=1, running=0.5, **labels):
@@ -60,16 +71,17 @@ def test_each_variants_host_gets_its_own_formula_and_a_starved_one_nothing(tmp_p
                 series += series_of(event, 0, 0, 0, instance=f"{host}-idle", id="/idle")
                 series += series_of(event, rate_of(event) * (event in SOFTWARE), 1, 0,
                                     instance=f"{host}-starved", id="/starved")
-        for metric in variant["metrics"]:
-            answers.setdefault(metric["name"], {})[host] = evaluate(metric["formula"])
+        for metric, formula in formulas_of(variant).items():
+            answers.setdefault(metric, {})[host] = evaluate(formula)
     # A variant without a metric of its own still gets another's, if it has the events for it.
     for number, variant in enumerate(GROUPS[group]["variants"]):
-        for metric in (m for other in GROUPS[group]["variants"] for m in other["metrics"]):
-            if set(NAME.findall(metric["formula"])) <= events_of(variant):
-                answers[metric["name"]].setdefault(f"variant{number}", evaluate(metric["formula"]))
+        for other in GROUPS[group]["variants"]:
+            for metric, formula in formulas_of(other).items():
+                if set(NAME.findall(formula)) <= events_of(variant):
+                    answers[metric].setdefault(f"variant{number}", evaluate(formula))
     expectations = []
     for metric, values in answers.items():
-        scale = 1000 / max(values.values())  # for six digits, whatever the unit
+        scale = 1000 / (max(values.values()) or 1)  # for six digits, whatever the unit
         expectations.append(expect(f"{scale} * {record(metric)}", "instance",
                                    {host: scale * value for host, value in values.items()}))
     run_cases(tmp_path, series, expectations, write_rules(tmp_path, f"--perf.groups={group}"))
@@ -134,6 +146,42 @@ def test_a_users_own_group_and_window(tmp_path):
                                  expect(record("ordered", "2m"), "id", {"/a": 5})],
               write_rules(tmp_path, f"--perf.groups-dir={tmp_path}", "--perf.groups=mine",
                           "--window=2m"))
+
+
+def test_min_and_max_have_a_value_only_if_both_arguments_do(tmp_path):
+    formulas = {"least": "min(r1, r2)", "most": "max(r1, r2)", "floor": "max(r1 - r2, 0)",
+                "ceiling": "min(5, r1)", "nested": "r1 / max(least - 2, 0)"}
+    (tmp_path / "mine.json").write_text(json.dumps({"variants": [{"events": "r1,r2", "metrics": [
+        {"name": name, "formula": formula} for name, formula in formulas.items()]}]}))
+    rates = {"/less": (2, 7), "/more": (9, 4), "/equal": (3, 3), "/no-r1": (0, 1), "/no-r2": (1, 0)}
+    series = [s for cgroup, pair in rates.items() for event, rate in zip(("r1", "r2"), pair)
+              for s in series_of(event, rate, running=0.5 if rate else 0, id=cgroup)]
+    answers = {"least": {"/less": 2, "/more": 4, "/equal": 3},
+               "most": {"/less": 7, "/more": 9, "/equal": 3},
+               "floor": {"/less": 0, "/more": 5, "/equal": 0},
+               "ceiling": {"/less": 2, "/more": 5, "/equal": 3, "/no-r2": 1},
+               "nested": {"/more": 4.5, "/equal": 3}}
+    run_cases(tmp_path, series,
+              [expect(record(metric), "id", values) for metric, values in answers.items()],
+              write_rules(tmp_path, f"--perf.groups-dir={tmp_path}", "--perf.groups=mine"))
+
+
+def test_topdown_tells_apart_cpus_that_differ_only_in_constants(tmp_path):
+    """The figures are those of Arm's formulas; tests/unit/topdown_test.cpp has the same."""
+    series = []
+    for core, width in (("early_n2", 5), ("n2", 5), ("v1", 8), ("v2", 8)):
+        rates = {f"{core}_cycles": 3000, "backend_slots": 1320 * width, "mispredicts": 18,
+                 "frontend_slots": 780 * width + 3000 * (core == "early_n2"),
+                 "retired_ops": 4050, "speculated_ops": 4500}
+        series += [s for event, rate in rates.items()
+                   for s in series_of(f"td_{event}", rate, instance=core, id="/a")]
+    answers = {"frontend_bound": (0.254, 0.236), "backend_bound": (0.422, 0.44),
+               "retiring": (0.27, 0.27), "bad_speculation": (0.054, 0.054)}
+    run_cases(tmp_path, series,
+              [expect(record(f"topdown_{metric}"), "instance",
+                      {"early_n2": others, "n2": others, "v1": v1, "v2": others})
+               for metric, (others, v1) in answers.items()],
+              write_rules(tmp_path, "--perf.groups=topdown"))
 
 
 def test_a_users_group_of_uncore_events(tmp_path):

@@ -121,6 +121,7 @@ TEST_CASE("all built-in groups fit with one counter taken, on each vendor's CPUs
   const test::Metrics metrics = machine.scrape();
   CHECK_FALSE(metrics.has("container_perf_group_metric", {{"id", "/"}, {"metric", "clock_mhz"}}));
   for (const NamedGroup& group : load_named_groups("")) {
+    if (group.name == "topdown") continue;  // not for all of these CPUs; see topdown_test.cpp
     CAPTURE(group.name);
     CHECK(metrics.has("container_perf_group_metric", {{"group", group.name}}));
   }
