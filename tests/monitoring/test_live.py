@@ -60,7 +60,7 @@ def sound_moment(prometheus, jobs):
 
 @pytest.fixture(scope="module")
 def sites(host):
-    flags = [*host.flags, "--perf.groups=ipc,cache,branch,scheduler"]
+    flags = [*host.flags, "--perf.groups=ipc,cache,branch,scheduler,topdown"]
     assert "cpu" in KUBELETS_COLLECTORS
     with contextlib.ExitStack() as stack:
         daemons = {"whole": stack.enter_context(Daemon(*flags)),
@@ -89,6 +89,9 @@ def lack_of(query, scrape):
                    ["cache-misses", "llc_misses", "l1d_llc_misses"]):
         if f'event="{events[0]}"' in query and not counted(*events):
             return f"this host doesn't count {events[0]}"
+    for metric in re.findall(r'metric="(topdown_\w+)"', query):
+        if not scrape.select("container_perf_group_metric", name="web", metric=metric):
+            return f"this host doesn't count {metric}"
     for family in re.findall(r"container_(?:pressure|fs|perf_events_enabled)_\w+", query):
         if not scrape.select(family, name="web"):
             return f"this host's cgroups have no {family}"

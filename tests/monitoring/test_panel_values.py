@@ -44,6 +44,9 @@ VARIANTS = {
     "zen4": {"l1d_llc_misses": 4e6, "l2_prefetch_llc_misses": 2e6, "branch-misses": 1.2e7,
              "branches": 6e8},
 }
+TOPDOWN = {"Retiring": ("retiring", 0.24), "Frontend bound": ("frontend_bound", 0.23),
+           "Bad speculation": ("bad_speculation", 0.05), "Backend bound": ("backend_bound", 0.31),
+           "Memory bound": ("memory_bound", 0.2), "Sibling thread": ("smt_contention", 0.17)}
 
 
 def scaled(value, **more):
@@ -87,6 +90,10 @@ def perf(hardware):
                 for event, rate in hardware.items():
                     yield from hardware_event(times * rate / 2, times / 4, times / 8, event=event,
                                               **labels)
+        for cgroup in (cgroup for cgroup, times in CGROUPS if times):
+            for metric, share in TOPDOWN.values():
+                yield gauge("container_perf_group_metric", share, group="topdown",
+                            metric=f"topdown_{metric}", **target, **cgroup)
         for event in hardware:
             yield from hardware_event(0, 2, 0, event=event, **target, **STARVED)
         yield gauge("cgmeter_cgroups_skipped", 2, reason="limit", **target)
@@ -129,6 +136,7 @@ def counters_answers(events):
         "Time measured, by event": {"": 0.25 * events},
         "Time measured, lowest containers": same(0.5 * events, starved=0),
         "Skipped cgroups": {"": 5}, "Perf descriptors": {"": 64}, "cgmeter's own CPU": {"": 0.05},
+        **{title: same(share) for title, (_, share) in TOPDOWN.items()},
     }
 
 

@@ -44,9 +44,10 @@ function resourceCharts(track) {
  * @returns {ChartSpec}
  */
 function eventChart({ name, kind, counted }, onHost) {
+  const help = kind === "software" ? "Per second" : "Per second, scaled up to full coverage";
   return {
     title: printable(name) + (onHost && isClock(name) ? " (with idle time)" : ""),
-    help: kind === "software" ? "Per second" : "Per second, scaled up to full coverage",
+    help: isClock(name) ? "CPU seconds per second; low for work that wakes often" : help,
     format: isClock(name) ? (value) => format.cpus(value / 1e9) : format.counted("/s"),
     smallestTop: isClock(name) ? 1e7 : 1,
     lines: [{ key: rateKey(name), label: "" }],

@@ -11,6 +11,8 @@ _NODE_LEGEND = "{{node}} {{instance}}"
 _NEEDS_PMU = "Needs hardware counters"
 _NEEDS_CACHE = "Needs hardware counters and --perf.groups=cache"
 _NEEDS_BRANCH = "Needs hardware counters and --perf.groups=branch"
+_NEEDS_TOPDOWN = "Needs --perf.groups=topdown, on a CPU that has this share"
+_CLOCK_IS_LOW = "cpu-clock is low for work that wakes often."
 
 
 def _events(name: str) -> str:
@@ -48,7 +50,8 @@ def _overview() -> list[Json]:
     with_instructions = per_container(
         lambda scope: f"{scope.counted('cycles')}\nand {scope.counted('instructions')}")
     return [
-        figure("CPUs in use", "none", "The cpu-clock of the chosen containers together.",
+        figure("CPUs in use", "none",
+               f"The cpu-clock of the chosen containers together. {_CLOCK_IS_LOW}",
                over("sum(", per_container(_cpus))),
         figure("Overall IPC", "none",
                "All instructions of the chosen containers over all their cycles.",
@@ -73,11 +76,13 @@ def _execution() -> list[Json]:
               empty=_NEEDS_PMU),
         graph("Clock", "hertz",
               "Cycles for each second on a CPU, for the containers that use the most. It falls "
-              "with frequency scaling, and when cycles go unmeasured.",
+              "with frequency scaling, and when cycles go unmeasured. The time is cpu-clock, which "
+              "leaves out wakeups.",
               "(\n" + per_container(lambda scope: ratio(
                   f"1e9 * {scope.counted('cycles')}", scope.event("cpu-clock")))
               + f"\n)\nand\n{top(_events('cycles'))}", width=8, empty=_NEEDS_PMU),
-        graph("CPU time", "none", "cpu-clock in seconds a second: 1 is one whole CPU.",
+        graph("CPU time", "none",
+              f"cpu-clock in seconds a second: 1 is one whole CPU. {_CLOCK_IS_LOW}",
               top(per_container(_cpus)), width=8),
     ]
 
@@ -102,6 +107,30 @@ def _misses() -> list[Json]:
               top(per_container(lambda scope: ratio(_branch_misses(scope), first_of(
                   scope.event("retired_branches"), scope.event("branches"))))),
               empty=_NEEDS_BRANCH),
+    ]
+
+
+def _topdown() -> list[Json]:
+    def share(title: str, metric: str, description: str) -> Json:
+        """The daemon's gauge, as the formulas differ from CPU to CPU."""
+        shares = per_container(lambda scope: scope.gauge(
+            "container_perf_group_metric", f'group="topdown", metric="topdown_{metric}"'))
+        return graph(title, "percentunit",
+                     f"{description} For the containers with the most CPU time.",
+                     f"(\n{shares}\n)\nand\n{top(_events('cpu-clock'))}", width=8,
+                     empty=_NEEDS_TOPDOWN)
+
+    return [
+        row("Top-down: shares of the pipeline's slots"),
+        share("Retiring", "retiring", "Slots that did useful work."),
+        share("Frontend bound", "frontend_bound", "Slots lost waiting for instructions."),
+        share("Bad speculation", "bad_speculation", "Slots lost to work that was discarded."),
+        share("Backend bound", "backend_bound",
+              "Slots lost waiting for data or execution resources."),
+        share("Memory bound", "memory_bound",
+              "The part of backend bound that waited for caches, TLBs and memory."),
+        share("Sibling thread", "smt_contention",
+              "Slots given to the core's other hardware thread. Only AMD counts them."),
     ]
 
 
@@ -132,7 +161,8 @@ def _neighbours() -> list[Json]:
                 "part here is well above its part of the CPU time is the likeliest to evict the "
                 "others' data.", top(share_of_node(_cache_misses)), width=8, empty=_NEEDS_CACHE),
         ranking("Share of the node's CPU time", "percentunit",
-                "A container's part of the CPU time of all containers on its node.",
+                "A container's part of the cpu-clock of all containers on its node. "
+                + _CLOCK_IS_LOW,
                 top(share_of_node(lambda scope: scope.event("cpu-clock"))), width=8),
         ranking("Share of the node's context switches", "percentunit",
                 "A container's part of the switches of all containers on its node. Frequent "
@@ -181,4 +211,5 @@ def build() -> Json:
         "cgmeter-counters", "cgmeter / Counters",
         "Perf counters of each container, and how much of each was really measured.",
         [job], "container_perf_events_total",
-        _overview() + _execution() + _misses() + _scheduler() + _neighbours() + _coverage())
+        _overview() + _execution() + _misses() + _topdown() + _scheduler() + _neighbours()
+        + _coverage())

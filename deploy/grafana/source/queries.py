@@ -31,9 +31,9 @@ class Scope:
     def rate(self, family: str, matcher: str = "", window: str = "$__rate_interval") -> str:
         return self.aggregate("sum", f"rate({self.select(family, matcher)}[{window}])")
 
-    def gauge(self, family: str) -> str:
+    def gauge(self, family: str, matcher: str = "") -> str:
         """Not a sum: the kubelet shows a restarted container beside its predecessor for a while."""
-        return self.aggregate("max", self.select(family))
+        return self.aggregate("max", self.select(family, matcher))
 
     def event(self, name: str, window: str = "$__rate_interval") -> str:
         return self.rate("container_perf_events_total", f'event="{name}"', window)
