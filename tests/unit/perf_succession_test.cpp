@@ -60,11 +60,12 @@ TEST_CASE_METHOD(ReusedPath,
   run_job("/first", 1);
   const std::string padding(200, 'x');  // twice in each estate
   for (size_t made = 0; made * 2 * padding.size() < Successions::kMaxBytes;) {
-    make("/flood");
-    for (int i = 0; i < 500; ++i) make("/flood/" + padding + std::to_string(made++));
+    const std::string flood = "/flood" + std::to_string(made);
+    for (int i = 0; i < 500; ++i) make(flood + "/" + padding + std::to_string(made++));
     REQUIRE(
         eventually([&] { return scrape().select("container_perf_events_total").size() == 502; }));
-    remove("/flood");
+    remove(flood);
+settle();
   }
   run_job("/last", 1);
   make("/first");
