@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "collectors/perf/perf_collector.h"
+#include "daemon/check/measure.h"
 #include "daemon/check/multiplex_trial.h"
 #include "daemon/http/listener.h"
 #include "daemon/http/security.h"
@@ -14,7 +15,7 @@ namespace {
 
 class DryRun {
  public:
-  explicit DryRun(Settings settings) : settings_(std::move(settings)) {}
+  DryRun(Settings settings, bool measure) : settings_(std::move(settings)), measure_(measure) {}
 
   DryRunReport run() {
     attempt("web", [&] { try_web_config(); });
@@ -23,6 +24,7 @@ class DryRun {
     with_bpf.perf.backend = BackendChoice::automatic;
     drop_unneeded_capabilities(with_bpf);
     attempt("cgroups", [&] { try_monitor(); });
+    if (measure_) attempt(kMeasureTopic, [&] { try_measuring(); });
     return {findings_, had_bad_input_};
   }
 
@@ -98,6 +100,22 @@ class DryRun {
                                          root_has_own_events ? 2 : 1));
   }
 
+  /// Makes a plan of its own, as the monitor has none where cgroups can't be counted.
+  void try_measuring() {
+    std::vector<Finding> measured;
+    if (settings_.collects("perf") && !events_refused_) {
+      const Topology topology = Topology::read(settings_.paths.sysfs).or_throw();
+      const PerfPlan plan = make_plan(load_perf_request(settings_.perf), topology, settings_.paths,
+                                      &system_perf_kernel());
+      measured = measure_plausibility(plan.groups, plan.metrics, topology, settings_.paths.sysfs);
+    }
+    if (measured.empty()) {
+      findings_.push_back({Finding::failure, kMeasureTopic, "there is no event to measure",
+                           "Choose events that this host can count: see the findings above"});
+    }
+    findings_.insert(findings_.end(), measured.begin(), measured.end());
+  }
+
   bool is_about_given_settings(const Finding& finding) const {
     if (finding.topic == kMultiplexingTopic) return false;  // try_multiplexing() is more exact
     if (finding.topic == kEventsTopic) return !events_refused_;
@@ -114,6 +132,7 @@ class DryRun {
   }
 
   Settings settings_;
+  bool measure_;
   EventLoop loop_;
   std::vector<Finding> findings_;
   bool had_bad_input_ = false;
@@ -123,8 +142,8 @@ class DryRun {
 
 }  // namespace
 
-DryRunReport dry_run(Settings settings) {
-  return DryRun(std::move(settings)).run();
+DryRunReport dry_run(Settings settings, bool measure) {
+  return DryRun(std::move(settings), measure).run();
 }
 
 }  // namespace cgmeter

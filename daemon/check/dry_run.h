@@ -12,7 +12,8 @@ struct DryRunReport {
   bool had_bad_input = false;
 };
 
-/// Runs the daemon's startup steps, and records each fatal error instead of exiting.
-DryRunReport dry_run(Settings settings);
+/// Runs the daemon's startup steps, and records each fatal error instead of exiting. With
+/// `measure`, also judges the events' counts: see measure_plausibility().
+DryRunReport dry_run(Settings settings, bool measure = false);
 
 }  // namespace cgmeter

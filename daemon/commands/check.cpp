@@ -34,6 +34,11 @@ int run_check(const Arguments& arguments) {
                            "Tries the daemon's settings on this host, and says what works and how "
                            "to fix what doesn't.");
   command_line.accept_cadvisor_flags();
+  bool measure = false;
+  command_line.add_switch("--measure",
+                          "Run workloads whose counts are known, and say whether each event and "
+                          "formula is plausible on this CPU",
+                          [&] { measure = true; });
   command_line.set_footer(
       "cAdvisor's flags work too. The exit status is 1 if something that was asked for won't "
       "work, and 2 for a mistake in the settings.");
@@ -42,7 +47,7 @@ int run_check(const Arguments& arguments) {
   Settings settings = load_settings(*flags);
   log::configure(settings.log_level, settings.log_format);
 
-  const DryRunReport report = dry_run(std::move(settings));
+  const DryRunReport report = dry_run(std::move(settings), measure);
   if (print_findings(report.findings) == 0) return EXIT_SUCCESS;
   return report.had_bad_input ? kExitBadInput : EXIT_FAILURE;
 }

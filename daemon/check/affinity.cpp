@@ -1,0 +1,45 @@
+#include "daemon/check/affinity.h"
+
+#include <sched.h>
+
+#include <array>
+
+#include "base/files.h"
+#include "collectors/kernel/sysfs.h"
+
+namespace cgmeter {
+namespace {
+
+/// The kernel's largest NR_CPUS. It refuses a mask that is smaller than its own.
+constexpr size_t kMostCpus = 8192;
+using CpuMask = std::array<cpu_set_t, kMostCpus / CPU_SETSIZE>;
+
+}  // namespace
+
+std::vector<int> thread_affinity() {
+  CpuMask mask{};
+  std::vector<int> cpus;
+  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return cpus;
+  for (size_t cpu = 0; cpu < kMostCpus; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<int>(cpu));
+  }
+  return cpus;
+}
+
+bool set_thread_affinity(const std::vector<int>& cpus) {
+  CpuMask mask{};
+  for (const int cpu : cpus) CPU_SET_S(static_cast<size_t>(cpu), sizeof mask, mask.data());
+  return ::sched_setaffinity(0, sizeof mask, mask.data()) == 0;
+}
+
+std::vector<int> cpus_set_apart(const std::string& sysfs) {
+  std::vector<int> cpus;
+  for (const char* file : {"devices/system/cpu/isolated", "devices/system/cpu/nohz_full"}) {
+    if (const auto listed = read_cpu_list(join_path(sysfs, file))) {
+      cpus.insert(cpus.end(), listed->begin(), listed->end());
+    }
+  }
+  return cpus;
+}
+
+}  // namespace cgmeter

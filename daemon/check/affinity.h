@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cgmeter {
+
+/// The CPUs that the calling thread may run on, sorted.
+std::vector<int> thread_affinity();
+
+/// Moves the calling thread to one of `cpus`. On failure errno says why.
+[[nodiscard]] bool set_thread_affinity(const std::vector<int>& cpus);
+
+/// The CPUs that `isolcpus` or `nohz_full` sets apart.
+std::vector<int> cpus_set_apart(const std::string& sysfs);
+
+/// Gives the calling thread its affinity back at the end of the scope.
+class SavedAffinity {
+ public:
+  SavedAffinity() = default;
+  SavedAffinity(const SavedAffinity&) = delete;
+  SavedAffinity& operator=(const SavedAffinity&) = delete;
+  ~SavedAffinity() { static_cast<void>(set_thread_affinity(cpus_)); }
+
+  const std::vector<int>& cpus() const { return cpus_; }
+
+ private:
+  std::vector<int> cpus_ = thread_affinity();
+};
+
+}  // namespace cgmeter

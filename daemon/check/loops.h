@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+// Loops in assembly for x86-64 and arm64, so that neither the optimiser nor a sanitizer changes
+// what they execute. Each needs at least one round. A round ends with one taken branch.
+namespace cgmeter::loops {
+
+inline constexpr int kInstructionsPerRound = 16;
+/// Of the loops that repeat one operation: all but the decrement and the branch.
+inline constexpr int kOperationsPerRound = kInstructionsPerRound - 2;
+/// Too large for a multiplier to finish early, and a good factor for random numbers.
+inline constexpr uint64_t kLargeOdd = 6364136223846793005U;
+
+/// Integer additions, seven of which can run at once.
+void add(uint64_t rounds);
+/// Integer multiplications that each wait for the one before.
+void multiply(uint64_t rounds);
+/// Each round has a second branch, which is taken at random and then skips one instruction.
+void branch_at_random(uint64_t rounds);
+
+/// One load a round, which reads the uint32_t offset from `base` of the next load.
+void chase(const std::byte* base, uint64_t first_offset, uint64_t rounds);
+
+// A round for each offset from `base`, from the last to the first.
+void load(std::byte* base, std::span<const uint32_t> offsets);
+void store(std::byte* base, std::span<const uint32_t> offsets);
+/// Each offset must hold return_instruction().
+void call(std::byte* base, std::span<const uint32_t> offsets);
+std::span<const uint8_t> return_instruction();
+
+/// Removes the lines at these offsets from every cache.
+void evict(std::byte* base, std::span<const uint32_t> offsets);
+
+/// A precision and a vector's number of lanes. All but `fused` are additions.
+enum class Arithmetic {
+  single_x1,
+  single_x4,
+  single_x8,
+  single_x16,
+  double_x1,
+  double_x2,
+  double_x4,
+  double_x8,
+  fused,     ///< multiply-adds on two doubles
+  scalable,  ///< Arm's SVE, on doubles
+};
+
+struct FloatLoop {
+  void (*run)(uint64_t rounds);
+  int flops_per_instruction;
+};
+
+/// Nothing if this CPU lacks the instruction.
+std::optional<FloatLoop> float_loop(Arithmetic arithmetic);
+
+}  // namespace cgmeter::loops

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collectors/perf/counter_group.h"
+#include "daemon/findings.h"
+#include "metrics/formula.h"
+
+namespace cgmeter {
+
+inline constexpr const char* kMeasureTopic = "measure";
+
+/// Runs workloads whose counts are known, and says whether each event of `groups` and each of
+/// `metrics` gives a plausible figure. It counts the calling thread, one group at a time, on a CPU
+/// of `topology` for each core PMU, and takes up to a few seconds.
+std::vector<Finding> measure_plausibility(std::span<const CounterGroup> groups,
+                                          std::span<const GroupMetric> metrics,
+                                          const Topology& topology, const std::string& sysfs);
+
+}  // namespace cgmeter
