@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+
 #include "base/cpu_time.h"
 
 namespace cgmeter {
@@ -54,24 +56,26 @@ Result<std::vector<BenchCount>> count_bench(const CounterGroup& group, int cpu,
   std::vector<uint64_t> before(kFirstValueWord + events->size());
   std::vector<uint64_t> after = before;
   std::vector<BenchCount> counts(events->size());
-  uint64_t shortest = UINT64_MAX;
+  auto shortest = std::chrono::nanoseconds::max();
   for (int run = 0; run < runs; ++run) {
     benchmark.prepare();
     const bool started = read(before);
     const std::chrono::nanoseconds start = cpu_time();
     const uint64_t work = benchmark.run();
-    const std::chrono::duration<double> elapsed = cpu_time() - start;
+    const std::chrono::nanoseconds elapsed = cpu_time() - start;
     if (!read(after) || !started || after[kRunningWord] == before[kRunningWord]) {
       return Error{EBUSY, "it got no counters",
                    "Make the group smaller, or free a counter: the NMI watchdog "
                    "(kernel.nmi_watchdog) pins one"};
     }
-    const uint64_t running = after[kRunningWord] - before[kRunningWord];
-    if (running >= shortest) continue;
-    shortest = running;
+    // Only perf's clock includes interrupts, and only the scheduler's includes the time to wake.
+    const std::chrono::nanoseconds running(after[kRunningWord] - before[kRunningWord]);
+    const std::chrono::nanoseconds length = std::max(running, elapsed);
+    if (length >= shortest) continue;
+    shortest = length;
     for (size_t i = 0; i < counts.size(); ++i) {
       counts[i] = {static_cast<double>(after[kFirstValueWord + i] - before[kFirstValueWord + i]),
-                   static_cast<double>(work), elapsed.count()};
+                   static_cast<double>(work), std::chrono::duration<double>(elapsed).count()};
     }
   }
   return counts;

@@ -227,10 +227,10 @@ class PageFaults final : public Microbenchmark {
 class Sleeps final : public Microbenchmark {
  public:
   uint64_t run() override {
-    constexpr int kSleeps = 40;
+    constexpr int kSleeps = 20;
     const uint64_t before = switches();
     for (int i = 0; i < kSleeps; ++i) {
-      loops::multiply(5000);  // so that most of the CPU time is not that of the switch itself
+      loops::multiply(20'000);  // so that most of the CPU time is not that of the switch itself
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
     return switches() - before;

@@ -77,6 +77,27 @@ def test_isolated_cpus_are_left_alone(measure, tmp_path, file):
     assert "plausible" not in output
 
 
+def test_each_core_pmu_is_measured_on_a_cpu_of_its_own(measure, tmp_path):
+    """These PMUs have the software PMU's type, so that the real kernel counts their events."""
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    sysfs = sysfs_with(tmp_path, "isolated", [])
+    for name, file, cpu in (("cpu_core", "cpus", cpus[0]), ("cpu_atom", "cpus", cpus[1]),
+                            ("uncore_box", "cpumask", cpus[1])):
+        pmu = tmp_path / "bus/event_source/devices" / name
+        pmu.mkdir(parents=True)
+        (pmu / "type").write_text("1\n")
+        (pmu / file).write_text(f"{cpu}\n")
+    output = measure(sysfs, "--path.cgroupfs=/sys/fs/cgroup",
+                     "--perf.events=cpu_core/config=2,name=faults/,cpu_atom/config=3,name=faults/,"
+                     "uncore_box/config=0,name=cycles/", status=1)
+    assert f"on CPU {cpus[0]} for cpu_core" in output and f"on CPU {cpus[1]} for cpu_atom" in output
+    assert "ok measure faults (cpu_core): plausible" in output
+    assert "FAIL measure faults (cpu_atom): implausible" in output
+    assert len(re.findall("note measure cycles: nothing is known .* counted [1-9]", output)) == 1
+
+
 def test_the_workloads_keep_within_the_memory_limit(measure, cgroups, tmp_path):
     pod = cgroups.child("pod")
     limit = pod.file("memory.max") or pod.file("memory.limit_in_bytes")

@@ -23,6 +23,7 @@ const std::vector<ModelledCore> kModelledCores{
     {"AuthenticAMD-26-2", "cpu", 5.7e9, 8, 3, 500, 2.5, 0.5},          // Zen 5
     {"arm-41-D0C", "armv8_pmuv3_0", 2.5e9, 4, 4, 280, 1, 1},           // Neoverse N1
     {"arm-41-D40", "armv8_pmuv3_0", 2.6e9, 8, 2, 300, 1.2, 1, 0, 4},   // V1
+    {"arm-41-D4F", "armv8_pmuv3_0", 2.8e9, 8, 2, 330, 1.2, 1, 0, 2},   // V2
     {"arm-41-D84", "armv8_pmuv3_0", 3.3e9, 10, 2, 400, 1.2, 1, 0, 2},  // V3
     {"arm-41-D08", "armv8_cortex_a72", 1.5e9, 3, 5, 220, 1, 1},        // with generic events only
 };

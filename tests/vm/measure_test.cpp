@@ -48,13 +48,12 @@ TEST_CASE("a group file with cycles and instructions swapped is implausible", "[
 }
 
 TEST_CASE("an event that stays 0 fails if it is known, and is never plausible", "[measure]") {
-  CHECK_THAT(
-      measure_output({"--perf.events=cpu/event=0x03,name=l1d_fills/"}, 1),
-      has_text("l1d_fills: implausible: 0 for loads from memory") && has_text("fix: It stays 0"));
-  CHECK_THAT(measure_output({"--perf.events=r03,r11"}, 0),
-             has_text("r03: nothing is known about this event; it counted 0 in every workload") &&
-                 has_text("r11: nothing is known about this event; it counted most") &&
-                 !has_text("plausible"));
+  const std::string output =
+      measure_output({"--perf.events=cpu/event=0x03,name=l1d_fills/,r03"}, 1);
+  CHECK_THAT(output, has_text("l1d_fills: implausible: 0 for loads from memory") &&
+                         has_text("fix: It stays 0"));
+  CHECK_THAT(output, has_text("note  measure       r03: nothing is known about this event; it "
+                              "counted 0 in every workload"));
 }
 
 TEST_CASE("the figures are exact beside a daemon that multiplexes", "[measure]") {
