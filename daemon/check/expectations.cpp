@@ -293,17 +293,18 @@ struct KnownFigures {
     const Expectations stalled{
         {Bench::load_misses, kLowestHertz / 4, kHighestHertz, Expectation::seconds}};
     name_all(events,
-             "backend_stall_cycles stalled-cycles-backend stall_backend td_backend_cycles "
+             "backend_stall_cycles stalled-cycles-backend stall_backend td_backend_stall_cycles "
              "td_stall_cycles td_incomplete_cycles",
              stalled);
     name_all(events,
              "l2_miss_stall_cycles load_stall_cycles stall_backend_mem td_load_stall_cycles "
              "td_incomplete_load_cycles td_backend_memory_cycles",
              stalled + Expectations{{Bench::multiplications, 0, 4}});
-    name_all(events,
-             "frontend_stall_cycles stalled-cycles-frontend stall_frontend td_frontend_cycles "
-             "td_frontend_memory_cycles td_empty_cycles_x5 td_empty_cycles_x6 td_empty_cycles_x8",
-             {{Bench::page_calls, 2, kNoBound}, {Bench::multiplications, 0, 12}});
+    name_all(
+        events,
+        "frontend_stall_cycles stalled-cycles-frontend stall_frontend td_frontend_stall_cycles "
+        "td_frontend_memory_cycles td_empty_cycles_x5 td_empty_cycles_x6 td_empty_cycles_x8",
+        {{Bench::page_calls, 2, kNoBound}, {Bench::multiplications, 0, 12}});
     events["td_flush_cycles"] = {{Bench::random_branches, 0.4, 30}, {Bench::additions, 0, 0.2}};
     events["td_one_port_cycles"] = {{Bench::multiplications, 4, kMostCycles}};
     events["td_two_port_cycles"] = {{Bench::multiplications, 0, kMostCycles / 4}};
@@ -393,7 +394,7 @@ std::string bare_event_name(std::string_view label) {
   while (parts.size() > 1 && parts.back().find_first_not_of("ukhHGIDWe") == std::string::npos) {
     parts.pop_back();
   }
-  const std::string name = to_lower(join(parts, "."));
+  std::string name = to_lower(join(parts, "."));
   if (name.empty()) return name;
   const GenericEvent* generic = find_generic_event(name);  // resolves aliases
   return generic == nullptr ? name : to_lower(generic->name);

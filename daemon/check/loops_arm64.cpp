@@ -19,12 +19,12 @@
   }
 
 // `access` may use the offset in x9.
-#define CGMETER_FOR_EACH_OFFSET(before, access, after)                \
-  uint64_t rounds = offsets.size();                                   \
-  asm volatile("sub x10, %[offsets], #4\n" before CGMETER_ROUNDS(     \
-                   "ldr w9, [x10, %[rounds], lsl #2]\n" access) after \
-               : [rounds] "+&r"(rounds)                               \
-               : [base] "r"(base), [offsets] "r"(offsets.data())      \
+#define CGMETER_FOR_EACH_OFFSET(before, access, after)                     \
+  uint64_t rounds = offsets.size();                                        \
+  asm volatile("sub x10, %[offsets], #4\n" before CGMETER_ROUNDS(          \
+                   "ldr w9, [x10, %[rounds], lsl #2]\n" access) after "\n" \
+               : [rounds] "+&r"(rounds)                                    \
+               : [base] "r"(base), [offsets] "r"(offsets.data())           \
                : "cc", "memory", "x9", "x10", "x30")
 
 namespace cgmeter::loops {

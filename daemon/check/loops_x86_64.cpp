@@ -11,7 +11,7 @@
 #define CGMETER_FLOAT_LOOP(before, instruction, after)                                   \
   [](uint64_t rounds) {                                                                  \
     asm volatile(before "\nxorps %%xmm0, %%xmm0\nxorps %%xmm1, %%xmm1\n" CGMETER_ROUNDS( \
-                     CGMETER_REPEAT(14, instruction)) after                              \
+                     CGMETER_REPEAT(14, instruction)) after "\n"                         \
                  : [rounds] "+r"(rounds)                                                 \
                  :                                                                       \
                  : "cc", "xmm0", "xmm1");                                                \
@@ -25,6 +25,7 @@
 #define CGMETER_FOR_EACH_OFFSET(before, access, after)                                         \
   uint64_t rounds = offsets.size();                                                            \
   asm volatile(before CGMETER_ROUNDS("mov -4(%[offsets], %[rounds], 4), %%eax\n" access) after \
+               "\n"                                                                            \
                : [rounds] "+&r"(rounds)                                                        \
                : [base] "r"(base), [offsets] "r"(offsets.data())                               \
                : "cc", "memory", "rax")

@@ -47,9 +47,7 @@ struct Activity {
   double lanes = 0;
 };
 
-inline Activity modelled_activity(const ModelledCore& core, Bench bench) {
-  const double lines = core.lines_per_miss;
-  const double walks = core.walks_per_page;
+inline Activity modelled_arithmetic(const ModelledCore& core, Bench bench) {
   const auto floats = [](const char* precision, double lanes, double flops_per_lane = 1) {
     const double rounds = 1 / (14 * lanes * flops_per_lane);
     return Activity{.cycles = 42 * rounds,
@@ -58,6 +56,33 @@ inline Activity modelled_activity(const ModelledCore& core, Bench bench) {
                     .precision = precision,
                     .lanes = lanes};
   };
+  switch (bench) {
+    case Bench::single_x1:
+      return floats("single", 1);
+    case Bench::single_x4:
+      return floats("single", 4);
+    case Bench::single_x8:
+      return floats("single", 8);
+    case Bench::single_x16:
+      return floats("single", 16);
+    case Bench::double_x1:
+      return floats("double", 1);
+    case Bench::double_x2:
+      return floats("double", 2);
+    case Bench::double_x4:
+      return floats("double", 4);
+    case Bench::double_x8:
+      return floats("double", 8);
+    case Bench::fused:
+      return floats("double", 2, 2);
+    default:
+      return floats("scalable", core.sve_doubles);
+  }
+}
+
+inline Activity modelled_activity(const ModelledCore& core, Bench bench) {
+  const double lines = core.lines_per_miss;
+  const double walks = core.walks_per_page;
   switch (bench) {
     case Bench::additions:
       return {.cycles = 17 / (core.width * (1 - core.sibling_share)) + 0.5};
@@ -103,32 +128,14 @@ inline Activity modelled_activity(const ModelledCore& core, Bench bench) {
     case Bench::page_calls:
       return {
           .cycles = 120, .branches = 3, .mispredicts = 1, .code_walks = walks, .frontend = 0.85};
-    case Bench::single_x1:
-      return floats("single", 1);
-    case Bench::single_x4:
-      return floats("single", 4);
-    case Bench::single_x8:
-      return floats("single", 8);
-    case Bench::single_x16:
-      return floats("single", 16);
-    case Bench::double_x1:
-      return floats("double", 1);
-    case Bench::double_x2:
-      return floats("double", 2);
-    case Bench::double_x4:
-      return floats("double", 4);
-    case Bench::double_x8:
-      return floats("double", 8);
-    case Bench::fused:
-      return floats("double", 2, 2);
-    case Bench::scalable:
-      return floats("scalable", core.sve_doubles);
     case Bench::page_faults:
     case Bench::sleeps:
     case Bench::migrations:
-      break;
+      return {
+          .cycles = 4000, .instructions = 3000, .branches = 550, .frontend = 0.3, .microcode = 300};
+    default:
+      return modelled_arithmetic(core, bench);
   }
-  return {.cycles = 4000, .instructions = 3000, .branches = 550, .frontend = 0.3, .microcode = 300};
 }
 
 /// The count of each built-in group's events for one unit of work.
@@ -196,10 +203,11 @@ inline std::map<std::string, double> modelled_counts(const ModelledCore& core, B
   set("backend_stall_slots zen4_backend_stall_slots zen5_backend_stall_slots td_backend_slots",
       backend);
   set("td_memory_slots", backend * did.memory);
-  set("frontend_stall_cycles stalled-cycles-frontend td_frontend_cycles td_frontend_memory_cycles "
+  set("frontend_stall_cycles stalled-cycles-frontend td_frontend_stall_cycles "
+      "td_frontend_memory_cycles "
       "td_empty_cycles_x5 td_empty_cycles_x6 td_empty_cycles_x8",
       0.9 * frontend / slots * did.cycles);
-  set("backend_stall_cycles stalled-cycles-backend td_backend_cycles td_stall_cycles "
+  set("backend_stall_cycles stalled-cycles-backend td_backend_stall_cycles td_stall_cycles "
       "td_incomplete_cycles",
       stalled);
   set("l2_miss_stall_cycles load_stall_cycles td_load_stall_cycles td_incomplete_load_cycles "
