@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "collectors/bpf/ancestry.h"
 #include "collectors/bpf/drain.h"
-#include "collectors/kernel/memory_limit.h"
+#include "collectors/kernel/own_memory.h"
 #include "collectors/perf/bpf_sizes.h"
 #include "collectors/tree/tree.h"
 #include "config/event_list.h"
@@ -56,7 +56,8 @@ Result<BpfCounters> BpfCounters::load(size_t events_per_cpu, size_t entries, con
   const int cpus = ::libbpf_num_possible_cpus();
   if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
   BpfNeeds needs{static_cast<size_t>(cpus), events_per_cpu, entries, !allocates_on_demand()};
-  if (needs.preallocated) needs.memory_limit = own_memory_limit(mounts);
+  if (const auto memory = needs.preallocated ? read_own_memory() : std::nullopt)
+    needs.memory_limit = memory->limit;
   const BpfSizes sizes = size_bpf_maps(needs);
 
   auto program = load_skeleton<counters_bpf>([&](counters_bpf& opened) {

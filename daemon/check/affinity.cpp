@@ -4,9 +4,6 @@
 
 #include <array>
 
-#include "base/files.h"
-#include "collectors/kernel/sysfs.h"
-
 namespace cgmeter {
 namespace {
 
@@ -30,16 +27,6 @@ bool set_thread_affinity(const std::vector<int>& cpus) {
   CpuMask mask{};
   for (const int cpu : cpus) CPU_SET_S(static_cast<size_t>(cpu), sizeof mask, mask.data());
   return ::sched_setaffinity(0, sizeof mask, mask.data()) == 0;
-}
-
-std::vector<int> cpus_set_apart(const std::string& sysfs) {
-  std::vector<int> cpus;
-  for (const char* file : {"devices/system/cpu/isolated", "devices/system/cpu/nohz_full"}) {
-    if (const auto listed = read_cpu_list(join_path(sysfs, file))) {
-      cpus.insert(cpus.end(), listed->begin(), listed->end());
-    }
-  }
-  return cpus;
 }
 
 }  // namespace cgmeter

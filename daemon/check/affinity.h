@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 namespace cgmeter {
@@ -10,9 +9,6 @@ std::vector<int> thread_affinity();
 
 /// Moves the calling thread to one of `cpus`. On failure errno says why.
 [[nodiscard]] bool set_thread_affinity(const std::vector<int>& cpus);
-
-/// The CPUs that `isolcpus` or `nohz_full` sets apart.
-std::vector<int> cpus_set_apart(const std::string& sysfs);
 
 /// Gives the calling thread its affinity back at the end of the scope.
 class SavedAffinity {

@@ -104,10 +104,11 @@ class DryRun {
   void try_measuring() {
     std::vector<Finding> measured;
     if (settings_.collects("perf") && !events_refused_) {
-      const Topology topology = Topology::read(settings_.paths.sysfs).or_throw();
+      const Topology topology =
+          Topology::read(settings_.paths.sysfs, settings_.perf.cpus).or_throw();
       const PerfPlan plan = make_plan(load_perf_request(settings_.perf), topology, settings_.paths,
                                       &system_perf_kernel());
-      measured = measure_plausibility(plan.groups, plan.metrics, topology, settings_.paths.sysfs);
+      measured = measure_plausibility(plan.all_groups(), plan.all_metrics(), topology);
     }
     if (measured.empty()) {
       findings_.push_back({Finding::failure, kMeasureTopic, "there is no event to measure",

@@ -6,9 +6,9 @@
 #include <set>
 #include <tuple>
 
+#include "collectors/kernel/own_memory.h"
 #include "daemon/check/affinity.h"
 #include "daemon/check/expectations.h"
-#include "daemon/check/memory_room.h"
 #include "daemon/check/verdicts.h"
 
 namespace cgmeter {
@@ -38,11 +38,8 @@ int runs_needed(Bench bench, const CounterGroup& group, std::span<const GroupMet
 class Measurement {
  public:
   Measurement(std::span<const CounterGroup> groups, std::span<const GroupMetric> metrics,
-              const Topology& topology, const std::string& sysfs)
-      : groups_(groups),
-        metrics_(metrics),
-        topology_(topology),
-        set_apart_(cpus_set_apart(sysfs)) {}
+              const Topology& topology)
+      : groups_(groups), metrics_(metrics), topology_(topology) {}
 
   std::vector<Finding> run() && {
     std::set<std::string> pmus;
@@ -62,7 +59,7 @@ class Measurement {
   /// Those of a PMU that may be disturbed, or of the host if `pmu` is empty.
   std::vector<Cpu> ordinary_cpus(const std::string& pmu) const {
     std::vector<Cpu> cpus = topology_.cpus_of(pmu);
-    std::erase_if(cpus, [&](const Cpu& cpu) { return std::ranges::count(set_apart_, cpu.number); });
+    std::erase_if(cpus, [&](const Cpu& cpu) { return topology_.isolated.contains(cpu.number); });
     return cpus;
   }
 
@@ -95,7 +92,8 @@ class Measurement {
     findings_.push_back(
         {Finding::note, kMeasureTopic, fmt::format("on CPU {}{}", cpu.number, place)});
 
-    BenchResources resources{cpu.number, std::nullopt, memory_room()};
+    BenchResources resources{cpu.number};
+    if (const auto memory = read_own_memory()) resources.memory_room = memory->room;
     for (const Cpu& other : usable_cpus("")) {
       if (other.number != cpu.number) resources.other_cpu = other.number;
     }
@@ -151,7 +149,7 @@ class Measurement {
   std::span<const CounterGroup> groups_;
   std::span<const GroupMetric> metrics_;
   const Topology& topology_;
-  std::vector<int> set_apart_;
+
   SavedAffinity affinity_;
   std::set<const CounterGroup*> failed_;
   std::vector<CoreCounts> cores_;
@@ -162,8 +160,8 @@ class Measurement {
 
 std::vector<Finding> measure_plausibility(std::span<const CounterGroup> groups,
                                           std::span<const GroupMetric> metrics,
-                                          const Topology& topology, const std::string& sysfs) {
-  return Measurement(groups, metrics, topology, sysfs).run();
+                                          const Topology& topology) {
+  return Measurement(groups, metrics, topology).run();
 }
 
 }  // namespace cgmeter

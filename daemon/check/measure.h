@@ -17,6 +17,6 @@ inline constexpr const char* kMeasureTopic = "measure";
 /// of `topology` for each core PMU, and takes up to a few seconds.
 std::vector<Finding> measure_plausibility(std::span<const CounterGroup> groups,
                                           std::span<const GroupMetric> metrics,
-                                          const Topology& topology, const std::string& sysfs);
+                                          const Topology& topology);
 
 }  // namespace cgmeter

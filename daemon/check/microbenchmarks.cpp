@@ -16,6 +16,38 @@
 #include "daemon/check/loops.h"
 
 namespace cgmeter {
+
+std::string_view bench_name(Bench bench) {
+  constexpr auto kNames = std::to_array<std::string_view>({"additions",
+                                                           "multiplications",
+                                                           "random branches",
+                                                           "L1 hits",
+                                                           "L2 hits",
+                                                           "loads from memory",
+                                                           "stores to memory",
+                                                           "a stream from memory",
+                                                           "loads from many pages",
+                                                           "stores to many pages",
+                                                           "calls to many pages",
+                                                           "scalar floats",
+                                                           "vectors of 4 floats",
+                                                           "vectors of 8 floats",
+                                                           "vectors of 16 floats",
+                                                           "scalar doubles",
+                                                           "vectors of 2 doubles",
+                                                           "vectors of 4 doubles",
+                                                           "vectors of 8 doubles",
+                                                           "fused multiply-adds",
+                                                           "SVE vectors",
+                                                           "page faults",
+                                                           "sleeps",
+                                                           "migrations"});
+  static_assert(kNames.size() == kBenchCount);
+  return kNames.at(static_cast<size_t>(bench));
+}
+
+#if defined(__x86_64__) || defined(__aarch64__)
+
 namespace {
 
 constexpr size_t kKibibyte = 1024;
@@ -280,35 +312,6 @@ std::unique_ptr<Microbenchmark> make_if_room(const BenchResources& resources,
 
 }  // namespace
 
-std::string_view bench_name(Bench bench) {
-  constexpr auto kNames = std::to_array<std::string_view>({"additions",
-                                                           "multiplications",
-                                                           "random branches",
-                                                           "L1 hits",
-                                                           "L2 hits",
-                                                           "loads from memory",
-                                                           "stores to memory",
-                                                           "a stream from memory",
-                                                           "loads from many pages",
-                                                           "stores to many pages",
-                                                           "calls to many pages",
-                                                           "scalar floats",
-                                                           "vectors of 4 floats",
-                                                           "vectors of 8 floats",
-                                                           "vectors of 16 floats",
-                                                           "scalar doubles",
-                                                           "vectors of 2 doubles",
-                                                           "vectors of 4 doubles",
-                                                           "vectors of 8 doubles",
-                                                           "fused multiply-adds",
-                                                           "SVE vectors",
-                                                           "page faults",
-                                                           "sleeps",
-                                                           "migrations"});
-  static_assert(kNames.size() == kBenchCount);
-  return kNames.at(static_cast<size_t>(bench));
-}
-
 std::unique_ptr<Microbenchmark> make_microbenchmark(Bench bench, const BenchResources& resources) {
   using loops::Arithmetic;
   switch (bench) {
@@ -364,5 +367,14 @@ std::unique_ptr<Microbenchmark> make_microbenchmark(Bench bench, const BenchReso
   }
   return nullptr;
 }
+
+#else
+
+std::unique_ptr<Microbenchmark> make_microbenchmark(Bench /*bench*/,
+                                                    const BenchResources& /*resources*/) {
+  throw Failure({0, "it is written only for x86-64 and arm64"});
+}
+
+#endif
 
 }  // namespace cgmeter

@@ -1,9 +1,7 @@
 // What is decided before a BPF program is loaded, and what is said when it is refused.
 #include "collectors/bpf/skeleton.h"
-#include "collectors/kernel/memory_limit.h"
 #include "collectors/perf/bpf_sizes.h"
 #include "tests/support/catch.h"
-#include "tests/support/temp_dir.h"
 
 namespace cgmeter::test {
 
@@ -37,20 +35,6 @@ TEST_CASE("the default pod has room for 500 cgroups on each of 64 CPUs") {
   const BpfSizes sizes = size_bpf_maps({64, 6, 0, true, uint64_t{320} << 20});
   CHECK(sizes.charges >= 500 * 64);
   CHECK(sizes.ancestries >= 4000);
-}
-
-TEST_CASE("the memory limit is the lowest above this process, with or without a cgroup namespace") {
-  const TempDir host({{"cgroup.controllers", "memory\n"},
-                      {"pod/memory.max", "300\n"},
-                      {"pod/app/memory.max", "max\n"}});
-  const Mounts mounts = Mounts::find({.cgroupfs = host.path()}).or_throw();
-  const TempDir own;
-  own.write("proc/self/cgroup", "0::/pod/app\n");
-  CHECK(own_memory_limit(mounts, own.path()) == 300U);
-  own.write("proc/self/cgroup", "0::/\n");
-  CHECK_FALSE(own_memory_limit(mounts, own.path()));
-  own.write("sys/fs/cgroup/memory.max", "200\n");
-  CHECK(own_memory_limit(mounts, own.path()) == 200U);
 }
 
 TEST_CASE("a refused program's error has the end of the verifier's log") {

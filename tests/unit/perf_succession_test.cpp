@@ -65,7 +65,7 @@ TEST_CASE_METHOD(ReusedPath,
     REQUIRE(
         eventually([&] { return scrape().select("container_perf_events_total").size() == 502; }));
     remove(flood);
-settle();
+    settle();
   }
   run_job("/last", 1);
   make("/first");

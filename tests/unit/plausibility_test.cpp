@@ -1,9 +1,9 @@
 // How `check --measure` judges counts.
 #include <algorithm>
 
+#include "collectors/kernel/own_memory.h"
 #include "config/named_groups.h"
 #include "daemon/check/expectations.h"
-#include "daemon/check/memory_room.h"
 #include "tests/support/catch.h"
 #include "tests/support/temp_dir.h"
 #include "tests/unit/modelled_core.h"
@@ -267,11 +267,13 @@ TEST_CASE("the room for a workload is the least that a limit leaves", "[measure]
                       {"fs/memory/memory.limit_in_bytes", "500\n"},
                       {"fs/memory/memory.usage_in_bytes", "450\n"},
                       {"unlimited", "0::/\n"}});
-  CHECK(memory_room(root / "v2", root / "fs") == 400U);
-  CHECK(memory_room(root / "v1", root / "fs") == 50U);  // the mount's top is the container
-  CHECK_FALSE(memory_room(root / "unlimited", root / "fs"));
+  CHECK(read_own_memory(root / "v2", root / "fs").value().room == 400);
+  CHECK(read_own_memory(root / "v2", root / "fs").value().limit == 1000);
+  CHECK(read_own_memory(root / "v1", root / "fs").value().room ==
+        50);  // the mount's top is the container
+  CHECK_FALSE(read_own_memory(root / "unlimited", root / "fs"));
   root.write("fs/pod/container/memory.max", "5\n");
-  CHECK(memory_room(root / "v2", root / "fs") == 0U);
+  CHECK(read_own_memory(root / "v2", root / "fs").value().room == 0);
 }
 
 }  // namespace cgmeter::test

@@ -96,8 +96,11 @@ TEST_CASE("a reload that regroups hardware events keeps their counts") {
     return files.write("c.json", R"({"perf.events": ")" + events + R"("})");
   };
   Pinned reference(cgroups.path("work", Controller::perf_event));
+  const int daemon_cpu = GENERATE(0, 1);
+  CAPTURE(daemon_cpu);
   Daemon daemon({backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--config.file",
-                 configure("{cycles,r11}")});
+                 configure("{cycles,r11}")},
+                [&] { pin_process(0, daemon_cpu); });
   {
     const Workload work(cgroups, "work");
     work.pin_to(1);
@@ -108,7 +111,13 @@ TEST_CASE("a reload that regroups hardware events keeps their counts") {
       daemon.scrape();
     }
   }
-  CHECK(daemon.scrape().count(id, "r11") == Approx(reference.take_cycles_of(1ms)).epsilon(0.005));
+  // The cgroup backend counts the time of one read twice in each of the two handovers. The
+  // emulator's CPUs take turns, so there a read from the other CPU takes a tick, not microseconds.
+  const double overlap = backend == "cgroup" && daemon_cpu == 0 ? 2 * 4e6 : 0;
+  const double truth = reference.take_cycles_of(1ms);
+  const double count = daemon.scrape().count(id, "r11");
+  CHECK(count > 0.995 * truth);
+  CHECK(count < 1.005 * truth + overlap);
 }
 
 TEST_CASE("auto opens hardware events for each cgroup where they fit, and software events never") {

@@ -1,4 +1,4 @@
-#include "daemon/check/memory_room.h"
+#include "collectors/kernel/own_memory.h"
 
 #include <algorithm>
 #include <array>
@@ -23,7 +23,7 @@ constexpr MemoryFiles kV1MemoryFiles{"/memory",
 constexpr MemoryFiles kV2MemoryFiles{
     "", "/memory.max", "/memory.current", {"active_file", "inactive_file"}};
 
-std::optional<uint64_t> room_in(const std::string& directory, const MemoryFiles& files) {
+std::optional<OwnMemory> memory_in(const std::string& directory, const MemoryFiles& files) {
   const auto limit = read_number(directory + files.limit);
   auto used = read_number(directory + files.usage);
   if (!limit || !used) return std::nullopt;
@@ -32,20 +32,22 @@ std::optional<uint64_t> room_in(const std::string& directory, const MemoryFiles&
   if (stat && parse_keyed(*stat, files.page_cache, cached)) {
     for (const Number bytes : cached) *used -= std::min(*used, bytes.value_or(0));
   }
-  return *limit - std::min(*limit, *used);
+  return OwnMemory{*limit, *limit - std::min(*limit, *used)};
 }
 
 }  // namespace
 
-std::optional<uint64_t> memory_room(const std::string& own_cgroups, const std::string& cgroupfs) {
+std::optional<OwnMemory> read_own_memory(const std::string& own_cgroups,
+                                         const std::string& cgroupfs) {
   const std::string text = read_file(own_cgroups).or_absent().value_or("");
   const auto v1_path = parse_process_cgroup(text, "memory");
   const MemoryFiles& files = v1_path ? kV1MemoryFiles : kV2MemoryFiles;
   std::string path(v1_path ? *v1_path : parse_process_cgroup(text, "").value_or(""));
-  std::optional<uint64_t> least;
+  std::optional<OwnMemory> least;
   while (true) {
-    if (const auto room = room_in(cgroupfs + files.mount + path, files)) {
-      least = std::min(least.value_or(*room), *room);
+    if (const auto here = memory_in(cgroupfs + files.mount + path, files)) {
+      const OwnMemory below = least.value_or(*here);
+      least = {std::min(below.limit, here->limit), std::min(below.room, here->room)};
     }
     const size_t slash = path.rfind('/');
     if (slash == std::string::npos) return least;
