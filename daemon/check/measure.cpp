@@ -93,7 +93,7 @@ class Measurement {
         {Finding::note, kMeasureTopic, fmt::format("on CPU {}{}", cpu.number, place)});
 
     BenchResources resources{cpu.number};
-    if (const auto memory = read_own_memory()) resources.memory_room = memory->room;
+    if (const auto memory = read_own_memory()) resources.room = memory->room;
     for (const Cpu& other : usable_cpus("")) {
       if (other.number != cpu.number) resources.other_cpu = other.number;
     }
