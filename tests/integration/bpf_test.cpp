@@ -9,10 +9,6 @@
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
-#define NEEDS_BPF()         \
-  NEEDS(is_root(), "root"); \
-  SKIP_UNLESS(backend_obstacle("bpf").empty(), backend_obstacle("bpf"))
-
 namespace cgmeter::test {
 
 using namespace std::chrono_literals;

@@ -62,3 +62,9 @@ void limit_capabilities(std::initializer_list<int> kept);
   const std::string obstacle = ::cgmeter::test::backend_obstacle(backend); \
   CAPTURE(backend);                                                        \
   SKIP_UNLESS(obstacle.empty(), obstacle)
+
+/// Starts a test of the BPF backend alone.
+#define NEEDS_BPF()                                             \
+  NEEDS(::cgmeter::test::is_root(), "root");                    \
+  SKIP_UNLESS(::cgmeter::test::backend_obstacle("bpf").empty(), \
+              ::cgmeter::test::backend_obstacle("bpf"))

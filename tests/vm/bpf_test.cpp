@@ -111,6 +111,7 @@ TEST_CASE("the integration tests hold BPF to their upper bounds here", "[layout]
 
 TEST_CASE("the backends agree exactly on faults and switches, and within 1% on CPU time",
           "[layout]") {
+  NEEDS_BPF();
   const RealCgroups cgroups;
   cgroups.make("a/b");
   cgroups.make("c");
@@ -143,6 +144,7 @@ TEST_CASE("the backends agree exactly on faults and switches, and within 1% on C
 }
 
 TEST_CASE("a workload that shares its CPU with the reader gets its CPU time within 1%") {
+  NEEDS_BPF();
   const RealCgroups cgroups;
   const std::string id = cgroups.make("work");
   SideBySide daemons(cgroups, [] { pin_process(0, 0); });
@@ -161,6 +163,7 @@ TEST_CASE("a workload that shares its CPU with the reader gets its CPU time with
 
 TEST_CASE("a job that ends before it is discovered gets exactly its faults, and so does its parent",
           "[layout]") {
+  NEEDS_BPF();
   const RealCgroups cgroups;
   SideBySide daemons(cgroups);
   Daemon& daemon = daemons.by_bpf;
@@ -192,21 +195,22 @@ TEST_CASE("a job that ends before it is discovered gets exactly its faults, and 
   check_within_1_percent("CPU time of a short job", metrics.count(id, "cpu-clock"), expected);
 }
 
-TEST_CASE_METHOD(Move, "a process that moves itself leaves its past behind, within 1%",
-                 "[layout]") {
+TEST_CASE("a process that moves itself leaves its past behind, within 1%", "[layout]") {
+  NEEDS_BPF();
+  Move move;
   const auto work_in = [&](const std::string& name, int steps) {
     return fmt::format("echo $$ >{}/cgroup.procs; i=0; while [ $i -lt {} ]; do i=$((i+1)); done;",
-                       cgroups.path(name, Controller::perf_event), steps);
+                       move.cgroups.path(name, Controller::perf_event), steps);
   };
-  ::kill(daemons.by_bpf.pid(), SIGSTOP);  // the program has to get this right by itself
+  ::kill(move.daemons.by_bpf.pid(), SIGSTOP);  // the program has to get this right by itself
   Process shell({"sh", "-c", work_in("before", 2000) + work_in("after", 1000)},
                 [] { pin_process(0, 1); });
   REQUIRE(shell.wait() == 0);
-  ::kill(daemons.by_bpf.pid(), SIGCONT);
-  const Metrics expected = daemons.by_cgroup.scrape();
-  const Metrics charged = daemons.by_bpf.scrape();
+  ::kill(move.daemons.by_bpf.pid(), SIGCONT);
+  const Metrics expected = move.daemons.by_cgroup.scrape();
+  const Metrics charged = move.daemons.by_bpf.scrape();
   for (const auto& [name, id] :
-       {std::pair<std::string, std::string>{"before", before}, {"after", after}}) {
+       {std::pair<std::string, std::string>{"before", move.before}, {"after", move.after}}) {
     CHECK(charged.count(id, "page-faults") == expected.count(id, "page-faults"));
     check_within_1_percent("CPU time " + name + " it moves itself", charged.count(id, "cpu-clock"),
                            expected.count(id, "cpu-clock"));
@@ -217,20 +221,22 @@ TEST_CASE_METHOD(Move, "a process that moves itself leaves its past behind, with
 // or when the daemon flushes it. How soon the daemon runs is up to the emulator, so the process
 // spins until the daemon sleeps again, and only then faults. A chance switch would hide a missing
 // flush, but not in every round.
-TEST_CASE_METHOD(Move, "a process moved from another CPU is charged anew once the daemon has run") {
+TEST_CASE("a process moved from another CPU is charged anew once the daemon has run") {
+  NEEDS_BPF();
+  Move move;
   constexpr int kRounds = 12;
   const SpinningFaulter faulter;
-  const std::string daemon_stat = fmt::format("/proc/{}/stat", daemons.by_bpf.pid());
+  const std::string daemon_stat = fmt::format("/proc/{}/stat", move.daemons.by_bpf.pid());
   for (int round = 0; round < kRounds; ++round) {
     // inotify has woken the daemon by the time that this returns.
-    cgroups.move(faulter.pid(), round % 2 == 0 ? "before" : "after");
+    move.cgroups.move(faulter.pid(), round % 2 == 0 ? "before" : "after");
     REQUIRE(eventually(
         [&] { return read_line(daemon_stat).value_or("").find(") S ") != std::string::npos; }));
     faulter.fault();
   }
-  const Metrics expected = daemons.by_cgroup.scrape();
-  const Metrics charged = daemons.by_bpf.scrape();
-  for (const std::string& id : {before, after}) {
+  const Metrics expected = move.daemons.by_cgroup.scrape();
+  const Metrics charged = move.daemons.by_bpf.scrape();
+  for (const std::string& id : {move.before, move.after}) {
     CHECK(expected.count(id, "page-faults") > kRounds * SpinningFaulter::kPagesPerRound);
     CHECK(charged.count(id, "page-faults") == expected.count(id, "page-faults"));
   }

@@ -39,8 +39,13 @@ TEST_CASE_METHOD(Controllers, "a memory limit shows as soon as it is set, with t
   const Metrics metrics = daemon.scrape();
   CHECK(metrics.value("container_spec_memory_limit_bytes", work) == 67108864);
   CHECK(metrics.value("container_spec_memory_reservation_limit_bytes", work) == 8388608);
-  CHECK(metrics.value("container_memory_max_usage_bytes", work) ==
-        Approx(4096 * 4096).epsilon(0.1));
+  if (path_exists(cgroups.path("work", Controller::unified) +
+                  "/memory.peak")) {  // since Linux 5.19
+    CHECK(metrics.value("container_memory_max_usage_bytes", work) ==
+          Approx(4096 * 4096).epsilon(0.1));
+  } else {
+    CHECK_FALSE(metrics.has("container_memory_max_usage_bytes", work));
+  }
   CHECK(metrics.value("container_memory_working_set_bytes", work) < 2048 * 4096);
 }
 
