@@ -59,7 +59,7 @@ std::optional<uint64_t> times_scheduled(pid_t pid) {
 
 }  // namespace
 
-TEST_CASE("metrics are served as text, plain or gzipped, beside the probes") {
+TEST_CASE("metrics are served as text, plain or gzipped, beside the probes", "[any-kernel]") {
   const PlainTree tree(500);
   const Daemon daemon({tree.flag(), "--web.telemetry-path=/m"});
   const HttpReply plain = daemon.get("/m");
@@ -93,7 +93,7 @@ TEST_CASE("one address serves IPv4 and IPv6") {
   CHECK(http_get("::1", only_six.port(), "/healthz").status == 200);
 }
 
-TEST_CASE("scrapes that overlap share one reading") {
+TEST_CASE("scrapes that overlap share one reading", "[any-kernel]") {
   const PlainTree tree(1000);
   Daemon daemon({tree.flag()});
   ::kill(daemon.pid(), SIGSTOP);
@@ -126,7 +126,7 @@ TEST_CASE("with no scrapes and no changes, it sleeps", "[idle]") {
   CHECK(times_scheduled(daemon.pid()) == settled);
 }
 
-TEST_CASE("SIGTERM ends it cleanly, also with a scrape under way") {
+TEST_CASE("SIGTERM ends it cleanly, also with a scrape under way", "[any-kernel]") {
   const PlainTree tree(1000);
   Fd unread;
   std::string log;
