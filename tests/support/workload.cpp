@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
+#include <thread>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -102,10 +103,13 @@ void Workload::serve_commands(int socket) {
   ::close_range(3, ~0U, 0);
   for (Order next{}; ::recv(STDIN_FILENO, &next, sizeof next, 0) == sizeof next;) {
     const Usage before = own_usage();
+    const auto start = std::chrono::steady_clock::now();
     for (int64_t i = 0; i < next.repeats; ++i) {
       if (next.kind == Order::burn_cpu) burn(next.amount);
       if (next.kind != Order::burn_cpu) touch_pages(next.amount, next.kind == Order::keep_pages);
       if (next.pause > 0) ::usleep(static_cast<useconds_t>(next.pause));
+      if (next.period > 0)
+        std::this_thread::sleep_until(start + Microseconds((i + 1) * next.period));
     }
     const Usage after = own_usage();
     const Usage used{after.cpu_seconds - before.cpu_seconds,

@@ -40,6 +40,10 @@ class Workload {
   Usage bursts(int count, Microseconds on, Microseconds off) const {
     return order({Order::burn_cpu, on.count(), count, off.count()});
   }
+  /// The same, but each burst starts exactly `period` after the one before, whatever waking costs.
+  Usage periodic_bursts(int count, Microseconds on, Microseconds period) const {
+    return order({Order::burn_cpu, on.count(), count, 0, period.count()});
+  }
   /// Faults in that many fresh pages.
   Usage touch(int64_t pages) const { return order({Order::fault_pages, pages, 1, 0}); }
 
@@ -57,7 +61,8 @@ class Workload {
     enum Kind : int64_t { burn_cpu, fault_pages, keep_pages } kind;
     int64_t amount;
     int64_t repeats;
-    int64_t pause;  // µs
+    int64_t pause;       // µs
+    int64_t period = 0;  // µs
   };
 
   [[noreturn]] static void serve_commands(int socket);

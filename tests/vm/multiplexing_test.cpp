@@ -46,7 +46,10 @@ struct ShortBursts {
         {backend_flag, kPerfOnly, cgroups.only(), "--perf.events=" + cycle_events(kEvents)});
     const Workload work(cgroups, "work");
     work.pin_to(1);
-    work.bursts(bursts, 200us, 20ms);
+    // The kernel rotates on a fixed grid of 4 ms. With this period the bursts sweep that grid
+    // evenly. One that included the kernel's time to wake the task could stay in step with it, and
+    // miss it.
+    work.periodic_bursts(bursts, 200us, 20ms + 200us);
     return {id, daemon.scrape(), reference.take_cycles_of(bursts * 200us)};
   }
 
