@@ -59,6 +59,9 @@ std::optional<uint64_t> parse_unsigned_any_base(std::string_view text);
 /// A kernel list of CPUs, nodes or bits, such as "0,2-5", sorted.
 std::optional<std::vector<int>> parse_range_list(std::string_view text);
 
+/// The fewest insertions, deletions and replacements of a byte that turn `a` into `b`.
+size_t edit_distance(std::string_view a, std::string_view b);
+
 /// "did you mean 'x'?" for the candidate closest to `wrong`, or "" if none is close.
 std::string did_you_mean(std::string_view wrong, const std::vector<std::string>& candidates);
 

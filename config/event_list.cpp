@@ -1,6 +1,7 @@
 #include "config/event_list.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -12,8 +13,19 @@ namespace {
 
 constexpr size_t kMaxEventBytes = 256;
 
-bool is_modes(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("ukhUK") == std::string_view::npos;
+/// U and K mean u and k. p, P and S only affect sampling, and are ignored.
+constexpr std::string_view kModifiers = "ukhHGIDWepPSUK";
+/// Those that change what is counted.
+constexpr std::string_view kFilterModifiers = "ukhHGIUK";
+
+/// Where the trailing modifiers of "cycles:uH" or libpfm's "EVENT:u:k" begin, with their colon.
+size_t end_of_symbol(std::string_view text) {
+  for (size_t colon = text.rfind(':'); colon != std::string_view::npos; colon = text.rfind(':')) {
+    const std::string_view part = text.substr(colon + 1);
+    if (part.empty() || part.find_first_not_of(kModifiers) != std::string_view::npos) break;
+    text = text.substr(0, colon);
+  }
+  return text.size();
 }
 
 /// Splits at the commas that are neither between slashes nor in braces.
@@ -61,18 +73,31 @@ void parse_terms(std::string_view text, EventSpec& event) {
   if (event.terms.empty()) throw BadInput("no event stands between the slashes");
 }
 
+/// The label must say what is counted, so it gains those of the group's filters that it lacks.
+void add_group_modes_to_name(EventSpec& event) {
+  std::string added;
+  for (const char letter : event.group_modes) {
+    if (kFilterModifiers.find(letter) != std::string_view::npos &&
+        event.modes.find(letter) == std::string::npos) {
+      added += letter;
+    }
+  }
+  if (!added.empty()) event.name += ":" + added;
+}
+
 EventSet parse_braces(std::string_view text) {
   const auto [members, suffix] = split_once(text.substr(1), '}');
-  if (!suffix.empty() && !(suffix.starts_with(':') && is_modes(suffix.substr(1)))) {
-    throw BadInput(fmt::format("only :u or :k may follow a group, not '{}'", suffix));
+  if (!suffix.empty() && (suffix.size() == 1 || suffix.front() != ':')) {
+    throw BadInput(fmt::format("only a colon and modifiers may follow a group, not '{}'", suffix));
   }
+  const std::string_view modes = split_once(suffix, ':').second;
+  located(fmt::format("group '{}'", text.substr(0, kMaxEventBytes)),
+          [&] { expect_modifiers(modes); });
   EventSet set{{}, true};
   for (const std::string_view member : split_events(members)) {
     EventSpec event = parse_event(member);
-    if (event.modes.empty() && !suffix.empty()) {
-      event.modes = to_lower(suffix.substr(1));
-      if (event.name == member) event.name += suffix;
-    }
+    event.group_modes = modes;
+    if (event.name == member) add_group_modes_to_name(event);
     set.events.push_back(std::move(event));
   }
   if (set.events.empty()) throw BadInput("a group in braces is empty");
@@ -95,27 +120,19 @@ EventSpec parse_event(std::string_view text) {
     }
     EventSpec event;
     event.name = text;
-    std::string modes;
     if (text.find('/') != std::string_view::npos) {
       const auto [pmu, rest] = split_once(text, '/');
       const auto [terms, suffix] = split_once(rest, '/');
       if (pmu.empty()) throw BadInput("no PMU stands before the slash");
       event.pmu = to_lower(pmu);
       parse_terms(terms, event);
-      modes = suffix.starts_with(':') ? suffix.substr(1) : suffix;
-      if (!modes.empty() && !is_modes(modes)) throw BadInput("only u or k may follow the slash");
+      event.modes = suffix.starts_with(':') ? suffix.substr(1) : suffix;
+      expect_modifiers(event.modes);
     } else {
-      std::string_view symbol = text;  // libpfm puts a colon before each mode: EVENT:u:k
-      for (size_t colon = symbol.rfind(':');
-           colon != std::string_view::npos && is_modes(symbol.substr(colon + 1));
-           colon = symbol.rfind(':')) {
-        modes += symbol.substr(colon + 1);
-        symbol = symbol.substr(0, colon);
-      }
-      event.symbol = symbol;
+      event.symbol = text.substr(0, end_of_symbol(text));
       if (event.symbol.empty()) throw BadInput("the name is missing");
+      event.modes = text.substr(std::min(event.symbol.size() + 1, text.size()));
     }
-    event.modes = to_lower(modes);
     return event;
   });
 }
@@ -126,6 +143,29 @@ std::vector<EventSet> parse_event_list(std::string_view text) {
     sets.push_back(piece.starts_with('{') ? parse_braces(piece) : EventSet{{parse_event(piece)}});
   }
   return sets;
+}
+
+void expect_modifiers(std::string_view letters) {
+  const size_t wrong = letters.find_first_not_of(kModifiers);
+  if (wrong == std::string_view::npos) return;
+  throw BadInput(fmt::format("unknown modifier '{}'", letters[wrong]),
+                 "the modifiers are u, k, h, H, G, I, D, W and e");
+}
+
+std::string spelling_key(std::string_view name) {
+  std::string key = to_lower(name);
+  for (size_t at = end_of_symbol(name); at < name.size(); ++at) {
+    if (name[at] == 'H') key[at] = 'H';
+  }
+  return key;
+}
+
+bool is_pattern(std::string_view name) {
+  return name.find_first_of("*?[") != std::string_view::npos;
+}
+
+bool matches_pattern(const std::string& pattern, const std::string& name) {
+  return ::fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
 }
 
 }  // namespace cgmeter

@@ -25,8 +25,11 @@ struct EventSpec {
   std::string symbol;  ///< "cycles", "r00c0", "INST_RETIRED:ANY_P"; empty for terms and numbers
   std::vector<Term> terms;
   std::optional<Numbers> numbers;  ///< a custom event of cAdvisor's perf file
-  std::string modes;               ///< some of "ukh"; empty for all
-  bool uncore = false;             ///< listed as such in cAdvisor's perf file
+  /// perf's modifier letters, with any colons between them: "uH", "u:k". After a vendor's name a
+  /// part may be libpfm's instead, as "S" is in L2_LINES_IN:S. Only the host can tell.
+  std::string modes;
+  std::string group_modes;  ///< the letters after the braces around it
+  bool uncore = false;      ///< listed as such in cAdvisor's perf file
 };
 
 /// Events that are counted together, or one event by itself.
@@ -43,5 +46,17 @@ inline constexpr size_t kMaxEvents = 64;
 /// Parses the syntax of `perf -e`. Throws BadInput.
 std::vector<EventSet> parse_event_list(std::string_view text);
 EventSpec parse_event(std::string_view text);
+
+/// Throws BadInput that names the first letter that is not one of perf's modifiers.
+void expect_modifiers(std::string_view letters);
+
+/// Equal for two spellings of one event's name. Case matters only in the modifiers h and H.
+std::string spelling_key(std::string_view name);
+
+/// Whether the name has wildcards, as "block:*" has. Only tracepoints can be named so.
+bool is_pattern(std::string_view name);
+
+/// Whether `name` fits the shell pattern, in any case.
+bool matches_pattern(const std::string& pattern, const std::string& name);
 
 }  // namespace cgmeter

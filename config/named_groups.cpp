@@ -35,6 +35,10 @@ GroupMetric parse_metric(const std::string& group, const Json& json,
   Formula formula = located("formula", [&] { return Formula(text, earlier_metrics); });
   for (const std::string& event : formula.events()) {
     if (std::find(events.begin(), events.end(), event) != events.end()) continue;
+    const auto covers = [&](const std::string& listed) {
+      return is_pattern(listed) && matches_pattern(listed, event);
+    };
+    if (std::ranges::any_of(events, covers)) continue;
     throw BadInput(
         fmt::format("formula: '{}' is not among the variant's events or earlier metrics", event),
         did_you_mean(event, events));

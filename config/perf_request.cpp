@@ -19,17 +19,24 @@ void unify_spellings(PerfRequest& request) {
   const auto spelling_of = [&](const EventSpec& event) {
     const bool chosen_by_user = !event.pmu.empty() || event.numbers;
     return chosen_by_user ? event.name
-                          : spellings.emplace(to_lower(event.name), event.name).first->second;
+                          : spellings.emplace(spelling_key(event.name), event.name).first->second;
   };
-  for (const NamedGroup& group : request.groups) {
+  std::vector<NamedGroup> groups = request.groups;
+  std::vector<PerfRequest::List*> lists;
+  for (PerfRequest::List& list : request.lists) lists.push_back(&list);
+  for (PerfRequest::Extra& extra : request.extras) {
+    groups.insert(groups.end(), extra.groups.begin(), extra.groups.end());
+    lists.push_back(&extra.list);
+  }
+  for (const NamedGroup& group : groups) {
     for (const NamedGroup::Variant& variant : group.variants) {
       for (const EventSet& set : variant.events) {
         for (const EventSpec& event : set.events) spelling_of(event);
       }
     }
   }
-  for (PerfRequest::List& list : request.lists) {
-    for (EventSet& set : list.sets) {
+  for (PerfRequest::List* list : lists) {
+    for (EventSet& set : list->sets) {
       for (EventSpec& event : set.events) event.name = spelling_of(event);
     }
   }

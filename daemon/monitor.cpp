@@ -1,5 +1,7 @@
 #include "daemon/monitor.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "base/version.h"
 
@@ -16,6 +18,7 @@ void reject_lost_events(const PerfPlan& current, const PerfPlan& next) {
     for (const CounterGroup& group : current.all_groups()) {
       for (const CounterGroup::Member& member : group.members) {
         if (member.event != shortfall.events) continue;
+        if (std::ranges::count(shortfall.refused, member.encoding) == 0) continue;
         throw std::runtime_error(member.event +
                                  " would no longer be counted: " + shortfall.why.text());
       }

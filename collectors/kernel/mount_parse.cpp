@@ -102,4 +102,13 @@ std::set<DeviceNumber> parse_remote_devices(std::string_view mountinfo) {
   return devices;
 }
 
+std::vector<std::string> parse_mount_points(std::string_view mountinfo, std::string_view type) {
+  std::vector<std::string> points;
+  while (!mountinfo.empty()) {
+    const auto mount = parse_mount_line(take_line(mountinfo));
+    if (mount && mount->type == type) points.push_back(unescape_octal(mount->mount_point));
+  }
+  return points;
+}
+
 }  // namespace cgmeter

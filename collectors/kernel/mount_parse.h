@@ -23,4 +23,7 @@ std::vector<Filesystem> parse_filesystems(std::string_view mountinfo);
 /// The devices in a mountinfo file whose filesystems depend on a server or a user's process.
 std::set<DeviceNumber> parse_remote_devices(std::string_view mountinfo);
 
+/// Where a mountinfo file has filesystems of that type.
+std::vector<std::string> parse_mount_points(std::string_view mountinfo, std::string_view type);
+
 }  // namespace cgmeter

@@ -47,7 +47,9 @@ Result<std::unique_ptr<BpfBackend>> BpfBackend::create(const BackendContext& con
                                                        const PmuKinds& kinds) {
   size_t most_events = 1;
   for (const auto& [cpu, sites] : sites_by_cpu(context.layout, kinds)) {
-    most_events = std::max(most_events, count_events(sites));
+    size_t events = 0;
+    for (const auto& site : sites) events += site->slots.size();
+    most_events = std::max(most_events, events);
   }
   auto counters = BpfCounters::load(most_events, context.host.settings.perf.bpf_entries,
                                     context.host.files.mounts());

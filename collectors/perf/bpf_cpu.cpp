@@ -44,7 +44,7 @@ std::optional<Error> BpfCpu::open(const std::shared_ptr<const Site>& site,
     for (const size_t index : group.indexes) used.set(index);
   }
   if (used.count() + size > used.size()) return setup_error(E2BIG, cpu_);
-  auto lease = context.host.descriptors.take(size);
+  auto lease = context.host.descriptors.take(site->group.descriptors());
   if (!lease) return setup_error(EMFILE, cpu_);
   auto opened =
       OpenGroup::open(context.kernel, site->resting ? dummy_group(size) : site->group, -1, cpu_);

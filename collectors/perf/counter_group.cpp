@@ -27,6 +27,8 @@ Result<OpenGroup> OpenGroup::open(PerfKernel& kernel, const CounterGroup& group,
     const bool leads = opened.members_.empty();
     perf_event_attr attr = member.encoding.attributes();
     attr.disabled = leads && start == Start::together;
+    attr.pinned = leads && group.pinned;
+    attr.exclusive = leads && group.exclusive;
     Fd fd = kernel.open(attr, cgroup_fd, cpu, leads ? -1 : opened.fd(0));
     if (!fd) {
       const int error = errno;
@@ -38,10 +40,42 @@ Result<OpenGroup> OpenGroup::open(PerfKernel& kernel, const CounterGroup& group,
     const int error = errno;
     return system_error(error, fmt::format("can't start {} on CPU {}", group.title(), cpu));
   }
+  if (!group.pinned || start != Start::together) return opened;
+
+  // BPF reads a whole CPU's events where it can neither see a stopped one nor restart it. Such a
+  // group keeps its counters once it has them, so only one that finds none now needs to wait.
+  std::vector<Count> counts(opened.size());
+  if (cgroup_fd < 0 && opened.read_led_by(0, counts) == -ENODATA) {
+    CounterGroup waiting = group;
+    waiting.pinned = false;
+    return open(kernel, waiting, cgroup_fd, cpu, start);
+  }
+  auto clock = open(kernel, dummy_group(1), cgroup_fd, cpu);
+  if (!clock) return clock.error();
+  opened.clock_ = std::make_unique<OpenGroup>(std::move(*clock));
   return opened;
 }
 
 int OpenGroup::read(std::span<Count> differences) {
+  return clock_ ? read_pinned(differences) : read_members(differences);
+}
+
+int OpenGroup::read_pinned(std::span<Count> differences) {
+  Count elapsed;
+  if (const int error = clock_->read({&elapsed, 1})) return error;
+  int error = read_members(differences);
+  if (error != ENODATA) return error;
+  if (!kernel_->enable(fd(0))) return errno;
+  error = read_members(differences);
+  if (error != 0 && error != ENODATA) return error;
+  for (Count& count : differences.first(size())) {
+    if (error == ENODATA) count = {};  // it still finds no counters
+    count.enabled = std::max(count.enabled, elapsed.enabled);
+  }
+  return 0;
+}
+
+int OpenGroup::read_members(std::span<Count> differences) {
   const std::span<Count> counts = differences.first(members_.size());
   for (size_t done = 0; done < counts.size();) {
     const int got = read_led_by(done, counts.subspan(done));
@@ -74,6 +108,7 @@ int OpenGroup::read_led_by(size_t leader, std::span<Count> counts) {
   std::array<uint64_t, kHeader + kMaxEvents> words;
   const ssize_t bytes = kernel_->read(fd(leader), words);
   if (bytes < 0) return -errno;
+  if (bytes == 0) return -ENODATA;  // pinned, and stopped for want of counters
   const size_t got = static_cast<size_t>(bytes) / sizeof(uint64_t);
   if (got <= kHeader || words[0] != got - kHeader || words[0] > counts.size()) return -EIO;
   for (size_t i = 0; i < words[0]; ++i) counts[i] = {words.at(kHeader + i), words[1], words[2]};

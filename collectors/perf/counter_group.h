@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@ struct CounterGroup {
   struct Member {
     std::string event;  ///< the `event` label
     Encoding encoding;
+    /// It opens only behind this group's leader, as topdown-* do behind slots.
     bool needs_leader = false;
 
     bool operator==(const Member&) const = default;
@@ -24,9 +26,13 @@ struct CounterGroup {
   std::string pmu;
   PmuKind kind = PmuKind::software;  ///< of the PMU; a core group may have software members
   std::vector<Member> members;       ///< the leader first
-  bool silent_leader = false;        ///< another group counts that event; here it only leads
+  bool pinned = false;         ///< always on the counters, or else stopped. Not for software groups
+  bool exclusive = false;      ///< runs only while the PMU has no other group. Likewise
+  bool silent_leader = false;  ///< another group counts that event; here it only leads
 
   bool operator==(const CounterGroup&) const = default;
+  /// That an OpenGroup of it takes.
+  size_t descriptors() const { return members.size() + (pinned ? 1 : 0); }
   /// "{a,b}" or "a", for messages.
   std::string title() const;
 };
@@ -47,7 +53,8 @@ class OpenGroup {
                                 int cpu, Start start = Start::together);
 
   /// Stores each member's increase since the last successful read. Returns 0 or an errno. An error
-  /// loses no counts, because the next read includes them.
+  /// loses no counts, because the next read includes them. A pinned group that has lost its
+  /// counters is restarted, and the time that it missed is given as enabled but not running.
   [[nodiscard]] int read(std::span<Count> differences);
 
   /// The others go on counting, and move up. Only a software group can do without its leader.
@@ -67,10 +74,15 @@ class OpenGroup {
   explicit OpenGroup(PerfKernel& kernel) : kernel_(&kernel) {}
   /// Reads the group led by the member `leader` into `counts`. Returns how many, or -errno.
   int read_led_by(size_t leader, std::span<Count> counts);
+  int read_members(std::span<Count> differences);
+  int read_pinned(std::span<Count> differences);
   void fill_in_stopped_times(std::span<Count> differences);
 
   PerfKernel* kernel_;
   std::vector<Member> members_;
+  /// Only for a pinned group. One that finds no counters is stopped, and its enabled time with it.
+  /// This is a dummy event beside it, whose time goes on.
+  std::unique_ptr<OpenGroup> clock_;
   Clock::time_point last_read_ = Clock::now();
   bool broken_up_ = false;
 };

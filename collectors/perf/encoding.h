@@ -10,6 +10,14 @@
 
 namespace cgmeter {
 
+/// This host lacks something that an event needs. Another host may have it, so unlike BadInput
+/// this ends no start or reload.
+class HostLacks : public Failure {
+ public:
+  explicit HostLacks(std::string message, std::string remedy = {})
+      : Failure({0, std::move(message), std::move(remedy)}) {}
+};
+
 /// An event as one PMU understands it.
 struct Encoding {
   std::string pmu;  ///< "software" for the kernel's own events
@@ -21,6 +29,7 @@ struct Encoding {
   bool exclude_hypervisor = false;
   bool exclude_host = false;
   bool exclude_guest = false;
+  bool exclude_idle = false;
 
   bool operator==(const Encoding&) const = default;
 
@@ -37,6 +46,7 @@ struct Encoding {
     attr.exclude_hv = exclude_hypervisor;
     attr.exclude_host = exclude_host;
     attr.exclude_guest = exclude_guest;
+    attr.exclude_idle = exclude_idle;
     attr.read_format =
         PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     return attr;

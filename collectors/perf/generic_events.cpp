@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.h"
@@ -58,6 +59,15 @@ std::vector<GenericEvent> make_generic_events() {
   return events;
 }
 
+/// The names in libpfm's tables, Arm's event lists and sysfs that are very like a generic one.
+bool is_vendors_lookalike(std::string_view lower) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"cycles-t", "dcache_misses", "dtlb_load_misses", "dtlb_store_misses", "icache_misses",
+       "itlb_reloads", "stalled_cycles_backend", "stalled_cycles_frontend"});
+  return std::ranges::count(kNames, lower) > 0 ||
+         (lower.ends_with("_cycles") && lower != "ref_cycles");
+}
+
 }  // namespace
 
 const std::vector<GenericEvent>& generic_events() {
@@ -71,6 +81,25 @@ const GenericEvent* find_generic_event(std::string_view name) {
     if (to_lower(event.name) == lower || event.alias == lower) return &event;
   }
   return nullptr;
+}
+
+std::optional<std::string> misspelled_generic_name(std::string_view name) {
+  constexpr size_t kMostEdits = 2;
+  constexpr size_t kShortestName = 6;  // two edits make "tsc" of "cs"
+  std::string typed = to_lower(name);
+  if (typed.find_first_of(":.") != std::string::npos || is_vendors_lookalike(typed)) return {};
+  std::ranges::replace(typed, '_', '-');
+  std::optional<std::string> nearest;
+  size_t fewest = kMostEdits + 1;
+  for (const GenericEvent& event : generic_events()) {
+    for (const std::string& known : {event.name, event.alias.value_or("")}) {
+      const size_t edits = edit_distance(typed, to_lower(known));
+      if (known.size() < kShortestName || edits >= fewest) continue;
+      fewest = edits;
+      nearest = known;
+    }
+  }
+  return nearest;
 }
 
 bool is_clock_event(std::string_view event) {

@@ -22,6 +22,10 @@ const std::vector<GenericEvent>& generic_events();
 /// By name or alias, in any case. Null if there is none.
 const GenericEvent* find_generic_event(std::string_view name);
 
+/// The generic name or alias of which `name` is evidently a misspelling, if any. This is the same
+/// on every host, and no vendor's event counts as one.
+std::optional<std::string> misspelled_generic_name(std::string_view name);
+
 /// cpu-clock and task-clock, which count nanoseconds. The root cgroup has the idle task, so they
 /// include idle time there. Formulas that use them would mislead, and are omitted for the root.
 bool is_clock_event(std::string_view event);

@@ -34,7 +34,7 @@ class Layout {
   /// Of the groups that all cgroups have.
   const Sites& sites(PmuKind kind) const { return sites_.at(static_cast<size_t>(kind)); }
   /// How many descriptors one cgroup, or the host, needs for those groups.
-  size_t descriptors(PmuKind kind) const { return count_events(sites(kind)); }
+  size_t descriptors(PmuKind kind) const { return count_descriptors(sites(kind)); }
   const std::vector<Extra>& extras() const { return extras_; }
   const std::vector<PerfSeries>& series() const { return series_; }
   Aggregation aggregation() const { return aggregation_; }

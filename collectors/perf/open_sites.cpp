@@ -65,7 +65,7 @@ OpenSites::Entries::iterator OpenSites::close_unused(Entries::iterator entry, Re
   auto& [site, group, parts, stands_in, starved] = entry->second;
   if (std::ranges::all_of(parts, [](const Part& part) { return part.slot == kNoSlot; })) {
     if (site->isolated && reach == Reach::housekeeping) {
-      auto lease = context_->host.descriptors.take_spare(group.size());
+      auto lease = context_->host.descriptors.take_spare(site->group.descriptors());
       if (lease) context_->parked.emplace_back(std::move(group), std::move(*lease));
     }
     return open_.erase(entry);
@@ -144,6 +144,8 @@ std::vector<OpenSites::Part> OpenSites::missing_parts(const Site& site) const {
         return std::ranges::count(entry.parts, part.slot, &Part::slot) > 0;
       });
     } else if (entry.stands_in == is_resting(site) &&
+               entry.site->group.pinned == site.group.pinned &&
+               entry.site->group.exclusive == site.group.exclusive &&
                std::ranges::equal(entry.parts, parts, {}, &Part::slot, &Part::slot)) {
       return {};
     }

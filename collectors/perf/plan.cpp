@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <set>
 
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "collectors/perf/grouping.h"
 #include "collectors/perf/resolve.h"
+#include "collectors/perf/tracepoints.h"
 #include "collectors/perf/trial.h"
 
 namespace cgmeter {
@@ -19,70 +22,49 @@ BadInput two_meanings(const std::string& event) {
   return BadInput(fmt::format("two different events are both called '{}'", event));
 }
 
-/// The groups for one EventSet: one for each PMU that its events use.
-std::vector<CounterGroup> split_by_pmu(const std::vector<CounterGroup::Member>& members) {
-  std::vector<CounterGroup> groups;
-  for (const CounterGroup::Member& member : members) {
-    const Encoding& encoding = member.encoding;
-    if (encoding.kind != PmuKind::software &&
-        std::ranges::count(groups, encoding.pmu, &CounterGroup::pmu) == 0) {
-      groups.push_back({encoding.pmu, encoding.kind, {}});
-    }
-  }
-  const auto has_kind = [&](PmuKind kind) {
-    return std::ranges::any_of(members,
-                               [&](const auto& member) { return member.encoding.kind == kind; });
-  };
-  if (has_kind(PmuKind::uncore) && (has_kind(PmuKind::core) || has_kind(PmuKind::software))) {
-    throw BadInput("uncore events can't share a group with others");
-  }
-  if (groups.empty() && !members.empty()) groups.push_back({"software", PmuKind::software, {}});
-  for (CounterGroup& group : groups) {
-    for (const CounterGroup::Member& member : members) {
-      const bool belongs =
-          member.encoding.kind == PmuKind::software || member.encoding.pmu == group.pmu;
-      if (belongs && std::ranges::count(group.members, member) == 0) {
-        group.members.push_back(member);
-      }
-    }
-  }
-  return groups;
-}
-
 class Planner {
  public:
-  Planner(const Topology& topology, const Paths& paths, PerfKernel* kernel)
-      : topology_(topology), paths_(paths) {
+  Planner(const Topology& topology, const Paths& paths, PerfKernel* kernel,
+          const Replanning& replanning)
+      : topology_(topology), paths_(paths), replanning_(replanning), tracepoints_(paths) {
     if (kernel != nullptr) trial_.emplace(*kernel, topology);
+  }
+
+  /// Keeps room for the events that are named, so that no earlier pattern takes it.
+  void reserve(const PerfRequest& request) {
+    for (const PerfRequest::List& list : request.lists) reserve(list.sets, listed_);
+    const std::string cpu = request.groups.empty() ? "" : this_cpu_id();
+    for (const NamedGroup& group : request.groups) {
+      const auto first = std::ranges::find_if(
+          group.variants, [&](const auto& variant) { return variant.matches_cpu(cpu); });
+      if (first != group.variants.end()) reserve(first->events, in_groups_);
+    }
   }
 
   void add(const PerfRequest::List& list) {
     Outcome outcome = located(list.place, [&] { return attempt(list.sets); });
     for (Shortfall& shortfall : outcome.shortfalls) {
-      if (shortfall.kind == Shortfall::too_large &&
-          list.origin == PerfRequest::Origin::events_flag) {
-        throw BadInput(
-            fmt::format("{}: {}: {}", list.place, shortfall.events, shortfall.why.message),
-            shortfall.why.remedy);
-      }
       shortfall.by_default = list.origin == PerfRequest::Origin::defaults;
     }
-    accept(list.sets, std::move(outcome));
+    accept(std::move(outcome));
     if (list.origin == PerfRequest::Origin::defaults) default_candidates_ = candidates_.size();
   }
 
   void add(const NamedGroup& group) {
-    const std::string cpu =
-        cpu_id(read_file(join_path(paths_.procfs, "cpuinfo")).or_absent().value_or(""));
+    const std::string cpu = this_cpu_id();
     Shortfall shortfall{Shortfall::no_variant,
                         "",
                         {0, "there is no variant for this CPU, " + cpu, "see docs/groups.md"}};
     for (const NamedGroup::Variant& variant : group.variants) {
       if (!variant.matches_cpu(cpu)) continue;
       Outcome outcome = located("group " + group.name, [&] { return attempt(variant.events); });
+      // Variants differ in size, so it depends on the host whether the groups fit.
+      if (plan_.events.size() <= kMaxEvents && names_with(outcome).size() > kMaxEvents) {
+        outcome.shortfalls.push_back({Shortfall::too_large, "", no_room("its events")});
+      }
       if (outcome.shortfalls.empty()) {
         plan_.metrics.insert(plan_.metrics.end(), variant.metrics.begin(), variant.metrics.end());
-        accept(variant.events, std::move(outcome));
+        accept(std::move(outcome));
         return;
       }
       shortfall = outcome.shortfalls.front();
@@ -94,15 +76,12 @@ class Planner {
   /// Leaves out the events that `common` has planned for all cgroups.
   void plan_beside(const Planner& common) { counted_ = common.counted_; }
 
-  PerfPlan finish(const Replanning& replanning) {
+  PerfPlan finish() {
     if (plan_.events.size() > kMaxEvents) {
       throw BadInput(
           fmt::format("{} events are more than the limit of {}", plan_.events.size(), kMaxEvents));
     }
-    std::vector<size_t> starved;
-    if (trial_) {
-      starved = trial_->never_running(candidates_, replanning.running, replanning.while_waiting);
-    }
+    const std::vector<size_t> starved = never_running(candidates_);
     // An event in several groups is counted in the first that runs. Software events come first:
     // they are exact in their own group, but would be multiplexed in a hardware group.
     for (const CounterGroup& group : candidates_) {
@@ -127,41 +106,172 @@ class Planner {
 
  private:
   struct Outcome {
+    std::vector<std::string> events;
     std::vector<CounterGroup> groups;
     std::vector<Shortfall> shortfalls;
   };
 
+  static void reserve(const std::vector<EventSet>& sets, std::set<std::string>& names) {
+    for (const EventSet& set : sets) {
+      for (const EventSpec& event : set.events) names.insert(event.name);
+    }
+  }
+
+  static Error no_room(const std::string& what) {
+    return {0, fmt::format("the limit of {} events leaves no room for {}", kMaxEvents, what),
+            "ask for fewer"};
+  }
+
+  std::vector<size_t> never_running(const std::vector<CounterGroup>& groups) {
+    if (!trial_) return {};
+    return trial_->never_running(groups, replanning_.running, replanning_.while_waiting);
+  }
+
+  std::string this_cpu_id() const {
+    return cpu_id(read_file(join_path(paths_.procfs, "cpuinfo")).or_absent().value_or(""));
+  }
+
+  /// The events that the plan will have if it accepts `outcome`, and no further named group.
+  std::set<std::string> names_with(const Outcome& outcome) const {
+    std::set<std::string> names = listed_;
+    names.insert(plan_.events.begin(), plan_.events.end());
+    names.insert(outcome.events.begin(), outcome.events.end());
+    return names;
+  }
+
   Outcome attempt(const std::vector<EventSet>& sets) {
     Outcome outcome;
-    for (const EventSet& set : sets) {
-      std::vector<CounterGroup::Member> members;
-      for (const EventSpec& event : set.events) add_if_it_opens(event, members, outcome);
-      for (CounterGroup& group : located(set.title(), [&] { return split_by_pmu(members); })) {
-        if (group.members.size() == 1 || trial_->open_error(group) == 0) {
-          outcome.groups.push_back(std::move(group));
-          continue;
-        }
-        outcome.shortfalls.push_back(
-            {Shortfall::too_large,
-             set.title(),
-             {0, "the group needs more counters than " + group.pmu + " has", "split it"}});
+    std::vector<size_t> unbraced;  // indexes in outcome.groups
+    for (const EventSet& written : sets) {
+      const EventSet set{expand(written, outcome), written.braced};
+      if (set.braced) {
+        add_groups(set, outcome);
+        continue;
       }
+      const size_t first = outcome.groups.size();
+      for (const EventSpec& event : set.events) add_groups({{event}}, outcome);
+      for (size_t i = first; i < outcome.groups.size(); ++i) unbraced.push_back(i);
     }
+    if (trial_) share_leaders(outcome.groups, unbraced, *trial_);
+    add_supplied_leaders(outcome);
     return outcome;
   }
 
-  void add_if_it_opens(const EventSpec& event, std::vector<CounterGroup::Member>& members,
-                       Outcome& outcome) {
-    const size_t before = members.size();
-    int error = ENOENT;
-    bool needs_pmu = true;
-    for (const Encoding& encoding : resolve_event(event, topology_)) {
-      if (!trial_) break;
-      needs_pmu = encoding.kind != PmuKind::software;
-      error = trial_->open_error({encoding.pmu, encoding.kind, {{event.name, encoding}}});
-      if (error == 0) members.push_back({event.name, encoding});
+  /// The set's events, with each tracepoint's name or pattern replaced by what it matches.
+  std::vector<EventSpec> expand(const EventSet& set, Outcome& outcome) {
+    std::vector<EventSpec> events;
+    for (const EventSpec& event : set.events) {
+      try {
+        std::vector<EventSpec> found = tracepoints_.expand(event);
+        if (is_pattern(event.symbol)) take_room(event, found, outcome);
+        for (EventSpec& each : found) {
+          outcome.events.push_back(each.name);
+          events.push_back(std::move(each));
+        }
+      } catch (const HostLacks& lack) {
+        outcome.events.push_back(event.name);
+        outcome.shortfalls.push_back({Shortfall::lacking, event.name, lack.error()});
+      }
     }
-    if (members.size() == before) outcome.shortfalls.push_back(explain(event, error, needs_pmu));
+    return events;
+  }
+
+  /// Throws HostLacks if the matches don't all fit. Any part of them would be an arbitrary choice.
+  void take_room(const EventSpec& pattern, const std::vector<EventSpec>& matches,
+                 const Outcome& outcome) {
+    std::set<std::string> names = names_with(outcome);
+    names.insert(in_groups_.begin(), in_groups_.end());
+    names.erase(pattern.name);
+    for (const EventSpec& match : matches) names.insert(match.name);
+    if (names.size() > kMaxEvents) {
+      const Error why = no_room(fmt::format("its {} tracepoints", matches.size()));
+      throw HostLacks(why.message, "narrow the pattern");
+    }
+    listed_.erase(pattern.name);
+    in_groups_.erase(pattern.name);
+  }
+
+  void add_groups(const EventSet& set, Outcome& outcome) {
+    std::vector<TriedMember> tried;
+    std::map<std::string, Error> lacks;  // by event
+    for (const EventSpec& event : set.events) {
+      try {
+        for (const Encoding& encoding : resolve_event(event, topology_)) {
+          const CounterGroup alone{encoding.pmu, encoding.kind, {{event.name, encoding}}};
+          if (trial_) tried.push_back({alone.members.front(), trial_->open_error(alone)});
+        }
+      } catch (const HostLacks& lack) {
+        lacks[event.name] = tracepoints_.explain_unknown(event).value_or(lack.error());
+      }
+    }
+    if (trial_) retry_behind_leaders(tried, topology_, *trial_);
+    for (const EventSpec& event : set.events) {
+      if (const auto lack = lacks.find(event.name); lack != lacks.end()) {
+        outcome.shortfalls.push_back({Shortfall::lacking, event.name, lack->second});
+      } else {
+        explain_if_refused(event, tried, outcome);
+      }
+    }
+    std::vector<CounterGroup::Member> members;
+    for (const TriedMember& each : tried) {
+      if (each.error == 0) members.push_back(each.member);
+    }
+    try {
+      const GroupModifiers modifiers = group_modifiers(set);
+      for (CounterGroup& group : split_by_pmu(members, modifiers)) {
+        add_if_it_fits(std::move(group), set, modifiers.weak, outcome);
+      }
+    } catch (const HostLacks& lack) {
+      outcome.shortfalls.push_back({Shortfall::lacking, set.title(), lack.error()});
+    }
+  }
+
+  void add_if_it_fits(CounterGroup group, const EventSet& set, bool weak, Outcome& outcome) {
+    const bool alone = group.members.size() == 1;
+    // The kernel's check at the open doesn't allow for the counters that others have pinned.
+    if (alone || (trial_->open_error(group) == 0 && (!weak || never_running({group}).empty()))) {
+      outcome.groups.push_back(std::move(group));
+    } else if (weak) {
+      for (CounterGroup& part : break_up(group))
+        add_if_it_fits(std::move(part), set, false, outcome);
+    } else {
+      outcome.shortfalls.push_back(
+          {Shortfall::too_large,
+           set.title(),
+           {0, "the group needs more counters than " + group.pmu + " has",
+            "split it, or add :W to have its events counted singly where it doesn't fit"}});
+    }
+  }
+
+  /// A leader that was supplied is an event like any other, and needs room within the limit.
+  void add_supplied_leaders(Outcome& outcome) const {
+    std::erase_if(outcome.groups, [&](const CounterGroup& group) {
+      const std::string& leader = group.members.front().event;
+      if (std::ranges::count(outcome.events, leader) > 0) return false;
+      const std::set<std::string> names = names_with(outcome);
+      if (names.size() < kMaxEvents || names.contains(leader)) {
+        outcome.events.push_back(leader);
+        return false;
+      }
+      outcome.shortfalls.push_back({Shortfall::too_large, group.title(), no_room(leader)});
+      return true;
+    });
+  }
+
+  /// An event is counted if any of its PMUs takes it.
+  void explain_if_refused(const EventSpec& event, const std::vector<TriedMember>& tried,
+                          Outcome& outcome) const {
+    std::vector<Encoding> refused;
+    int error = ENOENT;
+    for (const TriedMember& each : tried) {
+      if (each.member.event != event.name) continue;
+      if (each.error == 0) return;
+      refused.push_back(each.member.encoding);
+      error = each.error;
+    }
+    const bool needs_pmu = refused.empty() || refused.back().kind != PmuKind::software;
+    outcome.shortfalls.push_back(explain(event, error, needs_pmu));
+    outcome.shortfalls.back().refused = std::move(refused);
   }
 
   Shortfall explain(const EventSpec& event, int error, bool needs_pmu) const {
@@ -172,7 +282,8 @@ class Planner {
       return because(Shortfall::unavailable,
                      {0, paths_.cgroupfs + " has no perf_event hierarchy of the kernel's"});
     }
-    if (is_permission_error(error)) {
+    // ftrace's own tracepoints are refused for reasons of their own, even to root.
+    if (is_permission_error(error) && !event.name.starts_with("ftrace:")) {
       return because(Shortfall::not_permitted, permission_error("no permission", paths_.procfs));
     }
     if (needs_pmu && topology_.core_pmus().empty() && error != ENOSYS) {
@@ -185,11 +296,9 @@ class Planner {
                                 "`cgmeter events` lists what this host can count"));
   }
 
-  void accept(const std::vector<EventSet>& sets, Outcome outcome) {
-    for (const EventSet& set : sets) {
-      for (const EventSpec& event : set.events) {
-        if (std::ranges::count(plan_.events, event.name) == 0) plan_.events.push_back(event.name);
-      }
+  void accept(Outcome outcome) {
+    for (const std::string& event : outcome.events) {
+      if (std::ranges::count(plan_.events, event) == 0) plan_.events.push_back(event);
     }
     std::ranges::move(outcome.groups, std::back_inserter(candidates_));
     std::ranges::move(outcome.shortfalls, std::back_inserter(plan_.shortfalls));
@@ -226,6 +335,10 @@ class Planner {
 
   const Topology& topology_;
   const Paths& paths_;
+  const Replanning& replanning_;
+  Tracepoints tracepoints_;
+  std::set<std::string> listed_;     // the events and unexpanded patterns of all lists
+  std::set<std::string> in_groups_;  // likewise, of the named groups' first variants for this CPU
   std::optional<Trial> trial_;
   std::vector<CounterGroup> candidates_;
   size_t default_candidates_ = 0;                                    // first in candidates_
@@ -234,10 +347,16 @@ class Planner {
 };
 
 void add_extra(const PerfRequest::Extra& extra, PerfPlan more, PerfPlan& plan) {
+  std::erase_if(more.groups, [&](const CounterGroup& group) {
+    if (group.kind != PmuKind::uncore) return false;
+    more.shortfalls.push_back({Shortfall::unsupported,
+                               group.title(),
+                               {0, "an uncore event can't be counted for a container"}});
+    return true;
+  });
+  std::erase_if(more.shortfalls,
+                [](const Shortfall& each) { return each.resting.kind == PmuKind::uncore; });
   for (const CounterGroup& group : more.groups) {
-    if (group.kind == PmuKind::uncore) {
-      throw BadInput(group.title() + ": an uncore event can't be counted for a container");
-    }
     for (const CounterGroup& earlier : plan.all_groups()) {
       for (const CounterGroup::Member& member : group.members) {
         const auto namesake =
@@ -258,17 +377,19 @@ void add_extra(const PerfRequest::Extra& extra, PerfPlan more, PerfPlan& plan) {
 
 PerfPlan make_plan(const PerfRequest& request, const Topology& topology, const Paths& paths,
                    PerfKernel* kernel, const Replanning& replanning) {
-  Planner planner(topology, paths, kernel);
+  Planner planner(topology, paths, kernel, replanning);
+  planner.reserve(request);
   for (const PerfRequest::List& list : request.lists) planner.add(list);
   for (const NamedGroup& group : request.groups) planner.add(group);
-  PerfPlan plan = planner.finish(replanning);
+  PerfPlan plan = planner.finish();
   for (const PerfRequest::Extra& extra : request.extras) {
-    Planner more(topology, paths, kernel);
+    Planner more(topology, paths, kernel, replanning);
+    more.reserve({{extra.list}, extra.groups});
     more.plan_beside(planner);
     more.add(extra.list);
     located(extra.list.place, [&] {
       for (const NamedGroup& group : extra.groups) more.add(group);
-      add_extra(extra, more.finish(replanning), plan);
+      add_extra(extra, more.finish(), plan);
     });
   }
   return plan;
@@ -306,14 +427,15 @@ std::string PerfPlan::Shortfall::subject() const {
 std::vector<Error> group_by_cause(const std::vector<Shortfall>& shortfalls) {
   std::map<std::string, std::pair<Error, std::vector<std::string>>> by_cause;
   for (const Shortfall& shortfall : shortfalls) {
-    auto& [why, subjects] = by_cause[shortfall.why.message];
+    auto& [why, subjects] = by_cause[shortfall.why.text()];
     why = shortfall.why;
     if (std::ranges::count(subjects, shortfall.subject()) == 0)
       subjects.push_back(shortfall.subject());
   }
   std::vector<Error> errors;
-  for (const auto& [message, cause] : by_cause) {
-    errors.emplace_back(cause.first).message = join(cause.second, ", ") + ": " + message;
+  for (const auto& [text, cause] : by_cause) {
+    errors.emplace_back(cause.first).message =
+        join(cause.second, ", ") + ": " + cause.first.message;
   }
   return errors;
 }

@@ -18,6 +18,7 @@ struct PerfPlan {
       not_permitted,
       no_pmu,
       unsupported,
+      lacking,  ///< an event, term, PMU or tracefs that only other hosts may have
       too_large,
       never_runs,
       no_variant
@@ -28,7 +29,8 @@ struct PerfPlan {
     Error why;                ///< identical for shortfalls with the same cause
     bool by_default = false;  ///< a default event, not requested by name
     std::string named_group;  ///< the named group that this disables, if any
-    CounterGroup resting;     ///< for `never_runs`: the group as it stands in the plan
+    std::vector<Encoding> refused;  ///< what the kernel would not open, if it came to that
+    CounterGroup resting;           ///< for `never_runs`: the group as it stands in the plan
 
     /// For messages: the events, or "group NAME (events)".
     std::string subject() const;
@@ -61,8 +63,8 @@ struct Replanning {
 };
 
 /// Resolves the events and tries them. `kernel` is null where the cgroups are plain directories.
-/// Throws BadInput for an unknown event, one name with two meanings, too many events, or a group
-/// of --perf.events that is too large.
+/// Throws BadInput only for what is wrong on every host: a mistyped generic event or modifier, one
+/// name with two meanings, or too many events.
 PerfPlan make_plan(const PerfRequest& request, const Topology& topology, const Paths& paths,
                    PerfKernel* kernel, const Replanning& replanning = {});
 

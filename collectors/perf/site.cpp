@@ -4,13 +4,14 @@
 
 namespace cgmeter {
 
-size_t count_events(const Sites& sites) {
+size_t count_descriptors(const Sites& sites) {
   size_t count = 0;
-  for (const auto& site : sites) count += site->slots.size();
+  for (const auto& site : sites) count += site->group.descriptors();
   return count;
 }
 
-SiteList::SiteList(Sites sites) : sites_(std::move(sites)), descriptors_(count_events(sites_)) {
+SiteList::SiteList(Sites sites)
+    : sites_(std::move(sites)), descriptors_(count_descriptors(sites_)) {
   std::ranges::stable_sort(sites_, {}, [](const auto& site) { return site->cpu; });
   for (const auto& site : sites_) {
     for (size_t i = 0; i < site->slots.size(); ++i) {

@@ -29,7 +29,7 @@ struct Site {
 };
 using Sites = std::vector<std::shared_ptr<const Site>>;
 
-size_t count_events(const Sites& sites);
+size_t count_descriptors(const Sites& sites);
 
 /// The sites that a cgroup is to have open.
 class SiteList {

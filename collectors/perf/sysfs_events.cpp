@@ -28,8 +28,8 @@ void set_field(const Pmu& pmu, const std::string& field, uint64_t value, Encodin
   std::vector<std::string> known = names_in(pmu.directory + "/format");
   if (!whole_word && std::find(known.begin(), known.end(), field) == known.end()) {
     for (std::string& event : sysfs_event_names(pmu)) known.push_back(std::move(event));
-    throw BadInput(fmt::format("{} has no event or term '{}'", pmu.name, field),
-                   did_you_mean(field, known));
+    throw HostLacks(fmt::format("{} has no event or term '{}'", pmu.name, field),
+                    did_you_mean(field, known));
   }
   const std::string format =
       whole_word ? field + ":0-63" : read_line(pmu.directory + "/format/" + field).value_or("");
@@ -37,10 +37,11 @@ void set_field(const Pmu& pmu, const std::string& field, uint64_t value, Encodin
   const auto* index = std::find(kConfigWords.begin(), kConfigWords.end(), word);
   const auto bits = parse_range_list(ranges);
   if (index == kConfigWords.end() || !bits || bits->empty() || bits->back() > 63) {
-    throw BadInput(fmt::format("the format '{}' of the term '{}' is not supported", format, field));
+    throw HostLacks(
+        fmt::format("the format '{}' of the term '{}' is not supported", format, field));
   }
   if (bits->size() < 64 && value >> bits->size() != 0) {
-    throw BadInput(fmt::format("{}={:#x} does not fit its {} bits", field, value, bits->size()));
+    throw HostLacks(fmt::format("{}={:#x} does not fit its {} bits", field, value, bits->size()));
   }
   uint64_t& config = encoding.config.at(static_cast<size_t>(index - kConfigWords.begin()));
   for (const int bit : *bits) {
@@ -75,7 +76,7 @@ Encoding encode_terms(const Pmu& pmu, const std::vector<EventSpec::Term>& terms)
       const std::string key(field);
       if (std::ranges::count(terms, key, &EventSpec::Term::key) > 0) continue;
       const auto value = text.empty() ? 1 : parse_unsigned_any_base(text);
-      if (!value) throw BadInput(fmt::format("'{}' needs a value for '{}'", term.key, key));
+      if (!value) throw HostLacks(fmt::format("'{}' needs a value for '{}'", term.key, key));
       set_field(pmu, key, *value, encoding);
     }
   }

@@ -16,7 +16,7 @@ std::vector<std::string> sysfs_event_names(const Pmu& pmu);
 bool has_sysfs_event(const Pmu& pmu, std::string_view name);
 
 /// Each term is a sysfs event's name, a field of the `format` directory, or config, config1 or
-/// config2. Throws BadInput.
+/// config2. Throws HostLacks.
 Encoding encode_terms(const Pmu& pmu, const std::vector<EventSpec::Term>& terms);
 
 }  // namespace cgmeter

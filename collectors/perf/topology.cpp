@@ -39,6 +39,11 @@ std::vector<Pmu> read_pmus(const std::string& sysfs) {
       pmu.cpus = read_cpu_list(pmu.directory + "/cpumask");
       if (pmu.cpus) pmu.kind = PmuKind::uncore;
     }
+    if (pmu.kind == PmuKind::core && pmu.cpus && !pmu.cpus->empty()) {
+      const auto midr = read_line(fmt::format(
+          "{}/devices/system/cpu/cpu{}/regs/identification/midr_el1", sysfs, pmu.cpus->front()));
+      pmu.midr = parse_unsigned_any_base(midr.value_or("")).value_or(0);
+    }
     pmus.push_back(std::move(pmu));
   }
   return pmus;

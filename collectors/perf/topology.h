@@ -19,6 +19,7 @@ struct Pmu {
   uint32_t type = 0;
   PmuKind kind = PmuKind::software;
   std::optional<std::vector<int>> cpus;  ///< where to open its events; nullopt means every CPU
+  uint64_t midr = 0;  ///< on Arm, the register that identifies the design of a core PMU's CPUs
 };
 
 /// The online CPUs and the PMUs, as sysfs has them at one moment.

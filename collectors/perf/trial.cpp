@@ -8,6 +8,21 @@
 #include "collectors/kernel/paranoid.h"
 
 namespace cgmeter {
+namespace {
+
+/// Closing a tracepoint's last event waits for RCU, some tens of milliseconds each. A dummy event
+/// needs the same permission and no counter either. Only ftrace's own have further conditions.
+CounterGroup with_dummies_for_tracepoints(CounterGroup group) {
+  for (CounterGroup::Member& member : group.members) {
+    if (member.encoding.type != PERF_TYPE_TRACEPOINT || member.event.starts_with("ftrace:"))
+      continue;
+    member.encoding.type = PERF_TYPE_SOFTWARE;
+    member.encoding.config = {PERF_COUNT_SW_DUMMY};
+  }
+  return group;
+}
+
+}  // namespace
 
 bool has_run(OpenGroup& group) {
   std::vector<Count> counts(group.size());
@@ -17,7 +32,7 @@ bool has_run(OpenGroup& group) {
 Result<OpenGroup> Trial::open(const CounterGroup& group, OpenGroup::Start start) {
   const std::optional<int> cpu = topology_.trial_cpu_of(group.pmu);
   if (!cpu) return Error{EAGAIN, "its CPUs are offline"};
-  return OpenGroup::open(kernel_, group, -1, *cpu, start);
+  return OpenGroup::open(kernel_, with_dummies_for_tracepoints(group), -1, *cpu, start);
 }
 
 int Trial::open_error(const CounterGroup& group) {

@@ -1,13 +1,13 @@
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/text.h"
 #include "collectors/perf/generic_events.h"
+#include "collectors/perf/grouping.h"
 #include "collectors/perf/plan.h"
 #include "collectors/perf/resolve.h"
 #include "collectors/perf/sysfs_events.h"
+#include "collectors/perf/tracepoints.h"
 #include "collectors/perf/trial.h"
 #include "collectors/perf/vendor_events.h"
 #include "config/command_line.h"
@@ -43,24 +43,43 @@ class EventLister {
     }
     for (const std::string& event : vendor_event_names()) list_event(event, "vendor");
     for (const NamedGroup& group : load_named_groups(settings_.perf.groups_dir)) list_group(group);
+    list_tracepoints();
     return printed_;
   }
 
  private:
-  bool matches(const std::string& name) const {
-    return ::fnmatch(pattern_.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+  bool matches(const std::string& name) const { return matches_pattern(pattern_, name); }
+
+  bool opens(const EventSpec& event) {
+    std::vector<TriedMember> tried;
+    for (const Encoding& encoding : resolve_event(event, topology_)) {
+      const CounterGroup alone{encoding.pmu, encoding.kind, {{event.name, encoding}}};
+      tried.push_back({alone.members.front(), trial_.open_error(alone)});
+    }
+    retry_behind_leaders(tried, topology_, trial_);
+    return std::ranges::count(tried, 0, &TriedMember::error) > 0;
   }
 
   void list_event(const std::string& name, std::string_view kind) {
     if (!matches(name)) return;
     try {
-      const std::vector<Encoding> encodings = resolve_event(parse_event(name), topology_);
-      const auto opens = [&](const Encoding& encoding) {
-        return trial_.open_error({encoding.pmu, encoding.kind, {{name, encoding}}}) == 0;
-      };
-      if (std::ranges::any_of(encodings, opens)) print(name, kind);
+      if (opens(parse_event(name))) print(name, kind);
+    } catch (const HostLacks& lack) {
+      log::write(log::Level::debug, name + ": " + lack.what());  // as for want of a unit mask
     } catch (const BadInput& bad) {
-      log::write(log::Level::debug, bad.what());  // it needs a further term or unit mask
+      log::write(log::Level::debug, bad.what());
+    }
+  }
+
+  void list_tracepoints() {
+    Tracepoints tracepoints(settings_.paths);
+    if (const auto why = tracepoints.unavailable()) {
+      const bool wanted = pattern_ == "**" || printed_ == 0;
+      if (wanted) log::warn("not listing tracepoints: {}", why->text());
+      return;
+    }
+    for (const EventSpec& event : tracepoints.matching(pattern_)) {
+      if (opens(event)) print(event.name, "tracepoint");
     }
   }
 

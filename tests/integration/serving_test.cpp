@@ -151,8 +151,7 @@ TEST_CASE("a bad start gives one line and the right status") {
   };
   for (const Case& bad : std::vector<Case>{
            {"--perf.evnts=cs", 2, "did you mean '--perf.events'?"},
-           {"--perf.events=cylces", 2,
-            "event 'cylces': unknown on this host; did you mean 'cycles'?"},
+           {"--perf.events=cylces", 2, "event 'cylces': no such event; did you mean 'cycles'?"},
            {"--perf.events=a\nb", 2, "event 'a\\x0ab'"},
            {"--config.file=" + files / "broken.json", 2,
             "broken.json: broken JSON: parse error at line 2"},

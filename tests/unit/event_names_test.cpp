@@ -32,8 +32,8 @@ TEST_CASE("an event list has the syntax of perf -e") {
            "cycles:u, r00c0,{cycles,cpu/event=0xc0,umask=1,name=x/},cpu/event=1/k,{a,b:k}:u,")) {
     titles.push_back(set.title());
   }
-  CHECK(titles ==
-        std::vector<std::string>{"cycles:u", "r00c0", "{cycles,x}", "cpu/event=1/k", "{a:u,b:k}"});
+  CHECK(titles == std::vector<std::string>{"cycles:u", "r00c0", "{cycles,x}", "cpu/event=1/k",
+                                           "{a:u,b:k:u}"});
   for (const char* bad : {"{a,{b}}", "a}", "{}", "cpu/event=1", "cpu//", "/a/", "cpu/event=x/",
                           "cpu/a/z", "{a}:x", ":u", "cpu/a,name=/"}) {
     CAPTURE(bad);

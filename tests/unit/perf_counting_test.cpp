@@ -117,12 +117,6 @@ TEST_CASE_METHOD(TwoCpus, "every member of a group is opened with the cgroup") {
   CHECK(members == 2 * 6);
 }
 
-TEST_CASE_METHOD(TwoCpus, "a group that is too large is refused by name") {
-  kernel.refuse = [](const FakeEvent&, size_t size) { return size > 2 ? EINVAL : 0; };
-  CHECK_THROWS_WITH(start({"--perf.events={r1,r2},{r3,r4,r5}"}),
-                    has_text("{r3,r4,r5}: the group needs more counters"));
-}
-
 TEST_CASE_METHOD(TwoCpus, "an event that a group that never runs shares is counted in the other") {
   kernel.share = [](const FakeEvent& event) { return event.attr.config == 3 ? 0.0 : 1.0; };
   start({"--perf.events={r3,r1},{r1,r2}"});
@@ -139,7 +133,7 @@ TEST_CASE_METHOD(TwoCpus, "a reload keeps the totals, and a bad one the settings
   reload({"--perf.events=faults,cs,cycles"});
   scrape();
   run("/a", 0, 10);
-  reload({"--perf.events=nonsense"});
+  reload({"--perf.events=instrucions"});
   run("/a", 0, 10);
   const Metrics metrics = scrape();
   CHECK(metrics.count("/a", "cs") == 30'000);

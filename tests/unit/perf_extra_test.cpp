@@ -153,7 +153,6 @@ TEST_CASE_METHOD(Tenants, "containers that opt in can't take the others' descrip
 }
 
 TEST_CASE_METHOD(Tenants, "a mistake in perf.extra names its entry and its cause") {
-  add_pmu("uncore_imc_0", 20, "cpumask", "0");
   const auto [entry, message] = GENERATE(table<std::string, std::string>({
       {R"({"events": "cs"})", "entry 1: match: is missing"},
       {R"({"match": {}, "events": "cs"})", "entry 1: match: is empty"},
@@ -164,12 +163,20 @@ TEST_CASE_METHOD(Tenants, "a mistake in perf.extra names its entry and its cause
       {R"({"match": {"name": "db"}, "events": 7})", "events: must be a list of strings"},
       {R"({"match": {"name": "db"}, "events": "page-fautls"})", "did you mean 'page-faults'?"},
       {R"({"match": {"name": "db"}, "groups": "cahce"})", "did you mean 'cache'?"},
-      {R"({"match": {"name": "db"}, "events": "uncore_imc/event=1/"})", "an uncore event can't"},
+
       {R"({"match": {"name": "db"}, "events": "cpu/event=9,name=cycles/"})",
        "both called 'cycles'"},
   }));
   const std::string path = root.write("c.json", R"({"perf": {"extra": [)" + entry + "]}}");
   CHECK_THROWS_WITH(start({"--config.file=" + path}), has_text("perf.extra") && has_text(message));
+}
+
+TEST_CASE_METHOD(Tenants, "an uncore event in perf.extra is left out with a warning") {
+  add_pmu("uncore_imc_0", 20, "cpumask", "0");
+  start({extra_for(R"({"name": "db"})", R"("events": "uncore_imc/event=1/,R1,Page-Faults")")});
+  CHECK(monitor().perf_status()->plan.shortfalls.at(0).why.message ==
+        "an uncore event can't be counted for a container");
+  CHECK(scrape().select("container_perf_events_total", {{"id", db}}).size() == 6 + 1);
 }
 
 TEST_CASE("perf.extra has a limit") {

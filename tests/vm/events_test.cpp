@@ -52,12 +52,12 @@ TEST_CASE("cgmeter events lists what opens, and no more") {
   CHECK_THAT(events.output(), !has_text("\ncache-misses ") && !has_text("\nflops "));
 }
 
-TEST_CASE("a group that is too large for the PMU is refused by name") {
-  Process daemon(
-      cgmeter_command({"--web.listen-address=127.0.0.1:0",
-                       "--perf.events=cycles,{" + cycle_events(kGuestCounters + 1) + "}"}));
-  CHECK(daemon.wait() == 2);
-  CHECK_THAT(daemon.output(), has_text("{c0,c1,c2,c3,c4,c5,c6,c7}: the group needs more counters"));
+TEST_CASE("a group that is too large for the PMU is warned of by name") {
+  Daemon daemon(
+      {"--cgroup.include=/", "--perf.events=cycles,{" + cycle_events(kGuestCounters + 1) + "}"});
+  CHECK_THAT(daemon.log(), has_text("{c0,c1,c2,c3,c4,c5,c6,c7}: the group needs more counters"));
+  CHECK(daemon.scrape().counts("/", "cycles"));
+  CHECK_FALSE(daemon.scrape().counts("/", "c0"));
 }
 
 TEST_CASE("with one counter taken, a full group is warned of by name, and the built-in one fits") {
