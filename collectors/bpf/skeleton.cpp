@@ -38,17 +38,16 @@ __attribute__((format(printf, 2, 0))) int write_libbpf_message(libbpf_print_leve
 
 }  // namespace
 
-bool allocates_on_demand(std::string_view release) {
+KernelVersion parse_kernel_version(std::string_view release) {
   const auto [major, rest] = split_once(release, '.');
   const std::string_view minor = rest.substr(0, rest.find_first_not_of("0123456789"));
-  return std::pair(parse_unsigned(major).value_or(0), parse_unsigned(minor).value_or(0)) >=
-         std::pair<uint64_t, uint64_t>(6, 1);
+  return {parse_unsigned(major).value_or(0), parse_unsigned(minor).value_or(0)};
 }
 
-bool allocates_on_demand() {
+KernelVersion running_kernel_version() {
   utsname system{};
   ::uname(&system);
-  return allocates_on_demand(static_cast<const char*>(system.release));
+  return parse_kernel_version(static_cast<const char*>(system.release));
 }
 
 void log_libbpf() {

@@ -2,9 +2,11 @@
 
 #include <bpf/libbpf.h>
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/result.h"
 
@@ -14,11 +16,18 @@ namespace cgmeter {
 template <typename Generated>
 using Skeleton = std::unique_ptr<Generated, void (*)(Generated*)>;
 
-/// Whether a tracing program's hash maps may allocate their entries on demand, on a kernel with
-/// that `uname -r`. Trying is no way to find out: before 6.1 such a program may load with a WARN,
-/// which is a panic under panic_on_warn.
-bool allocates_on_demand(std::string_view release);
-bool allocates_on_demand();
+/// Major and minor.
+using KernelVersion = std::pair<uint64_t, uint64_t>;
+
+/// From `uname -r`.
+KernelVersion parse_kernel_version(std::string_view release);
+KernelVersion running_kernel_version();
+
+/// Whether a tracing program's hash maps may allocate their entries on demand. Trying is no way to
+/// find out: before 6.1 such a program may load with a WARN, which is a panic under panic_on_warn.
+inline bool allocates_on_demand(KernelVersion version) {
+  return version >= KernelVersion(6, 1);
+}
 
 /// Sends libbpf's messages to the debug log.
 void log_libbpf();

@@ -30,13 +30,16 @@ std::map<int, Sites> sites_by_cpu(const Layout& layout, const PmuKinds& kinds) {
 }
 
 Error with_bpf_remedy(Error error) {
-  if (error.code == EPERM) {
+  // Older kernels also give EPERM for their limit on locked memory.
+  if (running_kernel_version() < KernelVersion(5, 13)) {
+    error.remedy = "it needs Linux 5.13 or later";
+  } else if (error.code == EPERM) {
     error.remedy =
         "it needs root, or CAP_BPF and CAP_PERFMON, and a seccomp profile that allows bpf";
-  } else if (error.code != EMFILE) {
+  } else if (!is_shortage(error.code)) {
     error.remedy =
-        "it needs Linux 5.13 or later with BTF (/sys/kernel/btf/vmlinux), and "
-        "--log.level=debug shows the details";
+        "it needs a kernel with BTF (/sys/kernel/btf/vmlinux) that lets tracing programs read perf "
+        "events, and --log.level=debug shows the details";
   }
   return error;
 }

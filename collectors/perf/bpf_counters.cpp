@@ -55,7 +55,8 @@ Result<BpfCounters> BpfCounters::load(size_t events_per_cpu, size_t entries, con
                                       const BpfCounters* predecessor) {
   const int cpus = ::libbpf_num_possible_cpus();
   if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
-  BpfNeeds needs{static_cast<size_t>(cpus), events_per_cpu, entries, !allocates_on_demand()};
+  BpfNeeds needs{static_cast<size_t>(cpus), events_per_cpu, entries,
+                 !allocates_on_demand(running_kernel_version())};
   if (const auto memory = needs.preallocated ? read_own_memory() : std::nullopt)
     needs.memory_limit = memory->limit;
   const BpfSizes sizes = size_bpf_maps(needs);

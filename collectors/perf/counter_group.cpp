@@ -29,12 +29,14 @@ Result<OpenGroup> OpenGroup::open(PerfKernel& kernel, const CounterGroup& group,
     attr.disabled = leads && start == Start::together;
     attr.pinned = leads && group.pinned;
     attr.exclusive = leads && group.exclusive;
+    // With this format, many kernels go on reading the old leader after a group is broken up.
+    if (!leads) attr.read_format &= ~uint64_t{PERF_FORMAT_GROUP};
     Fd fd = kernel.open(attr, cgroup_fd, cpu, leads ? -1 : opened.fd(0));
     if (!fd) {
       const int error = errno;
       return system_error(error, fmt::format("can't open '{}' on CPU {}", member.event, cpu));
     }
-    opened.members_.push_back({std::move(fd), {}});
+    opened.members_.push_back({std::move(fd), {}, leads});
   }
   if (start == Start::together && !kernel.enable(opened.fd(0))) {
     const int error = errno;
@@ -110,6 +112,11 @@ int OpenGroup::read_led_by(size_t leader, std::span<Count> counts) {
   if (bytes < 0) return -errno;
   if (bytes == 0) return -ENODATA;  // pinned, and stopped for want of counters
   const size_t got = static_cast<size_t>(bytes) / sizeof(uint64_t);
+  if (!members_[leader].opened_as_leader) {  // value, enabled, running
+    if (got != 3) return -EIO;
+    counts[0] = {words[0], words[1], words[2]};
+    return 1;
+  }
   if (got <= kHeader || words[0] != got - kHeader || words[0] > counts.size()) return -EIO;
   for (size_t i = 0; i < words[0]; ++i) counts[i] = {words.at(kHeader + i), words[1], words[2]};
   return static_cast<int>(words[0]);

@@ -69,6 +69,7 @@ class OpenGroup {
   struct Member {
     Fd fd;
     Count last;
+    bool opened_as_leader = false;
   };
 
   explicit OpenGroup(PerfKernel& kernel) : kernel_(&kernel) {}

@@ -71,6 +71,12 @@ ssize_t FakePerfKernel::read(int fd, std::span<uint64_t> words) {
     leader.count += {0, 1, leader.attr.type == PERF_TYPE_SOFTWARE || share(leader) > 0 ? 1U : 0U};
   }
   size_t used = 0;
+  if ((leader.attr.read_format & PERF_FORMAT_GROUP) == 0) {
+    for (const uint64_t word : {leader.count.value, leader.count.enabled, leader.count.running}) {
+      words[used++] = word;
+    }
+    return static_cast<ssize_t>(used * sizeof(uint64_t));
+  }
   for (const uint64_t word : {leader.siblings.size() + 1, leader.count.enabled,
                               leader.count.running, leader.count.value}) {
     words[used++] = word;

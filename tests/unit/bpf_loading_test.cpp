@@ -8,10 +8,10 @@ namespace cgmeter::test {
 TEST_CASE("maps allocate on demand only from Linux 6.1 on") {
   for (const char* release :
        {"5.10.0-39-arm64", "5.13.0", "5.15.0-160-generic", "6.0.19", "4.18", ""}) {
-    CHECK_FALSE(allocates_on_demand(release));
+    CHECK_FALSE(allocates_on_demand(parse_kernel_version(release)));
   }
   for (const char* release : {"6.1.0-59-arm64", "6.12+deb13", "6.1-rc1", "7.0.0", "10.0"}) {
-    CHECK(allocates_on_demand(release));
+    CHECK(allocates_on_demand(parse_kernel_version(release)));
   }
 }
 

@@ -9,8 +9,7 @@ TEST_CASE("auto counts right, and falls back with a reason only where BPF is ref
   const bool loads = bpf_is_known_to_load().value();
   const RealCgroups cgroups;
   const std::string id = cgroups.make("work");
-  // Too few descriptors for 500 cgroups, so that it has to try BPF.
-  Daemon daemon({"--perf.backend=auto", "--perf.max-descriptors=499", cgroups.only()});
+  Daemon daemon({cgroups.only()});
   const Workload work(cgroups, "work");
   work.touch(1);  // the first order faults in the workload's own code
   const Metrics before = daemon.scrape();
@@ -20,7 +19,7 @@ TEST_CASE("auto counts right, and falls back with a reason only where BPF is ref
 
   INFO(daemon.log());
   CHECK(before.select("cgmeter_perf_backend_info").at(0).labels.at("backend") ==
-        (loads ? "bpf" : "cgroup"));
+        (loads ? "bpf+cgroup" : "cgroup"));
   CHECK(occurrences(daemon.log(), "BPF is not available: ") == (loads ? 0 : 1));
 }
 
@@ -34,6 +33,8 @@ TEST_CASE("an explicit BPF backend starts, or else fails with a cause and a reme
   CHECK(daemon.wait() == 1);
   CHECK_THAT(daemon.output(), has_text("--perf.backend=bpf: ") && has_text("BPF") &&
                                   has_text("--perf.backend=cgroup"));
+  CHECK_THAT(daemon.output(), has_text("(unknown func ") || has_text("(invalid func ") ||
+                                  has_text("cannot use helper"));
 }
 
 }  // namespace cgmeter::test

@@ -121,7 +121,7 @@ TEST_CASE("a reload that regroups hardware events keeps their counts") {
 }
 
 TEST_CASE("auto opens hardware events for each cgroup where they fit, and software events never") {
-  SKIP_UNLESS(backend_obstacle("bpf").empty(), backend_obstacle("bpf"));
+  NEEDS_BPF();
   const auto [budget, backend, descriptors] = GENERATE(table<std::string, std::string, double>({
       {"2000", "bpf+cgroup", 2 * 4 + 2 * 2},
       {"1999", "bpf", 2 * 6},

@@ -100,7 +100,7 @@ TEST_CASE_METHOD(IsolatedSpinner, "not even a scrape interrupts a CPU that is le
 
 TEST_CASE_METHOD(IsolatedSpinner, "BPF follows a task that is moved while it has an isolated CPU",
                  "[.isolated]") {
-  SKIP_UNLESS(backend_obstacle("bpf").empty(), backend_obstacle("bpf"));
+  NEEDS_BPF();
   const std::string next = cgroups.make("next");
   Daemon daemon({"--perf.backend=bpf", "-enable_metrics=perf_event", cgroups.only()});
   cgroups.move(spinner.pid(), "next");
