@@ -10,9 +10,28 @@
 
 namespace cgmeter {
 
+/// How many descriptors the cgroup backend may hold.
+inline size_t descriptor_budget(const CollectorContext& host) {
+  return std::min<size_t>(host.settings.perf.max_descriptors, host.descriptors.capacity());
+}
+
 /// Groups on isolated CPUs that are done with. Closing one interrupts its CPU, so they wait for the
-/// next scrape.
-using ParkedGroups = std::vector<std::pair<OpenGroup, DescriptorPool::Lease>>;
+/// next scrape, as long as they take at most an eighth as many descriptors as the budget.
+class ParkedGroups {
+ public:
+  /// Closes the group if there is no room.
+  void add(OpenGroup group, size_t descriptors, const CollectorContext& host) {
+    if (descriptors_ + descriptors > descriptor_budget(host) / 8) return;
+    auto lease = host.descriptors.take_spare(descriptors);
+    if (!lease) return;
+    descriptors_ += descriptors;
+    groups_.emplace_back(std::move(group), std::move(*lease));
+  }
+
+ private:
+  std::vector<std::pair<OpenGroup, DescriptorPool::Lease>> groups_;
+  size_t descriptors_ = 0;
+};
 
 /// The objects that a backend uses. They outlive it.
 struct BackendContext {
@@ -29,11 +48,6 @@ struct BackendContext {
     return cgroup.directories.at(hierarchy).inode;
   }
 };
-
-/// How many descriptors the cgroup backend may hold.
-inline size_t descriptor_budget(const CollectorContext& host) {
-  return std::min<size_t>(host.settings.perf.max_descriptors, host.descriptors.capacity());
-}
 
 struct BackendUsage {
   size_t descriptors = 0;      ///< perf events that are open

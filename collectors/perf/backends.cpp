@@ -107,8 +107,8 @@ void Backends::removed(const Cgroup& cgroup) {
   for (const auto& backend : running_) backend->removed(cgroup);
 }
 
-void Backends::retire(const Cgroup& cgroup, std::weak_ptr<EventTotals> estate) {
-  if (bpf_ != nullptr) bpf_->bequeath(cgroup, std::move(estate));
+void Backends::retire(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate) {
+  if (bpf_ != nullptr) bpf_->bequeath(cgroup, estate);
   for (const auto& backend : running_) backend->forget(cgroup);
 }
 
@@ -129,8 +129,8 @@ void Backends::wake(const CounterGroup& group) {
 }
 
 void Backends::read() {
+  context_.parked = {};
   for (const auto& backend : running_) backend->read();
-  context_.parked.clear();
 }
 
 BackendStatus Backends::status() const {

@@ -45,7 +45,7 @@ class Backends final : public CgroupObserver {
   void named(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
   /// `estate` gets the cgroup's counts that have not been read yet.
-  void retire(const Cgroup& cgroup, std::weak_ptr<EventTotals> estate);
+  void retire(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate);
 
   // See PerfBackend.
   void apply_layout();

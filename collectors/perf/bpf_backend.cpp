@@ -11,6 +11,7 @@ namespace {
 /// cgroups even if nobody scrapes.
 constexpr std::chrono::milliseconds kFillCheckDelay{500};
 constexpr size_t kMaxEstates = 16384;
+constexpr size_t kMaxIdsOfOneCgroup = 256;
 
 /// Each software event is a group of its own, so that others can come and go beside it.
 std::map<int, Sites> sites_by_cpu(const Layout& layout, const PmuKinds& kinds) {
@@ -78,9 +79,12 @@ void BpfBackend::changed(const Cgroup& cgroup, std::string_view file) {
   if (moves_tasks(file)) move_timer_.arm({});
   const uint64_t id = file.empty() ? context_.cgroup_id(cgroup) : 0;
   if (id == 0) return;
-  forget(cgroup);
+  if (std::vector<uint64_t>& ids = ids_[&cgroup]; ids.empty() || ids.back() != id) {
+    if (!ids.empty()) fill_timer_.arm(kFillCheckDelay);
+    ids.push_back(id);
+    forget_ids(cgroup, kMaxIdsOfOneCgroup);
+  }
   by_id_[id] = &cgroup;
-  ids_[&cgroup] = id;
   if (!cgroup.is_root()) move_timer_.arm({});  // a write may have come before its watch
   if (!cgroup.selected) return;
   EventTotals& totals = context_.totals[&cgroup];
@@ -94,21 +98,27 @@ void BpfBackend::removed(const Cgroup& /*cgroup*/) {
   fill_timer_.arm(kFillCheckDelay);
 }
 
-void BpfBackend::bequeath(const Cgroup& cgroup, std::weak_ptr<EventTotals> estate) {
-  const auto id = ids_.find(&cgroup);
-  if (id != ids_.end() && !estate.expired()) estates_[id->second] = std::move(estate);
+void BpfBackend::bequeath(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate) {
+  const auto ids = ids_.find(&cgroup);
+  if (ids == ids_.end() || estate.expired()) return;
+  for (const uint64_t id : ids->second) estates_[id] = estate;
 }
 
 void BpfBackend::forget(const Cgroup& cgroup) {
-  const auto id = ids_.extract(&cgroup);
-  if (!id) return;
-  const auto owner = by_id_.find(id.mapped());  // a different Cgroup after a rename
-  if (owner != by_id_.end() && owner->second == &cgroup) by_id_.erase(owner);
+  forget_ids(cgroup, 0);
+  ids_.erase(&cgroup);
+}
+
+void BpfBackend::forget_ids(const Cgroup& cgroup, size_t kept) {
+  for (std::vector<uint64_t>& ids = ids_[&cgroup]; ids.size() > kept; ids.erase(ids.begin())) {
+    const auto owner = by_id_.find(ids.front());  // a different Cgroup after a rename
+    if (owner != by_id_.end() && owner->second == &cgroup) by_id_.erase(owner);
+  }
 }
 
 void BpfBackend::apply_layout() {
   if (const auto error = sync_cpus()) context_.host.faults.report(Fault::perf_open, *error);
-  for (const auto& [cgroup, id] : ids_) {
+  for (const auto& [cgroup, ids] : ids_) {
     if (cgroup->selected && !cgroup->removed) start_counting(context_.totals[cgroup]);
   }
 }
@@ -213,6 +223,9 @@ void BpfBackend::take_charges(BpfCounters* replaced) {
     }
   }
   estates_.clear();
+  for (const auto& [cgroup, ids] : ids_) {
+    if (ids.size() > 1) forget_ids(*cgroup, 1);
+  }
 }
 
 void BpfBackend::add_counts(uint64_t cgroup_id, const BpfCpu& cpu, std::span<const Count> counts) {

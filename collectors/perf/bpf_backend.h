@@ -31,7 +31,7 @@ class BpfBackend final : public PerfBackend {
   BackendUsage usage() const override;
 
   /// Call before forget(), with where the cgroup's counts that are still in the map are to go.
-  void bequeath(const Cgroup& cgroup, std::weak_ptr<EventTotals> estate);
+  void bequeath(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate);
 
  private:
   using Undiscovered = std::unordered_map<uint64_t, EventTotals>;
@@ -40,6 +40,7 @@ class BpfBackend final : public PerfBackend {
   std::optional<Error> sync_cpus();
   /// Loads a program for as many events as there are now, if needed. Returns the old one.
   std::optional<BpfCounters> resize();
+  void forget_ids(const Cgroup& cgroup, size_t kept);
   bool flush(BpfCpu& cpu);
   void flush_moved_tasks();
   void drain();
@@ -55,7 +56,9 @@ class BpfBackend final : public PerfBackend {
   std::set<Slot> slots_;
   bool incomplete_ = false;
   std::unordered_map<uint64_t, const Cgroup*> by_id_;
-  std::unordered_map<const Cgroup*, uint64_t> ids_;
+  // The current one last. On v1 a cgroup outlives its perf_event directory while another hierarchy
+  // has it, and the IDs of earlier directories stay until the next drain.
+  std::unordered_map<const Cgroup*, std::vector<uint64_t>> ids_;
   std::unordered_map<uint64_t, std::weak_ptr<EventTotals>> estates_;  // until the next drain
   // Counts of cgroups that discovery has not reported yet, from the latest two drains.
   std::array<Undiscovered, 2> undiscovered_;

@@ -90,6 +90,7 @@ void BpfCpu::close_unwanted(BpfCounters& counters) {
     for (const size_t index : group.indexes) counters.clear_event(cpu_, index);
   }
   std::erase_if(groups_, [](const Group& group) { return !group.site; });
+  if (groups_.empty()) state_known_ = false;  // so that it is not interrupted any more
 }
 
 void BpfCpu::add(std::span<const Count> counts, EventTotals& totals) const {

@@ -108,6 +108,7 @@ void CgroupBackend::read() {
     if (std::exchange(counted.has_tasks, {})) placement_stale_ = true;
   }
   retry_failed();
+  descriptors_freed_ = true;  // perhaps, by other users of the pool
   while (!out_of_reach_.empty()) enqueue(**out_of_reach_.begin(), Reach::all);
   open_queued(kOpeningSlice);
 

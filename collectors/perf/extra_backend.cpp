@@ -14,6 +14,7 @@ constexpr size_t kExtraBudgetDivisor = 4;
 
 ExtraBackend::ExtraBackend(const BackendContext& context)
     : context_(context),
+      anchors_(context_, [this] { return open_sites(); }),
       open_timer_(
           context.host.loop, [this] { open_queued(kExtraOpeningSlice); }, Urgency::urgent) {}
 
@@ -77,8 +78,8 @@ BackendUsage ExtraBackend::usage() const {
 
 // An event that several of the entries have is counted in the first.
 std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entries& entries) {
-  std::shared_ptr<const Bundle>& bundle = bundles_[entries];
-  if (bundle) return bundle;
+  if (auto known = bundles_[entries].lock()) return known;
+  std::erase_if(bundles_, [](const auto& each) { return each.second.expired(); });
   Sites sites;
   ExtraEvents events;
   std::set<std::pair<int, std::string>> taken;  // by CPU and event
@@ -98,9 +99,20 @@ std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entri
       }
     }
   }
-  bundle = std::make_shared<const Bundle>(
+  auto bundle = std::make_shared<const Bundle>(
       Bundle{SiteList(std::move(sites)), std::make_shared<const ExtraEvents>(std::move(events))});
+  bundles_[entries] = bundle;
   return bundle;
+}
+
+Sites ExtraBackend::open_sites() const {
+  std::set<const Bundle*> bundles;
+  for (const auto& [cgroup, chosen] : chosen_) bundles.insert(chosen.bundle.get());
+  Sites sites;
+  for (const Bundle* bundle : bundles) {
+    sites.insert(sites.end(), bundle->sites.sites().begin(), bundle->sites.sites().end());
+  }
+  return sites;
 }
 
 void ExtraBackend::match(const Cgroup& cgroup, Reach reach) {
@@ -122,6 +134,8 @@ void ExtraBackend::match(const Cgroup& cgroup, Reach reach) {
   if (std::exchange(chosen.bundle, bundle) == bundle) return;
   chosen.inode = inode;
   chosen.sites.keep_only(bundle->sites, reach);
+  anchors_.release_later();
+  descriptors_ -= std::exchange(chosen.lease, {}).count();  // the oldest take theirs first
   enqueue(cgroup, reach);
 }
 
@@ -165,6 +179,7 @@ void ExtraBackend::open(const Cgroup& cgroup, Chosen& chosen) {
   chosen.waiting = false;
   chosen.lease = std::move(*lease);
   descriptors_ += needed;
+  anchors_.hold(chosen.bundle->sites.sites());
   const auto unopened = chosen.sites.open_missing(chosen.bundle->sites, &cgroup, reach);
   chosen.complete = !unopened.failed && !unopened.out_of_reach;
   if (!totals.extras() || *totals.extras() != *chosen.bundle->events) {
@@ -178,6 +193,7 @@ void ExtraBackend::close(const Cgroup& cgroup, Reach reach) {
   chosen.mapped().sites.keep_only(SiteList(), reach);
   descriptors_ -= chosen.mapped().lease.count();
   pending_.erase(cgroup.instance);
+  anchors_.release_later();
 }
 
 }  // namespace cgmeter

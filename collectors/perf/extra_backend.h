@@ -6,11 +6,12 @@
 
 #include "collectors/perf/container_matcher.h"
 #include "collectors/perf/open_sites.h"
+#include "collectors/perf/tracepoint_anchors.h"
 
 namespace cgmeter {
 
 /// Opens the events of perf.extra on each CPU for each chosen cgroup, whatever counts the common
-/// events. It has a descriptor budget of its own, so it never takes another cgroup's.
+/// events. It has a descriptor budget of its own, and never evicts another cgroup's events.
 class ExtraBackend final : public PerfBackend {
  public:
   explicit ExtraBackend(const BackendContext& context);
@@ -42,6 +43,7 @@ class ExtraBackend final : public PerfBackend {
   };
 
   std::shared_ptr<const Bundle> bundle_for(const Entries& entries);
+  Sites open_sites() const;
   void match(const Cgroup& cgroup, Reach reach);
   void enqueue(const Cgroup& cgroup, Reach reach);
   void open_queued(Clock::duration time);
@@ -50,7 +52,8 @@ class ExtraBackend final : public PerfBackend {
 
   BackendContext context_;
   std::vector<ContainerMatcher> matchers_;
-  std::map<Entries, std::shared_ptr<const Bundle>> bundles_;
+  TracepointAnchors anchors_;
+  std::map<Entries, std::weak_ptr<const Bundle>> bundles_;
   std::unordered_map<const Cgroup*, Chosen> chosen_;
   std::map<uint64_t, const Cgroup*> pending_;  // by instance, so the oldest first
   size_t descriptors_ = 0;

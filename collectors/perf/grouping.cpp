@@ -125,7 +125,8 @@ std::vector<CounterGroup> break_up(const CounterGroup& group) {
 
 void share_leaders(std::vector<CounterGroup>& groups, std::vector<size_t> unbraced, Trial& trial) {
   // A leader that the user named comes before those that were supplied, and keeps its name.
-  std::ranges::stable_partition(unbraced, [&](size_t i) { return !has_followers(groups[i]); });
+  std::stable_partition(unbraced.begin(), unbraced.end(),
+                        [&](size_t i) { return !has_followers(groups[i]); });
   for (auto from = unbraced.begin(); from != unbraced.end(); ++from) {
     CounterGroup& joining = groups[*from];
     for (auto to = unbraced.begin(); to != from && has_followers(joining); ++to) {

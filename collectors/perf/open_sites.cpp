@@ -35,9 +35,18 @@ bool runs_only_on_isolated_cpus(const BackendContext& context, const Cgroup& cgr
   const auto text = files.once(cgroup, Controller::cpuset,
                                v2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
   const auto cpus = text ? parse_range_list(trim(*text)) : std::nullopt;
-  return cpus && std::ranges::none_of(sites.sites(), [&](const auto& site) {
-           return !site->isolated && std::ranges::binary_search(*cpus, site->cpu);
-         });
+  if (!cpus) return false;
+  bool any_isolated = false;  // a new cpuset on v1 is empty
+  for (const auto& site : sites.sites()) {
+    if (!std::ranges::binary_search(*cpus, site->cpu)) continue;
+    if (!site->isolated) return false;
+    any_isolated = true;
+  }
+  return any_isolated;
+}
+
+bool is_opened_alike(const CounterGroup& a, const CounterGroup& b) {
+  return a.kind == b.kind && a.pinned == b.pinned && a.exclusive == b.exclusive;
 }
 
 }  // namespace
@@ -46,28 +55,42 @@ void OpenSites::keep_only(const SiteList& wanted, Reach reach) {
   for (auto next = open_.begin(); next != open_.end();) {
     Entry& entry = next->second;
     const auto new_slot = [&](const Part& part) {
-      return part.slot == kNoSlot ? kNoSlot : wanted.slot_of(*entry.site, part.member);
+      const auto place =
+          part.slot == kNoSlot ? std::nullopt : wanted.find(*entry.site, part.member);
+      return place ? place->site->slots[place->member] : kNoSlot;
     };
-    if (std::ranges::all_of(entry.parts, [&](auto& part) { return new_slot(part) == part.slot; })) {
-      ++next;
-      continue;
-    }
-    read(entry);
+    const bool changes =
+        std::ranges::any_of(entry.parts, [&](auto& part) { return new_slot(part) != part.slot; });
+    if (changes) read(entry);
     for (Part& part : entry.parts) part.slot = new_slot(part);
-    next = close_unused(next, reach);
+    follow_site(entry, wanted);
+    next = changes ? close_unused(next, reach) : std::next(next);
   }
-  std::erase_if(rested_, [&](const auto& site) {
-    return wanted.slot_of(*site, site->slots.size() - 1) == kNoSlot;
-  });
+  std::erase_if(rested_,
+                [&](const auto& site) { return !wanted.find(*site, site->slots.size() - 1); });
+}
+
+// If the events that stay belong to one site of the same nature, the entry is that site's from now.
+void OpenSites::follow_site(Entry& entry, const SiteList& wanted) {
+  std::shared_ptr<const Site> site;
+  std::vector<Part> parts = entry.parts;
+  for (Part& part : parts) {
+    if (part.slot == kNoSlot) continue;
+    const auto place = wanted.find(*entry.site, part.member);
+    if (!place || (site && site != place->site)) return;
+    site = place->site;
+    part.member = place->member;
+  }
+  if (!site || !is_opened_alike(site->group, entry.site->group)) return;
+  entry.site = std::move(site);
+  entry.parts = std::move(parts);
 }
 
 OpenSites::Entries::iterator OpenSites::close_unused(Entries::iterator entry, Reach reach) {
   auto& [site, group, parts, stands_in, starved] = entry->second;
   if (std::ranges::all_of(parts, [](const Part& part) { return part.slot == kNoSlot; })) {
-    if (site->isolated && reach == Reach::housekeeping) {
-      auto lease = context_->host.descriptors.take_spare(site->group.descriptors());
-      if (lease) context_->parked.emplace_back(std::move(group), std::move(*lease));
-    }
+    if (site->isolated && reach == Reach::housekeeping)
+      context_->parked.add(std::move(group), site->group.descriptors(), context_->host);
     return open_.erase(entry);
   }
   const size_t first = site->group.kind == PmuKind::software ? 0 : 1;
@@ -138,14 +161,13 @@ std::vector<OpenSites::Part> OpenSites::missing_parts(const Site& site) const {
   if (software) std::erase_if(parts, [](const Part& part) { return part.slot == kNoSlot; });
   for (auto [next, end] = open_.equal_range(site.cpu); next != end; ++next) {
     const Entry& entry = next->second;
-    if (entry.site->group.kind != site.group.kind) continue;
+    if (!is_opened_alike(entry.site->group, site.group)) continue;
     if (software) {
       std::erase_if(parts, [&](const Part& part) {
         return std::ranges::count(entry.parts, part.slot, &Part::slot) > 0;
       });
     } else if (entry.stands_in == is_resting(site) &&
-               entry.site->group.pinned == site.group.pinned &&
-               entry.site->group.exclusive == site.group.exclusive &&
+
                std::ranges::equal(entry.parts, parts, {}, &Part::slot, &Part::slot)) {
       return {};
     }

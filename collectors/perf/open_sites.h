@@ -45,7 +45,7 @@ class OpenSites {
     Slot slot;
   };
   struct Entry {
-    std::shared_ptr<const Site> site;  // what it was opened for, perhaps in an earlier layout
+    std::shared_ptr<const Site> site;  // of an earlier layout only until it is replaced
     OpenGroup group;
     std::vector<Part> parts;
     bool stands_in = false;
@@ -53,6 +53,7 @@ class OpenSites {
   };
   using Entries = std::multimap<int, Entry>;  // by CPU
 
+  static void follow_site(Entry& entry, const SiteList& wanted);
   void report_open_error(const Cgroup* cgroup, const Error& error);
   bool is_resting(const Site& site) const;
   std::vector<Part> missing_parts(const Site& site) const;

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "collectors/perf/planner.h"
 
 namespace cgmeter {
 namespace {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -55,18 +54,6 @@ struct PerfPlan {
   /// Whether the group failed its trial, and is not to be opened until it passes one.
   bool is_resting(const CounterGroup& group) const;
 };
-
-/// For a plan that is made while another is being counted.
-struct Replanning {
-  std::vector<CounterGroup> running;    ///< these need no trial run
-  std::function<void()> while_waiting;  ///< called every millisecond of a trial run
-};
-
-/// Resolves the events and tries them. `kernel` is null where the cgroups are plain directories.
-/// Throws BadInput only for what is wrong on every host: a mistyped generic event or modifier, one
-/// name with two meanings, or too many events.
-PerfPlan make_plan(const PerfRequest& request, const Topology& topology, const Paths& paths,
-                   PerfKernel* kernel, const Replanning& replanning = {});
 
 /// One Error for each cause. Its message starts with the affected events or groups.
 std::vector<Error> group_by_cause(const std::vector<PerfPlan::Shortfall>& shortfalls);

@@ -278,10 +278,6 @@ GroupModifiers group_modifiers(const EventSet& set) {
   std::string letters;
   for (const EventSpec& event : set.events) {
     letters += with_vendor_attributes(event).modes + event.group_modes;
-    for (const std::string& part : split_list(to_lower(event.symbol), ':')) {  // libpfm's spellings
-      if (part == "pinned" || part == "pinned=1") letters += 'D';
-      if (part == "excl" || part == "excl=1") letters += 'e';
-    }
   }
   const auto has = [&](char letter) { return letters.find(letter) != std::string::npos; };
   return {has('D'), has('e'), has('W')};

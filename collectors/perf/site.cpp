@@ -14,21 +14,21 @@ SiteList::SiteList(Sites sites)
     : sites_(std::move(sites)), descriptors_(count_descriptors(sites_)) {
   std::ranges::stable_sort(sites_, {}, [](const auto& site) { return site->cpu; });
   for (const auto& site : sites_) {
-    for (size_t i = 0; i < site->slots.size(); ++i) {
+    for (uint32_t i = 0; i < site->slots.size(); ++i) {
       if (site->slots[i] == kNoSlot) continue;
-      by_cpu_and_event_[{site->cpu, site->group.members[i].event}] = {site.get(), i};
+      by_cpu_and_event_[{site->cpu, site->group.members[i].event}] = {site, i};
     }
   }
 }
 
-Slot SiteList::slot_of(const Site& old, size_t member) const {
+std::optional<SiteList::Place> SiteList::find(const Site& old, size_t member) const {
   const CounterGroup::Member& opened = old.group.members[member];
   const auto found = by_cpu_and_event_.find({old.cpu, opened.event});
-  if (found == by_cpu_and_event_.end()) return kNoSlot;
-  const auto [site, index] = found->second;
+  if (found == by_cpu_and_event_.end()) return std::nullopt;
+  const auto& [site, index] = found->second;
   const bool same =
       site->cpu_epoch == old.cpu_epoch && site->group.members[index].encoding == opened.encoding;
-  return same ? site->slots[index] : kNoSlot;
+  return same ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace cgmeter

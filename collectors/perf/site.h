@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -34,19 +35,24 @@ size_t count_descriptors(const Sites& sites);
 /// The sites that a cgroup is to have open.
 class SiteList {
  public:
+  struct Place {
+    std::shared_ptr<const Site> site;
+    uint32_t member;
+  };
+
   explicit SiteList(Sites sites = {});
 
   /// Ordered by CPU.
   const Sites& sites() const { return sites_; }
   size_t descriptors() const { return descriptors_; }
-  /// The slot that this list has for a member that was opened for `old`. kNoSlot if it has no such
-  /// event on that CPU, or if the CPU has been offline since.
-  Slot slot_of(const Site& old, size_t member) const;
+  /// Where this list counts a member that was opened for `old`. Nowhere if it has no such event on
+  /// that CPU, or if the CPU has been offline since.
+  std::optional<Place> find(const Site& old, size_t member) const;
 
  private:
   Sites sites_;
   size_t descriptors_;
-  std::map<std::pair<int, std::string_view>, std::pair<const Site*, size_t>> by_cpu_and_event_;
+  std::map<std::pair<int, std::string_view>, Place> by_cpu_and_event_;
 };
 
 }  // namespace cgmeter

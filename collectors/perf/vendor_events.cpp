@@ -46,8 +46,9 @@ std::vector<pfm_pmu_info_t> core_tables() {
     if (table && table->type == PFM_PMU_TYPE_CORE) tables.push_back(*table);
   }
   // As in libpfm's own search, a model's table comes before Intel's architectural events.
-  std::ranges::stable_partition(
-      tables, [](const pfm_pmu_info_t& table) { return table.pmu != PFM_PMU_INTEL_X86_ARCH; });
+  std::stable_partition(tables.begin(), tables.end(), [](const pfm_pmu_info_t& table) {
+    return table.pmu != PFM_PMU_INTEL_X86_ARCH;
+  });
   return tables;
 }
 

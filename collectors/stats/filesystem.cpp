@@ -49,7 +49,8 @@ class FilesystemCollector final : public Collector {
   void collect(const Scrape& scrape) override {
     const auto mounted = mounts_.filesystems();
     if (!mounted) faults_.report(Fault::proc_read, mounted.error());
-    const auto filesystems = mounted ? *mounted : std::span<const Filesystem>();
+    std::vector<Filesystem> filesystems;  // a copy, as naming a new container may refresh the table
+    if (mounted) filesystems.assign(mounted->begin(), mounted->end());
     for (const CgroupSamples& samples : scrape.cgroups) {
       const Cgroup& cgroup = samples.cgroup;
       if (cgroup.is_root()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "collectors/perf/perf_collector.h"
+#include "collectors/perf/planner.h"
 #include "daemon/check/measure.h"
 #include "daemon/check/multiplex_trial.h"
 #include "daemon/http/listener.h"

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "collectors/perf/generic_events.h"
 #include "collectors/perf/grouping.h"
-#include "collectors/perf/plan.h"
+#include "collectors/perf/planner.h"
 #include "collectors/perf/resolve.h"
 #include "collectors/perf/sysfs_events.h"
 #include "collectors/perf/tracepoints.h"

@@ -1,4 +1,6 @@
 // The real binary on real cgroups, with each backend, against getrusage().
+#include <sys/stat.h>
+
 #include <thread>
 
 #include "tests/support/catch.h"
@@ -154,6 +156,29 @@ TEST_CASE("12 runs of a job on one path add up, with or without a scrape after e
     cgroups.remove("timer.service");
     REQUIRE(eventually([&] { return has_seen(false); }));
     if (scrapes_each) check_count(backend, daemon.scrape().count(id, "page-faults"), faults);
+  }
+  check_count(backend, daemon.scrape().count(id, "page-faults"), faults);
+}
+
+TEST_CASE("a cgroup that another hierarchy keeps alive has the counts of each perf_event directory",
+          "[layout]") {
+  FOR_EACH_BACKEND();
+  const RealCgroups cgroups;
+  const std::string id = cgroups.make("job");
+  const std::string directory = cgroups.path("job", Controller::perf_event);
+  Daemon daemon({backend_flag, cgroups.only(), "--perf.events=page-faults"});
+  const size_t descriptors = daemon.perf_descriptors();
+  const auto has_seen = [&](bool exists) {  // the page's findings are not a reading
+    return daemon.get("/page/status.json").status == 200 &&
+           (backend == "bpf" || (daemon.perf_descriptors() == descriptors) == exists);
+  };
+  double faults = 0;
+  for (int run = 0; run < 3; ++run) {  // on pure v2 this is a reused path
+    faults += Workload(cgroups, "job").touch(2000).page_faults;
+    REQUIRE(eventually([&] { return ::rmdir(directory.c_str()) == 0; }));
+    REQUIRE(eventually([&] { return has_seen(false); }));
+    REQUIRE(::mkdir(directory.c_str(), 0755) == 0);
+    REQUIRE(eventually([&] { return has_seen(true); }));
   }
   check_count(backend, daemon.scrape().count(id, "page-faults"), faults);
 }

@@ -89,7 +89,6 @@ TEST_CASE_METHOD(ModifierHost, "modifiers set the bits that perf sets", "[names]
       {"cycles:mg", "-host"},
       {"cycles:mg:H", ""},
       {"cycles:h=1", "-user -kernel"},
-      {"cycles:pinned", "pinned"},
       {"PERF_COUNT_HW_CPU_CYCLES:H", "-guest"},
       {"PERF_COUNT_HW_CPU_CYCLES:uI", "-kernel -hv -idle"},
       {"{r1:k,r2}:u", "-hv|-kernel -hv"},

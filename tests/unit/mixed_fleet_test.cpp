@@ -136,7 +136,7 @@ TEST_CASE_METHOD(FleetHost, "a variant that needs what the host lacks is passed 
 TEST_CASE_METHOD(FleetHost, "memory-bandwidth starts where sysfs lacks offcore_rsp", "[names]") {
   root.write("proc/cpuinfo", "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 143\n");
   root.remove("sys/bus/event_source/devices/cpu/format/offcore_rsp");
-  CHECK(plan_for("cs", {"--perf.groups=memory-bandwidth"}).metrics.size() > 0);
+  CHECK_FALSE(plan_for("cs", {"--perf.groups=memory-bandwidth"}).metrics.empty());
 }
 
 TEST_CASE_METHOD(FleetHost, "a cAdvisor file for another CPU gives what it can", "[names]") {

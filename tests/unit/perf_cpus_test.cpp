@@ -60,6 +60,31 @@ TEST_CASE_METHOD(IsolatedCpu,
   CHECK(scrape().count("/pinned", "cycles") == 10'000);
 }
 
+TEST_CASE_METHOD(IsolatedCpu, "an empty cpuset is not one of isolated CPUs") {
+  root.write("sys/fs/cgroup/cgroup.controllers", "cpu cpuset\n");
+  start({"--perf.events=cs"});
+  root.write("sys/fs/cgroup/new/cpuset.cpus.effective", "\n");
+  settle();
+  CHECK(cpus_of("/new") == std::set{1, 2});
+}
+
+TEST_CASE_METHOD(IsolatedCpu, "events that wait to be closed have a limit") {
+  for (int i = 0; i < 18; ++i) make("/old/" + std::to_string(i));
+  start({"--perf.events=cs", "--perf.max-descriptors=80"});
+  remove("/old");
+  settle();
+  CHECK(kernel.open_events().size() == 2 * 4 + 4 + 80 / 8);  // with the sentinels and the root's
+}
+
+TEST_CASE_METHOD(IsolatedCpu, "a CPU that is isolated by the time of a reload is left alone too") {
+  start({"--perf.events=cs"});
+  root.write("sys/fs/cgroup/cpuset.cpus.isolated", "2\n");
+  reload({"--perf.events=cs"});
+  remove("/old");
+  settle();
+  CHECK(cpus_of("/old") == std::set{0, 2, 3});
+}
+
 TEST_CASE_METHOD(IsolatedCpu, "--perf.cpus opens nothing on the other CPUs, and reloads") {
   add_pmu("uncore_imc_0", 20, "cpumask", "0");
   start({"--perf.events=cs,cycles", "--perf.cpus=housekeeping", "--perf.aggregate=cpu"});

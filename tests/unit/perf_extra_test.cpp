@@ -179,6 +179,38 @@ TEST_CASE_METHOD(Tenants, "an uncore event in perf.extra is left out with a warn
   CHECK(scrape().select("container_perf_events_total", {{"id", db}}).size() == 6 + 1);
 }
 
+TEST_CASE_METHOD(Tenants, "a software event in a common hardware group is not an extra one too") {
+  start({"--perf.events={cycles,faults}", extra_for(R"({"name": "db"})", R"("events": "faults")")});
+  run(db, 0, 10);
+  CHECK(scrape().count(db, "faults") == 10'000);
+}
+
+TEST_CASE_METHOD(Tenants,
+                 "when a reload makes perf.extra too large, the oldest cgroups keep theirs") {
+  const auto flags = [](const std::string& events) -> std::vector<std::string> {
+    return {"--perf.events=cs", "--perf.max-descriptors=40",
+            extra_for(R"({"id": "/x."})", R"("events": ")" + events + "\"")};
+  };
+  for (const char* id : {"/x1", "/x2", "/x3", "/x4", "/x5"}) make(id);
+  start(flags("r1"));
+  CHECK(ids_with("r1").size() == 5);
+  reload(flags("r1,r2"));
+  CHECK(ids_with("r1") == std::set<std::string>{"/x1", "/x2"});
+}
+
+TEST_CASE_METHOD(Tenants,
+                 "the last chosen container's end doesn't close a tracepoint's last event") {
+  root.write("sys/kernel/tracing/events/sched/sched_switch/id", "77\n");
+  start({"--perf.events=cs", extra_for(R"({"name": "db"})", R"("events": "sched:sched_switch")")});
+  REQUIRE(ids_with("sched:sched_switch") == std::set{db});
+  remove(db);
+  scrape();
+  auto open = kernel.open_events();
+  std::erase_if(open, [](const auto& event) { return event->attr.type != PERF_TYPE_TRACEPOINT; });
+  REQUIRE(open.size() == 1);
+  CHECK(open[0]->attr.disabled == 1);
+}
+
 TEST_CASE("perf.extra has a limit") {
   std::string list = "[{}";
   for (size_t i = 0; i < kMaxExtras; ++i) list += ",{}";

@@ -76,7 +76,9 @@ TEST_CASE_METHOD(CrowdedPmu, "a group that failed its trial is not open until it
 TEST_CASE_METHOD(CrowdedPmu,
                  "a group that stops fitting later is rested where it blocks the others") {
   crowded = false;
-  start({"--perf.events={r3,r4},r1"});
+  start({"--perf.events=" + GENERATE(as<std::string>(), "{r3,r4},r1", "{r3,r4}", "{r3,r4,r5},r1")});
+  reload({"--perf.events={r3,r4},r1"});
+  settle();
   crowded = true;
   run("/a", 0, 500);
   CHECK(scrape().ratio("/a", "r1") == 0);

@@ -91,10 +91,20 @@ TEST_CASE_METHOD(IsolatedSpinner,
 TEST_CASE_METHOD(IsolatedSpinner, "not even a scrape interrupts a CPU that is left out",
                  "[.isolated]") {
   FOR_EACH_BACKEND();
+  const TempDir files;
+  const std::string config = files.write("c.json", R"({"perf.cpus": "housekeeping"})");
   Daemon daemon(
-      {backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--perf.cpus=housekeeping"});
+      {backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--config.file", config});
+  if (GENERATE(false, true)) {  // by a reload
+    for (const char* text : {"{}", R"({"perf.cpus": "0"})"}) {
+      files.write("c.json", text);
+      daemon.reload();
+    }
+  }
+  const double counted = daemon.scrape().count(id, "cpu-clock");
   const uint64_t before = function_calls_on_cpu_1();
-  for (int scrape = 0; scrape < 10; ++scrape) CHECK(daemon.scrape().count(id, "cpu-clock") == 0);
+  for (int scrape = 0; scrape < 10; ++scrape)
+    CHECK(daemon.scrape().count(id, "cpu-clock") == counted);
   CHECK(function_calls_on_cpu_1() == before);
 }
 

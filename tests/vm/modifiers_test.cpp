@@ -22,30 +22,29 @@ TEST_CASE("a pinned event is measured all the time while others are multiplexed"
 }
 
 TEST_CASE("a pinned event without a counter is not measured, and recovers", "[names]") {
+  constexpr const char* kEnabled = "container_perf_events_enabled_seconds_total";
   const RealCgroups cgroups;
-  const std::string id = cgroups.make("work");
   Daemon daemon({"--perf.backend=cgroup", "--perf.window=0", cgroups.only(),
                  "--perf.events={cycles,instructions}:D"});
+  std::optional<Pinned> others(kGuestCounters);  // of two pinned events, the older gets the counter
+  const std::string id = cgroups.make("work");
   const Workload work(cgroups, "work");
-  work.spin(50ms);
-  REQUIRE(daemon.scrape().ratio(id, "cycles") == 1);
-  double before = 0;
-  {
-    const Pinned others(kGuestCounters);
-    before = daemon.scrape().count(id, "cycles");
-    for (int round = 0; round < 2; ++round) {
-      work.spin(200ms);
-      const Metrics starved = daemon.scrape();
-      CHECK(starved.ratio(id, "cycles") == 0);
-      CHECK(starved.ratio(id, "instructions") == 0);
-      CHECK(starved.count(id, "cycles") == before);
-    }
+  daemon.scrape();
+  for (int round = 0; round < 2; ++round) {
+    const double enabled = daemon.scrape().value(kEnabled, {{"id", id}, {"event", "cycles"}});
+    work.spin(200ms);
+    const Metrics starved = daemon.scrape();
+    CHECK(starved.value(kEnabled, {{"id", id}, {"event", "cycles"}}) - enabled ==
+          Approx(0.2).epsilon(0.05));
+    CHECK(starved.ratio(id, "cycles") == 0);
+    CHECK(starved.count(id, "cycles") == 0);
   }
+  others.reset();
   daemon.scrape();
   work.spin(200ms);
   const Metrics metrics = daemon.scrape();
   CHECK(metrics.ratio(id, "cycles") == 1);
-  CHECK(metrics.count(id, "cycles") - before == Approx(200e6).epsilon(0.05));
+  CHECK(metrics.count(id, "cycles") == Approx(200e6).epsilon(0.05));
   CHECK_FALSE(metrics.has("cgmeter_errors_total"));
 }
 
@@ -94,7 +93,7 @@ TEST_CASE("an exclusive event takes turns with the others, and is scaled", "[nam
 }
 
 TEST_CASE("a weak group that doesn't fit is counted singly", "[names]") {
-  const int size = GENERATE(kGuestCounters, kGuestCounters + 1);  // the first opens, but never runs
+  const int size = kGuestCounters + GENERATE(0, 1);  // the first opens, but never runs
   const Pinned watchdog(1);
   const RealCgroups cgroups;
   const std::string id = cgroups.make("work");
