@@ -131,6 +131,7 @@ EventSpec parse_event(std::string_view text) {
     } else {
       event.symbol = text.substr(0, end_of_symbol(text));
       if (event.symbol.empty()) throw BadInput("the name is missing");
+      if (printable(event.symbol) != event.symbol) throw BadInput("no event has such characters");
       event.modes = text.substr(std::min(event.symbol.size() + 1, text.size()));
     }
     return event;

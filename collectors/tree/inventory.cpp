@@ -94,7 +94,7 @@ void Inventory::refresh_names() {
   sparing_ = true;
   for (auto cgroup = cgroups.rbegin(); cgroup != cgroups.rend(); ++cgroup) {
     if (!(*cgroup)->removed) naming_.look_up(**cgroup);
-    context_.keep_up();
+    if (!wanted_) context_.keep_up();  // or it would open counters before the narrowing below
   }
   forget_spared();
   if (!wanted_) return;

@@ -85,7 +85,8 @@ TEST_CASE_METHOD(IsolatedCpu, "a CPU that is isolated by the time of a reload is
   CHECK(cpus_of("/old") == std::set{0, 2, 3});
 }
 
-TEST_CASE_METHOD(IsolatedCpu, "--perf.cpus opens nothing on the other CPUs, and reloads") {
+TEST_CASE_METHOD(IsolatedCpu,
+                 "nothing is opened on the CPUs that --perf.cpus leaves out, and it reloads") {
   add_pmu("uncore_imc_0", 20, "cpumask", "0");
   start({"--perf.events=cs,cycles", "--perf.cpus=housekeeping", "--perf.aggregate=cpu"});
   for (const auto& event : kernel.history()) CHECK((event->cpu == 1 || event->cpu == 2));
@@ -102,7 +103,8 @@ TEST_CASE_METHOD(IsolatedCpu, "--perf.cpus opens nothing on the other CPUs, and 
                       {{"id", "/old"}, {"event", "cycles"}, {"cpu", "2"}}) == 20'000);
 }
 
-TEST_CASE_METHOD(IsolatedCpu, "--perf.cpus may name CPUs that this host lacks, but not nonsense") {
+TEST_CASE_METHOD(IsolatedCpu,
+                 "a list of CPUs may name some that this host lacks, but no nonsense") {
   start({"--perf.cpus=64-127"});
   CHECK_FALSE(scrape().has("container_perf_events_total"));
   CHECK(std::ranges::any_of(monitor().diagnose(), [](const Finding& finding) {

@@ -49,6 +49,7 @@ TEST_CASE("a pinned event without a counter is not measured, and recovers", "[na
 }
 
 TEST_CASE("a pinned event that finds no counter at the start shows so with BPF", "[names]") {
+  NEEDS_BPF();
   const RealCgroups cgroups;
   const std::string id = cgroups.make("work");
   std::optional<Pinned> others(kGuestCounters);
