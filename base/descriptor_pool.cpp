@@ -13,7 +13,7 @@ std::optional<DescriptorPool::Lease> DescriptorPool::take_spare(size_t count) {
 }
 
 std::optional<DescriptorPool::Lease> DescriptorPool::take(size_t count) {
-  if (count > capacity_ - used_ && flush_cache_) flush_cache_();
+  if (count > capacity_ - used_ && flush_cache_) flush_cache_(used_ + count - capacity_);
   return take_spare(count);
 }
 

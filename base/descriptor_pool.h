@@ -43,16 +43,16 @@ class DescriptorPool {
 
   /// Fails if too few descriptors are free. Used by the file cache.
   std::optional<Lease> take_spare(size_t count);
-  /// Like take_spare(), but first flushes the file cache if too few descriptors are free.
+  /// Like take_spare(), but first has the file cache close as many files as are missing.
   std::optional<Lease> take(size_t count);
-  void set_cache_flush(std::function<void()> flush) { flush_cache_ = std::move(flush); }
+  void set_cache_flush(std::function<void(size_t)> flush) { flush_cache_ = std::move(flush); }
 
   size_t capacity() const { return capacity_; }
 
  private:
   size_t capacity_;
   size_t used_ = 0;
-  std::function<void()> flush_cache_;
+  std::function<void(size_t)> flush_cache_;
 };
 
 /// How the process's descriptor limit is divided.

@@ -44,7 +44,7 @@ std::weak_ptr<EventTotals> Successions::retire(const Cgroup& cgroup,
   add_series_totals(estate.totals, totals_in(own));
   if (inherited) add_series_totals(estate.totals, *inherited.mapped());
   bytes_ += estate.bytes();
-  const std::weak_ptr<EventTotals> late = estate.late;
+  std::weak_ptr<EventTotals> late = estate.late;
   trim();
   return late;
 }

@@ -1,5 +1,8 @@
 #include "collectors/tree/file_cache.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/files.h"
 #include "collectors/kernel/cgroup_parse.h"
 
@@ -30,7 +33,7 @@ bool leaves_cache_valid(std::string_view file) {
 CgroupFileCache::CgroupFileCache(const Mounts& mounts, DescriptorPool& pool, size_t kept_files,
                                  Faults& faults)
     : mounts_(mounts), pool_(pool), faults_(faults), max_kept_(kept_files), buffer_(8192) {
-  pool_.set_cache_flush([this] { close_kept_files(); });
+  pool_.set_cache_flush([this](size_t count) { close_kept_files(count); });
 }
 
 CgroupFileCache::~CgroupFileCache() {
@@ -173,10 +176,11 @@ void CgroupFileCache::invalidate(const Cgroup& cgroup) {
   cache_.erase(found);
 }
 
-void CgroupFileCache::close_kept_files() {
-  if (kept_ == 0) return;
-  for (auto& [cgroup, cached] : cache_) cached.files.clear();
-  kept_ = 0;
+void CgroupFileCache::close_kept_files(size_t count) {
+  const size_t to_keep = kept_ - std::min(kept_, count);
+  for (auto next = cache_.begin(); kept_ > to_keep; ++next) {
+    for (const File& file : std::exchange(next->second.files, {})) kept_ -= file.lease.count();
+  }
 }
 
 }  // namespace cgmeter

@@ -70,7 +70,9 @@ class CgroupFileCache final : public CgroupObserver {
   std::optional<std::string_view> read_kept(int fd);
   Text absent_or_failed(const Cgroup& cgroup, std::string_view file, int error);
   void invalidate(const Cgroup& cgroup);
-  void close_kept_files();
+  /// Not all of them, as closing thousands takes tens of milliseconds, for which a new cgroup
+  /// waits.
+  void close_kept_files(size_t count);
 
   const Mounts& mounts_;
   DescriptorPool& pool_;

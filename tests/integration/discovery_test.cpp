@@ -3,6 +3,7 @@
 #include <csignal>
 #include <ctime>
 #include <set>
+#include <thread>
 
 #include "base/files.h"
 #include "tests/support/catch.h"
@@ -151,6 +152,24 @@ TEST_CASE("after inotify overflows, it warns once and finds everything", "[long]
   }
   CHECK(daemon.scrape().value("cgmeter_errors_total", {{"reason", "discovery"}}) == 2);
   CHECK(occurrences(daemon.log(), "overflowed") == 1);
+}
+
+TEST_CASE("a new cgroup's events take the descriptors of a few kept files, not of all") {
+  NEEDS(is_root(), "root");
+  const RealCgroups cgroups;
+  for (int i = 0; i < 200; ++i) cgroups.make(std::to_string(i));
+  const auto cpus = std::thread::hardware_concurrency();
+  const rlimit limit{400 + 210 * cpus, 400 + 210 * cpus};
+  Daemon daemon({"--perf.backend=cgroup", "--perf.events=cs", cgroups.only()},
+                [&] { ::setrlimit(RLIMIT_NOFILE, &limit); });
+  const double kept = daemon.scrape().value("cgmeter_kept_files");
+  REQUIRE(kept > 50);
+  REQUIRE(kept < 400);  // so it has run out
+  const size_t events = daemon.perf_descriptors();
+  const size_t all = daemon.descriptors();
+  cgroups.make("new");
+  REQUIRE(eventually([&] { return daemon.perf_descriptors() == events + cpus; }));
+  CHECK(daemon.descriptors() + 30 > all);
 }
 
 }  // namespace cgmeter::test
