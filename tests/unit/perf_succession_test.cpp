@@ -54,8 +54,8 @@ TEST_CASE_METHOD(ReusedPath, "a successor's formulas leave out what it has inher
                       {{"id", "/job"}, {"metric", "page_faults_per_second"}}) == 0);
 }
 
-TEST_CASE_METHOD(ReusedPath,
-                 "totals that wait for a successor are bounded, the oldest going first") {
+TEST_CASE_METHOD(ReusedPath, "totals that wait for a successor are bounded, the oldest going first",
+                 "[long]") {
   start({"--perf.events=faults", "--cgroup.linger=0"});
   run_job("/first", 1);
   const std::string padding(200, 'x');  // twice in each estate

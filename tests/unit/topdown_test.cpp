@@ -423,7 +423,7 @@ double level_1_sum(Shares shares) {
 
 }  // namespace
 
-TEST_CASE("topdown opens the vendor's events and gives the vendor's shares", "[topdown]") {
+TEST_CASE("topdown opens the vendor's events and gives the vendor's shares", "[topdown][long]") {
   for (const TopdownCore& core : topdown_cores()) {
     for (const std::string& cpuinfo : core.models) {
       CAPTURE(cpu_id(cpuinfo));
@@ -442,7 +442,7 @@ TEST_CASE("topdown opens the vendor's events and gives the vendor's shares", "[t
   }
 }
 
-TEST_CASE("topdown keeps its sets whole beside all other groups", "[topdown]") {
+TEST_CASE("topdown keeps its sets whole beside all other groups", "[topdown][long]") {
   std::vector<std::string> all;
   for (const NamedGroup& group : load_named_groups("")) all.push_back(group.name);
   for (const TopdownCore& core : topdown_cores()) {
@@ -467,7 +467,7 @@ TEST_CASE("topdown's shares don't depend on how each set was scaled", "[topdown]
   }
 }
 
-TEST_CASE("topdown has no negative share, and no part above its whole", "[topdown]") {
+TEST_CASE("topdown has no negative share, and no part above its whole", "[topdown][long]") {
   const std::map<std::string, std::string> wholes{
       {"fetch_latency", "frontend_bound"}, {"fetch_memory_bound", "frontend_bound"},
       {"memory_bound", "backend_bound"},   {"branch_mispredicts", "bad_speculation"},

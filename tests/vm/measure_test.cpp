@@ -56,10 +56,11 @@ TEST_CASE("an event that stays 0 fails if it is known, and is never plausible", 
                               "counted 0 in every workload"));
 }
 
+// In user mode: the emulated core is so slow that the rotation's interrupts add 5% in kernel mode.
 TEST_CASE("the figures are exact beside a daemon that multiplexes", "[measure]") {
   const Daemon daemon({"--cgroup.include=/", "--perf.events=" + cycle_events(2 * kGuestCounters)});
-  CHECK_THAT(measure_output({"--perf.events={cycles,instructions}"}, 0),
-             has_text("instructions: plausible") && has_text("cycles: plausible"));
+  CHECK_THAT(measure_output({"--perf.events={cycles,instructions}:u"}, 0),
+             has_text("instructions:u: plausible") && has_text("cycles:u: plausible"));
 }
 
 TEST_CASE("each loop executes the instructions that the ranges assume", "[measure]") {
