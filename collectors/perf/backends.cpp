@@ -14,6 +14,12 @@ PmuKinds cgroup_event_kinds() {
   return {PmuKind::software, PmuKind::core};
 }
 
+bool has_software_extras(const Layout& layout) {
+  return std::ranges::any_of(layout.extras(), [](const Layout::Extra& extra) {
+    return std::ranges::count(extra.plan.groups, PmuKind::software, &CounterGroup::kind) > 0;
+  });
+}
+
 }  // namespace
 
 std::string_view backend_name(Backend backend) {
@@ -43,7 +49,9 @@ void Backends::choose_automatically() {
   size_t needed = 0;
   for (const PmuKind kind : cgroup_event_kinds()) {
     const size_t descriptors = context_.layout.descriptors(kind);
-    if (descriptors == 0 || bpf_kinds_.contains(kind) || cgroup_kinds_.contains(kind)) continue;
+    const bool is_used =
+        descriptors > 0 || (kind == PmuKind::software && has_software_extras(context_.layout));
+    if (!is_used || bpf_kinds_.contains(kind) || cgroup_kinds_.contains(kind)) continue;
     if (kind == PmuKind::software && !context_.host.settings.perf.few_cgroups) {
       for_bpf.insert(kind);
       reasons_.emplace_back("software events cost the workloads least with BPF");
@@ -114,10 +122,18 @@ void Backends::retire(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& es
 
 void Backends::apply_layout() {
   choose_automatically();
-  if (!context_.layout.extras().empty() && !std::exchange(has_extras_, true)) {
-    start(std::make_unique<ExtraBackend>(context_));
+  if (extras_ == nullptr && !context_.layout.extras().empty()) {
+    auto extras = std::make_unique<ExtraBackend>(context_);
+    extras_ = extras.get();
+    start(std::move(extras));
   }
-  for (const auto& backend : running_) backend->apply_layout();
+  if (extras_ != nullptr) {  // first, as it tells the BPF backend which of its events to count
+    extras_->share_with(bpf_kinds_.contains(PmuKind::software) ? bpf_ : nullptr);
+    extras_->apply_layout();
+  }
+  for (const auto& backend : running_) {
+    if (backend.get() != extras_) backend->apply_layout();
+  }
 }
 
 void Backends::finish_opening() {

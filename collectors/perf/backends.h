@@ -9,6 +9,7 @@
 namespace cgmeter {
 
 class BpfBackend;
+class ExtraBackend;
 
 /// Thrown if --perf.backend=bpf is set and the BPF program can't be loaded.
 class BpfUnavailable : public Failure {
@@ -70,8 +71,8 @@ class Backends final : public CgroupObserver {
   PmuKinds bpf_kinds_;
   PmuKinds cgroup_kinds_;
   std::vector<std::unique_ptr<PerfBackend>> running_;
-  BpfBackend* bpf_ = nullptr;  // one of running_
-  bool has_extras_ = false;
+  BpfBackend* bpf_ = nullptr;       // one of running_
+  ExtraBackend* extras_ = nullptr;  // the same
   std::optional<Error> bpf_error_;
   std::vector<std::string> reasons_;
 };

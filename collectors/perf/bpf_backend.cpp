@@ -14,19 +14,16 @@ constexpr size_t kMaxEstates = 16384;
 constexpr size_t kMaxIdsOfOneCgroup = 256;
 
 /// Each software event is a group of its own, so that others can come and go beside it.
-std::map<int, Sites> sites_by_cpu(const Layout& layout, const PmuKinds& kinds) {
+std::map<int, Sites> sites_by_cpu(const Layout& layout, const PmuKinds& kinds,
+                                  const Sites& extras) {
   std::map<int, Sites> by_cpu;
   for (const PmuKind kind : kinds) {
     for (const auto& site : layout.sites(kind)) {
-      if (kind != PmuKind::software) by_cpu[site->cpu].push_back(site);
-      for (size_t i = 0; kind == PmuKind::software && i < site->slots.size(); ++i) {
-        Site single = *site;
-        single.group.members = {site->group.members[i]};
-        single.slots = {site->slots[i]};
-        by_cpu[site->cpu].push_back(std::make_shared<const Site>(std::move(single)));
-      }
+      const Sites groups = kind == PmuKind::software ? split_into_singles(*site) : Sites{site};
+      std::ranges::copy(groups, std::back_inserter(by_cpu[site->cpu]));
     }
   }
+  for (const auto& site : extras) by_cpu[site->cpu].push_back(site);
   return by_cpu;
 }
 
@@ -50,7 +47,7 @@ Error with_bpf_remedy(Error error) {
 Result<std::unique_ptr<BpfBackend>> BpfBackend::create(const BackendContext& context,
                                                        const PmuKinds& kinds) {
   size_t most_events = 1;
-  for (const auto& [cpu, sites] : sites_by_cpu(context.layout, kinds)) {
+  for (const auto& [cpu, sites] : sites_by_cpu(context.layout, kinds, {})) {
     size_t events = 0;
     for (const auto& site : sites) events += site->slots.size();
     most_events = std::max(most_events, events);
@@ -138,7 +135,7 @@ BackendUsage BpfBackend::usage() const {
 }
 
 std::optional<Error> BpfBackend::sync_cpus() {
-  std::map<int, Sites> wanted = sites_by_cpu(context_.layout, kinds_);
+  std::map<int, Sites> wanted = sites_by_cpu(context_.layout, kinds_, extras_);
   for (const auto& [number, sites] : wanted) cpus_.try_emplace(number, number);
   std::optional<Error> first_error;
   for (auto& [number, cpu] : cpus_) {

@@ -30,6 +30,8 @@ class BpfBackend final : public PerfBackend {
   void read() override;
   BackendUsage usage() const override;
 
+  /// More software events, each a group of its own, to count from the next apply_layout() on.
+  void set_extras(Sites extras) { extras_ = std::move(extras); }
   /// Call before forget(), with where the cgroup's counts that are still in the map are to go.
   void bequeath(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate);
 
@@ -51,6 +53,7 @@ class BpfBackend final : public PerfBackend {
 
   BackendContext context_;
   const PmuKinds& kinds_;
+  Sites extras_;
   BpfCounters counters_;
   std::map<int, BpfCpu> cpus_;
   std::set<Slot> slots_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/kernel/cgroup_parse.h"
+#include "collectors/perf/bpf_backend.h"
 
 namespace cgmeter {
 namespace {
@@ -14,6 +15,7 @@ constexpr size_t kExtraBudgetDivisor = 4;
 
 ExtraBackend::ExtraBackend(const BackendContext& context)
     : context_(context),
+      shared_([this] { reopen_shared(); }),
       anchors_(context_, [this] { return open_sites(); }),
       open_timer_(
           context.host.loop, [this] { open_queued(kExtraOpeningSlice); }, Urgency::urgent) {}
@@ -39,10 +41,15 @@ void ExtraBackend::removed(const Cgroup& cgroup) {
 void ExtraBackend::apply_layout() {
   matchers_.clear();
   bundles_.clear();
+  shared_.take_from(bpf_ != nullptr ? std::span(context_.layout.extras())
+                                    : std::span<const Layout::Extra>());
   for (const Layout::Extra& extra : context_.layout.extras())
     matchers_.emplace_back(extra.plan.match);
   for_each_cgroup(context_.host.tree.root(),
                   [&](const Cgroup& cgroup) { match(cgroup, Reach::all); });
+  shared_.reset_to(shared_in_use());
+  anchors_.hold(shared_.sites());
+  if (bpf_ != nullptr) bpf_->set_extras(shared_.sites());
 }
 
 void ExtraBackend::finish_opening() {
@@ -62,6 +69,7 @@ void ExtraBackend::read() {
     if (!chosen.complete) enqueue(*cgroup, Reach::all);
   }
   open_queued(kExtraOpeningSlice);
+  shared_.close_idle(shared_in_use(), Clock::now());
   for (const Cgroup* cgroup : cgroups) {
     context_.host.keep_up();
     const auto found = chosen_.find(cgroup);
@@ -81,6 +89,7 @@ std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entri
   if (auto known = bundles_[entries].lock()) return known;
   std::erase_if(bundles_, [](const auto& each) { return each.second.expired(); });
   Sites sites;
+  SharedExtras::Events shared;
   ExtraEvents events;
   std::set<std::pair<int, std::string>> taken;  // by CPU and event
   for (const size_t entry : entries) {
@@ -91,8 +100,9 @@ std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entri
       for (size_t i = 0; i < site.slots.size(); ++i) {
         const std::string& event = site.group.members[i].event;
         events.events.insert(event);
-        if (site.slots[i] != kNoSlot && !taken.emplace(site.cpu, event).second)
-          site.slots[i] = kNoSlot;
+        if (site.slots[i] == kNoSlot) continue;
+        if (shared_.has(event)) shared.insert(event);
+        if (shared_.has(event) || !taken.emplace(site.cpu, event).second) site.slots[i] = kNoSlot;
       }
       if (std::ranges::any_of(site.slots, [](Slot slot) { return slot != kNoSlot; })) {
         sites.push_back(std::make_shared<const Site>(std::move(site)));
@@ -100,19 +110,39 @@ std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entri
     }
   }
   auto bundle = std::make_shared<const Bundle>(
-      Bundle{SiteList(std::move(sites)), std::make_shared<const ExtraEvents>(std::move(events))});
+      Bundle{SiteList(std::move(sites)), std::move(shared),
+             std::make_shared<const ExtraEvents>(std::move(events))});
   bundles_[entries] = bundle;
   return bundle;
 }
 
-Sites ExtraBackend::open_sites() const {
+std::set<const ExtraBackend::Bundle*> ExtraBackend::bundles_in_use() const {
   std::set<const Bundle*> bundles;
   for (const auto& [cgroup, chosen] : chosen_) bundles.insert(chosen.bundle.get());
-  Sites sites;
-  for (const Bundle* bundle : bundles) {
+  return bundles;
+}
+
+Sites ExtraBackend::open_sites() const {
+  Sites sites = shared_.sites();
+  for (const Bundle* bundle : bundles_in_use()) {
     sites.insert(sites.end(), bundle->sites.sites().begin(), bundle->sites.sites().end());
   }
   return sites;
+}
+
+SharedExtras::Events ExtraBackend::shared_in_use() const {
+  SharedExtras::Events events;
+  for (const Bundle* bundle : bundles_in_use()) {
+    events.insert(bundle->shared.begin(), bundle->shared.end());
+  }
+  return events;
+}
+
+void ExtraBackend::reopen_shared() {
+  anchors_.hold(shared_.sites());
+  bpf_->set_extras(shared_.sites());
+  bpf_->apply_layout();
+  anchors_.release_later();
 }
 
 void ExtraBackend::match(const Cgroup& cgroup, Reach reach) {
@@ -181,7 +211,8 @@ void ExtraBackend::open(const Cgroup& cgroup, Chosen& chosen) {
   descriptors_ += needed;
   anchors_.hold(chosen.bundle->sites.sites());
   const auto unopened = chosen.sites.open_missing(chosen.bundle->sites, &cgroup, reach);
-  chosen.complete = !unopened.failed && !unopened.out_of_reach;
+  chosen.complete =
+      shared_.open(chosen.bundle->shared, reach) && !unopened.failed && !unopened.out_of_reach;
   if (!totals.extras() || *totals.extras() != *chosen.bundle->events) {
     totals.set_extras(chosen.bundle->events);
   }

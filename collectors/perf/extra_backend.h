@@ -6,15 +6,23 @@
 
 #include "collectors/perf/container_matcher.h"
 #include "collectors/perf/open_sites.h"
+#include "collectors/perf/shared_extras.h"
 #include "collectors/perf/tracepoint_anchors.h"
 
 namespace cgmeter {
 
-/// Opens the events of perf.extra on each CPU for each chosen cgroup, whatever counts the common
-/// events. It has a descriptor budget of its own, and never evicts another cgroup's events.
+class BpfBackend;
+
+/// Opens the events of perf.extra on each CPU for each chosen cgroup, except those that it shares
+/// with the BPF backend. It has a descriptor budget of its own, and never evicts another cgroup's
+/// events.
 class ExtraBackend final : public PerfBackend {
  public:
   explicit ExtraBackend(const BackendContext& context);
+
+  /// `bpf` is the backend that counts the software events, or null. It takes effect at
+  /// apply_layout(), after which the caller must apply the layout to `bpf` too.
+  void share_with(BpfBackend* bpf) { bpf_ = bpf; }
 
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void named(const Cgroup& cgroup) override;
@@ -30,6 +38,7 @@ class ExtraBackend final : public PerfBackend {
   /// What the cgroups that match the same entries get.
   struct Bundle {
     SiteList sites;
+    SharedExtras::Events shared;
     std::shared_ptr<const ExtraEvents> events;
   };
   struct Chosen {
@@ -43,7 +52,10 @@ class ExtraBackend final : public PerfBackend {
   };
 
   std::shared_ptr<const Bundle> bundle_for(const Entries& entries);
+  std::set<const Bundle*> bundles_in_use() const;
   Sites open_sites() const;
+  SharedExtras::Events shared_in_use() const;
+  void reopen_shared();
   void match(const Cgroup& cgroup, Reach reach);
   void enqueue(const Cgroup& cgroup, Reach reach);
   void open_queued(Clock::duration time);
@@ -51,6 +63,8 @@ class ExtraBackend final : public PerfBackend {
   void close(const Cgroup& cgroup, Reach reach);
 
   BackendContext context_;
+  BpfBackend* bpf_ = nullptr;
+  SharedExtras shared_;
   std::vector<ContainerMatcher> matchers_;
   TracepointAnchors anchors_;
   std::map<Entries, std::weak_ptr<const Bundle>> bundles_;

@@ -10,6 +10,17 @@ size_t count_descriptors(const Sites& sites) {
   return count;
 }
 
+Sites split_into_singles(const Site& site) {
+  Sites singles;
+  for (size_t i = 0; i < site.slots.size(); ++i) {
+    Site single = site;
+    single.group.members = {site.group.members[i]};
+    single.slots = {site.slots[i]};
+    singles.push_back(std::make_shared<const Site>(std::move(single)));
+  }
+  return singles;
+}
+
 SiteList::SiteList(Sites sites)
     : sites_(std::move(sites)), descriptors_(count_descriptors(sites_)) {
   std::ranges::stable_sort(sites_, {}, [](const auto& site) { return site->cpu; });

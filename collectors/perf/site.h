@@ -31,6 +31,8 @@ struct Site {
 using Sites = std::vector<std::shared_ptr<const Site>>;
 
 size_t count_descriptors(const Sites& sites);
+/// Makes each member a group of its own.
+Sites split_into_singles(const Site& site);
 
 /// The sites that a cgroup is to have open.
 class SiteList {

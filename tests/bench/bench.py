@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import json
 import os
 import statistics
 import sys
@@ -163,23 +164,27 @@ def switch_costs(rounds):
     The backends take turns, and each is gone while the others run. Each is compared with the run
     without a daemon just before it, as the machine's speed drifts.
     """
-    bases, ratios = [], {name: [] for name in ("auto", *BACKENDS)}
+    extra = [{"match": {"id": ".*/third"}, "events": "minor-faults"}]
+    flags = {name: f"--perf.backend={name}" for name in ("auto", *BACKENDS)}
+    flags["auto, with perf.extra"] = f"--perf.extra={json.dumps(extra)}"
+    bases, ratios = [], {name: [] for name in flags}
     with CgroupTree() as tree:
         pair = [tree.child(f"kubepods/burstable/{pod}/app").directory("perf_event")
                 for pod in ("a", "b")]
+        tree.child("third")
         for _ in range(rounds):
-            for backend, each in ratios.items():
+            for name, each in ratios.items():
                 time.sleep(1.2)  # perf leaves the scheduler's path a second after its last use
                 bases.append(probe("switch", *pair))
-                with Daemon(f"{tree.include_flag}|/", f"--perf.backend={backend}"):
+                with Daemon(f"{tree.include_flag}|/", flags[name]):
                     each.append(probe("switch", *pair) / bases[-1])
     table = Table()
     base = statistics.median(bases)
     table.put("no daemon", "A switch between containers, ns", 1e9 * base, 0)
-    for backend, each in ratios.items():
+    for name, each in ratios.items():
         ratio = statistics.median(each)
-        table.put(backend, "A switch between containers, ns", 1e9 * base * ratio, 0)
-        table.put(backend, "Added, %", 100 * (ratio - 1), 0)
+        table.put(name, "A switch between containers, ns", 1e9 * base * ratio, 0)
+        table.put(name, "Added, %", 100 * (ratio - 1), 0)
     return table
 
 

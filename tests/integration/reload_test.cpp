@@ -64,4 +64,40 @@ TEST_CASE("perf.extra counts for the chosen cgroup alone, whatever the backend, 
   CHECK(daemon.perf_descriptors() == descriptors);
 }
 
+TEST_CASE("BPF counts the software events of perf.extra, with none for any one cgroup") {
+  NEEDS_BPF();
+  const RealCgroups cgroups;
+  const TempDir files;
+  const std::string extra =
+      R"("perf.extra": [{"match": {"id": ".*/chosen."}, "events": "minor-faults"}])";
+  const std::string common = GENERATE("cs", "uncore_absent/event=1/");
+  const auto configure = [&](const std::string& events) {
+    return files.write("c.json", R"({"perf.events": ")" + events + R"(", )" + extra + "}");
+  };
+  Daemon daemon({cgroups.only(), "--config.file", configure(common)});
+  const size_t with_none_chosen = daemon.perf_descriptors();
+  const std::string first = cgroups.make("chosen1");
+  const std::string second = cgroups.make("chosen2");
+  const std::string child = cgroups.make("chosen2/child");
+  REQUIRE(eventually([&] { return daemon.scrape().counts(second, "minor-faults"); }));
+  CHECK(daemon.perf_descriptors() - with_none_chosen == std::thread::hardware_concurrency());
+
+  Daemon steady({"--perf.backend=cgroup", "--perf.events=minor-faults", cgroups.only()});
+  {
+    const Workload work(cgroups, "chosen2/child");
+    work.touch_forever();
+    for (const std::string& events : {common + ",minor-faults", common, common + ",cpu-clock"}) {
+      configure(events);
+      daemon.reload();
+    }
+    REQUIRE(eventually([&] { return steady.scrape().count(second, "minor-faults") > 1000; }));
+  }
+  const double expected = steady.scrape().count(second, "minor-faults");
+  const Metrics metrics = daemon.scrape();
+  CHECK(metrics.count(second, "minor-faults") >= expected);
+  if (counts_nothing_foreign("bpf")) CHECK(metrics.count(second, "minor-faults") == expected);
+  CHECK(metrics.count(first, "minor-faults") == 0);
+  CHECK_FALSE(metrics.counts(child, "minor-faults"));
+}
+
 }  // namespace cgmeter::test

@@ -81,7 +81,8 @@ TEST_CASE_METHOD(IsolatedSpinner,
   CAPTURE(backend);
   cgroups.make("home");
   const Workload mover(cgroups, "home");
-  Daemon daemon({"--perf.backend=" + backend, "-enable_metrics=perf_event", cgroups.only()});
+  Daemon daemon({"--perf.backend=" + backend, "-enable_metrics=perf_event", cgroups.only(),
+                 R"(--perf.extra=[{"match": {"id": ".*/new"}, "events": "minor-faults"}])"});
   daemon.scrape();
   const uint64_t interrupts = interrupts_from_churn(cgroups, mover);
   fmt::print("measured: {} backend, 100 moves: {} interrupts\n", backend, interrupts);

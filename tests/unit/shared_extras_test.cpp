@@ -1,0 +1,69 @@
+// When the software events of perf.extra are open in the BPF backend.
+#include "collectors/perf/shared_extras.h"
+
+#include "tests/support/catch.h"
+
+namespace cgmeter::test {
+namespace {
+
+/// An entry whose events are one group, on two CPUs.
+Layout::Extra entry_with(const std::vector<std::string>& events, PmuKind kind = PmuKind::software,
+                         bool cpu_1_is_isolated = false) {
+  Site site;
+  site.group.kind = kind;
+  for (const std::string& event : events) {
+    site.group.members.push_back({event});
+    site.slots.push_back(static_cast<Slot>(site.slots.size()));
+  }
+  Layout::Extra entry;
+  for (site.cpu = 0; site.cpu < 2; ++site.cpu) {
+    site.isolated = cpu_1_is_isolated && site.cpu == 1;
+    entry.sites.push_back(std::make_shared<const Site>(site));
+  }
+  return entry;
+}
+
+struct Sharing {
+  int reopenings = 0;
+  SharedExtras shared{[this] { ++reopenings; }};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Sharing, "a shared extra is open once, and only while some cgroup is chosen") {
+  using namespace std::chrono_literals;
+  shared.take_from(std::vector{entry_with({"a", "b"}), entry_with({"b", "c"}),
+                               entry_with({"cycles"}, PmuKind::core)});
+  CHECK_FALSE(shared.has("cycles"));
+  CHECK(shared.sites().empty());
+  for (int job = 0; job < 3; ++job) CHECK(shared.open({"a", "b"}, Reach::housekeeping));
+  CHECK(shared.sites().size() == 2 * 2);
+  CHECK(reopenings == 1);
+
+  shared.close_idle({}, Clock::now() + 4min);
+  CHECK(reopenings == 1);
+  shared.close_idle({"b"}, Clock::now() + 6min);
+  CHECK(reopenings == 2);
+  REQUIRE(shared.sites().size() == 2);
+  CHECK(shared.sites()[0]->group.members.at(0).event == "b");
+}
+
+TEST_CASE_METHOD(Sharing, "a shared extra waits for a scrape where a CPU is isolated") {
+  shared.take_from(std::vector{entry_with({"a"}, PmuKind::software, true)});
+  CHECK_FALSE(shared.open({"a"}, Reach::housekeeping));
+  CHECK(reopenings == 0);
+  CHECK(shared.open({"a"}, Reach::all));
+  CHECK(shared.open({"a"}, Reach::housekeeping));
+  CHECK(reopenings == 1);
+}
+
+TEST_CASE_METHOD(Sharing, "more than 16 extras are not shared") {
+  std::vector<Layout::Extra> entries;
+  for (int i = 1; i <= 17; ++i) {
+    entries.push_back(entry_with({std::to_string(i)}));
+    shared.take_from(entries);
+    CHECK(shared.has("1") == (i <= 16));
+  }
+}
+
+}  // namespace cgmeter::test
