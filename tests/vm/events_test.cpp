@@ -5,11 +5,13 @@
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
+#include "tests/vm/cpus.h"
 #include "tests/vm/pinned.h"
 
 namespace cgmeter::test {
 
 TEST_CASE("generic, vendor, sysfs and raw names all count, and :u and :k add up") {
+  const OnlyCpu0 alone;
   const RealCgroups cgroups;
   const std::string id = cgroups.make("work");
   const std::vector<std::string> names{"cycles", "CPU_CYCLES", "arm_ac57::CPU_CYCLES",
@@ -23,7 +25,7 @@ TEST_CASE("generic, vendor, sysfs and raw names all count, and :u and :k add up"
   CHECK(cycles > 200e6);
   for (const std::string& name : names)
     CHECK(metrics.count(id, name) == Approx(cycles).epsilon(0.01));
-  CHECK(metrics.count(id, "cycles:u") == Approx(200e6).epsilon(0.1));
+  CHECK(metrics.count(id, "cycles:u") == Approx(200e6).epsilon(0.05));
   CHECK(metrics.count(id, "cycles:u") + metrics.count(id, "cycles:k") ==
         Approx(cycles).epsilon(0.01));
 }

@@ -6,16 +6,10 @@
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
+#include "tests/vm/cpus.h"
 #include "tests/vm/pinned.h"
 
 namespace cgmeter::test {
-namespace {
-
-void set_cpu_1(bool online) {
-  write_existing_file("/sys/devices/system/cpu/cpu1/online", online ? "1" : "0");
-}
-
-}  // namespace
 
 TEST_CASE("counting resumes on a CPU that returns, and no total falls") {
   FOR_EACH_BACKEND();

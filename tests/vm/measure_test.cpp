@@ -4,6 +4,7 @@
 #include "daemon/check/loops.h"
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
+#include "tests/vm/cpus.h"
 #include "tests/vm/pinned.h"
 
 namespace cgmeter::test {
@@ -58,21 +59,21 @@ TEST_CASE("an event that stays 0 fails if it is known, and is never plausible", 
 
 // In user mode: the emulated core is so slow that the rotation's interrupts add 5% in kernel mode.
 TEST_CASE("the figures are exact beside a daemon that multiplexes", "[measure]") {
+  const OnlyCpu0 alone;
   const Daemon daemon({"--cgroup.include=/", "--perf.events=" + cycle_events(2 * kGuestCounters)});
   CHECK_THAT(measure_output({"--perf.events={cycles,instructions}:u"}, 0),
              has_text("instructions:u: plausible") && has_text("cycles:u: plausible"));
 }
 
 TEST_CASE("each loop executes the instructions that the ranges assume", "[measure]") {
-  const SavedAffinity affinity;
-  REQUIRE(set_thread_affinity({0}));
+  const OnlyCpu0 alone;
   Encoding instructions{"cpu", PmuKind::core, PERF_TYPE_HARDWARE, {PERF_COUNT_HW_INSTRUCTIONS}};
   instructions.exclude_kernel = true;
   const CounterGroup group{"cpu", PmuKind::core, {{"instructions", instructions}}};
   const auto per_unit = [&](Bench bench) {
     const auto benchmark = make_microbenchmark(bench, {});
     const BenchCount counted = count_bench(group, 0, *benchmark, 2).or_throw().front();
-    return Approx(counted.count / counted.work).epsilon(0.005);
+    return Approx(counted.count / counted.work).epsilon(0.002);
   };
   constexpr double kRound = loops::kInstructionsPerRound;
   for (const Bench bench : {Bench::additions, Bench::multiplications, Bench::l1_hits,
