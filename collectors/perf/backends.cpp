@@ -132,8 +132,10 @@ void Backends::apply_layout() {
     extras_->apply_layout();
   }
   for (const auto& backend : running_) {
-    if (backend.get() != extras_) backend->apply_layout();
+    if (backend.get() != extras_ && backend.get() != bpf_) backend->apply_layout();
   }
+  // Last, as it starts at once: an event that it takes over would be counted twice meanwhile.
+  if (bpf_ != nullptr) bpf_->apply_layout();
 }
 
 void Backends::finish_opening() {

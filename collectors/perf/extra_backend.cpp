@@ -16,7 +16,7 @@ constexpr size_t kExtraBudgetDivisor = 4;
 ExtraBackend::ExtraBackend(const BackendContext& context)
     : context_(context),
       shared_([this] { reopen_shared(); }),
-      anchors_(context_, [this] { return open_sites(); }),
+      anchors_(context_, [this] { return anchored_sites(); }),
       open_timer_(
           context.host.loop, [this] { open_queued(kExtraOpeningSlice); }, Urgency::urgent) {}
 
@@ -41,14 +41,16 @@ void ExtraBackend::removed(const Cgroup& cgroup) {
 void ExtraBackend::apply_layout() {
   matchers_.clear();
   bundles_.clear();
-  shared_.take_from(bpf_ != nullptr ? std::span(context_.layout.extras())
-                                    : std::span<const Layout::Extra>());
+  shared_.take_from(
+      bpf_ != nullptr ? std::span(context_.layout.extras()) : std::span<const Layout::Extra>(),
+      context_.layout.has_isolated_cpus());
   for (const Layout::Extra& extra : context_.layout.extras())
     matchers_.emplace_back(extra.plan.match);
   for_each_cgroup(context_.host.tree.root(),
                   [&](const Cgroup& cgroup) { match(cgroup, Reach::all); });
   shared_.reset_to(shared_in_use());
-  anchors_.hold(shared_.sites());
+  anchors_.hold(anchored_sites());
+  anchors_.release_later();
   if (bpf_ != nullptr) bpf_->set_extras(shared_.sites());
 }
 
@@ -122,8 +124,12 @@ std::set<const ExtraBackend::Bundle*> ExtraBackend::bundles_in_use() const {
   return bundles;
 }
 
-Sites ExtraBackend::open_sites() const {
+Sites ExtraBackend::anchored_sites() const {
   Sites sites = shared_.sites();
+  if (context_.layout.has_isolated_cpus()) {
+    for (const Layout::Extra& extra : context_.layout.extras())
+      sites.insert(sites.end(), extra.sites.begin(), extra.sites.end());
+  }
   for (const Bundle* bundle : bundles_in_use()) {
     sites.insert(sites.end(), bundle->sites.sites().begin(), bundle->sites.sites().end());
   }
@@ -211,8 +217,8 @@ void ExtraBackend::open(const Cgroup& cgroup, Chosen& chosen) {
   descriptors_ += needed;
   anchors_.hold(chosen.bundle->sites.sites());
   const auto unopened = chosen.sites.open_missing(chosen.bundle->sites, &cgroup, reach);
-  chosen.complete =
-      shared_.open(chosen.bundle->shared, reach) && !unopened.failed && !unopened.out_of_reach;
+  shared_.open(chosen.bundle->shared);
+  chosen.complete = !unopened.failed && !unopened.out_of_reach;
   if (!totals.extras() || *totals.extras() != *chosen.bundle->events) {
     totals.set_extras(chosen.bundle->events);
   }

@@ -5,9 +5,9 @@
 #include <unordered_map>
 
 #include "collectors/perf/container_matcher.h"
+#include "collectors/perf/event_anchors.h"
 #include "collectors/perf/open_sites.h"
 #include "collectors/perf/shared_extras.h"
-#include "collectors/perf/tracepoint_anchors.h"
 
 namespace cgmeter {
 
@@ -53,7 +53,8 @@ class ExtraBackend final : public PerfBackend {
 
   std::shared_ptr<const Bundle> bundle_for(const Entries& entries);
   std::set<const Bundle*> bundles_in_use() const;
-  Sites open_sites() const;
+  /// Those that are open, and where CPUs are isolated all that a new cgroup may open.
+  Sites anchored_sites() const;
   SharedExtras::Events shared_in_use() const;
   void reopen_shared();
   void match(const Cgroup& cgroup, Reach reach);
@@ -66,7 +67,7 @@ class ExtraBackend final : public PerfBackend {
   BpfBackend* bpf_ = nullptr;
   SharedExtras shared_;
   std::vector<ContainerMatcher> matchers_;
-  TracepointAnchors anchors_;
+  EventAnchors anchors_;
   std::map<Entries, std::weak_ptr<const Bundle>> bundles_;
   std::unordered_map<const Cgroup*, Chosen> chosen_;
   std::map<uint64_t, const Cgroup*> pending_;  // by instance, so the oldest first

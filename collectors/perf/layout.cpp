@@ -27,6 +27,7 @@ void Layout::update(const PerfPlan& plan, const Topology& topology, Aggregation 
   }
 
   for (const int cpu : restarted) ++cpu_epochs_[cpu];
+  has_isolated_cpus_ = !topology.isolated.empty();
   sites_ = {};
   for (const CounterGroup& group : plan.groups) {
     add_sites(group, plan, topology, sites_.at(static_cast<size_t>(group.kind)));

@@ -38,6 +38,8 @@ class Layout {
   const std::vector<Extra>& extras() const { return extras_; }
   const std::vector<PerfSeries>& series() const { return series_; }
   Aggregation aggregation() const { return aggregation_; }
+  /// Counted on or not.
+  bool has_isolated_cpus() const { return has_isolated_cpus_; }
 
  private:
   void add_sites(const CounterGroup& group, const PerfPlan& plan, const Topology& topology,
@@ -45,6 +47,7 @@ class Layout {
   Slot slot_for(const CounterGroup& group, const std::string& event, const Cpu& cpu);
 
   Aggregation aggregation_ = Aggregation::total;
+  bool has_isolated_cpus_ = false;
   std::array<Sites, 3> sites_;
   std::vector<Extra> extras_;
   std::map<int, uint64_t> cpu_epochs_;

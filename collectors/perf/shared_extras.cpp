@@ -12,7 +12,8 @@ constexpr std::chrono::minutes kSharedIdleTime{5};
 
 }  // namespace
 
-void SharedExtras::take_from(std::span<const Layout::Extra> extras) {
+void SharedExtras::take_from(std::span<const Layout::Extra> extras, bool stay_open) {
+  stay_open_ = stay_open;
   by_event_.clear();
   std::set<std::pair<int, std::string>> seen;  // by CPU and event
   for (const Layout::Extra& extra : extras) {
@@ -29,42 +30,32 @@ void SharedExtras::take_from(std::span<const Layout::Extra> extras) {
 
 void SharedExtras::reset_to(const Events& in_use) {
   open_.clear();
-  for (const std::string& event : in_use) open_[event] = Clock::now();
+  for (const auto& [event, sites] : by_event_) {
+    if (in_use.contains(event) || stay_open_) open_[event] = Clock::now();
+  }
 }
 
-bool SharedExtras::open(const Events& events, Reach reach) {
-  const bool is_new =
-      std::ranges::any_of(events, [&](const std::string& event) { return !open_.contains(event); });
-  const auto is_isolated = [](const auto& site) { return site->isolated; };
-  if (is_new && reach != Reach::all && std::ranges::any_of(sites_of(events), is_isolated)) {
-    return false;
-  }
+void SharedExtras::open(const Events& events) {
+  const size_t before = open_.size();
   for (const std::string& event : events) open_[event] = Clock::now();
-  if (is_new) reopen_();
-  return true;
+  if (open_.size() > before) reopen_();
 }
 
 void SharedExtras::close_idle(const Events& in_use, Clock::time_point now) {
   for (auto& [event, last_use] : open_) {
-    if (in_use.contains(event)) last_use = now;
+    if (in_use.contains(event) || stay_open_) last_use = now;
   }
   const auto is_idle = [&](const auto& entry) { return now - entry.second > kSharedIdleTime; };
   if (std::erase_if(open_, is_idle) > 0) reopen_();
 }
 
-Sites SharedExtras::sites_of(const Events& events) const {
+Sites SharedExtras::sites() const {
   Sites sites;
-  for (const std::string& event : events) {
+  for (const auto& [event, last_use] : open_) {
     const Sites& own = by_event_.at(event);
     sites.insert(sites.end(), own.begin(), own.end());
   }
   return sites;
-}
-
-Sites SharedExtras::sites() const {
-  Events events;
-  for (const auto& [event, last_use] : open_) events.insert(event);
-  return sites_of(events);
 }
 
 }  // namespace cgmeter

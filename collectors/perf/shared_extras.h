@@ -21,13 +21,13 @@ class SharedExtras {
   explicit SharedExtras(std::function<void()> reopen) : reopen_(std::move(reopen)) {}
 
   /// Takes all software events of the extras, or none if they are too many. Then call reset_to().
-  void take_from(std::span<const Layout::Extra> extras);
+  /// With `stay_open` they are open even if not in use, as opening one interrupts every CPU.
+  void take_from(std::span<const Layout::Extra> extras, bool stay_open = false);
   bool has(const std::string& event) const { return by_event_.contains(event); }
 
   /// Sets which events are open, for a caller that is about to update the BPF backend itself.
   void reset_to(const Events& in_use);
-  /// Returns false if that would interrupt a CPU that is out of reach.
-  bool open(const Events& events, Reach reach);
+  void open(const Events& events);
   /// Closes the events that no call has named for some minutes. Interrupts every CPU if it does.
   void close_idle(const Events& in_use, Clock::time_point now);
 
@@ -35,9 +35,8 @@ class SharedExtras {
   Sites sites() const;
 
  private:
-  Sites sites_of(const Events& events) const;
-
   std::function<void()> reopen_;
+  bool stay_open_ = false;
   std::map<std::string, Sites> by_event_;
   std::map<std::string, Clock::time_point> open_;  // with when each was last in use
 };

@@ -7,8 +7,7 @@ namespace cgmeter::test {
 namespace {
 
 /// An entry whose events are one group, on two CPUs.
-Layout::Extra entry_with(const std::vector<std::string>& events, PmuKind kind = PmuKind::software,
-                         bool cpu_1_is_isolated = false) {
+Layout::Extra entry_with(const std::vector<std::string>& events, PmuKind kind = PmuKind::software) {
   Site site;
   site.group.kind = kind;
   for (const std::string& event : events) {
@@ -17,7 +16,6 @@ Layout::Extra entry_with(const std::vector<std::string>& events, PmuKind kind = 
   }
   Layout::Extra entry;
   for (site.cpu = 0; site.cpu < 2; ++site.cpu) {
-    site.isolated = cpu_1_is_isolated && site.cpu == 1;
     entry.sites.push_back(std::make_shared<const Site>(site));
   }
   return entry;
@@ -36,7 +34,7 @@ TEST_CASE_METHOD(Sharing, "a shared extra is open once, and only while some cgro
                                entry_with({"cycles"}, PmuKind::core)});
   CHECK_FALSE(shared.has("cycles"));
   CHECK(shared.sites().empty());
-  for (int job = 0; job < 3; ++job) CHECK(shared.open({"a", "b"}, Reach::housekeeping));
+  for (int job = 0; job < 3; ++job) shared.open({"a", "b"});
   CHECK(shared.sites().size() == 2 * 2);
   CHECK(reopenings == 1);
 
@@ -48,13 +46,14 @@ TEST_CASE_METHOD(Sharing, "a shared extra is open once, and only while some cgro
   CHECK(shared.sites()[0]->group.members.at(0).event == "b");
 }
 
-TEST_CASE_METHOD(Sharing, "a shared extra waits for a scrape where a CPU is isolated") {
-  shared.take_from(std::vector{entry_with({"a"}, PmuKind::software, true)});
-  CHECK_FALSE(shared.open({"a"}, Reach::housekeeping));
+TEST_CASE_METHOD(Sharing, "a shared extra is always open where a CPU is isolated") {
+  shared.take_from(std::vector{entry_with({"a"})}, true);
+  shared.reset_to({});
+  CHECK(shared.sites().size() == 2);
+  shared.close_idle({}, Clock::now() + std::chrono::hours(1));
+  shared.open({"a"});
+  CHECK(shared.sites().size() == 2);
   CHECK(reopenings == 0);
-  CHECK(shared.open({"a"}, Reach::all));
-  CHECK(shared.open({"a"}, Reach::housekeeping));
-  CHECK(reopenings == 1);
 }
 
 TEST_CASE_METHOD(Sharing, "more than 16 extras are not shared") {

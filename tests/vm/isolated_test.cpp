@@ -57,19 +57,21 @@ TEST_CASE_METHOD(IsolatedSpinner, "a spinner that had an isolated CPU before the
                  "[.isolated]") {
   FOR_EACH_BACKEND();
   Daemon daemon({backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--perf.window=0",
-                 "--perf.events=cpu-clock,cycles"});
+                 "--perf.events=cpu-clock,cycles,cs"});
   const double earliest = spinner.cpu_seconds();
   const Metrics before = daemon.scrape();
   const double least = spinner.cpu_seconds() + 1;
   REQUIRE(eventually([&] { return spinner.cpu_seconds() > least + 0.1; }));
   const Metrics after = daemon.scrape();
   const double most = spinner.cpu_seconds() - earliest;
+  // Where CPU 1 keeps its tick, a kernel thread may get a turn, and a switch takes a moment.
+  const double switches = after.count(id, "cs") - before.count(id, "cs");
   for (const char* event : {"cpu-clock", "cycles"}) {
     CAPTURE(event);
     const double seconds = (after.count(id, event) - before.count(id, event)) / 1e9;
     CHECK(seconds > 1);
     CHECK(seconds < 1.1 * most);
-    CHECK(after.ratio(id, event) == 1);
+    CHECK(after.ratio(id, event) >= (switches == 0 ? 1 : 0.9));
   }
 }
 
@@ -87,6 +89,21 @@ TEST_CASE_METHOD(IsolatedSpinner,
   const uint64_t interrupts = interrupts_from_churn(cgroups, mover);
   fmt::print("measured: {} backend, 100 moves: {} interrupts\n", backend, interrupts);
   CHECK(interrupts == 0);
+}
+
+TEST_CASE_METHOD(IsolatedSpinner, "a job between two scrapes gets its extra events beside it",
+                 "[.isolated]") {
+  Daemon daemon(
+      {cgroups.only(), R"(--perf.extra=[{"match": {"id": ".*/job"}, "events": "minor-faults"}])"});
+  const std::string job = cgroups.make("job");
+  double faults = 0;
+  {
+    const Workload work(cgroups, "job");
+    work.spin(std::chrono::milliseconds(500));  // while the daemon finds it
+    faults = work.touch(1000).page_faults;
+  }
+  cgroups.remove("job");
+  CHECK(daemon.scrape().count(job, "minor-faults") == Approx(faults).epsilon(0.05));
 }
 
 TEST_CASE_METHOD(IsolatedSpinner, "not even a scrape interrupts a CPU that is left out",
