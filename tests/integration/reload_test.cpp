@@ -17,7 +17,10 @@ TEST_CASE("reloads lose not one fault of a workload that never pauses", "[layout
     return files.write("c.json", R"({"perf.events": ")" + events + R"("})");
   };
   Daemon steady({"--perf.backend=cgroup", "-enable_metrics=perf_event", "--cgroup.include=" + id});
-  Daemon reloading({backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--config.file",
+  // Without the parent. Closing a group's leader reorders the kernel's list of the events that see
+  // a fault, and with both cgroups' in it, a fault that is being counted can skip or repeat one.
+  Daemon reloading({backend_flag, "-enable_metrics=perf_event",
+                    "--cgroup.include=" + id.substr(0, id.rfind('/')) + "/.+", "--config.file",
                     configure("cs,page-faults")});
   {
     const Workload work(cgroups, "work");
