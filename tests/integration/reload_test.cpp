@@ -20,7 +20,7 @@ TEST_CASE("reloads lose not one fault of a workload that never pauses", "[layout
   // Without the parent. Closing a group's leader reorders the kernel's list of the events that see
   // a fault, and with both cgroups' in it, a fault that is being counted can skip or repeat one.
   Daemon reloading({backend_flag, "-enable_metrics=perf_event",
-                    "--cgroup.include=" + id.substr(0, id.rfind('/')) + "/.+", "--config.file",
+                    "--cgroup.include=" + cgroups.id() + "/.+", "--config.file",
                     configure("cs,page-faults")});
   {
     const Workload work(cgroups, "work");
