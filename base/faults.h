@@ -19,6 +19,7 @@ enum class Fault {
   cgroup_read,
   collector,
   discovery,
+  docker_socket,
   filesystem_hung,
   filesystem_read,
   http_accept,

@@ -50,6 +50,7 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"containerd_env_metadata_whitelist", GoFlag::text, GoFlag::combined},
     {"perf_events_config", GoFlag::text, GoFlag::same, "perf.cadvisor-file"},
     {"docker_root", GoFlag::text, GoFlag::same, "runtime.docker-root"},
+    {"docker", GoFlag::text, GoFlag::combined},
     {"containerd", GoFlag::text, GoFlag::combined},
     {"machine_id_file", GoFlag::text, GoFlag::same, "path.machine-id"},
     {"v", GoFlag::text, GoFlag::combined},
@@ -71,7 +72,6 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"event_storage_age_limit"},
     {"event_storage_event_limit"},
     // Runtimes are read from their state files, in every namespace.
-    {"docker"},
     {"podman"},
     {"containerd-namespace"},
     {"crio_client_timeout", GoFlag::duration},
@@ -233,6 +233,12 @@ class Translation {
                                              value_of("docker_env_metadata_whitelist"),
                                              value_of("containerd_env_metadata_whitelist"));
     if (!split_list(prefixes).empty()) assign("runtime.env", prefixes, "env_metadata_whitelist");
+
+    if (const std::string docker = value_of("docker"); docker.starts_with("unix:///")) {
+      flags_.implied.push_back({"runtime.docker-socket", docker, "-docker"});
+    } else if (!docker.empty()) {
+      flags_.notes.emplace_back("-docker has no effect here, unless it is unix:///PATH");
+    }
 
     // containerd keeps its state in the socket's directory or, as MicroK8s does, beside the socket.
     std::string socket = value_of("containerd");

@@ -1,6 +1,7 @@
 #include "config/load.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -101,11 +102,14 @@ Settings load_settings(const Flags& flags) {
   const auto apply = [&](const std::vector<Assignment>& assignments) {
     for (const Assignment& given : assignments) {
       located(given.place, [&] {
-        find_option(given.option)->apply(settings, effective_value(given, settings));
+        const std::string& value = settings.values[given.option] = effective_value(given, settings);
+        find_option(given.option)->apply(settings, value);
       });
     }
   };
-  for (const Option& option : all_options()) option.apply(settings, option.default_value);
+  for (const Option& option : all_options()) {
+    option.apply(settings, settings.values[option.name] = option.default_value);
+  }
   apply(flags.implied);
   if (!flags.config_file.empty()) {
     apply(parse_config_file(read_user_file(flags.config_file), flags.config_file));
@@ -113,7 +117,28 @@ Settings load_settings(const Flags& flags) {
   apply(flags.assignments);
   complete_paths(settings.paths);
   settings.notes = flags.notes;
+  if (settings.runtime.all_labels && !settings.runtime.labels.empty()) {
+    settings.warnings.push_back({0, "--runtime.labels has no effect, as every label is exported",
+                                 "add --no-runtime.all-labels, or -store_container_labels=false"});
+  }
   return settings;
+}
+
+std::vector<std::string> changes_that_need_restart(const Settings& running, const Settings& fresh) {
+  const auto fixed_part = [](const Settings& s) {
+    return std::tie(s.web, s.paths, s.cgroups, s.runtime, s.collectors, s.machine_id_files,
+                    s.perf.backend, s.perf.bpf_entries);
+  };
+  std::vector<std::string> names;
+  if (fixed_part(running) == fixed_part(fresh)) return names;
+  for (const auto& [name, value] : fresh.values) {
+    const auto before = running.values.find(name);
+    if (before == running.values.end() || before->second == value) continue;
+    Settings changed = running;  // the same value may be written in two ways
+    find_option(name)->apply(changed, value);
+    if (fixed_part(changed) != fixed_part(running)) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace cgmeter

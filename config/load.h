@@ -24,4 +24,7 @@ std::vector<Assignment> parse_config_file(std::string_view text, const std::stri
 /// The defaults, then the config file, then the flags. Throws BadInput.
 Settings load_settings(const Flags& flags);
 
+/// The options that differ in `fresh`, and that a reload can't apply.
+std::vector<std::string> changes_that_need_restart(const Settings& running, const Settings& fresh);
+
 }  // namespace cgmeter

@@ -32,6 +32,14 @@ std::string route_prefix(Value value) {
   return value.empty() ? "" : url_path(value);
 }
 
+std::string socket_path(Value value) {
+  constexpr Value kScheme = "unix://";
+  const Value path = value.starts_with(kScheme) ? value.substr(kScheme.size()) : value;
+  if (value.empty() || path.starts_with('/')) return std::string(path);
+  throw BadInput("'" + std::string(value) +
+                 "' is not the path of a socket, such as /run/docker.sock");
+}
+
 CpuChoice cpu_choice(Value value) {
   const std::string text = to_lower(join(split_list(value), ","));
   if (text.empty() || text == "all") return {};
@@ -87,8 +95,11 @@ std::vector<Option> cgroup_and_runtime_options() {
       {"cgroup.root", Option::toggle, "", "true", "Report on /, the whole machine",
        [](Settings& s, Value v) { s.selection.root = parse_switch(v); }},
       {"cgroup.linger", Option::text, "DURATION", "2m",
-       "How long a removed cgroup's final perf and OOM counts stay",
+       "How long a removed cgroup's final counts stay",
        [](Settings& s, Value v) { s.cgroups.linger = parse_duration(v); }},
+      {"cgroup.linger-last-seen", Option::toggle, "", "false",
+       "Keep container_last_seen for that long too, at the time of the removal",
+       [](Settings& s, Value v) { s.cgroups.linger_last_seen = parse_switch(v); }},
       {"cgroup.max-tracked", Option::number, "N", "20000",
        "The most cgroups to follow; the largest subtree loses the rest",
        [](Settings& s, Value v) { s.cgroups.max_tracked = parse_count(v, 1, 1'000'000); }},
@@ -107,6 +118,9 @@ std::vector<Option> cgroup_and_runtime_options() {
       {"runtime.docker-root", Option::text, "DIR", "",
        "Docker's data-root on the host, if it is not found by itself",
        [](Settings& s, Value v) { s.runtime.docker_root = v; }},
+      {"runtime.docker-socket", Option::text, "PATH", "",
+       "Ask Docker at this socket on the host for health, which its files lack since version 25",
+       [](Settings& s, Value v) { s.runtime.docker_socket = socket_path(v); }},
       {"runtime.containerd-state", Option::text, "DIR", "",
        "containerd's state directory on the host, if it is not found by itself",
        [](Settings& s, Value v) { s.runtime.containerd_state = v; }},

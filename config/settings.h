@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/result.h"
 
 namespace cgmeter {
 
@@ -46,6 +47,7 @@ struct Selection {
 
 struct CgroupSettings {
   std::chrono::nanoseconds linger{};
+  bool linger_last_seen = false;
   uint64_t max_tracked = 0;
   uint64_t kept_files = 0;
 
@@ -60,6 +62,7 @@ struct RuntimeSettings {
   std::vector<std::string> env_prefixes;  ///< no other environment variable is exported
   std::string docker_root;                ///< empty: Docker's own setting, or its default
   std::string containerd_state;           ///< empty: containerd's own setting, or the usual places
+  std::string docker_socket;              ///< empty: Docker is never asked
 
   bool operator==(const RuntimeSettings&) const = default;
 };
@@ -123,6 +126,8 @@ struct Settings {
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
   std::vector<std::string> notes;  ///< for the log: flags that were accepted and have no effect
+  std::vector<Error> warnings;     ///< settings that can't do what the user meant
+  std::map<std::string, std::string> values;  ///< each option's, as it was typed
 
   bool collects(std::string_view collector) const { return collectors.contains(collector); }
 };

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "collectors/kernel/io_parse.h"
 #include "collectors/tree/inventory.h"
 
 namespace cgmeter {
@@ -25,6 +26,7 @@ constexpr auto kRequiredControllers = std::to_array<RequiredController>({
     {"cpu", Controller::cpu, "cpu", "cpu", Finding::warning},
     {"memory", Controller::memory, "memory", "memory", Finding::warning},
     {"diskio", Controller::blkio, "blkio", "io", Finding::warning},
+    {"pids", Controller::pids, "pids", "pids", Finding::note},
     {"process", Controller::pids, "pids", "pids", Finding::warning},
     {"numa", Controller::memory, "memory", "memory", Finding::failure},
     {"hugetlb", Controller::hugetlb, "hugetlb", "hugetlb", Finding::failure},
@@ -81,6 +83,7 @@ struct CgroupSummary {
   size_t selected = 0;
   size_t containers = 0;
   std::vector<const Cgroup*> unnamed;
+  std::vector<const Container*> of_unknown_health;
 };
 
 CgroupSummary summarize_cgroups(const Inventory& inventory) {
@@ -90,7 +93,11 @@ CgroupSummary summarize_cgroups(const Inventory& inventory) {
     ++summary.selected;
     if (cgroup.role.kind != CgroupRole::container || inventory.naming().awaits_name(cgroup)) return;
     ++summary.containers;
-    if (!cgroup.container) summary.unnamed.push_back(&cgroup);
+    if (!cgroup.container) {
+      summary.unnamed.push_back(&cgroup);
+    } else if (cgroup.container->health == Container::Health::unknown) {
+      summary.of_unknown_health.push_back(cgroup.container.get());
+    }
   });
   return summary;
 }
@@ -98,11 +105,8 @@ CgroupSummary summarize_cgroups(const Inventory& inventory) {
 void check_selection(const Inventory& inventory, const CgroupSummary& summary,
                      std::vector<Finding>& findings) {
   const CgroupTree& tree = inventory.context().tree;
-  if (summary.selected == 0) {
-    findings.push_back(
-        {Finding::warning, "cgroups",
-         fmt::format("the filters let none of {} cgroups through", tree.tracked()),
-         "--cgroup.include and --cgroup.exclude match the whole id, as in '/kubepods.*'"});
+  if (const auto error = why_nothing_is_selected(inventory)) {
+    findings.push_back(to_finding(Finding::warning, "cgroups", *error));
   } else {
     findings.push_back({Finding::ok, "cgroups",
                         fmt::format("{} found, {} selected", tree.tracked(), summary.selected)});
@@ -142,6 +146,55 @@ void check_runtimes(const Inventory& inventory, const CgroupSummary& summary,
   }
 }
 
+void check_health(const Inventory& inventory, const CgroupSummary& summary,
+                  std::vector<Finding>& findings) {
+  const auto first_of = [&](bool is_dockers) {
+    const auto found =
+        std::ranges::find(summary.of_unknown_health, is_dockers, &Container::is_dockers);
+    return found == summary.of_unknown_health.end() ? nullptr : *found;
+  };
+  const Container* in_docker = first_of(true);
+  if (in_docker != nullptr && inventory.context().settings.runtime.docker_socket.empty()) {
+    findings.push_back({Finding::warning, "health",
+                        fmt::format("no container_health_state for {} and others with a check: "
+                                    "since version 25, Docker doesn't write the results to disk",
+                                    in_docker->name),
+                        "Let cgmeter ask Docker, with --runtime.docker-socket=/run/docker.sock"});
+  }
+  if (const auto failure = inventory.naming().resolver().docker_socket_failure()) {
+    findings.push_back(to_finding(Finding::warning, kDockerTopic, *failure));
+  }
+  if (const Container* in_podman = first_of(false)) {
+    findings.push_back(
+        {Finding::warning, "health",
+         fmt::format("no container_health_state for {}: its log of checks is out of sight",
+                     in_podman->name),
+         "Mount /run/containers, or its --health-log-destination, below --path.rootfs"});
+  }
+}
+
+/// Without BFQ or CFQ only the throttler counts, and recent kernels start that for a disk when the
+/// first limit is set on it.
+void check_block_io_v1(const Inventory& inventory, std::vector<Finding>& findings) {
+  const CollectorContext& context = inventory.context();
+  const Hierarchy* blkio = context.files.mounts().of(Controller::blkio);
+  if (blkio == nullptr || blkio->v2 || !context.settings.collects("diskio")) return;
+  for (const char* file : {"blkio.bfq.io_serviced_recursive", "blkio.io_serviced_recursive",
+                           "blkio.throttle.io_serviced_recursive", "blkio.throttle.io_serviced"}) {
+    const std::string text = read_file(join_path(blkio->path, file)).or_absent().value_or("");
+    std::vector<DeviceValues> devices;
+    parse_blkio(text, std::array<std::string_view, 1>{"Total"}, devices);
+    if (std::ranges::any_of(devices, [](const DeviceValues& each) { return each.values[0] > 0U; }))
+      return;
+  }
+  findings.push_back(
+      {Finding::warning, "cgroups",
+       "the kernel has counted no block I/O for any cgroup, so containers lack those series",
+       "Use cgroup v2 or the BFQ scheduler, or start the count for each disk: echo "
+       "MAJOR:MINOR 0 >" +
+           blkio->path + "/blkio.throttle.read_bps_device"});
+}
+
 void check_faults(const Faults& faults, std::vector<Finding>& findings) {
   std::vector<std::string> counts;
   for (const auto& [reason, count] : faults.by_reason()) {
@@ -159,8 +212,10 @@ std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector*
   const CgroupSummary summary = summarize_cgroups(inventory);
   try {
     check_layout(inventory, findings);
+    check_block_io_v1(inventory, findings);
     check_selection(inventory, summary, findings);
     check_runtimes(inventory, summary, findings);
+    check_health(inventory, summary, findings);
     check_perf(inventory.context(), perf, findings);
   } catch (const Failure& shortage) {  // the errors below matter all the more then
     findings.push_back(to_finding(Finding::failure, "errors", shortage.error()));
@@ -168,8 +223,28 @@ std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector*
   for (const std::string& note : inventory.context().settings.notes) {
     findings.push_back({Finding::note, "settings", note});
   }
+  for (const Error& warning : inventory.context().settings.warnings) {
+    findings.push_back(to_finding(Finding::warning, "settings", warning));
+  }
   check_faults(inventory.context().faults, findings);
   return findings;
+}
+
+std::optional<Error> why_nothing_is_selected(const Inventory& inventory) {
+  const CgroupTree& tree = inventory.context().tree;
+  const Selection& filters = inventory.context().settings.selection;
+  const size_t selected = summarize_cgroups(inventory).selected;
+  const bool only_root = selected == 1 && tree.root().selected && tree.tracked() > 1;
+  // A host that has no containers yet is no mistake, and neither is asking for the root alone.
+  const bool has_patterns = !filters.prefixes.empty() || !filters.exclude.empty() ||
+                            (!filters.include.empty() && filters.include != "/");
+  if (selected > 0 && !(only_root && has_patterns)) return std::nullopt;
+  return Error{0,
+               fmt::format("the filters let none of {} cgroups through{}", tree.tracked(),
+                           only_root ? " but /" : ""),
+               filters.prefixes.empty()
+                   ? "--cgroup.include and --cgroup.exclude match the whole id, as in '/kubepods.*'"
+                   : "each of --cgroup.prefixes is the start of an id, such as /system.slice"};
 }
 
 Finding to_finding(Finding::Level level, std::string topic, const Error& error) {

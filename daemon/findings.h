@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,9 +30,13 @@ struct Finding {
 /// See Monitor::diagnose(). `perf` is null if that collector is off.
 std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf);
 
+/// Set if the filters let no cgroup through but, perhaps, the root, which is there by default.
+std::optional<Error> why_nothing_is_selected(const Inventory& inventory);
+
 Finding to_finding(Finding::Level level, std::string topic, const Error& error);
 
 inline constexpr const char* kMultiplexingTopic = "multiplexing";
+inline constexpr const char* kDockerTopic = "docker";
 inline constexpr const char* kEventsTopic = "events";
 inline constexpr const char* kBackendTopic = "backend";
 inline constexpr const char* kDescriptorsTopic = "descriptors";

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/version.h"
+#include "config/load.h"
 
 namespace cgmeter {
 namespace {
@@ -32,7 +34,10 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
                  PerfKernel* kernel)
     : settings_(std::move(settings)),
       descriptors_(limits.pool),
-      inventory_(settings_, loop, descriptors_, faults_) {
+      inventory_(settings_, loop, descriptors_, faults_),
+      final_counts_(inventory_.context(), [this](const CgroupSamples& samples) {
+        for (const NamedCollector& named : collectors_) named.collector->collect_final(samples);
+      }) {
   status_.started = std::chrono::system_clock::now();
   status_.descriptor_limit = limits.process;
   if (settings_.collects("perf")) {
@@ -47,6 +52,9 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
   for (NamedCollector& named : make_statistics_collectors(stats_context_)) {
     collectors_.push_back(std::move(named));
   }
+  inventory_.add_observer(continuity_);
+  if (settings_.collectors.size() > (perf_ != nullptr ? 1 : 0))
+    inventory_.add_observer(final_counts_);
   for (const NamedCollector& named : collectors_) inventory_.add_observer(*named.collector);
 }
 
@@ -58,10 +66,7 @@ size_t Monitor::start() {
 
 std::shared_ptr<const Reading> Monitor::read() {
   const std::vector<const Cgroup*> cgroups = inventory_.begin_reading();
-  std::vector<Subject> subjects;
-  subjects.reserve(cgroups.size() + 1);
-  for (const Cgroup* cgroup : cgroups) subjects.push_back({cgroup->identity, cgroup->removed});
-  auto reading = std::make_shared<Reading>(std::move(subjects));
+  auto reading = std::make_shared<Reading>(inventory_.subjects_of(cgroups));
 
   std::vector<CgroupSamples> living;
   std::vector<CgroupSamples> lingering;
@@ -75,6 +80,8 @@ std::shared_ptr<const Reading> Monitor::read() {
     const auto error = faults_.run(named.name, [&] { named.collector->collect(scrape); });
     status_.collectors.push_back({named.name, !error, Clock::now() - began});
   }
+  for (const CgroupSamples& samples : lingering) final_counts_.add_to(samples);
+  if (!inventory_.reports_every_instance()) continuity_.apply(*reading, cgroups);
   inventory_.end_reading();
 
   if (perf_ != nullptr) status_.perf = perf_->backend_status();
@@ -82,10 +89,16 @@ std::shared_ptr<const Reading> Monitor::read() {
   return reading;
 }
 
+void Monitor::log_empty_selection() const {
+  if (const auto error = why_nothing_is_selected(inventory_))
+    log::write(log::Level::warn, error->text());
+}
+
 void Monitor::log_setup() const {
   log::info("cgmeter {} on cgroup {} at {}", version(),
             inventory_.context().files.mounts().layout(), settings_.paths.cgroupfs);
   for (const std::string& note : settings_.notes) log::write(log::Level::info, note);
+  for (const Error& warning : settings_.warnings) log::write(log::Level::warn, warning.text());
   if (const auto perf = perf_status()) {
     log::info("perf backend: {} ({})", backend_name(perf->backend.kind), perf->backend_reason);
     log_shortfalls(perf->plan);
@@ -126,16 +139,8 @@ void Monitor::apply(Settings fresh) {
     reject_lost_events(perf_->plan(), *plan);  // nothing after this rejects the reload
   }
 
-  if (fresh.web != settings_.web || fresh.paths != settings_.paths ||
-      fresh.cgroups != settings_.cgroups || fresh.runtime != settings_.runtime ||
-      fresh.collectors != settings_.collectors ||
-      fresh.machine_id_files != settings_.machine_id_files ||
-      fresh.perf.backend != settings_.perf.backend ||
-      fresh.perf.bpf_entries != settings_.perf.bpf_entries) {
-    log::warn(
-        "only events, their CPUs, aggregation, window and budget, filters and log settings are "
-        "reloaded; "
-        "other changes need a restart");
+  if (const auto ignored = changes_that_need_restart(settings_, fresh); !ignored.empty()) {
+    log::warn("not reloading {}: such changes need a restart", join(ignored, ", "));
   }
   log::configure(fresh.log_level, fresh.log_format);
   fresh.perf.backend = settings_.perf.backend;
@@ -147,6 +152,7 @@ void Monitor::apply(Settings fresh) {
   }
   settings_.selection = std::move(fresh.selection);
   inventory_.select(settings_.selection);
+  log_empty_selection();
 }
 
 }  // namespace cgmeter

@@ -7,6 +7,7 @@
 
 #include "collectors/perf/perf_collector.h"
 #include "collectors/stats/registry.h"
+#include "collectors/tree/continuity.h"
 #include "collectors/tree/inventory.h"
 #include "daemon/findings.h"
 #include "daemon/own_metrics.h"
@@ -35,6 +36,8 @@ class Monitor {
 
   /// Logs the version, the cgroup layout, the backend and what won't be counted.
   void log_setup() const;
+  /// Warns if the filters leave nothing to report on. Call it after start().
+  void log_empty_selection() const;
   /// What works on this host and what doesn't. It opens no event and takes no reading.
   std::vector<Finding> diagnose() const { return check_host(inventory_, perf_); }
   /// Every tracked cgroup, selected or not.
@@ -55,6 +58,8 @@ class Monitor {
   Faults faults_;
   DescriptorPool descriptors_;
   Inventory inventory_;
+  FinalCounts final_counts_;
+  Continuity continuity_{inventory_.context().tree, final_counts_};
   StatsContext stats_context_{inventory_.context()};
   std::vector<NamedCollector> collectors_;
   PerfCollector* perf_ = nullptr;  // one of collectors_

@@ -33,8 +33,9 @@ inline constexpr Family kWorkingSet{"container_memory_working_set_bytes", Family
                                     Family::count, "Memory in use, less the inactive page cache."};
 inline constexpr Family kMemoryCache{"container_memory_cache", Family::gauge, Family::count,
                                      "Page cache, with tmpfs and shared memory, in bytes."};
-inline constexpr Family kOomKills{"container_oom_events_total", Family::counter, Family::count,
-                                  "Processes of this cgroup that the OOM killer ended."};
+inline constexpr Family kOomKills{
+    "container_oom_events_total", Family::counter, Family::count,
+    "Processes of this cgroup or container that the OOM killer ended.", Family::by_container};
 inline constexpr Family kDiskBytesRead{"container_fs_reads_bytes_total", Family::counter,
                                        Family::count, "Bytes read from the device."};
 inline constexpr Family kDiskBytesWritten{"container_fs_writes_bytes_total", Family::counter,
@@ -48,17 +49,18 @@ inline constexpr Family kMemoryPressure{"container_pressure_memory_waiting_secon
 inline constexpr Family kIoPressure{"container_pressure_io_waiting_seconds_total", Family::counter,
                                     Family::nanoseconds, "Time in which some task waited for I/O."};
 inline constexpr Family kReceivedBytes{"container_network_receive_bytes_total", Family::counter,
-                                       Family::count, "Bytes received."};
+                                       Family::count, "Bytes received.", Family::from_network};
 inline constexpr Family kSentBytes{"container_network_transmit_bytes_total", Family::counter,
-                                   Family::count, "Bytes sent."};
+                                   Family::count, "Bytes sent.", Family::from_network};
 inline constexpr Family kPerfEvents{"container_perf_events_total", Family::counter, Family::count,
-                                    "Perf events counted for the cgroup, scaled for multiplexing."};
-inline constexpr Family kPerfRunning{"container_perf_events_running_seconds_total", Family::counter,
-                                     Family::nanoseconds,
-                                     "CPU time during which the hardware event had a counter."};
+                                    "Perf events counted for the cgroup, scaled for multiplexing.",
+                                    Family::by_collector};
+inline constexpr Family kPerfRunning{
+    "container_perf_events_running_seconds_total", Family::counter, Family::nanoseconds,
+    "CPU time during which the hardware event had a counter.", Family::by_collector};
 inline constexpr Family kUncoreEvents{
     "container_perf_uncore_events_total", Family::counter, Family::count,
-    "Uncore events counted on the machine, scaled for multiplexing."};
+    "Uncore events counted on the machine, scaled for multiplexing.", Family::by_collector};
 inline constexpr Family kUncoreRatio{
     "container_perf_uncore_events_scaling_ratio", Family::gauge, Family::real,
     "Share of the time that the uncore event was measured, in the latest window."};

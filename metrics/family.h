@@ -13,11 +13,19 @@ struct Family {
     nanoseconds,  ///< as seconds
     real,         ///< a double: Reading::add_real()
   };
+  /// How a cgroup's counter goes on in the next cgroup with the same labels. See Continuity.
+  enum Succession {
+    from_zero,     ///< the kernel counts anew for each cgroup
+    from_network,  ///< it is a network namespace's, which the next cgroup may or may not share
+    by_collector,  ///< its collector carries the total over
+    by_container,  ///< the same, and its labels are those of Identity::across_restarts
+  };
 
   std::string_view name;
   Type type;
   Unit unit;
   std::string_view help;
+  Succession succession = from_zero;
 };
 
 }  // namespace cgmeter

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -42,6 +43,7 @@ class Reading {
   const std::vector<Subject>& subjects() const { return subjects_; }
   SubjectIndex machine() const { return static_cast<SubjectIndex>(subjects_.size() - 1); }
   const std::vector<FamilySamples>& families() const { return families_; }
+  std::span<FamilySamples> edit_families() { return families_; }
   /// Empty if the reading has none.
   const std::vector<Sample>& samples(const Family& family) const;
   /// Each distinct set once.

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "metrics/labels.h"
 
@@ -17,6 +19,15 @@ enum class SubjectKind {
   pod,
   container,
 };
+
+/// What a cgroup is if it is a workload. `none` only groups others, as a slice or a pod does.
+enum class WorkloadKind { none, container, service, vm, job, cgroup };
+
+constexpr std::string_view workload_kind_name(WorkloadKind kind) {
+  constexpr std::array<std::string_view, 6> kNames{"",   "container", "service",
+                                                   "vm", "job",       "cgroup"};
+  return kNames.at(static_cast<size_t>(kind));
+}
 
 /// A subject's names and labels. Immutable: readings share it until one of its fields changes.
 struct Identity {
@@ -32,6 +43,10 @@ struct Identity {
   /// When the container started, or else when the cgroup was made.
   std::optional<std::chrono::system_clock::time_point> start_time;
   LabelSet labels;  ///< on every one of its samples
+  WorkloadKind workload_kind = WorkloadKind::none;
+  std::string workload;  ///< its readable name; see Subject::is_workload
+  /// The same without the label that each restart of the container changes. Null if it has none.
+  std::shared_ptr<const Identity> across_restarts;
 };
 
 /// A subject's index in one Reading.
@@ -41,6 +56,7 @@ using SubjectIndex = uint32_t;
 struct Subject {
   std::shared_ptr<const Identity> identity;
   bool gone = false;                   ///< it was removed, and has only its final counts
+  bool is_workload = false;            ///< alive, and neither inside nor around another workload
   std::optional<SubjectIndex> parent;  ///< its nearest ancestor in the same Reading
 };
 

@@ -70,28 +70,27 @@ std::optional<CpuBandwidth> parse_cpu_max(std::string_view text) {
   return CpuBandwidth{*quota, *period};
 }
 
-std::optional<Pressure> parse_pressure(std::string_view text) {
+bool parse_pressure(std::string_view text, Pressure& pressure) {
   constexpr std::string_view kTotal = " total=";
-  Pressure pressure;
+  bool valid = true;
   while (!text.empty()) {
     std::string_view line = take_line(text);
     const bool some = line.starts_with("some ");
     if (!some && !line.starts_with("full ")) continue;
     const size_t at = line.rfind(kTotal);
-    if (at == std::string_view::npos) return std::nullopt;
-    line.remove_prefix(at + kTotal.size());
-    const Number total = parse_unsigned(take_word(line));
-    if (!total) return std::nullopt;
-    (some ? pressure.some_us : pressure.full_us) = total;
+    line.remove_prefix(at == std::string_view::npos ? line.size() : at + kTotal.size());
+    Number& total = some ? pressure.some_us : pressure.full_us;
+    total = parse_unsigned(take_word(line));
+    valid &= total.has_value();
   }
-  if (!pressure.some_us && !pressure.full_us) return std::nullopt;
-  return pressure;
+  return valid && (pressure.some_us || pressure.full_us);
 }
 
 bool parse_numa_stat(std::string_view text, std::vector<NumaAmount>& amounts) {
   constexpr std::string_view kHierarchical = "hierarchical_";
   static constexpr auto kTypes = std::to_array<std::string_view>({"file", "anon", "unevictable"});
   amounts.clear();
+  bool valid = true;
   while (!text.empty()) {
     std::string_view line = take_line(text);
     std::string_view key = split_once(take_word(line), '=').first;
@@ -103,11 +102,11 @@ bool parse_numa_stat(std::string_view text, std::vector<NumaAmount>& amounts) {
       const auto [name, digits] = split_once(word, '=');
       const Number node = name.starts_with('N') ? parse_unsigned(name.substr(1)) : std::nullopt;
       const Number amount = parse_unsigned(digits);
-      if (!node || !amount) return false;
-      amounts.push_back({*type, hierarchical, *node, *amount});
+      valid &= node && amount;
+      if (node && amount) amounts.push_back({*type, hierarchical, *node, *amount});
     }
   }
-  return !amounts.empty();
+  return valid && !amounts.empty();
 }
 
 uint64_t shares_of_weight(uint64_t weight) {

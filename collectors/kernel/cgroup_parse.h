@@ -7,7 +7,8 @@
 #include <string_view>
 #include <vector>
 
-// Parsers of the small cgroup files. Each gives nothing for text that is empty or garbled.
+// Parsers of the small cgroup files. Each gives nothing, or false, for text that is empty or
+// garbled. Those that return false still keep the rows that are valid.
 namespace cgmeter {
 
 using Number = std::optional<uint64_t>;
@@ -45,7 +46,7 @@ struct Pressure {
   Number some_us;
   Number full_us;  ///< cpu.pressure has no such line before Linux 5.13
 };
-std::optional<Pressure> parse_pressure(std::string_view text);
+bool parse_pressure(std::string_view text, Pressure& pressure);
 
 struct NumaAmount {
   std::string_view type;  ///< "file", "anon" or "unevictable"

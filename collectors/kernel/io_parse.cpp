@@ -7,6 +7,9 @@
 namespace cgmeter {
 namespace {
 
+/// What the kernel prints in place of the number of a device that is being added or removed.
+constexpr std::string_view kUnknownDevice = "(unknown)";
+
 DeviceValues& entry_for(DeviceNumber device, std::vector<DeviceValues>& devices) {
   const auto found =
       std::ranges::find(devices.rbegin(), devices.rend(), device, &DeviceValues::device);
@@ -54,36 +57,41 @@ std::optional<DeviceNumber> parse_device_number(std::string_view text) {
 
 bool parse_io_stat(std::string_view text, std::span<const std::string_view> keys,
                    std::vector<DeviceValues>& devices) {
-  // Words, not lines: some kernels leave out the newline after a device that has no figures.
   devices.clear();
-  DeviceValues* entry = nullptr;
-  for (auto word = take_word(text); !word.empty(); word = take_word(text)) {
-    const auto [key, value] = split_once(word, '=');
-    if (key.size() == word.size()) {
-      const auto device = parse_device_number(word);
-      if (!device) return false;
-      entry = &entry_for(*device, devices);
-    } else if (entry == nullptr || !set_if_wanted(*entry, keys, key, value)) {
-      return false;
+  bool valid = true;
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    DeviceValues* entry = nullptr;
+    bool has_device = false;
+    // Some kernels leave out the newline after a device that has no figures.
+    for (auto word = take_word(line); !word.empty(); word = take_word(line)) {
+      const auto [key, value] = split_once(word, '=');
+      if (key.size() == word.size()) {
+        const auto device = parse_device_number(word);
+        entry = device ? &entry_for(*device, devices) : nullptr;
+        has_device = device || word == kUnknownDevice;
+      } else if (entry != nullptr) {
+        valid &= set_if_wanted(*entry, keys, key, value);
+      }
+      valid &= has_device;
     }
   }
-  return true;
+  return valid;
 }
 
 bool parse_blkio(std::string_view text, std::span<const std::string_view> keys,
                  std::vector<DeviceValues>& devices) {
   devices.clear();
+  bool valid = true;
   while (!text.empty()) {
     std::string_view line = take_line(text);
     const std::string_view first = take_word(line);
-    if (first.empty() || first == "Total") continue;
+    if (first.empty() || first == "Total" || first == kUnknownDevice) continue;
     const auto device = parse_device_number(first);
     const std::string_view key = take_word(line);
-    if (!device || !set_if_wanted(entry_for(*device, devices), keys, key, take_word(line))) {
-      return false;
-    }
+    valid &= device && set_if_wanted(entry_for(*device, devices), keys, key, take_word(line));
   }
-  return true;
+  return valid;
 }
 
 bool parse_diskstats(std::string_view text, std::vector<DiskStatistics>& devices) {

@@ -10,7 +10,8 @@
 
 #include "collectors/kernel/cgroup_parse.h"
 
-// Parsers of block I/O statistics. Each replaces `devices`, and returns false for garbled text.
+// Parsers of block I/O statistics. Each replaces `devices`. It leaves out what is garbled, keeps
+// the rest, and then returns false.
 namespace cgmeter {
 
 struct DeviceNumber {
@@ -63,7 +64,7 @@ struct DiskStatistics {
   std::string name;
   std::array<uint64_t, field_count> fields{};
 };
-/// Sorted by device. Keeps the valid lines of a garbled file.
+/// Sorted by device.
 bool parse_diskstats(std::string_view text, std::vector<DiskStatistics>& devices);
 
 }  // namespace cgmeter

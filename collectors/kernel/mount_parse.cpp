@@ -25,6 +25,7 @@ struct MountLine {
   std::string_view mount_point;
   std::string_view type;
   std::string_view source;
+  std::string_view options;  ///< the filesystem's own
 };
 
 /// The kernel writes blanks and backslashes as \ooo.
@@ -65,7 +66,8 @@ std::optional<MountLine> parse_mount_line(std::string_view line) {
   if (!number || separator == std::string_view::npos) return std::nullopt;
   line.remove_prefix(separator + 3);
   const std::string_view type = take_word(line);
-  return MountLine{*number, mount_point, type, take_word(line)};
+  const std::string_view source = take_word(line);
+  return MountLine{*number, mount_point, type, source, take_word(line)};
 }
 
 }  // namespace
@@ -100,6 +102,18 @@ std::set<DeviceNumber> parse_remote_devices(std::string_view mountinfo) {
       devices.insert(mount->number);
   }
   return devices;
+}
+
+std::string parse_root_upper_directory(std::string_view mountinfo) {
+  constexpr std::string_view kOption = ",upperdir=";
+  while (!mountinfo.empty()) {
+    const auto mount = parse_mount_line(take_line(mountinfo));
+    if (!mount || mount->mount_point != "/" || mount->type != "overlay") continue;
+    const size_t at = mount->options.find(kOption);
+    if (at == std::string_view::npos) continue;
+    return unescape_octal(split_once(mount->options.substr(at + kOption.size()), ',').first);
+  }
+  return {};
 }
 
 std::vector<std::string> parse_mount_points(std::string_view mountinfo, std::string_view type) {

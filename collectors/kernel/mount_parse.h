@@ -23,6 +23,10 @@ std::vector<Filesystem> parse_filesystems(std::string_view mountinfo);
 /// The devices in a mountinfo file whose filesystems depend on a server or a user's process.
 std::set<DeviceNumber> parse_remote_devices(std::string_view mountinfo);
 
+/// The writable layer of the overlay that is a process's root, as its mounter named it. Empty if
+/// there is none.
+std::string parse_root_upper_directory(std::string_view mountinfo);
+
 /// Where a mountinfo file has filesystems of that type.
 std::vector<std::string> parse_mount_points(std::string_view mountinfo, std::string_view type);
 

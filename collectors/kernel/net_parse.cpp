@@ -29,16 +29,15 @@ bool add_socket(std::string_view line, bool has_drops, SocketTable& table) {
   const auto [transmit_text, receive_text] = split_once(take_word(line), ':');
   const auto transmit = parse_unsigned(transmit_text, 16);
   const auto receive = parse_unsigned(receive_text, 16);
-  if (!state || !transmit || !receive) return false;
+  for (int skipped = 0; has_drops && skipped < 7; ++skipped) take_word(line);
+  const std::optional<uint64_t> drops = has_drops ? parse_unsigned(take_word(line)) : 0;
+  if (!state || !transmit || !receive || !drops) return false;
   ++table.sockets;
   if (*state < SocketTable::kStates) ++table.by_state.at(*state);
   table.transmit_queue_bytes += *transmit;
   table.receive_queue_bytes += *receive;
-  if (!has_drops) return true;
-  for (int skipped = 0; skipped < 7; ++skipped) take_word(line);
-  const auto drops = parse_unsigned(take_word(line));
-  table.drops += drops.value_or(0);
-  return drops.has_value();
+  table.drops += *drops;
+  return true;
 }
 
 }  // namespace
@@ -59,37 +58,41 @@ bool parse_net_dev(std::string_view text, std::vector<InterfaceCounters>& interf
   return valid;
 }
 
-std::optional<SocketTable> parse_socket_table(std::string_view text) {
+bool parse_socket_table(std::string_view text, std::optional<SocketTable>& table) {
   std::string_view heading = take_line(text);
-  if (take_word(heading) != "sl") return std::nullopt;
+  if (take_word(heading) != "sl") return false;
   const bool has_drops = heading.find("drops") != std::string_view::npos;
-  SocketTable table;
-  while (!text.empty()) {
-    if (!add_socket(take_line(text), has_drops, table)) return std::nullopt;
-  }
-  return table;
+  SocketTable& sums = table.emplace();
+  bool valid = true;
+  while (!text.empty()) valid &= add_socket(take_line(text), has_drops, sums);
+  return valid;
 }
 
 bool parse_tcp_statistics(std::string_view text, std::vector<TcpStatistic>& statistics) {
   bool found = false;
+  bool valid = true;
   while (!text.empty()) {
     std::string_view names = take_line(text);
     const std::string_view group = take_word(names);
     if (group != "Tcp:" && group != "TcpExt:") continue;
-    std::string_view values = take_line(text);
-    if (take_word(values) != group) return false;
+    if (!text.starts_with(group)) {
+      valid = false;
+      continue;
+    }
+    std::string_view values = take_line(text).substr(group.size());
     found = true;
     for (auto word = take_word(names); !word.empty(); word = take_word(names)) {
       const std::string_view digits = take_word(values);
       const bool negative = digits.starts_with('-');  // MaxConn is -1
       const auto value = parse_unsigned(digits.substr(negative ? 1 : 0));
-      if (!value) return false;
+      valid &= value.has_value();
+      if (!value) continue;
       std::string name = to_lower(word);
       if (std::ranges::count(statistics, name, &TcpStatistic::name) > 0) continue;
       statistics.push_back({std::move(name), (negative ? -1 : 1) * static_cast<double>(*value)});
     }
   }
-  return found;
+  return found && valid;
 }
 
 }  // namespace cgmeter

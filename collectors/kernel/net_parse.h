@@ -28,7 +28,7 @@ struct SocketTable {
   uint64_t receive_queue_bytes = 0;
   uint64_t drops = 0;  ///< UDP only
 };
-std::optional<SocketTable> parse_socket_table(std::string_view text);
+bool parse_socket_table(std::string_view text, std::optional<SocketTable>& table);
 
 struct TcpStatistic {
   std::string name;  ///< in lower case

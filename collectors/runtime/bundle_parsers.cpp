@@ -21,6 +21,19 @@ std::string upper_directory(const std::string& mount_point) {
   return mount_point.substr(0, mount_point.rfind('/')) + "/diff";
 }
 
+/// The kubelet mounts a pod's hosts file, and each container's termination log, from there.
+std::string kubelet_pod_directory(const JsonView& spec, const std::string& uid) {
+  const std::string own = "/pods/" + uid;
+  for (const JsonView& mount : spec["mounts"].elements()) {
+    const std::string source = mount["source"].text();
+    for (const char* below : {"/etc-hosts", "/containers/"}) {
+      const size_t at = source.find(own + below);
+      if (at != std::string::npos) return source.substr(0, at + own.size());
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::optional<ContainerState> parse_containerd_bundle(std::string_view json, std::string_view id) {
@@ -42,6 +55,7 @@ std::optional<ContainerState> parse_containerd_bundle(std::string_view json, std
   std::erase_if(state.labels, [](const auto& label) { return label.second.empty(); });
   state.fill_kubernetes_names();
   state.environment = spec["process"]["env"].texts();
+  state.pod_directory = kubelet_pod_directory(spec, cri("sandbox-uid"));
   state.container.name = id;
   // containerd 1.7 and older don't annotate a sandbox with its image.
   state.container.image = cri(kind == "sandbox" ? "podsandbox.image-name" : "image-name");
@@ -74,6 +88,9 @@ std::optional<CrioState> parse_crio_bundle(std::string_view json) {
   if (parse_unsigned(restarts).value_or(0) > 0) state.labels["restartcount"] = restarts;
   state.environment = spec["process"]["env"].texts();
 
+  if (const auto uid = state.labels.find("io.kubernetes.pod.uid"); uid != state.labels.end()) {
+    state.pod_directory = kubelet_pod_directory(spec, uid->second);
+  }
   state.layer_directory = upper_directory(crio("MountPoint"));
   if (!is_sandbox) {
     state.sandbox_id = crio("SandboxID");
@@ -110,6 +127,10 @@ bool apply_podman_record(std::string_view json, ContainerState& state) {
   if (!record.is_object()) return false;
   state.labels = record["labels"].text_members();
   if (!record["netNsCtr"].text().empty()) state.container.reports_network = false;
+  // Its other values are "local" and "events_logger", which both leave the log in the usual place.
+  if (std::string log = record["healthLogDestination"].text(); log.starts_with('/')) {
+    state.health_log_directory = std::move(log);
+  }
   const std::vector<std::string> check = record["healthcheck"]["Test"].texts();
   if (!check.empty() && to_lower(check.front()) != "none") {
     state.container.health = parse_health_status("starting");

@@ -20,7 +20,7 @@ struct NamePrefix {
   RuntimeHint runtime;
 };
 
-// The prefixes of the ID. Monitors (crio-conmon-, libpod-conmon-) are left out on purpose.
+// The prefixes of the ID that tell the runtime.
 constexpr std::array kNamePrefixes{
     NamePrefix{"", RuntimeHint::docker_or_containerd},
     NamePrefix{"docker-", RuntimeHint::docker},
@@ -36,39 +36,52 @@ struct ContainerCgroupName {
   RuntimeHint runtime;
 };
 
-std::string_view last_component(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
 bool strip_suffix(std::string_view& text, std::string_view suffix) {
   if (!text.ends_with(suffix)) return false;
   text.remove_suffix(suffix.size());
   return true;
 }
 
+/// Where `name` has a run of exactly 64 hexadecimal digits.
+size_t find_runtime_id(std::string_view name) {
+  for (size_t at = 0; at + kRuntimeIdLength <= name.size();) {
+    const size_t end = std::min(name.find_first_not_of(kHexDigits, at), name.size());
+    if (end - at == kRuntimeIdLength) return at;
+    at = end + 1;
+  }
+  return std::string_view::npos;
+}
+
+/// These are named after a container or a pod without being one: its monitor, its mounts, the
+/// service that runs its health check, and the slice of one of Podman's pods.
+bool only_serves_container(std::string_view name) {
+  constexpr auto kUnitTypes = std::to_array<std::string_view>({".mount", ".service", ".slice"});
+  return name.find("conmon-") != std::string_view::npos ||
+         std::ranges::any_of(kUnitTypes, [&](auto type) { return name.ends_with(type); });
+}
+
 std::optional<ContainerCgroupName> parse_container_name(std::string_view path) {
-  std::string_view name = last_component(path);
-  const bool is_scope = strip_suffix(name, ".scope");
-  if (name.size() < kRuntimeIdLength) return std::nullopt;
-  const std::string_view id = name.substr(name.size() - kRuntimeIdLength);
-  std::string_view prefix = name.substr(0, name.size() - kRuntimeIdLength);
-  if (!is_runtime_id(id)) return std::nullopt;
+  const std::string_view name = last_component(path);
+  const size_t at = find_runtime_id(name);
+  if (at == std::string_view::npos || only_serves_container(name)) return std::nullopt;
+  const std::string_view id = name.substr(at, kRuntimeIdLength);
+  std::string_view prefix = name.substr(0, at);
 
   // A kubelet on the systemd driver with a containerd on cgroupfs: SLICE:cri-containerd:ID.
   if (prefix.ends_with(".slice:cri-containerd:")) prefix = "cri-containerd-";
   const auto* known = std::ranges::find(kNamePrefixes, prefix, &NamePrefix::text);
-  if (known == kNamePrefixes.end()) return std::nullopt;
+  const RuntimeHint runtime = known != kNamePrefixes.end() ? known->runtime : RuntimeHint::any;
 
   const std::string_view parent = parent_cgroup(path);
   // A cgroup nested in the same container, as when Docker in Docker repeats the container's path.
   if (parent.find(id) != std::string_view::npos) return std::nullopt;
   // The empty cgroup that CRI-O leaves in place of a pause container.
-  if (known->runtime == RuntimeHint::crio && !is_scope && parent.ends_with(".slice")) {
+  if (runtime == RuntimeHint::crio && !name.ends_with(".scope") && parent.ends_with(".slice")) {
     return std::nullopt;
   }
   // One of Podman's pods.
   if (prefix.empty() && last_component(parent) == "libpod_parent") return std::nullopt;
-  return ContainerCgroupName{id, known->runtime};
+  return ContainerCgroupName{id, runtime};
 }
 
 /// From "podUID" or "kubepods-QOS-podUID.slice". A static pod's UID is a hash, without dashes.
@@ -109,6 +122,10 @@ uid_t delegated_user(std::string_view path) {
   if (!path.starts_with("/user.slice/") || at == std::string_view::npos) return 0;
   const auto uid = parse_unsigned(split_once(path.substr(at + kManager.size()), '.').first);
   return uid && *uid <= std::numeric_limits<uid_t>::max() ? static_cast<uid_t>(*uid) : 0;
+}
+
+std::string_view last_component(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
 }
 
 std::string_view parent_cgroup(std::string_view path) {

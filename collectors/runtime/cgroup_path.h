@@ -7,7 +7,9 @@
 namespace cgmeter {
 
 /// Which runtime's state to read for a container's cgroup.
-enum class RuntimeHint { docker_or_containerd, docker, containerd, crio, podman };
+enum class RuntimeHint { docker_or_containerd, docker, containerd, crio, podman, any };
+
+inline constexpr size_t kShortRuntimeIdLength = 12;  ///< as `docker ps` prints it
 
 /// `path` must be a container's cgroup, according to classify_cgroup().
 RuntimeHint runtime_hint(std::string_view path);
@@ -16,6 +18,8 @@ RuntimeHint runtime_hint(std::string_view path);
 /// 0 for the rest of the tree.
 uid_t delegated_user(std::string_view path);
 
+/// "b" for "/a/b".
+std::string_view last_component(std::string_view path);
 /// "/a" for "/a/b".
 std::string_view parent_cgroup(std::string_view path);
 

@@ -6,7 +6,9 @@
 #include "base/cpu_time.h"
 #include "base/event_loop.h"
 #include "base/files.h"
+#include "collectors/kernel/mount_parse.h"
 #include "collectors/runtime/cgroup_path.h"
+#include "collectors/runtime/docker_socket.h"
 #include "collectors/runtime/export.h"
 #include "collectors/runtime/runtimes.h"
 #include "collectors/runtime/tenants.h"
@@ -31,6 +33,9 @@ struct ContainerEntry {
   std::shared_ptr<const Container> container;
   std::vector<PolledFile> polled;
   bool pod_lacks_pause = false;
+  std::string pod_directory;              ///< on the host
+  std::optional<HostPath> snapshot_logs;  ///< set until its snapshot has been looked for
+  Container::Health health_on_disk = Container::Health::unchecked;  ///< for Docker
   std::optional<Clock::time_point> malformed_since;
   bool fault_reported = false;
 
@@ -58,10 +63,14 @@ std::optional<FoundContainer> find_in_runtimes(RuntimeSearch& search, RuntimeHin
     case RuntimeHint::podman:
       return find_in_podman(search, id);
     case RuntimeHint::docker_or_containerd:
+    case RuntimeHint::any:
       break;
   }
   auto found = find_in_containerd(search, id);
-  return found ? std::move(found) : find_in_docker(search, id);
+  if (!found) found = find_in_docker(search, id);
+  if (!found && hint == RuntimeHint::any) found = find_in_crio(search, id);
+  if (!found && hint == RuntimeHint::any) found = find_in_podman(search, id);
+  return found;
 }
 
 }  // namespace
@@ -73,6 +82,7 @@ struct ContainerResolver::State {
   HostFiles files;
   std::map<std::string, ContainerEntry, std::less<>> entries;  ///< by cgroup path
   Tenants tenants;
+  std::unique_ptr<DockerHealthPoller> docker;  ///< null without --runtime.docker-socket
 
   void update_container(std::string_view path, const std::string& id, ContainerEntry& entry) {
     if (entry.container && delegated_user(path) == 0) return refresh(path, id, entry);
@@ -115,6 +125,9 @@ struct ContainerResolver::State {
     }
     for (LiveFile& file : found->live_files) entry.polled.push_back({std::move(file), {}, {}});
     entry.pod_lacks_pause = found->pod_lacks_pause;
+    entry.pod_directory = found->state.pod_directory;
+    entry.health_on_disk = found->state.container.health;
+    if (found->has_snapshot) entry.snapshot_logs = found->logs;
     found->state.container.pid = 0;  // until refresh() has checked it
     entry.publish(export_in_cgroup(path, found->state));
   }
@@ -145,10 +158,40 @@ struct ContainerResolver::State {
         next->pid = 0;
         next->started.reset();
       }
+      entry.health_on_disk = next->health;
       entry.publish(std::move(*next));
       polled.local_path = file->local_path;
       polled.version = file->version;
     }
+    if (entry.snapshot_logs && entry.container->pid != 0) find_snapshot(path, entry);
+    if (entry.health_on_disk != Container::Health::unchecked) update_health(id, entry);
+  }
+
+  void find_snapshot(std::string_view path, ContainerEntry& entry) {
+    const auto mounts =
+        read_file(procfs + '/' + std::to_string(entry.container->pid) + "/mountinfo");
+    if (!mounts && is_transient(mounts.error())) return;
+    const std::string layer = mounts ? parse_root_upper_directory(*mounts) : "";
+    RuntimeSearch search{files, settings, delegated_user(path)};
+    Container next = *entry.container;
+    if (layer.ends_with("/fs") && layer.find("/snapshots/") != std::string::npos) {
+      search.set_writable(next, {layer, search.user}, entry.snapshot_logs.value_or(HostPath{}));
+    }
+    if (search.failure && is_transient(*search.failure)) return;
+    entry.snapshot_logs.reset();
+    entry.publish(std::move(next));
+  }
+
+  void update_health(const std::string& id, ContainerEntry& entry) const {
+    const Container& known = *entry.container;
+    const bool overdue =
+        known.health_overdue && *known.health_overdue < std::chrono::system_clock::now();
+    Container::Health health = overdue ? Container::Health::unknown : entry.health_on_disk;
+    if (docker && known.is_dockers) health = docker->health_of(id).value_or(health);
+    if (health == known.health) return;
+    Container next = known;
+    next.health = health;
+    entry.publish(std::move(next));
   }
 
   std::optional<Container> apply(LiveFile::Kind kind, const HostFile& file, std::string_view path,
@@ -191,6 +234,18 @@ struct ContainerResolver::State {
     return !cgroups || cgroups->find(id) != std::string::npos;  // unreadable proves nothing
   }
 
+  /// Sets both of the pod's directories, if both are in sight.
+  void find_pod_directories(const std::string& uid, const std::string& from_mounts,
+                            Container& pod) {
+    const auto own =
+        files.directory({from_mounts.empty() ? "/var/lib/kubelet/pods/" + uid : from_mounts});
+    const auto logs =
+        files.directory({"/var/log/pods/" + pod.pod_namespace + '_' + pod.pod + '_' + uid});
+    if (!own || !logs) return;
+    pod.pod_directory = *own;
+    pod.pod_log_directory = *logs;
+  }
+
   /// A pod takes its names from a container in it. Where CRI-O has dropped the pause container,
   /// the pod also reports the network, through the process of one of its containers.
   void update_pod(std::string_view path, const std::string& uid, ContainerEntry& entry) {
@@ -204,6 +259,10 @@ struct ContainerResolver::State {
       if (pod.pod.empty()) {
         pod.pod = container->pod;
         pod.pod_namespace = container->pod_namespace;
+      }
+      if (pod.pod_directory.empty() && !container->writable_directories.empty() &&
+          container->is_application()) {
+        find_pod_directories(uid, member->second.pod_directory, pod);
       }
       if (member->second.pod_lacks_pause && pod.pid == 0) pod.pid = container->pid;
     }
@@ -219,7 +278,11 @@ struct ContainerResolver::State {
 
 ContainerResolver::ContainerResolver(const Paths& paths, const RuntimeSettings& settings,
                                      MountTable& mounts, Faults& faults)
-    : state_(new State{paths.procfs, settings, faults, HostFiles(paths.rootfs, mounts), {}, {}}) {}
+    : state_(new State{paths.procfs, settings, faults, HostFiles(paths.rootfs, mounts), {}, {}}) {
+  if (settings.docker_socket.empty()) return;
+  state_->docker =
+      std::make_unique<DockerHealthPoller>(paths.rootfs, settings.docker_socket, faults);
+}
 
 ContainerResolver::~ContainerResolver() = default;
 
@@ -242,6 +305,7 @@ std::shared_ptr<const Container> ContainerResolver::find(std::string_view path,
 void ContainerResolver::forget(std::string_view path) {
   const auto found = state_->entries.find(path);
   if (found == state_->entries.end()) return;
+  if (state_->docker) state_->docker->forget(classify_cgroup(path).id);
   found->second.unpublish();
   state_->entries.erase(found);
 }
@@ -259,6 +323,10 @@ std::vector<std::string> ContainerResolver::runtimes_found() const {
   const std::vector<HostPath> graph_roots = storage_graph_roots(search);
   add("CRI-O or Podman", graph_roots.empty() ? storage_run_roots(search) : graph_roots);
   return found;
+}
+
+std::optional<Error> ContainerResolver::docker_socket_failure() const {
+  return state_->docker ? state_->docker->failure() : std::nullopt;
 }
 
 bool ContainerResolver::sees_directory(const std::string& path) const {

@@ -36,6 +36,8 @@ class ContainerResolver {
 
   /// For display: one entry like "Docker (/var/lib/docker)" for each state directory that exists.
   std::vector<std::string> runtimes_found() const;
+  /// Why the latest request to --runtime.docker-socket failed, if it did.
+  std::optional<Error> docker_socket_failure() const;
   /// Whether the host's directory `path` is visible to this process.
   bool sees_directory(const std::string& path) const;
 

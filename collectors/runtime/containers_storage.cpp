@@ -50,31 +50,56 @@ std::optional<PodmanState> read_podman_lists(RuntimeSearch& search,
   return std::nullopt;
 }
 
+/// Polls the log of the container's health checks. Its health is unknown if that is out of sight.
+void follow_podman_health(RuntimeSearch& search, const std::vector<HostPath>& run_directories,
+                          const std::string& id, FoundContainer& found) {
+  bool in_sight = !run_directories.empty();
+  if (const HostPath own{found.state.health_log_directory, search.user}; !own.text.empty()) {
+    in_sight = !search.existing({{own.text}}).empty();
+    found.live_files.push_back({LiveFile::podman_health, own / (id + "-healthcheck.log")});
+  } else {
+    for (const HostPath& directory : run_directories) {
+      found.live_files.push_back({LiveFile::podman_health, directory / "healthcheck.log"});
+    }
+  }
+  Container::Health& health = found.state.container.health;
+  if (!in_sight && health != Container::Health::unchecked) health = Container::Health::unknown;
+}
+
 std::optional<FoundContainer> read_podman_container(RuntimeSearch& search,
                                                     const HostPath& graph_root,
+                                                    const std::vector<HostPath>& run_roots,
                                                     std::string_view containers,
                                                     const std::string& id) {
-  const HostPath userdata = graph_root / containers / id / "userdata";
-  const auto bundle = search.read(userdata / "config.json");
-  if (!bundle) return std::nullopt;
   std::vector<HostPath> roots{graph_root};
-  std::vector<LiveFile> live_files;
-  for (const HostPath& run_root : storage_run_roots(search)) {
-    roots.push_back(run_root);
-    live_files.push_back({LiveFile::pid, run_root / containers / id / "userdata/pidfile"});
-    live_files.push_back({LiveFile::podman_health, run_root / containers / id / "healthcheck.log"});
-  }
+  roots.insert(roots.end(), run_roots.begin(), run_roots.end());
+  // A transient store keeps the bundle and the database in the run root.
+  const auto bundle_in = [&](const HostPath& root) {
+    return root / containers / id / "userdata/config.json";
+  };
+  std::optional<std::string> bundle;
+  const auto home = std::ranges::find_if(roots, [&](const HostPath& root) {
+    return (bundle = search.read(bundle_in(root))).has_value();
+  });
+  if (!bundle) return std::nullopt;
 
   auto state = read_podman_lists(search, roots, containers, *bundle, id);
-  if (!state) return search.fail_malformed(userdata / "config.json");
+  if (!state) return search.fail_malformed(bundle_in(*home));
   if (is_runtime_id(state->layer_id)) {
     search.set_writable(state->container, graph_root / "overlay" / state->layer_id / "diff",
-                        userdata);
+                        graph_root / containers / id / "userdata");
   }
-  FoundContainer found{*state, std::move(live_files)};
+  FoundContainer found{*state, {}};
+  if (home != roots.begin() && search.user == 0) roots.push_back({"/run"});  // libpod/bolt_state.db
   const auto record = read_podman_record(search, roots, id);
   found.database_unreadable =
       !record || (!record->empty() && !apply_podman_record(*record, found.state));
+  std::vector<HostPath> run_directories;
+  for (const HostPath& run_root : run_roots) {
+    run_directories.push_back(run_root / containers / id);
+    found.live_files.push_back({LiveFile::pid, run_directories.back() / "userdata/pidfile"});
+  }
+  follow_podman_health(search, run_directories, id, found);
   return found;
 }
 
@@ -103,9 +128,11 @@ std::optional<FoundContainer> find_in_crio(RuntimeSearch& search, const std::str
 }
 
 std::optional<FoundContainer> find_in_podman(RuntimeSearch& search, const std::string& id) {
-  for (const HostPath& root : storage_graph_roots(search)) {
+  const std::vector<HostPath> graph_roots = storage_graph_roots(search);
+  const std::vector<HostPath> run_roots = storage_run_roots(search);
+  for (const HostPath& root : graph_roots.empty() ? run_roots : graph_roots) {
     for (const std::string_view containers : kStorageContainerDirectories) {
-      if (auto found = read_podman_container(search, root, containers, id)) return found;
+      if (auto found = read_podman_container(search, root, run_roots, containers, id)) return found;
     }
   }
   return std::nullopt;

@@ -27,10 +27,24 @@ std::optional<FoundContainer> read_docker_container(RuntimeSearch& search, const
   state->container.reports_network = !*shares_network;
   search.set_writable(state->container, docker_layer(search, root, state->storage_driver, id),
                       directory);
-  return FoundContainer{*state, {{LiveFile::docker_config, config}}};
+  FoundContainer found{*state, {{LiveFile::docker_config, config}}};
+  found.has_snapshot = state->container.writable_directories.empty();
+  found.logs = directory;
+  return found;
 }
 
-/// Finds a data-root that is given on dockerd's command line, or moved by userns-remap.
+/// With userns-remap everything moves to UID.GID below the data-root.
+std::optional<FoundContainer> read_remapped_container(RuntimeSearch& search, const HostPath& root,
+                                                      const std::string& id) {
+  for (const std::string& name : search.subdirectories(root)) {
+    const auto [uid, gid] = split_once(name, '.');
+    if (!parse_unsigned(uid) || !parse_unsigned(gid)) continue;
+    if (auto found = read_docker_container(search, root / name, id)) return found;
+  }
+  return std::nullopt;
+}
+
+/// Finds a data-root that is given on dockerd's command line.
 HostPath docker_root_from_bundle(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& tasks : containerd_task_directories(search)) {
     for (const std::string& ns : search.subdirectories(tasks)) {
@@ -62,6 +76,8 @@ std::vector<HostPath> docker_roots(RuntimeSearch& search) {
 std::optional<FoundContainer> find_in_docker(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& root : docker_roots(search)) {
     if (auto found = read_docker_container(search, root, id)) return found;
+    if (search.user != 0) continue;
+    if (auto found = read_remapped_container(search, root, id)) return found;
   }
   const HostPath root = docker_root_from_bundle(search, id);
   return root.text.empty() ? std::nullopt : read_docker_container(search, root, id);

@@ -35,6 +35,14 @@ bool JsonView::is_object() const {
   return value_ && value_->is_object();
 }
 
+bool JsonView::is_array() const {
+  return value_ && value_->is_array();
+}
+
+bool JsonView::has(std::string_view key) const {
+  return is_object() && value_->contains(key);
+}
+
 JsonView JsonView::operator[](std::string_view key) const {
   if (!is_object()) return {};
   const auto member = value_->find(key);
@@ -42,9 +50,16 @@ JsonView JsonView::operator[](std::string_view key) const {
 }
 
 std::vector<JsonView> JsonView::elements() const {
+  return is_array() ? children() : std::vector<JsonView>();
+}
+
+std::vector<JsonView> JsonView::members() const {
+  return is_object() ? children() : std::vector<JsonView>();
+}
+
+std::vector<JsonView> JsonView::children() const {
   std::vector<JsonView> views;
-  if (!value_ || !value_->is_array()) return views;
-  for (const nlohmann::json& element : *value_) views.push_back(JsonView({value_, &element}));
+  for (const nlohmann::json& child : *value_) views.push_back(JsonView({value_, &child}));
   return views;
 }
 

@@ -23,8 +23,11 @@ class JsonView {
   static JsonView parse(std::string_view text);
 
   bool is_object() const;
+  bool is_array() const;
+  bool has(std::string_view key) const;  ///< also if its value is null
   JsonView operator[](std::string_view key) const;
-  std::vector<JsonView> elements() const;
+  std::vector<JsonView> elements() const;  ///< an array's
+  std::vector<JsonView> members() const;   ///< an object's values
 
   std::string text() const;
   uint64_t number() const;
@@ -34,6 +37,8 @@ class JsonView {
 
  private:
   explicit JsonView(std::shared_ptr<const nlohmann::json> value) : value_(std::move(value)) {}
+
+  std::vector<JsonView> children() const;
 
   std::shared_ptr<const nlohmann::json> value_;
 };

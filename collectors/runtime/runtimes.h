@@ -28,6 +28,9 @@ struct FoundContainer {
   std::vector<LiveFile> live_files;  ///< not yet applied to `state`
   bool database_unreadable = false;  ///< a retry may find more labels
   bool pod_lacks_pause = false;      ///< no sandbox process shows the pod's network
+  /// A containerd snapshotter made its writable layer, which only its mounts name.
+  bool has_snapshot = false;
+  HostPath logs;  ///< to count with that layer
 };
 
 /// One search of the runtimes' state. It continues past files that fail, since another runtime or

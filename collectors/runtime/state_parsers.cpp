@@ -26,6 +26,37 @@ std::optional<std::chrono::minutes> parse_utc_offset(std::string_view zone) {
   return std::chrono::minutes((zone[0] == '-' ? -1 : 1) * (hours * 60 + minutes));
 }
 
+/// The file doesn't name the version that wrote it, but these keys came with 25 and 28.
+bool is_from_docker_25_or_later(const JsonView& document) {
+  return document.has("ImagePlatform") ||
+         std::ranges::any_of(document["NetworkSettings"]["Networks"].members(),
+                             [](const JsonView& network) { return network.has("DNSNames"); });
+}
+
+/// Up to version 24, Docker writes the file after each probe. Since then it keeps the results in
+/// memory, and the file has the status of the start, or of some later event.
+void read_docker_health(const JsonView& document, Container& container) {
+  const JsonView health = document["State"]["Health"];
+  container.health = parse_health_status(health["Status"].text());
+  if (container.health == Container::Health::unchecked) return;
+  if (is_from_docker_25_or_later(document)) {
+    container.health = Container::Health::unknown;
+    return;
+  }
+  // A container in another's network lacks those keys. Then the first result fails to arrive.
+  const auto started = parse_timestamp(document["State"]["StartedAt"].text());
+  const std::vector<JsonView> probes = health["Log"].elements();
+  const bool probed = !probes.empty() && parse_timestamp(probes.back()["End"].text()) > started;
+  if (!started || probed || health["Status"].text() != "starting") return;
+  const auto setting = [&](std::string_view key) {
+    constexpr uint64_t kDefault = 30'000'000'000;     // ns
+    constexpr uint64_t kLongest = uint64_t{1} << 55;  // a year, so that the sum can't overflow
+    const uint64_t given = document["Config"]["Healthcheck"][key].number();
+    return std::chrono::nanoseconds(given == 0 ? kDefault : std::min(given, kLongest));
+  };
+  container.health_overdue = *started + setting("Interval") + setting("Timeout");
+}
+
 }  // namespace
 
 void ContainerState::fill_kubernetes_names() {
@@ -50,7 +81,7 @@ std::optional<DockerState> parse_docker_config(std::string_view json) {
   container.image = config["Image"].text();
   container.created = parse_timestamp(document["Created"].text());
   const JsonView status = document["State"];
-  container.health = parse_health_status(status["Health"]["Status"].text());
+  read_docker_health(document, container);
   container.pid = parse_pid(std::to_string(status["Pid"].number()));
   // The cgroup exists before Docker records the start. Until then StartedAt is an earlier run's.
   if (container.pid != 0 || status["Running"].is_true()) {
@@ -58,6 +89,7 @@ std::optional<DockerState> parse_docker_config(std::string_view json) {
   }
 
   state.labels = config["Labels"].text_members();
+  container.is_dockers = true;
   if (const uint64_t restarts = document["RestartCount"].number(); restarts > 0) {
     state.labels["restartcount"] = std::to_string(restarts);
   }

@@ -23,6 +23,8 @@ struct ContainerState {
   StringMap labels;
   std::vector<std::string> environment;  ///< "NAME=value"
   bool lower_case_environment = false;   ///< as cAdvisor does for Docker and Podman
+  std::string pod_directory;             ///< the kubelet's, on the host, if the mounts reveal it
+  std::string health_log_directory;      ///< Podman's, on the host, if it is not the usual one
 
   /// Fills the kubelet's three labels from the runtime labels that the kubelet sets.
   void fill_kubernetes_names();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_map>
 
 #include "collectors/stats/context.h"
@@ -32,32 +33,58 @@ class CpuCollector final : public Collector {
   void removed(const Cgroup& cgroup) override { times_.erase(&cgroup); }
 
   void collect(const Scrape& scrape) override {
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      const Cgroup& cgroup = samples.cgroup;
-      // On a hybrid host the unified hierarchy accounts for the cgroups that cpuacct lacks.
-      const bool time_on_v1 = values_.has_on_v1(cgroup, Controller::cpuacct);
-      const bool quota_on_v2 = has_quota_v2(cgroup);
-      if (time_on_v1) add_time_v1(cgroup, samples);
-      if (has_quota_v1(cgroup)) {
-        const auto stat = values_.keyed(cgroup, Controller::cpu, "cpu.stat", kThrottlingKeysV1);
-        add_throttling(samples, stat, 1);
-      }
-      if (time_on_v1 && !quota_on_v2) continue;
-
-      const auto stat = values_.keyed(cgroup, Controller::unified, "cpu.stat", kCpuStatKeysV2);
-      if (!time_on_v1) {
-        const auto time = [&](size_t i) {
-          return multiplied(stat.at(i), kNanosecondsPerMicrosecond);
-        };
-        add_time(cgroup, samples, false, {time(0), time(1), time(2)});
-      }
-      if (quota_on_v2) {
-        add_throttling(samples, std::span(stat).last<5>(), kNanosecondsPerMicrosecond);
-      }
-    }
+    for (const CgroupSamples& samples : scrape.cgroups) add(samples);
   }
 
+  void collect_final(const CgroupSamples& samples) override { add(samples); }
+
  private:
+  using CpuStat = std::array<Number, kCpuStatKeysV2.size()>;
+  using Throttling = std::array<Number, kThrottlingKeysV1.size()>;  // times in nanoseconds
+
+  void add(const CgroupSamples& samples) {
+    const Cgroup& cgroup = samples.cgroup;
+    std::optional<CpuStat> stat;
+    // On a hybrid host the unified hierarchy accounts for the cgroups that cpuacct lacks.
+    if (values_.has_on_v1(cgroup, Controller::cpuacct)) {
+      add_time_v1(cgroup, samples);
+    } else {
+      stat = read_stat_v2(cgroup);
+      const auto time = [&](size_t i) {
+        return multiplied(stat->at(i), kNanosecondsPerMicrosecond);
+      };
+      add_time(cgroup, samples, false, {time(0), time(1), time(2)});
+    }
+    Throttling throttling = read_throttling(cgroup, stat);
+    // Each level counts only its own quota's throttling. Both have the same quota, and may hold the
+    // tasks back at once, so a sum would be too much.
+    if (const Cgroup* payload = payload_of(cgroup)) {
+      const Throttling inner = read_throttling(*payload, std::nullopt);
+      for (size_t i = 0; i < inner.size(); ++i)
+        throttling.at(i) = std::max(throttling.at(i), inner.at(i));
+    }
+    samples.add(kCfsPeriods, throttling[0]);
+    samples.add(kCfsThrottledPeriods, throttling[1]);
+    samples.add(kCfsThrottled, throttling[2]);
+    samples.add(kCfsBurstPeriods, throttling[3]);
+    samples.add(kCfsBurst, throttling[4]);
+  }
+
+  CpuStat read_stat_v2(const Cgroup& cgroup) {
+    return values_.keyed(cgroup, Controller::unified, "cpu.stat", kCpuStatKeysV2);
+  }
+
+  /// All unknown without a quota. `stat` is the cgroup's, if it has been read already.
+  Throttling read_throttling(const Cgroup& cgroup, std::optional<CpuStat> stat) {
+    if (has_quota_v1(cgroup))
+      return values_.keyed(cgroup, Controller::cpu, "cpu.stat", kThrottlingKeysV1);
+    if (!has_quota_v2(cgroup)) return {};
+    if (!stat) stat = read_stat_v2(cgroup);
+    const auto& [usage, user, system, periods, throttled, throttled_us, bursts, burst_us] = *stat;
+    return {periods, throttled, multiplied(throttled_us, kNanosecondsPerMicrosecond), bursts,
+            multiplied(burst_us, kNanosecondsPerMicrosecond)};
+  }
+
   bool has_quota_v1(const Cgroup& cgroup) {
     return !values_.is_v2(Controller::cpu) &&
            values_.limit(cgroup, Controller::cpu, "cpu.cfs_quota_us").value_or(kUnlimited) !=
@@ -90,16 +117,6 @@ class CpuCollector final : public Collector {
     samples.add(kCpuUsage, time[0], kAllCpus);
     samples.add(kCpuUser, time[1]);
     samples.add(kCpuSystem, time[2]);
-  }
-
-  /// `stat` is in the order of kThrottlingKeysV1.
-  static void add_throttling(const CgroupSamples& samples, std::span<const Number, 5> stat,
-                             uint64_t nanoseconds_per_unit) {
-    samples.add(kCfsPeriods, stat[0]);
-    samples.add(kCfsThrottledPeriods, stat[1]);
-    samples.add(kCfsThrottled, multiplied(stat[2], nanoseconds_per_unit));
-    samples.add(kCfsBurstPeriods, stat[3]);
-    samples.add(kCfsBurst, multiplied(stat[4], nanoseconds_per_unit));
   }
 
   CgroupValues values_;

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "collectors/kernel/block_devices.h"
 #include "collectors/stats/context.h"
@@ -95,7 +94,17 @@ class DiskIoScrape {
   explicit DiskIoScrape(StatsContext& context)
       : values_(context.values),
         faults_(context.faults),
-        devices_(context.settings.paths.sysfs, context.proc) {}
+        devices_(context.settings.paths.sysfs, context.proc) {
+    const Hierarchy* hierarchy = context.files.mounts().of(Controller::blkio);
+    v1_ = hierarchy != nullptr && !hierarchy->v2;
+    if (v1_) find_sets_in_use(context.tree.root(), hierarchy->real);
+  }
+
+  void add(const CgroupSamples& samples) {
+    if (samples.cgroup.is_root() && root_names_failed_) return;
+    if (v1_) return add_v1(samples);
+    add_v2(samples);
+  }
 
   /// The root has the host's own figures for each filesystem's device.
   void add_filesystems(const CgroupSamples& root, MountTable& mounts) {
@@ -105,29 +114,35 @@ class DiskIoScrape {
     for (const Filesystem& filesystem :
          filesystems ? *filesystems : std::span<const Filesystem>()) {
       const DiskStatistics* disk = devices_.statistics(filesystem.number, filesystem.device);
-      if (disk == nullptr) continue;
-      const LabelSet labels{{"device", filesystem.device}};
-      in_diskstats_.insert(labels.key());
+      if (disk == nullptr && !devices_.failed()) continue;
+      const DeviceNumber number = disk != nullptr ? disk->device : filesystem.number;
+      const auto [entry, is_new] =
+          root_labels_.emplace(number, make_labels(number, filesystem.device));
+      if (disk == nullptr || !is_new) continue;
+      const LabelSet& labels = entry->second.device;
       for (size_t i = 0; i < kDiskstatsFamilies.size(); ++i) {
         const Family& family = *kDiskstatsFamilies.at(i);
         const uint64_t unit = family.unit == Family::nanoseconds ? kNanosecondsPerMillisecond : 1;
         root.add(family, multiplied(disk->fields.at(i), unit), labels);
       }
     }
-    diskstats_failed_ = !filesystems || devices_.failed();
+    root_names_failed_ = !filesystems;
   }
+
+ private:
+  enum class Listing { devices, none, unknown };
 
   void add_v2(const CgroupSamples& samples) {
     const Cgroup& cgroup = samples.cgroup;
     const auto parse = [&](std::string_view text) {
       return parse_io_stat(text, kIoStatKeys, read_);
     };
-    if (!values_.statistic(cgroup, Controller::blkio, "io.stat", parse)) return;
-
+    read_.clear();
+    values_.statistic(cgroup, Controller::blkio, "io.stat", parse);
     for (const auto& [device, stat] : read_) {
-      const DeviceLabels& labels = labels_of(device);
+      const DeviceLabels& labels = labels_of(cgroup, device);
       add_bytes(samples, labels, std::span(stat).first(2));
-      if (!is_in_diskstats(cgroup, labels)) {
+      if (!is_in_diskstats(cgroup, device)) {
         samples.add(kDiskReads, stat[2], labels.device);
         samples.add(kDiskWrites, stat[3], labels.device);
       }
@@ -147,41 +162,47 @@ class DiskIoScrape {
     }
   }
 
+  /// A scheduler's files list only the devices that use it, so each device has its own source.
   void add_v1(const CgroupSamples& samples) {
     const Cgroup& cgroup = samples.cgroup;
-    Listing listing = Listing::none;
-    const auto set = std::find_if(sets_.begin(), sets_.end(), [&](const BlkioSet* candidate) {
-      listing = read_v1(cgroup, *candidate, "io_service_bytes");
-      return listing != Listing::none;
-    });
-    if (listing != Listing::devices) return;
-
-    for (const auto& [device, bytes] : read_) {
-      add_bytes(samples, labels_of(device), std::span(bytes).first(kBlkioOperations.size()));
-    }
-    for (const BlkioFile& file : kBlkioFiles) {
-      if (read_v1(cgroup, **set, file.name) == Listing::devices) add_file_v1(samples, file);
-      if (!(*set)->has_times) break;
+    std::vector<DeviceNumber> done;
+    for (const BlkioSet* set : sets_) {
+      const Listing listing = read_v1(cgroup, *set, "io_service_bytes");
+      if (listing == Listing::unknown) return;
+      if (listing == Listing::none) continue;
+      std::vector<DeviceNumber> own;
+      for (const auto& [device, bytes] : read_) {
+        if (std::ranges::count(done, device) > 0) continue;
+        own.push_back(device);
+        add_bytes(samples, labels_of(cgroup, device),
+                  std::span(bytes).first(kBlkioOperations.size()));
+      }
+      for (const BlkioFile& file : kBlkioFiles) {
+        if (!own.empty() && read_v1(cgroup, *set, file.name) == Listing::devices)
+          add_file_v1(samples, file, own);
+        if (!set->has_times) return;
+      }
+      done.insert(done.end(), own.begin(), own.end());
     }
   }
-
- private:
-  enum class Listing { devices, none, unknown };
 
   Listing read_v1(const Cgroup& cgroup, const BlkioSet& set, std::string_view name) {
     file_.assign(set.prefix).append(name).append(set.suffix);
     const auto parse = [&](std::string_view text) {
       return parse_blkio(text, kBlkioOperations, read_);
     };
+    read_.clear();
     const auto read = values_.statistic(cgroup, Controller::blkio, file_, parse);
-    if (read.failure()) return Listing::unknown;
-    return read && !read_.empty() ? Listing::devices : Listing::none;
+    if (!read_.empty()) return Listing::devices;
+    return read.failure() ? Listing::unknown : Listing::none;
   }
 
-  void add_file_v1(const CgroupSamples& samples, const BlkioFile& file) {
+  void add_file_v1(const CgroupSamples& samples, const BlkioFile& file,
+                   const std::vector<DeviceNumber>& devices) {
     for (const auto& [device, by_operation] : read_) {
-      const DeviceLabels& labels = labels_of(device);
-      if (is_in_diskstats(samples.cgroup, labels)) continue;
+      if (std::ranges::count(devices, device) == 0 || is_in_diskstats(samples.cgroup, device))
+        continue;
+      const DeviceLabels& labels = labels_of(samples.cgroup, device);
       for (size_t i = 0; i < file.families.size(); ++i) {
         if (const Family* family = file.families.at(i)) {
           samples.add(*family, by_operation.at(i), labels.device);
@@ -200,16 +221,19 @@ class DiskIoScrape {
     }
   }
 
-  bool is_in_diskstats(const Cgroup& cgroup, const DeviceLabels& labels) const {
-    return cgroup.is_root() && (diskstats_failed_ || in_diskstats_.contains(labels.device.key()));
+  bool is_in_diskstats(const Cgroup& cgroup, DeviceNumber device) const {
+    return cgroup.is_root() && root_labels_.contains(device);
   }
 
-  const DeviceLabels& labels_of(DeviceNumber device) {
-    const auto [entry, is_new] = labels_.try_emplace(device);
-    DeviceLabels& labels = entry->second;
-    if (!is_new) return labels;
-    const std::string name = devices_.name(device);
-    labels.device = {{"device", name}};
+  const DeviceLabels& labels_of(const Cgroup& cgroup, DeviceNumber device) {
+    if (is_in_diskstats(cgroup, device)) return root_labels_.at(device);
+    const auto known = labels_.find(device);
+    if (known != labels_.end()) return known->second;
+    return labels_[device] = make_labels(device, devices_.name(device));
+  }
+
+  static DeviceLabels make_labels(DeviceNumber device, const std::string& name) {
+    DeviceLabels labels{{{"device", name}}};
     for (size_t i = 0; i < kBlkioOperations.size(); ++i) {
       labels.by_operation.at(i) = {{"device", name},
                                    {"major", std::to_string(device.major_number)},
@@ -222,34 +246,39 @@ class DiskIoScrape {
   CgroupValues& values_;
   Faults& faults_;
   BlockDevices devices_;
+  bool v1_ = false;
 
   std::map<DeviceNumber, DeviceLabels> labels_;
-  std::set<std::string> in_diskstats_;  // the keys of label sets
-  bool diskstats_failed_ = false;
+  // On the root a filesystem's device has the mount's name for it, such as /dev/mapper/vg-root.
+  std::map<DeviceNumber, DeviceLabels> root_labels_;
+  bool root_names_failed_ = false;
   std::vector<const BlkioSet*> sets_;
   std::string file_;
   std::vector<DeviceValues> read_;
 };
 
-void collect_diskio(StatsContext& context, const Scrape& scrape) {
-  DiskIoScrape work(context);
-  const Hierarchy* hierarchy = context.files.mounts().of(Controller::blkio);
-  const bool v1 = hierarchy != nullptr && !hierarchy->v2;
-  if (v1) work.find_sets_in_use(context.tree.root(), hierarchy->real);
-  for (const CgroupSamples& samples : scrape.cgroups) {
-    if (samples.cgroup.is_root() && context.settings.collects("filesystem")) {
-      work.add_filesystems(samples, context.mount_table);
-    }
-    if (v1) {
-      work.add_v1(samples);
-    } else {
-      work.add_v2(samples);
+class DiskIoCollector final : public Collector {
+ public:
+  explicit DiskIoCollector(StatsContext& context) : context_(context) {}
+
+  void collect(const Scrape& scrape) override {
+    DiskIoScrape work(context_);
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      if (samples.cgroup.is_root() && context_.settings.collects("filesystem")) {
+        work.add_filesystems(samples, context_.mount_table);
+      }
+      work.add(samples);
     }
   }
-}
+
+  void collect_final(const CgroupSamples& samples) override { DiskIoScrape(context_).add(samples); }
+
+ private:
+  StatsContext& context_;
+};
 
 }  // namespace
 
-const CollectorFactory make_diskio_collector = stateless<collect_diskio>;
+const CollectorFactory make_diskio_collector = stateful<DiskIoCollector>;
 
 }  // namespace cgmeter

@@ -19,6 +19,10 @@ constexpr Family kFsInodes{
 constexpr Family kFsFreeInodes{"container_fs_inodes_free", Family::gauge, Family::count,
                                "Free inodes of the filesystem on the root, and 0 on a container."};
 
+constexpr Family kEphemeralStorage{
+    "container_ephemeral_storage_usage_bytes", Family::gauge, Family::count,
+    "Space that a pod's writable layers, logs and local volumes take, as the kubelet counts it."};
+
 /// By number, or else by the longest mount point, as each btrfs subvolume has its own number.
 std::string device_holding(const std::string& path, dev_t device,
                            std::span<const Filesystem> filesystems) {
@@ -57,6 +61,8 @@ class FilesystemCollector final : public Collector {
         add_filesystems(samples, filesystems);
       } else if (cgroup.container && !cgroup.container->writable_directories.empty()) {
         add_layer(samples, filesystems);
+      } else if (cgroup.container && !cgroup.container->pod_directory.empty()) {
+        samples.add(kEphemeralStorage, ephemeral_bytes(cgroup));
       }
     }
     layers_.dispatch();
@@ -79,14 +85,37 @@ class FilesystemCollector final : public Collector {
 
   void add_layer(const CgroupSamples& samples, std::span<const Filesystem> filesystems) {
     const std::vector<std::string>& directories = samples.cgroup.container->writable_directories;
-    const auto layer = layers_.latest(samples.cgroup, directories);
-    if (!layer) return;
+    const auto usage = layers_.latest(samples.cgroup, directories, walk_layer);
+    if (!usage) return;
+    const DiskUsage& layer = usage->files;
     const LabelSet labels{
-        {"device", device_holding(directories.front(), layer->device, filesystems)}};
-    samples.add(kFsUsage, layer->bytes, labels);
-    samples.add(kFsLimit, layer->filesystem_bytes, labels);
-    samples.add(kFsInodes, layer->inodes, labels);
+        {"device", device_holding(directories.front(), layer.device, filesystems)}};
+    samples.add(kFsUsage, layer.bytes + usage->log_bytes, labels);
+    samples.add(kFsLimit, layer.filesystem_bytes, labels);
+    samples.add(kFsInodes, layer.inodes, labels);
     samples.add(kFsFreeInodes, 0, labels);
+  }
+
+  /// As in the kubelet, only the running containers count, and not the sandbox. Unknown until every
+  /// part has been measured.
+  Number ephemeral_bytes(const Cgroup& pod) {
+    const std::string& logs = pod.container->pod_log_directory;
+    std::vector<std::string> directories{pod.container->pod_directory, logs};
+    uint64_t bytes = 0;
+    bool complete = true;
+    for (const auto& [name, child] : pod.children) {
+      const Container* container = child->container.get();
+      if (container == nullptr || !container->is_application()) continue;
+      directories.push_back(join_path(logs, container->container));
+      const auto& writable = container->writable_directories;
+      const auto layer =
+          writable.empty() ? std::nullopt : layers_.latest(*child, writable, walk_layer);
+      complete &= layer.has_value();
+      if (layer) bytes += layer->files.bytes;
+    }
+    const auto rest = layers_.latest(pod, directories, walk_pod);
+    if (!rest || !complete) return std::nullopt;
+    return bytes + rest->files.bytes + rest->log_bytes;
   }
 
   MountTable& mounts_;

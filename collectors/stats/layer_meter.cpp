@@ -32,27 +32,16 @@ class WalkThrottle {
   std::chrono::nanoseconds cpu_at_last_sleep_ = cpu_time();
 };
 
-/// The first directory is the layer. The others hold logs, and add only their bytes.
-Result<DiskUsage> measure_layer(const std::vector<std::string>& directories,
-                                const std::string& rootfs,
-                                const std::function<bool()>& keep_going) {
-  auto layer = measure_disk_usage(directories.front(), rootfs, keep_going);
-  for (size_t i = 1; layer && i < directories.size(); ++i) {
-    const auto logs = measure_disk_usage(directories[i], rootfs, keep_going);
-    if (logs) layer->bytes += logs->bytes;
-  }
-  return layer;
-}
-
 }  // namespace
 
 /// Its results are guarded by Shared::mutex.
 struct LayerMeter::Layer {
   std::vector<std::string> directories;
+  StorageWalk walk = nullptr;
   std::atomic<bool> wanted = true;
   bool pending = false;
   Clock::time_point due;
-  std::optional<DiskUsage> usage;
+  std::optional<StorageUsage> usage;
   std::optional<Error> error;
 };
 
@@ -71,7 +60,7 @@ struct LayerMeter::Shared {
       waiting.pop_front();
       if (!layer->wanted) continue;
       lock.unlock();
-      const auto measured = measure_layer(layer->directories, rootfs, [&] {
+      const auto measured = layer->walk(layer->directories, rootfs, [&] {
         throttle.step();
         return layer->wanted.load();
       });
@@ -95,13 +84,15 @@ LayerMeter::~LayerMeter() {
   for (const auto& [cgroup, layer] : layers_) layer->wanted = false;
 }
 
-std::optional<DiskUsage> LayerMeter::latest(const Cgroup& cgroup,
-                                            const std::vector<std::string>& directories) {
+std::optional<StorageUsage> LayerMeter::latest(const Cgroup& cgroup,
+                                               const std::vector<std::string>& directories,
+                                               StorageWalk walk) {
   std::shared_ptr<Layer>& layer = layers_[&cgroup];
   if (!layer || layer->directories != directories) {
     if (layer) layer->wanted = false;
     layer = std::make_shared<Layer>();
     layer->directories = directories;
+    layer->walk = walk;
   }
   const std::lock_guard lock(shared_->mutex);
   if (!layer->pending && Clock::now() >= layer->due) {

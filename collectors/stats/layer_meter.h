@@ -5,13 +5,13 @@
 #include <unordered_map>
 
 #include "base/faults.h"
-#include "collectors/kernel/disk_usage.h"
+#include "collectors/stats/storage_walks.h"
 #include "collectors/tree/cgroup.h"
 
 namespace cgmeter {
 
-/// Measures containers' writable layers on another thread: each at most once a minute, only when
-/// it is asked for, and on a tenth of a CPU.
+/// Measures containers' writable layers, and pods' volumes, on another thread: each at most once a
+/// minute, only when it is asked for, and on a tenth of a CPU.
 class LayerMeter {
  public:
   LayerMeter(const std::string& rootfs, Faults& faults);
@@ -20,8 +20,8 @@ class LayerMeter {
   ~LayerMeter();
 
   /// The latest measurement, if there is one yet. Queues the next when it is due.
-  std::optional<DiskUsage> latest(const Cgroup& cgroup,
-                                  const std::vector<std::string>& directories);
+  std::optional<StorageUsage> latest(const Cgroup& cgroup,
+                                     const std::vector<std::string>& directories, StorageWalk walk);
   /// Starts a thread for the queued measurements, if they need one.
   void dispatch();
   void forget(const Cgroup& cgroup);

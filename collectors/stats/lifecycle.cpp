@@ -8,6 +8,8 @@ constexpr Family kLastSeen{"container_last_seen", Family::gauge, Family::count,
                            "When the cgroup was last read, in seconds since 1970."};
 constexpr Family kCreationTime{"container_creation_time_seconds", Family::gauge, Family::count,
                                "When the container was created, in seconds since 1970."};
+constexpr Family kWorkloadInfo{"container_workload_info", Family::gauge, Family::count,
+                               "1 for each workload. No workload lies inside another."};
 constexpr Family kHealth{"container_health_state", Family::gauge, Family::real,
                          "1 if the health check passes, 0 if it does not, -1 without a check."};
 
@@ -22,7 +24,7 @@ double health_value(const Container* container) {
   return container->health == Container::Health::healthy ? 1 : 0;
 }
 
-void collect_lifecycle(StatsContext& /*context*/, const Scrape& scrape) {
+void collect_lifecycle(StatsContext& context, const Scrape& scrape) {
   const Number now = unix_seconds(scrape.reading.time());
   for (const CgroupSamples& samples : scrape.cgroups) {
     const Cgroup& cgroup = samples.cgroup;
@@ -32,7 +34,18 @@ void collect_lifecycle(StatsContext& /*context*/, const Scrape& scrape) {
     samples.add(kLastSeen, now);
     samples.add(kStartTime, unix_seconds(cgroup.identity->start_time));
     samples.add(kCreationTime, created ? created : unix_seconds(cgroup.created));
-    samples.add_real(kHealth, health_value(container));
+    if (container == nullptr || container->health != Container::Health::unknown) {
+      samples.add_real(kHealth, health_value(container));
+    }
+    if (const Subject& subject = scrape.reading.subjects()[samples.subject]; subject.is_workload) {
+      samples.add(kWorkloadInfo, 1,
+                  {{"kind", workload_kind_name(subject.identity->workload_kind)},
+                   {"workload", subject.identity->workload}});
+    }
+  }
+  if (!context.settings.cgroups.linger_last_seen) return;
+  for (const CgroupSamples& samples : scrape.lingering) {
+    samples.add(kLastSeen, unix_seconds(samples.cgroup.removal_time));
   }
 }
 

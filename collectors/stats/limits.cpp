@@ -15,30 +15,54 @@ constexpr Family kReservation{"container_spec_memory_reservation_limit_bytes", F
                               Family::count,
                               "Memory that reclaim takes last, or 0 without a reservation."};
 
+/// What `read` gives for the container's payload if that is not `unset`, or else for the cgroup.
+template <typename ReadSetting>
+Number effective(const Cgroup& cgroup, uint64_t unset, const ReadSetting& read) {
+  const Cgroup* payload = payload_of(cgroup);
+  const Number inner = payload != nullptr ? read(*payload) : std::nullopt;
+  return inner && inner != unset ? inner : read(cgroup);
+}
+
 Number cpu_setting(StatsContext& context, const Cgroup& cgroup, std::string_view file) {
   return context.values.setting(cgroup, Controller::cpu, file, parse_single_number);
 }
 
 Number memory_limit(StatsContext& context, const Cgroup& cgroup, std::string_view file) {
   constexpr uint64_t kLargestLimit = uint64_t{1} << 62;  // v1 writes "no limit" as nearly 2^63
-  const Number limit = context.values.limit(cgroup, Controller::memory, file);
-  return limit > kLargestLimit ? 0 : limit;
+  return effective(cgroup, 0, [&](const Cgroup& level) {
+    const Number limit = context.values.limit(level, Controller::memory, file);
+    return limit > kLargestLimit ? 0 : limit;
+  });
 }
 
-void add_cpu_limits_v1(StatsContext& context, const Cgroup& cgroup, const CgroupSamples& samples) {
-  samples.add(kCpuPeriod, cpu_setting(context, cgroup, "cpu.cfs_period_us"));
-  samples.add(kCpuShares, cpu_setting(context, cgroup, "cpu.shares"));
-  const Number quota = context.values.limit(cgroup, Controller::cpu, "cpu.cfs_quota_us");
-  if (quota != kUnlimited) samples.add(kCpuQuota, quota);
-}
+struct CpuLimit {
+  Number quota_us;  ///< unknown without a quota
+  Number period_us;
+};
 
-void add_cpu_limits_v2(StatsContext& context, const Cgroup& cgroup, const CgroupSamples& samples) {
-  if (const auto bandwidth =
-          context.values.setting(cgroup, Controller::cpu, "cpu.max", parse_cpu_max)) {
-    samples.add(kCpuPeriod, bandwidth->period_us);
-    if (bandwidth->quota_us != kUnlimited) samples.add(kCpuQuota, bandwidth->quota_us);
+CpuLimit cpu_limit(StatsContext& context, const Cgroup& cgroup) {
+  CpuLimit limit;
+  if (!context.values.is_v2(Controller::cpu)) {
+    limit = {context.values.limit(cgroup, Controller::cpu, "cpu.cfs_quota_us"),
+             cpu_setting(context, cgroup, "cpu.cfs_period_us")};
+  } else if (const auto max =
+                 context.values.setting(cgroup, Controller::cpu, "cpu.max", parse_cpu_max)) {
+    limit = {max->quota_us, max->period_us};
   }
-  if (const Number weight = cpu_setting(context, cgroup, "cpu.weight")) {
+  if (limit.quota_us == kUnlimited) limit.quota_us.reset();
+  return limit;
+}
+
+void add_cpu_limits(StatsContext& context, const Cgroup& cgroup, const CgroupSamples& samples) {
+  const Cgroup* payload = payload_of(cgroup);
+  CpuLimit limit = payload != nullptr ? cpu_limit(context, *payload) : CpuLimit{};
+  if (!limit.quota_us) limit = cpu_limit(context, cgroup);
+  samples.add(kCpuPeriod, limit.period_us);
+  samples.add(kCpuQuota, limit.quota_us);
+  // The payload has no siblings, so its weight means nothing.
+  if (!context.values.is_v2(Controller::cpu)) {
+    samples.add(kCpuShares, cpu_setting(context, cgroup, "cpu.shares"));
+  } else if (const Number weight = cpu_setting(context, cgroup, "cpu.weight")) {
     samples.add(kCpuShares, shares_of_weight(*weight));
   }
 }
@@ -46,11 +70,7 @@ void add_cpu_limits_v2(StatsContext& context, const Cgroup& cgroup, const Cgroup
 void collect_limits(StatsContext& context, const Scrape& scrape) {
   for (const CgroupSamples& samples : scrape.cgroups) {
     const Cgroup& cgroup = samples.cgroup;
-    if (context.values.is_v2(Controller::cpu)) {
-      add_cpu_limits_v2(context, cgroup, samples);
-    } else {
-      add_cpu_limits_v1(context, cgroup, samples);
-    }
+    add_cpu_limits(context, cgroup, samples);
     if (cgroup.is_root()) {
       const HostMemory& host = context.proc.memory(scrape.number);
       samples.add(kMemoryLimit, host.total);

@@ -10,6 +10,9 @@ constexpr Family kMemoryUsage{"container_memory_usage_bytes", Family::gauge, Fam
                               "Memory in use, with the page cache."};
 constexpr Family kMemoryPeak{"container_memory_max_usage_bytes", Family::gauge, Family::count,
                              "The most memory that was ever in use."};
+constexpr Family kUnreclaimable{"container_memory_unreclaimable_bytes", Family::gauge,
+                                Family::count,
+                                "Memory in use that reclaim can't free without swap."};
 constexpr Family kMemoryRss{"container_memory_rss", Family::gauge, Family::count,
                             "Anonymous memory, in bytes."};
 constexpr Family kMemoryMapped{"container_memory_mapped_file", Family::gauge, Family::count,
@@ -49,7 +52,7 @@ constexpr Family kRefaultAnon{"container_memory_workingset_refault_anon_total", 
 struct StatSeries {
   std::string_view v1_key;
   std::string_view v2_key;
-  const Family* family;
+  const Family* family;  ///< null for a key that is only used in a formula
   LabelSet labels;
 };
 const auto kStatSeries = std::to_array<StatSeries>({
@@ -57,6 +60,10 @@ const auto kStatSeries = std::to_array<StatSeries>({
     {"total_rss", "anon", &kMemoryRss},
     {"total_inactive_file", "inactive_file", &kInactiveFile},
     {"total_active_file", "active_file", &kActiveFile},
+    {"", "slab_reclaimable", nullptr},
+    {"total_unevictable", "", nullptr},
+    {"total_active_anon", "", nullptr},
+    {"total_inactive_anon", "", nullptr},
     {"total_mapped_file", "file_mapped", &kMemoryMapped},
     {"total_dirty", "file_dirty", &kFileDirty},
     {"total_writeback", "file_writeback", &kFileWriteback},
@@ -80,10 +87,17 @@ const auto kStatSeries = std::to_array<StatSeries>({
      &kPageFaults,
      {{"failure_type", "pgmajfault"}, {"scope", "hierarchy"}}},
 });
-// Indexes in kStatSeries.
-constexpr size_t kCacheSeries = 0;
-constexpr size_t kRssSeries = 1;
-constexpr size_t kInactiveFileSeries = 2;
+/// The first entries of kStatSeries.
+enum StatIndex : size_t {
+  kCacheSeries,
+  kRssSeries,
+  kInactiveFileSeries,
+  kActiveFileSeries,
+  kReclaimableSlab,
+  kUnevictable,
+  kActiveAnon,
+  kInactiveAnon,
+};
 
 constexpr auto kMemoryEventKeys = std::to_array<std::string_view>({"high", "max"});
 
@@ -95,7 +109,8 @@ class MemoryCollector final : public Collector {
       const std::string_view key = v2_ ? series.v2_key : series.v1_key;
       if (key.empty()) continue;
       const auto known = std::find(keys_.begin(), keys_.end(), key);
-      wanted_.emplace_back(&series, static_cast<size_t>(known - keys_.begin()));
+      wanted_.emplace_back(&series - kStatSeries.data(),
+                           static_cast<size_t>(known - keys_.begin()));
       if (known == keys_.end()) keys_.push_back(key);
     }
   }
@@ -104,11 +119,10 @@ class MemoryCollector final : public Collector {
     for (const CgroupSamples& samples : scrape.cgroups) {
       const Cgroup& cgroup = samples.cgroup;
       if (!values_.has(cgroup, Controller::memory)) continue;
-      Stat stat;
-      values_.statistic(cgroup, Controller::memory, "memory.stat",
-                        [&](std::string_view text) { return parse_keyed(text, keys_, stat); });
-      for (const auto& [series, key] : wanted_) {
-        samples.add(*series->family, stat.at(key), series->labels);
+      const Stat stat = read_stat(cgroup);
+      for (size_t i = 0; i < stat.size(); ++i) {
+        const StatSeries& series = kStatSeries.at(i);
+        if (series.family != nullptr) samples.add(*series.family, stat.at(i), series.labels);
       }
       const Number usage =
           v2_ ? add_files_v2(scrape, cgroup, stat, samples) : add_files_v1(cgroup, samples);
@@ -116,11 +130,63 @@ class MemoryCollector final : public Collector {
       if (const Number inactive = stat[kInactiveFileSeries]; usage && inactive) {
         samples.add(kWorkingSet, *usage - std::min(*usage, *inactive));
       }
+      samples.add(kUnreclaimable,
+                  v2_ ? unreclaimable_v2(cgroup, usage, stat) : unreclaimable_v1(stat));
     }
   }
 
+  void collect_final(const CgroupSamples& samples) override {
+    samples.add(kMemoryPeak,
+                number(samples.cgroup, v2_ ? "memory.peak" : "memory.max_usage_in_bytes"));
+  }
+
  private:
-  using Stat = std::array<Number, kStatSeries.size()>;  // as keys_
+  using Stat = std::array<Number, kStatSeries.size()>;  // as kStatSeries
+
+  Stat read_stat(const Cgroup& cgroup) {
+    Stat by_key;
+    values_.statistic(cgroup, Controller::memory, "memory.stat",
+                      [&](std::string_view text) { return parse_keyed(text, keys_, by_key); });
+    Stat stat;
+    for (const auto& [series, key] : wanted_) stat.at(series) = by_key.at(key);
+    return stat;
+  }
+
+  static Number sum_of(const Stat& stat, std::initializer_list<StatIndex> indexes) {
+    uint64_t sum = 0;
+    for (const StatIndex index : indexes) {
+      if (!stat.at(index)) return std::nullopt;
+      sum += stat.at(index).value_or(0);
+    }
+    return sum;
+  }
+
+  /// v1 doesn't tell the kernel's caches from the rest of its memory, so all of that is left out.
+  /// The anonymous lists also hold tmpfs and shared memory.
+  static Number unreclaimable_v1(const Stat& stat) {
+    return sum_of(stat, {kActiveAnon, kInactiveAnon, kUnevictable});
+  }
+
+  static Number unreclaimable_v2(const Cgroup& cgroup, Number usage, const Stat& stat) {
+    // The root's usage has no kernel memory in it.
+    const Number reclaimable =
+        cgroup.is_root() ? sum_of(stat, {kActiveFileSeries, kInactiveFileSeries})
+                         : sum_of(stat, {kActiveFileSeries, kInactiveFileSeries, kReclaimableSlab});
+    if (!usage || !reclaimable) return std::nullopt;
+    return *usage - std::min(*usage, *reclaimable);
+  }
+
+  /// A charge that fails counts once: for memory and swap together, which is tried first, or else
+  /// for memory. Each level counts the failures of its own limits.
+  Number failures_v1(const Cgroup& cgroup) {
+    const Number memory = number(cgroup, "memory.failcnt");
+    const auto with_swap =
+        values_.statistic(cgroup, Controller::memory, "memory.memsw.failcnt", parse_single_number);
+    if (!memory || with_swap.failure()) return std::nullopt;
+    const Cgroup* payload = payload_of(cgroup);
+    return *memory + with_swap.value_or(0) +
+           (payload != nullptr ? failures_v1(*payload).value_or(0) : 0);
+  }
 
   Number number(const Cgroup& cgroup, std::string_view file) {
     return values_.number(cgroup, Controller::memory, file);
@@ -130,7 +196,7 @@ class MemoryCollector final : public Collector {
   Number add_files_v1(const Cgroup& cgroup, const CgroupSamples& samples) {
     samples.add(kMemoryPeak, number(cgroup, "memory.max_usage_in_bytes"));
     samples.add(kMemoryKernel, number(cgroup, "memory.kmem.usage_in_bytes"));
-    samples.add(kMemoryFailcnt, number(cgroup, "memory.failcnt"));
+    samples.add(kMemoryFailcnt, failures_v1(cgroup));
     return number(cgroup, "memory.usage_in_bytes");
   }
 
@@ -163,7 +229,7 @@ class MemoryCollector final : public Collector {
   ProcFiles& proc_;
   bool v2_;
   std::vector<std::string_view> keys_;
-  std::vector<std::pair<const StatSeries*, size_t>> wanted_;  // each with its index in keys_
+  std::vector<std::pair<size_t, size_t>> wanted_;  // indexes in kStatSeries and in keys_
 };
 
 }  // namespace

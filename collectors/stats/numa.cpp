@@ -15,8 +15,8 @@ void collect_numa(StatsContext& context, const Scrape& scrape) {
   const bool v2 = context.values.is_v2(Controller::memory);
   const auto parse = [&](std::string_view text) { return parse_numa_stat(text, amounts); };
   for (const CgroupSamples& samples : scrape.cgroups) {
-    if (!context.values.statistic(samples.cgroup, Controller::memory, "memory.numa_stat", parse))
-      continue;
+    amounts.clear();
+    context.values.statistic(samples.cgroup, Controller::memory, "memory.numa_stat", parse);
     for (const NumaAmount& entry : amounts) {
       const LabelSet labels{{"node", std::to_string(entry.node)},
                             {"scope", v2 || entry.hierarchical ? "hierarchy" : "container"},

@@ -76,9 +76,11 @@ class OomCollector final : public Collector {
       // Without inotify, nothing tells that the controller has been turned on.
       if (no_new_kills && (!v2_ || is_unwatched(cgroup)) && !ledger_.kills(cgroup))
         read_own(cgroup);
+      ledger_.inherit(cgroup);
       samples.add(kOomKills, ledger_.kills(cgroup));
     }
     for (const CgroupSamples& samples : scrape.lingering) {
+      ledger_.inherit(samples.cgroup);
       const Number kills = ledger_.kills(samples.cgroup);
       if (kills > 0U) samples.add(kOomKills, kills);
     }

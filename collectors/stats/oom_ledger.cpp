@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "collectors/tree/continuity.h"
 
 namespace cgmeter {
 namespace {
 
 constexpr size_t kMaxRemovedLeaves = 256;
+constexpr size_t kMaxBequests = 1024;
 
 }  // namespace
 
@@ -23,7 +25,10 @@ uint64_t OomLedger::MonotonicCount::update(Number count) {
 void OomLedger::set_own(const Cgroup& cgroup, Number kills) {
   Account& account = accounts_[&cgroup];
   if (kills) account.read_round = round_;
-  if (const uint64_t rise = account.own.update(kills)) mark_accounted(cgroup, rise);
+  const uint64_t rise = account.own.update(kills);
+  if (rise == 0) return;
+  mark_accounted(cgroup, rise);
+  if (const Cgroup& owner = owner_of(cgroup); &owner != &cgroup) accounts_[&owner].adopted += rise;
 }
 
 void OomLedger::set_subtree(const Cgroup& cgroup, Number kills) {
@@ -37,23 +42,46 @@ bool OomLedger::settle(const Cgroup& root, Clock::time_point now, bool tree_is_c
 void OomLedger::removed(const Cgroup& cgroup) {
   const auto account = accounts_.find(&cgroup);
   if (account == accounts_.end()) return;
+  const Cgroup& owner = owner_of(cgroup);
+  account->second.was_part = &owner != &cgroup;
   const auto is_below = [&](const RemovedLeaf& other) { return lies_below(other.id, cgroup.id); };
   if (std::any_of(removed_.begin(), removed_.end(), is_below)) return;
   if (removed_.size() == kMaxRemovedLeaves) removed_.erase(removed_.begin());
-  removed_.push_back({cgroup.id, &cgroup, account->second.read_round});
+  removed_.push_back({cgroup.id, owner.id, &owner, account->second.read_round});
 }
 
 void OomLedger::forget(const Cgroup& cgroup) {
+  inherit(cgroup);
+  if (cgroup.selected) bequeath(cgroup.id, kills(cgroup).value_or(0));
   accounts_.erase(&cgroup);
   for (RemovedLeaf& leaf : removed_) {
-    if (leaf.cgroup == &cgroup) leaf.cgroup = nullptr;
+    if (leaf.owner == &cgroup) leaf.owner = nullptr;
   }
+}
+
+void OomLedger::inherit(const Cgroup& cgroup) {
+  if (bequests_.empty()) return;
+  const auto bequest = bequests_.extract(cgroup.id);
+  if (!bequest || Clock::now() - bequest.mapped().since > Continuity::kWaitingTime) return;
+  Account& account = accounts_[&cgroup];
+  account.adopted += bequest.mapped().kills;
+  if (cgroup.renames > 0) account.own.total = 0;  // those were served under its old name
+}
+
+void OomLedger::bequeath(const std::string& id, uint64_t kills) {
+  if (kills == 0) return;
+  if (bequests_.size() == kMaxBequests) {
+    bequests_.erase(std::ranges::min_element(bequests_, {},
+                                             [](const auto& each) { return each.second.since; }));
+  }
+  bequests_[id] = {kills, Clock::now()};
 }
 
 Number OomLedger::kills(const Cgroup& cgroup) const {
   const auto found = accounts_.find(&cgroup);
   if (found == accounts_.end()) return std::nullopt;
   const Account& account = found->second;
+  if (account.was_part || &owner_of(cgroup) != &cgroup) return std::nullopt;
   const uint64_t total = account.own.total + account.adopted;
   const bool known = account.own.readable || (cgroup.is_root() && account.subtree.readable);
   return known || total > 0 ? Number(total) : std::nullopt;
@@ -75,7 +103,7 @@ uint64_t OomLedger::settle_subtree(const Cgroup& cgroup, Clock::time_point now,
     mark_accounted(cgroup, std::exchange(lost, uint64_t{0}));
   account.pending = std::min(account.pending, lost);
   if (account.pending > 0 && may_attribute && now - account.pending_since >= kGracePeriod) {
-    accounts_[&likely_victim(cgroup, account.pending_round)].adopted += account.pending;
+    accounts_[&owner_of(likely_victim(cgroup, account.pending_round))].adopted += account.pending;
     mark_accounted(cgroup, account.pending);
     lost -= std::exchange(account.pending, uint64_t{0});
   }
@@ -94,8 +122,8 @@ void OomLedger::mark_accounted(const Cgroup& cgroup, uint64_t kills) {
   }
 }
 
-/// The removed cgroup that the kill can belong to. If there are several, their nearest common
-/// ancestor.
+/// The owner of the removed cgroups that the kill can belong to, or its successor. If there are
+/// several, their nearest common ancestor.
 const Cgroup& OomLedger::likely_victim(const Cgroup& ancestor, uint64_t pending_round) const {
   std::vector<const RemovedLeaf*> candidates;
   for (const RemovedLeaf& leaf : removed_) {
@@ -104,11 +132,16 @@ const Cgroup& OomLedger::likely_victim(const Cgroup& ancestor, uint64_t pending_
     }
   }
   if (candidates.empty()) return ancestor;
-  if (candidates.size() == 1 && candidates.front()->cgroup != nullptr)
-    return *candidates.front()->cgroup;
+  const RemovedLeaf& latest = *candidates.back();
+  const auto has_same_owner = [&](const RemovedLeaf* other) {
+    return other->owner_id == latest.owner_id;
+  };
+  if (latest.owner != nullptr && std::ranges::all_of(candidates, has_same_owner))
+    return *latest.owner;
   const auto holds_all = [&](const auto& child) {
-    return std::all_of(candidates.begin(), candidates.end(), [&](const RemovedLeaf* candidate) {
-      return lies_below(candidate->id, child.second->id);
+    return std::ranges::all_of(candidates, [&](const RemovedLeaf* candidate) {
+      const std::string& id = child.second->id;
+      return candidate->owner_id == id || lies_below(candidate->owner_id, id);
     });
   };
   for (const Cgroup* lowest = &ancestor;;) {

@@ -18,6 +18,9 @@ namespace cgmeter {
 /// whole subtree remains. Kills in that count that no cgroup accounts for belong to a removed one.
 /// They stay pending for a grace period first, because the kernel updates its counts one after
 /// another.
+///
+/// A kill counts for the owner_of() its victim's cgroup, and a total goes on in the next cgroup
+/// with the same id, as when a container is restarted.
 class OomLedger {
  public:
   static constexpr std::chrono::milliseconds kGracePeriod{100};
@@ -38,6 +41,9 @@ class OomLedger {
   void removed(const Cgroup& cgroup);
   void forget(const Cgroup& cgroup);
 
+  /// Adds what the cgroup's forgotten predecessors had, if they are not in its total yet.
+  void inherit(const Cgroup& cgroup);
+  /// Nothing if it is unknown, or another cgroup is the owner.
   Number kills(const Cgroup& cgroup) const;
 
  private:
@@ -53,7 +59,8 @@ class OomLedger {
   struct Account {
     MonotonicCount own;
     MonotonicCount subtree;
-    uint64_t adopted = 0;    // removed cgroups' kills that were attributed here
+    uint64_t adopted = 0;    // the kills of its parts, its predecessors and other removed cgroups
+    bool was_part = false;   // at its removal
     uint64_t accounted = 0;  // the part of `subtree` that is attributed, or predates us
     uint64_t read_round = 0;
     uint64_t pending = 0;
@@ -62,16 +69,23 @@ class OomLedger {
   };
   struct RemovedLeaf {
     std::string id;
-    const Cgroup* cgroup;  // null once it is forgotten
+    std::string owner_id;
+    const Cgroup* owner;  // null once it is forgotten
     uint64_t read_round;
+  };
+  struct Bequest {
+    uint64_t kills = 0;
+    Clock::time_point since;
   };
 
   uint64_t settle_subtree(const Cgroup& cgroup, Clock::time_point now, bool may_attribute);
+  void bequeath(const std::string& id, uint64_t kills);
   void mark_accounted(const Cgroup& cgroup, uint64_t kills);
   const Cgroup& likely_victim(const Cgroup& ancestor, uint64_t pending_round) const;
 
   uint64_t round_ = 0;
   std::unordered_map<const Cgroup*, Account> accounts_;
+  std::unordered_map<std::string, Bequest> bequests_;  // by id
   std::vector<RemovedLeaf> removed_;  // removed before a kill of theirs may have been read
 };
 

@@ -6,27 +6,39 @@
 namespace cgmeter {
 namespace {
 
-void collect_percpu(StatsContext& context, const Scrape& scrape) {
-  std::vector<uint64_t> usage;
-  std::vector<LabelSet> labels;
-  if (context.values.is_v2(Controller::cpuacct)) return;
-  const auto parse = [&](std::string_view text) { return parse_number_list(text, usage); };
-  for (const CgroupSamples& samples : scrape.cgroups) {
-    if (!context.values.statistic(samples.cgroup, Controller::cpuacct, "cpuacct.usage_percpu",
-                                  parse))
-      continue;
-    while (labels.size() < usage.size()) {
-      labels.push_back({{"cpu", fmt::format("cpu{:02}", labels.size())}});
+class PerCpuCollector final : public Collector {
+ public:
+  explicit PerCpuCollector(StatsContext& context) : values_(context.values) {}
+
+  void collect(const Scrape& scrape) override {
+    for (const CgroupSamples& samples : scrape.cgroups) add(samples);
+  }
+
+  void collect_final(const CgroupSamples& samples) override { add(samples); }
+
+ private:
+  void add(const CgroupSamples& samples) {
+    const auto parse = [&](std::string_view text) { return parse_number_list(text, usage_); };
+    if (values_.is_v2(Controller::cpuacct) ||
+        !values_.statistic(samples.cgroup, Controller::cpuacct, "cpuacct.usage_percpu", parse)) {
+      return;
     }
-    for (size_t cpu = 0; cpu < usage.size(); ++cpu) {
+    while (labels_.size() < usage_.size()) {
+      labels_.push_back({{"cpu", fmt::format("cpu{:02}", labels_.size())}});
+    }
+    for (size_t cpu = 0; cpu < usage_.size(); ++cpu) {
       // The file has every possible CPU, which can be many times those that are present.
-      if (usage[cpu] > 0) samples.add(kCpuUsage, usage[cpu], labels[cpu]);
+      if (usage_[cpu] > 0) samples.add(kCpuUsage, usage_[cpu], labels_[cpu]);
     }
   }
-}
+
+  CgroupValues& values_;
+  std::vector<uint64_t> usage_;
+  std::vector<LabelSet> labels_;
+};
 
 }  // namespace
 
-const CollectorFactory make_percpu_collector = stateless<collect_percpu>;
+const CollectorFactory make_percpu_collector = stateful<PerCpuCollector>;
 
 }  // namespace cgmeter

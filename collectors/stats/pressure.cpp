@@ -33,14 +33,14 @@ void collect_pressure(StatsContext& context, const Scrape& scrape) {
   for (const CgroupSamples& samples : scrape.cgroups) {
     const Cgroup& cgroup = samples.cgroup;
     for (const PressureResource& resource : kPressureResources) {
-      auto pressure = context.values.statistic(cgroup, Controller::unified, resource.cgroup_file,
-                                               parse_pressure);
-      if (!pressure && cgroup.is_root()) {
-        pressure = context.proc.parsed(resource.host_file, parse_pressure);
+      Pressure pressure;
+      const auto parse = [&](std::string_view text) { return parse_pressure(text, pressure); };
+      context.values.statistic(cgroup, Controller::unified, resource.cgroup_file, parse);
+      if (!pressure.some_us && !pressure.full_us && cgroup.is_root()) {
+        context.proc.parsed(resource.host_file, parse);
       }
-      if (!pressure) continue;
-      samples.add_microseconds(*resource.some, pressure->some_us);
-      samples.add_microseconds(resource.full, pressure->full_us);
+      samples.add_microseconds(*resource.some, pressure.some_us);
+      samples.add_microseconds(resource.full, pressure.full_us);
     }
   }
 }

@@ -5,7 +5,7 @@ namespace cgmeter {
 namespace {
 
 constexpr Family kProcesses{"container_processes", Family::gauge, Family::count,
-                            "Processes directly in the cgroup."};
+                            "Processes in the cgroup, or anywhere in the container."};
 constexpr Family kDescriptors{"container_file_descriptors", Family::gauge, Family::count,
                               "Open file descriptors of those processes."};
 constexpr Family kSockets{"container_sockets", Family::gauge, Family::count,
@@ -75,7 +75,11 @@ void collect_process(StatsContext& context, const Scrape& scrape) {
       if (open.sockets_known) samples.add(kSockets, open.sockets);
     }
     samples.add(kThreads, context.values.number(cgroup, Controller::pids, "pids.current"));
-    const Number limit = context.values.limit(cgroup, Controller::pids, "pids.max");
+    Number limit = context.values.limit(cgroup, Controller::pids, "pids.max");
+    if (const Cgroup* payload = limit ? payload_of(cgroup) : nullptr) {
+      const Number inner = context.values.limit(*payload, Controller::pids, "pids.max");
+      limit = std::min<Number>(limit, inner.value_or(kUnlimited));
+    }
     samples.add(kThreadsMax, limit == kUnlimited ? 0 : limit);
     if (cgroup.is_root() || cgroup.role.kind == CgroupRole::container) {
       add_ulimit(context, scrape, samples);

@@ -4,7 +4,7 @@ namespace cgmeter {
 namespace {
 
 constexpr Family kTasksState{"container_tasks_state", Family::gauge, Family::count,
-                             "Threads directly in the cgroup, in each state."};
+                             "Threads in the cgroup, or anywhere in the container, in each state."};
 
 struct TaskState {
   std::string_view letters;  ///< in /proc/PID/stat

@@ -21,8 +21,9 @@ constexpr auto kTcpStates = std::to_array<std::string_view>(
 void collect_tcp(StatsContext& context, const Scrape& scrape) {
   for (const NetworkNamespace& network : context.namespaces.of(scrape)) {
     for (const auto& [file, family] : kTcpTables) {
-      const auto table =
-          context.proc.parsed(context.proc.of_process(network.pid, file), parse_socket_table);
+      std::optional<SocketTable> table;
+      context.proc.parsed(context.proc.of_process(network.pid, file),
+                          [&](std::string_view text) { return parse_socket_table(text, table); });
       if (!table) continue;
       for (size_t i = 0; i < kTcpStates.size(); ++i) {
         network.add(family, table->by_state.at(i + 1), {{"tcp_state", kTcpStates.at(i)}});

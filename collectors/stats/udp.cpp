@@ -16,8 +16,9 @@ constexpr auto kUdpTables = std::to_array<std::pair<std::string_view, Family>>({
 void collect_udp(StatsContext& context, const Scrape& scrape) {
   for (const NetworkNamespace& network : context.namespaces.of(scrape)) {
     for (const auto& [file, family] : kUdpTables) {
-      const auto table =
-          context.proc.parsed(context.proc.of_process(network.pid, file), parse_socket_table);
+      std::optional<SocketTable> table;
+      context.proc.parsed(context.proc.of_process(network.pid, file),
+                          [&](std::string_view text) { return parse_socket_table(text, table); });
       if (!table) continue;
       network.add(family, table->sockets, {{"udp_state", "listen"}});
       network.add(family, table->drops, {{"udp_state", "dropped"}});

@@ -6,9 +6,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "collectors/kernel/cgroup_mounts.h"
 #include "collectors/runtime/container.h"
+#include "collectors/runtime/workload_path.h"
 #include "metrics/subject.h"
 
 namespace cgmeter {
@@ -28,9 +30,14 @@ struct Cgroup {
   std::string id;         ///< "/" or "/a/b"
   uint64_t instance = 0;  ///< a serial number, so it differs when a path is reused
   CgroupRole role;
+  WorkloadRole workload;
   std::optional<std::chrono::system_clock::time_point> created;  ///< to the second
   bool found_at_start = false;                                   ///< it is older than this process
   bool removed = false;  ///< if so, it has neither parent nor children
+  std::chrono::system_clock::time_point removal_time;
+  /// How often it has got a directory that an earlier reading saw elsewhere, with all its counts.
+  /// Only v1 can rename one.
+  uint32_t renames = 0;
 
   const Cgroup* parent = nullptr;
   std::map<std::string, std::unique_ptr<const Cgroup>, std::less<>> children;
@@ -48,6 +55,15 @@ struct Cgroup {
 
 /// Builds Cgroup::identity from the cgroup's other fields.
 std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup);
+
+/// Whose series count the cgroup's tasks, kills and refused forks: the container, virtual machine
+/// or job that it is a plain descendant of, if that is selected. Otherwise its own.
+const Cgroup& owner_of(const Cgroup& cgroup);
+/// The descendants that `owner` is the owner_of().
+std::vector<const Cgroup*> parts_of(const Cgroup& owner);
+/// The child in which crun runs a container's processes, or null. It has the container's limits,
+/// which the container's own cgroup has rounded or, with an older crun, not at all.
+const Cgroup* payload_of(const Cgroup& container);
 
 /// Is notified about every cgroup, selected or not, on the event loop's thread.
 class CgroupObserver {

@@ -108,6 +108,8 @@ class Collector : public CgroupObserver {
  public:
   /// Adds the samples whose values are known. Reporting a fault or throwing marks it as failed.
   virtual void collect(const Scrape& scrape) = 0;
+  /// Adds the samples that should outlive a cgroup whose last task has just left. See FinalCounts.
+  virtual void collect_final(const CgroupSamples& /*samples*/) {}
 };
 
 }  // namespace cgmeter

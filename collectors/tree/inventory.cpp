@@ -43,7 +43,18 @@ std::vector<const Cgroup*> Inventory::begin_reading() {
   }
   for (const auto& cgroup : evicted_) cgroups.push_back(cgroup.get());
   sparing_ = true;
+  tree_.mark_read();
   return cgroups;
+}
+
+std::vector<Subject> Inventory::subjects_of(const std::vector<const Cgroup*>& cgroups) {
+  const Workloads::Chosen workloads = workloads_.choose(tree_.root());
+  std::vector<Subject> subjects;
+  subjects.reserve(cgroups.size() + 1);  // a Reading adds the machine
+  for (const Cgroup* cgroup : cgroups) {
+    subjects.push_back({cgroup->identity, cgroup->removed, workloads.contains(cgroup)});
+  }
+  return subjects;
 }
 
 void Inventory::end_reading() {
@@ -53,7 +64,9 @@ void Inventory::end_reading() {
 
 void Inventory::added(const Cgroup& cgroup) {
   lingering_.evict(cgroup.id);  // two cgroups must not share their labels
-  CgroupTree::set_selected(cgroup, selector_.selects(*cgroup.identity));
+  const bool unwanted =
+      wanted_ && cgroup.role.kind == CgroupRole::plain && !wanted_(*cgroup.identity);
+  CgroupTree::set_selected(cgroup, !unwanted && selector_.selects(*cgroup.identity));
   for (CgroupObserver* observer : observers_) observer->added(cgroup);
 }
 
@@ -93,7 +106,7 @@ void Inventory::refresh_names() {
   });
   sparing_ = true;
   for (auto cgroup = cgroups.rbegin(); cgroup != cgroups.rend(); ++cgroup) {
-    if (!(*cgroup)->removed) naming_.look_up(**cgroup);
+    if (!(*cgroup)->removed) naming_.refresh(**cgroup);
     if (!wanted_) context_.keep_up();  // or it would open counters before the narrowing below
   }
   forget_spared();

@@ -7,6 +7,7 @@
 #include "collectors/tree/lingering.h"
 #include "collectors/tree/naming.h"
 #include "collectors/tree/selector.h"
+#include "collectors/tree/workloads.h"
 
 namespace cgmeter {
 
@@ -22,6 +23,7 @@ class Inventory final : private CgroupObserver {
   /// See Monitor.
   void narrow(std::function<bool(const Identity&)> wanted) { wanted_ = std::move(wanted); }
   void report_every_instance() { every_instance_ = true; }
+  bool reports_every_instance() const { return every_instance_; }
   void start();
   /// Applies new filters to every cgroup.
   void select(const Selection& selection);
@@ -30,6 +32,8 @@ class Inventory final : private CgroupObserver {
   /// then removed ones. None is destroyed before end_reading().
   std::vector<const Cgroup*> begin_reading();
   void end_reading();
+  /// For the cgroups of begin_reading().
+  std::vector<Subject> subjects_of(const std::vector<const Cgroup*>& cgroups);
 
   const CollectorContext& context() const { return context_; }
   const Naming& naming() const { return naming_; }
@@ -52,8 +56,9 @@ class Inventory final : private CgroupObserver {
   CgroupTree tree_;
   Lingering lingering_;
   Naming naming_;
+  Workloads workloads_{files_};
   CollectorContext context_;
-  std::vector<CgroupObserver*> observers_{&files_, &naming_};
+  std::vector<CgroupObserver*> observers_{&files_, &naming_, &workloads_};
   std::function<bool(const Identity&)> wanted_;
   bool every_instance_ = false;
   bool sparing_ = false;                   // a list of cgroups is in use

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/log.h"
 #include "collectors/tree/tree.h"
 
 namespace cgmeter {
@@ -42,6 +43,16 @@ void Naming::removed(const Cgroup& cgroup) {
   if (!cgroup.container) look_up(cgroup);
   name_deadlines_.erase(&cgroup);
   if (cgroup.role.kind != CgroupRole::plain) resolver_.forget(cgroup.id);
+}
+
+void Naming::refresh(const Cgroup& cgroup) {
+  look_up(cgroup);
+  const bool unnamed = cgroup.selected && cgroup.role.kind == CgroupRole::container &&
+                       !cgroup.container && !awaits_name(cgroup);
+  if (unnamed && !std::exchange(warned_of_unnamed_, true)) {
+    log::warn("no runtime's state names the container in {}; `cgmeter check` says where it looks",
+              cgroup.id);
+  }
 }
 
 void Naming::look_up(const Cgroup& cgroup) {

@@ -23,16 +23,18 @@ class Naming final : public CgroupObserver {
 
   /// Call before a scrape, children first, to pick up renames, health changes and state that was
   /// written late.
-  void look_up(const Cgroup& cgroup);
+  void refresh(const Cgroup& cgroup);
   bool awaits_name(const Cgroup& cgroup) const { return name_deadlines_.contains(&cgroup); }
   const ContainerResolver& resolver() const { return resolver_; }
 
  private:
+  void look_up(const Cgroup& cgroup);
   void retry_unnamed();
 
   CgroupObserver& observer_;
   ContainerResolver resolver_;
   std::unordered_map<const Cgroup*, Clock::time_point> name_deadlines_;
+  bool warned_of_unnamed_ = false;
   Timer retry_timer_;
 };
 

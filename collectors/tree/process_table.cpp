@@ -69,6 +69,36 @@ ProcessTable::ProcessTable(const CollectorContext& context, ProcFiles& proc)
 }
 
 const ProcessTable::Pids* ProcessTable::processes(const Scrape& scrape, const Cgroup& cgroup) {
+  return with_parts(scrape, cgroup, &ProcessTable::own_processes, &Members::whole_processes);
+}
+
+const ProcessTable::Pids* ProcessTable::threads(const Scrape& scrape, const Cgroup& cgroup) {
+  return with_parts(scrape, cgroup, &ProcessTable::own_threads, &Members::whole_threads);
+}
+
+const ProcessTable::Pids* ProcessTable::with_parts(const Scrape& scrape, const Cgroup& cgroup,
+                                                   OwnTasks own, List Members::*whole) {
+  if (&owner_of(cgroup) != &cgroup) return nullptr;
+  std::vector<const Cgroup*> parts = parts_of(cgroup);
+  if (parts.empty()) return (this->*own)(scrape, cgroup);
+  parts.push_back(&cgroup);
+  Pids pids;
+  bool known = false;
+  for (const Cgroup* part : parts) {
+    context_.keep_up();
+    const Pids* more = (this->*own)(scrape, *part);
+    if (more == nullptr) continue;
+    known = true;
+    pids.insert(pids.end(), more->begin(), more->end());
+  }
+  // A task may have moved from one part to another between the reads.
+  std::ranges::sort(pids);
+  pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
+  List& list = members_[&cgroup].*whole = {scrape_, known, std::move(pids)};
+  return known ? &list.pids : nullptr;
+}
+
+const ProcessTable::Pids* ProcessTable::own_processes(const Scrape& scrape, const Cgroup& cgroup) {
   begin(scrape);
   const Source* source = source_of(cgroup);
   if (source == nullptr) return nullptr;
@@ -85,7 +115,7 @@ const ProcessTable::Pids* ProcessTable::processes(const Scrape& scrape, const Cg
   return list.known ? &list.pids : nullptr;
 }
 
-const ProcessTable::Pids* ProcessTable::threads(const Scrape& scrape, const Cgroup& cgroup) {
+const ProcessTable::Pids* ProcessTable::own_threads(const Scrape& scrape, const Cgroup& cgroup) {
   begin(scrape);
   const Source* source = source_of(cgroup);
   if (source == nullptr) return nullptr;
@@ -93,7 +123,7 @@ const ProcessTable::Pids* ProcessTable::threads(const Scrape& scrape, const Cgro
   if (std::exchange(list.scrape, scrape_) != scrape_) {
     const std::string_view file = source->name.empty() ? "cgroup.threads" : "tasks";
     list.known = !must_scan_ && read_list(cgroup, source->controller, file, list.pids);
-    if (const Pids* owners = list.known ? nullptr : processes(scrape, cgroup)) {
+    if (const Pids* owners = list.known ? nullptr : own_processes(scrape, cgroup)) {
       list.known = true;
       list.pids.clear();
       for (const int pid : *owners) add_threads_of(pid, list.pids);
@@ -238,7 +268,7 @@ bool ProcessTable::pid1_is_host_init() {
 }
 
 std::optional<int> ProcessTable::any_process(const Scrape& scrape, const Cgroup& cgroup) {
-  const Pids* pids = processes(scrape, cgroup);
+  const Pids* pids = own_processes(scrape, cgroup);
   if (pids != nullptr && !pids->empty()) return *std::min_element(pids->begin(), pids->end());
   std::vector<const Cgroup*> children;  // a copy, as cgroups come and go during scan()
   for (const auto& [name, child] : cgroup.children) children.push_back(child.get());

@@ -22,7 +22,8 @@ class ProcessTable {
 
   ProcessTable(const CollectorContext& context, ProcFiles& proc);
 
-  /// The tasks directly in the cgroup, or null if they aren't visible. Valid during the scrape.
+  /// The tasks in the cgroup and its parts_of(). Null if they aren't visible, or if another cgroup
+  /// is their owner. Valid during the scrape.
   const Pids* processes(const Scrape& scrape, const Cgroup& cgroup);
   const Pids* threads(const Scrape& scrape, const Cgroup& cgroup);
 
@@ -45,8 +46,15 @@ class ProcessTable {
   struct Members {
     List processes;
     List threads;
+    List whole_processes;  // with those of its parts
+    List whole_threads;
   };
+  using OwnTasks = const Pids* (ProcessTable::*)(const Scrape&, const Cgroup&);
 
+  const Pids* with_parts(const Scrape& scrape, const Cgroup& cgroup, OwnTasks own,
+                         List Members::*whole);
+  const Pids* own_processes(const Scrape& scrape, const Cgroup& cgroup);
+  const Pids* own_threads(const Scrape& scrape, const Cgroup& cgroup);
   void begin(const Scrape& scrape);
   const Source* source_of(const Cgroup& cgroup) const;
   bool read_list(const Cgroup& cgroup, Controller controller, std::string_view file, Pids& pids);

@@ -142,6 +142,7 @@ void CgroupTree::set_container(const Cgroup& cgroup, std::shared_ptr<const Conta
 void CgroupTree::finish_adding(Cgroup& cgroup, const Inodes& inodes) {
   cgroup.instance = ++instances_;
   cgroup.role = classify_cgroup(cgroup.id);
+  cgroup.workload = classify_workload(cgroup.id);
   cgroup.found_at_start = !started_;
   attach(cgroup, inodes);
   cgroup.created = creation_time(cgroup, mounts_, boot_time_);
@@ -309,6 +310,11 @@ bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
       unwatch(cgroup, i);
       directory.inode = inodes.at(i);
       changed = true;
+      // The kernel numbers a hierarchy's directories in the order of their creation.
+      const Hierarchy& hierarchy = mounts_.hierarchies()[i];
+      const bool is_old = directory.inode != 0 && directory.inode <= highest_read_.at(i);
+      if (is_old && hierarchy.real && !hierarchy.v2) ++edit(cgroup).renames;
+      highest_seen_.at(i) = std::max(highest_seen_.at(i), directory.inode);
     }
     if (directory.inode == 0 || directory.watch >= 0 || !inotify_) continue;
     const auto watch = inotify_->watch_directory(mounts_.hierarchies()[i].path + cgroup.id);
@@ -374,6 +380,7 @@ void CgroupTree::remove(const Cgroup& cgroup) {
   if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::absent);
   auto entry = edit(*cgroup.parent).children.extract(cgroup.id.substr(cgroup.id.rfind('/') + 1));
   edit(cgroup).removed = true;
+  edit(cgroup).removal_time = std::chrono::system_clock::now();
   observer_.removed(cgroup);
   edit(cgroup).parent = nullptr;
   on_removed_(std::move(entry.mapped()));

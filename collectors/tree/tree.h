@@ -34,6 +34,8 @@ class CgroupTree {
   void start();
   /// Processes all pending changes.
   void catch_up();
+  /// Says that a reading has the cgroups that exist now. See Cgroup::renames.
+  void mark_read() { highest_read_ = highest_seen_; }
 
   const Cgroup& root() const { return root_; }
   /// Null if no tracked cgroup has that id.
@@ -83,6 +85,8 @@ class CgroupTree {
   std::function<void(Owner)> on_removed_;
   uint64_t boot_time_;  // seconds since 1970
   uint64_t instances_ = 0;
+  Inodes highest_seen_{};
+  Inodes highest_read_{};  // at mark_read()
 
   Cgroup root_{.id = "/"};
   size_t tracked_ = 1;

@@ -4,6 +4,7 @@
 
 #include "collectors/perf/perf_collector.h"
 #include "collectors/perf/planner.h"
+#include "collectors/runtime/docker_socket.h"
 #include "daemon/check/measure.h"
 #include "daemon/check/multiplex_trial.h"
 #include "daemon/http/listener.h"
@@ -25,6 +26,7 @@ class DryRun {
     with_bpf.perf.backend = BackendChoice::automatic;
     drop_unneeded_capabilities(with_bpf);
     attempt("cgroups", [&] { try_monitor(); });
+    try_docker_socket();
     if (measure_) attempt(kMeasureTopic, [&] { try_measuring(); });
     return {findings_, had_bad_input_};
   }
@@ -81,6 +83,14 @@ class DryRun {
     return make_monitor();
   }
 
+  void try_docker_socket() {
+    const std::string& socket = settings_.runtime.docker_socket;
+    if (socket.empty()) return;
+    const auto health = ask_docker_for_health(settings_.paths.rootfs, socket);
+    findings_.push_back(health ? Finding{Finding::ok, kDockerTopic, "Docker answers at " + socket}
+                               : to_finding(Finding::warning, kDockerTopic, health.error()));
+  }
+
   void try_monitor() {
     std::unique_ptr<Monitor> monitor = make_monitor();
     monitor->start();
@@ -120,6 +130,7 @@ class DryRun {
 
   bool is_about_given_settings(const Finding& finding) const {
     if (finding.topic == kMultiplexingTopic) return false;  // try_multiplexing() is more exact
+    if (finding.topic == kDockerTopic) return false;        // try_docker_socket() waits for it
     if (finding.topic == kEventsTopic) return !events_refused_;
     if (finding.topic == kBackendTopic || finding.topic == kDescriptorsTopic) {
       return !events_refused_ && !bpf_refused_;

@@ -60,6 +60,7 @@ void serve(const Flags& flags) {
   const LoopThread http_thread(http_loop);
 
   const size_t cgroups = monitor.start();
+  monitor.log_empty_selection();
   routes.set_ready();
   log::info("ready, with {} cgroups", cgroups);
   main_loop.run();

@@ -193,6 +193,10 @@ void LiveWriter::write_cgroup(size_t index) {
   append_text_member(piece_, "id", subject.id);
   append_text_member(piece_, "kind", live_kind(subject.kind));
   append_text_member(piece_, "name", subject.name);
+  if (reading_->subjects()[index].is_workload) {
+    append_text_member(piece_, "workloadKind", workload_kind_name(subject.workload_kind));
+    append_text_member(piece_, "workload", subject.workload);
+  }
   append_text_member(piece_, "image", subject.image);
   append_text_member(piece_, "container", subject.container);
   append_text_member(piece_, "pod", subject.pod);

@@ -6,21 +6,32 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "collectors/runtime/cgroup_path.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr size_t kShortContainerId = 12;  // as `docker ps` prints it
 
 bool matches_name(const std::string& pattern, const std::string& name) {
   return !name.empty() && (pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0);
 }
 
+/// A service, a machine or a job: a workload with a name that no runtime gave it.
+bool is_named_by_path(const Identity& cgroup) {
+  return cgroup.kind == SubjectKind::cgroup && cgroup.workload_kind != WorkloadKind::none &&
+         cgroup.workload_kind != WorkloadKind::cgroup;
+}
+
 bool matches_container(const std::string& pattern, const Identity& cgroup) {
+  if (is_named_by_path(cgroup)) {
+    // A pattern takes in services only if it says so, so that '*' still means the containers.
+    const bool names_units = pattern.ends_with(".service") || pattern.ends_with(".scope");
+    if (cgroup.workload_kind == WorkloadKind::service && !names_units) return false;
+    return matches_name(pattern, cgroup.workload);
+  }
   return cgroup.kind == SubjectKind::container &&
          (matches_name(pattern, cgroup.name) || matches_name(pattern, cgroup.container) ||
           matches_name(pattern, stat_label(cgroup)) ||
-          (pattern.size() >= kShortContainerId && cgroup.runtime_id.starts_with(pattern)));
+          (pattern.size() >= kShortRuntimeIdLength && cgroup.runtime_id.starts_with(pattern)));
 }
 
 bool matches_pod(const std::string& pattern, const Identity& cgroup) {
@@ -50,7 +61,7 @@ Selection StatScope::selection() const {
   Selection selection = filters_;
   if (has_names() && paths_.empty()) {
     selection.root = false;
-    selection.containers_only |= pods_.empty();
+
   } else if (!has_names() && !paths_.empty()) {
     std::vector<std::string> patterns;
     for (const Path& path : paths_) patterns.push_back(RE2::QuoteMeta(to_valid_utf8(path.id)));
@@ -78,7 +89,8 @@ void StatScope::expect_matches(const std::vector<std::shared_ptr<const Identity>
       if (!filters.selects(cgroup)) continue;
       found |= matches(pattern, cgroup) && covers_by_name(cgroup);
       const std::string& own = cgroup.container.empty() ? cgroup.name : cgroup.container;
-      const std::string& name = kind == "pod" ? cgroup.pod : own;
+      const std::string& any = is_named_by_path(cgroup) ? cgroup.workload : own;
+      const std::string& name = kind == "pod" ? cgroup.pod : any;
       if (!name.empty() && name != pattern) known.push_back(name);
     }
     if (found) return;
@@ -111,7 +123,9 @@ std::vector<StatScope::Entry> StatScope::list(const Meter& meter) const {
   }
   for (const auto& [id, metered] : meter.cgroups()) {
     if (find_path(id) != nullptr || !covers(*metered.identity)) continue;
-    shown.push_back({stat_label(*metered.identity), &metered});
+    const Identity& cgroup = *metered.identity;
+    const bool by_name = has_names() && is_named_by_path(cgroup);
+    shown.push_back({by_name ? cgroup.workload : stat_label(cgroup), &metered});
   }
   // A restarted container has the same name as its predecessor, so append an id to duplicate
   // labels. A live cgroup keeps its plain label unless another live cgroup has it too.
@@ -126,7 +140,7 @@ std::vector<StatScope::Entry> StatScope::list(const Meter& meter) const {
     const std::string& runtime_id = entry.metered->identity->runtime_id;
     entry.label +=
         fmt::format(" ({})", runtime_id.empty() ? entry.metered->identity->id
-                                                : runtime_id.substr(0, kShortContainerId));
+                                                : runtime_id.substr(0, kShortRuntimeIdLength));
   }
   return shown;
 }

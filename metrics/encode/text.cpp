@@ -55,11 +55,16 @@ std::string labels_as_text(const LabelSet& labels) {
 TextWriter::TextWriter(std::shared_ptr<const Reading> reading, LabelTextCache& cache)
     : reading_(std::move(reading)) {
   LabelTextCache earlier = std::exchange(cache, {});
+  const auto text_of = [&](const std::shared_ptr<const Identity>& identity) {
+    cache.insert(earlier.extract(identity));
+    auto& text = cache[identity];
+    if (!text) text = std::make_shared<const std::string>(labels_as_text(identity->labels));
+    return text;
+  };
   for (const Subject& subject : reading_->subjects()) {
-    cache.insert(earlier.extract(subject.identity));
-    auto& text = cache[subject.identity];
-    if (!text) text = std::make_shared<const std::string>(labels_as_text(subject.identity->labels));
-    subject_labels_.push_back(text);
+    const auto text = text_of(subject.identity);
+    const auto& steady = subject.identity->across_restarts;
+    subject_labels_.push_back({text, steady ? text_of(steady) : text});
   }
   for (const LabelSet& labels : reading_->label_sets())
     sample_labels_.push_back(labels_as_text(labels));
@@ -92,7 +97,9 @@ void TextWriter::write_header(const Family& family) {
 }
 
 void TextWriter::write_sample(const Family& family, const Sample& sample) {
-  const std::string& own = *subject_labels_[sample.subject];
+  const SubjectLabels& subject = subject_labels_[sample.subject];
+  const std::string& own =
+      family.succession == Family::by_container ? *subject.across_restarts : *subject.all;
   const std::string& extra = sample_labels_[sample.labels];
   char* out = room_for(family.name.size() + own.size() + extra.size() + kValueBytes + 5);
   out = put(out, family.name);

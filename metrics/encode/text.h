@@ -28,13 +28,18 @@ class TextWriter {
   std::string_view next();
 
  private:
+  struct SubjectLabels {
+    std::shared_ptr<const std::string> all;
+    std::shared_ptr<const std::string> across_restarts;
+  };
+
   void write_header(const Family& family);
   void write_sample(const Family& family, const Sample& sample);
   /// Grows the buffer to fit `bytes` more, and returns the write position.
   char* room_for(size_t bytes);
 
   std::shared_ptr<const Reading> reading_;
-  std::vector<std::shared_ptr<const std::string>> subject_labels_;
+  std::vector<SubjectLabels> subject_labels_;
   std::vector<std::string> sample_labels_;  // indexed like Reading::label_sets()
   size_t family_ = 0;
   size_t sample_ = 0;

@@ -31,7 +31,8 @@ void cgroup_files(std::string_view input) {
   }
   parse_limit(input);
   parse_cpu_max(input);
-  parse_pressure(input);
+  Pressure pressure;
+  parse_pressure(input, pressure);
   parse_range_list(input);
   std::vector<uint64_t> numbers;
   parse_number_list(input, numbers);
@@ -57,7 +58,9 @@ void proc_files(std::string_view input) {
   parse_schedstat(input);
   parse_open_files_limit(input);
   parse_os_name(input);
-  parse_socket_table(input);
+  std::optional<SocketTable> sockets;
+  parse_socket_table(input, sockets);
+  parse_root_upper_directory(input);
   cpu_id(input);
   std::vector<DiskStatistics> disks;
   parse_diskstats(input, disks);

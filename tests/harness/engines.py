@@ -10,6 +10,7 @@ from .requirements import require_isolation, require_program
 from .service import Service, output_of
 
 IMAGE = "localhost/busybox:test"
+TAKE_64_MB = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64M", "count=1"]
 
 # Podman 4 keeps its database in bbolt, Podman 5 in SQLite.
 every_engine = pytest.mark.parametrize("engine", ["docker", "podman", "podman5"], indirect=True)

@@ -1,6 +1,8 @@
 """`cgmeter check` on this host, and on copies of hosts."""
 
+import os
 import re
+import signal
 import socket
 from pathlib import Path
 
@@ -119,3 +121,42 @@ def test_what_was_asked_for_and_the_host_lacks_is_a_failure(tmp_path, flag, find
 def test_no_cgroups(tmp_path):
     assert re.search(r"FAIL cgroups no cgroup hierarchy .* fix: .*--path.cgroupfs",
                      check(f"--path.cgroupfs={tmp_path}", status=1))
+
+
+def check_host(host, *flags):
+    return check(*host.daemon(*flags).command[1:], listen=())
+
+
+def test_a_v1_host_that_counts_no_block_io_gets_a_warning(tmp_path):
+    host = FixtureHost(tmp_path, "v1")
+    assert "block I/O" not in check_host(host)
+    host.write_cgroup("/blkio", {"blkio.throttle.io_serviced_recursive": "8:0 Total 0\nTotal 0\n"})
+    assert re.search("WARN cgroups .*no block I/O.* fix: .*BFQ", check_host(host))
+    assert "block I/O" not in check_host(host, "--no-collector.diskio")
+
+
+@pytest.mark.parametrize("flags, warning", [
+    (["--runtime.labels=team"], "--runtime.labels has no effect"),
+    (["-whitelisted_container_labels=team"], "--runtime.labels has no effect"),
+    (["--cgroup.include=docker"], "the filters let none"),
+    (["--cgroup.include=/|docker"], "through but /"),
+    (["--cgroup.exclude=/.+"], "through but /"),
+    (["--runtime.labels=team", "--no-runtime.all-labels", "--cgroup.include=/"], None)])
+def test_settings_that_do_nothing_get_a_warning_in_the_log_too(tmp_path, flags, warning):
+    host = FixtureHost(tmp_path, "v2")
+    with host.daemon(*flags) as daemon:
+        logged = re.findall("warning (.*)", daemon.log)
+    checked = re.findall("WARN (?:settings|cgroups the filters).*", check_host(host, *flags))
+    assert [warning in line for line in logged + checked] == ([True, True] if warning else [])
+
+
+def test_a_reload_names_the_keys_that_it_ignores(tmp_path):
+    host = FixtureHost(tmp_path, "v2")
+    host.write({"c.json": '{"cgroup.linger": "2m"}'})
+    with host.daemon(f"--config.file={tmp_path}/c.json") as daemon:
+        host.write({"c.json": """{"cgroup.linger": "120s", "cgroup.include": "/none",
+                                  "collector.tcp": true, "runtime": {"env": "APP_"}}"""})
+        os.kill(daemon.pid, signal.SIGHUP)
+        daemon.wait_for(lambda: "reloaded" in daemon.log, "the reload")
+        assert "not reloading collector.tcp, runtime.env: " in daemon.log
+        assert "the filters let none" in daemon.log

@@ -1,7 +1,6 @@
 """The collectors on this host's own cgroups."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -10,36 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import Daemon, hierarchies, require_root, wait_until
-from harness.disks import new_loop_device
-
-OOM = "container_oom_events_total"
-MIB = 2**20
+from harness import Daemon, hierarchies
+from harness.manual import TOP
+from real_cgroups import (MIB, OOM, count_io_on, daemon_for, have_one_killed, limit_memory,
+                          stopped, write_either)
 SPIN = "while :; do :; done"
-
-
-def daemon_for(cgroups, *flags, **options):
-    return Daemon(cgroups.include_flag, "--no-collector.perf", *flags, **options)
-
-
-def write_either(cgroup, settings):
-    """Writes the first of the files that this host has: v1's or v2's."""
-    for name, value in settings.items():
-        if path := cgroup.file(name):
-            return path.write_text(str(value))
-    pytest.skip(f"needs one of {', '.join(settings)}")
-
-
-def limit_memory(cgroup, size):
-    write_either(cgroup, {"memory.limit_in_bytes": size, "memory.max": size})
-    for name, value in {"memory.swappiness": 0, "memory.swap.max": 0}.items():
-        if path := cgroup.file(name):
-            path.write_text(str(value))
-
-
-def have_one_killed(cgroup):
-    hog = cgroup.spawn("dd", "if=/dev/zero", "of=/dev/null", "bs=256M", "count=1")
-    assert hog.wait(60) == -signal.SIGKILL
 
 
 def test_memory_follows_the_workload_and_a_changed_limit(cgroups):
@@ -56,6 +30,26 @@ def test_memory_follows_the_workload_and_a_changed_limit(cgroups):
         assert scrape.value("container_spec_memory_limit_bytes", id=cgroups.id) == 0
         limit_memory(job, 200 * MIB)
         assert daemon.scrape().value("container_spec_memory_limit_bytes", id=job.id) == 200 * MIB
+
+
+def test_unreclaimable_memory_has_the_heap_and_tmpfs_but_no_page_cache(cgroups):
+    job = cgroups.child("job")
+    script = """
+import os, sys, tempfile
+heap = b'x' * 2**25
+shared = os.memfd_create('shared')
+with tempfile.TemporaryFile(dir=sys.argv[1]) as cached:
+    for _ in range(32):
+        os.write(shared, bytes(2**20))
+        os.write(cached.fileno(), bytes(2**22))
+    print(flush=True)
+    input()"""
+    with daemon_for(cgroups) as daemon:
+        job.spawn(sys.executable, "-c", script, TOP, stdin=subprocess.PIPE,
+                  stdout=subprocess.PIPE).stdout.readline()
+        scrape = daemon.scrape_until(
+            lambda s: s.value("container_memory_cache", id=job.id) >= 158 * MIB, "the cache")
+    assert 62 * MIB <= scrape.value("container_memory_unreclaimable_bytes", id=job.id) < 90 * MIB
 
 
 def test_throttling_comes_and_goes_with_the_quota(cgroups):
@@ -75,20 +69,9 @@ def test_throttling_comes_and_goes_with_the_quota(cgroups):
         assert not daemon.scrape().select(throttled)
 
 
-@pytest.fixture
-def loop_device(tmp_path):
-    require_root()
-    (tmp_path / "disk").write_bytes(bytes(MIB))
-    with new_loop_device(tmp_path / "disk") as device:
-        yield device or pytest.skip("needs loop devices")
-
-
 def test_block_io_is_counted_under_the_name_of_a_loop_device(loop_device, cgroups):
     job = cgroups.child("job")
-    number = Path("/sys/block", Path(loop_device).name, "dev").read_text().strip()
-    # v1 counts only on devices that have a limit.
-    write_either(job, {"blkio.throttle.read_bps_device": f"{number} {2**40}",
-                       "io.max": f"{number} rbps=max"})
+    count_io_on(job, loop_device)
     with daemon_for(cgroups) as daemon:
         job.run("dd", f"of={loop_device}", "if=/dev/zero", "oflag=direct", "bs=4096", "count=25")
         scrape = daemon.scrape()
@@ -107,14 +90,16 @@ def test_a_list_of_threads_that_is_longer_than_a_page_is_read_whole(cgroups):
         assert daemon.scrape().total("container_tasks_state", id=job.id) == 1501
 
 
-def test_a_removed_cgroup_leaves_the_next_scrape_and_its_time_stays_in_the_parent(cgroups):
+def test_a_removed_cgroups_gauges_leave_the_next_scrape_and_its_time_stays_in_the_parent(cgroups):
     with daemon_for(cgroups) as daemon:
         job = cgroups.child("job")
         job.run("true")
         used = daemon.scrape().value("container_cpu_usage_seconds_total", id=job.id)
         job.remove()
         scrape = daemon.scrape()
-    assert [sample for sample in scrape.samples if sample.labels.get("id") == job.id] == []
+    assert {sample.name for sample in scrape.samples if sample.labels.get("id") == job.id
+            and scrape.families[sample.name].type == "gauge"} <= {
+                "container_memory_max_usage_bytes"}
     assert scrape.value("container_cpu_usage_seconds_total", id=cgroups.id) >= used > 0
 
 
@@ -135,13 +120,9 @@ def lose_a_kill(daemon, job):
     """Has the job killed and removed while the daemon stands still. Returns the job's count."""
     limit_memory(job, 16 * MIB)
     before = daemon.scrape().total(OOM)
-    os.kill(daemon.pid, signal.SIGSTOP)
-    try:
-        wait_until(lambda: state_of(daemon.pid) == "T", "the daemon to stop")
+    with stopped(daemon):
         have_one_killed(job)
         job.remove()
-    finally:
-        os.kill(daemon.pid, signal.SIGCONT)
     return daemon.scrape_until(lambda s: s.total(OOM) > before, "the kill").total(OOM, id=job.id)
 
 
@@ -149,10 +130,6 @@ def test_a_kill_is_counted_when_the_daemon_loses_the_race_with_the_removal(cgrou
     # On v1 the kill rightly goes to the root if a stranger's cgroup is removed in the same moment.
     with Daemon(f"--cgroup.include=/|{cgroups.id}(/.*)?", "--no-collector.perf") as daemon:
         assert any(lose_a_kill(daemon, cgroups.child(f"job{i}")) == 1 for i in range(5))
-
-
-def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
 
 
 class Container:
@@ -186,15 +163,15 @@ def inside(home, namespaces):
                          ids=["host", "own PIDs", "own PIDs and cgroups"])
 def test_tasks_and_network_with_the_hosts_proc_and_no_sys_ptrace(cgroups, tmp_path, namespaces):
     container = Container(cgroups, tmp_path)
-    stopped = cgroups.child("stopped")
-    stopped.spawn("sleep", "600").send_signal(signal.SIGSTOP)
+    paused = cgroups.child("paused")
+    paused.spawn("sleep", "600").send_signal(signal.SIGSTOP)
     prefix = [*inside(cgroups.child("deep/home"), namespaces), "setpriv",
               "--bounding-set=-sys_ptrace"]
     with daemon_for(cgroups, f"--runtime.docker-root={tmp_path}", "--collector.process",
                     "--collector.tcp", "--collector.schedstat", prefix=prefix) as daemon:
         scrape = daemon.scrape_until(
             lambda s: s.total("container_tasks_state", name="web", state="sleeping") == 3
-            and s.total("container_tasks_state", id=stopped.id, state="stopped") == 1, "the tasks")
+            and s.total("container_tasks_state", id=paused.id, state="stopped") == 1, "the tasks")
     assert scrape.total("container_tasks_state", name="web") == 3
     assert scrape.value("container_tasks_state", id=cgroups.id, state="sleeping") == 0
     assert scrape.value("container_processes", name="web") == 1

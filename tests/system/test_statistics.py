@@ -28,15 +28,16 @@ DEPENDENTS = {
         "cpu.stat": "cpu_(usage|user|system|cfs)_.*",
         "cpu.max": "cpu_cfs_.*|spec_cpu_(period|quota)",
         "cpu.weight": "spec_cpu_shares",
-        "memory.current": "memory_(usage|working_set)_bytes",
+        "memory.current": "memory_(usage|working_set|unreclaimable)_bytes",
         "memory.swap.current": "memory_swap",
         "memory.max": "spec_memory_limit_bytes",
-        "memory.stat": "memory_(cache|rss|mapped|kernel|total|failures|file|pg|working).*",
+        "memory.stat": "memory_(cache|rss|mapped|kernel|total|failures|file|pg|work|unrec).*",
         "memory.events": "memory_(events_.*|failcnt)",
         "memory.numa_stat": "memory_numa_pages",
         "io.pressure": "pressure_io_.*",
         "io.stat": "fs_.*|blkio_.*",
         "pids.current": "threads",
+        "pids.events": "pids_events_max_total",
         "hugetlb.2MB.events": "hugetlb_failcnt",
     },
     "v1": {
@@ -46,7 +47,7 @@ DEPENDENTS = {
         "cpu.cfs_quota_us": "cpu_cfs_.*|spec_cpu_quota",
         "memory.usage_in_bytes": "memory_(usage|working_set)_bytes",
         "memory.limit_in_bytes": "spec_memory_limit_bytes",
-        "memory.stat": "memory_(cache|rss|mapped|swap|total|failures|file|working).*",
+        "memory.stat": "memory_(cache|rss|mapped|swap|total|failures|file|work|unrec).*",
         "blkio.throttle.io_serviced_recursive": "fs_(reads|writes)_total",
         "cpuset.memory_migrate": "memory_migrate",
     },
@@ -110,6 +111,59 @@ def test_an_io_scheduler_gives_times_and_merges_on_v1(tmp_path):
                           "write_seconds_total": 2, "io_time_seconds_total": 3,
                           "io_current": 3}.items():
         assert scrape.value(f"container_fs_{family}", id=WEB, device="/dev/sda") == value
+
+
+def test_a_disk_with_bfq_hides_no_other_disk_on_v1(tmp_path):
+    host = FixtureHost(tmp_path, "v1")
+    host.write_cgroup(f"/blkio{WEB}", {
+        "blkio.bfq.io_service_bytes_recursive": "8:0 Read 512\n",
+        "blkio.bfq.io_serviced_recursive": "8:0 Read 1\n",
+        "blkio.throttle.io_service_bytes_recursive": "8:0 Read 9999\n8:16 Read 1024\n",
+        "blkio.throttle.io_serviced_recursive": "8:0 Read 99\n8:16 Read 2\n"})
+    with host.daemon() as daemon:
+        scrape = daemon.scrape()
+    for family, values in {"reads_bytes": (512, 1024), "reads": (1, 2)}.items():
+        found = scrape.select(f"container_fs_{family}_total", id=WEB)
+        assert {s.labels["device"]: s.value for s in found} == dict(
+            zip(("/dev/sda", "8:16"), values))
+
+
+@pytest.mark.parametrize("row, faults", [("(unknown) rbytes=1 wbytes=0", 0), ("8:x rbytes=1", 1)])
+def test_an_odd_row_of_io_stat_costs_only_itself(v2, row, faults):
+    v2.write_cgroup(WEB, {"io.stat": f"{row}\n8:0 rbytes=4096 wbytes=0\n"})
+    with v2.daemon() as daemon:
+        scrape = daemon.scrape()
+    assert scrape.value("container_fs_reads_bytes_total", id=WEB) == 4096
+    assert scrape.value("container_scrape_error") == faults
+
+
+def test_a_logical_volume_has_one_name_on_the_root(v2):
+    v2.write({"proc/self/mountinfo": "21 1 253:0 / / rw - xfs /dev/mapper/vg-root rw\n",
+              "proc/diskstats": "253 0 dm-0 5000 0 0 0 0 0 0 0 0 0 0\n"})
+    for cgroup in ("", WEB):
+        v2.write_cgroup(cgroup, {"io.stat": "253:0 rbytes=4096 wbytes=0 rios=4999 wios=0\n"})
+    with v2.daemon() as daemon:
+        scrape = daemon.scrape()
+    assert scrape.value("container_fs_reads_total", id="/") == 5000
+    assert {s.labels["device"] for s in scrape.samples if s.labels.get("id") == "/"
+            and "device" in s.labels} == {"/dev/mapper/vg-root"}
+    assert scrape.value("container_fs_reads_total", id=WEB, device="/dev/dm-0") == 4999
+
+
+def test_v1_counts_failures_of_the_limit_with_swap_too(tmp_path):
+    host = FixtureHost(tmp_path, "v1")
+    host.write_cgroup(f"/memory{WEB}", {"memory.failcnt": "4\n", "memory.memsw.failcnt": "70666\n"})
+    with host.daemon() as daemon:
+        assert daemon.scrape().value("container_memory_failcnt", id=WEB) == 70670
+
+
+def test_a_counter_stays_level_when_the_kernels_count_falls(v2):
+    with v2.daemon() as daemon:
+        def served(count):
+            v2.write_cgroup(WEB, {"io.stat": f"8:0 rbytes={count}\n"})
+            return daemon.scrape().value("container_fs_reads_bytes_total", id=WEB)
+
+        assert [served(count) for count in (1000, 900, 950)] == [1000, 1000, 1050]
 
 
 def test_a_filesystem_on_a_whole_disk_has_one_series_in_seconds(v2):

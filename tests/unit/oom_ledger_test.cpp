@@ -69,6 +69,27 @@ using Kills = std::vector<uint64_t>;
 
 }  // namespace
 
+TEST_CASE(
+    "a restarted container gets the kills of its earlier runs, also those that were never read") {
+  OomHost host;
+  Cgroup* container = host.app;
+  for (uint64_t run = 1; run <= 3; ++run) {
+    container->selected = true;
+    container->workload.kind = WorkloadKind::container;
+    Cgroup& payload = host.add(*container, "container");
+    host.round();
+    if (run == 1) host.ledger.set_own(payload, 1);
+    ++host.subtree[&host.root];
+    host.remove(payload);
+    host.remove(*container);
+    host.ledger.forget(payload);
+    host.ledger.forget(*container);
+    host.app = container = &host.add(*host.pod, "app");
+    host.ledger.inherit(*container);
+    CHECK(host.settled_kills() == Kills{0, 0, run, 0});
+  }
+}
+
 TEST_CASE_METHOD(OomHost, "a kill that the host counts before the cgroup does is booked once") {
   ++subtree[&root];
   CHECK(round());

@@ -38,6 +38,7 @@ TEST_CASE("Docker's state describes a container") {
       .health = Container::Health::healthy,
       .created = created,
       .started = created + std::chrono::seconds(5),
+      .is_dockers = true,
       .pid = 42,
       .reports_network = true};
 
@@ -62,6 +63,27 @@ TEST_CASE("Docker's state describes a container") {
   }
   CHECK(host.get(kDockerCgroup) == expected);
   CHECK(host.faults.by_reason().empty());
+}
+
+TEST_CASE("a container is found below userns-remap's directory, and under any name with its ID") {
+  test::FakeRuntimeHost host;
+  host.root.write("var/lib/docker/100000.100000/" + kDockerState, docker_config());
+  CHECK(host.get(kDockerCgroup).name == "web");
+  CHECK(host.get("/vc/kata_" + kDockerId).name == "web");
+}
+
+TEST_CASE("a snapshotter's layer is the upper directory of the container's root") {
+  test::FakeRuntimeHost host;
+  host.root.write(kDockerConfig, docker_config());
+  const auto [upper, counts] = GENERATE(
+      table<std::string, bool>({{"var/lib/containerd/snapshots/3/fs", true}, {"home", false}}));
+  host.root.make_directory(upper);
+  host.root.write("proc/42/mountinfo",
+                  "1 0 0:5 / / rw - overlay overlay rw,upperdir=/" + upper + "\n");
+  const std::vector<std::string> both{host.root / upper,
+                                      host.root / ("var/lib/docker/containers/" + kDockerId)};
+  CHECK(host.get(kDockerCgroup).writable_directories ==
+        (counts ? both : std::vector<std::string>()));
 }
 
 TEST_CASE("Docker's data-root is found wherever it is set") {

@@ -37,10 +37,48 @@ TEST_CASE("keyed files give the keys that are sound") {
 }
 
 TEST_CASE("pressure may lack its full line") {
-  const Pressure pressure = parse_pressure("some avg10=0.00 total=15\n").value();
+  Pressure pressure;
+  CHECK(parse_pressure("some avg10=0.00 total=15\n", pressure));
   CHECK(pressure.some_us == 15U);
   CHECK_FALSE(pressure.full_us);
-  CHECK_FALSE(parse_pressure("some avg10=0.00\n"));
+}
+
+TEST_CASE("a garbled line of pressure costs only itself") {
+  Pressure pressure;
+  CHECK_FALSE(parse_pressure("some avg10=0.00\nfull avg10=0.00 total=9\n", pressure));
+  CHECK_FALSE(pressure.some_us);
+  CHECK(pressure.full_us == 9U);
+}
+
+TEST_CASE("a device without a number is no fault, and a garbled row costs only itself") {
+  constexpr std::array<std::string_view, 1> kKeys{"rbytes"};
+  const auto [odd, valid] = GENERATE(table<std::string, bool>(
+      {{"(unknown) rbytes=5\n", true}, {"sda rbytes=5\n", false}, {"rbytes=5\n", false}}));
+  std::vector<DeviceValues> devices;
+  CHECK(parse_io_stat("8:0 rbytes=1\n" + odd + "8:16 rbytes=2\n", kKeys, devices) == valid);
+  REQUIRE(devices.size() == 2);
+  CHECK(devices[0].values[0] == 1U);
+  CHECK(devices[1].values[0] == 2U);
+
+  CHECK(parse_blkio("8:0 rbytes 1\n" + odd + "8:16 rbytes 2\n", kKeys, devices) == valid);
+  REQUIRE(devices.size() == 2);
+  CHECK(devices[1].values[0] == 2U);
+}
+
+TEST_CASE("a garbled node of numa_stat costs only itself") {
+  std::vector<NumaAmount> amounts;
+  CHECK_FALSE(parse_numa_stat("anon N0=x N1=4\nfile N0=8\n", amounts));
+  REQUIRE(amounts.size() == 2);
+  CHECK(amounts[0].node == 1);
+  CHECK(amounts[1].amount == 8);
+}
+
+TEST_CASE("a process's root names its writable layer") {
+  CHECK(parse_root_upper_directory(
+            "2 1 0:6 / /data rw - overlay overlay rw,lowerdir=/l,upperdir=/other,workdir=/w\n"
+            "1 0 0:5 / / rw - overlay overlay rw,lowerdir=/l,upperdir=/my\\040fs,workdir=/w\n") ==
+        "/my fs");
+  CHECK(parse_root_upper_directory("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n").empty());
 }
 
 TEST_CASE("weights read back as the shares that were asked for") {
@@ -121,12 +159,18 @@ TEST_CASE("net/dev keeps its sound lines, each once") {
   CHECK(interfaces[0].counts == std::array<uint64_t, 8>{1, 2, 3, 4, 5, 6, 7, 8});
 }
 
-TEST_CASE("socket tables and TCP statistics refuse lines that are cut short") {
-  CHECK(parse_socket_table("  sl  local\n 0: a b FF 1:2\n").value().sockets == 1);
-  CHECK_FALSE(parse_socket_table("  sl  local\n 0: a b 01\n"));
-  CHECK_FALSE(parse_socket_table(""));
+TEST_CASE("in socket tables and TCP statistics, a line that is cut short costs only itself") {
+  std::optional<SocketTable> table;
+  CHECK_FALSE(parse_socket_table("", table));
+  CHECK_FALSE(table);
+  CHECK(parse_socket_table("  sl  local\n 0: a b FF 1:2\n", table));
+  CHECK_FALSE(parse_socket_table("  sl  local\n 0: a b 01\n 1: a b 01 1:2\n", table));
+  CHECK(table.value().sockets == 1);
   std::vector<TcpStatistic> statistics;
-  CHECK_FALSE(parse_tcp_statistics("Tcp: InSegs OutSegs\nTcp: 1\n", statistics));
+  CHECK_FALSE(
+      parse_tcp_statistics("Tcp: InSegs OutSegs\nTcp: 1\nTcpExt: A\nTcpExt: 2\n", statistics));
+  REQUIRE(statistics.size() == 2);
+  CHECK(statistics[1].value == 2);
 }
 
 }  // namespace cgmeter

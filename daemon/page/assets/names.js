@@ -14,10 +14,15 @@ const shortenIds = (/** @type {string} */ text) =>
 export const isSandbox = (/** @type {Cgroup} */ { kind, pod, container }) =>
   kind === "container" && Boolean(pod) && (!container || container === "POD");
 
+/** A container, a service, a machine or a job. */
+export const hasName = (/** @type {Cgroup} */ { kind, workloadKind = "cgroup" }) =>
+  kind === "container" || workloadKind !== "cgroup";
+
 /** @param {Cgroup} cgroup */
 function titleOf(cgroup) {
   if (cgroup.kind === "host") return "Host";
   if (isSandbox(cgroup)) return "sandbox";
+  if (cgroup.kind === "cgroup" && hasName(cgroup)) return shortenIds(cgroup.workload ?? "");
   const known = cgroup.kind === "pod" ? cgroup.pod : cgroup.container ?? cgroup.name;
   return shortenIds(known ?? cgroup.id.slice(cgroup.id.lastIndexOf("/") + 1));
 }

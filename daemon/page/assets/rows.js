@@ -1,5 +1,7 @@
 // Which cgroups the table lists, and in what order.
 
+import { hasName } from "./names.js";
+
 /** @typedef {import("./track.js").Track} Track */
 
 /**
@@ -50,14 +52,16 @@ export function listRows(tracks, query) {
   const words = query.filter.toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (/** @type {Track} */ { names }) =>
     words.every((word) => names.searchable.includes(word));
-  const candidates = tracks.filter(({ cgroup, summed }) =>
-    query.show === "cgroups" ? !summed : cgroup.kind === "container");
+  const grouped = query.show === "pods";
+  const candidates = tracks.filter(({ cgroup, summed }) => {
+    if (query.show === "cgroups") return !summed;
+    return grouped ? hasName(cgroup) : cgroup.kind === "container";
+  });
   const found = candidates.filter(matches);
 
   const isHost = (/** @type {Track} */ { cgroup }) => cgroup.kind === "host";
   /** @type {Row[]} */
   const rows = tracks.filter(isHost).filter(matches).map((track) => ({ track }));
-  const grouped = query.show === "pods";
   const tops = new Set(found.map((track) => (grouped && track.pod) || track));
   for (const track of sorted([...tops].filter((top) => !isHost(top)), query)) {
     if (!grouped || track.members.length === 0) {

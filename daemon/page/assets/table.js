@@ -3,6 +3,7 @@
 import { currentAddress, go } from "./address.js";
 import { byId, html, setAttribute, setText } from "./dom.js";
 import { plural } from "./format.js";
+import { hasName } from "./names.js";
 import { listRows } from "./rows.js";
 import { HEAD_ROWS, makeHead, makeRow } from "./table-parts.js";
 
@@ -43,13 +44,12 @@ export class Table {
     this.element.addEventListener("keydown", (event) => this.onKey(event));
   }
 
-  /** One of rows.js's groupings. A host without containers has only its cgroups to show. */
+  /** One of rows.js's groupings. A host without named workloads has only its cgroups to show. */
   grouping() {
     const { show } = currentAddress();
     if (["pods", "containers", "cgroups"].includes(show)) return show;
     const cgroups = this.history.live?.cgroups ?? [];
-    const anyContainer = cgroups.some(({ kind }) => kind === "container");
-    return anyContainer || cgroups.length === 0 ? "pods" : "cgroups";
+    return cgroups.some(hasName) || cgroups.length === 0 ? "pods" : "cgroups";
   }
 
   update() {
@@ -68,7 +68,9 @@ export class Table {
     this.rows = rows;
     this.head.update(sort);
     this.element.setAttribute("aria-rowcount", String(HEAD_ROWS + rows.length));
-    const noun = show === "cgroups" ? "cgroup" : "container";
+    const cgroups = show === "pods" ? this.history.live?.cgroups ?? [] : [];
+    const mixed = cgroups.some((cgroup) => cgroup.kind === "cgroup" && hasName(cgroup));
+    const noun = show === "cgroups" ? "cgroup" : mixed ? "workload" : "container";
     if (this.history.live) this.describe(noun, matching, total);
     this.draw();
   }

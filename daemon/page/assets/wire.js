@@ -11,6 +11,8 @@
  * @property {string} id
  * @property {"host" | "pod" | "container" | "cgroup"} kind
  * @property {string} [name]
+ * @property {"container" | "service" | "vm" | "job" | "cgroup"} [workloadKind] if it is a workload
+ * @property {string} [workload] its readable name
  * @property {string} [image]
  * @property {string} [container]
  * @property {string} [pod]

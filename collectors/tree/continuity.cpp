@@ -1,0 +1,136 @@
+#include "collectors/tree/continuity.h"
+
+#include <algorithm>
+
+namespace cgmeter {
+namespace {
+
+/// A series that is missing for longer, such as that of a removed interface, starts anew.
+constexpr uint32_t kLongestAbsenceSeconds = 300;
+
+bool needs_continuity(const Family& family) {
+  return family.type == Family::counter && family.unit != Family::real &&
+         (family.succession == Family::from_zero || family.succession == Family::from_network);
+}
+
+size_t hash_of(std::string_view text) {
+  return std::hash<std::string_view>{}(text);
+}
+
+}  // namespace
+
+Continuity::Series& Continuity::History::find(size_t key) {
+  if (next >= series.size() || series[next].key != key) {
+    next = static_cast<size_t>(std::ranges::find(series, key, &Series::key) - series.begin());
+    if (next == series.size()) series.push_back({key});
+  }
+  return series[next++];
+}
+
+size_t Continuity::History::bytes() const {
+  constexpr size_t kOverhead = 128;  // its nodes in the list and the map
+  return kOverhead + series.capacity() * sizeof(Series);
+}
+
+void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups) {
+  const auto now = static_cast<uint32_t>(
+      std::chrono::floor<std::chrono::seconds>(reading.monotonic_time().time_since_epoch())
+          .count());
+  trim_waiting();
+  std::vector<History*> histories;
+  histories.reserve(cgroups.size());
+  for (const Cgroup* cgroup : cgroups) histories.push_back(&history_of(*cgroup, now));
+  std::vector<size_t> label_hashes;
+  label_hashes.reserve(reading.label_sets().size());
+  for (const LabelSet& labels : reading.label_sets()) label_hashes.push_back(hash_of(labels.key()));
+
+  for (auto& [family, samples] : reading.edit_families()) {
+    if (!needs_continuity(*family)) continue;
+    const size_t family_hash = hash_of(family->name);
+    for (Sample& sample : samples) {
+      if (sample.subject >= histories.size()) continue;  // the machine
+      Series& series = histories[sample.subject]->find(family_hash ^ label_hashes[sample.labels]);
+      series.of_network = family->succession == Family::from_network;
+      if (sample.bits >= series.count) {
+        series.served += sample.bits - series.count;
+      } else if (series.of_network && series.count != kUnknownCount) {
+        series.served += sample.bits;  // a new interface
+      }
+      series.count = sample.bits;
+      series.read_at = now;
+      sample.bits = series.served;
+    }
+  }
+  for (size_t i = 0; i < cgroups.size(); ++i) {
+    if (cgroups[i]->removed) continue;
+    std::erase_if(histories[i]->series, [&](const Series& series) {
+      return series.read_at + kLongestAbsenceSeconds < now;
+    });
+  }
+}
+
+void Continuity::forget(const Cgroup& cgroup) {
+  if (cgroup.selected && final_counts_.has(cgroup)) {  // no reading may have had them
+    Reading last({{cgroup.identity}});
+    final_counts_.add_to({cgroup, last, 0});
+    apply(last, std::array{&cgroup});
+  }
+  auto entry = histories_.extract(&cgroup);
+  if (!entry || entry.mapped().series.empty()) return;
+  // Kubernetes never reuses an ID, so its totals are worth keeping only if the path is back
+  // already.
+  const bool in_pod = cgroup.role.kind == CgroupRole::pod || !cgroup.identity->pod.empty();
+  if (in_pod && tree_.find(cgroup.id) == nullptr) return;
+
+  History& history = entry.mapped();
+  if (const auto older = waiting_by_labels_.find(history.labels);
+      older != waiting_by_labels_.end()) {
+    drop_waiting(older->second);
+  }
+  history.waiting_since = Clock::now();
+  waiting_bytes_ += history.bytes();
+  waiting_.push_back(std::move(history));
+  waiting_by_labels_[waiting_.back().labels] = std::prev(waiting_.end());
+  trim_waiting();
+}
+
+Continuity::History& Continuity::history_of(const Cgroup& cgroup, uint32_t now) {
+  History& history = histories_[&cgroup];
+  const size_t labels = hash_of(cgroup.identity->labels.key());
+  if (std::exchange(history.labels, labels) != labels) inherit(history, now);
+  if (std::exchange(history.renames, cgroup.renames) != cgroup.renames) {
+    for (Series& series : history.series) series.count = kUnknownCount;
+  }
+  history.next = 0;
+  return history;
+}
+
+void Continuity::inherit(History& heir, uint32_t now) {
+  const auto found = waiting_by_labels_.find(heir.labels);
+  if (found == waiting_by_labels_.end()) return;
+  for (const Series& earlier : found->second->series) {
+    Series& series = heir.find(earlier.key);
+    if (earlier.of_network && series.served > 0) continue;  // it may be the same traffic
+    if (earlier.of_network) series.count = earlier.count;
+    series.of_network = earlier.of_network;
+    series.served += earlier.served;
+    series.read_at = now;
+  }
+  drop_waiting(found->second);
+}
+
+void Continuity::drop_waiting(std::list<History>::iterator history) {
+  waiting_bytes_ -= history->bytes();
+  waiting_by_labels_.erase(history->labels);
+  waiting_.erase(history);
+}
+
+void Continuity::trim_waiting() {
+  const Clock::time_point oldest = Clock::now() - kWaitingTime;
+  while (!waiting_.empty() &&
+         (waiting_bytes_ > kMaxWaitingBytes || waiting_.front().waiting_since < oldest)) {
+    drop_waiting(waiting_.begin());
+  }
+}
+
+}  // namespace cgmeter

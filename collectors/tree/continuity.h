@@ -1,0 +1,69 @@
+#pragma once
+
+#include <list>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "collectors/tree/final_counts.h"
+
+namespace cgmeter {
+
+/// Keeps the cgroups' counters from falling or leaping. To Prometheus, cgroups with the same labels
+/// are one series: a container that is started again, or each run of a systemd timer's service.
+///
+/// - A new cgroup continues from its predecessor's totals.
+/// - So does a renamed one, without the counts that it brought along.
+/// - Where the kernel's count falls, the series stays level for that interval.
+class Continuity final : public CgroupObserver {
+ public:
+  /// How long totals wait for a successor. The shipped rules look back as far.
+  static constexpr std::chrono::hours kWaitingTime{1};
+  /// Past this, the totals that have waited longest are dropped.
+  static constexpr size_t kMaxWaitingBytes = size_t{2} << 20;
+
+  /// Must be told to forget() a cgroup before `final_counts` is.
+  Continuity(const CgroupTree& tree, const FinalCounts& final_counts)
+      : tree_(tree), final_counts_(final_counts) {}
+
+  /// Turns the kernel's counts into the values to serve. `cgroups` are the reading's subjects.
+  void apply(Reading& reading, std::span<const Cgroup* const> cgroups);
+
+  void forget(const Cgroup& cgroup) override;
+
+ private:
+  static constexpr uint64_t kUnknownCount = UINT64_MAX;
+
+  struct Series {
+    size_t key = 0;      // a hash of its family and its own labels
+    uint64_t count = 0;  // the kernel's, when it was last read
+    uint64_t served = 0;
+    uint32_t read_at = 0;  // seconds on the monotonic clock
+    bool of_network = false;
+  };
+  /// One cgroup's series, in the order in which readings have them.
+  struct History {
+    size_t labels = 0;  // a hash of the cgroup's
+    uint32_t renames = 0;
+    std::vector<Series> series;
+    size_t next = 0;  // where find() looks first
+    Clock::time_point waiting_since;
+
+    Series& find(size_t key);
+    size_t bytes() const;
+  };
+
+  History& history_of(const Cgroup& cgroup, uint32_t now);
+  void inherit(History& heir, uint32_t now);
+  void drop_waiting(std::list<History>::iterator history);
+  void trim_waiting();
+
+  const CgroupTree& tree_;
+  const FinalCounts& final_counts_;
+  std::unordered_map<const Cgroup*, History> histories_;
+  std::list<History> waiting_;  // the oldest first
+  std::unordered_map<size_t, std::list<History>::iterator> waiting_by_labels_;
+  size_t waiting_bytes_ = 0;
+};
+
+}  // namespace cgmeter

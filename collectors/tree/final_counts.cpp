@@ -1,0 +1,64 @@
+#include "collectors/tree/final_counts.h"
+
+#include "base/cpu_time.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr std::string_view kCgroupEvents = "cgroup.events";
+
+}  // namespace
+
+FinalCounts::FinalCounts(const CollectorContext& context,
+                         std::function<void(const CgroupSamples&)> collect)
+    : context_(context), values_(context), collect_(std::move(collect)) {}
+
+void FinalCounts::add_to(const CgroupSamples& samples) const {
+  const auto found = kept_.find(&samples.cgroup);
+  if (found == kept_.end()) return;
+  for (const auto& [family, labels, value] : found->second) samples.add(*family, value, labels);
+}
+
+void FinalCounts::added(const Cgroup& cgroup) {
+  if (cgroup.selected && !cgroup.is_root()) {
+    context_.tree.subscribe(cgroup, Controller::unified, kCgroupEvents);
+  }
+}
+
+void FinalCounts::changed(const Cgroup& cgroup, std::string_view file) {
+  if (file.empty()) {
+    added(cgroup);
+    if (has(cgroup) && populated(cgroup) > 0U) kept_.erase(&cgroup);  // a signal may have been lost
+  } else if (file == kCgroupEvents) {
+    kept_.erase(&cgroup);  // it has run again since
+    const Clock::time_point now = Clock::now();
+    if (!cgroup.selected || allowance_.is_exhausted(now)) return;
+    const std::chrono::nanoseconds before = cpu_time();
+    if (populated(cgroup) == 0U) context_.faults.run("final counts", [&] { read(cgroup); });
+    allowance_.charge(cpu_time() - before, now);
+  }
+}
+
+Number FinalCounts::populated(const Cgroup& cgroup) {
+  constexpr std::array<std::string_view, 1> kKey{"populated"};
+  std::array<Number, 1> value;
+  values_.once(cgroup, Controller::unified, kCgroupEvents,
+               [&](std::string_view text) { return parse_keyed(text, kKey, value); });
+  return value[0];
+}
+
+void FinalCounts::read(const Cgroup& cgroup) {
+  Reading reading({{cgroup.identity}});
+  collect_({cgroup, reading, 0});
+  std::vector<Kept> kept;
+  for (const auto& [family, samples] : reading.families()) {
+    if (kept.size() + samples.size() > kMaxSamples) continue;
+    for (const Sample& sample : samples) {
+      kept.push_back({family, reading.label_sets()[sample.labels], sample.bits});
+    }
+  }
+  kept.shrink_to_fit();
+  if (!kept.empty()) kept_[&cgroup] = std::move(kept);
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,69 @@
+#include "collectors/tree/workloads.h"
+
+#include <algorithm>
+
+#include "collectors/kernel/cgroup_parse.h"
+
+namespace cgmeter {
+namespace {
+
+template <typename Predicate>
+bool any_descendant(const Cgroup& cgroup, const Predicate& predicate) {
+  return std::ranges::any_of(cgroup.children, [&](const auto& child) {
+    return predicate(child.second->workload) || any_descendant(*child.second, predicate);
+  });
+}
+
+}  // namespace
+
+Workloads::Chosen Workloads::choose(const Cgroup& root) {
+  Chosen chosen;
+  choose_below(root, chosen);
+  return chosen;
+}
+
+void Workloads::changed(const Cgroup& cgroup, std::string_view file) {
+  if (cgroup.workload.kind == WorkloadKind::cgroup && moves_tasks(file))
+    has_held_tasks_[&cgroup] = true;
+}
+
+void Workloads::choose_below(const Cgroup& cgroup, Chosen& chosen) {
+  for (const auto& [name, child] : cgroup.children) {
+    if (is_workload(*child)) {
+      chosen.insert(child.get());
+    } else {
+      choose_below(*child, chosen);
+    }
+  }
+}
+
+bool Workloads::is_workload(const Cgroup& cgroup) {
+  const auto encloses = [](const WorkloadRole& role) { return role.encloses(); };
+  const auto has_name = [](const WorkloadRole& role) {
+    return role.encloses() || role.kind == WorkloadKind::service;
+  };
+  switch (cgroup.workload.kind) {
+    case WorkloadKind::service:
+      return !any_descendant(cgroup, encloses);
+    case WorkloadKind::cgroup:
+      return cgroup.selected && !any_descendant(cgroup, has_name) && has_held_tasks(cgroup);
+    default:
+      return cgroup.workload.encloses();
+  }
+}
+
+bool Workloads::has_held_tasks(const Cgroup& cgroup) {
+  const auto [entry, is_new] = has_held_tasks_.try_emplace(&cgroup, false);
+  bool& held = entry->second;
+  const auto lists_any = [](const CgroupFileCache::Text& list) { return list && !list->empty(); };
+  // On v2 a task can be born in a cgroup, without the write that changed() would hear of.
+  held = held || lists_any(files_.statistic(cgroup, Controller::unified, "cgroup.threads"));
+  for (const Controller controller :
+       {Controller::cpuacct, Controller::memory, Controller::perf_event}) {
+    if (!is_new || held || files_.mounts().is_v2(controller)) continue;
+    held = lists_any(files_.once(cgroup, controller, "cgroup.procs"));
+  }
+  return held;
+}
+
+}  // namespace cgmeter

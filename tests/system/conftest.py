@@ -1,0 +1,1 @@
+from real_cgroups import loop_device_fixture  # noqa: F401
