@@ -1,4 +1,4 @@
-# Alerts on cgmeter itself (the job "cgmeter") and on containers. They need rules.yml.
+# Alerts on cgmeter itself (the job "cgmeter") and on workloads. They need rules.yml.
 groups:
   - name: cgmeter-exporter-alerts
     rules:
@@ -78,24 +78,65 @@ groups:
         expr: |
           container:cpu_cfs_throttled_periods:ratio_rate5m > 0.25
           and container:cpu_cfs_periods:rate5m > 1
+          or
+          workload:cpu_cfs_throttled_periods:ratio_rate5m{name=""} > 0.25
+          and workload:cpu_cfs_periods:rate5m > 1
         for: 15m
         labels:
           severity: info
         annotations:
           summary: >-
-            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}/{{ $labels.container }}{{
-            else }}{{ $labels.name }}{{ end }} is throttled on {{ or $labels.node $labels.instance }}.
+            {{ if $labels.workload }}{{ $labels.workload }}{{ else if $labels.pod }}{{
+            $labels.namespace }}/{{ $labels.pod }}/{{ $labels.container }}{{ else }}{{ $labels.name
+            }}{{ end }} is throttled on {{ or $labels.node $labels.instance }}.
           description: >-
             It reached its CPU limit in {{ $value | humanizePercentage }} of the periods in which
             it ran.
 
       - alert: ContainerOOMKilled
-        expr: cgroup:oom_events:increase10m > 0
+        expr: |
+          (cgroup:oom_events:increase10m{name=""} > 0)
+            * on (node, id) group_left (kind, workload) node_workload:info
+          or ignoring (kind, workload) cgroup:oom_events:increase10m > 0
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ with $labels.container
-            }}/{{ . }}{{ end }}{{ else }}{{ or $labels.name $labels.id }}{{ end }} ran out of memory
-            on {{ $labels.node }}.
+            {{ if $labels.workload }}{{ $labels.workload }}{{ else if $labels.pod }}{{
+            $labels.namespace }}/{{ $labels.pod }}{{ with $labels.container }}/{{ . }}{{ end }}{{
+            else }}{{ or $labels.name $labels.id }}{{ end }} ran out of memory on {{ $labels.node }}.
           description: The OOM killer ended {{ $value }} of its processes in the last 10 minutes.
+
+      - alert: ContainerForksRefused
+        expr: |
+          (cgroup:pids_events_max:increase10m{name=""} > 0)
+            * on (node, id) group_left (kind, workload) node_workload:info
+          or ignoring (kind, workload) cgroup:pids_events_max:increase10m > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ if $labels.workload }}{{ $labels.workload }}{{ else if $labels.pod }}{{
+            $labels.namespace }}/{{ $labels.pod }}{{ with $labels.container }}/{{ . }}{{ end }}{{
+            else }}{{ or $labels.name $labels.id }}{{ end }} reached a limit of tasks on {{ $labels.node }}.
+          description: >-
+            A pids limit refused {{ $value }} of its new processes and threads in the last 10 minutes.
+
+      # A container that had run for ten minutes, and whose name and cgroup are both gone from a
+      # target that still answers. Pods and Swarm's tasks are replaced under new names, so they are
+      # left out. The start time ends with its container even with --cgroup.linger-last-seen.
+      - alert: ContainerGone
+        expr: |
+          group by (job, instance, node, name) (
+            last_over_time(container_last_seen{
+              job="cgmeter", name!="", pod="", container_label_com_docker_swarm_task_id=""}[30m])
+              - last_over_time(container_start_time_seconds{job="cgmeter"}[30m]) > 600
+            unless on (instance, id) container_start_time_seconds{job="cgmeter"}
+            unless on (instance, name) container_start_time_seconds{job="cgmeter"}
+            and on (instance) container_last_seen{job="cgmeter"})
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.name }} is gone from {{ or $labels.node $labels.instance }}."
+          description: The container has stopped, and no other has taken its name.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import output_of
 
-APP, POD = "shop/cart-0/app", "shop/cart-0"
+APP, POD, SERVICE = "shop/cart-0/app", "shop/cart-0", "nginx.service"
 MEMORY_LIMIT = 64 << 20
 _SPIN = "while :; do :; done"
 _USE_DISK = """while sleep 0.5; do
@@ -35,10 +35,17 @@ def _load(cgroup, disk):
         cgroup.spawn("sh", "-c", _USE_DISK, disk)
 
 
-class ContainerHost:
-    """A pod with a pause and an app container, and the Docker containers web, idle and greedy.
+def _refuse_a_fork(cgroup):
+    _write(cgroup, {"pids.max": 1})
+    assert cgroup.spawn("timeout", "60", "true", stderr=subprocess.DEVNULL).wait(60) != 0
+    _write(cgroup, {"pids.max": "max"})
 
-    App and web are throttled and use the disk. Greedy has had a process killed.
+
+class ContainerHost:
+    """A pod with a pause and an app container, Docker's web, idle and greedy, and a service.
+
+    App, web and the service are throttled and use the disk. Greedy has had a process killed, and
+    the service a fork refused.
     """
 
     def __init__(self, tree, directory, disk):
@@ -53,7 +60,10 @@ class ContainerHost:
         app = self._in_pod({"container-type": "container", "container-name": "app"})
         web, idle, greedy = map(self._in_docker, ("web", "idle", "greedy"))
         self.container_ids = [cgroup.id for cgroup in (app, web, idle, greedy)]
-        for busy in (app, web):
+        service = tree.child(f"system.slice/{SERVICE}")
+        self.service_id = service.id
+        _refuse_a_fork(service)
+        for busy in (app, web, service):
             _load(busy, disk)
         idle.spawn("sleep", "infinity")
         _write(greedy, {"memory.max": 16 << 20, "memory.limit_in_bytes": 16 << 20,
@@ -63,10 +73,13 @@ class ContainerHost:
         assert victim.wait(60) == -signal.SIGKILL
         greedy.spawn("sleep", "infinity")
 
-    def _record(self, path, content):
+    def _store(self, path, text):
         file = self._directory / path
         file.parent.mkdir(parents=True)
-        file.write_text(json.dumps(content))
+        file.write_text(text)
+
+    def _record(self, path, content):
+        self._store(path, json.dumps(content))
 
     def _in_pod(self, annotations):
         container_id = secrets.token_hex(32)
@@ -79,5 +92,8 @@ class ContainerHost:
     def _in_docker(self, name):
         container_id = secrets.token_hex(32)
         self._record(f"docker/containers/{container_id}/config.v2.json",
-                     {"Name": f"/{name}", "Config": {"Image": "busybox"}})
+                     {"Name": f"/{name}", "Driver": "overlay2", "Config": {"Image": "busybox"}})
+        layer = secrets.token_hex(32)
+        self._store(f"docker/image/overlay2/layerdb/mounts/{container_id}/mount-id", layer)
+        self._store(f"docker/overlay2/{layer}/diff/data", "x" * 10_000)
         return self._tree.child(f"docker/{container_id}")

@@ -2,16 +2,18 @@
 
 import contextlib
 import math
+import os
 import re
+import sys
 import time
 from dataclasses import dataclass
 
 import pytest
 import yaml
 
-from container_host import APP, MEMORY_LIMIT, POD
+from container_host import APP, MEMORY_LIMIT, POD, SERVICE
 from grafana import DEPLOY, PANELS, View, query_of
-from harness import Daemon, Prometheus, Scrape
+from harness import CgroupTree, Daemon, Prometheus, Scrape
 
 RULE_FILES = [f"{DEPLOY}/prometheus/{name}.yml" for name in ("rules", "alerts")]
 KUBELETS_COLLECTORS = re.findall(r"--collector\.(\w+)=\$\(REPLACE_CADVISOR\)",
@@ -20,7 +22,14 @@ KUBELETS_COLLECTORS = re.findall(r"--collector\.(\w+)=\$\(REPLACE_CADVISOR\)",
 SETUPS = {"alone": {"cgmeter": "whole"},
           "beside-the-kubelet": {"cgmeter": "complement", "kubelet": "whole"},
           "replacing-cadvisor": {"cgmeter": "whole", "kubelet": "whole"}}
-WORKLOADS = {f"{name} n1" for name in (APP, "web", "idle", "greedy")}
+CONTAINERS = (APP, "web", "idle", "greedy")
+SHORT_JOBS = "workload:cpu_usage_seconds:increase5m"
+EPHEMERAL_STORAGE = "container_ephemeral_storage_usage_bytes"
+# What cgmeter's job must supply, as a real kubelet has nothing like it.
+ONLY_CGMETERS = "|".join(["container_memory_unreclaimable_bytes", "container_pids_events_max_total",
+                          EPHEMERAL_STORAGE, SHORT_JOBS])
+AS_KUBELET = [{"source_labels": ["__name__"], "action": "drop",
+               "regex": f"container_workload_info|{ONLY_CGMETERS}"}]
 
 
 @dataclass
@@ -28,6 +37,17 @@ class Site:
     prometheus: Prometheus
     scrape: Scrape
     at: int
+    complement: bool  # cgmeter leaves the statistics to the kubelet
+
+    def services(self, dashboard):
+        """A dashboard shows the service if its job has container_workload_info."""
+        job = self.view(dashboard).variables["job"]
+        named = not self.complement or self.prometheus.query(
+            f'container_workload_info{{job="{job}"}}')
+        return [SERVICE] if named else []
+
+    def legends(self, dashboard):
+        return {f"{name} n1" for name in (*CONTAINERS, *self.services(dashboard))}
 
     def view(self, dashboard, **chosen):
         return View(dashboard, self.prometheus, self.at, **chosen)
@@ -43,7 +63,7 @@ class Site:
 
 def configuration(jobs, daemons):
     return {"rule_files": RULE_FILES, "scrape_configs": [
-        {"job_name": job,
+        {"job_name": job, "metric_relabel_configs": AS_KUBELET if job == "kubelet" else [],
          "static_configs": [{"targets": [daemons[daemon].address], "labels": {"node": "n1"}}]}
         for job, daemon in jobs.items()]}
 
@@ -71,7 +91,8 @@ def sites(host):
         moments = {name: server.wait_for(lambda: sound_moment(server, len(SETUPS[name])), "scrapes")
                    for name, server in servers.items()}
         scrape = daemons["whole"].scrape()
-        yield {name: Site(server, scrape, moments[name]) for name, server in servers.items()}
+        yield {name: Site(server, scrape, moments[name], SETUPS[name]["cgmeter"] == "complement")
+               for name, server in servers.items()}
 
 
 @pytest.fixture(params=SETUPS)
@@ -95,6 +116,8 @@ def lack_of(query, scrape):
     for family in re.findall(r"container_(?:pressure|fs|perf_events_enabled)_\w+", query):
         if not scrape.select(family, name="web"):
             return f"this host's cgroups have no {family}"
+    if EPHEMERAL_STORAGE in query and not scrape.select(EPHEMERAL_STORAGE):
+        return "this host has no kubelet's directory"
     return None
 
 
@@ -105,23 +128,29 @@ def test_a_panel_has_data_and_no_nan(sites, dashboard, title):
     for name, site in sites.items():
         lines = site.view(dashboard, top="100").lines(panel)
         assert all(math.isfinite(v) and v >= 0 for values in lines.values() for v in values), lines
-        if lack:
+        if lack or (site.complement and re.search(ONLY_CGMETERS, query_of(panel))):
             continue
         assert lines, name
         if "{{workload}}" in panel["targets"][0]["legendFormat"]:
             workloads = {legend.split()[0] for legend in lines}
-            assert workloads <= {APP, POD, "web", "idle", "greedy"}, name
-            assert "web" in workloads and workloads & {APP, POD}, name
+            assert workloads <= {*CONTAINERS, POD, SERVICE}, name
+            assert "web" in workloads or title == "Pods' ephemeral storage", name
+            assert workloads & {APP, POD} or title == "Writable layers", name
+            if not site.complement and not re.search("_network_|_usage_bytes", query_of(panel)):
+                assert SERVICE in workloads, name
     if lack:
         pytest.skip(lack)
 
 
-def test_totals_count_each_container_once(site, host):
+def test_totals_count_each_workload_once(site, host):
     job = site.view("containers").variables["job"]
-    containers = f'id=~"{"|".join(host.container_ids)}"'
 
-    def total(family, over_time=True, **more):
-        matchers = ", ".join([containers, *(f'{key}="{value}"' for key, value in more.items())])
+    def ids(dashboard):
+        return host.container_ids + [host.service_id for _ in site.services(dashboard)]
+
+    def total(dashboard, family, over_time=True, **more):
+        workloads = f'id=~"{"|".join(ids(dashboard))}"'
+        matchers = ", ".join([workloads, *(f'{key}="{value}"' for key, value in more.items())])
         series = f"{family}{{{matchers}}}"
         return pytest.approx(site.value(f"sum(rate({series}[8s]))" if over_time
                                         else f"sum({series})"))
@@ -129,40 +158,47 @@ def test_totals_count_each_container_once(site, host):
     def figure(dashboard, title):
         return site.latest(dashboard, title)[title]
 
-    assert figure("containers", "Containers") == 4
+    assert figure("containers", "Workloads") == len(ids("containers"))
     assert figure("containers", "OOM kills") == 1
     assert figure("containers", "CPUs in use") == total(
-        "container_cpu_usage_seconds_total", job=job)
+        "containers", "container_cpu_usage_seconds_total", job=job)
     assert figure("containers", "Memory in use") == total(
-        "container_memory_working_set_bytes", False, job=job)
+        "containers", "container_memory_working_set_bytes", False, job=job)
     assert 1e9 * figure("counters", "CPUs in use") == total(
-        "container_perf_events_total", job="cgmeter", event="cpu-clock")
+        "counters", "container_perf_events_total", job="cgmeter", event="cpu-clock")
 
 
 def test_only_a_container_with_a_limit_is_shown_against_one(site):
     shares = site.latest("containers", "Working set against the limit")
-    assert shares.keys() == WORKLOADS - {"idle n1"}
+    assert shares.keys() == site.legends("containers") - {"idle n1"}
     assert shares["web n1"] * MEMORY_LIMIT == site.latest("containers", "Working set")["web n1"]
 
 
 @pytest.mark.parametrize("dashboard, title",
                          [("containers", "CPU usage"), ("counters", "CPU time")])
-def test_the_variables_offer_and_choose_both_kinds_of_container(site, dashboard, title):
-    choices = site.view(dashboard).choices
+def test_the_variables_offer_and_choose_every_kind_of_workload(site, dashboard, title):
+    choices, legends = site.view(dashboard).choices, site.legends(dashboard)
+    names = sorted(["app", "greedy", "idle", "web", *site.services(dashboard)])
     assert [choices[name] for name in ("node", "namespace", "pod", "container")] == [
-        ["n1"], ["shop"], ["cart-0"], ["app", "greedy", "idle", "web"]]
+        ["n1"], ["shop"], ["cart-0"], names]
     assert site.view(dashboard, namespace="shop").choices["container"] == ["app"]
-    assert site.latest(dashboard, title).keys() == WORKLOADS
+    assert site.latest(dashboard, title).keys() == legends
     assert site.latest(dashboard, title, container="web").keys() == {"web n1"}
     assert site.latest(dashboard, title, container="(app|idle)").keys() == {f"{APP} n1", "idle n1"}
     assert site.latest(dashboard, title, pod="cart-0").keys() == {f"{APP} n1"}
     assert site.latest(dashboard, title, node="n2") == {}
+    services = {f"{name} n1" for name in site.services(dashboard)}
+    assert site.latest(dashboard, title, kind="service").keys() == services
+    assert site.latest(dashboard, title, container=SERVICE).keys() == services
+    assert site.latest(dashboard, title, kind="container").keys() == legends - services
 
 
 def test_every_recording_rule_has_a_container_once(site):
     groups = yaml.safe_load((DEPLOY / "prometheus/rules.yml").read_text())["groups"]
     for rule in (rule for group in groups for rule in group["rules"]):
-        if rule["record"].startswith("job_") or lack_of(rule["expr"], site.scrape):
+        if rule["record"].startswith(("job_", "node_")) or lack_of(rule["expr"], site.scrape):
+            continue
+        if site.complement and rule["record"] in (SHORT_JOBS, "cgroup:pids_events_max:increase10m"):
             continue
         samples = site.prometheus.query_until(
             f'{rule["record"]} and on () {rule["record"]}{{name="web"}}')
@@ -178,3 +214,27 @@ def test_a_kill_before_the_first_scrape_fires_once_and_the_idle_container_nothin
     (alert,) = site.prometheus.query_until('ALERTS{alertname="ContainerOOMKilled", name!=""}')
     assert (alert.labels["name"], alert.labels["alertstate"]) == ("greedy", "firing")
     assert site.prometheus.query('ALERTS{name="idle"}') == []
+
+
+def test_a_service_is_named_in_the_rules_and_alerts(sites):
+    prometheus = sites["alone"].prometheus
+    prometheus.query_until(f'ALERTS{{alertname="ContainerCPUThrottled", workload="{SERVICE}"}}')
+    prometheus.query_until(f'ALERTS{{alertname="ContainerForksRefused", workload="{SERVICE}"}}')
+    forks = sites["alone"].latest("containers", "Refused forks in a workload's life")
+    assert {legend: count for legend, count in forks.items() if count} == {f"{SERVICE} n1": 1}
+
+
+def test_a_job_between_two_scrapes_is_counted(host):
+    spin = "import time\nwhile time.process_time() < 0.3: pass"
+    with CgroupTree() as tree:
+        tree.child("system.slice/cron.service").spawn("sleep", "infinity")
+        with Daemon(tree.include_flag) as daemon, Prometheus(daemon.address, config={
+                "global": {"scrape_interval": "5s", "evaluation_interval": "1s"},
+                "rule_files": RULE_FILES}) as prometheus:
+            prometheus.query_until(SHORT_JOBS)
+            prometheus.query_until("time() - timestamp(up) < 1")
+            job = tree.child("system.slice/backup.service")
+            _, _, usage = os.wait4(job.spawn(sys.executable, "-c", spin).pid, 0)
+            job.remove()
+            prometheus.query_until(f'{SHORT_JOBS}{{workload="backup.service", kind="service"}}'
+                                   f" > {0.9 * (usage.ru_utime + usage.ru_stime)} < 1")

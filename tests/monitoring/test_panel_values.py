@@ -1,7 +1,7 @@
 """Every panel's figures, on rule-test series with known answers.
 
-A pod's container and a Docker container run on one node, beside a container that is idle and one
-whose hardware events are starved. Their parents and a second job must change nothing.
+A pod's container, a Docker container and a service run on one node, beside a container that is idle
+and one whose hardware events are starved. Their parents and a second job must change nothing.
 """
 
 import pytest
@@ -10,13 +10,17 @@ from grafana import PANELS, interpolate, query_of
 from rule_tests import counter, expect, gauge, hardware_event, run_cases
 
 IN_POD = {"namespace": "shop", "pod": "cart-0"}
-APP, POD, WEB = "shop/cart-0/app", "shop/cart-0", "web"
+APP, POD, WEB, NGINX = "shop/cart-0/app", "shop/cart-0", "web", "nginx.service"
+SERVICE = {"id": f"/system.slice/{NGINX}"}
+POD_CGROUP = {"id": "/kubepods/pod1", **IN_POD}
 # Labels, and the multiple of the figures below that each has.
 CGROUPS = [
     ({"id": "/kubepods/pod1/a", "name": "a", "container": "app", **IN_POD}, 1),
     ({"id": "/docker/w", "name": "web"}, 3),
     ({"id": "/docker/i", "name": "idle"}, 0),
-    ({"id": "/kubepods/pod1", **IN_POD}, 1),
+    (SERVICE, 4),
+    (POD_CGROUP, 1),
+    ({"id": "/system.slice"}, 4),
     ({"id": "/docker"}, 3),
     ({"id": "/"}, 50),
 ]
@@ -24,6 +28,7 @@ PAUSE = {"id": "/kubepods/pod1/p", "name": "p", **IN_POD}
 STARVED = {"id": "/docker/s", "name": "starved"}
 VARIABLES = {"node": ".*", "namespace": ".*", "pod": ".*", "container": ".*", "top": "50",
              "job": "cgmeter", "pressure_job": "cgmeter", "oom_job": "cgmeter",
+             "forks_job": "cgmeter", "disk_job": "cgmeter", "kind": ".*",
              "__rate_interval": "5m", "__range": "30m"}
 TARGETS = [{"job": job, "instance": f"{job}:80", "node": "n1"} for job in ("cgmeter", "kubelet")]
 
@@ -34,7 +39,8 @@ DISK = {"fs_reads_bytes": 4096, "fs_writes_bytes": 8192, "fs_reads": 1, "fs_writ
 NETWORK = {"receive_bytes": 100, "transmit_bytes": 200, "receive_packets_dropped": 1,
            "transmit_packets_dropped": 2, "receive_errors": 4, "transmit_errors": 8}
 GAUGES = {"memory_working_set_bytes": 1000, "memory_rss": 600, "memory_cache": 700,
-          "spec_memory_limit_bytes": 4000, "oom_events_total": 1}
+          "spec_memory_limit_bytes": 4000, "memory_unreclaimable_bytes": 800}
+INCIDENTS = {"oom_events_total": 1, "pids_events_max_total": 5}
 SOFTWARE = {"cpu-clock": 5e8, "context-switches": 100, "cpu-migrations": 10, "page-faults": 50,
             "major-faults": 2}
 CORE = {"cycles": 1.5e9, "instructions": 3e9}
@@ -50,15 +56,37 @@ TOPDOWN = {"Retiring": ("retiring", 0.24), "Frontend bound": ("frontend_bound", 
 
 
 def scaled(value, **more):
-    return {APP: value, WEB: 3 * value, **more}
+    return {APP: value, WEB: 3 * value, NGINX: 4 * value, **more}
 
 
 def same(value, **more):
-    return {APP: value, WEB: value, **more}
+    return {APP: value, WEB: value, NGINX: value, **more}
+
+
+def workloads():
+    """Each workload's labels, with `kind` and `workload`, and its multiple."""
+    names = [("container", APP), ("container", WEB), ("container", "idle"), ("service", NGINX)]
+    for (cgroup, times), (kind, name) in zip(CGROUPS, names):
+        yield {**TARGETS[0], **cgroup, "kind": kind, "workload": name}, times
+
+
+def workload_info():
+    return [gauge("container_workload_info", 1, **labels) for labels, _ in workloads()]
 
 
 def statistics():
+    yield from workload_info()
+    for labels, times in workloads():
+        yield gauge("workload:cpu_usage_seconds:increase5m", 150 * times, **labels)
     for target in TARGETS:
+        for cgroup, times in CGROUPS:
+            for name, count in INCIDENTS.items():
+                own = "name" in cgroup or cgroup is SERVICE
+                yield gauge(f"container_{name}", own * times * count, **target, **cgroup)
+            if "name" in cgroup or cgroup["id"] == "/":
+                yield gauge("container_fs_usage_bytes", 50 * times, device="/dev/sda", **target,
+                            **cgroup)
+        yield gauge("container_ephemeral_storage_usage_bytes", 90, **target, **POD_CGROUP)
         for cgroup, times in CGROUPS:
             labels = {**target, **cgroup}
             for name, rate in COUNTERS.items():
@@ -80,6 +108,7 @@ def statistics():
 
 def perf(hardware):
     """Counted for each of two CPUs, and measured half of the time."""
+    yield from workload_info()
     for target in TARGETS:
         for cpu in "01":
             for cgroup, times in CGROUPS:
@@ -103,15 +132,19 @@ def perf(hardware):
 
 
 CONTAINERS = {
-    "Containers": {"": 3}, "CPUs in use": {"": 2}, "Memory in use": {"": 4000},
-    "OOM kills": {"": 4},
-    "Top containers by CPU": scaled(0.5, idle=0), "CPU usage": scaled(0.5, idle=0),
-    "Top containers by memory": scaled(1000, idle=0), "Working set": scaled(1000, idle=0),
+    "Workloads": {"": 4}, "CPUs in use": {"": 4}, "Memory in use": {"": 8000},
+    "OOM kills": {"": 8}, "CPU time, short jobs included": scaled(150),
+    "Unreclaimable memory": scaled(800, idle=0),
+    "Unreclaimable memory against the limit": same(0.2),
+    "Refused forks in a workload's life": scaled(5, idle=0),
+    "Writable layers": {APP: 50, WEB: 150, "idle": 0}, "Pods' ephemeral storage": {POD: 90},
+    "Top workloads by CPU": scaled(0.5, idle=0), "CPU usage": scaled(0.5, idle=0),
+    "Top workloads by memory": scaled(1000, idle=0), "Working set": scaled(1000, idle=0),
     "CPU usage against the limit": scaled(0.25), "Throttled periods": same(0.25),
     "Throttled time": scaled(0.1, idle=0), "CPU pressure": scaled(0.1, idle=0),
     "Memory pressure": scaled(0.2, idle=0), "I/O pressure": scaled(0.3, idle=0),
     "Working set against the limit": same(0.25), "Anonymous memory": scaled(600, idle=0),
-    "Page cache": scaled(700, idle=0), "OOM kills in a container's life": scaled(1, idle=0),
+    "Page cache": scaled(700, idle=0), "OOM kills in a workload's life": scaled(1, idle=0),
     "Bytes read": scaled(4096, idle=0), "Bytes written": scaled(8192, idle=0),
     "Reads": scaled(1, idle=0), "Writes": scaled(2, idle=0),
     "Bytes received": {POD: 100, WEB: 300, "idle": 0},
@@ -122,19 +155,19 @@ CONTAINERS = {
 def counters_answers(events):
     """The panels that have a line for each event are added up over the events."""
     return {
-        "CPUs in use": {"": 2}, "Overall IPC": {"": 2}, "Least measured": {"": 0},
+        "CPUs in use": {"": 4}, "Overall IPC": {"": 2}, "Least measured": {"": 0},
         "Cgroups skipped": {"": 5}, "Instructions per cycle": same(2), "Clock": same(3e9),
         "CPU time": scaled(0.5, idle=0), "Cache misses per 1,000 instructions": same(2),
         "Cache misses": scaled(6e6), "Branch misses per 1,000 instructions": same(4),
         "Branch miss ratio": same(0.02), "Context switches": scaled(100, idle=0),
         "CPU migrations": scaled(10, idle=0), "Page faults": scaled(50, idle=0),
         "Major page faults": scaled(2, idle=0),
-        "Share of the node's cache misses": scaled(0.25),
-        "Share of the node's CPU time": scaled(0.25, idle=0),
-        "Share of the node's context switches": scaled(0.25, idle=0),
+        "Share of the node's cache misses": scaled(0.125),
+        "Share of the node's CPU time": scaled(0.125, idle=0),
+        "Share of the node's context switches": scaled(0.125, idle=0),
         "Likely victims: IPC against the past hour": same(1),
-        "Time measured, by event": {"": 0.25 * events},
-        "Time measured, lowest containers": same(0.5 * events, starved=0),
+        "Time measured, by event": {"": events / 3},
+        "Time measured, lowest workloads": same(0.5 * events, starved=0),
         "Skipped cgroups": {"": 5}, "Perf descriptors": {"": 64}, "cgmeter's own CPU": {"": 0.05},
         **{title: same(share) for title, (_, share) in TOPDOWN.items()},
     }
@@ -163,8 +196,9 @@ def test_counters(tmp_path, variant):
 
 def test_a_share_is_of_the_whole_node_whatever_is_chosen(tmp_path):
     run_cases(tmp_path, list(perf(VARIANTS["generic"])), [
-        expect_panel("counters", "Share of the node's cache misses", {WEB: 0.75}, container="web"),
-        expect_panel("counters", "Share of the node's CPU time", {APP: 0.25}, namespace="shop")])
+        expect_panel("counters", "Share of the node's cache misses", {WEB: 0.375}, container="web"),
+        expect_panel("counters", "Share of the node's CPU time", {NGINX: 0.5}, kind="service"),
+        expect_panel("counters", "Share of the node's CPU time", {APP: 0.125}, namespace="shop")])
 
 
 def test_a_container_whose_ipc_has_halved_is_a_likely_victim(tmp_path):
@@ -180,5 +214,55 @@ def test_a_container_whose_ipc_has_halved_is_a_likely_victim(tmp_path):
 def test_hosts_without_a_node_label_stay_apart(tmp_path):
     series = [gauge("container_memory_working_set_bytes", size, job="cgmeter", instance=host,
                     id=f"/docker/{host}", name="web") for host, size in (("a", 10), ("b", 20))]
-    run_cases(tmp_path, series, [expect_panel("containers", "Containers", {"": 2}),
+    run_cases(tmp_path, series, [expect_panel("containers", "Workloads", {"": 2}),
                                  expect_panel("containers", "Memory in use", {"": 30})])
+
+
+def test_kinds_and_names_choose_workloads(tmp_path):
+    def usage(values, **chosen):
+        return expect_panel("containers", "CPU usage", values, **chosen)
+
+    containers = {APP: 0.5, WEB: 1.5, "idle": 0}
+    run_cases(tmp_path, list(statistics()), [
+        usage(containers, kind="container"), usage({NGINX: 2}, kind="(service|vm)"),
+        usage({**containers, NGINX: 2}, kind="(container|service)"), usage({}, kind="job"),
+        usage({WEB: 1.5, NGINX: 2}, container=f"(web|{NGINX})"), usage({APP: 0.5}, pod="cart-0"),
+        usage(containers, job="kubelet"),
+        expect_panel("containers", "Bytes sent", {}, kind="service"),
+        expect_panel("containers", "CPU time, short jobs included", {NGINX: 600}, kind="service"),
+        expect_panel("containers", "CPU time, short jobs included", {APP: 150}, container="app")])
+
+
+def test_containers_need_no_workload_info(tmp_path):
+    series = [s for s in statistics() if s not in workload_info()]
+    run_cases(tmp_path, series, [
+        expect_panel("containers", "CPU usage", {APP: 0.5, WEB: 1.5, "idle": 0}, job=job)
+        for job in ("cgmeter", "kubelet")])
+
+
+@pytest.mark.parametrize("cgroups", [[POD_CGROUP], [POD_CGROUP, PAUSE]], ids=["alone", "both"])
+def test_a_pods_own_cgroup_may_have_its_traffic(tmp_path, cgroups):
+    series = [counter("container_network_receive_bytes_total", 50, interface=interface,
+                      **TARGETS[0], **cgroup)
+              for cgroup in (*cgroups, {"id": "/"}) for interface in ("eth0", "eth1")]
+    run_cases(tmp_path, series, [expect_panel("containers", "Bytes received", {POD: 100})])
+
+
+def test_a_lingering_container_has_its_kills_once_and_does_not_exist(tmp_path):
+    web = {**TARGETS[0], "id": "/docker/w", "name": "web"}
+    kills = {**gauge("container_oom_events_total", 0, **web), "values": "0 1 2 stale _x6 3 4 4"}
+    memory = {**gauge("container_memory_working_set_bytes", 0, **web), "values": "5x10 stale"}
+    run_cases(tmp_path, [kills, memory, gauge("container_cpu_usage_seconds_total", 2, **web)], [
+        expect_panel("containers", "Workloads", {}),
+        expect_panel("containers", "OOM kills", {"": 4}),
+        expect_panel("containers", "OOM kills in a workload's life", {WEB: 4})])
+
+
+def test_forks_refused_outside_any_workload_are_shown_by_id(tmp_path):
+    series = [gauge("container_pids_events_max_total", count, **TARGETS[0], **cgroup)
+              for cgroup, count in ((POD_CGROUP, 2), (SERVICE, 3), ({"id": "/"}, 0))]
+    title, pod = "Refused forks in a workload's life", {POD_CGROUP["id"]: 2}
+    run_cases(tmp_path, series + workload_info(), [
+        expect_panel("containers", title, {**pod, NGINX: 3}),
+        expect_panel("containers", title, pod, pod="cart-0"),
+        expect_panel("containers", title, pod, kind="cgroup")])

@@ -58,7 +58,7 @@ def errors(tmp_path_factory):
     (directory / "node_modules").symlink_to(modules)
     documents = dict(DASHBOARDS)
     for name, spoil in MISTAKES.items():
-        panel = copy.deepcopy(PANELS["containers", "Containers"])
+        panel = copy.deepcopy(PANELS["containers", "Workloads"])
         spoil(panel)
         documents[name] = {**DASHBOARDS["containers"], "panels": [panel]}
     for name, document in documents.items():
@@ -90,7 +90,7 @@ def test_the_json_is_what_its_source_generates(tmp_path):
 @pytest.mark.parametrize("name", DASHBOARDS)
 def test_a_dashboard_has_its_variables_and_titles_of_its_own(name):
     variables = {variable["name"] for variable in DASHBOARDS[name]["templating"]["list"]}
-    assert variables >= {"datasource", "node", "namespace", "pod", "container"}
+    assert variables >= {"datasource", "node", "namespace", "pod", "kind", "container"}
     titles = [panel["title"] for panel in DASHBOARDS[name]["panels"]]
     assert len(set(titles)) == len(titles)
 
@@ -101,7 +101,8 @@ def test_every_panel_has_a_description_and_takes_each_family_from_one_job():
         assert panel["datasource"]["uid"] == "${datasource}", title
         single = {variable["name"] for variable in DASHBOARDS[name]["templating"]["list"]
                   if variable.get("multi") is False and not variable["includeAll"]}
-        selectors = re.findall(r"\b(?:container|cgmeter|process)_\w+(\{.*?\})?", query_of(panel))
+        selectors = re.findall(r"\b(?:container_|cgmeter_|process_|workload:)[\w:]+(\{.*?\})?",
+                               query_of(panel))
         assert selectors, title
         for matchers in selectors:
             assert re.search(r'\bjob="\$(\w+)"', matchers)[1] in single, title

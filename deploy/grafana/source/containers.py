@@ -1,26 +1,25 @@
-"""The dashboard of containers' rates."""
+"""The dashboard of workloads' rates."""
 
 from layout import Json, dashboard, figure, graph, job_variable, ranking, row
-from queries import LEGEND, Scope, over, per_container, per_network, ratio, top
+from queries import (LEGEND, Scope, over, per_incident, per_network, per_pod, per_workload, ratio,
+                     recorded, top)
 
 _CPU = "container_cpu_usage_seconds_total"
 _WORKING_SET = "container_memory_working_set_bytes"
 _OOM = "container_oom_events_total"
-_NO_CPU_LIMIT = "No running container has a CPU limit"
+_FORKS = "container_pids_events_max_total"
+_UNRECLAIMABLE = "container_memory_unreclaimable_bytes"
+_FS_USAGE = "container_fs_usage_bytes"
+_FROM_CGMETER = "Needs cgmeter's memory collector"
+_NO_CPU_LIMIT = "No running workload has a CPU limit"
 
 
 def _rates(family: str, job: str = "$job") -> str:
-    return per_container(lambda scope: scope.rate(family), job)
+    return per_workload(lambda scope: scope.rate(family), job)
 
 
 def _gauges(family: str) -> str:
-    return per_container(lambda scope: scope.gauge(family))
-
-
-def _oom_kills(window: str) -> str:
-    return per_container(
-        lambda scope: scope.aggregate("sum", f"max_over_time({scope.select(_OOM)}[{window}])"),
-        "$oom_job")
+    return per_workload(lambda scope: scope.gauge(family))
 
 
 def _cpu_against_limit(scope: Scope) -> str:
@@ -28,19 +27,25 @@ def _cpu_against_limit(scope: Scope) -> str:
                  scope.gauge("container_spec_cpu_quota"))
 
 
+def _against_memory_limit(family: str) -> str:
+    return top(per_workload(lambda scope: ratio(
+        scope.gauge(family), scope.gauge("container_spec_memory_limit_bytes"))))
+
+
 def _overview() -> list[Json]:
     return [
-        figure("Containers", "none", "The chosen containers that exist now.",
+        figure("Workloads", "none", "The chosen workloads that exist now.",
                over("count(", _gauges(_WORKING_SET))),
-        figure("CPUs in use", "none", "CPU seconds a second of the chosen containers together.",
+        figure("CPUs in use", "none", "CPU seconds a second of the chosen workloads together.",
                over("sum(", _rates(_CPU))),
-        figure("Memory in use", "bytes", "The working sets of the chosen containers together.",
+        figure("Memory in use", "bytes", "The working sets of the chosen workloads together.",
                over("sum(", _gauges(_WORKING_SET))),
         figure("OOM kills", "none",
-               "Processes ended by the OOM killer, over the whole lives of the containers that "
-               "existed in the time range.", over("sum(", _oom_kills("$__range"))),
-        ranking("Top containers by CPU", "none", "CPUs in use now.", top(_rates(_CPU))),
-        ranking("Top containers by memory", "bytes", "The working set now.",
+               "Processes ended by the OOM killer, over the whole lives of the workloads that "
+               "existed in the time range, restarts included.",
+               over("sum(", per_incident(_OOM, "$oom_job", "$__range"))),
+        ranking("Top workloads by CPU", "none", "CPUs in use now.", top(_rates(_CPU))),
+        ranking("Top workloads by memory", "bytes", "The working set now.",
                 top(_gauges(_WORKING_SET))),
     ]
 
@@ -50,17 +55,22 @@ def _cpu() -> list[Json]:
         row("CPU"),
         graph("CPU usage", "none", "CPU seconds a second: 1 is one whole CPU.", top(_rates(_CPU))),
         graph("CPU usage against the limit", "percentunit",
-              "The share of its CPU quota that a container uses. Bursts are throttled well before "
+              "The share of its CPU quota that a workload uses. Bursts are throttled well before "
               "the average reaches 100%.",
-              top(per_container(_cpu_against_limit)), empty=_NO_CPU_LIMIT),
+              top(per_workload(_cpu_against_limit)), empty=_NO_CPU_LIMIT),
         graph("Throttled periods", "percentunit",
-              "Of the quota periods in which a container ran, those in which it reached its limit.",
-              top(per_container(lambda scope: ratio(
+              "Of the quota periods in which a workload ran, those in which it reached its limit.",
+              top(per_workload(lambda scope: ratio(
                   scope.rate("container_cpu_cfs_throttled_periods_total"),
                   scope.rate("container_cpu_cfs_periods_total")))), empty=_NO_CPU_LIMIT),
         graph("Throttled time", "s",
               "Seconds a second spent waiting for the next quota period, added over the CPUs.",
               top(_rates("container_cpu_cfs_throttled_seconds_total")), empty=_NO_CPU_LIMIT),
+        graph("CPU time, short jobs included", "s",
+              "CPU seconds in the five minutes before. Unlike a rate, this counts containers and "
+              "services that lived between two scrapes.",
+              top(recorded("workload:cpu_usage_seconds:increase5m") + " > 0"), width=24,
+              empty="Needs rules.yml, and CPU figures from cgmeter"),
     ]
 
 
@@ -69,7 +79,7 @@ def _pressure() -> list[Json]:
                  "io": ("I/O", "block I/O")}
     return [row("Pressure")] + [
         graph(f"{title} pressure", "percentunit",
-              f"The share of time in which some task of the container waited for {cause}.",
+              f"The share of time in which some task of the workload waited for {cause}.",
               top(_rates(f"container_pressure_{resource}_waiting_seconds_total", "$pressure_job")),
               width=8, empty="Needs cgroup v2, and a job that exports pressure")
         for resource, (title, cause) in resources.items()]
@@ -80,18 +90,47 @@ def _memory() -> list[Json]:
         row("Memory"),
         graph("Working set", "bytes", "Memory in use, less the inactive page cache.",
               top(_gauges(_WORKING_SET))),
+        graph("Unreclaimable memory", "bytes",
+              "What reclaim can't free without swap. The working set also holds active page cache, "
+              "which it can.", top(_gauges(_UNRECLAIMABLE)), empty=_FROM_CGMETER),
         graph("Working set against the limit", "percentunit",
-              "Near 100% the kernel reclaims the container's pages, and then kills.",
-              top(per_container(lambda scope: ratio(
-                  scope.gauge(_WORKING_SET), scope.gauge("container_spec_memory_limit_bytes")))),
-              empty="No container has a memory limit"),
+              "Near 100% the kernel reclaims the workload's pages, and then kills.",
+              _against_memory_limit(_WORKING_SET), empty="No workload has a memory limit"),
+        graph("Unreclaimable memory against the limit", "percentunit",
+              "At 100% a workload without swap has nothing left to give up, and the kernel kills.",
+              _against_memory_limit(_UNRECLAIMABLE), empty=f"{_FROM_CGMETER}, and a limit"),
         graph("Anonymous memory", "bytes", "Heaps and stacks, which only swap can take away.",
-              top(_gauges("container_memory_rss")), width=8),
-        graph("Page cache", "bytes", "File pages charged to the container, tmpfs included.",
-              top(_gauges("container_memory_cache")), width=8),
-        graph("OOM kills in a container's life", "none",
-              "Processes that the OOM killer has ended since the container started.",
-              top(_oom_kills("$__rate_interval")), width=8),
+              top(_gauges("container_memory_rss"))),
+        graph("Page cache", "bytes", "File pages charged to the workload, tmpfs included.",
+              top(_gauges("container_memory_cache"))),
+    ]
+
+
+def _incidents() -> list[Json]:
+    life = "It goes on across restarts that are less than an hour apart."
+    return [
+        row("Kills and refused forks"),
+        graph("OOM kills in a workload's life", "none",
+              f"The count of processes that the OOM killer has ended. {life}",
+              top(per_incident(_OOM, "$oom_job", "$__rate_interval"))),
+        graph("Refused forks in a workload's life", "none",
+              f"The count of new processes and threads that a pids limit has refused. {life}",
+              top(per_incident(_FORKS, "$forks_job", "$__rate_interval")),
+              empty="Needs cgmeter's count of refused forks"),
+    ]
+
+
+def _disk_use() -> list[Json]:
+    empty = "Needs cgmeter's filesystem collector; in the chart, diskUsage.enabled"
+    return [
+        row("Disk use"),
+        graph("Writable layers", "bytes", "Space taken by a container's writable layer and logs.",
+              top(per_workload(lambda scope: scope.gauge(_FS_USAGE), "$disk_job")), empty=empty),
+        graph("Pods' ephemeral storage", "bytes",
+              "A pod's writable layers, logs and emptyDir volumes, as the kubelet counts them for "
+              "eviction.",
+              top(per_pod(lambda scope: scope.gauge("container_ephemeral_storage_usage_bytes"),
+                          "$disk_job")), empty=empty),
     ]
 
 
@@ -102,9 +141,9 @@ def _disk() -> list[Json]:
         graph(title, unit,
               f"{title} a second, on each device. A logical volume and the disk below it show the "
               "same I/O. What the page cache serves is not counted.",
-              top(per_container(lambda scope: scope.rate(f"container_fs_{family}_total"),
-                                detail=("device",))),
-              LEGEND + " {{device}}", empty="No container has used a block device")
+              top(per_workload(lambda scope: scope.rate(f"container_fs_{family}_total"),
+                               detail=("device",))),
+              LEGEND + " {{device}}", empty="No workload has used a block device")
         for title, unit, family in panels]
 
 
@@ -135,8 +174,12 @@ def build() -> Json:
         job_variable("pressure_job", "Pressure from", "The job that pressure comes from.",
                      "container_pressure_cpu_waiting_seconds_total"),
         job_variable("oom_job", "OOM kills from", "The job that OOM kills come from.", _OOM),
+        job_variable("forks_job", "Forks from", "The job that refused forks come from.", _FORKS),
+        job_variable("disk_job", "Disk use from", "The job that disk use comes from.", _FS_USAGE),
     ]
     return dashboard(
         "cgmeter-containers", "cgmeter / Container rates",
-        "CPU, throttling, pressure, memory, block I/O and network of each container.",
-        jobs, _WORKING_SET, _overview() + _cpu() + _pressure() + _memory() + _disk() + _network())
+        "CPU, throttling, pressure, memory, disks and network of each container, service, machine "
+        "and job.", jobs, _CPU,
+        _overview() + _cpu() + _pressure() + _memory() + _incidents() + _disk() + _disk_use()
+        + _network())

@@ -11,6 +11,10 @@ _GRID_COLUMNS = 24
 _ON_TIME_RANGE_CHANGE = 2
 _REDUCE_TO_LATEST = {"calcs": ["lastNotNull"], "fields": "", "values": False}
 _BLUE = {"mode": "fixed", "fixedColor": "blue"}
+_KINDS = ("container", "service", "vm", "job", "cgroup")
+# "All" must also match a series that lacks the label.
+_ANY_NUMBER = {"multi": True, "includeAll": True, "allValue": ".*",
+               "current": {"text": ["All"], "value": ["$__all"]}}
 
 
 def _panel(kind: str, title: str, description: str, expression: str, legend: str,
@@ -83,10 +87,7 @@ def job_variable(name: str, label: str, description: str, family: str) -> Json:
 
 
 def _filter_variable(name: str, description: str, query: str) -> Json:
-    # "All" must also match a series that lacks the label.
-    return {**_query_variable(name, name.capitalize(), description, query),
-            "multi": True, "includeAll": True, "allValue": ".*",
-            "current": {"text": ["All"], "value": ["$__all"]}}
+    return {**_query_variable(name, name.capitalize(), description, query), **_ANY_NUMBER}
 
 
 def _filter_variables(family: str) -> list[Json]:
@@ -96,7 +97,9 @@ def _filter_variables(family: str) -> list[Json]:
         f'query_result(group by (container) ('
         f'last_over_time({family}{{{in_pod}, container!~"POD|"}}[$__range]) or label_replace('
         f'last_over_time({family}{{{in_pod}, pod="", name!=""}}[$__range]), '
-        f'"container", "$1", "name", "(.+)")))')
+        f'"container", "$1", "name", "(.+)") or label_replace('
+        f'last_over_time(container_workload_info{{{in_pod}, name="", kind=~"$kind"}}[$__range]), '
+        f'"container", "$1", "workload", "(.+)")))')
     return [
         _filter_variable("node", "The targets' node label.",
                          f'label_values({family}{{job="$job"}}, node)'),
@@ -104,8 +107,13 @@ def _filter_variables(family: str) -> list[Json]:
                          f"label_values({family}{{{on_node}}}, namespace)"),
         _filter_variable("pod", "Kubernetes only.",
                          f'label_values({family}{{{on_node}, namespace=~"$namespace"}}, pod)'),
-        {**_filter_variable("container", "A pod's container, or a Docker or Podman name.",
-                            containers), "regex": '/container="([^"]+)"/'},
+        {"type": "custom", "name": "kind", "label": "Kind", "query": ",".join(_KINDS),
+         "description": "Kinds of workload. All but containers need container_workload_info.",
+         **_ANY_NUMBER,
+         "options": [{"text": "All", "value": "$__all", "selected": True},
+                     *({"text": kind, "value": kind, "selected": False} for kind in _KINDS)]},
+        {**_filter_variable("container", "A pod's container, or any other workload's name.",
+                            containers), "label": "Workload", "regex": '/container="([^"]+)"/'},
     ]
 
 
@@ -133,7 +141,7 @@ def dashboard(uid: str, title: str, description: str, jobs: list[Json], family: 
         *jobs,
         *_filter_variables(family),
         {"type": "custom", "name": "top", "label": "Top", "query": ",".join(counts),
-         "description": "How many containers a panel shows at each moment.",
+         "description": "How many workloads a panel shows at each moment.",
          "current": {"text": "10", "value": "10"},
          "options": [{"text": n, "value": n, "selected": n == "10"} for n in counts]},
     ]

@@ -1,6 +1,6 @@
 rule_files: [../../../deploy/prometheus/rules.yml, ../../../deploy/prometheus/alerts.yml]
 evaluation_interval: 1m
-group_eval_order: [cgmeter-oom, cgmeter-container-alerts]
+group_eval_order: [cgmeter-containers, cgmeter-oom, cgmeter-container-alerts]
 tests:
   - name: a series first seen at 1 fires, outlasts its container and then resolves
     interval: 1m
@@ -65,3 +65,95 @@ tests:
             exp_annotations:
               summary: /db.service ran out of memory on h2:8080.
               description: The OOM killer ended 1 of its processes in the last 10 minutes.
+
+  - name: a service keeps its name after the kill that ended it
+    interval: 1m
+    input_series:
+      - {series: 'container_workload_info{job="cgmeter", instance="h", id="/system.slice/nginx.service", kind="service", workload="nginx.service"}', values: 1x14 stale}
+      - {series: 'container_oom_events_total{job="cgmeter", instance="h", id="/system.slice/nginx.service"}', values: 0x14 1 1 stale}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: ContainerOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, node: h, id: /system.slice/nginx.service, kind: service, workload: nginx.service}
+            exp_annotations:
+              summary: nginx.service ran out of memory on h.
+              description: The OOM killer ended 1 of its processes in the last 10 minutes.
+      - eval_time: 24m
+        alertname: ContainerOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, node: h, id: /system.slice/nginx.service, kind: service, workload: nginx.service}
+            exp_annotations:
+              summary: nginx.service ran out of memory on h.
+              description: The OOM killer ended 1 of its processes in the last 10 minutes.
+      - {eval_time: 27m, alertname: ContainerOOMKilled}
+    promql_expr_test:
+      - expr: sum by (node, workload) (node_workload:info)
+        eval_time: 24m
+        exp_samples:
+          - {labels: '{node="h", workload="nginx.service"}', value: 1}
+
+  - name: a series goes on after a gap, and starts anew after an hour
+    interval: 1m
+    input_series:
+      - {series: 'container_oom_events_total{job="cgmeter", instance="h", id="/docker/w", name="web"}', values: 1 2 3 stale _x26 3 4 stale _x17 4 4 stale _x62 1 1 stale}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: ContainerOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, node: h, id: /docker/w, name: web}
+            exp_annotations:
+              summary: web ran out of memory on h.
+              description: The OOM killer ended 3 of its processes in the last 10 minutes.
+      - {eval_time: 30m, alertname: ContainerOOMKilled}
+      - eval_time: 31m
+        alertname: ContainerOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, node: h, id: /docker/w, name: web}
+            exp_annotations:
+              summary: web ran out of memory on h.
+              description: The OOM killer ended 1 of its processes in the last 10 minutes.
+      - {eval_time: 51m, alertname: ContainerOOMKilled}
+      - eval_time: 115m
+        alertname: ContainerOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, node: h, id: /docker/w, name: web}
+            exp_annotations:
+              summary: web ran out of memory on h.
+              description: The OOM killer ended 1 of its processes in the last 10 minutes.
+      - eval_time: 124m
+        alertname: ContainerOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, node: h, id: /docker/w, name: web}
+            exp_annotations:
+              summary: web ran out of memory on h.
+              description: The OOM killer ended 1 of its processes in the last 10 minutes.
+      - {eval_time: 127m, alertname: ContainerOOMKilled}
+
+  - name: what remains of a continued series when cgmeter restarts is not new
+    interval: 1m
+    input_series:
+      - {series: 'process_start_time_seconds{job="cgmeter", instance="h"}', values: -9000x19 1190x30}
+      - {series: 'container_oom_events_total{job="cgmeter", instance="h", id="/docker/w", name="web"}', values: 4x19 1x4 2x20}
+    alert_rule_test:
+      - {eval_time: 21m, alertname: ContainerOOMKilled}
+      - eval_time: 26m
+        alertname: ContainerOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, node: h, id: /docker/w, name: web}
+            exp_annotations:
+              summary: web ran out of memory on h.
+              description: The OOM killer ended 1 of its processes in the last 10 minutes.
+      - eval_time: 32m
+        alertname: ContainerOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, node: h, id: /docker/w, name: web}
+            exp_annotations:
+              summary: web ran out of memory on h.
+              description: The OOM killer ended 1 of its processes in the last 10 minutes.
+      - {eval_time: 37m, alertname: ContainerOOMKilled}
+    promql_expr_test:
+      - expr: sum(job_node:exporter_uptime_seconds:min)
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{}', value: 10}

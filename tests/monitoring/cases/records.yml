@@ -114,3 +114,40 @@ tests:
         exp_samples:
           - {labels: '{name="a", event="cycles"}', value: 0.5}
           - {labels: '{name="a", event="branches"}', value: 0}
+
+  - name: a pod's traffic counts once, with or without a pause container
+    interval: 1m
+    input_series:
+      # The two jobs have it on different cgroups.
+      - {series: 'container_network_receive_bytes_total{job="cgmeter", instance="h", id="/p", namespace="shop", pod="p", interface="eth0"}', values: 0+30x10}
+      - {series: 'container_network_transmit_bytes_total{job="cgmeter", instance="h", id="/p", namespace="shop", pod="p", interface="eth0"}', values: 0+30x10}
+      - {series: 'container_network_receive_bytes_total{job="cgmeter", instance="h", id="/p", namespace="shop", pod="p", interface="eth1"}', values: 0+30x10}
+      - {series: 'container_network_transmit_bytes_total{job="cgmeter", instance="h", id="/p", namespace="shop", pod="p", interface="eth1"}', values: 0+30x10}
+      - {series: 'container_network_receive_bytes_total{job="kubelet", instance="k", id="/p/s", name="k8s_POD_p", namespace="shop", pod="p"}', values: 0+60x10}
+      - {series: 'container_network_transmit_bytes_total{job="kubelet", instance="k", id="/p/s", name="k8s_POD_p", namespace="shop", pod="p"}', values: 0+60x10}
+      # One job has it on both.
+      - {series: 'container_network_receive_bytes_total{job="cgmeter", instance="h", id="/q/s", name="s", namespace="shop", pod="q"}', values: 0+120x10}
+      - {series: 'container_network_transmit_bytes_total{job="cgmeter", instance="h", id="/q/s", name="s", namespace="shop", pod="q"}', values: 0+120x10}
+      - {series: 'container_network_receive_bytes_total{job="cgmeter", instance="h", id="/q", namespace="shop", pod="q"}', values: 0+120x10}
+      - {series: 'container_network_transmit_bytes_total{job="cgmeter", instance="h", id="/q", namespace="shop", pod="q"}', values: 0+120x10}
+      - {series: 'container_network_receive_bytes_total{job="kubelet", instance="k", id="/r", namespace="shop", pod="r"}', values: 0+180x10}
+      - {series: 'container_network_transmit_bytes_total{job="kubelet", instance="k", id="/r", namespace="shop", pod="r"}', values: 0+180x10}
+      - {series: 'container_network_receive_bytes_total{job="cgmeter", instance="h", id="/docker/w", name="web"}', values: 0+240x10}
+      - {series: 'container_network_transmit_bytes_total{job="cgmeter", instance="h", id="/docker/w", name="web"}', values: 0+240x10}
+      - {series: 'container_network_receive_bytes_total{job="cgmeter", instance="h", id="/"}', values: 0+900x10}
+      - {series: 'container_network_transmit_bytes_total{job="cgmeter", instance="h", id="/"}', values: 0+900x10}
+    promql_expr_test:
+      - expr: sum by (id) (container:network_receive_bytes:rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{id="/p"}', value: 1}
+          - {labels: '{id="/q/s"}', value: 2}
+          - {labels: '{id="/r"}', value: 3}
+          - {labels: '{id="/docker/w"}', value: 4}
+      - expr: sum by (id) (container:network_transmit_bytes:rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{id="/p"}', value: 1}
+          - {labels: '{id="/q/s"}', value: 2}
+          - {labels: '{id="/r"}', value: 3}
+          - {labels: '{id="/docker/w"}', value: 4}
