@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Fetches Debian's arm64 packages for tests/vm/run, and leaves the host's apt state alone.
 
+# shellcheck source=tests/harness/debian.sh
+source tests/harness/debian.sh
+
+apt_architecture=arm64
 kernels=${cache:?}/kernels
 # From this build on, Debian's 6.12 refuses bpf_perf_event_read_value() in tracing programs.
 first_6_12_without_bpf=6.12.122
@@ -30,33 +34,6 @@ is_build_of() {
     6.12) [[ $2 == 6.12.* ]] && bpf_loads "$2" ;;
     *) [[ $2 == "$1"[.-]* ]] ;;
   esac
-}
-
-# private_apt DIRECTORY [OPTION...]: fetches arm64's package lists into that directory, and sets
-# apt_options for using them.
-private_apt() {
-  mkdir -p "$1"/{lists,archives}/partial
-  touch "$1/status"  # nothing is installed, so every dependency is fetched
-  apt_options=(-qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Debug::NoLocking=1
-    -o Dir::State::Lists="$1/lists" -o Dir::State::status="$1/status" -o Dir::Cache="$1"
-    -o Dir::Cache::pkgcache=pkgcache.bin -o APT::Sandbox::User="$(id -un)" "${@:2}")
-  apt-get "${apt_options[@]}" update || say "some package lists are missing for arm64"
-}
-
-# debian_sources SUITE...: a sources.list for them, on the mirrors that the host's apt uses.
-debian_sources() {
-  local suite label mirror
-  for suite in "$@"; do
-    label=Debian
-    [[ $suite != *-security ]] || label=Debian-Security
-    # shellcheck disable=SC2016  # apt expands it
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: $label" | sed -n 1p)
-    if [[ -n $mirror ]]; then
-      echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
-    elif [[ $label == Debian ]]; then
-      die "apt knows no Debian mirror; add one, or run apt-get update"
-    fi
-  done
 }
 
 # Prints "VERSION PACKAGE" for each package that holds a generic kernel, the newest first. Since

@@ -1,0 +1,62 @@
+"""Containers that are killed, restarted, or gone before the first scrape."""
+
+import pytest
+
+from harness import output_of, wait_until
+from harness.engines import TAKE_64_MB, wait_for_container
+
+OOM = "container_oom_events_total"
+CPU = "container_cpu_usage_seconds_total"
+LIMIT = ["--memory=32m", "--memory-swap=32m"]
+
+docker_and_podman = pytest.mark.parametrize("runtime", ["docker", "podman"], indirect=True)
+
+
+def has_given_up(runtime, name, restarts):
+    state = runtime.inspect(name)
+    return state["RestartCount"] == restarts and state["State"]["Status"] == "exited"
+
+
+@docker_and_podman
+def test_every_kill_of_a_restart_loop_is_the_containers(runtime, service):
+    before = service.scrape().total(OOM)
+    runtime.run("hog", "--restart=on-failure:3", *LIMIT, command=TAKE_64_MB)
+    wait_until(lambda: has_given_up(runtime, "hog", 3), "the last run", timeout=180, interval=2)
+    scrape = service.scrape_until(lambda s: s.total(OOM) >= before + 4, "four kills")
+    assert scrape.value(OOM, name="hog", container_label_restartcount="") == 4
+    assert scrape.total(OOM) == before + 4
+
+
+def test_a_container_of_crun_takes_in_its_child(podman, service):
+    service.reconfigure(**{"cgroup.containers-only": True, "collector.process": True})
+    script = (f"{' '.join(TAKE_64_MB)}; (while :; do sleep 86400 & done); exec sleep 86400")
+    podman.run("web", *LIMIT, "--pids-limit=6", "--cpus=0.5", command=["sh", "-c", script])
+    wait_for_container(service, "web")
+    scrape = service.scrape_until(
+        lambda s: s.value("container_pids_events_max_total", name="web") == 1
+        and s.value("container_tasks_state", name="web", state="sleeping") == 5, "a refused fork")
+    for family, value in {OOM: 1, "container_processes": 5, "container_file_descriptors": 15,
+                          "container_threads_max": 6, "container_spec_cpu_quota": 50000}.items():
+        assert scrape.value(family, name="web") == value, family
+    assert scrape.value("container_workload_info", kind="container", workload="web") == 1
+
+
+@docker_and_podman
+def test_a_container_between_two_scrapes_leaves_its_final_figures(runtime, service):
+    runtime.run("job", "--cpus=0.9", command=["sh", "-c", "ulimit -t 2; while :; do :; done"])
+    runtime("wait", "job")
+    scrape = service.scrape()
+    assert not scrape.select("container_last_seen", name="job")
+    assert scrape.value(CPU, name="job") >= 1.96  # the runtime's own start-up adds to it
+    assert scrape.value("container_cpu_cfs_periods_total", name="job") >= 20
+    assert scrape.value("container_memory_max_usage_bytes", name="job") > 0
+
+
+def test_the_runs_of_a_service_add_up_as_in_systemds_account(service):
+    used = 0
+    for _ in range(3):
+        report = output_of("sh", "-c", "systemd-run --wait --unit=backup "
+                           "sh -c 'timeout 2 sh -c \"while :; do :; done\"; true' 2>&1")
+        used += float(report.partition("CPU time consumed: ")[2].partition("s\n")[0])
+    assert service.scrape().value(CPU, id="/system.slice/backup.service") == pytest.approx(
+        used, rel=0.02)

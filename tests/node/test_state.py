@@ -1,0 +1,74 @@
+"""What the runtimes keep in other places than they used to: health, names and layers."""
+
+import pytest
+
+from harness import output_of, run_cgmeter, wait_until
+from harness.engines import labels_of, wait_for_container
+from harness.invariants import errors
+from harness.manual import code_block
+
+MIB = 2**20
+HEALTH = "container_health_state"
+CHECK = ["--health-cmd=test ! -e /tmp/down", "--health-retries=1"]
+WRITE_8_MIB = ["sh", "-c", "dd if=/dev/zero of=/tmp/data bs=1M count=8; exec sleep 86400"]
+
+
+def wait_for_health(service, expected):
+    service.scrape_until(lambda s: [each.value for each in s.select(HEALTH, name="web")]
+                         == [expected], f"health {expected}")
+
+
+def test_dockers_health_is_absent_without_its_socket_and_live_with_it(docker, service):
+    docker.run("web", *CHECK, "--health-interval=3s")
+    wait_until(lambda: docker.inspect("web")["State"]["Health"]["Status"] == "healthy", "health",
+               interval=2)
+    assert not wait_for_container(service, "web").select(HEALTH, name="web")
+    assert "--runtime.docker-socket" in service.check().stdout
+
+    settings = {"runtime.docker-socket": "/run/docker.sock"}
+    service.reconfigure(**settings)
+    service.scrape_until(lambda s: errors(s)["docker_socket"], "the sandbox's refusal")
+    assert "SupplementaryGroups=docker" in service.journal()
+
+    service.reconfigure(code_block("docs/deploy.md", "[Service]"), **settings)
+    wait_for_health(service, 1)
+    docker("exec", "web", "touch", "/tmp/down")
+    wait_for_health(service, 0)
+
+
+def test_a_transient_store_and_a_health_log_of_its_own(podman, service):
+    output_of("mkdir", "-p", "/var/log/health")
+    transient = podman.with_flags("--transient-store")
+    try:
+        transient.run("web", "--label=team=a", *CHECK, "--health-interval=disable",
+                      "--health-log-destination=/var/log/health")
+        assert labels_of(wait_for_container(service, "web"), "web")["container_label_team"] == "a"
+        wait_for_health(service, 0)
+        transient("healthcheck", "run", "web")
+        wait_for_health(service, 1)
+    finally:
+        transient.remove_all()
+
+
+@pytest.mark.parametrize("runtime", ["snapshotter", "podman", "ctr"], indirect=True)
+def test_the_writable_layer_is_measured(runtime, service):
+    container = runtime.run("writer", command=WRITE_8_MIB)
+    wait_until(lambda: "sleep" in output_of("ps", "-eo", "comm").split(), "the write", interval=1)
+    name = runtime.name_of(container)
+    scrape = service.scrape_until(lambda s: s.select("container_fs_usage_bytes", name=name), "use")
+    assert 8 * MIB <= scrape.value("container_fs_usage_bytes", name=name) < 9 * MIB
+
+
+def test_a_throttled_service_is_a_workload_that_stat_finds(service):
+    output_of("systemd-run", "--unit=nginx", "--property=CPUQuota=10%", "sh", "-c",
+              "while :; do :; done")
+    try:
+        unit = "/system.slice/nginx.service"
+        scrape = service.scrape_until(
+            lambda s: s.total("container_cpu_cfs_throttled_periods_total", id=unit), "throttling")
+        report = run_cgmeter("stat", "--container=nginx.service", "--timeout=500")
+    finally:
+        output_of("systemctl", "stop", "nginx")
+    assert scrape.one("container_workload_info", workload="nginx.service").labels == {
+        "id": unit, "kind": "service", "workload": "nginx.service"}
+    assert (report.returncode, "nginx.service" in report.stdout) == (0, True), report.stderr
