@@ -190,6 +190,7 @@ class Cluster:
             "resolvConf": "",
             "volumePluginDir": f"{self.directory}/plugins",
             "maxPods": 250,
+            "volumeStatsAggPeriod": "10s",
         })
         self.kubelet = self._start("kubelet", f"--config={config}", f"--node-ip={NODE_ADDRESS}",
                                    f"--kubeconfig={self.kubeconfig}",

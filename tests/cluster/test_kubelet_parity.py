@@ -113,6 +113,8 @@ def explained(family, labels, ours, theirs):
                 or not on_v2 and family.startswith("pressure_")
                 or not on_v2 and not is_container and labels.get("scope") == "hierarchy"
                 or on_v2 and family in ("memory_kernel_usage", "memory_failcnt"))
+    if theirs is None and is_container and f"container_{family}" in SPACE:
+        return True  # test_disk_usage.py compares these with its summary
     if theirs is None:
         return ours == 0 and family == "cpu_usage_seconds_total"
     return on_v2 and family == "spec_cpu_shares"

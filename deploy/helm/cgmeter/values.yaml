@@ -42,6 +42,17 @@ runtimeDirectories:
   crio-containers: /run/containers/storage/overlay-containers
   docker-containers: /var/lib/docker/containers
 
+# Measure containers' writable layers and pods' ephemeral storage. This turns the filesystem
+# collector on, grants CAP_DAC_OVERRIDE, and mounts these directories read-only. They hold every
+# container's files, and every pod's secrets; cgmeter reads only names and sizes.
+diskUsage:
+  enabled: false
+  directories:
+    containerd-snapshots: /var/lib/containerd/io.containerd.snapshotter.v1.overlayfs/snapshots
+    crio-layers: /var/lib/containers/storage/overlay
+    kubelet-pods: /var/lib/kubelet/pods
+    pod-logs: /var/log/pods
+
 # For the Prometheus Operator.
 podMonitor:
   enabled: false

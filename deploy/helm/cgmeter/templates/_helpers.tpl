@@ -17,13 +17,18 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ merge (dict "version" 1) (.Values.config | default dict) | toPrettyJson }}
 {{- end }}
 
+{{/* "true" or empty. An upgrade with --reuse-values has no diskUsage at all. */}}
+{{- define "cgmeter.diskUsage" -}}
+{{- if (.Values.diskUsage | default dict).enabled }}true{{ end -}}
+{{- end }}
+
 {{/* Flags override the config file, so no flag is passed for a setting in that file. */}}
 {{- define "cgmeter.args" -}}
 {{- $config := .Values.config | default dict -}}
 - --config.file=/etc/cgmeter/config.json
 {{- range list "lifecycle" "cpu" "memory" "limits" "diskio" "filesystem" "network" "pressure" "oom" "tasks" "process" "machine" }}
 {{- if not (hasKey ($config.collector | default dict) .) }}
-- --collector.{{ . }}={{ $.Values.replaceCadvisor }}
+- --collector.{{ . }}={{ or $.Values.replaceCadvisor (and (eq . "filesystem") (eq (include "cgmeter.diskUsage" $) "true")) }}
 {{- end }}
 {{- end }}
 {{- if and .Values.bpf (not (dig "perf" "backend" "" $config)) }}
@@ -46,8 +51,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if or .Values.bpf (eq (dig "perf" "backend" "" $config) "bpf") }}
 - BPF
 {{- end }}
-{{- /* To count the file descriptors of other users' processes. */}}
-{{- if dig "collector" "process" .Values.replaceCadvisor $config }}
+{{- /* To count the file descriptors of other users' processes, and to walk their files. */}}
+{{- if or (dig "collector" "process" .Values.replaceCadvisor $config) (include "cgmeter.diskUsage" .) }}
 - DAC_OVERRIDE
 {{- end }}
 {{- if .Values.sysAdmin }}
@@ -60,7 +65,11 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 - {name: proc, hostPath: {path: /proc, type: Directory}}
 - {name: sys, hostPath: {path: /sys, type: Directory}}
 - {name: cgroups, hostPath: {path: /sys/fs/cgroup, type: Directory}}
-{{- range $name, $path := .Values.runtimeDirectories }}
+{{- $directories := .Values.runtimeDirectories | default dict }}
+{{- if include "cgmeter.diskUsage" . }}
+{{- $directories = merge dict $directories (.Values.diskUsage.directories | default dict) }}
+{{- end }}
+{{- range $name, $path := $directories }}
 {{- if $path }}
 - {name: {{ quote $name }}, hostPath: {path: {{ quote $path }}, type: DirectoryOrCreate}}
 {{- end }}
