@@ -17,7 +17,7 @@ TEST_CASE("a reading's subjects know their parent, kind and start") {
 
   using Facts = std::tuple<std::string, SubjectKind, bool>;  // its parent's id, and `gone` last
   std::map<std::string, Facts> found;
-  for (const auto& [identity, gone, parent] : reading->subjects()) {
+  for (const auto& [identity, gone, is_workload, parent] : reading->subjects()) {
     found[identity->id] = {parent ? reading->subjects()[*parent].identity->id : "", identity->kind,
                            gone};
     if (identity->kind == SubjectKind::machine) continue;
