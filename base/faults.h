@@ -22,6 +22,7 @@ enum class Fault {
   docker_socket,
   filesystem_hung,
   filesystem_read,
+  final_counts,
   http_accept,
   http_cut_off,
   inotify,

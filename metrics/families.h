@@ -34,8 +34,12 @@ inline constexpr Family kWorkingSet{"container_memory_working_set_bytes", Family
 inline constexpr Family kMemoryCache{"container_memory_cache", Family::gauge, Family::count,
                                      "Page cache, with tmpfs and shared memory, in bytes."};
 inline constexpr Family kOomKills{
-    "container_oom_events_total", Family::counter, Family::count,
-    "Processes of this cgroup or container that the OOM killer ended.", Family::by_container};
+    "container_oom_events_total",
+    Family::counter,
+    Family::count,
+    "Processes of this cgroup or container that the OOM killer ended.",
+    Family::by_collector,
+    /*spans_restarts=*/true};
 inline constexpr Family kDiskBytesRead{"container_fs_reads_bytes_total", Family::counter,
                                        Family::count, "Bytes read from the device."};
 inline constexpr Family kDiskBytesWritten{"container_fs_writes_bytes_total", Family::counter,

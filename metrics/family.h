@@ -18,7 +18,7 @@ struct Family {
     from_zero,     ///< the kernel counts anew for each cgroup
     from_network,  ///< it is a network namespace's, which the next cgroup may or may not share
     by_collector,  ///< its collector carries the total over
-    by_container,  ///< the same, and its labels are those of Identity::across_restarts
+
   };
 
   std::string_view name;
@@ -26,6 +26,7 @@ struct Family {
   Unit unit;
   std::string_view help;
   Succession succession = from_zero;
+  bool spans_restarts = false;  ///< its labels are those of Identity::across_restarts
 };
 
 }  // namespace cgmeter

@@ -6,6 +6,7 @@
 #include "base/cpu_time.h"
 #include "base/event_loop.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "collectors/kernel/mount_parse.h"
 #include "collectors/runtime/cgroup_path.h"
 #include "collectors/runtime/docker_socket.h"
@@ -50,6 +51,13 @@ struct ContainerEntry {
     container.reset();
   }
 };
+
+/// Whether it ends in /snapshots/NUMBER/fs, as the layers of containerd's snapshotters do.
+bool is_snapshot(std::string_view path) {
+  const std::string_view snapshot = parent_cgroup(path);
+  return last_component(path) == "fs" && parse_unsigned(last_component(snapshot)) &&
+         last_component(parent_cgroup(snapshot)) == "snapshots";
+}
 
 std::optional<FoundContainer> find_in_runtimes(RuntimeSearch& search, RuntimeHint hint,
                                                const std::string& id) {
@@ -174,10 +182,14 @@ struct ContainerResolver::State {
     const std::string layer = mounts ? parse_root_upper_directory(*mounts) : "";
     RuntimeSearch search{files, settings, delegated_user(path)};
     Container next = *entry.container;
-    if (layer.ends_with("/fs") && layer.find("/snapshots/") != std::string::npos) {
+    if (!layer.empty()) {
       search.set_writable(next, {layer, search.user}, entry.snapshot_logs.value_or(HostPath{}));
     }
     if (search.failure && is_transient(*search.failure)) return;
+    // A container can mount a root of its own, so the path is judged with its symlinks resolved.
+    if (!next.writable_directories.empty() && !is_snapshot(next.writable_directories.front())) {
+      next.writable_directories = entry.container->writable_directories;
+    }
     entry.snapshot_logs.reset();
     entry.publish(std::move(next));
   }

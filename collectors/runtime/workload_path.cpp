@@ -105,7 +105,7 @@ WorkloadRole classify_workload(std::string_view path) {
   const std::string name = unescape_unit(last_component(path));
   const std::string_view parent = last_component(parent_cgroup(path));
   if (path == "/" || role.kind == CgroupRole::pod || name.ends_with(".slice") ||
-      between(name, "user@", ".service")) {
+      between(name, "user@", ".service") || name.ends_with("slurmstepd.scope")) {
     return {};
   }
   MaybeRole named = as_machine(name, parent);

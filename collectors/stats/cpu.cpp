@@ -55,13 +55,20 @@ class CpuCollector final : public Collector {
       };
       add_time(cgroup, samples, false, {time(0), time(1), time(2)});
     }
+    const Cgroup* payload = payload_of(cgroup);
+    if (payload != nullptr && !values_.has(*payload, Controller::cpu)) payload = nullptr;
+    if (!has_quota(cgroup) && (payload == nullptr || !has_quota(*payload))) return;
     Throttling throttling = read_throttling(cgroup, stat);
     // Each level counts only its own quota's throttling. Both have the same quota, and may hold the
     // tasks back at once, so a sum would be too much.
-    if (const Cgroup* payload = payload_of(cgroup)) {
+    if (payload != nullptr) {
       const Throttling inner = read_throttling(*payload, std::nullopt);
-      for (size_t i = 0; i < inner.size(); ++i)
-        throttling.at(i) = std::max(throttling.at(i), inner.at(i));
+      for (size_t i = 0; i < inner.size(); ++i) {
+        // One level alone could be less than what was served, and the return to both a leap.
+        const bool unread =
+            !inner.at(i) && (!values_.is_v2(Controller::cpu) || has_quota(*payload));
+        throttling.at(i) = unread ? std::nullopt : std::max(throttling.at(i), inner.at(i));
+      }
     }
     samples.add(kCfsPeriods, throttling[0]);
     samples.add(kCfsThrottledPeriods, throttling[1]);
@@ -74,25 +81,22 @@ class CpuCollector final : public Collector {
     return values_.keyed(cgroup, Controller::unified, "cpu.stat", kCpuStatKeysV2);
   }
 
-  /// All unknown without a quota. `stat` is the cgroup's, if it has been read already.
+  /// `stat` is the cgroup's, if it has been read already.
   Throttling read_throttling(const Cgroup& cgroup, std::optional<CpuStat> stat) {
-    if (has_quota_v1(cgroup))
+    if (!values_.is_v2(Controller::cpu))
       return values_.keyed(cgroup, Controller::cpu, "cpu.stat", kThrottlingKeysV1);
-    if (!has_quota_v2(cgroup)) return {};
+
     if (!stat) stat = read_stat_v2(cgroup);
     const auto& [usage, user, system, periods, throttled, throttled_us, bursts, burst_us] = *stat;
     return {periods, throttled, multiplied(throttled_us, kNanosecondsPerMicrosecond), bursts,
             multiplied(burst_us, kNanosecondsPerMicrosecond)};
   }
 
-  bool has_quota_v1(const Cgroup& cgroup) {
-    return !values_.is_v2(Controller::cpu) &&
-           values_.limit(cgroup, Controller::cpu, "cpu.cfs_quota_us").value_or(kUnlimited) !=
-               kUnlimited;
-  }
-
-  bool has_quota_v2(const Cgroup& cgroup) {
-    if (!values_.is_v2(Controller::cpu)) return false;
+  bool has_quota(const Cgroup& cgroup) {
+    if (!values_.is_v2(Controller::cpu)) {
+      return values_.limit(cgroup, Controller::cpu, "cpu.cfs_quota_us").value_or(kUnlimited) !=
+             kUnlimited;
+    }
     const auto bandwidth = values_.setting(cgroup, Controller::cpu, "cpu.max", parse_cpu_max);
     return bandwidth && bandwidth->quota_us != kUnlimited;
   }

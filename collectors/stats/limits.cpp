@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "collectors/stats/context.h"
 #include "metrics/families.h"
@@ -15,29 +16,31 @@ constexpr Family kReservation{"container_spec_memory_reservation_limit_bytes", F
                               Family::count,
                               "Memory that reclaim takes last, or 0 without a reservation."};
 
-/// What `read` gives for the container's payload if that is not `unset`, or else for the cgroup.
-template <typename ReadSetting>
-Number effective(const Cgroup& cgroup, uint64_t unset, const ReadSetting& read) {
-  const Cgroup* payload = payload_of(cgroup);
-  const Number inner = payload != nullptr ? read(*payload) : std::nullopt;
-  return inner && inner != unset ? inner : read(cgroup);
-}
-
 Number cpu_setting(StatsContext& context, const Cgroup& cgroup, std::string_view file) {
   return context.values.setting(cgroup, Controller::cpu, file, parse_single_number);
 }
 
+/// 0 without one. Of a container and its payload, the lower.
 Number memory_limit(StatsContext& context, const Cgroup& cgroup, std::string_view file) {
   constexpr uint64_t kLargestLimit = uint64_t{1} << 62;  // v1 writes "no limit" as nearly 2^63
-  return effective(cgroup, 0, [&](const Cgroup& level) {
+  const auto read = [&](const Cgroup& level) {
     const Number limit = context.values.limit(level, Controller::memory, file);
     return limit > kLargestLimit ? 0 : limit;
-  });
+  };
+  const Cgroup* payload = payload_of(cgroup);
+  const Number outer = read(cgroup);
+  const Number inner = payload != nullptr ? read(*payload) : std::nullopt;
+  return inner > 0U && (outer <= 0U || inner < outer) ? inner : outer;
 }
 
 struct CpuLimit {
   Number quota_us;  ///< unknown without a quota
   Number period_us;
+
+  double cpus() const {
+    return quota_us && period_us ? static_cast<double>(*quota_us) / static_cast<double>(*period_us)
+                                 : std::numeric_limits<double>::infinity();
+  }
 };
 
 CpuLimit cpu_limit(StatsContext& context, const Cgroup& cgroup) {
@@ -54,9 +57,10 @@ CpuLimit cpu_limit(StatsContext& context, const Cgroup& cgroup) {
 }
 
 void add_cpu_limits(StatsContext& context, const Cgroup& cgroup, const CgroupSamples& samples) {
-  const Cgroup* payload = payload_of(cgroup);
-  CpuLimit limit = payload != nullptr ? cpu_limit(context, *payload) : CpuLimit{};
-  if (!limit.quota_us) limit = cpu_limit(context, cgroup);
+  CpuLimit limit = cpu_limit(context, cgroup);
+  if (const Cgroup* payload = payload_of(cgroup)) {
+    limit = std::ranges::min(limit, cpu_limit(context, *payload), {}, &CpuLimit::cpus);
+  }
   samples.add(kCpuPeriod, limit.period_us);
   samples.add(kCpuQuota, limit.quota_us);
   // The payload has no siblings, so its weight means nothing.

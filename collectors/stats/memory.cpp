@@ -183,9 +183,11 @@ class MemoryCollector final : public Collector {
     const auto with_swap =
         values_.statistic(cgroup, Controller::memory, "memory.memsw.failcnt", parse_single_number);
     if (!memory || with_swap.failure()) return std::nullopt;
+    const uint64_t own = *memory + with_swap.value_or(0);
     const Cgroup* payload = payload_of(cgroup);
-    return *memory + with_swap.value_or(0) +
-           (payload != nullptr ? failures_v1(*payload).value_or(0) : 0);
+    if (payload == nullptr || !values_.has(*payload, Controller::memory)) return own;
+    const Number inner = failures_v1(*payload);
+    return inner ? Number(own + *inner) : std::nullopt;
   }
 
   Number number(const Cgroup& cgroup, std::string_view file) {

@@ -65,7 +65,7 @@ void OomLedger::inherit(const Cgroup& cgroup) {
   if (!bequest || Clock::now() - bequest.mapped().since > Continuity::kWaitingTime) return;
   Account& account = accounts_[&cgroup];
   account.adopted += bequest.mapped().kills;
-  if (cgroup.renames > 0) account.own.total = 0;  // those were served under its old name
+  if (cgroup.old_directories > 0) account.own.total = 0;  // those have been served
 }
 
 void OomLedger::bequeath(const std::string& id, uint64_t kills) {

@@ -5,8 +5,12 @@
 namespace cgmeter {
 namespace {
 
-constexpr Family kRefusedForks{"container_pids_events_max_total", Family::counter, Family::count,
-                               "Forks and new threads that a limit on tasks refused."};
+constexpr Family kRefusedForks{"container_pids_events_max_total",
+                               Family::counter,
+                               Family::count,
+                               "Forks and new threads that a limit on tasks refused.",
+                               Family::from_zero,
+                               /*spans_restarts=*/true};
 
 class PidsCollector final : public Collector {
  public:

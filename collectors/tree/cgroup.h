@@ -35,9 +35,9 @@ struct Cgroup {
   bool found_at_start = false;                                   ///< it is older than this process
   bool removed = false;  ///< if so, it has neither parent nor children
   std::chrono::system_clock::time_point removal_time;
-  /// How often it has got a directory that an earlier reading saw elsewhere, with all its counts.
-  /// Only v1 can rename one.
-  uint32_t renames = 0;
+  /// How often it has got a directory whose counts an earlier reading may have had: one that was
+  /// renamed, which only v1 allows, or that --cgroup.max-tracked had left out for a while.
+  uint32_t old_directories = 0;
 
   const Cgroup* parent = nullptr;
   std::map<std::string, std::unique_ptr<const Cgroup>, std::less<>> children;

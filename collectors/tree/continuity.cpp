@@ -7,6 +7,10 @@ namespace {
 
 /// A series that is missing for longer, such as that of a removed interface, starts anew.
 constexpr uint32_t kLongestAbsenceSeconds = 300;
+/// A container can rename its interfaces without end.
+constexpr size_t kMaxAbsentSeries = 256;
+/// So that one cgroup can't displace the totals of all others.
+constexpr size_t kMaxHistoryBytes = Continuity::kMaxWaitingBytes / 16;
 
 bool needs_continuity(const Family& family) {
   return family.type == Family::counter && family.unit != Family::real &&
@@ -25,6 +29,15 @@ Continuity::Series& Continuity::History::find(size_t key) {
     if (next == series.size()) series.push_back({key});
   }
   return series[next++];
+}
+
+void Continuity::History::drop_absent(uint32_t now) {
+  const auto is_absent = [&](const Series& each) { return each.read_at < now; };
+  if (std::cmp_greater(std::ranges::count_if(series, is_absent), kMaxAbsentSeries)) {
+    std::erase_if(series, [&](const Series& each) { return each.of_network && is_absent(each); });
+  }
+  std::erase_if(series,
+                [&](const Series& each) { return each.read_at + kLongestAbsenceSeconds < now; });
 }
 
 size_t Continuity::History::bytes() const {
@@ -51,6 +64,7 @@ void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups)
       if (sample.subject >= histories.size()) continue;  // the machine
       Series& series = histories[sample.subject]->find(family_hash ^ label_hashes[sample.labels]);
       series.of_network = family->succession == Family::from_network;
+      series.spans_restarts = family->spans_restarts;
       if (sample.bits >= series.count) {
         series.served += sample.bits - series.count;
       } else if (series.of_network && series.count != kUnknownCount) {
@@ -62,10 +76,7 @@ void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups)
     }
   }
   for (size_t i = 0; i < cgroups.size(); ++i) {
-    if (cgroups[i]->removed) continue;
-    std::erase_if(histories[i]->series, [&](const Series& series) {
-      return series.read_at + kLongestAbsenceSeconds < now;
-    });
+    if (!cgroups[i]->removed) histories[i]->drop_absent(now);
   }
 }
 
@@ -83,22 +94,29 @@ void Continuity::forget(const Cgroup& cgroup) {
   if (in_pod && tree_.find(cgroup.id) == nullptr) return;
 
   History& history = entry.mapped();
-  if (const auto older = waiting_by_labels_.find(history.labels);
+  history.series.shrink_to_fit();
+  if (history.bytes() > kMaxHistoryBytes) return;
+  if (const auto older = waiting_by_labels_.find(history.lasting_labels);
       older != waiting_by_labels_.end()) {
     drop_waiting(older->second);
   }
   history.waiting_since = Clock::now();
   waiting_bytes_ += history.bytes();
   waiting_.push_back(std::move(history));
-  waiting_by_labels_[waiting_.back().labels] = std::prev(waiting_.end());
+  waiting_by_labels_[waiting_.back().lasting_labels] = std::prev(waiting_.end());
   trim_waiting();
 }
 
 Continuity::History& Continuity::history_of(const Cgroup& cgroup, uint32_t now) {
   History& history = histories_[&cgroup];
-  const size_t labels = hash_of(cgroup.identity->labels.key());
-  if (std::exchange(history.labels, labels) != labels) inherit(history, now);
-  if (std::exchange(history.renames, cgroup.renames) != cgroup.renames) {
+  const Identity& identity = *cgroup.identity;
+  const size_t labels = hash_of(identity.labels.key());
+  if (std::exchange(history.labels, labels) != labels) {
+    history.lasting_labels =
+        identity.across_restarts ? hash_of(identity.across_restarts->labels.key()) : labels;
+    inherit(history, now);
+  }
+  if (std::exchange(history.old_directories, cgroup.old_directories) != cgroup.old_directories) {
     for (Series& series : history.series) series.count = kUnknownCount;
   }
   history.next = 0;
@@ -106,13 +124,15 @@ Continuity::History& Continuity::history_of(const Cgroup& cgroup, uint32_t now) 
 }
 
 void Continuity::inherit(History& heir, uint32_t now) {
-  const auto found = waiting_by_labels_.find(heir.labels);
+  const auto found = waiting_by_labels_.find(heir.lasting_labels);
   if (found == waiting_by_labels_.end()) return;
   for (const Series& earlier : found->second->series) {
+    if (found->second->labels != heir.labels && !earlier.spans_restarts) continue;
     Series& series = heir.find(earlier.key);
     if (earlier.of_network && series.served > 0) continue;  // it may be the same traffic
     if (earlier.of_network) series.count = earlier.count;
     series.of_network = earlier.of_network;
+    series.spans_restarts = earlier.spans_restarts;
     series.served += earlier.served;
     series.read_at = now;
   }
@@ -121,7 +141,7 @@ void Continuity::inherit(History& heir, uint32_t now) {
 
 void Continuity::drop_waiting(std::list<History>::iterator history) {
   waiting_bytes_ -= history->bytes();
-  waiting_by_labels_.erase(history->labels);
+  waiting_by_labels_.erase(history->lasting_labels);
   waiting_.erase(history);
 }
 

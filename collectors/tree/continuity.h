@@ -14,6 +14,7 @@ namespace cgmeter {
 ///
 /// - A new cgroup continues from its predecessor's totals.
 /// - So does a renamed one, without the counts that it brought along.
+/// - Where a restart changes a container's labels, only Family::spans_restarts goes on.
 /// - Where the kernel's count falls, the series stays level for that interval.
 class Continuity final : public CgroupObserver {
  public:
@@ -40,16 +41,19 @@ class Continuity final : public CgroupObserver {
     uint64_t served = 0;
     uint32_t read_at = 0;  // seconds on the monotonic clock
     bool of_network = false;
+    bool spans_restarts = false;
   };
   /// One cgroup's series, in the order in which readings have them.
   struct History {
-    size_t labels = 0;  // a hash of the cgroup's
-    uint32_t renames = 0;
+    size_t labels = 0;          // a hash of the cgroup's
+    size_t lasting_labels = 0;  // and of those that a restart doesn't change
+    uint32_t old_directories = 0;
     std::vector<Series> series;
     size_t next = 0;  // where find() looks first
     Clock::time_point waiting_since;
 
     Series& find(size_t key);
+    void drop_absent(uint32_t now);
     size_t bytes() const;
   };
 
@@ -61,8 +65,8 @@ class Continuity final : public CgroupObserver {
   const CgroupTree& tree_;
   const FinalCounts& final_counts_;
   std::unordered_map<const Cgroup*, History> histories_;
-  std::list<History> waiting_;  // the oldest first
-  std::unordered_map<size_t, std::list<History>::iterator> waiting_by_labels_;
+  std::list<History> waiting_;                                                  // the oldest first
+  std::unordered_map<size_t, std::list<History>::iterator> waiting_by_labels_;  // the lasting ones
   size_t waiting_bytes_ = 0;
 };
 

@@ -32,7 +32,12 @@ void FinalCounts::changed(const Cgroup& cgroup, std::string_view file) {
   } else if (file == kCgroupEvents) {
     kept_.erase(&cgroup);  // it has run again since
     const Clock::time_point now = Clock::now();
-    if (!cgroup.selected || allowance_.is_exhausted(now)) return;
+    if (!cgroup.selected) return;
+    if (allowance_.is_exhausted(now)) {
+      context_.faults.count(Fault::final_counts,
+                            {0, "cgroups start and end too often: some get no final figures"});
+      return;
+    }
     const std::chrono::nanoseconds before = cpu_time();
     if (populated(cgroup) == 0U) context_.faults.run("final counts", [&] { read(cgroup); });
     allowance_.charge(cpu_time() - before, now);

@@ -311,9 +311,8 @@ bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
       directory.inode = inodes.at(i);
       changed = true;
       // The kernel numbers a hierarchy's directories in the order of their creation.
-      const Hierarchy& hierarchy = mounts_.hierarchies()[i];
       const bool is_old = directory.inode != 0 && directory.inode <= highest_read_.at(i);
-      if (is_old && hierarchy.real && !hierarchy.v2) ++edit(cgroup).renames;
+      if (is_old && mounts_.hierarchies()[i].real) ++edit(cgroup).old_directories;
       highest_seen_.at(i) = std::max(highest_seen_.at(i), directory.inode);
     }
     if (directory.inode == 0 || directory.watch >= 0 || !inotify_) continue;

@@ -34,7 +34,7 @@ class CgroupTree {
   void start();
   /// Processes all pending changes.
   void catch_up();
-  /// Says that a reading has the cgroups that exist now. See Cgroup::renames.
+  /// Says that a reading has the cgroups that exist now. See Cgroup::old_directories.
   void mark_read() { highest_read_ = highest_seen_; }
 
   const Cgroup& root() const { return root_; }

@@ -7,10 +7,11 @@
 namespace cgmeter {
 namespace {
 
-template <typename Predicate>
-bool any_descendant(const Cgroup& cgroup, const Predicate& predicate) {
-  return std::ranges::any_of(cgroup.children, [&](const auto& child) {
-    return predicate(child.second->workload) || any_descendant(*child.second, predicate);
+bool has_named_descendant(const Cgroup& cgroup) {
+  return std::ranges::any_of(cgroup.children, [](const auto& child) {
+    const WorkloadRole& role = child.second->workload;
+    return role.encloses() || role.kind == WorkloadKind::service ||
+           has_named_descendant(*child.second);
   });
 }
 
@@ -20,6 +21,18 @@ Workloads::Chosen Workloads::choose(const Cgroup& root) {
   Chosen chosen;
   choose_below(root, chosen);
   return chosen;
+}
+
+void Workloads::added(const Cgroup& cgroup) {
+  if (!cgroup.workload.encloses()) return;
+  for (const Cgroup* above = cgroup.parent; above != nullptr; above = above->parent) {
+    if (above->workload.kind == WorkloadKind::service) enclosing_services_.insert(above);
+  }
+}
+
+void Workloads::removed(const Cgroup& cgroup) {
+  enclosing_services_.erase(&cgroup);
+  has_held_tasks_.erase(&cgroup);
 }
 
 void Workloads::changed(const Cgroup& cgroup, std::string_view file) {
@@ -38,15 +51,11 @@ void Workloads::choose_below(const Cgroup& cgroup, Chosen& chosen) {
 }
 
 bool Workloads::is_workload(const Cgroup& cgroup) {
-  const auto encloses = [](const WorkloadRole& role) { return role.encloses(); };
-  const auto has_name = [](const WorkloadRole& role) {
-    return role.encloses() || role.kind == WorkloadKind::service;
-  };
   switch (cgroup.workload.kind) {
     case WorkloadKind::service:
-      return !any_descendant(cgroup, encloses);
+      return !enclosing_services_.contains(&cgroup);
     case WorkloadKind::cgroup:
-      return cgroup.selected && !any_descendant(cgroup, has_name) && has_held_tasks(cgroup);
+      return cgroup.selected && !has_named_descendant(cgroup) && has_held_tasks(cgroup);
     default:
       return cgroup.workload.encloses();
   }

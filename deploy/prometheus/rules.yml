@@ -118,7 +118,7 @@ groups:
             rate(container_network_transmit_bytes_total{job!="cgmeter", pod!=""}[5m])))
 
       # The kind and name of each workload of the last five minutes, in each job. It takes, in turn:
-      # 1. What cgmeter says.
+      # 1. What cgmeter says, unless it has taken that back, as for a service that starts a container.
       # 2. Containers that cgmeter could not call workloads: those of another job, of a target
       #    without container_workload_info, or that no scrape saw alive.
       # 3. Services that no scrape saw alive, unless a container or service ran inside them.
@@ -126,6 +126,9 @@ groups:
         expr: |
           topk by (job, instance, id) (1, group by (job, instance, node, id, kind, workload) (
             last_over_time(container_workload_info{job="cgmeter", id!="/"}[5m])
+            unless on (instance, id) (
+              container_start_time_seconds{job="cgmeter"}
+              unless on (instance, id) container_workload_info{job="cgmeter"})
             or on (job, instance, id)
             label_replace(label_replace(label_join(
               group by (job, instance, node, namespace, pod, container, name, id) (

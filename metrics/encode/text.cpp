@@ -98,8 +98,7 @@ void TextWriter::write_header(const Family& family) {
 
 void TextWriter::write_sample(const Family& family, const Sample& sample) {
   const SubjectLabels& subject = subject_labels_[sample.subject];
-  const std::string& own =
-      family.succession == Family::by_container ? *subject.across_restarts : *subject.all;
+  const std::string& own = family.spans_restarts ? *subject.across_restarts : *subject.all;
   const std::string& extra = sample_labels_[sample.labels];
   char* out = room_for(family.name.size() + own.size() + extra.size() + kValueBytes + 5);
   out = put(out, family.name);

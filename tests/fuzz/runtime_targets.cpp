@@ -5,9 +5,11 @@
 #include "base/text.h"
 #include "collectors/runtime/bolt.h"
 #include "collectors/runtime/cgroup_path.h"
+#include "collectors/runtime/docker_socket.h"
 #include "collectors/runtime/export.h"
 #include "collectors/runtime/runtimes.h"
 #include "collectors/runtime/tenants.h"
+#include "collectors/runtime/workload_path.h"
 #include "tests/fuzz/targets.h"
 
 namespace cgmeter::fuzz {
@@ -38,6 +40,8 @@ void cgroup_path(std::string_view input) {
   const std::string path = "/" + std::string(input);
   const CgroupRole role = classify_cgroup(path);
   delegated_user(path);
+  const WorkloadRole workload = classify_workload(path);
+  expect(role.kind != CgroupRole::container || workload.encloses(), "a container is a workload");
   Tenants tenants;
   const auto tenant = tenants.of(path);
   expect(!tenant->delegated || tenants.of(path + "/a.scope/b") == tenant,
@@ -62,6 +66,8 @@ void runtime_state(std::string_view input) {
   parse_docker_data_root(text);
   parse_docker_bundle_root(text, container_id());
   parse_podman_health(text);
+  static_cast<void>(parse_docker_health_response("HTTP/1.0 200 OK\r\n\r\n" + std::string(text)));
+  static_cast<void>(parse_docker_health_response(input));
   expect(parse_pid(input) >= 0, "no PID is negative");
   parse_timestamp(input);
   static_cast<void>(parse_toml_string(input, "storage.graphroot"));

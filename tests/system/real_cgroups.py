@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,15 @@ from harness.disks import new_loop_device
 
 OOM = "container_oom_events_total"
 CPU = "container_cpu_usage_seconds_total"
+REFUSED = "container_pids_events_max_total"
 MIB = 2**20
+FORK = """
+import os, sys
+for _ in range(int(sys.argv[1])):
+    try:
+        os.fork()
+    except BlockingIOError:
+        pass"""
 
 
 def daemon_for(cgroups, *flags, **options):
@@ -37,6 +46,11 @@ def limit_memory(cgroup, size):
 def have_one_killed(cgroup):
     hog = cgroup.spawn("dd", "if=/dev/zero", "of=/dev/null", "bs=256M", "count=1")
     assert hog.wait(60) == -signal.SIGKILL
+
+
+def have_forks_refused(cgroup, times):
+    write_either(cgroup, {"pids.max": 1})
+    cgroup.run(sys.executable, "-c", FORK, times)
 
 
 def state_of(pid):

@@ -9,8 +9,9 @@ import pytest
 
 from harness import hierarchies, wait_until
 from harness.invariants import CounterWatch
-from real_cgroups import (CPU, MIB, OOM, count_io_on, daemon_for, have_one_killed, limit_memory,
-                          require_unified, state_of, stopped, write_either)
+from real_cgroups import (CPU, MIB, OOM, REFUSED, count_io_on, daemon_for, have_forks_refused,
+                          have_one_killed, limit_memory, require_unified, state_of, stopped,
+                          write_either)
 
 CONTAINER_ID = "c1" * 32
 BURN = """
@@ -144,6 +145,40 @@ def test_a_restart_loops_kills_are_one_series_of_the_container(cgroups, tmp_path
         scrape = daemon.scrape()
     assert scrape.value(OOM) == 4
     assert series == [scrape.one(OOM).labels] * 2 == [{"id": container.id, "name": "web"}] * 2
+
+
+def test_a_restart_loops_refused_forks_add_up_and_its_cpu_time_does_not(cgroups, tmp_path):
+    require_unified()
+    with daemon_for(cgroups, f"--runtime.docker-root={tmp_path}") as daemon:
+        for restarts in range(3):
+            describe_container(tmp_path, restarts)
+            container = cgroups.child(CONTAINER_ID)
+            used = burn(container, 0.3)
+            have_forks_refused(container, 2)
+            remove_when_noticed(daemon, container)
+        scrape = daemon.scrape()
+    assert scrape.one(REFUSED, name="web").labels == {"id": container.id, "name": "web"}
+    assert scrape.value(REFUSED, name="web") == 6
+    assert used <= scrape.value(CPU, container_label_restartcount="2") < 2 * used
+
+
+def test_a_cgroup_that_was_left_out_for_a_while_counts_nothing_twice(cgroups):
+    with daemon_for(cgroups) as daemon:
+        others = int(daemon.scrape().value("cgmeter_cgroups_tracked"))
+    jobs = [cgroups.child(f"many/{n}") for n in range(others + 10)]  # the largest subtree
+    for job in jobs:
+        job.run("true")
+
+    def usage(scrape):
+        return {job.id: scrape.total(CPU, id=job.id) for job in jobs if scrape.select(CPU, id=job.id)}
+
+    with daemon_for(cgroups, f"--cgroup.max-tracked={others + len(jobs) + 1}") as daemon:
+        before = usage(daemon.scrape())
+        newcomer = cgroups.child("new")
+        assert len(usage(daemon.scrape())) == len(jobs) - 1
+        newcomer.remove()
+        scrape = daemon.scrape_until(lambda s: len(usage(s)) == len(jobs), "the return")
+    assert usage(scrape) == before
 
 
 def test_last_seen_lingers_on_request_at_the_time_of_the_removal(cgroups):

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 
 import pytest
 
@@ -292,6 +293,20 @@ def test_a_container_has_at_most_256_interfaces_and_the_host_any_number(v2):
     (v2.root / "proc/100/net/dev").hardlink_to(v2.root / "proc/1/net/dev")  # the host's network
     with v2.daemon("--no-cgroup.root") as daemon:
         assert len(daemon.scrape().select("container_network_receive_bytes_total", id=WEB)) == 300
+
+
+def test_the_totals_of_interfaces_that_are_renamed_without_end_are_not_kept(v2):
+    def received(prefix, count):
+        v2.write({"proc/100/net/dev": "Inter-|\n face |\n" + "".join(
+            f"{prefix}{n}: {f'{count} ' * 16}\n" for n in range(100))})
+        return daemon.scrape().value("container_network_receive_bytes_total", id=WEB,
+                                     interface=f"{prefix}0")
+
+    with v2.daemon() as daemon:
+        daemon.scrape()
+        assert [received("net", 10), received("net", 3)] == [10, 13]
+        time.sleep(1)  # an absence is timed in whole seconds
+        assert [received("new", 3), received("net", 3)] == [3, 3]
 
 
 def test_the_machine_follows_hotplug(v2):

@@ -2,23 +2,15 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 
 from harness import run_cgmeter
 from harness.fixture_host import WEB, FixtureHost
-from real_cgroups import CPU, MIB, OOM, daemon_for, have_one_killed, limit_memory, write_either
+from real_cgroups import (CPU, MIB, OOM, REFUSED, daemon_for, have_forks_refused, have_one_killed,
+                          limit_memory, write_either)
 
 ID = "c2" * 32
-REFUSED = "container_pids_events_max_total"
-FORK_FIVE_TIMES = """
-import os
-for _ in range(5):
-    try:
-        os.fork()
-    except BlockingIOError:
-        pass"""
 
 
 def workloads(scrape, tree):
@@ -85,8 +77,7 @@ def test_a_container_takes_in_its_plain_children_and_no_sum_counts_twice(cgroups
     with daemon_for(cgroups, f"--runtime.docker-root={tmp_path}", "--collector.process",
                     "--collector.schedstat", *flags) as daemon:
         have_one_killed(payload)
-        write_either(payload, {"pids.max": 1})
-        payload.run(sys.executable, "-c", FORK_FIVE_TIMES)
+        have_forks_refused(payload, 5)
         write_either(payload, {"pids.max": 9})
         for _ in range(2):
             payload.spawn("sleep", "600", stdin=subprocess.DEVNULL)
@@ -128,3 +119,37 @@ def test_refused_forks_are_counted_once_where_the_kernel_sums_them_up(tmp_path):
     with host.daemon() as daemon:
         scrape = daemon.scrape()
     assert [scrape.value(REFUSED, id=path) for path in ("/pod", "/pod/job")] == [3, 4]
+
+
+def test_a_service_that_has_run_a_container_stays_no_workload(cgroups):
+    service = cgroups.child("runner.service")
+    cgroups.child("slurmstepd.scope")
+    with daemon_for(cgroups) as daemon:
+        assert list(workloads(daemon.scrape(), cgroups)) == ["/runner.service"]
+        box = service.child("lxc.payload.box")
+        assert list(workloads(daemon.scrape(), cgroups)) == ["/runner.service/lxc.payload.box"]
+        box.remove()
+        assert not workloads(daemon.scrape(), cgroups)
+
+
+def test_throttling_does_not_leap_when_one_of_cruns_levels_loses_its_quota_for_a_while(tmp_path):
+    host = FixtureHost(tmp_path, "v2")
+    for cgroup, periods in ((WEB, 10), (f"{WEB}/container", 50)):
+        host.write_cgroup(cgroup, {"cpu.max": "20000 100000\n",
+                                   "cpu.stat": f"nr_periods 60\nnr_throttled {periods}\n"})
+    with host.daemon() as daemon:
+        for quota in (20000, "max", 20000):
+            host.write_cgroup(f"{WEB}/container", {"cpu.max": f"{quota} 100000\n"})
+            assert daemon.scrape().value("container_cpu_cfs_throttled_periods_total", name="web") == 50
+
+
+@pytest.mark.parametrize(("outer", "inner"), [(20000, 50000), (50000, 20000), ("max", 20000),
+                                              (20000, "max")])
+def test_the_tighter_limit_of_cruns_two_levels_is_the_containers(tmp_path, outer, inner):
+    host = FixtureHost(tmp_path, "v2")
+    for cgroup, limit in ((WEB, outer), (f"{WEB}/container", inner)):
+        host.write_cgroup(cgroup, {"cpu.max": f"{limit} 100000\n", "memory.max": f"{limit}\n"})
+    with host.daemon() as daemon:
+        scrape = daemon.scrape()
+    for family in ("container_spec_cpu_quota", "container_spec_memory_limit_bytes"):
+        assert scrape.value(family, name="web") == 20000

@@ -75,9 +75,15 @@ TEST_CASE("a container is found below userns-remap's directory, and under any na
 TEST_CASE("a snapshotter's layer is the upper directory of the container's root") {
   test::FakeRuntimeHost host;
   host.root.write(kDockerConfig, docker_config());
-  const auto [upper, counts] = GENERATE(
-      table<std::string, bool>({{"var/lib/containerd/snapshots/3/fs", true}, {"home", false}}));
-  host.root.make_directory(upper);
+  const auto [upper, counts] =
+      GENERATE(table<std::string, bool>({{"var/lib/containerd/snapshots/3/fs", true},
+                                         {"home", false},
+                                         {"link/snapshots/3/fs", false},
+                                         {"link/snapshots/../../home/fs", false}}));
+  for (const char* each : {"var/lib/containerd/snapshots/3/fs", "home/fs", "link/snapshots/3"}) {
+    host.root.make_directory(each);
+  }
+  std::filesystem::create_directory_symlink("/home", host.root / "link/snapshots/3/fs");
   host.root.write("proc/42/mountinfo",
                   "1 0 0:5 / / rw - overlay overlay rw,upperdir=/" + upper + "\n");
   const std::vector<std::string> both{host.root / upper,

@@ -114,3 +114,17 @@ tests:
             exp_annotations:
               summary: web is throttled on h.
               description: It reached its CPU limit in 50% of the periods in which it ran.
+
+  - name: a service that goes on to start a container is not counted beside it
+    interval: 1m
+    input_series:
+      - {series: 'container_workload_info{job="cgmeter", instance="h", id="/web.service", kind="service", workload="web.service"}', values: 1 1 stale}
+      - {series: 'container_start_time_seconds{job="cgmeter", instance="h", id="/web.service"}', values: 0x5}
+      - {series: 'container_cpu_usage_seconds_total{job="cgmeter", instance="h", id="/web.service"}', values: 0 0 0+60x3}
+      - {series: 'container_workload_info{job="cgmeter", instance="h", id="/web.service/c", name="web", kind="container", workload="web"}', values: _ _ 1x3}
+      - {series: 'container_cpu_usage_seconds_total{job="cgmeter", instance="h", id="/web.service/c", name="web"}', values: _ _ 0+60x3}
+    promql_expr_test:
+      - expr: count by (workload) (workload:cpu_usage_seconds:rate5m)
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{workload="web"}', value: 1}
