@@ -6,10 +6,14 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import output_of
+from harness import output_of, wait_until
 
 APP, POD, SERVICE = "shop/cart-0/app", "shop/cart-0", "nginx.service"
+POD_UID = "0b5e7a1c-8d21-4c57-9f3e-6a2d4b8c1e90"
 MEMORY_LIMIT = 64 << 20
+_TASKS = "containerd/io.containerd.runtime.v2.task/k8s.io"
+_ON_OVERLAY = """mount -t overlay -o "lowerdir=/usr,upperdir=$0/fs,workdir=$0/work" overlay "$0/root"
+exec chroot "$0/root" /bin/sleep infinity"""
 _SPIN = "while :; do :; done"
 _USE_DISK = """while sleep 0.5; do
   dd if=/dev/zero of="$0" bs=4k count=4 oflag=direct conv=notrunc
@@ -54,10 +58,11 @@ class ContainerHost:
         self.flags = [f"--cgroup.include=/|{tree.id}(/.*)?",
                       f"--runtime.docker-root={directory}/docker",
                       f"--runtime.containerd-state={directory}/containerd"]
-        self._pod = tree.child("kubepods/burstable/pod0b5e7a1c-8d21-4c57-9f3e-6a2d4b8c1e90")
+        self._pod = tree.child(f"kubepods/burstable/pod{POD_UID}")
         output_of("ip", "link", "add", "eth0", "type", "veth", "peer", "name", "veth0")
         self._in_pod({"container-type": "sandbox"}).spawn("sleep", "infinity")
         app = self._in_pod({"container-type": "container", "container-name": "app"})
+        self._give_storage(app)
         web, idle, greedy = map(self._in_docker, ("web", "idle", "greedy"))
         self.container_ids = [cgroup.id for cgroup in (app, web, idle, greedy)]
         service = tree.child(f"system.slice/{SERVICE}")
@@ -84,10 +89,21 @@ class ContainerHost:
     def _in_pod(self, annotations):
         container_id = secrets.token_hex(32)
         annotations = {"sandbox-namespace": "shop", "sandbox-name": "cart-0", **annotations}
-        self._record(f"containerd/io.containerd.runtime.v2.task/k8s.io/{container_id}/config.json",
+        self._record(f"{_TASKS}/{container_id}/config.json",
                      {"annotations": {f"io.kubernetes.cri.{key}": value
                                       for key, value in annotations.items()}})
         return self._pod.child(container_id)
+
+    def _give_storage(self, container):
+        """A snapshot as its root, and the kubelet's directories. Our /var is a private one."""
+        snapshot = self._directory / "snapshots/1"
+        for directory in (snapshot / "fs", snapshot / "work", snapshot / "root",
+                          Path(f"/var/lib/kubelet/pods/{POD_UID}"),
+                          Path(f"/var/log/pods/shop_cart-0_{POD_UID}/app")):
+            directory.mkdir(parents=True)
+        process = container.spawn("unshare", "--mount", "sh", "-ec", _ON_OVERLAY, snapshot)
+        wait_until(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "sleep\n", "its root")
+        (self._directory / _TASKS / Path(container.id).name / "init.pid").write_text(str(process.pid))
 
     def _in_docker(self, name):
         container_id = secrets.token_hex(32)

@@ -24,10 +24,9 @@ SETUPS = {"alone": {"cgmeter": "whole"},
           "replacing-cadvisor": {"cgmeter": "whole", "kubelet": "whole"}}
 CONTAINERS = (APP, "web", "idle", "greedy")
 SHORT_JOBS = "workload:cpu_usage_seconds:increase5m"
-EPHEMERAL_STORAGE = "container_ephemeral_storage_usage_bytes"
 # What cgmeter's job must supply, as a real kubelet has nothing like it.
 ONLY_CGMETERS = "|".join(["container_memory_unreclaimable_bytes", "container_pids_events_max_total",
-                          EPHEMERAL_STORAGE, SHORT_JOBS])
+                          "container_ephemeral_storage_usage_bytes", SHORT_JOBS])
 AS_KUBELET = [{"source_labels": ["__name__"], "action": "drop",
                "regex": f"container_workload_info|{ONLY_CGMETERS}"}]
 
@@ -116,8 +115,6 @@ def lack_of(query, scrape):
     for family in re.findall(r"container_(?:pressure|fs|perf_events_enabled)_\w+", query):
         if not scrape.select(family, name="web"):
             return f"this host's cgroups have no {family}"
-    if EPHEMERAL_STORAGE in query and not scrape.select(EPHEMERAL_STORAGE):
-        return "this host has no kubelet's directory"
     return None
 
 
@@ -135,7 +132,7 @@ def test_a_panel_has_data_and_no_nan(sites, dashboard, title):
             workloads = {legend.split()[0] for legend in lines}
             assert workloads <= {*CONTAINERS, POD, SERVICE}, name
             assert "web" in workloads or title == "Pods' ephemeral storage", name
-            assert workloads & {APP, POD} or title == "Writable layers", name
+            assert workloads & {APP, POD}, name
             if not site.complement and not re.search("_network_|_usage_bytes", query_of(panel)):
                 assert SERVICE in workloads, name
     if lack:

@@ -27,8 +27,11 @@ bootstrap() {
 
 # apt_in ROOT ARGUMENT...: leaves no process or mount behind.
 apt_in() {
+  local dates=true  # the mirrors are the host's, and so is the choice to trust a frozen one
+  eval "$(apt-config shell dates Acquire::Check-Valid-Until/b)"
   DEBIAN_FRONTEND=noninteractive unshare --mount --pid --fork --mount-proc="$1/proc" \
-    chroot "$1" apt-get -qq -y --no-install-recommends -o Dpkg::Use-Pty=0 "${@:2}" >/dev/null
+    chroot "$1" apt-get -qq -y --no-install-recommends -o Dpkg::Use-Pty=0 \
+    -o Acquire::Check-Valid-Until="$dates" "${@:2}" >/dev/null
 }
 
 # add_suite ROOT SUITE: apt takes a package from it only if told to, or if nothing else will do.

@@ -75,6 +75,19 @@ def test_containers_stand_below_their_pods(page, daemon):
     page.until(lambda: {"kubepods", "burstable", "cache-0", "api"} < set(page.names()), "all")
 
 
+def test_services_and_machines_stand_beside_containers(page, node):
+    for cgroup in (node.docker("web", "example/web:1"),
+                   node.tree.child("system.slice/nginx.service/workers"),
+                   node.tree.child(r"machine.slice/machine-qemu\x2d1\x2ddb.scope")):
+        cgroup.spawn("sleep", "600")
+    with node.daemon() as daemon:
+        page.open(daemon.url, sort="name")
+        page.until_names("db", "nginx.service", "web")
+        assert page.text("#count") == "3 workloads"
+        page.find("label:has([value=containers])").click()
+        page.until_names("web")
+
+
 def test_a_pod_whose_cgroup_is_left_out_has_the_sums_of_its_containers(page, shop):
     with shop.node.daemon(include=shop.node.tree.id + "/.*/[0-9a-f]{64}") as daemon:
         page.open(daemon.url, sort="name")

@@ -16,7 +16,7 @@ from harness.manual import TOP
 
 SAMPLE_OF_THE_PROCESS = re.compile(r"(cgmeter|process)_.*|container_scrape_error")
 # The clock, and the real filesystem under the fixture.
-VOLATILE = re.compile(r"container_(last_seen|fs_(usage|limit)_bytes)")
+VOLATILE = re.compile(r"container_(last_seen|fs_(usage|limit)_bytes|ephemeral_storage_usage_bytes)")
 SUBJECT_LABEL = re.compile(r"id|name|image|container|pod|namespace|container_(label|env)_.*"
                            r"|machine_id|system_uuid|boot_id")
 
@@ -24,7 +24,7 @@ SUBJECT_LABEL = re.compile(r"id|name|image|container|pod|namespace|container_(la
 def is_complete(scrape, layout):
     """Space is measured on other threads."""
     return (len(scrape.select("container_fs_limit_bytes", id="/")) == 2
-            and (layout != "crio" or scrape.select("container_fs_limit_bytes", container="app")))
+            and (layout != "crio" or scrape.select("container_ephemeral_storage_usage_bytes")))
 
 
 @pytest.fixture(scope="module")

@@ -128,12 +128,12 @@ TEST_CASE("late and half-written state is retried, and a name once found stays")
   CHECK_FALSE(host.find(kDockerCgroup));
   host.root.write(kDockerConfig, docker_config().substr(0, 60));
   CHECK_FALSE(host.find(kDockerCgroup));
-  host.root.write(kDockerConfig, docker_config("starting"));
+  host.root.write(kDockerConfig, docker_config("unhealthy"));
   const auto first = host.find(kDockerCgroup);
   REQUIRE(first);
   CHECK(first->health == Container::Health::unhealthy);
 
-  host.root.write(kDockerConfig, docker_config("starting") + "\n");
+  host.root.write(kDockerConfig, docker_config("unhealthy") + "\n");
   CHECK(host.find(kDockerCgroup) == first);
   host.root.write(kDockerConfig, "{");
   CHECK(host.find(kDockerCgroup) == first);
