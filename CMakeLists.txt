@@ -51,6 +51,7 @@ set_source_files_properties(base/version.cpp PROPERTIES
 set_source_files_properties(config/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cgmeter_embed(cgmeter_config built_in_group_files config/groups/*.json)
 cgmeter_embed(cgmeter_daemon_page page_files daemon/page/assets/*)
+cgmeter_bpf_program(cgmeter_collectors_bpf collectors/bpf/removals.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/counters.bpf.c)
 
 add_executable(cgmeter daemon/commands/main.cpp)

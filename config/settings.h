@@ -48,6 +48,7 @@ struct Selection {
 struct CgroupSettings {
   std::chrono::nanoseconds linger{};
   bool linger_last_seen = false;
+  bool bpf = false;
   uint64_t max_tracked = 0;
   uint64_t kept_files = 0;
 

@@ -28,7 +28,8 @@ struct Finding {
 };
 
 /// See Monitor::diagnose(). `perf` is null if that collector is off.
-std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf);
+std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf,
+                                const std::optional<Finding>& of_final_counts);
 
 /// Set if the filters let no cgroup through but, perhaps, the root, which is there by default.
 std::optional<Error> why_nothing_is_selected(const Inventory& inventory);

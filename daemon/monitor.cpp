@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "collectors/bpf/removal_watch.h"
 #include "config/load.h"
 
 namespace cgmeter {
@@ -34,10 +35,7 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
                  PerfKernel* kernel)
     : settings_(std::move(settings)),
       descriptors_(limits.pool),
-      inventory_(settings_, loop, descriptors_, faults_),
-      final_counts_(inventory_.context(), [this](const CgroupSamples& samples) {
-        for (const NamedCollector& named : collectors_) named.collector->collect_final(samples);
-      }) {
+      inventory_(settings_, loop, descriptors_, faults_) {
   status_.started = std::chrono::system_clock::now();
   status_.descriptor_limit = limits.process;
   if (settings_.collects("perf")) {
@@ -50,12 +48,31 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
     collectors_.push_back({"perf", std::move(perf)});
   }
   for (NamedCollector& named : make_statistics_collectors(stats_context_)) {
+    final_counts_.add_collector(*named.collector);
     collectors_.push_back(std::move(named));
   }
+  if (wants_removals_watched(settings_)) watch_removals_by_bpf();
   inventory_.add_observer(continuity_);
   if (settings_.collectors.size() > (perf_ != nullptr ? 1 : 0))
     inventory_.add_observer(final_counts_);
   for (const NamedCollector& named : collectors_) inventory_.add_observer(*named.collector);
+}
+
+void Monitor::watch_removals_by_bpf() {
+  auto source = watch_removals(inventory_.context());
+  if (source) {
+    final_counts_.use(std::move(*source));
+    final_counts_finding_ = {Finding::ok, "cgroups", "BPF takes their final counts at removal"};
+  } else {
+    const auto& [code, message, remedy] = source.error();
+    final_counts_finding_ = to_finding(
+        Finding::note, "cgroups",
+        {code, "a cgroup that is removed at once may leave no final counts: " + message, remedy});
+  }
+}
+
+std::vector<Finding> Monitor::diagnose() const {
+  return check_host(inventory_, perf_, final_counts_finding_);
 }
 
 size_t Monitor::start() {
@@ -99,6 +116,8 @@ void Monitor::log_setup() const {
             inventory_.context().files.mounts().layout(), settings_.paths.cgroupfs);
   for (const std::string& note : settings_.notes) log::write(log::Level::info, note);
   for (const Error& warning : settings_.warnings) log::write(log::Level::warn, warning.text());
+  if (final_counts_finding_ && final_counts_finding_->level != Finding::ok)
+    log::info("{}. {}", final_counts_finding_->text, final_counts_finding_->remedy);
   if (const auto perf = perf_status()) {
     log::info("perf backend: {} ({})", backend_name(perf->backend.kind), perf->backend_reason);
     log_shortfalls(perf->plan);

@@ -39,7 +39,7 @@ class Monitor {
   /// Warns if the filters leave nothing to report on. Call it after start().
   void log_empty_selection() const;
   /// What works on this host and what doesn't. It opens no event and takes no reading.
-  std::vector<Finding> diagnose() const { return check_host(inventory_, perf_); }
+  std::vector<Finding> diagnose() const;
   /// Every tracked cgroup, selected or not.
   std::vector<std::shared_ptr<const Identity>> cgroups() const;
   /// Nothing if the perf collector is off.
@@ -52,13 +52,15 @@ class Monitor {
   void post_fault(Fault reason, const Error& error);
 
  private:
+  void watch_removals_by_bpf();
   void apply(Settings fresh);
 
   Settings settings_;
   Faults faults_;
   DescriptorPool descriptors_;
   Inventory inventory_;
-  FinalCounts final_counts_;
+  FinalCounts final_counts_{inventory_.context()};
+  std::optional<Finding> final_counts_finding_;  // if BPF was tried for them
   Continuity continuity_{inventory_.context().tree, final_counts_};
   StatsContext stats_context_{inventory_.context()};
   std::vector<NamedCollector> collectors_;

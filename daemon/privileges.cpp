@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "collectors/bpf/removal_watch.h"
 #include "collectors/kernel/paranoid.h"
 
 namespace cgmeter {
@@ -29,13 +30,17 @@ std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabi
   if (settings.collects("process") || (mounts && mounts->find("hidepid=") != std::string::npos)) {
     needed.insert(CAP_SYS_PTRACE);
   }
-  if (!settings.collects("perf")) return needed;
-
-  needed.insert(CAP_PERFMON);
-  if (settings.perf.backend != BackendChoice::cgroup) needed.insert(CAP_BPF);
+  const bool counts = settings.collects("perf");
+  if (counts) needed.insert(CAP_PERFMON);
+  if ((counts && settings.perf.backend != BackendChoice::cgroup) ||
+      wants_removals_watched(settings)) {
+    needed.insert({CAP_BPF, CAP_PERFMON});
+  }
+  const auto lacks = [&](cap_value_t capability) {
+    return needed.contains(capability) && !has_capability(held, capability);
+  };
   // CAP_SYS_ADMIN also replaces CAP_PERFMON and CAP_BPF if the kernel or runtime predates them.
-  if (Paranoid("/proc").demands_sys_admin() || !has_capability(held, CAP_PERFMON) ||
-      (needed.contains(CAP_BPF) && !has_capability(held, CAP_BPF))) {
+  if ((counts && Paranoid("/proc").demands_sys_admin()) || lacks(CAP_PERFMON) || lacks(CAP_BPF)) {
     needed.insert(CAP_SYS_ADMIN);
   }
   return needed;

@@ -18,7 +18,6 @@ struct Family {
     from_zero,     ///< the kernel counts anew for each cgroup
     from_network,  ///< it is a network namespace's, which the next cgroup may or may not share
     by_collector,  ///< its collector carries the total over
-
   };
 
   std::string_view name;

@@ -30,13 +30,23 @@ class CpuCollector final : public Collector {
         per_cpu_(context.settings.collects("percpu")),
         hybrid_(values_.is_v2(Controller::unified) && !values_.is_v2(Controller::cpuacct)) {}
 
-  void removed(const Cgroup& cgroup) override { times_.erase(&cgroup); }
+  void removed(const Cgroup& cgroup) override {
+    times_.erase(&cgroup);
+    of_removed_payload_.erase(&cgroup);
+  }
 
   void collect(const Scrape& scrape) override {
     for (const CgroupSamples& samples : scrape.cgroups) add(samples);
   }
 
   void collect_final(const CgroupSamples& samples) override { add(samples); }
+
+  void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
+    const Cgroup& cgroup = samples.cgroup;
+    if (is_payload(cgroup)) of_removed_payload_[cgroup.parent] = counts.throttling;
+    add_time(cgroup, samples, false, counts.cpu_time);
+    add_throttling(samples, counts.throttling);
+  }
 
  private:
   using CpuStat = std::array<Number, kCpuStatKeysV2.size()>;
@@ -69,6 +79,14 @@ class CpuCollector final : public Collector {
             !inner.at(i) && (!values_.is_v2(Controller::cpu) || has_quota(*payload));
         throttling.at(i) = unread ? std::nullopt : std::max(throttling.at(i), inner.at(i));
       }
+    }
+    add_throttling(samples, throttling);
+  }
+
+  void add_throttling(const CgroupSamples& samples, Throttling throttling) const {
+    if (const auto inner = of_removed_payload_.find(&samples.cgroup);
+        inner != of_removed_payload_.end()) {
+      std::ranges::transform(throttling, inner->second, throttling.begin(), std::ranges::max);
     }
     samples.add(kCfsPeriods, throttling[0]);
     samples.add(kCfsThrottledPeriods, throttling[1]);
@@ -127,6 +145,7 @@ class CpuCollector final : public Collector {
   bool per_cpu_;
   bool hybrid_;
   std::unordered_map<const Cgroup*, std::array<ContinuedCounter, 3>> times_;
+  std::unordered_map<const Cgroup*, Throttling> of_removed_payload_;  // by container
 };
 
 }  // namespace

@@ -106,6 +106,21 @@ class DiskIoScrape {
     add_v2(samples);
   }
 
+  /// The values are in the order of kIoStatKeys.
+  void add_io_stat(const CgroupSamples& samples, const std::vector<DeviceValues>& devices) {
+    for (const auto& [device, stat] : devices) {
+      const DeviceLabels& labels = labels_of(samples.cgroup, device);
+      add_bytes(samples, labels, std::span(stat).first(2));
+      if (!is_in_diskstats(samples.cgroup, device)) {
+        samples.add(kDiskReads, stat[2], labels.device);
+        samples.add(kDiskWrites, stat[3], labels.device);
+      }
+      for (size_t i = 0; i < kIoCostFamilies.size(); ++i) {
+        samples.add_microseconds(kIoCostFamilies.at(i), stat.at(4 + i), labels.device);
+      }
+    }
+  }
+
   /// The root has the host's own figures for each filesystem's device.
   void add_filesystems(const CgroupSamples& root, MountTable& mounts) {
     constexpr uint64_t kNanosecondsPerMillisecond = 1'000'000;
@@ -139,17 +154,7 @@ class DiskIoScrape {
     };
     read_.clear();
     values_.statistic(cgroup, Controller::blkio, "io.stat", parse);
-    for (const auto& [device, stat] : read_) {
-      const DeviceLabels& labels = labels_of(cgroup, device);
-      add_bytes(samples, labels, std::span(stat).first(2));
-      if (!is_in_diskstats(cgroup, device)) {
-        samples.add(kDiskReads, stat[2], labels.device);
-        samples.add(kDiskWrites, stat[3], labels.device);
-      }
-      for (size_t i = 0; i < kIoCostFamilies.size(); ++i) {
-        samples.add_microseconds(kIoCostFamilies.at(i), stat.at(4 + i), labels.device);
-      }
-    }
+    add_io_stat(samples, read_);
   }
 
   /// The root's files include every cgroup's I/O, so a set that is empty there is empty everywhere.
@@ -272,6 +277,10 @@ class DiskIoCollector final : public Collector {
   }
 
   void collect_final(const CgroupSamples& samples) override { DiskIoScrape(context_).add(samples); }
+
+  void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
+    if (!counts.io.empty()) DiskIoScrape(context_).add_io_stat(samples, counts.io);
+  }
 
  private:
   StatsContext& context_;

@@ -140,6 +140,10 @@ class MemoryCollector final : public Collector {
                 number(samples.cgroup, v2_ ? "memory.peak" : "memory.max_usage_in_bytes"));
   }
 
+  void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
+    samples.add(kMemoryPeak, counts.memory_peak);
+  }
+
  private:
   using Stat = std::array<Number, kStatSeries.size()>;  // as kStatSeries
 

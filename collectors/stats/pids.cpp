@@ -20,14 +20,16 @@ class PidsCollector final : public Collector {
 
   void collect(const Scrape& scrape) override {
     for (const CgroupSamples& samples : scrape.cgroups) {
-      if (&owner_of(samples.cgroup) == &samples.cgroup) add(samples);
+      if (&owner_of(samples.cgroup) == &samples.cgroup) add(samples, read_own(samples.cgroup));
     }
   }
 
   void collect_final(const CgroupSamples& samples) override {
-    const Cgroup& owner = owner_of(samples.cgroup);
-    if (&owner == &samples.cgroup) return add(samples);
-    take_in(samples.cgroup, owner);
+    add_last(samples, read_own(samples.cgroup));
+  }
+
+  void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
+    add_last(samples, counts.refused_forks);
   }
 
  private:
@@ -36,16 +38,22 @@ class PidsCollector final : public Collector {
     uint64_t of_parts = 0;  // also of those that have been removed
   };
 
-  void add(const CgroupSamples& samples) {
-    const Number own = read_own(samples.cgroup);
+  void add_last(const CgroupSamples& samples, Number own) {
+    const Cgroup& owner = owner_of(samples.cgroup);
+    if (&owner == &samples.cgroup) return add(samples, own);
+    take_in(samples.cgroup, own.value_or(0), owner);
+  }
+
+  void add(const CgroupSamples& samples, Number own) {
     if (!own) return;
-    for (const Cgroup* part : parts_of(samples.cgroup)) take_in(*part, samples.cgroup);
+    for (const Cgroup* part : parts_of(samples.cgroup)) {
+      take_in(*part, read_own(*part).value_or(0), samples.cgroup);
+    }
     const auto tally = tallies_.find(&samples.cgroup);
     samples.add(kRefusedForks, *own + (tally != tallies_.end() ? tally->second.of_parts : 0));
   }
 
-  void take_in(const Cgroup& part, const Cgroup& owner) {
-    const uint64_t own = read_own(part).value_or(0);
+  void take_in(const Cgroup& part, uint64_t own, const Cgroup& owner) {
     if (own == 0) return;
     const uint64_t before = std::exchange(tallies_[&part].taken_in, own);
     tallies_[&owner].of_parts += own - std::min(own, before);

@@ -79,4 +79,9 @@ const Cgroup* payload_of(const Cgroup& container) {
   return child == container.children.end() ? nullptr : child->second.get();
 }
 
+bool is_payload(const Cgroup& cgroup) {
+  return cgroup.parent != nullptr && cgroup.parent->role.kind == CgroupRole::container &&
+         cgroup.id.ends_with("/container");
+}
+
 }  // namespace cgmeter

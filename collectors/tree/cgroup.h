@@ -64,6 +64,8 @@ std::vector<const Cgroup*> parts_of(const Cgroup& owner);
 /// The child in which crun runs a container's processes, or null. It has the container's limits,
 /// which the container's own cgroup has rounded or, with an older crun, not at all.
 const Cgroup* payload_of(const Cgroup& container);
+/// Whether it is its parent's payload_of(), or was that until its removal.
+bool is_payload(const Cgroup& cgroup);
 
 /// Is notified about every cgroup, selected or not, on the event loop's thread.
 class CgroupObserver {

@@ -10,6 +10,7 @@
 #include "collectors/kernel/cgroup_parse.h"
 #include "collectors/kernel/mount_table.h"
 #include "collectors/tree/file_cache.h"
+#include "collectors/tree/removed_counts.h"
 #include "collectors/tree/tree.h"
 #include "config/settings.h"
 #include "metrics/reading.h"
@@ -110,6 +111,9 @@ class Collector : public CgroupObserver {
   virtual void collect(const Scrape& scrape) = 0;
   /// Adds the samples that should outlive a cgroup whose last task has just left. See FinalCounts.
   virtual void collect_final(const CgroupSamples& /*samples*/) {}
+  /// Takes the place of collect_final() where the kernel reports on a removal. It comes just before
+  /// removed(), also for an unselected cgroup whose owner_of() is selected.
+  virtual void collect_removed(const CgroupSamples& /*samples*/, const RemovedCounts& /*counts*/) {}
 };
 
 }  // namespace cgmeter

@@ -9,10 +9,6 @@ constexpr std::string_view kCgroupEvents = "cgroup.events";
 
 }  // namespace
 
-FinalCounts::FinalCounts(const CollectorContext& context,
-                         std::function<void(const CgroupSamples&)> collect)
-    : context_(context), values_(context), collect_(std::move(collect)) {}
-
 void FinalCounts::add_to(const CgroupSamples& samples) const {
   const auto found = kept_.find(&samples.cgroup);
   if (found == kept_.end()) return;
@@ -20,12 +16,13 @@ void FinalCounts::add_to(const CgroupSamples& samples) const {
 }
 
 void FinalCounts::added(const Cgroup& cgroup) {
-  if (cgroup.selected && !cgroup.is_root()) {
+  if (!source_ && cgroup.selected && !cgroup.is_root()) {
     context_.tree.subscribe(cgroup, Controller::unified, kCgroupEvents);
   }
 }
 
 void FinalCounts::changed(const Cgroup& cgroup, std::string_view file) {
+  if (source_) return;
   if (file.empty()) {
     added(cgroup);
     if (has(cgroup) && populated(cgroup) > 0U) kept_.erase(&cgroup);  // a signal may have been lost
@@ -39,9 +36,19 @@ void FinalCounts::changed(const Cgroup& cgroup, std::string_view file) {
       return;
     }
     const std::chrono::nanoseconds before = cpu_time();
-    if (populated(cgroup) == 0U) context_.faults.run("final counts", [&] { read(cgroup); });
+    if (populated(cgroup) == 0U) keep(cgroup, &Collector::collect_final);
     allowance_.charge(cpu_time() - before, now);
   }
+}
+
+void FinalCounts::removed(const Cgroup& cgroup) {
+  if (!source_) return;
+  const size_t unified = context_.files.mounts().index_of(Controller::unified).value();
+  const auto counts = source_->take(cgroup.directories.at(unified).inode);
+  if (!counts || !owner_of(cgroup).selected) return;
+  keep(cgroup, [&](Collector& collector, const CgroupSamples& samples) {
+    collector.collect_removed(samples, *counts);
+  });
 }
 
 Number FinalCounts::populated(const Cgroup& cgroup) {
@@ -52,9 +59,12 @@ Number FinalCounts::populated(const Cgroup& cgroup) {
   return value[0];
 }
 
-void FinalCounts::read(const Cgroup& cgroup) {
+void FinalCounts::keep(const Cgroup& cgroup,
+                       const std::function<void(Collector&, const CgroupSamples&)>& collect) {
   Reading reading({{cgroup.identity}});
-  collect_({cgroup, reading, 0});
+  context_.faults.run("final counts", [&] {
+    for (Collector* collector : collectors_) collect(*collector, {cgroup, reading, 0});
+  });
   std::vector<Kept> kept;
   for (const auto& [family, samples] : reading.families()) {
     if (kept.size() + samples.size() > kMaxSamples) continue;

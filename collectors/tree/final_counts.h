@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
@@ -9,22 +10,39 @@
 
 namespace cgmeter {
 
+/// Learns from the kernel what each cgroup had counted when it was removed.
+class RemovalSource {
+ public:
+  RemovalSource() = default;
+  RemovalSource(const RemovalSource&) = delete;
+  RemovalSource& operator=(const RemovalSource&) = delete;
+  virtual ~RemovalSource() = default;
+
+  /// `id` is the inode of a v2 directory. Nothing if that cgroup has not been removed.
+  virtual std::optional<RemovedCounts> take(uint64_t id) = 0;
+};
+
 /// A cgroup's last figures, to serve while it lingers. Its files can't be read once it is removed,
-/// not even through an open descriptor. So they are read when the kernel signals that its last task
-/// has left, which only the v2 hierarchy does. A cgroup that is removed sooner has none.
+/// not even through an open descriptor. Without a RemovalSource they are read when the kernel
+/// signals that its last task has left, which only the v2 hierarchy does. That races with systemd,
+/// which removes the cgroup on the same signal.
 class FinalCounts final : public CgroupObserver {
  public:
   /// Samples kept for one cgroup. Each block device takes up to 16.
   static constexpr size_t kMaxSamples = 256;
 
-  /// `collect` reads a cgroup's figures.
-  FinalCounts(const CollectorContext& context, std::function<void(const CgroupSamples&)> collect);
+  explicit FinalCounts(const CollectorContext& context) : context_(context), values_(context) {}
+
+  /// Call these before any cgroup is added.
+  void add_collector(Collector& collector) { collectors_.push_back(&collector); }
+  void use(std::unique_ptr<RemovalSource> source) { source_ = std::move(source); }
 
   bool has(const Cgroup& cgroup) const { return kept_.contains(&cgroup); }
   void add_to(const CgroupSamples& samples) const;
 
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
+  void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override { kept_.erase(&cgroup); }
 
  private:
@@ -35,11 +53,13 @@ class FinalCounts final : public CgroupObserver {
   };
 
   Number populated(const Cgroup& cgroup);
-  void read(const Cgroup& cgroup);
+  void keep(const Cgroup& cgroup,
+            const std::function<void(Collector&, const CgroupSamples&)>& collect);
 
   const CollectorContext& context_;
   CgroupValues values_;
-  std::function<void(const CgroupSamples&)> collect_;
+  std::vector<Collector*> collectors_;
+  std::unique_ptr<RemovalSource> source_;
   CpuAllowance allowance_;
   std::unordered_map<const Cgroup*, std::vector<Kept>> kept_;
 };

@@ -96,8 +96,8 @@ def test_the_pod_is_confined(cluster, way):
     process = process_of(deploy(cluster, way))
     status = dict(line.split(":\t") for line in (process / "status").read_text().splitlines()
                   if ":\t" in line)
-    perfmon, sys_admin = 1 << 38, 1 << 21
-    assert int(status["CapBnd"], 16) == perfmon | (sys_admin if THIS_NODE["sysAdmin"] else 0)
+    perfmon, bpf, sys_admin = 1 << 38, 1 << 39, 1 << 21
+    assert int(status["CapBnd"], 16) == perfmon | bpf | (sys_admin if THIS_NODE["sysAdmin"] else 0)
     assert (status["Seccomp"], status["NoNewPrivs"]) == ("2", "1")
 
     root = process / "root"

@@ -66,16 +66,15 @@ def test_the_documented_kustomization_works(tmp_path):
 
 
 @pytest.mark.parametrize("values, added", [
-    ({}, ["PERFMON"]),
-    ({"bpf": True}, ["PERFMON", "BPF"]),
-    ({"sysAdmin": True}, ["PERFMON", "SYS_ADMIN"]),
-    ({"replaceCadvisor": True}, ["PERFMON", "DAC_OVERRIDE"]),
-    ({"replaceCadvisor": True, "config": {"collector": {"process": False}}}, ["PERFMON"]),
-    ({"config": {"perf": {"backend": "bpf"}}}, ["PERFMON", "BPF"]),
+    ({}, []),
+    ({"bpf": True}, []),
+    ({"sysAdmin": True}, ["SYS_ADMIN"]),
+    ({"replaceCadvisor": True}, ["DAC_OVERRIDE"]),
+    ({"replaceCadvisor": True, "config": {"collector": {"process": False}}}, []),
 ])
 def test_capabilities_follow_the_values(tmp_path, values, added):
     context = container_of(Helm(tmp_path).render(**values))["securityContext"]
-    assert context["capabilities"] == {"drop": ["ALL"], "add": added}
+    assert context["capabilities"] == {"drop": ["ALL"], "add": ["PERFMON", "BPF", *added]}
     assert not context.get("privileged")
 
 

@@ -37,7 +37,7 @@ need_programs_from() {
     need_packages debian-archive-keyring
     say "fetching $2 from $1"
     apt_architecture=$(dpkg --print-architecture)
-    [[ $1 == sid ]] || suites+=("$1-security")
+    [[ $1 == sid || $1 == *-backports ]] || suites+=("$1-security")
     rm -rf "$directory"
     mkdir -p "$directory/apt"
     debian_sources "${suites[@]}" >"$directory/apt/sources.list"

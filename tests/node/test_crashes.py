@@ -1,5 +1,9 @@
 """Containers that are killed, restarted, or gone before the first scrape."""
 
+import os
+import signal
+from pathlib import Path
+
 import pytest
 
 from harness import output_of, wait_until
@@ -43,11 +47,14 @@ def test_a_container_of_crun_takes_in_its_child(podman, service):
 
 @docker_and_podman
 def test_a_container_between_two_scrapes_leaves_its_final_figures(runtime, service):
-    runtime.run("job", "--cpus=0.9", command=["sh", "-c", "ulimit -t 2; while :; do :; done"])
+    # RLIMIT_CPU goes by ticks, so the job's last act is to print the kernel's exact figure.
+    script = "(ulimit -t 2; while :; do :; done); exec grep usage_usec /sys/fs/cgroup/cpu.stat"
+    runtime.run("job", "--cpus=0.9", command=["sh", "-c", script])
     runtime("wait", "job")
+    used = int(runtime("logs", "job").partition("usage_usec")[2].split()[0]) / 1e6
     scrape = service.scrape()
     assert not scrape.select("container_last_seen", name="job")
-    assert scrape.value(CPU, name="job") >= 1.96  # the runtime's own start-up adds to it
+    assert used <= scrape.value(CPU, name="job") <= used * 1.02
     assert scrape.value("container_cpu_cfs_periods_total", name="job") >= 20
     assert scrape.value("container_memory_max_usage_bytes", name="job") > 0
 
@@ -60,3 +67,29 @@ def test_the_runs_of_a_service_add_up_as_in_systemds_account(service):
         used += float(report.partition("CPU time consumed: ")[2].partition("s\n")[0])
     assert service.scrape().value(CPU, id="/system.slice/backup.service") == pytest.approx(
         used, rel=0.02)
+
+
+def test_block_io_on_each_cpu_is_kept_though_nobody_read_the_files(service):
+    """Reading any io.stat would have the kernel add up its counts."""
+    job = Path("/sys/fs/cgroup/iotest")
+    (job / "step").mkdir(parents=True)
+    Path("/sys/fs/cgroup/cgroup.subtree_control").write_text("+io")
+    (job / "cgroup.subtree_control").write_text("+io")
+    read = ("for cpu in 0 1; do "
+            "taskset -c $cpu dd if=/dev/vda iflag=direct of=/dev/null bs=64k count=16; done")
+    output_of("sh", "-c", read)  # so that the programs themselves are in memory
+    service.scrape()
+    daemon = int(service.unit_property("MainPID"))
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        output_of("sh", "-c", f"echo $$ >{job}/step/cgroup.procs; {read}")
+    finally:
+        (job / "step").rmdir()
+        job.rmdir()
+        os.kill(daemon, signal.SIGCONT)
+    scrape = service.scrape()
+    for cgroup in ("/iotest", "/iotest/step"):
+        disk = {"id": cgroup, "device": "/dev/vda"}
+        assert scrape.value("container_fs_reads_bytes_total", **disk) == 2 << 20
+        assert scrape.value("container_fs_reads_total", **disk) == 32
+        assert scrape.value("container_fs_writes_total", **disk) == 0

@@ -1,5 +1,10 @@
 """The shipped unit, under Debian 13's systemd."""
 
+import re
+from pathlib import Path
+
+import pytest
+
 
 def test_a_reload_changes_the_events_in_the_same_process(service):
     pid = service.unit_property("MainPID")
@@ -20,3 +25,11 @@ def test_a_drop_in_and_settings_apply_at_a_restart(service):
 def test_check_passes(service):
     result = service.check()
     assert result.returncode == 0, result.stdout + result.stderr
+    assert "BPF takes their final counts" in result.stdout
+
+
+@pytest.mark.parametrize("bpf, capabilities", [(True, [2, 38, 39]), (False, [2])])
+def test_final_counts_alone_keep_cap_perfmon_and_cap_bpf(service, bpf, capabilities):
+    service.reconfigure(collector={"perf": False}, cgroup={"bpf": bpf})
+    status = Path(f"/proc/{service.unit_property('MainPID')}/status").read_text()
+    assert int(re.search(r"CapPrm:\s*(\w+)", status)[1], 16) == sum(1 << c for c in capabilities)

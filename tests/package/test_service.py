@@ -87,7 +87,7 @@ def test_the_daemon_is_not_root_and_keeps_what_the_paranoia_demands(machine, lev
         pytest.skip("needs a kernel.perf_event_paranoid of 2 or less")
     machine.path("/srv/paranoid").write_text(f"{level}\n")
     with drop_in(machine, f"[Service]\nBindReadOnlyPaths=/srv/paranoid:{PARANOID}"):
-        configure(machine, "restart", perf={"backend": "cgroup"})
+        configure(machine, "restart", perf={"backend": "cgroup"}, cgroup={"bpf": False})
         machine.scrape_until(lambda scrape: True, "the daemon")
         status = process_status(machine)
     permitted = int(status["CapPrm"], 16)

@@ -53,7 +53,7 @@ def test_every_thread_has_only_the_capabilities_that_the_settings_need(cgroups, 
     if mask(allowed) & ~int(status_fields("/proc/self")["CapEff"], 16):
         pytest.skip(f"needs the capabilities {allowed}")
 
-    with Daemon(*flags) as daemon:
+    with Daemon("--no-cgroup.bpf", *flags) as daemon:  # the node suite covers cgroup v2's needs
         daemon.scrape()
         tasks = Path(f"/proc/{daemon.pid}/task")  # one may end between the listing and the read
         threads = daemon.wait_for(lambda: list(map(status_fields, tasks.iterdir())), "the threads")

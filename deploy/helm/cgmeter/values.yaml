@@ -14,7 +14,7 @@ replaceCadvisor: false
 # more, as on Debian and Ubuntu, or the runtime's seccomp profile requires it for perf_event_open.
 sysAdmin: false
 
-# Use the bpf backend and grant CAP_BPF, for nodes with too many CPUs and cgroups for the cgroup
+# Use the bpf backend for hardware events too, on nodes with too many CPUs and cgroups for the cgroup
 # backend's file descriptor budget.
 bpf: false
 

@@ -73,7 +73,7 @@ spec:
               type: RuntimeDefault
             capabilities:
               drop: [ALL]
-              add: [PERFMON]
+              add: [PERFMON, BPF]
           volumeMounts:
             - name: config
               mountPath: /etc/cgmeter

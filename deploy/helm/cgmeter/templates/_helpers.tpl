@@ -48,9 +48,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "cgmeter.capabilities" -}}
 {{- $config := .Values.config | default dict -}}
 - PERFMON
-{{- if or .Values.bpf (eq (dig "perf" "backend" "" $config) "bpf") }}
 - BPF
-{{- end }}
 {{- /* To count the file descriptors of other users' processes, and to walk their files. */}}
 {{- if or (dig "collector" "process" .Values.replaceCadvisor $config) (include "cgmeter.diskUsage" .) }}
 - DAC_OVERRIDE

@@ -8,8 +8,5 @@ patches:
       name: cgmeter
     patch: |-
       - op: add
-        path: /spec/template/spec/containers/0/securityContext/capabilities/add/-
-        value: BPF
-      - op: add
         path: /spec/template/spec/containers/0/args/-
         value: --perf.backend=bpf

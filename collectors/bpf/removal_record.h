@@ -1,0 +1,36 @@
+// What removals.bpf.c reports about a removed cgroup. Valid C and C++.
+#pragma once
+
+#include <linux/types.h>
+
+// NOLINTBEGIN(modernize-*): this is C
+enum { REMOVAL_MAX_DEVICES = 16 };
+enum { REMOVAL_HAS_QUOTA = 1, REMOVAL_HAS_MEMORY = 2, REMOVAL_HAS_PIDS = 4 };
+
+// The kernel counts these for each CPU, and adds them up only when someone reads the file.
+struct removal_sums {
+  __u64 own[4];      // over the CPUs, for the cgroup's own tasks alone
+  __u64 flushed[4];  // with its descendants, as of the last time that they were added up
+};
+
+struct removal_device {
+  __u32 major_number;
+  __u32 minor_number;
+  struct removal_sums io;  // bytes read and written, then requests to read and to write
+};
+
+// Only the first `device_count` devices are sent.
+struct removal_record {
+  __u64 id;
+  __u64 parent_id;
+  __u32 flags;
+  __u32 device_count;
+  struct removal_sums cpu;  // ns: the exact run time, then user and system time by ticks
+  __u64 user_shown;         // ns, as cpu.stat last had it
+  __u64 system_shown;
+  __u64 throttling[5];  // periods, throttled periods, throttled ns, bursts, burst ns
+  __u64 memory_peak_pages;
+  __u64 refused_forks;
+  struct removal_device devices[REMOVAL_MAX_DEVICES];
+};
+// NOLINTEND(modernize-*)

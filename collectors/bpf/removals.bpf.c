@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Reports the counters of each v2 cgroup as it is removed. Its files are gone by then, but its
+// controllers' states are freed only after rmdir has released cgroup_mutex.
+#include <linux/bpf.h>
+// These need the types of <linux/bpf.h>.
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "collectors/bpf/removal_record.h"
+
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+// Only the fields that are used. libbpf finds their offsets by name in the running kernel's BTF.
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+typedef struct {
+  __s64 counter;
+} atomic64_t;
+struct task_cputime {
+  __u64 stime, utime, sum_exec_runtime;
+};
+struct cgroup_base_stat {
+  struct task_cputime cputime;
+};
+struct cgroup_rstat_base_cpu {
+  struct cgroup_base_stat bstat;
+};
+struct cgroup_rstat_cpu {
+  struct cgroup_base_stat bstat;
+};
+struct prev_cputime {
+  __u64 utime, stime;
+};
+struct kernfs_node {
+  __u64 id;
+};
+struct cgroup_root {
+  int hierarchy_id;
+  unsigned flags;
+};
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+  struct cgroup_subsys_state* parent;
+};
+struct cgroup {
+  struct cgroup_subsys_state self;
+  struct kernfs_node* kn;
+  struct cgroup_root* root;
+  struct cgroup_subsys_state* subsys[1];
+  struct cgroup_rstat_base_cpu* rstat_base_cpu;
+  struct cgroup_base_stat bstat;
+  struct prev_cputime prev_cputime;
+};
+struct cgroup___before_6_16 {
+  struct cgroup_rstat_cpu* rstat_cpu;
+};
+struct cfs_bandwidth {
+  __u64 quota, throttled_time, burst_time;
+  int nr_periods, nr_throttled, nr_burst;
+};
+struct task_group {
+  struct cfs_bandwidth cfs_bandwidth;
+};
+struct page_counter {
+  unsigned long watermark;
+};
+struct mem_cgroup {
+  struct page_counter memory;
+};
+struct pids_cgroup {
+  atomic64_t events_local[2];
+};
+struct pids_cgroup___before_6_11 {
+  atomic64_t events_limit;
+};
+struct hlist_node {
+  struct hlist_node* next;
+};
+struct hlist_head {
+  struct hlist_node* first;
+};
+struct gendisk {
+  int major, first_minor;
+};
+struct request_queue {
+  struct gendisk* disk;
+};
+struct blkg_iostat {
+  __u64 bytes[3], ios[3];
+};
+struct blkg_iostat_set {
+  struct blkg_iostat cur;
+};
+struct blkcg_gq {
+  struct request_queue* q;
+  struct hlist_node blkcg_node;
+  struct blkg_iostat_set* iostat_cpu;
+  struct blkg_iostat_set iostat;
+};
+struct blkcg {
+  struct hlist_head blkg_list;
+};
+struct bpf_array {
+  void* pptrs[1];
+};
+#pragma clang attribute pop
+enum cgroup_subsys_id { cpu_cgrp_id, io_cgrp_id, memory_cgrp_id, pids_cgrp_id };
+
+enum { MAX_CPUS = 8192, MOUNTED_WITH_PIDS_LOCALEVENTS = 1 << 20 };
+
+__u64 lost;  // records that didn't fit
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, 256 * 1024);  // some 1,300 records with one device
+} records SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, struct removal_record);
+} scratch SEC(".maps");
+
+// The cgroup's state for a controller, or null. Each controller's struct begins with that state.
+#define STATE_OF(cgroup, controller)                                              \
+  (bpf_core_enum_value_exists(enum cgroup_subsys_id, controller)                  \
+       ? state_at(cgroup, bpf_core_enum_value(enum cgroup_subsys_id, controller)) \
+       : 0)
+
+static __always_inline void* state_at(struct cgroup* cgroup, __u32 controller) {
+  struct cgroup_subsys_state** states = cgroup->subsys;
+  void* state = 0;
+  bpf_probe_read_kernel(&state, sizeof state, states + controller);
+  return state;
+}
+
+// The verifier allows no arithmetic between pointers, so this copies one into a number.
+static __always_inline __u64 address_of(const void* pointer) {
+  __u64 address = 0;
+  bpf_probe_read_kernel(&address, sizeof address, &pointer);
+  return address;
+}
+
+// Moves a per-CPU pointer to that CPU's copy, or returns null past the last CPU. The kernel's table
+// of offsets may have no symbol, but all per-CPU data of a CPU has the same offset as `scratch`.
+static __always_inline void* on_cpu(const void* per_cpu, __u32 cpu) {
+  const __u32 key = 0;
+  const void* copy = bpf_map_lookup_percpu_elem(&scratch, &key, cpu);
+  if (!copy) return 0;
+  const struct bpf_array* array = (void*)address_of(&scratch);
+  __u64 original = 0;
+  bpf_probe_read_kernel(&original, sizeof original, array->pptrs);
+  return (void*)((__u64)per_cpu + address_of(copy) - original);
+}
+
+static __always_inline void add_cpu_time(__u64* sums, const struct cgroup_base_stat* stat) {
+  sums[0] += BPF_CORE_READ(stat, cputime.sum_exec_runtime);
+  sums[1] += BPF_CORE_READ(stat, cputime.utime);
+  sums[2] += BPF_CORE_READ(stat, cputime.stime);
+}
+
+static __always_inline void add_io(__u64* sums, const struct blkg_iostat_set* set) {
+  sums[0] += BPF_CORE_READ(set, cur.bytes[0]);
+  sums[1] += BPF_CORE_READ(set, cur.bytes[1]);
+  sums[2] += BPF_CORE_READ(set, cur.ios[0]);
+  sums[3] += BPF_CORE_READ(set, cur.ios[1]);
+}
+
+struct summing {
+  const void* per_cpu;
+  __u64* sums;
+};
+
+static long add_cpu_time_on(__u32 cpu, struct summing* summing) {
+  const struct cgroup_base_stat* stat = on_cpu(summing->per_cpu, cpu);
+  if (stat) add_cpu_time(summing->sums, stat);
+  return !stat;
+}
+
+static long add_io_on(__u32 cpu, struct summing* summing) {
+  const struct blkg_iostat_set* set = on_cpu(summing->per_cpu, cpu);
+  if (set) add_io(summing->sums, set);
+  return !set;
+}
+
+static __always_inline void read_cpu_time(struct cgroup* cgroup, struct removal_record* record) {
+  struct summing summing = {0, record->cpu.own};
+  if (bpf_core_field_exists(cgroup->rstat_base_cpu)) {
+    summing.per_cpu = &BPF_CORE_READ(cgroup, rstat_base_cpu)->bstat;
+  } else {
+    struct cgroup___before_6_16* older = (void*)cgroup;
+    summing.per_cpu = &BPF_CORE_READ(older, rstat_cpu)->bstat;
+  }
+  bpf_loop(MAX_CPUS, add_cpu_time_on, &summing, 0);
+  add_cpu_time(record->cpu.flushed, &cgroup->bstat);
+  record->user_shown = BPF_CORE_READ(cgroup, prev_cputime.utime);
+  record->system_shown = BPF_CORE_READ(cgroup, prev_cputime.stime);
+}
+
+static __always_inline void read_throttling(struct cgroup* cgroup, struct removal_record* record) {
+  const struct task_group* group = STATE_OF(cgroup, cpu_cgrp_id);
+  if (!group || !bpf_core_field_exists(group->cfs_bandwidth.quota)) return;
+  if (BPF_CORE_READ(group, cfs_bandwidth.quota) == ~0ULL) return;
+  record->flags |= REMOVAL_HAS_QUOTA;
+  record->throttling[0] = BPF_CORE_READ(group, cfs_bandwidth.nr_periods);
+  record->throttling[1] = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
+  record->throttling[2] = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
+  record->throttling[3] = BPF_CORE_READ(group, cfs_bandwidth.nr_burst);
+  record->throttling[4] = BPF_CORE_READ(group, cfs_bandwidth.burst_time);
+}
+
+static __always_inline void read_memory(struct cgroup* cgroup, struct removal_record* record) {
+  const struct mem_cgroup* memory = STATE_OF(cgroup, memory_cgrp_id);
+  if (!memory) return;
+  record->flags |= REMOVAL_HAS_MEMORY;
+  record->memory_peak_pages = BPF_CORE_READ(memory, memory.watermark);
+}
+
+// As "max" in pids.events.local, or in pids.events before there was such a file.
+static __always_inline void read_pids(struct cgroup* cgroup, struct removal_record* record) {
+  const struct pids_cgroup* pids = STATE_OF(cgroup, pids_cgrp_id);
+  if (!pids) return;
+  record->flags |= REMOVAL_HAS_PIDS;
+  if (bpf_core_field_exists(pids->events_local)) {
+    __u64 events[2] = {};  // by whose limit refused, and by whose task forked
+    bpf_probe_read_kernel(events, sizeof events, pids->events_local);
+    const unsigned mount_flags = BPF_CORE_READ(cgroup, root, flags);
+    record->refused_forks = mount_flags & MOUNTED_WITH_PIDS_LOCALEVENTS ? events[1] : events[0];
+  } else {
+    const struct pids_cgroup___before_6_11* older = (void*)pids;
+    record->refused_forks = BPF_CORE_READ(older, events_limit.counter);
+  }
+}
+
+// Returns the number of devices.
+static __always_inline __u32 read_io(struct cgroup* cgroup, struct removal_record* record) {
+  const struct blkcg* io = STATE_OF(cgroup, io_cgrp_id);
+  if (!io) return 0;
+  struct hlist_node* node = BPF_CORE_READ(io, blkg_list.first);
+  __u32 count = 0;
+  for (; node && count < REMOVAL_MAX_DEVICES; ++count, node = BPF_CORE_READ(node, next)) {
+    struct blkcg_gq* group = 0;
+    group = (void*)node - __builtin_preserve_field_info(group->blkcg_node, BPF_FIELD_BYTE_OFFSET);
+    struct removal_device* device = &record->devices[count];
+    *device = (struct removal_device){.major_number = BPF_CORE_READ(group, q, disk, major),
+                                      .minor_number = BPF_CORE_READ(group, q, disk, first_minor)};
+    struct summing summing = {BPF_CORE_READ(group, iostat_cpu), device->io.own};
+    bpf_loop(MAX_CPUS, add_io_on, &summing, 0);
+    add_io(device->io.flushed, &group->iostat);
+  }
+  return count;
+}
+
+SEC("raw_tp/cgroup_rmdir")
+int report_removal(struct bpf_raw_tracepoint_args* context) {
+  struct cgroup* cgroup = (void*)context->args[0];
+  const __u32 key = 0;
+  struct removal_record* record = bpf_map_lookup_elem(&scratch, &key);
+  if (!record || BPF_CORE_READ(cgroup, root, hierarchy_id) != 0) return 0;
+
+  const __u64 fixed_size = __builtin_offsetof(struct removal_record, devices);
+  __builtin_memset(record, 0, fixed_size);
+  record->id = BPF_CORE_READ(cgroup, kn, id);
+  record->parent_id = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id);
+  read_cpu_time(cgroup, record);
+  read_throttling(cgroup, record);
+  read_memory(cgroup, record);
+  read_pids(cgroup, record);
+  const __u32 devices = read_io(cgroup, record);
+  record->device_count = devices;
+  const __u64 size = fixed_size + devices * sizeof(struct removal_device);
+  if (bpf_ringbuf_output(&records, record, size, 0) != 0) ++lost;  // cgroup_mutex serialises this
+  return 0;
+}
