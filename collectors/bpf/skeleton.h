@@ -37,11 +37,15 @@ Error load_error(int code);
 std::string verifier_reason(std::string_view message);
 
 /// Loads and attaches a program. `configure` is called with the skeleton first, to size its maps
-/// and set its constants. It returns 0 or an errno.
+/// and set its constants. It returns 0 or an errno. The program may use no type of a kernel module.
 template <typename Generated, typename Configure>
 Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
   log_libbpf();
-  Skeleton<Generated> skeleton(Generated::open(), Generated::destroy);
+  // Or libbpf would search the modules for a type that this kernel lacks, which takes
+  // CAP_SYS_ADMIN.
+  const bpf_object_open_opts options{.sz = sizeof options,
+                                     .btf_custom_path = "/sys/kernel/btf/vmlinux"};
+  Skeleton<Generated> skeleton(Generated::open(&options), Generated::destroy);
   if (const int error = skeleton ? configure(*skeleton) : errno) {
     return system_error(error, "can't open the BPF program");
   }

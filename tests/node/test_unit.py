@@ -33,3 +33,4 @@ def test_final_counts_alone_keep_cap_perfmon_and_cap_bpf(service, bpf, capabilit
     service.reconfigure(collector={"perf": False}, cgroup={"bpf": bpf})
     status = Path(f"/proc/{service.unit_property('MainPID')}/status").read_text()
     assert int(re.search(r"CapPrm:\s*(\w+)", status)[1], 16) == sum(1 << c for c in capabilities)
+    assert "no final counts" not in service.journal()
