@@ -5,9 +5,9 @@ import re
 import subprocess
 from pathlib import Path
 
-from .exposition import Scrape
 from .http import fetch
 from .manual import TOP
+from .scraping import Scrapable
 from .service import Service
 
 _LISTENING = re.compile(r"listening on (\S*):(\d+)\D")
@@ -27,7 +27,7 @@ def run_cgmeter(*args, prefix=(), timeout=60):
     return result
 
 
-class Daemon(Service):
+class Daemon(Service, Scrapable):
     """A running daemon: `with Daemon("--cgroup.include=...") as daemon: daemon.scrape()`.
 
     `prefix` is a command that runs the daemon, such as unshare or prlimit. `listen` is the address
@@ -87,16 +87,3 @@ class Daemon(Service):
         """Those of them that are connections, and that it has not closed."""
         listening, no_inode = "0A", "0"
         return [row for row in self.tcp_sockets() if row[3] != listening and row[9] != no_inode]
-
-    def scrape(self, path="/metrics"):
-        response = self.get(path)
-        assert response.status == 200, response.body
-        return Scrape(response.body)
-
-    def scrape_until(self, condition, what, timeout=60):
-        """Returns the first scrape for which `condition(scrape)` is true."""
-        def probe():
-            scrape = self.scrape()
-            return scrape if condition(scrape) else None
-
-        return self.wait_for(probe, what, timeout)

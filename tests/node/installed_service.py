@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from harness import Scrape, fetch, output_of, run_cgmeter, wait_until
+from harness import fetch, output_of, run_cgmeter, wait_until
+from harness.scraping import Scrapable
 from units import require_guest, restart, systemctl
 
 UNIT = "cgmeter.service"
@@ -12,7 +13,7 @@ DROP_IN = Path(f"/run/systemd/system/{UNIT}.d/test.conf")
 URL = "http://127.0.0.1:8080"
 
 
-class InstalledService:
+class InstalledService(Scrapable):
     def __init__(self):
         require_guest()
         self._shipped_config = CONFIG.read_text()
@@ -48,17 +49,7 @@ class InstalledService:
     def get(self, path):
         return fetch(URL + path)
 
-    def scrape(self, path="/metrics"):
-        response = self.get(path)
-        assert response.status == 200, response.body
-        return Scrape(response.body)
-
-    def scrape_until(self, condition, what, timeout=60):
-        """Returns the first scrape for which `condition(scrape)` is true."""
-        def probe():
-            scrape = self.scrape()
-            return scrape if condition(scrape) else None
-
+    def wait_for(self, probe, what, timeout):
         return wait_until(probe, what, timeout, interval=0.5)
 
     def _write_config(self, settings):

@@ -1,13 +1,16 @@
 """Containers that are killed, restarted, or gone before the first scrape."""
 
 import os
+import secrets
 import signal
 from pathlib import Path
 
 import pytest
 
+from cgroup_files import read_keyed
 from harness import output_of, wait_until
 from harness.engines import TAKE_64_MB, wait_for_container
+from node_runtimes import Podman
 
 OOM = "container_oom_events_total"
 CPU = "container_cpu_usage_seconds_total"
@@ -47,14 +50,16 @@ def test_a_container_of_crun_takes_in_its_child(podman, service):
 
 @docker_and_podman
 def test_a_container_between_two_scrapes_leaves_its_final_figures(runtime, service):
-    # RLIMIT_CPU goes by ticks, so the job's last act is to print the kernel's exact figure.
-    script = "(ulimit -t 2; while :; do :; done); exec grep usage_usec /sys/fs/cgroup/cpu.stat"
-    runtime.run("job", "--cpus=0.9", command=["sh", "-c", script])
+    parent = f"job{secrets.token_hex(4)}.slice"  # it outlasts the job, and has its exact CPU time
+    alone = ["--cgroups=no-conmon"] if isinstance(runtime, Podman) else []
+    runtime.run("job", "--cpus=0.9", f"--cgroup-parent={parent}", *alone,
+                command=["sh", "-c", "ulimit -t 2; while :; do :; done"])
     runtime("wait", "job")
-    used = int(runtime("logs", "job").partition("usage_usec")[2].split()[0]) / 1e6
+    wait_until(lambda: not read_keyed(f"/{parent}", "cgroup.stat")["nr_descendants"], "its removal")
     scrape = service.scrape()
+    used = read_keyed(f"/{parent}", "cpu.stat")["usage_usec"] / 1e6
     assert not scrape.select("container_last_seen", name="job")
-    assert used <= scrape.value(CPU, name="job") <= used * 1.02
+    assert scrape.value(CPU, name="job") == pytest.approx(used, rel=0.001)
     assert scrape.value("container_cpu_cfs_periods_total", name="job") >= 20
     assert scrape.value("container_memory_max_usage_bytes", name="job") > 0
 
