@@ -30,19 +30,18 @@ std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabi
   if (settings.collects("process") || (mounts && mounts->find("hidepid=") != std::string::npos)) {
     needed.insert(CAP_SYS_PTRACE);
   }
-  const bool counts = settings.collects("perf");
-  if (counts) needed.insert(CAP_PERFMON);
-  if ((counts && settings.perf.backend != BackendChoice::cgroup) ||
-      wants_removals_watched(settings)) {
-    needed.insert({CAP_BPF, CAP_PERFMON});
+  if (settings.collects("perf")) {
+    const bool may_use_bpf = settings.perf.backend != BackendChoice::cgroup;
+    needed.insert(CAP_PERFMON);
+    if (may_use_bpf) needed.insert(CAP_BPF);
+    // CAP_SYS_ADMIN also replaces CAP_PERFMON and CAP_BPF if the kernel or runtime predates them.
+    if (Paranoid("/proc").demands_sys_admin() || !has_capability(held, CAP_PERFMON) ||
+        (may_use_bpf && !has_capability(held, CAP_BPF))) {
+      needed.insert(CAP_SYS_ADMIN);
+    }
   }
-  const auto lacks = [&](cap_value_t capability) {
-    return needed.contains(capability) && !has_capability(held, capability);
-  };
-  // CAP_SYS_ADMIN also replaces CAP_PERFMON and CAP_BPF if the kernel or runtime predates them.
-  if ((counts && Paranoid("/proc").demands_sys_admin()) || lacks(CAP_PERFMON) || lacks(CAP_BPF)) {
-    needed.insert(CAP_SYS_ADMIN);
-  }
+  // Final counts are not worth keeping CAP_SYS_ADMIN for.
+  if (wants_removals_watched(settings)) needed.insert({CAP_BPF, CAP_PERFMON});
   return needed;
 }
 

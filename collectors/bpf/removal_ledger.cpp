@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <span>
-#include <utility>
 
 namespace cgmeter {
 namespace {
@@ -26,14 +25,32 @@ std::array<Number, 3> split_cpu_time(std::span<const uint64_t> cpu, const remova
   return {as_in_cpu_stat(usage), as_in_cpu_stat(usage - system), as_in_cpu_stat(system)};
 }
 
+/// Returns a cgroup's total, and adds that to its siblings'.
+template <typename Sums>
+Sums pass_up(const removal_sums& sums, const Sums& of_children, Sums& of_siblings) {
+  Sums total{};
+  for (size_t i = 0; i < total.size(); ++i) {
+    total.at(i) =
+        std::max<uint64_t>(of_children.at(i) + std::span(sums.own)[i], std::span(sums.known)[i]);
+    of_siblings.at(i) += total.at(i);
+  }
+  return total;
+}
+
 }  // namespace
 
 void RemovalLedger::add(const removal_record& record) {
-  const Totals totals = totals_of(record);
-  add_to_parent(record.parent_id, totals);
+  Totals children = of_children_.take(record.id).value_or(Totals());
+  Totals siblings = of_children_.take(record.parent_id).value_or(Totals());
 
   RemovedCounts counts;
-  counts.cpu_time = split_cpu_time(totals.cpu, record);
+  counts.cpu_time = split_cpu_time(pass_up(record.cpu, children.cpu, siblings.cpu), record);
+  for (const removal_device& device : std::span(record.devices).first(record.device_count)) {
+    const Sums io = pass_up(device.io, children.io[{record.io_serial, device.disk_sequence}],
+                            siblings.io[{record.parent_io_serial, device.disk_sequence}]);
+    if (io == Sums{}) continue;  // as in io.stat
+    counts.io.push_back({{device.major_number, device.minor_number}, {io[0], io[1], io[2], io[3]}});
+  }
   if ((record.flags & REMOVAL_HAS_QUOTA) != 0) {
     const auto& [periods, throttled, throttled_ns, bursts, burst_ns] = record.throttling;
     counts.throttling = {periods, throttled, as_in_cpu_stat(throttled_ns), bursts,
@@ -42,48 +59,10 @@ void RemovalLedger::add(const removal_record& record) {
   if ((record.flags & REMOVAL_HAS_MEMORY) != 0)
     counts.memory_peak = record.memory_peak_pages * static_cast<unsigned>(::getpagesize());
   if ((record.flags & REMOVAL_HAS_PIDS) != 0) counts.refused_forks = record.refused_forks;
-  for (const auto& [device, io] : totals.io) {
-    if (io != Sums{}) counts.io.push_back({device, {io[0], io[1], io[2], io[3]}});
-  }
 
-  if (newer_.size() == kCapacity) older_ = std::exchange(newer_, {});
-  newer_[record.id] = std::move(counts);
-}
-
-std::optional<RemovedCounts> RemovalLedger::take(uint64_t id) {
-  auto entry = newer_.contains(id) ? newer_.extract(id) : older_.extract(id);
-  if (!entry) return std::nullopt;
-  return std::move(entry.mapped());
-}
-
-RemovalLedger::Totals RemovalLedger::totals_of(const removal_record& record) {
-  const auto complete = [](Sums& of_children, const removal_sums& sums) {
-    for (size_t i = 0; i < of_children.size(); ++i) {
-      of_children.at(i) = std::max<uint64_t>(of_children.at(i) + std::span(sums.own)[i],
-                                             std::span(sums.flushed)[i]);
-    }
-  };
-  auto children = of_children_.extract(record.id);
-  Totals totals = children ? std::move(children.mapped()) : Totals();
-  complete(totals.cpu, record.cpu);
-  for (const removal_device& device : std::span(record.devices).first(record.device_count)) {
-    if (device.major_number == 0) continue;  // a queue without a disk
-    complete(totals.io[{device.major_number, device.minor_number}], device.io);
-  }
-  return totals;
-}
-
-void RemovalLedger::add_to_parent(uint64_t parent_id, const Totals& totals) {
-  if (of_children_.size() == kCapacity && !of_children_.contains(parent_id)) return;
-  const auto add_sums = [](Sums& to, const Sums& more) {
-    std::ranges::transform(to, more, to.begin(), std::plus());
-  };
-  Totals& parent = of_children_[parent_id];
-  add_sums(parent.cpu, totals.cpu);
-  for (const auto& [device, io] : totals.io) {
-    if (parent.io.size() < REMOVAL_MAX_DEVICES || parent.io.contains(device))
-      add_sums(parent.io[device], io);
-  }
+  while (siblings.io.size() > REMOVAL_MAX_DEVICES) siblings.io.erase(siblings.io.begin());
+  of_children_.put(record.parent_id, std::move(siblings));
+  waiting_.put(record.id, std::move(counts));
 }
 
 }  // namespace cgmeter

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "collectors/bpf/removal_record.h"
 #include "collectors/tree/removed_counts.h"
@@ -15,32 +16,47 @@ namespace cgmeter {
 /// has noticed the removal.
 ///
 /// A cgroup's files include its descendants, whose last counts the kernel may not have added yet.
-/// So a total is the larger of two lower bounds: the kernel's latest sum, and the cgroup's own
+/// So a total is the larger of two lower bounds: what the kernel knows so far, and the cgroup's own
 /// counts with the totals of its children, which were all removed before it.
 class RemovalLedger {
  public:
-  /// Bounds the figures that wait, and the parents whose children's totals are kept.
+  /// An entry is kept for at least this many later ones, and at most twice as many.
   static constexpr size_t kCapacity = 4096;
 
   /// Records come in the order of the removals.
   void add(const removal_record& record);
   /// By the cgroup's ID. Each is given out once.
-  std::optional<RemovedCounts> take(uint64_t id);
+  std::optional<RemovedCounts> take(uint64_t id) { return waiting_.take(id); }
 
  private:
-  using Sums = std::array<uint64_t, 4>;  // as in removal_sums
+  using Sums = std::array<uint64_t, 4>;            // as in removal_sums
+  using IoSource = std::pair<uint64_t, uint64_t>;  // io_serial and disk_sequence
   struct Totals {
     Sums cpu{};
-    std::map<DeviceNumber, Sums> io;
+    std::map<IoSource, Sums> io;
   };
 
-  Totals totals_of(const removal_record& record);
-  void add_to_parent(uint64_t parent_id, const Totals& totals);
+  /// By cgroup ID. Nobody takes the entry of a cgroup that discovery never saw, or whose record was
+  /// lost, so entries age out in two steps.
+  template <typename Value>
+  class Aging {
+   public:
+    void put(uint64_t id, Value value) {
+      if (newer_.size() == kCapacity) older_ = std::exchange(newer_, {});
+      newer_[id] = std::move(value);
+    }
+    std::optional<Value> take(uint64_t id) {
+      auto entry = newer_.contains(id) ? newer_.extract(id) : older_.extract(id);
+      return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+    }
 
-  std::unordered_map<uint64_t, Totals> of_children_;
-  // Nobody takes the figures of a cgroup that discovery never saw, so they age out in two steps.
-  std::unordered_map<uint64_t, RemovedCounts> newer_;
-  std::unordered_map<uint64_t, RemovedCounts> older_;
+   private:
+    std::unordered_map<uint64_t, Value> newer_;
+    std::unordered_map<uint64_t, Value> older_;
+  };
+
+  Aging<Totals> of_children_;
+  Aging<RemovedCounts> waiting_;
 };
 
 }  // namespace cgmeter

@@ -9,13 +9,14 @@ enum { REMOVAL_HAS_QUOTA = 1, REMOVAL_HAS_MEMORY = 2, REMOVAL_HAS_PIDS = 4 };
 
 // The kernel counts these for each CPU, and adds them up only when someone reads the file.
 struct removal_sums {
-  __u64 own[4];      // over the CPUs, for the cgroup's own tasks alone
-  __u64 flushed[4];  // with its descendants, as of the last time that they were added up
+  __u64 own[4];    // over the CPUs, for the cgroup's own tasks alone
+  __u64 known[4];  // with as much of its descendants' as has been added up
 };
 
 struct removal_device {
   __u32 major_number;
   __u32 minor_number;
+  __u64 disk_sequence;     // unlike the number, it is never reused
   struct removal_sums io;  // bytes read and written, then requests to read and to write
 };
 
@@ -31,6 +32,8 @@ struct removal_record {
   __u64 throttling[5];  // periods, throttled periods, throttled ns, bursts, burst ns
   __u64 memory_peak_pages;
   __u64 refused_forks;
+  __u64 io_serial;  // changes when the io controller is enabled anew
+  __u64 parent_io_serial;
   struct removal_device devices[REMOVAL_MAX_DEVICES];
 };
 // NOLINTEND(modernize-*)

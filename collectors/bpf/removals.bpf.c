@@ -23,10 +23,10 @@ struct cgroup_base_stat {
   struct task_cputime cputime;
 };
 struct cgroup_rstat_base_cpu {
-  struct cgroup_base_stat bstat;
+  struct cgroup_base_stat bstat, last_bstat;
 };
 struct cgroup_rstat_cpu {
-  struct cgroup_base_stat bstat;
+  struct cgroup_base_stat bstat, last_bstat;
 };
 struct prev_cputime {
   __u64 utime, stime;
@@ -41,6 +41,7 @@ struct cgroup_root {
 struct cgroup_subsys_state {
   struct cgroup* cgroup;
   struct cgroup_subsys_state* parent;
+  __u64 serial_nr;
 };
 struct cgroup {
   struct cgroup_subsys_state self;
@@ -79,8 +80,13 @@ struct hlist_node {
 struct hlist_head {
   struct hlist_node* first;
 };
+struct backing_dev_info {
+  void* dev;
+};
 struct gendisk {
   int major, first_minor;
+  __u64 diskseq;
+  struct backing_dev_info* bdi;
 };
 struct request_queue {
   struct gendisk* disk;
@@ -89,7 +95,7 @@ struct blkg_iostat {
   __u64 bytes[3], ios[3];
 };
 struct blkg_iostat_set {
-  struct blkg_iostat cur;
+  struct blkg_iostat cur, last;
 };
 struct blkcg_gq {
   struct request_queue* q;
@@ -98,6 +104,7 @@ struct blkcg_gq {
   struct blkg_iostat_set iostat;
 };
 struct blkcg {
+  struct cgroup_subsys_state css;
   struct hlist_head blkg_list;
 };
 struct bpf_array {
@@ -106,13 +113,13 @@ struct bpf_array {
 #pragma clang attribute pop
 enum cgroup_subsys_id { cpu_cgrp_id, io_cgrp_id, memory_cgrp_id, pids_cgrp_id };
 
-enum { MAX_CPUS = 8192, MOUNTED_WITH_PIDS_LOCALEVENTS = 1 << 20 };
+enum { MAX_CPUS = 8192, MAX_QUEUES = 64, MOUNTED_WITH_PIDS_LOCALEVENTS = 1 << 20 };
 
 __u64 lost;  // records that didn't fit
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
-  __uint(max_entries, 256 * 1024);  // some 1,300 records with one device
+  __uint(max_entries, 256 * 1024);  // some 1,000 records with one device
 } records SEC(".maps");
 
 struct {
@@ -142,58 +149,79 @@ static __always_inline __u64 address_of(const void* pointer) {
   return address;
 }
 
-// Moves a per-CPU pointer to that CPU's copy, or returns null past the last CPU. The kernel's table
-// of offsets may have no symbol, but all per-CPU data of a CPU has the same offset as `scratch`.
-static __always_inline void* on_cpu(const void* per_cpu, __u32 cpu) {
+// What to add to a per-CPU pointer for that CPU's copy. The kernel's table of these offsets may
+// have no symbol, but all per-CPU data of a CPU has the same offset as `scratch`.
+#define NO_SUCH_CPU (~0ULL)
+static __always_inline __u64 offset_of_cpu(__u32 cpu) {
   const __u32 key = 0;
   const void* copy = bpf_map_lookup_percpu_elem(&scratch, &key, cpu);
-  if (!copy) return 0;
+  if (!copy) return NO_SUCH_CPU;
   const struct bpf_array* array = (void*)address_of(&scratch);
   __u64 original = 0;
   bpf_probe_read_kernel(&original, sizeof original, array->pptrs);
-  return (void*)((__u64)per_cpu + address_of(copy) - original);
+  return address_of(copy) - original;
 }
 
-static __always_inline void add_cpu_time(__u64* sums, const struct cgroup_base_stat* stat) {
-  sums[0] += BPF_CORE_READ(stat, cputime.sum_exec_runtime);
-  sums[1] += BPF_CORE_READ(stat, cputime.utime);
-  sums[2] += BPF_CORE_READ(stat, cputime.stime);
+static __always_inline void get_cpu_time(__u64* values, const struct cgroup_base_stat* stat) {
+  values[0] = BPF_CORE_READ(stat, cputime.sum_exec_runtime);
+  values[1] = BPF_CORE_READ(stat, cputime.utime);
+  values[2] = BPF_CORE_READ(stat, cputime.stime);
 }
 
-static __always_inline void add_io(__u64* sums, const struct blkg_iostat_set* set) {
-  sums[0] += BPF_CORE_READ(set, cur.bytes[0]);
-  sums[1] += BPF_CORE_READ(set, cur.bytes[1]);
-  sums[2] += BPF_CORE_READ(set, cur.ios[0]);
-  sums[3] += BPF_CORE_READ(set, cur.ios[1]);
+static __always_inline void get_io(__u64* values, const struct blkg_iostat* stat) {
+  values[0] = BPF_CORE_READ(stat, bytes[0]);
+  values[1] = BPF_CORE_READ(stat, bytes[1]);
+  values[2] = BPF_CORE_READ(stat, ios[0]);
+  values[3] = BPF_CORE_READ(stat, ios[1]);
 }
 
+// `known` must hold the kernel's sum first: a flush meanwhile then leaves it low, and not high.
 struct summing {
-  const void* per_cpu;
-  __u64* sums;
+  const void* counted;  // per CPU
+  const void* flushed;  // per CPU: the part that is in the kernel's sum
+  struct removal_sums* sums;
 };
 
+static __always_inline void add_cpu(struct removal_sums* sums, const __u64* counted,
+                                    const __u64* flushed) {
+  for (int i = 0; i < 4; ++i) {
+    sums->own[i] += counted[i];
+    sums->known[i] += counted[i] - flushed[i];
+  }
+}
+
 static long add_cpu_time_on(__u32 cpu, struct summing* summing) {
-  const struct cgroup_base_stat* stat = on_cpu(summing->per_cpu, cpu);
-  if (stat) add_cpu_time(summing->sums, stat);
-  return !stat;
+  const __u64 offset = offset_of_cpu(cpu);
+  if (offset == NO_SUCH_CPU) return 1;
+  __u64 counted[4] = {}, flushed[4] = {};
+  get_cpu_time(flushed, summing->flushed + offset);
+  get_cpu_time(counted, summing->counted + offset);
+  add_cpu(summing->sums, counted, flushed);
+  return 0;
 }
 
 static long add_io_on(__u32 cpu, struct summing* summing) {
-  const struct blkg_iostat_set* set = on_cpu(summing->per_cpu, cpu);
-  if (set) add_io(summing->sums, set);
-  return !set;
+  const __u64 offset = offset_of_cpu(cpu);
+  if (offset == NO_SUCH_CPU) return 1;
+  __u64 counted[4], flushed[4];
+  get_io(flushed, summing->flushed + offset);
+  get_io(counted, summing->counted + offset);
+  add_cpu(summing->sums, counted, flushed);
+  return 0;
 }
 
 static __always_inline void read_cpu_time(struct cgroup* cgroup, struct removal_record* record) {
-  struct summing summing = {0, record->cpu.own};
+  struct summing summing;
   if (bpf_core_field_exists(cgroup->rstat_base_cpu)) {
-    summing.per_cpu = &BPF_CORE_READ(cgroup, rstat_base_cpu)->bstat;
+    const struct cgroup_rstat_base_cpu* each = BPF_CORE_READ(cgroup, rstat_base_cpu);
+    summing = (struct summing){&each->bstat, &each->last_bstat, &record->cpu};
   } else {
-    struct cgroup___before_6_16* older = (void*)cgroup;
-    summing.per_cpu = &BPF_CORE_READ(older, rstat_cpu)->bstat;
+    const struct cgroup___before_6_16* older = (void*)cgroup;
+    const struct cgroup_rstat_cpu* each = BPF_CORE_READ(older, rstat_cpu);
+    summing = (struct summing){&each->bstat, &each->last_bstat, &record->cpu};
   }
+  get_cpu_time(record->cpu.known, &cgroup->bstat);
   bpf_loop(MAX_CPUS, add_cpu_time_on, &summing, 0);
-  add_cpu_time(record->cpu.flushed, &cgroup->bstat);
   record->user_shown = BPF_CORE_READ(cgroup, prev_cputime.utime);
   record->system_shown = BPF_CORE_READ(cgroup, prev_cputime.stime);
 }
@@ -233,23 +261,34 @@ static __always_inline void read_pids(struct cgroup* cgroup, struct removal_reco
   }
 }
 
-// Returns the number of devices.
-static __always_inline __u32 read_io(struct cgroup* cgroup, struct removal_record* record) {
+static __always_inline void read_device(const struct blkcg_gq* group, const struct gendisk* disk,
+                                        struct removal_device* device) {
+  *device = (struct removal_device){.major_number = BPF_CORE_READ(disk, major),
+                                    .minor_number = BPF_CORE_READ(disk, first_minor),
+                                    .disk_sequence = BPF_CORE_READ(disk, diskseq)};
+  const struct blkg_iostat_set* each = BPF_CORE_READ(group, iostat_cpu);
+  struct summing summing = {&each->cur, &each->last, &device->io};
+  get_io(device->io.known, &group->iostat.cur);
+  bpf_loop(MAX_CPUS, add_io_on, &summing, 0);
+}
+
+static __always_inline void read_io(struct cgroup* cgroup, struct removal_record* record) {
   const struct blkcg* io = STATE_OF(cgroup, io_cgrp_id);
-  if (!io) return 0;
+  if (!io) return;
+  record->io_serial = BPF_CORE_READ(io, css.serial_nr);
+  record->parent_io_serial = BPF_CORE_READ(io, css.parent, serial_nr);
   struct hlist_node* node = BPF_CORE_READ(io, blkg_list.first);
-  __u32 count = 0;
-  for (; node && count < REMOVAL_MAX_DEVICES; ++count, node = BPF_CORE_READ(node, next)) {
+  for (int seen = 0; node && seen < MAX_QUEUES; ++seen, node = BPF_CORE_READ(node, next)) {
     struct blkcg_gq* group = 0;
     group = (void*)node - __builtin_preserve_field_info(group->blkcg_node, BPF_FIELD_BYTE_OFFSET);
-    struct removal_device* device = &record->devices[count];
-    *device = (struct removal_device){.major_number = BPF_CORE_READ(group, q, disk, major),
-                                      .minor_number = BPF_CORE_READ(group, q, disk, first_minor)};
-    struct summing summing = {BPF_CORE_READ(group, iostat_cpu), device->io.own};
-    bpf_loop(MAX_CPUS, add_io_on, &summing, 0);
-    add_io(device->io.flushed, &group->iostat);
+    const struct gendisk* disk = BPF_CORE_READ(group, q, disk);
+    // io.stat has no name for a hidden disk, such as an NVMe path that repeats its head's requests.
+    if (!BPF_CORE_READ(disk, bdi, dev)) continue;
+    const __u64 index = record->device_count;
+    if (index >= REMOVAL_MAX_DEVICES) return;
+    read_device(group, disk, &record->devices[index]);
+    record->device_count = index + 1;
   }
-  return count;
 }
 
 SEC("raw_tp/cgroup_rmdir")
@@ -267,8 +306,9 @@ int report_removal(struct bpf_raw_tracepoint_args* context) {
   read_throttling(cgroup, record);
   read_memory(cgroup, record);
   read_pids(cgroup, record);
-  const __u32 devices = read_io(cgroup, record);
-  record->device_count = devices;
+  read_io(cgroup, record);
+  const __u64 devices = record->device_count;
+  if (devices > REMOVAL_MAX_DEVICES) return 0;  // for the verifier
   const __u64 size = fixed_size + devices * sizeof(struct removal_device);
   if (bpf_ringbuf_output(&records, record, size, 0) != 0) ++lost;  // cgroup_mutex serialises this
   return 0;

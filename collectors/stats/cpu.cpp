@@ -45,7 +45,7 @@ class CpuCollector final : public Collector {
     const Cgroup& cgroup = samples.cgroup;
     if (is_payload(cgroup)) of_removed_payload_[cgroup.parent] = counts.throttling;
     add_time(cgroup, samples, false, counts.cpu_time);
-    add_throttling(samples, counts.throttling);
+    add_throttling(samples, counts.throttling, /*absent_is_none=*/true);
   }
 
  private:
@@ -80,13 +80,16 @@ class CpuCollector final : public Collector {
         throttling.at(i) = unread ? std::nullopt : std::max(throttling.at(i), inner.at(i));
       }
     }
-    add_throttling(samples, throttling);
+    add_throttling(samples, throttling, /*absent_is_none=*/false);
   }
 
-  void add_throttling(const CgroupSamples& samples, Throttling throttling) const {
-    if (const auto inner = of_removed_payload_.find(&samples.cgroup);
-        inner != of_removed_payload_.end()) {
-      std::ranges::transform(throttling, inner->second, throttling.begin(), std::ranges::max);
+  /// A value that could not be read stays absent, as a removed payload's alone may be too low.
+  void add_throttling(const CgroupSamples& samples, Throttling throttling,
+                      bool absent_is_none) const {
+    const auto inner = of_removed_payload_.find(&samples.cgroup);
+    for (size_t i = 0; inner != of_removed_payload_.end() && i < throttling.size(); ++i) {
+      Number& value = throttling.at(i);
+      if (value || absent_is_none) value = std::max(value, inner->second.at(i));
     }
     samples.add(kCfsPeriods, throttling[0]);
     samples.add(kCfsThrottledPeriods, throttling[1]);

@@ -28,16 +28,10 @@ void FinalCounts::changed(const Cgroup& cgroup, std::string_view file) {
     if (has(cgroup) && populated(cgroup) > 0U) kept_.erase(&cgroup);  // a signal may have been lost
   } else if (file == kCgroupEvents) {
     kept_.erase(&cgroup);  // it has run again since
-    const Clock::time_point now = Clock::now();
     if (!cgroup.selected) return;
-    if (allowance_.is_exhausted(now)) {
-      context_.faults.count(Fault::final_counts,
-                            {0, "cgroups start and end too often: some get no final figures"});
-      return;
-    }
-    const std::chrono::nanoseconds before = cpu_time();
-    if (populated(cgroup) == 0U) keep(cgroup, &Collector::collect_final);
-    allowance_.charge(cpu_time() - before, now);
+    within_allowance([&] {
+      if (populated(cgroup) == 0U) keep(cgroup, &Collector::collect_final);
+    });
   }
 }
 
@@ -46,9 +40,23 @@ void FinalCounts::removed(const Cgroup& cgroup) {
   const size_t unified = context_.files.mounts().index_of(Controller::unified).value();
   const auto counts = source_->take(cgroup.directories.at(unified).inode);
   if (!counts || !owner_of(cgroup).selected) return;
-  keep(cgroup, [&](Collector& collector, const CgroupSamples& samples) {
-    collector.collect_removed(samples, *counts);
+  within_allowance([&] {
+    keep(cgroup, [&](Collector& collector, const CgroupSamples& samples) {
+      collector.collect_removed(samples, *counts);
+    });
   });
+}
+
+void FinalCounts::within_allowance(const std::function<void()>& work) {
+  const Clock::time_point now = Clock::now();
+  if (allowance_.is_exhausted(now)) {
+    context_.faults.count(Fault::final_counts,
+                          {0, "cgroups start and end too often: some get no final figures"});
+    return;
+  }
+  const std::chrono::nanoseconds before = cpu_time();
+  work();
+  allowance_.charge(cpu_time() - before, now);
 }
 
 Number FinalCounts::populated(const Cgroup& cgroup) {

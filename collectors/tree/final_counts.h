@@ -52,6 +52,7 @@ class FinalCounts final : public CgroupObserver {
     uint64_t value;
   };
 
+  void within_allowance(const std::function<void()>& work);
   Number populated(const Cgroup& cgroup);
   void keep(const Cgroup& cgroup,
             const std::function<void(Collector&, const CgroupSamples&)>& collect);

@@ -128,9 +128,8 @@ TEST_CASE("a removed cgroup keeps only its final counts, and a reused path conti
   for (const Series& series : lingering.all()) {
     if (!series.labels.contains("id") || series.labels.at("id") != id) continue;
     CAPTURE(series.name);
-    CHECK(series.name.ends_with("_total"));
-    CHECK((series.name.starts_with("container_perf_") ||
-           series.name == "container_oom_events_total"));
+    CHECK_THAT(series.name, Catch::Matches("container_((perf|cpu|fs|blkio|pids|oom)_.*_total|"
+                                           "memory_max_usage_bytes)"));
   }
 
   cgroups.make("job");

@@ -12,7 +12,8 @@ APP, POD, SERVICE = "shop/cart-0/app", "shop/cart-0", "nginx.service"
 POD_UID = "0b5e7a1c-8d21-4c57-9f3e-6a2d4b8c1e90"
 MEMORY_LIMIT = 64 << 20
 _TASKS = "containerd/io.containerd.runtime.v2.task/k8s.io"
-_ON_OVERLAY = """mount -t overlay -o "lowerdir=/usr,upperdir=$0/fs,workdir=$0/work" overlay "$0/root"
+_ON_OVERLAY = """mount -t overlay -o "lowerdir=/usr,upperdir=$0/fs,workdir=$0/work" \
+  overlay "$0/root"
 exec chroot "$0/root" /bin/sleep infinity"""
 _SPIN = "while :; do :; done"
 _USE_DISK = """while sleep 0.5; do
@@ -103,7 +104,8 @@ class ContainerHost:
             directory.mkdir(parents=True)
         process = container.spawn("unshare", "--mount", "sh", "-ec", _ON_OVERLAY, snapshot)
         wait_until(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "sleep\n", "its root")
-        (self._directory / _TASKS / Path(container.id).name / "init.pid").write_text(str(process.pid))
+        task = self._directory / _TASKS / Path(container.id).name
+        (task / "init.pid").write_text(str(process.pid))
 
     def _in_docker(self, name):
         container_id = secrets.token_hex(32)

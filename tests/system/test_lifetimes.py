@@ -170,7 +170,8 @@ def test_a_cgroup_that_was_left_out_for_a_while_counts_nothing_twice(cgroups):
         job.run("true")
 
     def usage(scrape):
-        return {job.id: scrape.total(CPU, id=job.id) for job in jobs if scrape.select(CPU, id=job.id)}
+        return {job.id: scrape.total(CPU, id=job.id)
+                for job in jobs if scrape.select(CPU, id=job.id)}
 
     with daemon_for(cgroups, f"--cgroup.max-tracked={others + len(jobs) + 1}") as daemon:
         before = usage(daemon.scrape())

@@ -140,7 +140,8 @@ def test_throttling_does_not_leap_when_one_of_cruns_levels_loses_its_quota_for_a
     with host.daemon() as daemon:
         for quota in (20000, "max", 20000):
             host.write_cgroup(f"{WEB}/container", {"cpu.max": f"{quota} 100000\n"})
-            assert daemon.scrape().value("container_cpu_cfs_throttled_periods_total", name="web") == 50
+            scrape = daemon.scrape()
+            assert scrape.value("container_cpu_cfs_throttled_periods_total", name="web") == 50
 
 
 @pytest.mark.parametrize(("outer", "inner"), [(20000, 50000), (50000, 20000), ("max", 20000),

@@ -73,6 +73,22 @@ TEST_CASE_METHOD(ShortJob, "a removed cgroup's CPU time has every CPU's, and its
   CHECK_FALSE(metrics.has("container_cpu_cfs_periods_total", container));
 }
 
+TEST_CASE_METHOD(ShortJob,
+                 "a removed cgroup's CPU time has that of a child from before the daemon") {
+  Workload(cgroups, payload).spin(300ms);
+  cgroups.remove(payload);
+  set(name, "cgroup.subtree_control", "-cpu -memory -pids");
+  double used = figure(name, "cpu.stat", "usage_usec") / 1e6;
+  Daemon daemon({cgroups.only(), "--no-collector.perf"});
+  const Metrics metrics = after(daemon, [&] {
+    const Workload job(cgroups, name);
+    job.spin(500ms);
+    used += job.cpu_seconds();
+  });
+  REQUIRE(metrics.has(kUsage, container) == by_bpf);
+  if (by_bpf) CHECK(metrics.value(kUsage, container) == Approx(used).epsilon(0.02));
+}
+
 TEST_CASE_METHOD(ShortJob, "a removed container's final counts are those of its files") {
   const std::string filter = GENERATE("--no-cgroup.containers-only", "--cgroup.containers-only");
   CAPTURE(filter);
