@@ -70,7 +70,8 @@ export class Table {
     this.element.setAttribute("aria-rowcount", String(HEAD_ROWS + rows.length));
     const cgroups = show === "pods" ? this.history.live?.cgroups ?? [] : [];
     const mixed = cgroups.some((cgroup) => cgroup.kind === "cgroup" && hasName(cgroup));
-    const noun = show === "cgroups" ? "cgroup" : mixed ? "workload" : "container";
+    const namedNoun = mixed ? "workload" : "container";
+    const noun = show === "cgroups" ? "cgroup" : namedNoun;
     if (this.history.live) this.describe(noun, matching, total);
     this.draw();
   }
