@@ -10,10 +10,11 @@ from harness.usage import count_descriptors
 
 
 def series_of(scrape, cgroup):
-    """Without those of devices, which appear with a cgroup's first I/O."""
+    """Without those that appear with a cgroup's first I/O, or with its first task."""
     return {(s.name, *sorted(pair for pair in s.labels.items() if pair[0] != "id"))
             for s in scrape.samples if s.labels.get("id") == cgroup.id
-            and "device" not in s.labels and "network" not in s.name}
+            and "device" not in s.labels and "network" not in s.name
+            and s.name != "container_workload_info"}
 
 
 class Scene(Daemon):
