@@ -1,3 +1,5 @@
+#include <sys/prctl.h>
+
 #include <csignal>
 #include <cstdlib>
 
@@ -19,6 +21,8 @@ namespace {
 constexpr std::chrono::milliseconds kShutdownTimeout{600};
 
 void serve(const Flags& flags) {
+  // khugepaged can interrupt every CPU, also an isolated one, to make a huge page of the heap.
+  ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   Settings settings = load_settings(flags);
   log::configure(settings.log_level, settings.log_format);
   WebSecurity security(settings.web.config_file);

@@ -38,6 +38,11 @@ def test_the_binary_has_fortified_calls():
     assert re.search(r"__\w+_chk@", output_of("readelf", "--wide", "--dyn-syms", binary()))
 
 
+def test_the_daemon_gives_khugepaged_no_cause_to_interrupt_a_cpu():
+    with Daemon("--no-collector.perf", "--cgroup.include=/") as daemon:
+        assert status_fields(f"/proc/{daemon.pid}")["THP_enabled"] == "0"
+
+
 @pytest.mark.parametrize("flags, needed", [
     (["--no-collector.perf"], []),
     (["--no-collector.perf", "--collector.process"], ["SYS_PTRACE"]),

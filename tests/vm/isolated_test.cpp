@@ -1,4 +1,6 @@
 // In a guest whose CPU 1 is isolated.
+#include <sys/prctl.h>
+
 #include <thread>
 
 #include "base/files.h"
@@ -46,6 +48,8 @@ struct IsolatedSpinner {
     eventually([&] { return spinner.cpu_seconds() > 0.2; });
   }
 
+  // Or khugepaged would interrupt CPU 1 for the sake of the test's own heap.
+  int without_huge_pages = ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   RealCgroups cgroups;
   std::string id = cgroups.make("spinner");
   Workload spinner{cgroups, "spinner"};
