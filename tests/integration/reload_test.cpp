@@ -16,9 +16,11 @@ TEST_CASE("reloads lose not one fault of a workload that never pauses", "[layout
   const auto configure = [&](const std::string& events) {
     return files.write("c.json", R"({"perf.events": ")" + events + R"("})");
   };
-  Daemon steady({"--perf.backend=cgroup", "-enable_metrics=perf_event", "--cgroup.include=" + id});
-  // Without the parent. Closing a group's leader reorders the kernel's list of the events that see
-  // a fault, and with both cgroups' in it, a fault that is being counted can skip or repeat one.
+  // A fault that is being counted can skip or repeat an event if the kernel reorders its list of
+  // them. So there are only two, in an order that stays: none for the parent, and none in a group
+  // led by cpu-clock, which is a PMU of its own and is rescheduled apart from the others.
+  Daemon steady({"--perf.backend=cgroup", "-enable_metrics=perf_event", "--perf.events=page-faults",
+                 "--cgroup.include=" + id});
   Daemon reloading({backend_flag, "-enable_metrics=perf_event",
                     "--cgroup.include=" + cgroups.id() + "/.+", "--config.file",
                     configure("cs,page-faults")});

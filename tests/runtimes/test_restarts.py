@@ -22,11 +22,16 @@ def test_every_kill_of_a_restart_loop_is_the_containers(docker, cgroups, flags):
 @every_engine
 def test_a_container_between_two_scrapes_leaves_its_cpu_time(engine, cgroups):
     with Daemon(cgroups.include_flag) as daemon:
-        engine.run(cgroups, "job", command=["sh", "-c", "ulimit -t 2; while :; do :; done"])
+        # The limit goes by ticks, which are several percent off on a busy machine. So the shell
+        # says what it has used, in nanoseconds.
+        engine.run(cgroups, "job", command=[
+            "sh", "-c", "trap 'cat /proc/$$/schedstat; exit' XCPU; ulimit -S -t 2; "
+                        "while :; do :; done"])
         engine("wait", "job")
+        used = int(engine("logs", "job").split()[0]) / 1e9
         engine("rm", "job")
         scrape = daemon.scrape()
     assert not scrape.select("container_last_seen", name="job")
     assert scrape.value("container_cpu_usage_seconds_total", name="job") == pytest.approx(
-        2, rel=0.02)
+        used, rel=0.02)
     assert scrape.value("container_memory_max_usage_bytes", name="job") > 0
