@@ -216,10 +216,27 @@ std::vector<Encoding> resolve_numbers(const EventSpec::Numbers& numbers, const T
   return assign_by_type(encoding, cores, topology);
 }
 
+/// libpfm offers a generic event "h=1" only on some CPUs, and one setting must serve them all.
+void spell_levels_as_perf(EventSpec& event) {
+  const std::vector<std::string> parts = split_list(event.symbol, ':');
+  if (parts.size() < 2 || event.symbol.find("::") != std::string::npos || !generic_or_raw(parts[0]))
+    return;
+  event.symbol = parts[0];
+  for (const std::string& written : std::span(parts).subspan(1)) {
+    const std::string part = to_lower(written);
+    if (part == "u=1" || part == "k=1" || part == "h=1") {
+      event.modes += ":" + part.substr(0, 1);
+    } else if (part != "h=0") {
+      event.symbol += ":" + written;
+    }
+  }
+}
+
 /// Gives libpfm the trailing parts that it knows for this event: a unit mask such as S, or Intel's
 /// e (edge) and i (invert). It ignores case, so it must not get H, which it would take for h.
 EventSpec with_vendor_attributes(EventSpec event) {
   if (event.symbol.empty()) return event;
+  spell_levels_as_perf(event);
   for (const std::string& part : split_list(std::exchange(event.modes, {}), ':')) {
     const bool is_perfs = part.find_first_not_of("ukhUKH") == std::string::npos;
     if (!is_perfs && has_vendor_attribute(event.symbol, part)) {

@@ -89,6 +89,8 @@ TEST_CASE_METHOD(ModifierHost, "modifiers set the bits that perf sets", "[names]
       {"cycles:mg", "-host"},
       {"cycles:mg:H", ""},
       {"cycles:h=1", "-user -kernel"},
+      {"cycles:u=1:H=1", "-kernel"},
+      {"cycles:u=1:k=0:h=0", "-kernel -hv"},
       {"PERF_COUNT_HW_CPU_CYCLES:H", "-guest"},
       {"PERF_COUNT_HW_CPU_CYCLES:uI", "-kernel -hv -idle"},
       {"{r1:k,r2}:u", "-hv|-kernel -hv"},
