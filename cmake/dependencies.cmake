@@ -14,5 +14,6 @@ set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
 find_library(PFM_LIBRARY pfm REQUIRED)
 find_path(UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+find_path(PROTOZERO_INCLUDE protozero/pbf_writer.hpp REQUIRED)
 find_program(BPF_CLANG clang REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)

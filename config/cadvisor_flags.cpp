@@ -40,6 +40,7 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"url_base_prefix", GoFlag::text, GoFlag::same, "web.route-prefix"},
     {"enable_metrics", GoFlag::text, GoFlag::combined},
     {"disable_metrics", GoFlag::text, GoFlag::combined},
+    {"enable_load_reader", GoFlag::toggle, GoFlag::combined},
     {"docker_only", GoFlag::toggle, GoFlag::same, "cgroup.containers-only"},
     {"raw_cgroup_prefix_whitelist", GoFlag::text, GoFlag::same, "cgroup.prefixes"},
     {"disable_root_cgroup_stats", GoFlag::toggle, GoFlag::opposite, "cgroup.root"},
@@ -84,7 +85,6 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"container_hints"},
     {"boot_id_file"},
     // Settings of features that cgmeter lacks.
-    {"enable_load_reader", GoFlag::toggle},
     {"profiling", GoFlag::toggle},
     {"max_procs"},
     {"http_auth_realm"},
@@ -198,12 +198,16 @@ class Translation {
     const std::string flag = enabling ? "enable_metrics" : "disable_metrics";
     const std::set<std::string> listed = metric_names(flag);
     bool per_cpu = true;
+    bool load =
+        given_.contains("enable_load_reader") && parse_switch(value_of("enable_load_reader"));
     for (const CollectorName& collector : kCollectorNames) {
       if (!given_.contains(flag) || collector.cadvisor_name.empty()) continue;
       const bool on = listed.contains(std::string(collector.cadvisor_name)) == enabling;
       assign(fmt::format("collector.{}", collector.name), on ? "true" : "false", flag);
       if (collector.name == "percpu") per_cpu = on;
+      if (collector.cadvisor_name == "cpuLoad") load &= on;
     }
+    if (load) flags_.implied.push_back({"contention.load-average", "true", "-enable_load_reader"});
     for (const std::string_view name : kMetricsNotCollected) {
       if (enabling && listed.contains(std::string(name))) {
         flags_.notes.push_back(fmt::format("-enable_metrics: cgmeter has no '{}' metrics", name));

@@ -127,7 +127,7 @@ Settings load_settings(const Flags& flags) {
 std::vector<std::string> changes_that_need_restart(const Settings& running, const Settings& fresh) {
   const auto fixed_part = [](const Settings& s) {
     return std::tie(s.web, s.paths, s.cgroups, s.runtime, s.collectors, s.machine_id_files,
-                    s.perf.backend, s.perf.bpf_entries);
+                    s.perf.backend, s.perf.bpf_entries, s.sched);
   };
   std::vector<std::string> names;
   if (fixed_part(running) == fixed_part(fresh)) return names;

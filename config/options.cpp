@@ -130,6 +130,34 @@ std::vector<Option> cgroup_and_runtime_options() {
   };
 }
 
+std::chrono::nanoseconds peak_window(Value value) {
+  const std::chrono::nanoseconds window = parse_duration(value);
+  if (window < std::chrono::seconds(1) || window > std::chrono::hours(24))
+    throw BadInput("'" + std::string(value) + "' is not between 1s and 24h");
+  return window;
+}
+
+std::vector<Option> sched_options() {
+  return {
+      {"contention.neighbors", Option::number, "N", "3",
+       "How many culprits to name for each workload that waits; 0 names nobody",
+       [](Settings& s, Value v) {
+         s.sched.neighbors = parse_count(v, 0, SchedSettings::kMaxNeighbors);
+       }},
+      {"contention.max-workloads", Option::number, "N", "4096",
+       "The most workloads to have waits and peaks; each takes 1 KiB of kernel memory",
+       [](Settings& s, Value v) {
+         s.sched.max_workloads = parse_count(v, 1, SchedSettings::kMaxWorkloads);
+       }},
+      {"contention.load-average", Option::toggle, "", "false",
+       "Serve cAdvisor's container_cpu_load_average_10s",
+       [](Settings& s, Value v) { s.sched.load_average = parse_switch(v); }},
+      {"peaks.window", Option::text, "DURATION", "1m",
+       "How far back the peaks look; at least the scrape interval",
+       [](Settings& s, Value v) { s.sched.peak_window = peak_window(v); }},
+  };
+}
+
 std::vector<Option> perf_and_log_options() {
   return {
       {"perf.events", Option::list, "EVENTS", "",
@@ -199,8 +227,8 @@ Option collector_option(const CollectorName& collector) {
 const std::vector<Option>& all_options() {
   static const std::vector<Option> kOptions = [] {
     std::vector<Option> options;
-    for (const auto& part :
-         {web_and_path_options(), cgroup_and_runtime_options(), perf_and_log_options()}) {
+    for (const auto& part : {web_and_path_options(), cgroup_and_runtime_options(), sched_options(),
+                             perf_and_log_options()}) {
       options.insert(options.end(), part.begin(), part.end());
     }
     for (const CollectorName& name : kCollectorNames) options.push_back(collector_option(name));

@@ -22,6 +22,9 @@ inline constexpr auto kCollectorNames = std::to_array<CollectorName>({
 #define CGMETER_COLLECTOR(name, ...) {#name, __VA_ARGS__},
 #include "config/collectors.h"
 #undef CGMETER_COLLECTOR
+    {"contention", true, "", "why workloads wait for a CPU, and behind whom (BPF)"},
+    {"peaks", true, "", "workloads' peaks of CPU and memory between scrapes (BPF)"},
+    {"latency", false, "", "a histogram of single waits for a CPU (BPF)"},
 });
 
 /// One setting: the flag --NAME, and the key NAME in the config file.

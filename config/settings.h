@@ -114,6 +114,19 @@ struct PerfSettings {
   uint64_t bpf_entries = 0;  ///< 0: by the number of CPUs
 };
 
+/// For the collectors contention, peaks and latency.
+struct SchedSettings {
+  static constexpr uint64_t kMaxNeighbors = 16;
+  static constexpr uint64_t kMaxWorkloads = 65536;
+
+  uint64_t neighbors = 0;
+  uint64_t max_workloads = 0;
+  bool load_average = false;
+  std::chrono::nanoseconds peak_window{};
+
+  bool operator==(const SchedSettings&) const = default;
+};
+
 /// Everything that the user can choose, validated.
 struct Settings {
   WebSettings web;
@@ -122,6 +135,7 @@ struct Settings {
   CgroupSettings cgroups;
   RuntimeSettings runtime;
   PerfSettings perf;
+  SchedSettings sched;
   std::set<std::string, std::less<>> collectors;  ///< the enabled ones
   std::vector<std::string> machine_id_files;  ///< the host's paths; the first that exists is used
   log::Level log_level = log::Level::info;

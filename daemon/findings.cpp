@@ -208,13 +208,13 @@ void check_faults(const Faults& faults, std::vector<Finding>& findings) {
 }  // namespace
 
 std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf,
-                                const std::optional<Finding>& of_final_counts) {
+                                const std::vector<Finding>& of_bpf) {
   std::vector<Finding> findings;
   const CgroupSummary summary = summarize_cgroups(inventory);
   try {
     check_layout(inventory, findings);
     check_block_io_v1(inventory, findings);
-    if (of_final_counts) findings.push_back(*of_final_counts);
+    findings.insert(findings.end(), of_bpf.begin(), of_bpf.end());
     check_selection(inventory, summary, findings);
     check_runtimes(inventory, summary, findings);
     check_health(inventory, summary, findings);

@@ -29,7 +29,7 @@ struct Finding {
 
 /// See Monitor::diagnose(). `perf` is null if that collector is off.
 std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf,
-                                const std::optional<Finding>& of_final_counts);
+                                const std::vector<Finding>& of_bpf);
 
 /// Set if the filters let no cgroup through but, perhaps, the root, which is there by default.
 std::optional<Error> why_nothing_is_selected(const Inventory& inventory);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "collectors/bpf/removal_watch.h"
+#include "collectors/sched/collectors.h"
 #include "config/load.h"
 
 namespace cgmeter {
@@ -52,27 +53,57 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
     collectors_.push_back(std::move(named));
   }
   if (wants_removals_watched(settings_)) watch_removals_by_bpf();
+  if (wants_scheduler_followed(settings_)) follow_scheduler();
   inventory_.add_observer(continuity_);
   if (settings_.collectors.size() > (perf_ != nullptr ? 1 : 0))
     inventory_.add_observer(final_counts_);
   for (const NamedCollector& named : collectors_) inventory_.add_observer(*named.collector);
+  if (accounts_) inventory_.add_observer(*accounts_);
 }
 
 void Monitor::watch_removals_by_bpf() {
   auto source = watch_removals(inventory_.context());
   if (source) {
     final_counts_.use(std::move(*source));
-    final_counts_finding_ = {Finding::ok, "cgroups", "BPF takes their final counts at removal"};
+    bpf_findings_.push_back({Finding::ok, "cgroups", "BPF takes their final counts at removal"});
   } else {
     const auto& [code, message, remedy] = source.error();
-    final_counts_finding_ = to_finding(
+    bpf_findings_.push_back(to_finding(
         Finding::note, "cgroups",
-        {code, "a cgroup that is removed at once may leave no final counts: " + message, remedy});
+        {code, "a cgroup that is removed at once may leave no final counts: " + message, remedy}));
   }
 }
 
+void Monitor::follow_scheduler() {
+  const CollectorContext& context = inventory_.context();
+  const bool is_real = std::ranges::all_of(context.files.mounts().hierarchies(), &Hierarchy::real);
+  auto program = is_real ? SchedProgram::load(context)
+                         : Error{0, settings_.paths.cgroupfs + " is no cgroup filesystem"};
+  if (program) accounts_.emplace(context, inventory_.workloads(), std::move(*program));
+  std::vector<std::string> names;
+  for (const auto& [name, make] : {std::pair{"contention", &make_contention_collector},
+                                   {"peaks", &make_peaks_collector},
+                                   {"latency", &make_latency_collector}}) {
+    if (!settings_.collects(name)) continue;
+    names.emplace_back(name);
+    if (!accounts_) continue;
+    collectors_.push_back({name, make(settings_.sched, *accounts_)});
+    final_counts_.add_keeper(*collectors_.back().collector);
+  }
+  if (program) {
+    bpf_findings_.push_back({Finding::ok, "scheduler", "BPF follows it for " + join(names, ", ")});
+    return;
+  }
+  const auto& [code, message, remedy] = scheduler_failure_.emplace(program.error());
+  const bool was_asked_for = settings_.collects("latency") || settings_.sched.load_average;
+  const Finding::Level level = is_real ? Finding::warning : Finding::note;
+  bpf_findings_.push_back(
+      to_finding(was_asked_for ? Finding::failure : level, "scheduler",
+                 {code, fmt::format("no series of {}: {}", join(names, ", "), message), remedy}));
+}
+
 std::vector<Finding> Monitor::diagnose() const {
-  return check_host(inventory_, perf_, final_counts_finding_);
+  return check_host(inventory_, perf_, bpf_findings_);
 }
 
 size_t Monitor::start() {
@@ -85,6 +116,7 @@ std::shared_ptr<const Reading> Monitor::read() {
   const std::vector<const Cgroup*> cgroups = inventory_.begin_reading();
   auto reading = std::make_shared<Reading>(inventory_.subjects_of(cgroups));
 
+  reading->set_daemon_start(status_.started);
   std::vector<CgroupSamples> living;
   std::vector<CgroupSamples> lingering;
   for (SubjectIndex i = 0; i < cgroups.size(); ++i) {
@@ -116,8 +148,11 @@ void Monitor::log_setup() const {
             inventory_.context().files.mounts().layout(), settings_.paths.cgroupfs);
   for (const std::string& note : settings_.notes) log::write(log::Level::info, note);
   for (const Error& warning : settings_.warnings) log::write(log::Level::warn, warning.text());
-  if (final_counts_finding_ && final_counts_finding_->level != Finding::ok)
-    log::info("{}. {}", final_counts_finding_->text, final_counts_finding_->remedy);
+  for (const Finding& finding : bpf_findings_) {
+    if (finding.level == Finding::ok) continue;
+    log::write(finding.level == Finding::note ? log::Level::info : log::Level::warn,
+               Error{0, finding.text, finding.remedy}.text());
+  }
   if (const auto perf = perf_status()) {
     log::info("perf backend: {} ({})", backend_name(perf->backend.kind), perf->backend_reason);
     log_shortfalls(perf->plan);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "collectors/perf/perf_collector.h"
+#include "collectors/sched/workload_accounts.h"
 #include "collectors/stats/registry.h"
 #include "collectors/tree/continuity.h"
 #include "collectors/tree/inventory.h"
@@ -40,6 +41,8 @@ class Monitor {
   void log_empty_selection() const;
   /// What works on this host and what doesn't. It opens no event and takes no reading.
   std::vector<Finding> diagnose() const;
+  /// Why contention, peaks and latency are absent though one of them is on.
+  const std::optional<Error>& scheduler_failure() const { return scheduler_failure_; }
   /// Every tracked cgroup, selected or not.
   std::vector<std::shared_ptr<const Identity>> cgroups() const;
   /// Nothing if the perf collector is off.
@@ -53,6 +56,7 @@ class Monitor {
 
  private:
   void watch_removals_by_bpf();
+  void follow_scheduler();
   void apply(Settings fresh);
 
   Settings settings_;
@@ -60,11 +64,13 @@ class Monitor {
   DescriptorPool descriptors_;
   Inventory inventory_;
   FinalCounts final_counts_{inventory_.context()};
-  std::optional<Finding> final_counts_finding_;  // if BPF was tried for them
+  std::vector<Finding> bpf_findings_;  // for each program that was tried, apart from perf's
   Continuity continuity_{inventory_.context().tree, final_counts_};
   StatsContext stats_context_{inventory_.context()};
+  std::optional<WorkloadAccounts> accounts_;
   std::vector<NamedCollector> collectors_;
   PerfCollector* perf_ = nullptr;  // one of collectors_
+  std::optional<Error> scheduler_failure_;
   OwnStatus status_;
 };
 

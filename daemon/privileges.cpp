@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "collectors/bpf/removal_watch.h"
 #include "collectors/kernel/paranoid.h"
+#include "collectors/sched/collectors.h"
 
 namespace cgmeter {
 namespace {
@@ -40,8 +41,9 @@ std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabi
       needed.insert(CAP_SYS_ADMIN);
     }
   }
-  // Final counts are not worth keeping CAP_SYS_ADMIN for.
-  if (wants_removals_watched(settings)) needed.insert({CAP_BPF, CAP_PERFMON});
+  // These are not worth keeping CAP_SYS_ADMIN for.
+  if (wants_removals_watched(settings) || wants_scheduler_followed(settings))
+    needed.insert({CAP_BPF, CAP_PERFMON});
   return needed;
 }
 

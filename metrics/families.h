@@ -56,17 +56,67 @@ inline constexpr Family kReceivedBytes{"container_network_receive_bytes_total", 
                                        Family::count, "Bytes received.", Family::from_network};
 inline constexpr Family kSentBytes{"container_network_transmit_bytes_total", Family::counter,
                                    Family::count, "Bytes sent.", Family::from_network};
-inline constexpr Family kPerfEvents{"container_perf_events_total", Family::counter, Family::count,
+inline constexpr Family kPerfEvents{"container_perf_events_total",
+                                    Family::counter,
+                                    Family::count,
                                     "Perf events counted for the cgroup, scaled for multiplexing.",
-                                    Family::by_collector};
-inline constexpr Family kPerfRunning{
-    "container_perf_events_running_seconds_total", Family::counter, Family::nanoseconds,
-    "CPU time during which the hardware event had a counter.", Family::by_collector};
+                                    Family::by_collector,
+                                    /*spans_restarts=*/false,
+                                    /*since_daemon=*/true};
+inline constexpr Family kPerfRunning{"container_perf_events_running_seconds_total",
+                                     Family::counter,
+                                     Family::nanoseconds,
+                                     "CPU time during which the hardware event had a counter.",
+                                     Family::by_collector,
+                                     /*spans_restarts=*/false,
+                                     /*since_daemon=*/true};
 inline constexpr Family kUncoreEvents{
-    "container_perf_uncore_events_total", Family::counter, Family::count,
-    "Uncore events counted on the machine, scaled for multiplexing.", Family::by_collector};
+    "container_perf_uncore_events_total",
+    Family::counter,
+    Family::count,
+    "Uncore events counted on the machine, scaled for multiplexing.",
+    Family::by_collector,
+    /*spans_restarts=*/false,
+    /*since_daemon=*/true};
 inline constexpr Family kUncoreRatio{
     "container_perf_uncore_events_scaling_ratio", Family::gauge, Family::real,
     "Share of the time that the uncore event was measured, in the latest window."};
+
+inline constexpr Family kMemoryUsage{"container_memory_usage_bytes", Family::gauge, Family::count,
+                                     "Memory in use, with the page cache."};
+inline constexpr Family kMemoryFailcnt{"container_memory_failcnt", Family::counter, Family::count,
+                                       "Times that memory use reached the limit."};
+inline constexpr Family kEventsHigh{"container_memory_events_high_total", Family::counter,
+                                    Family::count,
+                                    "Times that tasks were slowed for passing memory.high."};
+inline constexpr Family kPagesScanned{"container_memory_pgscan_total", Family::counter,
+                                      Family::count, "Pages that reclaim looked at."};
+inline constexpr Family kRefaultFile{"container_memory_workingset_refault_file_total",
+                                     Family::counter, Family::count,
+                                     "File pages that were needed again after reclaim."};
+inline constexpr Family kRefaultAnon{"container_memory_workingset_refault_anon_total",
+                                     Family::counter, Family::count,
+                                     "Anonymous pages that were needed again after reclaim."};
+inline constexpr Family kRefusedForks{"container_pids_events_max_total",
+                                      Family::counter,
+                                      Family::count,
+                                      "Forks and new threads that a limit on tasks refused.",
+                                      Family::from_zero,
+                                      /*spans_restarts=*/true};
+inline constexpr Family kGroupMetric{
+    "container_perf_group_metric", Family::gauge, Family::real,
+    "A named group's formula over the latest window; absent if an event did not run."};
+inline constexpr Family kCpuWait{
+    .name = "container_cpu_wait_seconds_total",
+    .type = Family::counter,
+    .unit = Family::nanoseconds,
+    .help = "Time that the workload's threads were ready and not running, summed over them.",
+    .since_daemon = true};
+inline constexpr Family kCpuWaitByNeighbor{
+    .name = "container_cpu_wait_by_neighbor_seconds_total",
+    .type = Family::counter,
+    .unit = Family::nanoseconds,
+    .help = "The part of that wait in which the CPU ran another workload, by the worst of them.",
+    .since_daemon = true};
 
 }  // namespace cgmeter

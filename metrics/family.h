@@ -6,7 +6,11 @@ namespace cgmeter {
 
 /// A metric family. Declare each once, as a constant: its address is its identity.
 struct Family {
-  enum Type { counter, gauge };
+  enum Type {
+    counter,
+    gauge,
+    histogram,  ///< of durations: Reading::add_histogram()
+  };
   /// How a sample's 64 bits are written. Integers are written exactly, also above 2^53.
   enum Unit {
     count,        ///< as they are
@@ -26,6 +30,7 @@ struct Family {
   std::string_view help;
   Succession succession = from_zero;
   bool spans_restarts = false;  ///< its labels are those of Identity::across_restarts
+  bool since_daemon = false;    ///< cgmeter counts it, so it has nothing from before its start
 };
 
 }  // namespace cgmeter

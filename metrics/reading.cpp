@@ -31,6 +31,22 @@ void Reading::add_real(const Family& family, SubjectIndex subject, double value,
   if (std::isfinite(value)) add(family, subject, std::bit_cast<uint64_t>(value), labels);
 }
 
+void Reading::add_histogram(const Family& family, SubjectIndex subject, Histogram histogram) {
+  add(family, subject, histograms_.size());
+  histograms_.push_back(std::move(histogram));
+}
+
+std::optional<std::chrono::sys_seconds> Reading::counted_since(const Family& family,
+                                                               SubjectIndex subject) const {
+  // A network namespace may be older than the cgroup.
+  if (family.type == Family::gauge || family.succession == Family::from_network) return {};
+  const Origin& origin = subjects_[subject].origin;
+  const auto since = family.succession == Family::by_collector ? origin.by_collector : origin.usual;
+  if (!family.since_daemon) return since;
+  const auto start = std::chrono::floor<std::chrono::seconds>(daemon_start_);
+  return std::max(since.value_or(start), start);
+}
+
 const std::vector<Sample>& Reading::samples(const Family& family) const {
   static const std::vector<Sample> kNone;
   const auto found = family_index_.find(&family);

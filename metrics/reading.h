@@ -9,6 +9,7 @@
 
 #include "metrics/event_counts.h"
 #include "metrics/family.h"
+#include "metrics/histogram.h"
 #include "metrics/subject.h"
 
 namespace cgmeter {
@@ -16,7 +17,7 @@ namespace cgmeter {
 struct Sample {
   SubjectIndex subject;
   uint32_t labels;  ///< labels added to the subject's: an index into Reading::label_sets()
-  uint64_t bits;    ///< see Family::Unit
+  uint64_t bits;    ///< see Family::Unit; for a histogram, an index into Reading::histograms()
 };
 
 struct FamilySamples {
@@ -35,6 +36,8 @@ class Reading {
   /// For Family::real. A value that is not finite is left out.
   void add_real(const Family& family, SubjectIndex subject, double value,
                 const LabelSet& labels = {});
+  void add_histogram(const Family& family, SubjectIndex subject, Histogram histogram);
+  void set_daemon_start(std::chrono::system_clock::time_point time) { daemon_start_ = time; }
   void set_events(std::shared_ptr<const EventCounts> events) { events_ = std::move(events); }
 
   std::chrono::system_clock::time_point time() const { return time_; }
@@ -46,6 +49,11 @@ class Reading {
   std::span<FamilySamples> edit_families() { return families_; }
   /// Empty if the reading has none.
   const std::vector<Sample>& samples(const Family& family) const;
+  const std::vector<Histogram>& histograms() const { return histograms_; }
+  std::span<Histogram> edit_histograms() { return histograms_; }
+  /// When the subject's counters of that family were zero, if that is known.
+  std::optional<std::chrono::sys_seconds> counted_since(const Family& family,
+                                                        SubjectIndex subject) const;
   /// Each distinct set once.
   const std::vector<LabelSet>& label_sets() const { return label_sets_; }
   /// The totals from which the perf families were made. Never null.
@@ -56,7 +64,9 @@ class Reading {
 
   std::chrono::system_clock::time_point time_ = std::chrono::system_clock::now();
   std::chrono::steady_clock::time_point monotonic_time_ = std::chrono::steady_clock::now();
+  std::chrono::system_clock::time_point daemon_start_;
   std::vector<Subject> subjects_;
+  std::vector<Histogram> histograms_;
   std::vector<FamilySamples> families_;
   std::unordered_map<const Family*, size_t> family_index_;
   std::vector<LabelSet> label_sets_{LabelSet()};

@@ -52,12 +52,20 @@ struct Identity {
 /// A subject's index in one Reading.
 using SubjectIndex = uint32_t;
 
+/// When a cgroup's counters were zero. That is before its own start if they may go on from an
+/// earlier cgroup's. Unset if it is not known.
+struct Origin {
+  std::optional<std::chrono::sys_seconds> usual;
+  std::optional<std::chrono::sys_seconds> by_collector;  ///< such totals may wait for longer
+};
+
 /// What a sample describes: a cgroup or the machine.
 struct Subject {
   std::shared_ptr<const Identity> identity;
   bool gone = false;                   ///< it was removed, and has only its final counts
   bool is_workload = false;            ///< alive, and neither inside nor around another workload
   std::optional<SubjectIndex> parent;  ///< its nearest ancestor in the same Reading
+  Origin origin;
 };
 
 }  // namespace cgmeter

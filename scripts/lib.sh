@@ -11,8 +11,8 @@ export PATH=$PATH:/usr/sbin:/sbin
 # The libraries that cgmeter links; the cross build takes them for arm64.
 library_packages=(
   libbpf-dev libcap-dev libcgroup-dev libcli11-dev libcrypt-dev libfmt-dev libgnutls28-dev
-  libisal-dev libmicrohttpd-dev libpfm4-dev libre2-dev libspdlog-dev libsqlite3-dev
-  libtomlplusplus-dev libutfcpp-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
+  libisal-dev libmicrohttpd-dev libpfm4-dev libprotozero-dev libre2-dev libspdlog-dev
+  libsqlite3-dev libtomlplusplus-dev libutfcpp-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
   prometheus-cpp-dev zlib1g-dev
 )
 build_packages=(g++ bpftool clang cmake ninja-build pkgconf "${library_packages[@]}")

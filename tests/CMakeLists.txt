@@ -30,8 +30,11 @@ endif()
 
 if(NOT CMAKE_CROSSCOMPILING)
   foreach(suite IN ITEMS unit integration)
-    catch_discover_tests(${suite}_tests PROPERTIES LABELS ${suite} SKIP_RETURN_CODE 4 TIMEOUT 300)
+    set(properties LABELS ${suite} SKIP_RETURN_CODE 4 TIMEOUT 300)
+    catch_discover_tests(${suite}_tests TEST_SPEC "~[sched]" PROPERTIES ${properties})
   endforeach()
+  # These take whole CPUs, and measure who else had them.
+  catch_discover_tests(integration_tests TEST_SPEC "[sched]" PROPERTIES ${properties} RUN_SERIAL ON)
 endif()
 
 add_executable(bench_probe bench/probe.cpp)

@@ -7,6 +7,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "collectors/bpf/addresses.bpf.h"
 #include "collectors/bpf/removal_record.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
@@ -107,9 +108,6 @@ struct blkcg {
   struct cgroup_subsys_state css;
   struct hlist_head blkg_list;
 };
-struct bpf_array {
-  void* pptrs[1];
-};
 #pragma clang attribute pop
 enum cgroup_subsys_id { cpu_cgrp_id, io_cgrp_id, memory_cgrp_id, pids_cgrp_id };
 
@@ -142,24 +140,11 @@ static __always_inline void* state_at(struct cgroup* cgroup, __u32 controller) {
   return state;
 }
 
-// The verifier allows no arithmetic between pointers, so this copies one into a number.
-static __always_inline __u64 address_of(const void* pointer) {
-  __u64 address = 0;
-  bpf_probe_read_kernel(&address, sizeof address, &pointer);
-  return address;
-}
-
-// What to add to a per-CPU pointer for that CPU's copy. The kernel's table of these offsets may
-// have no symbol, but all per-CPU data of a CPU has the same offset as `scratch`.
 #define NO_SUCH_CPU (~0ULL)
 static __always_inline __u64 offset_of_cpu(__u32 cpu) {
   const __u32 key = 0;
   const void* copy = bpf_map_lookup_percpu_elem(&scratch, &key, cpu);
-  if (!copy) return NO_SUCH_CPU;
-  const struct bpf_array* array = (void*)address_of(&scratch);
-  __u64 original = 0;
-  bpf_probe_read_kernel(&original, sizeof original, array->pptrs);
-  return address_of(copy) - original;
+  return copy ? percpu_offset_of(&scratch, copy) : NO_SUCH_CPU;
 }
 
 static __always_inline void get_cpu_time(__u64* values, const struct cgroup_base_stat* stat) {

@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -50,6 +51,11 @@ Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
     return system_error(error, "can't open the BPF program");
   }
   if (const int status = Generated::load(skeleton.get())) return load_error(-status);
+  // If a shortage fails libbpf's probe for mappable arrays, it loads without mapping the variables.
+  if constexpr (requires { skeleton->bss; }) {
+    if (skeleton->bss == nullptr)
+      return system_error(ENOMEM, "can't map the BPF program's variables");
+  }
   if (const int status = Generated::attach(skeleton.get())) {
     return system_error(-status, "can't attach the BPF program");
   }

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "collectors/bpf/ancestry.h"
 #include "collectors/bpf/drain.h"
+#include "collectors/bpf/run_on_cpu.h"
 #include "collectors/kernel/own_memory.h"
 #include "collectors/perf/bpf_sizes.h"
 #include "collectors/tree/tree.h"
@@ -105,32 +106,17 @@ void BpfCounters::clear_event(int cpu, size_t index) {
   ::bpf_map_delete_elem(::bpf_map__fd(program_->maps.events), &key);  // fails only if it is clear
 }
 
-int BpfCounters::flush(int cpu, const Indexes& active, uint32_t& overflows) {
-  const uint64_t low = (active & Indexes(UINT64_MAX)).to_ullong();
-  return command(cpu, {COUNTERS_FLUSH, buffer_, low, (active >> 64U).to_ullong()}, overflows);
+int BpfCounters::flush(int cpu, const Indexes& active, const Indexes& followers,
+                       uint32_t& overflows) {
+  const auto low = [](const Indexes& bits) { return (bits & Indexes(UINT64_MAX)).to_ullong(); };
+  return command(cpu,
+                 {COUNTERS_FLUSH, buffer_, low(active), low(active >> 64U), low(followers),
+                  low(followers >> 64U)},
+                 overflows);
 }
 
-int BpfCounters::command(int cpu, const std::array<uint64_t, 4>& arguments, uint32_t& answer) {
-  bpf_test_run_opts options{};
-  options.sz = sizeof options;
-  options.ctx_in = arguments.data();
-  options.ctx_size_in = sizeof arguments;
-  if (cpu >= 0) {
-    options.flags = BPF_F_TEST_RUN_ON_CPU;
-    options.cpu = static_cast<uint32_t>(cpu);
-  }
-  // The kernel returns success even if it skipped the program for the task that it interrupted.
-  for (int attempt = 0; attempt < 100; ++attempt) {
-    if (const int status =
-            ::bpf_prog_test_run_opts(::bpf_program__fd(program_->progs.control), &options))
-      return -status;
-    if ((options.retval & COUNTERS_DONE) != 0) {
-      answer = options.retval & ~COUNTERS_DONE;
-      return 0;
-    }
-    ::usleep(100);
-  }
-  return EAGAIN;
+int BpfCounters::command(int cpu, const std::array<uint64_t, 6>& arguments, uint32_t& answer) {
+  return run_on_cpu(program_->progs.control, cpu, arguments, answer);
 }
 
 int BpfCounters::read_overflowed(int cpu, std::span<Count> counts) {

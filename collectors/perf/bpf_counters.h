@@ -49,7 +49,9 @@ class BpfCounters {
   void clear_event(int cpu, size_t index);
   /// Charges the interval so far to the cgroup that is running on the CPU, and at that same moment
   /// changes which events are read. Sets `overflows` to the times that it has found the maps full.
-  [[nodiscard]] int flush(int cpu, const Indexes& active, uint32_t& overflows);
+  /// `followers` are enabled and running whenever the index before them is.
+  [[nodiscard]] int flush(int cpu, const Indexes& active, const Indexes& followers,
+                          uint32_t& overflows);
   /// The sum of the CPU's charges that found the maps full.
   [[nodiscard]] int read_overflowed(int cpu, std::span<Count> counts);
 
@@ -63,7 +65,7 @@ class BpfCounters {
       : program_(std::move(program)), events_per_cpu_(events_per_cpu), buffer_(buffer) {}
 
   /// Runs the control program, on `cpu` unless that is -1.
-  int command(int cpu, const std::array<uint64_t, 4>& arguments, uint32_t& answer);
+  int command(int cpu, const std::array<uint64_t, 6>& arguments, uint32_t& answer);
 
   Skeleton<counters_bpf> program_;
   size_t events_per_cpu_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "collectors/bpf/has_run.h"
+
 namespace cgmeter {
 namespace {
 
@@ -18,7 +20,7 @@ std::optional<Error> BpfCpu::open_missing(const Sites& wanted, const BackendCont
   for (Group& group : groups_) group.next = nullptr;
   if (!state_known_ && !wanted.empty()) {
     // An index that is still active would give a new event the last reading of an old one.
-    if (const int error = counters.flush(cpu_, {}, overflows_)) return setup_error(error, cpu_);
+    if (const int error = counters.flush(cpu_, {}, {}, overflows_)) return setup_error(error, cpu_);
     state_known_ = true;
   }
   std::optional<Error> first_error;
@@ -72,10 +74,18 @@ void BpfCpu::drop_from(size_t limit) {
 int BpfCpu::flush(BpfCounters& counters) {
   if (!state_known_) return 0;
   BpfCounters::Indexes active;
+  // A group's members run together, and software events always run.
+  BpfCounters::Indexes followers;
+  BpfCounters::Indexes software;
   for (const Group& group : groups_) {
-    for (const size_t index : group.indexes) active.set(index, group.next != nullptr);
+    for (size_t i = 0; group.next && i < group.indexes.size(); ++i) {
+      const size_t index = group.indexes[i];
+      active.set(index);
+      followers.set(index, i > 0 && group.indexes[i - 1] + 1 == index);
+      software.set(index, group.next->group.kind == PmuKind::software);
+    }
   }
-  return counters.flush(cpu_, active, overflows_);
+  return counters.flush(cpu_, active, followers | (software & software << 1U), overflows_);
 }
 
 void BpfCpu::give_up() {
@@ -112,7 +122,7 @@ uint32_t BpfCpu::take_overflows(BpfCounters& counters, EventTotals& totals) {
     overflowed_[i] += counts[i];
   }
   add(counts, totals);
-  return (overflows_ - std::exchange(overflows_taken_, overflows_)) & ~COUNTERS_DONE;
+  return (overflows_ - std::exchange(overflows_taken_, overflows_)) & ~PROGRAM_HAS_RUN;
 }
 
 size_t BpfCpu::index_limit() const {

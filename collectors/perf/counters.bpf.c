@@ -2,6 +2,7 @@
 //
 // Charges what each CPU's perf events count to the cgroup that was running there.
 #include "collectors/bpf/cgroups.bpf.h"
+#include "collectors/bpf/has_run.h"
 #include "collectors/perf/counters_maps.h"
 
 // Only a GPL-compatible program may read perf events.
@@ -11,6 +12,8 @@ char program_license[] SEC("license") = "Dual BSD/GPL";
 // one before it, and takes each CPU over in one step.
 const volatile __u32 event_count = 1;
 const volatile __u64 program_id = 1;
+
+enum { MAX_ERRNO = 4095 };
 
 struct counters_fill fill[2];
 
@@ -106,20 +109,33 @@ static __always_inline int read_event(__u32 cpu, __u32 event, struct bpf_perf_ev
   return bpf_perf_event_read_value(&events, cpu * COUNTERS_MAX_EVENTS + event, now, sizeof *now);
 }
 
-static __always_inline int is_active(const struct counters_cpu* state, __u32 event) {
-  return (state->active[event / 64] >> (event % 64)) & 1;
+static __always_inline int has_bit(const __u64* words, __u32 event) {
+  return (words[event / 64] >> (event % 64)) & 1;
 }
 
 static __always_inline void add_differences(struct counters_cpu* state, __u32 cpu,
                                             struct counters_count* entry) {
+  // Reading an event's times costs a third of reading it, so a follower takes those of the one
+  // before.
+  __u64 enabled = 0, running = 0;
+  int has_times = 0;
   for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
-    struct bpf_perf_event_value now;
-    if (!is_active(state, i) || read_event(cpu, i, &now)) continue;
+    if (!has_bit(state->active, i)) continue;
     struct counters_count* last = &state->last[i];
+    struct bpf_perf_event_value now;
+    if (has_bit(state->followers, i)) {
+      now.counter = bpf_perf_event_read(&events, cpu * COUNTERS_MAX_EVENTS + i);
+      if (!has_times || now.counter >= (__u64)-MAX_ERRNO) continue;
+    } else {
+      has_times = read_event(cpu, i, &now) == 0;
+      if (!has_times) continue;
+      enabled = now.enabled - last->enabled;
+      running = now.running - last->running;
+    }
     entry[i].value += now.counter - last->value;
-    entry[i].enabled += now.enabled - last->enabled;
-    entry[i].running += now.running - last->running;
-    *last = (struct counters_count){now.counter, now.enabled, now.running};
+    entry[i].enabled += enabled;
+    entry[i].running += running;
+    *last = (struct counters_count){now.counter, last->enabled + enabled, last->running + running};
   }
 }
 
@@ -187,24 +203,29 @@ static __always_inline int check_move(__u32 cpu) {
 // a CPU's state is only ever changed on that CPU, between switches.
 SEC("raw_tp")
 int control(struct bpf_raw_tracepoint_args* context) {
-  if (context->args[0] == COUNTERS_CHECK_MOVE) return COUNTERS_DONE | check_move(context->args[1]);
+  if (context->args[0] == COUNTERS_CHECK_MOVE)
+    return PROGRAM_HAS_RUN | check_move(context->args[1]);
   struct counters_cpu* state = this_cpu();
   if (!state) return 0;
   if (state->cgroup_id) charge_interval(state);
 
-  // First the events that are new, to set their `last`.
-  state->active[0] = context->args[2] & ~state->active[0];
-  state->active[1] = context->args[3] & ~state->active[1];
+  // First the events that are new or stop following, to set their `last`.
+  state->active[0] =
+      context->args[2] & (~state->active[0] | (state->followers[0] & ~context->args[4]));
+  state->active[1] =
+      context->args[3] & (~state->active[1] | (state->followers[1] & ~context->args[5]));
   for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
     struct bpf_perf_event_value now;
-    if (!is_active(state, i) || read_event(bpf_get_smp_processor_id(), i, &now)) continue;
+    if (!has_bit(state->active, i) || read_event(bpf_get_smp_processor_id(), i, &now)) continue;
     state->last[i] = (struct counters_count){now.counter, now.enabled, now.running};
   }
   state->buffer = context->args[1];
   state->active[0] = context->args[2];
   state->active[1] = context->args[3];
+  state->followers[0] = context->args[4];
+  state->followers[1] = context->args[5];
   state->program = program_id;
   switch_to(state, bpf_get_current_task_btf());
   if (!state->active[0] && !state->active[1]) state->cgroup_id = 0;
-  return COUNTERS_DONE | state->overflows;
+  return PROGRAM_HAS_RUN | state->overflows;
 }

@@ -9,11 +9,9 @@ enum { COUNTERS_MAX_EVENTS = 128 };
 
 // The first argument of the control program.
 enum counters_command {
-  COUNTERS_FLUSH,       // the others: the buffer and the two words of `active` from then on
+  COUNTERS_FLUSH,       // the others: the buffer, `active` and `followers` from then on
   COUNTERS_CHECK_MOVE,  // the other: a CPU
 };
-
-#define COUNTERS_DONE 0x80000000U  // set in a command's result; the rest is its answer
 
 struct counters_count {
   __u64 value, enabled, running;
@@ -34,9 +32,10 @@ struct counters_cpu {
   __u64 cgroup;     // the address of the cgroup that is running
   __u64 cgroup_id;  // 0 while the CPU is not counting
   __u32 buffer;
-  __u32 overflows;                         // charges that found the maps full
-  __u64 program;                           // the program_id of the program that counts here
-  __u64 active[COUNTERS_MAX_EVENTS / 64];  // a bit for each event that is read
+  __u32 overflows;                            // charges that found the maps full
+  __u64 program;                              // the program_id of the program that counts here
+  __u64 active[COUNTERS_MAX_EVENTS / 64];     // a bit for each event that is read
+  __u64 followers[COUNTERS_MAX_EVENTS / 64];  // likewise, if it has the times of the one before
   struct counters_count last[COUNTERS_MAX_EVENTS];
   struct counters_count overflowed[COUNTERS_MAX_EVENTS];  // the sum of those charges
 };

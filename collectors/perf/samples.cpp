@@ -11,12 +11,13 @@ namespace {
 constexpr Family kPerfRatio{
     "container_perf_events_scaling_ratio", Family::gauge, Family::real,
     "Share of the time that the event was measured, in the latest window in which the cgroup ran."};
-constexpr Family kPerfEnabled{
-    "container_perf_events_enabled_seconds_total", Family::counter, Family::nanoseconds,
-    "CPU time during which the hardware event should have been counted.", Family::by_collector};
-constexpr Family kGroupMetric{
-    "container_perf_group_metric", Family::gauge, Family::real,
-    "A named group's formula over the latest window; absent if an event did not run."};
+constexpr Family kPerfEnabled{"container_perf_events_enabled_seconds_total",
+                              Family::counter,
+                              Family::nanoseconds,
+                              "CPU time during which the hardware event should have been counted.",
+                              Family::by_collector,
+                              /*spans_restarts=*/false,
+                              /*since_daemon=*/true};
 
 void add_totals(const EventCounts::Row& row, SubjectIndex subject, Reading& reading) {
   for (size_t i = 0; i < row.cells.size(); ++i) {

@@ -49,7 +49,26 @@ std::vector<Pmu> read_pmus(const std::string& sysfs) {
   return pmus;
 }
 
+std::set<int> read_isolated_cpus(const std::string& sysfs) {
+  std::set<int> isolated;
+  for (const char* file : {"devices/system/cpu/isolated", "devices/system/cpu/nohz_full",
+                           "fs/cgroup/cpuset.cpus.isolated"}) {
+    const auto listed = read_cpu_list(join_path(sysfs, file));
+    if (listed) isolated.insert(listed->begin(), listed->end());
+  }
+  return isolated;
+}
+
 }  // namespace
+
+Result<std::vector<int>> read_chosen_cpus(const std::string& sysfs, const CpuChoice& choice) {
+  auto cpus = read_online_cpus(sysfs);
+  if (!cpus) return cpus;
+  Topology topology{.choice = choice};
+  if (choice.kind == CpuChoice::housekeeping) topology.isolated = read_isolated_cpus(sysfs);
+  std::erase_if(*cpus, [&](int cpu) { return !topology.is_chosen(cpu); });
+  return cpus;
+}
 
 Result<Topology> Topology::read(const std::string& sysfs, const CpuChoice& choice) try {
   const auto online = read_online_cpus(sysfs);
@@ -67,11 +86,7 @@ Result<Topology> Topology::read(const std::string& sysfs, const CpuChoice& choic
                              nodes[number]});
   }
   topology.pmus = read_pmus(sysfs);
-  for (const char* file : {"devices/system/cpu/isolated", "devices/system/cpu/nohz_full",
-                           "fs/cgroup/cpuset.cpus.isolated"}) {
-    const auto listed = read_cpu_list(join_path(sysfs, file));
-    if (listed) topology.isolated.insert(listed->begin(), listed->end());
-  }
+  topology.isolated = read_isolated_cpus(sysfs);
   topology.choice = choice;
   return topology;
 } catch (const Failure& shortage) {

@@ -43,6 +43,9 @@ struct Topology {
   std::optional<int> trial_cpu_of(std::string_view pmu) const;
 };
 
+/// The online CPUs that `choice` takes in. It reads only what that needs.
+Result<std::vector<int>> read_chosen_cpus(const std::string& sysfs, const CpuChoice& choice);
+
 /// The labels that distinguish the CPU's socket, core or the like from the others.
 LabelSet aggregation_labels(const Cpu& cpu, Aggregation aggregation);
 

@@ -6,8 +6,6 @@
 namespace cgmeter {
 namespace {
 
-constexpr Family kMemoryUsage{"container_memory_usage_bytes", Family::gauge, Family::count,
-                              "Memory in use, with the page cache."};
 constexpr Family kMemoryPeak{"container_memory_max_usage_bytes", Family::gauge, Family::count,
                              "The most memory that was ever in use."};
 constexpr Family kUnreclaimable{"container_memory_unreclaimable_bytes", Family::gauge,
@@ -21,31 +19,20 @@ constexpr Family kMemorySwap{"container_memory_swap", Family::gauge, Family::cou
                              "Swap in use, in bytes."};
 constexpr Family kMemoryKernel{"container_memory_kernel_usage", Family::gauge, Family::count,
                                "Kernel memory charged to the cgroup, in bytes."};
-constexpr Family kMemoryFailcnt{"container_memory_failcnt", Family::counter, Family::count,
-                                "Times that memory use reached the limit."};
 constexpr Family kActiveFile{"container_memory_total_active_file_bytes", Family::gauge,
                              Family::count, "Page cache on the active list."};
 constexpr Family kInactiveFile{"container_memory_total_inactive_file_bytes", Family::gauge,
                                Family::count, "Page cache on the inactive list."};
 constexpr Family kPageFaults{"container_memory_failures_total", Family::counter, Family::count,
                              "Page faults: all of them, and those that needed I/O."};
-constexpr Family kEventsHigh{"container_memory_events_high_total", Family::counter, Family::count,
-                             "Times that tasks were slowed for passing memory.high."};
 constexpr Family kEventsMax{"container_memory_events_max_total", Family::counter, Family::count,
                             "Times that memory use reached memory.max."};
 constexpr Family kFileDirty{"container_memory_file_dirty_bytes", Family::gauge, Family::count,
                             "Page cache that is waiting to be written."};
 constexpr Family kFileWriteback{"container_memory_file_writeback_bytes", Family::gauge,
                                 Family::count, "Page cache that is being written."};
-constexpr Family kPagesScanned{"container_memory_pgscan_total", Family::counter, Family::count,
-                               "Pages that reclaim looked at."};
 constexpr Family kPagesStolen{"container_memory_pgsteal_total", Family::counter, Family::count,
                               "Pages that reclaim freed."};
-constexpr Family kRefaultFile{"container_memory_workingset_refault_file_total", Family::counter,
-                              Family::count, "File pages that were needed again after reclaim."};
-constexpr Family kRefaultAnon{"container_memory_workingset_refault_anon_total", Family::counter,
-                              Family::count,
-                              "Anonymous pages that were needed again after reclaim."};
 
 /// One series, and the key in memory.stat that it comes from. On v1 the keys with "total_" include
 /// the descendants, as every key does on v2.

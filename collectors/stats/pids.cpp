@@ -1,16 +1,10 @@
 #include <unordered_map>
 
 #include "collectors/stats/context.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kRefusedForks{"container_pids_events_max_total",
-                               Family::counter,
-                               Family::count,
-                               "Forks and new threads that a limit on tasks refused.",
-                               Family::from_zero,
-                               /*spans_restarts=*/true};
 
 class PidsCollector final : public Collector {
  public:

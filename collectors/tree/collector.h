@@ -114,6 +114,9 @@ class Collector : public CgroupObserver {
   /// Takes the place of collect_final() where the kernel reports on a removal. It comes just before
   /// removed(), also for an unselected cgroup whose owner_of() is selected.
   virtual void collect_removed(const CgroupSamples& /*samples*/, const RemovedCounts& /*counts*/) {}
+  /// Adds a removed cgroup's samples, where the collector has the counts until forget(). See
+  /// FinalCounts::add_keeper().
+  virtual void collect_kept(const CgroupSamples& /*samples*/) {}
 };
 
 }  // namespace cgmeter

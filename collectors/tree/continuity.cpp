@@ -13,7 +13,7 @@ constexpr size_t kMaxAbsentSeries = 256;
 constexpr size_t kMaxHistoryBytes = Continuity::kMaxWaitingBytes / 16;
 
 bool needs_continuity(const Family& family) {
-  return family.type == Family::counter && family.unit != Family::real &&
+  return family.type != Family::gauge && family.unit != Family::real &&
          (family.succession == Family::from_zero || family.succession == Family::from_network);
 }
 
@@ -62,17 +62,16 @@ void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups)
     const size_t family_hash = hash_of(family->name);
     for (Sample& sample : samples) {
       if (sample.subject >= histories.size()) continue;  // the machine
-      Series& series = histories[sample.subject]->find(family_hash ^ label_hashes[sample.labels]);
-      series.of_network = family->succession == Family::from_network;
-      series.spans_restarts = family->spans_restarts;
-      if (sample.bits >= series.count) {
-        series.served += sample.bits - series.count;
-      } else if (series.of_network && series.count != kUnknownCount) {
-        series.served += sample.bits;  // a new interface
+      History& history = *histories[sample.subject];
+      size_t key = family_hash ^ label_hashes[sample.labels];
+      if (family->type == Family::counter) {
+        sample.bits = carry_on(history, *family, key, sample.bits, now);
+        continue;
       }
-      series.count = sample.bits;
-      series.read_at = now;
-      sample.bits = series.served;
+      Histogram& histogram = reading.edit_histograms()[sample.bits];
+      histogram.sum_ns = carry_on(history, *family, key, histogram.sum_ns, now);
+      for (uint64_t& count : histogram.counts)
+        count = carry_on(history, *family, ++key, count, now);
     }
   }
   for (size_t i = 0; i < cgroups.size(); ++i) {
@@ -80,8 +79,23 @@ void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups)
   }
 }
 
+uint64_t Continuity::carry_on(History& history, const Family& family, size_t key, uint64_t count,
+                              uint32_t now) {
+  Series& series = history.find(key);
+  series.of_network = family.succession == Family::from_network;
+  series.spans_restarts = family.spans_restarts;
+  if (count >= series.count) {
+    series.served += count - series.count;
+  } else if (series.of_network && series.count != kUnknownCount) {
+    series.served += count;  // a new interface
+  }
+  series.count = count;
+  series.read_at = now;
+  return series.served;
+}
+
 void Continuity::forget(const Cgroup& cgroup) {
-  if (cgroup.selected && final_counts_.has(cgroup)) {  // no reading may have had them
+  if (cgroup.selected && final_counts_.may_have(cgroup)) {  // no reading may have had them
     Reading last({{cgroup.identity}});
     final_counts_.add_to({cgroup, last, 0});
     apply(last, std::array{&cgroup});

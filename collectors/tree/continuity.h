@@ -57,6 +57,9 @@ class Continuity final : public CgroupObserver {
     size_t bytes() const;
   };
 
+  /// Returns the value to serve for a count.
+  static uint64_t carry_on(History& history, const Family& family, size_t key, uint64_t count,
+                           uint32_t now);
   History& history_of(const Cgroup& cgroup, uint32_t now);
   void inherit(History& heir, uint32_t now);
   void drop_waiting(std::list<History>::iterator history);

@@ -10,6 +10,7 @@ constexpr std::string_view kCgroupEvents = "cgroup.events";
 }  // namespace
 
 void FinalCounts::add_to(const CgroupSamples& samples) const {
+  for (Collector* keeper : keepers_) keeper->collect_kept(samples);
   const auto found = kept_.find(&samples.cgroup);
   if (found == kept_.end()) return;
   for (const auto& [family, labels, value] : found->second) samples.add(*family, value, labels);
@@ -25,7 +26,8 @@ void FinalCounts::changed(const Cgroup& cgroup, std::string_view file) {
   if (source_) return;
   if (file.empty()) {
     added(cgroup);
-    if (has(cgroup) && populated(cgroup) > 0U) kept_.erase(&cgroup);  // a signal may have been lost
+    // A signal may have been lost.
+    if (kept_.contains(&cgroup) && populated(cgroup) > 0U) kept_.erase(&cgroup);
   } else if (file == kCgroupEvents) {
     kept_.erase(&cgroup);  // it has run again since
     if (!cgroup.selected) return;

@@ -35,9 +35,10 @@ class FinalCounts final : public CgroupObserver {
 
   /// Call these before any cgroup is added.
   void add_collector(Collector& collector) { collectors_.push_back(&collector); }
+  void add_keeper(Collector& collector) { keepers_.push_back(&collector); }
   void use(std::unique_ptr<RemovalSource> source) { source_ = std::move(source); }
 
-  bool has(const Cgroup& cgroup) const { return kept_.contains(&cgroup); }
+  bool may_have(const Cgroup& cgroup) const { return !keepers_.empty() || kept_.contains(&cgroup); }
   void add_to(const CgroupSamples& samples) const;
 
   void added(const Cgroup& cgroup) override;
@@ -60,6 +61,7 @@ class FinalCounts final : public CgroupObserver {
   const CollectorContext& context_;
   CgroupValues values_;
   std::vector<Collector*> collectors_;
+  std::vector<Collector*> keepers_;
   std::unique_ptr<RemovalSource> source_;
   CpuAllowance allowance_;
   std::unordered_map<const Cgroup*, std::vector<Kept>> kept_;

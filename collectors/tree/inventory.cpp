@@ -48,11 +48,12 @@ std::vector<const Cgroup*> Inventory::begin_reading() {
 }
 
 std::vector<Subject> Inventory::subjects_of(const std::vector<const Cgroup*>& cgroups) {
-  const Workloads::Chosen workloads = workloads_.choose(tree_.root());
+  const Workloads::Chosen& workloads = workloads_.choose(tree_.root());
   std::vector<Subject> subjects;
   subjects.reserve(cgroups.size() + 1);  // a Reading adds the machine
   for (const Cgroup* cgroup : cgroups) {
-    subjects.push_back({cgroup->identity, cgroup->removed, workloads.contains(cgroup)});
+    subjects.push_back(
+        {cgroup->identity, cgroup->removed, workloads.contains(cgroup), {}, origins_.of(*cgroup)});
   }
   return subjects;
 }

@@ -6,6 +6,7 @@
 #include "collectors/tree/collector.h"
 #include "collectors/tree/lingering.h"
 #include "collectors/tree/naming.h"
+#include "collectors/tree/origins.h"
 #include "collectors/tree/selector.h"
 #include "collectors/tree/workloads.h"
 
@@ -37,6 +38,7 @@ class Inventory final : private CgroupObserver {
 
   const CollectorContext& context() const { return context_; }
   const Naming& naming() const { return naming_; }
+  const Workloads& workloads() const { return workloads_; }
 
  private:
   void added(const Cgroup& cgroup) override;
@@ -57,8 +59,9 @@ class Inventory final : private CgroupObserver {
   Lingering lingering_;
   Naming naming_;
   Workloads workloads_{files_};
+  Origins origins_;
   CollectorContext context_;
-  std::vector<CgroupObserver*> observers_{&files_, &naming_, &workloads_};
+  std::vector<CgroupObserver*> observers_{&files_, &naming_, &workloads_, &origins_};
   std::function<bool(const Identity&)> wanted_;
   bool every_instance_ = false;
   bool sparing_ = false;                   // a list of cgroups is in use

@@ -5,8 +5,6 @@
 #include "collectors/kernel/cgroup_parse.h"
 
 namespace cgmeter {
-namespace {
-
 bool has_named_descendant(const Cgroup& cgroup) {
   return std::ranges::any_of(cgroup.children, [](const auto& child) {
     const WorkloadRole& role = child.second->workload;
@@ -15,12 +13,10 @@ bool has_named_descendant(const Cgroup& cgroup) {
   });
 }
 
-}  // namespace
-
-Workloads::Chosen Workloads::choose(const Cgroup& root) {
-  Chosen chosen;
-  choose_below(root, chosen);
-  return chosen;
+const Workloads::Chosen& Workloads::choose(const Cgroup& root) {
+  chosen_.clear();
+  choose_below(root);
+  return chosen_;
 }
 
 void Workloads::added(const Cgroup& cgroup) {
@@ -31,6 +27,7 @@ void Workloads::added(const Cgroup& cgroup) {
 }
 
 void Workloads::removed(const Cgroup& cgroup) {
+  chosen_.erase(&cgroup);
   enclosing_services_.erase(&cgroup);
   has_held_tasks_.erase(&cgroup);
 }
@@ -40,12 +37,12 @@ void Workloads::changed(const Cgroup& cgroup, std::string_view file) {
     has_held_tasks_[&cgroup] = true;
 }
 
-void Workloads::choose_below(const Cgroup& cgroup, Chosen& chosen) {
+void Workloads::choose_below(const Cgroup& cgroup) {
   for (const auto& [name, child] : cgroup.children) {
     if (is_workload(*child)) {
-      chosen.insert(child.get());
+      chosen_.insert(child.get());
     } else {
-      choose_below(*child, chosen);
+      choose_below(*child);
     }
   }
 }

@@ -20,6 +20,7 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
+    {"why", run_why, "What is holding each workload back, and who is to blame"},
     {"stat", run_stat, "Counters for each container in a terminal, as perf stat prints them"},
     {"check", run_check, "What will and won't work on this host, and the fix"},
     {"events", run_events, "The events and groups that this host can count"},

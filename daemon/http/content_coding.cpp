@@ -4,12 +4,11 @@
 #include <zstd.h>
 
 #include <array>
-#include <charconv>
 #include <map>
 #include <memory>
 #include <stdexcept>
 
-#include "base/text.h"
+#include "daemon/http/preferences.h"
 
 namespace cgmeter {
 namespace {
@@ -96,14 +95,8 @@ BodySource encode_with(BodySource source) {
 
 ContentCoding negotiate_coding(std::string_view accept_encoding) {
   std::map<std::string, double, std::less<>> weights;
-  for (const std::string& item : split_list(to_lower(accept_encoding))) {
-    const auto [name, parameter] = split_once(item, ';');
-    const auto [key, text] = split_once(trim(parameter), '=');
-    double weight = 1;
-    if (key == "q" && std::from_chars(text.begin(), text.end(), weight).ec != std::errc{})
-      weight = 0;
-    weights.emplace(trim(name) == "x-gzip" ? "gzip" : trim(name), weight);
-  }
+  for (const auto& [name, parameters, weight] : parse_preferences(accept_encoding))
+    weights.emplace(name == "x-gzip" ? "gzip" : name, weight);
   const auto weight_of = [&](ContentCoding coding) {
     auto found = weights.find(coding_name(coding));
     // Clients that say "*" expect gzip, so zstd has to be asked for by name.

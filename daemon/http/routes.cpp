@@ -4,6 +4,8 @@
 
 #include <cctype>
 
+#include "daemon/http/scrape_format.h"
+#include "metrics/encode/protobuf.h"
 #include "metrics/encode/text.h"
 
 namespace cgmeter {
@@ -20,6 +22,20 @@ Response redirect_to_page(std::string_view prefix) {
     location += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
   return {302, "", {{"Location", location + "/"}}};
+}
+
+struct LabelCaches {
+  LabelCache text;
+  LabelCache protobuf;
+};
+
+BodySource scrape_body(ScrapeFormat format, const std::shared_ptr<const Reading>& reading,
+                       LabelCaches& caches) {
+  if (format == ScrapeFormat::protobuf)
+    return [writer = ProtobufWriter(reading, caches.protobuf)]() mutable { return writer.next(); };
+  const TextDialect dialect =
+      format == ScrapeFormat::open_metrics ? TextDialect::open_metrics : TextDialect::prometheus;
+  return [writer = TextWriter(reading, caches.text, dialect)]() mutable { return writer.next(); };
 }
 
 }  // namespace
@@ -64,19 +80,22 @@ void Routes::authorize(const ExchangePtr& exchange, std::function<void()> procee
 }
 
 Route metrics_route(SharedReadings& readings) {
-  const auto cache = std::make_shared<LabelTextCache>();
-  return [&readings, cache](const ExchangePtr& exchange) {
-    // Every Prometheus accepts this format, and goes by the response's type whatever it preferred.
-    const auto respond = [exchange](BodySource body) {
-      exchange->respond(streamed(exchange->request(), "text/plain; version=0.0.4; charset=utf-8",
-                                 std::move(body)));
+  const auto caches = std::make_shared<LabelCaches>();
+  return [&readings, caches](const ExchangePtr& exchange) {
+    const ScrapeFormat format = negotiate_format(exchange->request().header("accept"));
+    const auto respond = [exchange, format](BodySource body) {
+      Response response =
+          streamed(exchange->request(), std::string(content_type_of(format)), std::move(body));
+      response.headers["Vary"] += ", Accept";
+      exchange->respond(std::move(response));
     };
     if (exchange->request().method == "HEAD") return respond([] { return std::string_view(); });
-    exchange->when_slot_free([&readings, cache, exchange, respond] {
-      readings.ask([cache, exchange, respond](const std::shared_ptr<const Reading>& reading) {
-        if (!reading) return exchange->respond(failure_response());
-        respond([writer = TextWriter(reading, *cache)]() mutable { return writer.next(); });
-      });
+    exchange->when_slot_free([&readings, caches, exchange, format, respond] {
+      readings.ask(
+          [caches, exchange, format, respond](const std::shared_ptr<const Reading>& reading) {
+            if (!reading) return exchange->respond(failure_response());
+            respond(scrape_body(format, reading, *caches));
+          });
     });
   };
 }

@@ -25,9 +25,10 @@ using EventCells = std::array<Cell, 4>;
 struct PageStatistic {
   std::string_view name;  ///< as in assets/measures.js
   const Family* family;
+  LabelSet labels;  ///< of the one sample to take; empty for the sum of all
 };
 
-constexpr auto kPageStatistics = std::to_array<PageStatistic>({
+const auto kPageStatistics = std::to_array<PageStatistic>({
     {"started", &kStartTime},
     {"cpu", &kCpuUsage},
     {"system", &kCpuSystem},
@@ -46,15 +47,23 @@ constexpr auto kPageStatistics = std::to_array<PageStatistic>({
     {"written", &kDiskBytesWritten},
     {"received", &kReceivedBytes},
     {"sent", &kSentBytes},
+    {"ownLimitWait", &kCpuWait, {{"cause", "own_limit"}}},
+    {"parentLimitWait", &kCpuWait, {{"cause", "parent_limit"}}},
+    {"neighborWait", &kCpuWait, {{"cause", "neighbor"}}},
+    {"selfWait", &kCpuWait, {{"cause", "self"}}},
+    {"systemWait", &kCpuWait, {{"cause", "system"}}},
+    {"idleWait", &kCpuWait, {{"cause", "idle"}}},
+    {"unknownWait", &kCpuWait, {{"cause", "unknown"}}},
 });
 
 std::vector<Cell> sum_statistics(const Reading& reading) {
   std::vector<Cell> cells(kPageStatistics.size() * reading.subjects().size());
   for (size_t column = 0; column < kPageStatistics.size(); ++column) {
-    const Family& family = *kPageStatistics.at(column).family;
-    for (const Sample& sample : reading.samples(family)) {
+    const auto& [name, family, labels] = kPageStatistics.at(column);
+    for (const Sample& sample : reading.samples(*family)) {
       Cell& cell = cells[sample.subject * kPageStatistics.size() + column];
-      cell = cell.value_or(0) + sample_value(family, sample);
+      const bool counts = labels.empty() || labels == reading.label_sets()[sample.labels];
+      cell = cell.value_or(0) + (counts ? sample_value(*family, sample) : 0);
     }
   }
   return cells;
@@ -122,6 +131,23 @@ std::vector<GroupMetric> page_metrics(const EventCatalog& catalog) {
   return metrics;
 }
 
+std::string live_verdict(const Verdict& verdict) {
+  nlohmann::json holdups = nlohmann::json::array();
+  for (const Holdup& holdup : verdict.holdups) {
+    nlohmann::json parties = nlohmann::json::array();
+    for (const Party& party : holdup.culprits.empty() ? holdup.suspects : holdup.culprits)
+      parties.push_back({{"name", to_valid_utf8(party.name)}, {"id", to_valid_utf8(party.id)}});
+    holdups.push_back({{"title", reason_title(holdup.reason)},
+                       {"rank", holdup.rank()},
+                       {"summary", to_valid_utf8(holdup.summary)},
+                       {"evidence", to_valid_utf8(join(holdup.evidence, " "))},
+                       {"fix", to_valid_utf8(holdup.remedy)},
+                       {holdup.culprits.empty() ? "suspects" : "culprits", std::move(parties)}});
+    if (holdup.share) holdups.back()["share"] = *holdup.share;
+  }
+  return nlohmann::json{{"holdups", std::move(holdups)}, {"unseen", verdict.unseen}}.dump();
+}
+
 std::string_view live_kind(SubjectKind kind) {
   if (kind == SubjectKind::root) return "host";
   if (kind == SubjectKind::container) return "container";
@@ -151,8 +177,10 @@ void append_text_member(std::string& json, std::string_view key, std::string_vie
 
 }  // namespace
 
-LiveWriter::LiveWriter(std::shared_ptr<const Reading> reading, const Origin& origin)
+LiveWriter::LiveWriter(std::shared_ptr<const Reading> reading, const std::vector<Verdict>& verdicts,
+                       const Origin& origin)
     : reading_(std::move(reading)), statistics_(sum_statistics(*reading_)), head_("{") {
+  for (const Verdict& verdict : verdicts) verdicts_[verdict.identity.get()] = live_verdict(verdict);
   const EventCatalog& catalog = *reading_->events()->catalog;
   for (const EventSeries& series : catalog.series) {
     const auto event = std::ranges::find(catalog.events, series.event, &EventCatalog::Event::name);
@@ -197,13 +225,15 @@ void LiveWriter::write_cgroup(size_t index) {
     append_text_member(piece_, "workloadKind", workload_kind_name(subject.workload_kind));
     append_text_member(piece_, "workload", subject.workload);
   }
+  if (const auto verdict = verdicts_.find(&subject); verdict != verdicts_.end())
+    piece_ += R"("verdict":)" + verdict->second + ',';
   append_text_member(piece_, "image", subject.image);
   append_text_member(piece_, "container", subject.container);
   append_text_member(piece_, "pod", subject.pod);
   append_text_member(piece_, "namespace", subject.pod_namespace);
   fmt::format_to(std::back_inserter(piece_), R"("instance":{},"statistics":)", subject.instance);
-  constexpr size_t kColumns = kPageStatistics.size();
-  append_cells(piece_, std::span(statistics_).subspan(index * kColumns, kColumns));
+  const size_t columns = kPageStatistics.size();
+  append_cells(piece_, std::span(statistics_).subspan(index * columns, columns));
   piece_ += R"(,"events":[)";
   for (const auto& event : sum_events(*reading_->events(), subject.instance, event_by_series_)) {
     if (piece_.back() != '[') piece_ += ',';

@@ -5,9 +5,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "metrics/reading.h"
+#include "metrics/verdict/verdict.h"
 
 namespace cgmeter {
 
@@ -20,7 +22,8 @@ class LiveWriter {
     std::string run;  ///< changes when the daemon restarts, which resets the counters
   };
 
-  LiveWriter(std::shared_ptr<const Reading> reading, const Origin& origin);
+  LiveWriter(std::shared_ptr<const Reading> reading, const std::vector<Verdict>& verdicts,
+             const Origin& origin);
 
   /// About 64 KiB, valid until the next call. Empty at the end.
   std::string_view next();
@@ -29,8 +32,9 @@ class LiveWriter {
   void write_cgroup(size_t index);
 
   std::shared_ptr<const Reading> reading_;
-  std::vector<std::optional<double>> statistics_;  // by subject, then statistic
-  std::vector<size_t> event_by_series_;            // an index in the catalog's events
+  std::vector<std::optional<double>> statistics_;              // by subject, then statistic
+  std::unordered_map<const Identity*, std::string> verdicts_;  // as JSON
+  std::vector<size_t> event_by_series_;                        // an index in the catalog's events
   std::string head_;  // the JSON before the cgroups; emptied once it is returned
   std::string piece_;
   size_t next_subject_ = 0;

@@ -94,8 +94,9 @@ void Page::serve_live(const ExchangePtr& exchange) {
   exchange->when_slot_free([this, exchange] {
     readings_.ask([this, exchange](const std::shared_ptr<const Reading>& reading) {
       if (!reading) return exchange->respond(failure_response());
+      LiveWriter live(reading, verdicts_.judge_latest(*reading), origin_);
       respond_for_page(exchange, "live.json",
-                       [writer = LiveWriter(reading, origin_)]() mutable { return writer.next(); });
+                       [writer = std::move(live)]() mutable { return writer.next(); });
     });
   });
 }

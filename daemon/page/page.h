@@ -6,11 +6,12 @@
 #include "daemon/http/exchange.h"
 #include "daemon/http/monitor_query.h"
 #include "daemon/page/live_writer.h"
+#include "daemon/page/recent_verdicts.h"
 
 namespace cgmeter {
 
-/// Serves the live page's files and data. Does no work and keeps no history between requests. Use
-/// it on the HTTP thread only.
+/// Serves the live page's files and data. Does no work between requests. Use it on the HTTP thread
+/// only.
 class Page {
  public:
   Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings);
@@ -24,6 +25,7 @@ class Page {
 
   SharedReadings& readings_;
   LiveWriter::Origin origin_;
+  RecentVerdicts verdicts_;
 
   MonitorQuery<std::string> status_;
 };

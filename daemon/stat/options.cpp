@@ -14,6 +14,7 @@ constexpr uint64_t kMaxStatMilliseconds = uint64_t{366} * 24 * 3600 * 1000;
 
 bool is_offered_to_stat(const Option& option) {
   return !option.name.starts_with("web.") && !option.name.starts_with("collector.") &&
+         !option.name.starts_with("contention.") && !option.name.starts_with("peaks.") &&
          option.name != "cgroup.linger" && option.name != "perf.extra" &&
          option.name != "path.machine-id" && option.name != "runtime.all-labels" &&
          option.name != "runtime.labels" && option.name != "runtime.env";

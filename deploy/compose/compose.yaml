@@ -17,8 +17,8 @@ services:
       # Containers' names and writable layers. Docker's socket is not mounted.
       - ${DOCKER_ROOT:-/var/lib/docker}:/rootfs/var/lib/docker:ro
     cap_drop: [ALL]
-    # With Docker 23 or later and a kernel.perf_event_paranoid of 2 or less, PERFMON and BPF can
-    # replace SYS_ADMIN. Debian 12's Docker rejects those two capability names.
+    # SYS_ADMIN includes PERFMON and BPF, whose names Debian 12's Docker rejects. With Docker 23 or
+    # later and a kernel.perf_event_paranoid of 2 or less, those two can replace it.
     cap_add: [SYS_ADMIN, DAC_OVERRIDE]
     security_opt: [no-new-privileges:true]
     read_only: true

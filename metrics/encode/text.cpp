@@ -52,23 +52,9 @@ std::string labels_as_text(const LabelSet& labels) {
   return text;
 }
 
-TextWriter::TextWriter(std::shared_ptr<const Reading> reading, LabelTextCache& cache)
-    : reading_(std::move(reading)) {
-  LabelTextCache earlier = std::exchange(cache, {});
-  const auto text_of = [&](const std::shared_ptr<const Identity>& identity) {
-    cache.insert(earlier.extract(identity));
-    auto& text = cache[identity];
-    if (!text) text = std::make_shared<const std::string>(labels_as_text(identity->labels));
-    return text;
-  };
-  for (const Subject& subject : reading_->subjects()) {
-    const auto text = text_of(subject.identity);
-    const auto& steady = subject.identity->across_restarts;
-    subject_labels_.push_back({text, steady ? text_of(steady) : text});
-  }
-  for (const LabelSet& labels : reading_->label_sets())
-    sample_labels_.push_back(labels_as_text(labels));
-}
+TextWriter::TextWriter(std::shared_ptr<const Reading> reading, LabelCache& cache,
+                       TextDialect dialect)
+    : reading_(std::move(reading)), labels_(*reading_, cache, labels_as_text), dialect_(dialect) {}
 
 std::string_view TextWriter::next() {
   used_ = 0;
@@ -77,31 +63,70 @@ std::string_view TextWriter::next() {
     const auto& [family, samples] = families[family_];
     if (sample_ == 0) write_header(*family);
     do {
-      write_sample(*family, samples[sample_]);
+      const Sample& sample = samples[sample_];
+      if (family->type == Family::histogram) {
+        write_histogram(*family, sample);
+      } else {
+        write_line(family->name, labels_.of_subject(*family, sample), labels_.of_sample(sample),
+                   family->unit, sample.bits);
+      }
     } while (++sample_ < samples.size() && used_ < kChunkBytes);
     if (sample_ == samples.size()) {
       ++family_;
       sample_ = 0;
     }
   }
+  if (family_ == families.size() && !std::exchange(finished_, true) &&
+      dialect_ == TextDialect::open_metrics) {
+    write("# EOF\n");
+  }
   return {buffer_.data(), used_};
 }
 
 void TextWriter::write_header(const Family& family) {
-  std::string header = "# HELP " + std::string(family.name) + ' ';
-  append_escaped(header, family.help, "\\\n");
-  header.append("\n# TYPE ").append(family.name);
-  header += family.type == Family::counter ? " counter\n" : " gauge\n";
-  put(room_for(header.size()), header);
-  used_ += header.size();
+  constexpr std::array<std::string_view, 3> kTypeNames{"counter", "gauge", "histogram"};
+  constexpr std::string_view kTotal = "_total";
+  const bool open_metrics = dialect_ == TextDialect::open_metrics;
+  std::string_view name = family.name;
+  std::string_view type = kTypeNames.at(family.type);
+  // There a counter's samples must end in _total, which its family's name leaves out.
+  if (open_metrics && family.type == Family::counter) {
+    if (name.ends_with(kTotal)) {
+      name.remove_suffix(kTotal.size());
+    } else {
+      type = "unknown";
+    }
+  }
+  std::string header = "# HELP " + std::string(name) + ' ';
+  append_escaped(header, family.help, open_metrics ? "\\\"\n" : "\\\n");
+  write(header.append("\n# TYPE ").append(name).append(" ").append(type).append("\n"));
 }
 
-void TextWriter::write_sample(const Family& family, const Sample& sample) {
-  const SubjectLabels& subject = subject_labels_[sample.subject];
-  const std::string& own = family.spans_restarts ? *subject.across_restarts : *subject.all;
-  const std::string& extra = sample_labels_[sample.labels];
-  char* out = room_for(family.name.size() + own.size() + extra.size() + kValueBytes + 5);
-  out = put(out, family.name);
+void TextWriter::write_histogram(const Family& family, const Sample& sample) {
+  const Histogram& histogram = reading_->histograms()[sample.bits];
+  const std::string& own = labels_.of_subject(family, sample);
+  const std::string name(family.name);
+  const std::string bucket = name + "_bucket";
+  uint64_t count = 0;
+  for (size_t i = 0; i < histogram.counts.size(); ++i) {
+    count += histogram.counts[i];
+    const std::string_view bound = duration_bins()[i].classic_bound;
+    if (!bound.empty())
+      write_line(bucket, own, "le=\"" + std::string(bound) + '"', Family::count, count);
+  }
+  write_line(name + "_sum", own, {}, Family::nanoseconds, histogram.sum_ns);
+  write_line(name + "_count", own, {}, Family::count, count);
+}
+
+void TextWriter::write(std::string_view text) {
+  put(room_for(text.size()), text);
+  used_ += text.size();
+}
+
+void TextWriter::write_line(std::string_view name, std::string_view own, std::string_view extra,
+                            Family::Unit unit, uint64_t bits) {
+  char* out = room_for(name.size() + own.size() + extra.size() + kValueBytes + 5);
+  out = put(out, name);
   if (!own.empty() || !extra.empty()) {
     *out++ = '{';
     out = put(out, extra);
@@ -110,7 +135,7 @@ void TextWriter::write_sample(const Family& family, const Sample& sample) {
     *out++ = '}';
   }
   *out++ = ' ';
-  out = put_value(out, family.unit, sample.bits);
+  out = put_value(out, unit, bits);
   *out++ = '\n';
   used_ = static_cast<size_t>(out - buffer_.data());
 }

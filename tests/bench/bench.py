@@ -1,9 +1,11 @@
 """Prints what cgmeter costs on real cgroups. docs/performance.md explains the rows."""
 
 import argparse
+import collections
 import contextlib
 import json
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -161,12 +163,14 @@ class Benchmark:
 def switch_costs(rounds):
     """Between the containers of two pods, five levels down, with the default events.
 
-    The backends take turns, and each is gone while the others run. Each is compared with the run
+    The settings take turns, and each is gone while the others run. Each is compared with the run
     without a daemon just before it, as the machine's speed drifts.
     """
     extra = [{"match": {"id": ".*/third"}, "events": "minor-faults"}]
-    flags = {name: f"--perf.backend={name}" for name in ("auto", *BACKENDS)}
-    flags["auto, with perf.extra"] = f"--perf.extra={json.dumps(extra)}"
+    perf_alone = ["--no-collector.contention", "--no-collector.peaks"]
+    flags = {"defaults": [], "contention and peaks": ["--no-collector.perf"],
+             **{name: [*perf_alone, f"--perf.backend={name}"] for name in ("auto", *BACKENDS)},
+             "auto, with perf.extra": [*perf_alone, f"--perf.extra={json.dumps(extra)}"]}
     bases, ratios = [], {name: [] for name in flags}
     with CgroupTree() as tree:
         pair = [tree.child(f"kubepods/burstable/{pod}/app").directory("perf_event")
@@ -176,7 +180,7 @@ def switch_costs(rounds):
             for name, each in ratios.items():
                 time.sleep(1.2)  # perf leaves the scheduler's path a second after its last use
                 bases.append(probe("switch", *pair))
-                with Daemon(f"{tree.include_flag}|/", flags[name]):
+                with Daemon(f"{tree.include_flag}|/", *flags[name]):
                     each.append(probe("switch", *pair) / bases[-1])
     table = Table()
     base = statistics.median(bases)
@@ -185,6 +189,28 @@ def switch_costs(rounds):
         ratio = statistics.median(each)
         table.put(name, "A switch between containers, ns", 1e9 * base * ratio, 0)
         table.put(name, "Added, %", 100 * (ratio - 1), 0)
+    return table
+
+
+def crowd_costs(rounds):
+    """Contention and peaks alone, while every thread waits for all the others on one CPU."""
+    table = Table()
+    for workloads, threads in ((4, 1), (16, 1), (64, 1), (200, 1), (2, 100)):
+        with CgroupTree() as tree:
+            crowd = [tree.child(f"{number}.service").directory("perf_event")
+                     for number in range(workloads)] * threads
+            bases, added = [], []
+            for _ in range(rounds):
+                bases.append(probe("crowd", *crowd))
+                with Daemon(tree.include_flag, "--no-collector.perf") as daemon:
+                    added.append(probe("crowd", *crowd) - bases[-1])
+                    series = collections.Counter(
+                        sample.labels["id"] for sample in daemon.scrape().samples
+                        if re.match("container_(cpu_wait|cpu_peak|memory_peak)", sample.name))
+        column = f"{workloads} x {threads} threads"
+        table.put(column, "A switch with no daemon, ns", 1e9 * statistics.median(bases), 0)
+        table.put(column, "Added, ns", 1e9 * statistics.median(added), 0)
+        table.put(column, "The most series of a workload", max(series.values()), 0)
     return table
 
 
@@ -203,7 +229,8 @@ def main():
     if not options.switch_only:
         with contextlib.ExitStack() as stack:
             print(Benchmark(options, stack).run(), end="\n\n", flush=True)
-    print(switch_costs(options.rounds))
+    print(switch_costs(options.rounds), end="\n\n", flush=True)
+    print(crowd_costs(min(options.rounds, 3)))
 
 
 if __name__ == "__main__":

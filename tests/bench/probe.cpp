@@ -2,14 +2,19 @@
 //
 //   bench_probe read LIST ROUNDS   CPU seconds to open, read and close each file in LIST, a round
 //   bench_probe switch DIR DIR     seconds for a switch between two processes in these cgroups
+//   bench_probe crowd DIR...       the same, with a process in each that is always ready
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
+#include <span>
+#include <thread>
 
 #include "base/cpu_time.h"
 #include "base/files.h"
@@ -81,14 +86,50 @@ double switch_time(const std::string& first, const std::string& second) {
   return times[kBatches / 2] / (2 * kRoundTrips);
 }
 
+/// The processes share one CPU, and each yields it at once.
+double crowded_switch_time(std::span<const std::string> cgroups) {
+  std::vector<pid_t> children;
+  for (const std::string& cgroup : cgroups) {
+    children.push_back(::fork());
+    if (children.back() < 0) throw std::runtime_error("can't fork");
+    if (children.back() > 0) continue;
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    join_on_last_cpu(cgroup);
+    for (;;) ::sched_yield();
+  }
+  const auto turns = [&] {
+    double sum = 0;
+    for (const pid_t child : children) {
+      const auto line = cgmeter::read_line(fmt::format("/proc/{}/schedstat", child)).value();
+      sum += std::stod(line.substr(line.rfind(' ')));
+    }
+    return sum;
+  };
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  const double before = turns();
+  const auto began = std::chrono::steady_clock::now();
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - began;
+  const double switches = turns() - before;
+  for (const pid_t child : children) ::kill(child, SIGKILL);
+  while (::wait(nullptr) > 0) {
+  }
+  return time.count() / switches;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    fmt::print("{}\n", arguments.at(0) == "read"
-                           ? plain_read(arguments.at(1), std::stoi(arguments.at(2)))
-                           : switch_time(arguments.at(1), arguments.at(2)));
+    const std::string& mode = arguments.at(0);
+    if (mode == "read") {
+      fmt::print("{}\n", plain_read(arguments.at(1), std::stoi(arguments.at(2))));
+    } else if (mode == "crowd") {
+      fmt::print("{}\n", crowded_switch_time(std::span(arguments).subspan(1)));
+    } else {
+      fmt::print("{}\n", switch_time(arguments.at(1), arguments.at(2)));
+    }
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     fmt::print(stderr, "bench_probe: {}\n", error.what());

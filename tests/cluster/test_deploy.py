@@ -11,7 +11,7 @@ import pytest
 from deployed import (PARANOID, PERF, BusyPod, job_of_pod_monitor, kubelet_job, prometheus_for,
                       rolled_out, scrape_until, shipped_job)
 from deployments import NAMESPACE, Helm, Kustomize
-from harness import Scrape, fetch, output_of, wait_until
+from harness import Cgroup, Scrape, fetch, output_of, wait_until
 from harness.images import cgmeter_image
 from harness.manual import TOP, code_block
 from kubernetes_node import NODE_NAME
@@ -90,6 +90,29 @@ def test_beside_the_kubelet_it_adds_counters_and_doubles_nothing(cluster, way, b
         assert kubelets.matches({**busy.labels, "job": "kubelet"})
         assert not families_of(prometheus, "cgmeter") & families_of(prometheus, "kubelet")
         assert not prometheus.query("cgmeter_errors_total > 0")
+
+
+@pytest.mark.parametrize("way", [Helm], indirect=True)
+def test_one_pod_is_blamed_by_name_for_anothers_wait(cluster, way, busy):
+    pod = deploy(cluster, way)
+    hog = BusyPod(cluster, "batch")
+    for cgroup in (busy.cgroup, hog.cgroup):
+        os.sched_setaffinity(int(cgroup.file("cgroup.procs").read_text()), {0})
+    # Their quotas' periods need not overlap, so the hog loses its quota.
+    for cgroup in (Cgroup(os.path.dirname(hog.cgroup.id)), hog.cgroup):
+        for name, unlimited in (("cpu.max", "max"), ("cpu.cfs_quota_us", "-1")):
+            if file := cgroup.file(name):
+                file.write_text(unlimited)
+    blame = {**busy.names, "neighbor": "batch/busy/spinner", "neighbor_id": hog.cgroup.id}
+    try:
+        scrape = scrape_until(
+            pod, lambda s: s.total("container_cpu_wait_by_neighbor_seconds_total", **blame) > 0.1,
+            "the blame")
+    finally:
+        cluster.kubectl("delete", "pod/busy", "--namespace=batch")
+    assert scrape.value("container_cpu_wait_seconds_total", cause="own_limit", **busy.names) > 0.1
+    assert scrape.value("container_cpu_wait_caused_seconds_total", **hog.names) > 0.1
+    assert scrape.value("container_cpu_peak_cores", **hog.names) > 0.1
 
 
 def test_the_pod_is_confined(cluster, way):

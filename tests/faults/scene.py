@@ -1,6 +1,7 @@
 """A daemon on real cgroups, and the checks that it has come through a fault."""
 
 import contextlib
+import re
 import signal
 
 from harness import Daemon
@@ -8,13 +9,15 @@ from harness.invariants import CounterWatch, errors, repeated_complaints
 from harness.plain_host import cgroup_ids
 from harness.usage import count_descriptors
 
+OF_WORKLOADS = re.compile("container_(workload_info|cpu_wait_|cpu_peak_|memory_peak_)")
+
 
 def series_of(scrape, cgroup):
     """Without those that appear with a cgroup's first I/O, or with its first task."""
     return {(s.name, *sorted(pair for pair in s.labels.items() if pair[0] != "id"))
             for s in scrape.samples if s.labels.get("id") == cgroup.id
             and "device" not in s.labels and "network" not in s.name
-            and s.name != "container_workload_info"}
+            and not OF_WORKLOADS.match(s.name)}
 
 
 class Scene(Daemon):
@@ -76,5 +79,6 @@ class Scene(Daemon):
             series = {"id": cgroup.id, "event": "page-faults"}
             assert (after.value("container_perf_events_total", **series)
                     > recovered.value("container_perf_events_total", **series))
+            assert after.select("container_cpu_wait_seconds_total", id=cgroup.id)
         assert not repeated_complaints(self.log)
         return errors(after)

@@ -118,7 +118,8 @@ def test_a_call_fails_once_at_the_start(cgroups, injector, call, error):
         expected = series_of(daemon.scrape(), cgroups)
     assert calls > 0
     step = 1 if os.environ.get("CGMETER_EVERY_CALL") else max(1, calls // 8)
-    for first in range(0, calls, step):
+    probes = range(24 if call == "bpf" else 0)  # libbpf takes a failure of these for an answer
+    for first in sorted({*range(0, calls, step), *probes}):
         daemon = Daemon(*flags, env=injector.env)
         with injector.failing(call, error, first, never):
             try:

@@ -17,7 +17,7 @@ class Prometheus(Service):
     `config` holds top-level keys of prometheus.yml, which replace the defaults.
     """
 
-    def __init__(self, *targets, config=None, program="prometheus"):
+    def __init__(self, *targets, config=None, program="prometheus", flags=()):
         self._directory = tempfile.TemporaryDirectory(prefix="cgmeter-test-prometheus-")
         config_file = Path(self._directory.name, "prometheus.yml")
         config_file.write_text(json.dumps({
@@ -29,7 +29,7 @@ class Prometheus(Service):
         self.url = f"http://{address}"
         super().__init__([require_program(program), f"--config.file={config_file}",
                           f"--storage.tsdb.path={self._directory.name}/data",
-                          f"--web.listen-address={address}"])
+                          f"--web.listen-address={address}", *flags])
 
     def __exit__(self, *details):
         super().__exit__(*details)

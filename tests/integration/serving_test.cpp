@@ -186,7 +186,9 @@ TEST_CASE("without permission it says so once, with the remedy, and serves the r
   CHECK(metrics.select("container_cpu_usage_seconds_total").size() == 2);
   const size_t for_final_counts = cgroups.mounts().layout() == "v2" ? 1 : 0;
   CHECK(occurrences(daemon.log(), "may leave no final counts") == for_final_counts);
-  CHECK(occurrences(daemon.log(), "CAP_PERFMON") == 1 + for_final_counts);
+  const size_t for_scheduler = occurrences(daemon.log(), "no series of contention, peaks");
+  CHECK(for_scheduler <= 1);
+  CHECK(occurrences(daemon.log(), "CAP_PERFMON") == 1 + for_final_counts + for_scheduler);
 }
 
 TEST_CASE("hardware events are counted, or their absence is explained once") {

@@ -13,7 +13,7 @@ def installed_service():
 
 @pytest.fixture
 def service(installed_service):
-    """cgmeter.service, just started with the shipped settings."""
+    """cgmeter.service, just started with the defaults, less the collectors of waits and peaks."""
     installed_service.reconfigure()
     yield installed_service
     print(installed_service.journal())  # pytest shows it if the test has failed

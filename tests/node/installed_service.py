@@ -11,6 +11,9 @@ UNIT = "cgmeter.service"
 CONFIG = Path("/etc/cgmeter/config.json")
 DROP_IN = Path(f"/run/systemd/system/{UNIT}.d/test.conf")
 URL = "http://127.0.0.1:8080"
+# An emulated CPU is slow to verify the scheduler's BPF program, above all on a busy host.
+WITHOUT_SCHEDULER = {"collector.contention": False, "collector.peaks": False}
+SECONDS_TO_VERIFY = 600
 
 
 class InstalledService(Scrapable):
@@ -28,15 +31,22 @@ class InstalledService(Scrapable):
                          f"_SYSTEMD_INVOCATION_ID={self.unit_property('InvocationID')}")
 
     def reconfigure(self, drop_in="", **settings):
-        """Restarts it with those keys in its config file, or the shipped file if there are none.
-        `drop_in` is text to add to its unit."""
+        """Restarts it with those keys in its config file. `drop_in` is text to add to its unit."""
         self._write_config(settings)
+        self._restart(drop_in)
+
+    def restart_as_shipped(self):
+        CONFIG.write_text(self._shipped_config)
+        self._restart("", SECONDS_TO_VERIFY)
+
+    def _restart(self, drop_in, timeout=60):
         if drop_in != (DROP_IN.read_text() if DROP_IN.exists() else ""):
             DROP_IN.parent.mkdir(exist_ok=True)
             DROP_IN.write_text(drop_in)
             systemctl("daemon-reload")
         restart(UNIT)
-        wait_until(lambda: self.get("/readyz").status == 200, "readiness", retry_on=OSError)
+        wait_until(lambda: self.get("/readyz").status == 200, "readiness", timeout,
+                   retry_on=OSError)
 
     def reload(self, **settings):
         self._write_config(settings)
@@ -53,5 +63,4 @@ class InstalledService(Scrapable):
         return wait_until(probe, what, timeout, interval=0.5)
 
     def _write_config(self, settings):
-        CONFIG.write_text(json.dumps({"version": 1, **settings}) if settings
-                          else self._shipped_config)
+        CONFIG.write_text(json.dumps({"version": 1, **WITHOUT_SCHEDULER, **settings}))

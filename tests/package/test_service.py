@@ -75,6 +75,7 @@ def test_the_sandbox_lets_the_daemon_count_and_name_containers(machine, backend)
     assert scrape.one("cgmeter_perf_backend_info").labels["backend"] == backend
     assert scrape.total("container_file_descriptors", name=f"web-{backend}") > 0
     assert scrape.total("container_memory_working_set_bytes", id="/") > 0
+    assert scrape.select("container_cpu_wait_seconds_total", name=f"web-{backend}")
     assert [s.labels for s in scrape.select("cgmeter_collector_success") if s.value != 1] == [], (
         machine.journal())
 
@@ -87,7 +88,8 @@ def test_the_daemon_is_not_root_and_keeps_what_the_paranoia_demands(machine, lev
         pytest.skip("needs a kernel.perf_event_paranoid of 2 or less")
     machine.path("/srv/paranoid").write_text(f"{level}\n")
     with drop_in(machine, f"[Service]\nBindReadOnlyPaths=/srv/paranoid:{PARANOID}"):
-        configure(machine, "restart", perf={"backend": "cgroup"}, cgroup={"bpf": False})
+        configure(machine, "restart", perf={"backend": "cgroup"}, cgroup={"bpf": False},
+                  collector={"contention": False, "peaks": False})
         machine.scrape_until(lambda scrape: True, "the daemon")
         status = process_status(machine)
     permitted = int(status["CapPrm"], 16)

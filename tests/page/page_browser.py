@@ -32,7 +32,7 @@ return Object.fromEntries([...document.querySelectorAll(".chart")].map((chart) =
     values: [...chart.querySelectorAll(".entry:not([hidden]) b")].map((b) => b.textContent),
     coverage: chart.querySelector(".coverage b")?.textContent,
     absence: chart.querySelector(".absence").textContent,
-    line: chart.querySelector(".line.series-0").getAttribute("d"),
+    line: chart.querySelector("path.series-0:is(.line, .layer)").getAttribute("d"),
   },
 ]));"""
 

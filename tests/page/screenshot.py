@@ -1,4 +1,4 @@
-"""Takes the manual's picture, as root: PYTHONPATH=tests python3 tests/page/screenshot.py FILE"""
+"""Takes the manual's pictures, as root: PYTHONPATH=tests python3 tests/page/screenshot.py docs"""
 
 import contextlib
 import sys
@@ -36,22 +36,32 @@ def busy_daemon():
             pod.sandbox(packets)
             for container, cpus, mebibytes, *workload in containers:
                 cgroup = pod.container(container, f"example/{container}:1.4")
-                limit(cgroup, cpus, mebibytes).spawn(*WORKLOAD, *workload, cwd=state)
+                cpu = 0 if container == "store" else 1
+                limit(cgroup, cpus, mebibytes).spawn("taskset", "--cpu-list", cpu, *WORKLOAD,
+                                                     *workload, cwd=state)
+                if container == "store":
+                    victim = cgroup
+        hog = node.pod("batch", "encode-4kq7z").container("ffmpeg", "example/ffmpeg:7")
+        for cgroup in (victim, hog):
+            cgroup.spawn("taskset", "1", *WORKLOAD, "spin")
         node.docker("backup", "example/backup:3").spawn(*WORKLOAD, "transfer", device)
         named = ("unshare", "--uts", "sh", "-c", 'hostname node-1 && exec "$@"', "-")
         with node.daemon(prefix=named) as daemon:
-            yield daemon
+            yield daemon, victim
 
 
-def main(path):
-    with busy_daemon() as daemon, chromium() as driver:
+def main(directory):
+    with busy_daemon() as (daemon, victim), chromium() as driver:
         driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": 1440, "height": 600, "deviceScaleFactor": 1.25, "mobile": False})
+            "width": 1440, "height": 690, "deviceScaleFactor": 1.25, "mobile": False})
         page = Page(driver).open(daemon.url)
         page.poll_every_second()
         page.find("h1").click()  # takes the focus off the control
         time.sleep(SECONDS_OF_HISTORY)
-        driver.save_screenshot(path)
+        driver.save_screenshot(f"{directory}/page.png")
+        page.script("location.hash = new URLSearchParams({cgroup: arguments[0]})", victim.id)
+        time.sleep(2)
+        driver.save_screenshot(f"{directory}/why.png")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from selenium.webdriver.common.keys import Keys
 
 from harness import run_cgmeter
 from page_browser import UNMEASURED, number
+from page_node import WORKLOAD, limit
 from page_proxy import Proxy
 
 # Clocks under the hardware's names, which any machine can count. Both count the same time.
@@ -40,6 +41,25 @@ def test_each_counter_has_a_chart_with_its_coverage(page, daemon, shop):
 
     page.find("#facts a").click()
     page.until(lambda: page.text("#detail-title") == "checkout-0", "the pod")
+
+
+def test_the_table_names_the_culprit_and_the_detail_links_to_it(page, node):
+    victim, hog = node.docker("victim", "example/kv:7"), node.docker("<b>hog", "example/x:1")
+    limit(node.docker("limited", "example/api:2"), cpus=0.1).spawn(*WORKLOAD, "spin")
+    node.docker("calm", "example/api:2").spawn("sleep", "infinity")
+    for cgroup in (victim, hog):
+        cgroup.spawn("taskset", "1", *WORKLOAD, "spin")
+    with node.daemon() as daemon:
+        page.open(daemon.url, sort="name").poll_every_second()
+        page.until_row("victim", lambda row: row["heldBack"].startswith("<b>hog"))
+        page.until_row("limited", lambda row: row["heldBack"].startswith("own quota"))
+        page.until_row("calm", lambda row: row["heldBack"] == "nothing")
+        page.open(daemon.url, cgroup=victim.id).poll_every_second()
+        charts = page.until_chart("Waiting for a CPU", has_value)
+        assert number(charts["Waiting for a CPU"]["values"][0]) == pytest.approx(0.5, abs=0.25)
+        assert "behind <b>hog" in page.text("#verdict")
+        page.until(lambda: page.find("#verdict a").click() or True, "the link to the culprit")
+        page.until(lambda: page.text("#detail-title") == "<b>hog", "the culprit")
 
 
 def test_formulas_are_the_daemons(page, shop, tmp_path):

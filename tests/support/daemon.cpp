@@ -23,6 +23,14 @@ Command with_address(Command flags) {
   return flags;
 }
 
+// An emulated CPU takes many seconds to verify the scheduler's BPF program.
+Command without_needless_scheduler(Command flags) {
+  if (std::getenv("CGMETER_IS_EMULATED") != nullptr &&
+      std::ranges::count(flags, kFollowScheduler[0]) == 0)
+    flags.insert(flags.end(), {"--no-collector.contention", "--no-collector.peaks"});
+  return flags;
+}
+
 }  // namespace
 
 Command cgmeter_command(const Command& arguments) {
@@ -36,7 +44,8 @@ Command cgmeter_command(const Command& arguments) {
 }
 
 Daemon::Daemon(Command flags, const std::function<void()>& before_exec)
-    : process_(cgmeter_command(with_address(std::move(flags))), before_exec) {
+    : process_(cgmeter_command(with_address(without_needless_scheduler(std::move(flags)))),
+               before_exec) {
   const auto ready = [&] { return log().find("ready, with") != std::string::npos; };
   eventually([&] { return ready() || !process_.running(); });
   const std::string text = log();

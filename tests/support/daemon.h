@@ -9,6 +9,9 @@ namespace cgmeter::test {
 /// $CGMETER, or else the binary that was built beside the tests, with these arguments.
 Command cgmeter_command(const Command& arguments);
 
+/// These are defaults, which a Daemon in the guest of tests/vm/run has only if they are given.
+inline const Command kFollowScheduler{"--collector.contention", "--collector.peaks"};
+
 /// The real daemon, ready, on a loopback port of its own unless the flags name an address.
 class Daemon {
  public:

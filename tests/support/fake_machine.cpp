@@ -164,7 +164,7 @@ Metrics FakeMachine::scrape() {
 }
 
 Metrics FakeMachine::scrape_at_once() {
-  LabelTextCache cache;
+  LabelCache cache;
   TextWriter writer(monitor_->read(), cache);
   std::string text;
   for (std::string_view piece; !(piece = writer.next()).empty();) text += piece;

@@ -3,6 +3,7 @@
 #include <libcgroup.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <memory>
 #include <random>
@@ -23,11 +24,16 @@ void remove_tree(const std::string& path) {
 
 }  // namespace
 
-RealCgroups::RealCgroups()
+RealCgroups::RealCgroups(std::initializer_list<Controller> limits)
     : mounts_(Mounts::find({"/", "/proc", "/sys", "/sys/fs/cgroup"}).or_throw()),
       parent_("/cgmeter-test-" + std::to_string(std::random_device()())) {
-  for (const auto& [controller, name] : {std::pair{Controller::cpuacct, "cpuacct"},
-                                         std::pair{Controller::perf_event, "perf_event"}}) {
+  std::vector wanted{std::pair{Controller::cpuacct, "cpuacct"},
+                     std::pair{Controller::perf_event, "perf_event"}};
+  for (const Controller limit : limits) {
+    wanted.emplace_back(limit, limit == Controller::cpu ? "cpu" : "memory");
+    if (mounts_.is_v2(limit)) v2_limits_ += std::string(" +") + wanted.back().second;
+  }
+  for (const auto& [controller, name] : wanted) {
     const Hierarchy* hierarchy = mounts_.of(controller);
     if (hierarchy == nullptr) continue;
     if (!hierarchy->v2) v1_controllers_.push_back(name);
@@ -60,6 +66,10 @@ std::string RealCgroups::make(const std::string& name) const {
   if (mounts_.is_v2(Controller::perf_event) || mounts_.is_v2(Controller::cpuacct)) {
     std::filesystem::create_directories(path(name, Controller::unified));
   }
+  for (size_t end = 0; !v2_limits_.empty() && end < name.size(); end = name.find('/', end + 1)) {
+    write_existing_file(path(name.substr(0, end), Controller::unified) + "/cgroup.subtree_control",
+                        v2_limits_);
+  }
   return id(name);
 }
 
@@ -71,6 +81,21 @@ void RealCgroups::move(pid_t pid, const std::string& name) const {
   for (const std::string& root : roots_) {
     write_existing_file(root + id(name) + "/cgroup.procs", std::to_string(pid));
   }
+}
+
+void RealCgroups::set_cpu_quota(const std::string& name, double cpus, int period) const {
+  const std::string directory = path(name, Controller::cpu);
+  const std::string quota = std::to_string(std::lround(cpus * period));
+  if (mounts_.is_v2(Controller::cpu))
+    return write_existing_file(directory + "/cpu.max", quota + " " + std::to_string(period));
+  write_existing_file(directory + "/cpu.cfs_period_us", std::to_string(period));
+  write_existing_file(directory + "/cpu.cfs_quota_us", quota);
+}
+
+void RealCgroups::set_cpu_weight(const std::string& name, int weight) const {
+  const bool is_v2 = mounts_.is_v2(Controller::cpu);
+  write_existing_file(path(name, Controller::cpu) + (is_v2 ? "/cpu.weight" : "/cpu.shares"),
+                      std::to_string(is_v2 ? weight : weight * 1024 / 100));
 }
 
 std::string RealCgroups::path(const std::string& name, Controller controller) const {

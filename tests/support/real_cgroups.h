@@ -11,7 +11,8 @@ namespace cgmeter::test {
 /// Names are relative to that parent.
 class RealCgroups {
  public:
-  RealCgroups();
+  /// `limits` are further controllers to have, where the host has them: cpu, memory or both.
+  RealCgroups(std::initializer_list<Controller> limits = {});
   RealCgroups(const RealCgroups&) = delete;
   RealCgroups& operator=(const RealCgroups&) = delete;
   ~RealCgroups();
@@ -26,6 +27,11 @@ class RealCgroups {
   void remove(const std::string& name) const;
   void move(pid_t pid, const std::string& name) const;
 
+  /// `period` is in µs, and `cpus` is the share of it that may be used.
+  void set_cpu_quota(const std::string& name, double cpus, int period = 100'000) const;
+  /// From 1 to 10,000, as on v2, where 100 is the default.
+  void set_cpu_weight(const std::string& name, int weight) const;
+
   /// The cgroup's directory for a controller.
   std::string path(const std::string& name, Controller controller) const;
   const Mounts& mounts() const { return mounts_; }
@@ -35,6 +41,7 @@ class RealCgroups {
   std::string parent_;
   std::vector<std::string> roots_;           // of the hierarchies in use
   std::vector<const char*> v1_controllers_;  // made through libcgroup
+  std::string v2_limits_;                    // for cgroup.subtree_control
 };
 
 }  // namespace cgmeter::test

@@ -77,7 +77,7 @@ def served_families(scrapes):
         for name, family in scrape.families.items():
             labels = served.setdefault(name, (family.type, set()))[1]
             labels.update(key for sample in family.samples for key in sample.labels
-                          if not SUBJECT_LABEL.fullmatch(key))
+                          if not SUBJECT_LABEL.fullmatch(key) and key != "le")
     return served
 
 
@@ -105,6 +105,16 @@ def scrape_with_counters(cgroups, sysfs, backend):
         return daemon.scrape()
 
 
+def scrape_with_waits(cgroups):
+    with Daemon(cgroups.include_flag, "--collector.latency", "-enable_load_reader") as daemon:
+        jobs = [cgroups.child(name).spawn("taskset", "1", "sh", "-c", "while :; do :; done")
+                for name in ("a", "b")]
+        scrape = daemon.scrape_until(lambda s: "neighbor_id=" in s.text, "a culprit")
+    for job in jobs:
+        job.kill()
+    return scrape
+
+
 def test_docs_give_each_family_of_the_fixtures_with_its_type_and_labels(scrapes):
     served, documented = served_families(scrapes.values()), documented_families()
     assert {name: documented.get(name) for name in served} == served
@@ -112,5 +122,6 @@ def test_docs_give_each_family_of_the_fixtures_with_its_type_and_labels(scrapes)
 
 def test_docs_give_what_is_served_and_nothing_else(scrapes, cgroups, tmp_path):
     others = [scrape_with_an_error(tmp_path / "garbled"),
+              scrape_with_waits(cgroups),
               *(scrape_with_counters(cgroups, tmp_path / name, name) for name in BACKENDS)]
     assert served_families([*scrapes.values(), *others]) == documented_families()

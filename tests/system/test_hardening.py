@@ -47,6 +47,7 @@ def test_the_daemon_gives_khugepaged_no_cause_to_interrupt_a_cpu():
     (["--no-collector.perf"], []),
     (["--no-collector.perf", "--collector.process"], ["SYS_PTRACE"]),
     (["--perf.backend=cgroup"], ["PERFMON"]),
+    (["--no-collector.perf", "--collector.contention"], ["PERFMON", "BPF"]),
     (["--perf.backend=auto"], ["PERFMON", "BPF"]),
 ])
 def test_every_thread_has_only_the_capabilities_that_the_settings_need(cgroups, flags, needed):
@@ -58,7 +59,9 @@ def test_every_thread_has_only_the_capabilities_that_the_settings_need(cgroups, 
     if mask(allowed) & ~int(status_fields("/proc/self")["CapEff"], 16):
         pytest.skip(f"needs the capabilities {allowed}")
 
-    with Daemon("--no-cgroup.bpf", *flags) as daemon:  # the node suite covers cgroup v2's needs
+    # The node suite covers cgroup v2's needs.
+    with Daemon("--no-cgroup.bpf", "--no-collector.contention", "--no-collector.peaks",
+                *flags) as daemon:
         daemon.scrape()
         tasks = Path(f"/proc/{daemon.pid}/task")  # one may end between the listing and the read
         threads = daemon.wait_for(lambda: list(map(status_fields, tasks.iterdir())), "the threads")

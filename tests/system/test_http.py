@@ -98,7 +98,7 @@ def unsent_bytes(daemon):
 def test_the_coding_follows_the_q_values(small, accepted, expected):
     response = small.get("/metrics", {"Accept-Encoding": accepted})
     assert response.headers["Content-Encoding"] == expected
-    assert response.headers["Vary"] == "Accept-Encoding"
+    assert response.headers["Vary"] == "Accept-Encoding, Accept"
     assert cgroup_ids(Scrape(DECODERS[expected or "identity"](response.body))) == {"/"}
 
 
@@ -114,8 +114,10 @@ def test_the_coding_follows_the_q_values(small, accepted, expected):
 def test_every_prometheus_is_told_the_format(small, accept):
     response = small.get("/metrics", {"Accept": accept, "Accept-Encoding": "gzip",
                                       "X-Prometheus-Scrape-Timeout-Seconds": "10"})
-    assert response.headers["Content-Type"] == "text/plain; version=0.0.4; charset=utf-8"
-    assert cgroup_ids(Scrape(gzip.decompress(response.body))) == {"/"}
+    assert response.headers["Content-Type"].partition(";")[0] == accept.partition(";")[0]
+    body = gzip.decompress(response.body)  # tests/monitoring has the real readers
+    assert b"container_last_seen" in body
+    assert body.endswith(b"\n# EOF\n") == ("openmetrics" in accept)
 
 
 def test_large_bodies_survive_each_coding_on_one_connection(large):

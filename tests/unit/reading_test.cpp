@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "metrics/families.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_machine.h"
@@ -17,7 +19,7 @@ TEST_CASE("a reading's subjects know their parent, kind and start") {
 
   using Facts = std::tuple<std::string, SubjectKind, bool>;  // its parent's id, and `gone` last
   std::map<std::string, Facts> found;
-  for (const auto& [identity, gone, is_workload, parent] : reading->subjects()) {
+  for (const auto& [identity, gone, is_workload, parent, origin] : reading->subjects()) {
     found[identity->id] = {parent ? reading->subjects()[*parent].identity->id : "", identity->kind,
                            gone};
     if (identity->kind == SubjectKind::machine) continue;
@@ -51,6 +53,35 @@ TEST_CASE("a reading has labels as pairs, and the daemon's own families as data"
   REQUIRE(own != reading->families().end());
   CHECK(own->samples.at(0).subject == reading->machine());
   CHECK(sample_value(*own->family, own->samples.at(0)) == 2);
+}
+
+TEST_CASE("counters start with their cgroup, or with the one whose totals they may continue") {
+  FakeMachine machine;
+  machine.make("/old");
+  machine.start({"--perf.events=cs"});
+  const auto start_of = [&](const std::string& id, const Family& family = kCpuUsage) {
+    machine.settle();
+    const auto reading = machine.monitor().read();
+    const auto& subjects = reading->subjects();
+    const auto found = std::ranges::find_if(subjects, [&](const Subject& subject) {
+      return subject.identity->id == id && !subject.gone;
+    });
+    REQUIRE(found != subjects.end());
+    return reading->counted_since(family, static_cast<SubjectIndex>(found - subjects.begin()));
+  };
+  CHECK_FALSE(start_of("/old"));
+  CHECK(start_of("/old", kPerfEvents).has_value());
+
+  machine.make("/job");
+  const auto first = start_of("/job");
+  REQUIRE(first.has_value());
+  CHECK_FALSE(start_of("/job", kWorkingSet));
+  CHECK_FALSE(start_of("/job", kSentBytes));
+  machine.remove("/job");
+  machine.settle();
+  std::this_thread::sleep_until(*first + std::chrono::milliseconds(1100));
+  machine.make("/job");
+  CHECK(start_of("/job") == first);
 }
 
 }  // namespace cgmeter::test

@@ -13,7 +13,7 @@ namespace cgmeter {
 namespace {
 
 std::string written(const std::shared_ptr<const Reading>& reading) {
-  LabelTextCache cache;
+  LabelCache cache;
   TextWriter writer(reading, cache);
   std::string text;
   for (std::string_view piece; !(piece = writer.next()).empty();) text += piece;

@@ -95,6 +95,20 @@ TEST_CASE_METHOD(IsolatedSpinner,
   CHECK(interrupts == 0);
 }
 
+TEST_CASE_METHOD(IsolatedSpinner, "following the scheduler interrupts nothing, and finds its peak",
+                 "[.isolated]") {
+  cgroups.make("home");
+  const Workload mover(cgroups, "home");
+  Command flags = kFollowScheduler;
+  flags.insert(flags.end(), {"-enable_metrics=cpu", cgroups.only()});
+  Daemon daemon(flags);
+  daemon.scrape();
+  CHECK(interrupts_from_churn(cgroups, mover) == 0);
+  const double before = spinner.cpu_seconds();
+  REQUIRE(eventually([&] { return spinner.cpu_seconds() > before + 0.5; }));
+  CHECK(daemon.scrape().value("container_cpu_peak_cores", {{"id", id}}) == Approx(1).margin(0.1));
+}
+
 TEST_CASE_METHOD(IsolatedSpinner, "a job between two scrapes gets its extra events beside it",
                  "[.isolated]") {
   Daemon daemon(

@@ -1,7 +1,7 @@
 // Which charts a cgroup has.
 
 import * as format from "./format.js";
-import { coverageKey, isClock, metricKey, rateKey } from "./measures.js";
+import { WAITS, coverageKey, isClock, metricKey, rateKey } from "./measures.js";
 import { printable } from "./names.js";
 
 /** @typedef {import("./chart.js").ChartSpec} ChartSpec */
@@ -18,7 +18,13 @@ const TRAFFIC = { format: format.bytesPerSecond, binary: true, smallestTop: 1024
  */
 function resourceCharts(track) {
   const joined = track.pod && !track.series.has("received");
+  /** @type {ChartSpec} */
+  const waits = {
+    title: "Waiting for a CPU", help: "Threads that were ready and not running, by the cause",
+    format: format.unitless(format.cpus), smallestTop: 0.01, lines: lines(WAITS), stacked: true,
+  };
   return [
+    ...(track.cgroup.workload ? [waits] : []),
     { title: "CPU", help: "CPU seconds per second", format: format.cpus, smallestTop: 0.01,
       lines: lines({ cpu: "used", system: "in the kernel" }), limitKey: "cpuLimit" },
     { title: "Throttling", help: "Share of the quota periods in which the quota ran out",

@@ -14,6 +14,7 @@ import { SIZE, STRETCHED, paths, peakOf, roundUp } from "./plot.js";
  * @property {{key: string, label: string}[]} lines
  * @property {number} [smallestTop] the axis's minimum top, so that noise doesn't fill the chart
  * @property {boolean} [binary] its values are bytes
+ * @property {boolean} [stacked] each line lies on top of those before it, and is filled
  * @property {string} [limitKey]
  * @property {string} [coverageKey]
  * @property {string} [absence] the text to show if it has no values
@@ -86,7 +87,7 @@ export function makeChart(spec) {
   const lines = spec.lines.map(({ key, label }, index) => ({
     key,
     entry: legendEntry(label, label ? `series-${index}` : "only"),
-    path: svg("path", { class: `line series-${index}` }),
+    path: svg("path", { class: `${spec.stacked ? "layer" : "line"} series-${index}` }),
   }));
   const limitEntry = legendEntry("limit", "limit");
   const entries = [...lines.map(({ entry }) => entry), limitEntry];
@@ -116,14 +117,17 @@ export function makeChart(spec) {
       const { xs, lastTick } = frame;
       const tick = frame.cursor < 0 ? lastTick : lastTick - xs.length + 1 + frame.cursor;
       const values = lines.map(({ key }) => track.recent(key, xs.length, lastTick));
+      for (let index = 1; spec.stacked && index < values.length; index += 1) {
+        values[index] = values[index].map((value, at) => value + values[index - 1][at]);
+      }
       const measured = values.flat().some(Number.isFinite);
       const limit = track.at(spec.limitKey ?? "", tick);
       const { top, bottom } = rangeOf(spec, values.flat(), limit);
 
       lines.forEach(({ key, entry, path }, index) => {
         const drawn = paths(values[index], (at) => xs[at], top, bottom);
-        setAttribute(path, "d", drawn.line);
-        if (index === 0) setAttribute(area, "d", drawn.area);
+        setAttribute(path, "d", spec.stacked ? drawn.area : drawn.line);
+        if (index === 0 && !spec.stacked) setAttribute(area, "d", drawn.area);
         setText(entry.value, asText(spec.format, track.at(key, tick)));
       });
       limitEntry.element.hidden = !Number.isFinite(limit);

@@ -3,6 +3,7 @@
 import { html, setAttribute, setText, svg } from "./dom.js";
 import * as format from "./format.js";
 import { metricKey } from "./measures.js";
+import { printable } from "./names.js";
 import { STRETCHED, paths, peakOf } from "./plot.js";
 
 /** @typedef {import("./track.js").Track} Track */
@@ -15,9 +16,11 @@ import { STRETCHED, paths, peakOf } from "./plot.js";
  * @property {string} title
  * @property {string} help
  * @property {format.Format} format
- * @property {"narrow" | "medium" | "wide"} width
+ * @property {"narrow" | "medium" | "wide" | "text"} width
  * @property {[warning: number, alarm: number]} [thresholds]
  * @property {(key: string) => Part} [graphic]
+ * @property {(track: Track) => [text: string, aside: string, title: string]} [words] in place of
+ *   the value, where that is measured
  */
 
 const SPARKLINE_TICKS = 30;
@@ -55,8 +58,22 @@ function meter(key) {
   };
 }
 
+/** @type {NonNullable<Column["words"]>} */
+function mainCause({ cgroup }) {
+  const holdup = cgroup.verdict?.holdups[0];
+  if (!holdup) return ["nothing", "", "Nothing that can be seen here held it back"];
+  const share = holdup.share === undefined ? "" : format.asText(format.percent, holdup.share);
+  const culprit = holdup.culprits?.[0];
+  // A whole NAMESPACE/POD/CONTAINER would not fit.
+  const name = culprit?.name.slice(culprit.name.lastIndexOf("/") + 1);
+  return [name ? printable(name) : holdup.title, share, printable(holdup.summary)];
+}
+
 /** @type {Column[]} */
 export const COLUMNS = [
+  { key: "heldBack", group: "Why slow", title: "Held back by",
+    help: "The main cause, or the worst neighbour, and its share of the last few seconds",
+    format: format.percent, width: "text", thresholds: [0.05, 0.25], words: mainCause },
   { key: "cpu", group: "CPU", title: "CPUs used", help: "CPU seconds per second",
     format: format.unitless(format.cpus), width: "wide", graphic: sparkline(0.05) },
   { key: "cpuLimit", group: "CPU", title: "Limit", help: "The cgroup's own quota, in CPUs",
@@ -115,11 +132,12 @@ export function makeCell(column) {
     element,
     update(track) {
       const value = track.at(column.key);
-      const [figureText, unitText] = format.show(column.format, value);
+      const words = Number.isNaN(value) ? undefined : column.words?.(track);
+      const [figureText, unitText] = words ?? format.show(column.format, value);
       setText(figure, figureText);
       setText(unit, unitText);
       setAttribute(element, "data-tone", toneOf(column, value));
-      setAttribute(element, "title", Number.isNaN(value) ? "Not measured" : undefined);
+      setAttribute(element, "title", Number.isNaN(value) ? "Not measured" : words?.[2]);
       graphic?.update(track);
     },
   };

@@ -7,6 +7,7 @@ import { byId, html, setText } from "./dom.js";
 import { clockTime } from "./format.js";
 import { statistic } from "./measures.js";
 import { printable } from "./names.js";
+import { makeVerdict } from "./verdict.js";
 
 /** @typedef {import("./track.js").Track} Track */
 /** @typedef {import("./wire.js").Live} Live */
@@ -74,6 +75,8 @@ export class Detail {
 
     const facts = html("dl", { id: "facts" }, ...(track ? factsOf(live, track) : []));
     if (!facts.isEqualNode(byId("facts"))) byId("facts").replaceWith(facts);
+    const verdict = makeVerdict(tracks.get(id)?.cgroup.verdict);
+    if (!verdict.isEqualNode(byId("verdict"))) byId("verdict").replaceWith(verdict);
     this.layOut(track ? chartSections(live, track) : []);
     this.draw();
   }

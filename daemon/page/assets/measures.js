@@ -6,7 +6,13 @@ import { evaluate } from "./formula.js";
 /** @typedef {import("./wire.js").Cgroup} Cgroup */
 /** @typedef {import("./wire.js").Live} Live */
 
-const RATES = ["cpu", "system", "read", "written", "received", "sent"];
+/** The labels of the waits for a CPU, by statistic. */
+export const WAITS = {
+  neighborWait: "neighbours", ownLimitWait: "own quota", parentLimitWait: "parent's quota",
+  selfWait: "own threads", systemWait: "system", idleWait: "waking", unknownWait: "unknown",
+};
+
+const RATES = ["cpu", "system", "read", "written", "received", "sent", ...Object.keys(WAITS)];
 const SHARES_OF_TIME = ["cpuWait", "memoryWait", "ioWait"];
 const LEVELS = ["memory", "cache", "oomKills"];
 
@@ -87,6 +93,8 @@ export function measure(live, now, before, seconds) {
   const memoryLimit = level("memoryLimit") === 0 ? Infinity : level("memoryLimit");
   values.set("memoryLimit", memoryLimit);
   values.set("memoryShare", memoryLimit === Infinity ? NaN : level("memory") / memoryLimit);
+
+  if (now.verdict) values.set("heldBack", now.verdict.holdups[0]?.rank ?? 0);
 
   measureEvents(live, now, before, seconds, values);
   return values;

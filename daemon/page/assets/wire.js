@@ -6,6 +6,20 @@
  * @typedef {(number | null | undefined)[]} Cells
  */
 
+/** @typedef {{name: string, id: string}} Party */
+
+/**
+ * @typedef {object} Holdup
+ * @property {string} title
+ * @property {number} rank the higher, the worse; above 1 if work was lost and not just time
+ * @property {number} [share] of the time
+ * @property {string} summary
+ * @property {string} evidence
+ * @property {string} fix
+ * @property {Party[]} [culprits]
+ * @property {Party[]} [suspects]
+ */
+
 /**
  * @typedef {object} Cgroup
  * @property {string} id
@@ -13,6 +27,8 @@
  * @property {string} [name]
  * @property {"container" | "service" | "vm" | "job" | "cgroup"} [workloadKind] if it is a workload
  * @property {string} [workload] its readable name
+ * @property {{holdups: Holdup[], unseen: string[]}} [verdict] a workload's, on the last few
+ *   seconds, with the worst holdup first
  * @property {string} [image]
  * @property {string} [container]
  * @property {string} [pod]

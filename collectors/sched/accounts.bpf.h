@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Gets amounts into the accounts. A CPU adds them up by itself, and spills its sums once a step, so
+// a workload that switches fast on many CPUs doesn't make them fight for its account.
+//
+// A tracing program can take no lock, and older kernels have no compare-and-swap. Totals are added
+// atomically. Where two CPUs claim one cell at once, one amount is left out of a peak or goes to
+// no named culprit, but nothing is ever too high.
+#pragma once
+
+#include "collectors/sched/state.bpf.h"
+
+static __always_inline void add_to_ring(__u64* ring, __u64 step, __u32 value_bits, __u64 amount) {
+  __u64* cell = &ring[step % RING_CELLS];
+  const __u64 held = *cell >> value_bits;
+  if (held > step) return;
+  if (held < step) *cell = step << value_bits;
+  __sync_fetch_and_add(cell, amount);
+  // Ahead of time, as every CPU gets to the next step at once.
+  __u64* next = &ring[(step + 1) % RING_CELLS];
+  if (*next >> value_bits <= step) *next = (step + 1) << value_bits;
+}
+
+static __always_inline void raise_peak(__u64* peaks, __u64 time, __u32 value) {
+  const __u64 step = time / peak_step_ns;
+  const __u64 cell = step << PEAK_VALUE_BITS | value;
+  if (peaks[step % RING_CELLS] < cell) peaks[step % RING_CELLS] = cell;
+}
+
+static __always_inline void add_load(struct sched_account* account, __u64 step, __u64 ns) {
+  if (!keeps_load) return;
+  add_to_ring(account->loads, step / (LOAD_STEP_NS / RUN_STEP_NS), LOAD_VALUE_BITS, ns / 1000);
+}
+
+static __always_inline void add_run(struct sched_account* account, __u64 step, __u64 ns) {
+  if (!peak_step_ns) return;
+  add_to_ring(account->runs, step, RUN_VALUE_BITS, ns / 1000);
+  __u64 sum = 0;
+  for (__u64 back = 0; back < RUN_STEPS_IN_PEAK; ++back) {
+    const __u64 cell = account->runs[(step - back) % RING_CELLS];
+    if (cell >> RUN_VALUE_BITS == step - back) sum += cell & ((1 << RUN_VALUE_BITS) - 1);
+  }
+  raise_peak(account->cpu_peaks, step * RUN_STEP_NS, sum);
+}
+
+GLOBAL add_whole_step(__u32 ticket, __u64 step) {
+  struct sched_account* account = account_of(ticket);
+  if (account) add_run(account, step, RUN_STEP_NS);
+  return 0;
+}
+
+// For a task that has kept its CPU for `count` steps before `end`, and wasn't looked at meanwhile.
+GLOBAL add_whole_steps(__u32 ticket, __u64 end, __u64 count) {
+  const __u64 steps_in_load = LOAD_STEP_NS / RUN_STEP_NS;
+  struct sched_account* account = account_of(ticket);
+  if (!account) return 0;
+  for (__u64 back = RUN_STEPS_IN_PEAK; back > 0; --back) {
+    if (back <= count) add_whole_step(ticket, end - back);
+  }
+  for (__u64 i = 0; keeps_load && i < RING_CELLS - 1 && count > 0; ++i) {
+    const __u64 part = smaller(count, (end - 1) % steps_in_load + 1);
+    add_load(account, end - 1, part * RUN_STEP_NS);
+    end -= part;
+    count -= part;
+  }
+  return 0;
+}
+
+static __always_inline void blame(struct sched_account* victim, __u32 culprit, __u64 ns) {
+  const __u64 ticket_mask = (1 << TICKET_BITS) - 1;
+  // Far more than one spill, so that an entry that nobody empties stops short of wrapping.
+  const __u64 most = 1ULL << 63;
+  const __u64 amount = ns >> CULPRIT_UNIT_BITS << TICKET_BITS;
+  __u64 lowest_rank = ~0ULL, lowest = 0;
+  for (__u64 i = 0; i < CULPRITS; ++i) {
+    const __u64 at = (culprit + i) % CULPRITS;  // so that newcomers try different places
+    const __u64 entry = victim->culprits[at];
+    if ((entry & ticket_mask) == culprit) {
+      if (entry < most) __sync_fetch_and_add(&victim->culprits[at], amount);
+      return;
+    }
+    const __u64 rank = (entry >> TICKET_BITS) + victim->head_starts[at];
+    if (rank >= lowest_rank) continue;
+    lowest_rank = rank;
+    lowest = at;
+  }
+  victim->culprits[lowest % CULPRITS] = amount | culprit;
+  victim->head_starts[lowest % CULPRITS] = lowest_rank;
+}
+
+static __always_inline void add_latency(__u32 ticket, __u64 item, __u64 amount) {
+  const __u32 index = index_of(ticket);
+  struct sched_latencies* kept = keeps_latencies ? bpf_map_lookup_elem(&latencies, &index) : 0;
+  if (!kept) return;
+  if (item == ITEM_LATENCY_SUM) {
+    __sync_fetch_and_add(&kept->sum, amount);
+  } else {
+    __sync_fetch_and_add(&kept->bins[(item - ITEM_FIRST_BIN) % LATENCY_BINS], amount);
+  }
+}
+
+GLOBAL spill(__u32 ticket, __u64 item, __u64 amount, __u64 step) {
+  struct sched_account* account = account_of(ticket);
+  if (!account) return 0;
+  if (item >= ITEM_LATENCY_SUM && !is_ticket(item)) {
+    add_latency(ticket, item, amount);
+    return 0;
+  }
+  add_load(account, step, amount);
+  if (item < WAIT_CAUSES) {
+    __sync_fetch_and_add(&account->waits[item], amount);
+  } else if (item == ITEM_RUN) {
+    add_run(account, step, amount);
+  } else if (item == ticket) {
+    __sync_fetch_and_add(&account->waits[WAIT_SELF], amount);
+  } else {
+    __sync_fetch_and_add(&account->waits[WAIT_NEIGHBOR], amount);
+    struct sched_account* culprit = account_of(item);
+    if (culprit) __sync_fetch_and_add(&culprit->caused, amount);
+    blame(account, item, amount);
+  }
+  return 0;
+}
+
+GLOBAL spill_all(void) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  for (__u32 i = 0; i < 1 << PENDING_BITS; ++i) {
+    struct pending* pending = &state->pending[i];
+    if (!pending->ticket) continue;
+    spill(pending->ticket, pending->item, pending->amount, state->step);
+    pending->ticket = 0;
+  }
+  state->pending_run = 0;
+  return 0;
+}
+
+GLOBAL charge(__u32 ticket, __u32 item, __u64 amount) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  // Each pair has two places, so that two that take turns don't displace each other.
+  const __u64 hash = ((__u64)ticket << 32 | item) * 0x9E3779B97F4A7C15ULL;
+  struct pending* first = &state->pending[hash >> (64 - PENDING_BITS)];
+  struct pending* second = &state->pending[(hash >> 32) % (1 << PENDING_BITS)];
+  if (first->ticket == ticket && first->item == item) {
+    first->amount += amount;
+  } else if (second->ticket == ticket && second->item == item) {
+    second->amount += amount;
+  } else {
+    struct pending* place = first->ticket ? second : first;
+    if (place->ticket) spill(place->ticket, place->item, place->amount, state->step);
+    *place = (struct pending){ticket, item, amount};
+  }
+  return 0;
+}

@@ -1,0 +1,34 @@
+#include "collectors/sched/collectors.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr Family kWaitDurations{
+    .name = "container_cpu_wait_duration_seconds",
+    .type = Family::histogram,
+    .unit = Family::nanoseconds,
+    .help = "How long single waits for a CPU lasted, counted as each ends.",
+    .since_daemon = true};
+
+class LatencyCollector final : public AccountCollector {
+ public:
+  using AccountCollector::AccountCollector;
+
+ private:
+  void add(const CgroupSamples& samples, Ticket ticket) override {
+    sched_latencies& latencies = accounts().program().latencies(ticket);
+    Histogram histogram{read_shared(latencies.sum), std::vector<uint64_t>(duration_bins().size())};
+    std::ranges::transform(std::span(latencies.bins).first(histogram.counts.size()),
+                           histogram.counts.begin(), read_shared);
+    samples.reading.add_histogram(kWaitDurations, samples.subject, std::move(histogram));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_latency_collector(const SchedSettings& settings,
+                                                  WorkloadAccounts& accounts) {
+  return std::make_unique<LatencyCollector>(settings, accounts);
+}
+
+}  // namespace cgmeter

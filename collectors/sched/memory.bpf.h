@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Samples the working set of a workload that is running: its usage less its inactive page cache.
+#pragma once
+
+#include "collectors/sched/accounts.bpf.h"
+
+enum {
+  INACTIVE_FILE = 2,  // in a memory cgroup's statistics, on every kernel
+  // The inactive cache costs a read for each CPU. It is read this often for each, and at most the
+  // second often where the usage alone suggests a new peak.
+  CACHE_INTERVAL_NS = 1000 * 1000,
+  SHORTEST_CACHE_INTERVAL_NS = 20 * 1000,
+  LONGEST_INTERVAL_NS = 20 * 1000 * 1000,  // however many CPUs there are
+};
+#define LONGEST_UNFLUSHED_NS 2500000000LL
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __type(key, __u32);
+  __type(value, __u64);
+  __uint(max_entries, 1);
+} anchor SEC(".maps");
+
+static __always_inline __u64 own_percpu_offset(void) {
+  const __u32 key = 0;
+  const void* copy = bpf_map_lookup_elem(&anchor, &key);
+  return copy ? percpu_offset_of(&anchor, copy) : 0;
+}
+
+// The kernel's own sum, which since 5.13 may be two seconds old.
+static __always_inline __s64 flushed_inactive_pages(const struct mem_cgroup* memory) {
+  const struct mem_cgroup___before_5_13* oldest = (void*)memory;
+  if (bpf_core_field_exists(oldest->vmstats[INACTIVE_FILE].counter))
+    return BPF_CORE_READ(oldest, vmstats[INACTIVE_FILE].counter);
+  const struct mem_cgroup___before_6_1* older = (void*)memory;
+  const struct memcg_vmstats* stats =
+      bpf_core_field_exists(memory->vmstats) ? BPF_CORE_READ(memory, vmstats) : &older->vmstats;
+  return BPF_CORE_READ(stats, state[INACTIVE_FILE]) +
+         BPF_CORE_READ(stats, state_pending[INACTIVE_FILE]);
+}
+
+// What that sum lacks from one CPU, in pages. Without it, reading a file would look like a peak.
+GLOBAL unflushed_inactive_pages(__u64 percpu, __u32 cpu) {
+  const struct cpu_state* state = state_of(cpu);
+  if (!state || !state->percpu_offset) return 0;
+  const struct memcg_vmstats_percpu* stats = (void*)(percpu + state->percpu_offset);
+  if (!bpf_core_field_exists(stats->state_prev)) return 0;
+  return BPF_CORE_READ(stats, state[INACTIVE_FILE]) -
+         BPF_CORE_READ(stats, state_prev[INACTIVE_FILE]);
+}
+
+static __always_inline const struct mem_cgroup* ancestor_with_id(const struct mem_cgroup* memory,
+                                                                 __u64 id) {
+  for (int level = 0; memory && level < 8; ++level) {
+    if (BPF_CORE_READ(memory, css.cgroup, kn, id) == id) return memory;
+    memory = (void*)BPF_CORE_READ(memory, css.parent);
+  }
+  return 0;
+}
+
+// The current task is one of that workload's. `time` is CLOCK_MONOTONIC.
+GLOBAL sample_memory(__u32 ticket, __u64 time) {
+  struct sched_account* account = account_of(ticket);
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  const struct mem_cgroup* own = 0;
+  if (!peak_step_ns || !bpf_core_field_exists(own->memory)) return 0;
+  if (!account || !account->memory_cgroup_id) return 0;
+  own = (void*)STATE_IN(BPF_CORE_READ(task, cgroups), memory_cgrp_id);
+  const struct mem_cgroup* top = ancestor_with_id(own, account->memory_cgroup_id);
+  if (!top) return 0;
+  // Another child's new page cache is not in the sums below, and would look like a peak.
+  const __u64 child = BPF_CORE_READ(own, css.cgroup, kn, id);
+  if (account->memory_child != child) {
+    if (account->memory_child) account->memory_child_changed_at = time;
+    account->memory_child = child;
+  }
+  if ((__s64)(time - account->memory_child_changed_at) < LONGEST_UNFLUSHED_NS) return 0;
+
+  const __u64 step = time / peak_step_ns;
+  const __u64 cell = account->memory_peaks[step % RING_CELLS];
+  const __s64 peak = cell >> PEAK_VALUE_BITS == step ? (__u32)cell : 0;
+  const __s64 usage = BPF_CORE_READ(top, memory.usage.counter);
+  const _Bool seems_higher = usage - account->inactive_pages > peak + peak / 128;
+  const __s64 interval =
+      smaller((__u64)cpu_count * (seems_higher ? SHORTEST_CACHE_INTERVAL_NS : CACHE_INTERVAL_NS),
+              LONGEST_INTERVAL_NS);
+  if (usage <= peak || (__s64)(time - account->memory_read_at) < interval) return 0;
+  account->memory_read_at = time;
+
+  const __s64 flushed = flushed_inactive_pages(top);
+  const __u64 percpu = (__u64)BPF_CORE_READ(own, vmstats_percpu);
+  __s64 inactive = flushed;
+  for (__u32 cpu = 0; cpu < cpu_count; ++cpu) inactive += unflushed_inactive_pages(percpu, cpu);
+  if (flushed_inactive_pages(top) != flushed) return 0;  // a flush has moved some of it meanwhile
+  if (inactive < 0) inactive = 0;
+  account->inactive_pages = inactive;
+  const __s64 working_set = smaller(usage, BPF_CORE_READ(top, memory.usage.counter)) - inactive;
+  if (working_set > 0) raise_peak(account->memory_peaks, time, working_set);
+  return 0;
+}

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Shares a stretch of a wait among those who ran on the CPU during it.
+//
+// With many threads ready, each slice is in the wait of them all, and going through every one would
+// cost the square of their number. So a CPU earns credit for slices by switches and by time. A wait
+// that it can't pay for is sampled, which is right on average.
+#pragma once
+
+#include "collectors/sched/accounts.bpf.h"
+
+enum {
+  FREE_SLICES = 4,  // a wait of so few takes no credit
+  CREDIT_PER_SLICE = 2,
+  NS_PER_CREDIT = 8192,
+  MOST_CREDIT = 2048,
+  SAMPLES = 2,
+  SLICES_IN_BATCH = 16,
+};
+
+// The number of the slice that holds `time`, or of the oldest that is kept.
+GLOBAL find_slice(__u32 cpu, __u32 head, __u64 time) {
+  const struct cpu_state* state = state_of(cpu);
+  if (!state) return 0;
+  __u32 number = head - (SLICES - 1);
+  for (__u32 half = SLICES / 2; half > 0; half /= 2) {
+    // Without a branch, which the verifier would follow down to each slice.
+    number += half & ~(__u32)((__s64)(time - slice_at(state, number + half)->start) >> 63);
+  }
+  return number;
+}
+
+// Charges up to `most` slices, from that number back. Returns whether the wait goes on before them.
+static __always_inline int charge_slices(const struct cpu_state* state, __u32 number, __u32 most,
+                                         __u32 victim, __u64 from, __u64 to) {
+  for (__u32 back = 0; back < most; ++back) {
+    const struct slice* slice = slice_at(state, number - back);
+    const __u64 start = slice->start;
+    if (!start) return 0;  // the rest was before this program ran
+    if (start >= to) continue;
+    charge(victim, slice->party, to - larger(start, from));
+    if (start <= from) return 0;
+    to = start;
+  }
+  return 1;
+}
+
+GLOBAL charge_batch(__u32 cpu, __u32 number, __u32 victim, __u64 from, __u64 to) {
+  const struct cpu_state* state = state_of(cpu);
+  return state ? charge_slices(state, number, SLICES_IN_BATCH, victim, from, to) : 0;
+}
+
+GLOBAL take_credit(__u32 slices) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  const __u64 periods = state->charged_until / NS_PER_CREDIT;
+  const __u64 earned = CREDIT_PER_SLICE * (__u64)(state->head - state->credited_head) + periods -
+                       state->credited_periods;
+  state->credited_head = state->head;
+  state->credited_periods = periods;
+  state->credit = smaller(state->credit + earned, MOST_CREDIT);
+  if (state->credit < slices) return 0;
+  state->credit -= slices;
+  return 1;
+}
+
+GLOBAL share_long_wait(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
+  const struct cpu_state* state = state_of(cpu);
+  if (!state) return 0;
+  const __u32 head = state->head;
+  const __u32 first = find_slice(cpu, head, from);
+  const __u64 known_from = smaller(larger(slice_at(state, first)->start, from), to);
+  if (known_from > from) charge(victim, WAIT_UNKNOWN, known_from - from);
+  if (known_from == to) return 0;
+  from = known_from;
+
+  __u32 last = slice_at(state, head)->start < to ? head : find_slice(cpu, head, to - 1);
+  if (take_credit(last - first + 1)) {
+    for (int i = 0; i < SLICES / SLICES_IN_BATCH && charge_batch(cpu, last, victim, from, to);
+         ++i) {
+      last -= SLICES_IN_BATCH;
+      to = slice_at(state, last + 1)->start;
+    }
+    return 0;
+  }
+  const __u64 length = to - from, part = length / SAMPLES;
+  const __u64 offset = part * (bpf_get_prandom_u32() >> 16) >> 16;
+  for (__u64 i = 0; i < SAMPLES; ++i) {
+    const struct slice* slice = slice_at(state, find_slice(cpu, head, from + i * part + offset));
+    if (slice->start) charge(victim, slice->party, i == 0 ? part + length % SAMPLES : part);
+  }
+  return 0;
+}
+
+// Returns whether it was short.
+GLOBAL share_short_wait(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
+  const struct cpu_state* state = state_of(cpu);
+  if (!state) return 0;
+  const __u32 head = state->head;
+  if (slice_at(state, head - (FREE_SLICES - 1))->start > from) return 0;
+  charge_slices(state, head, FREE_SLICES, victim, from, to);
+  return 1;
+}
+
+static __always_inline void share_among_runners(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
+  if (!share_short_wait(cpu, victim, from, to)) share_long_wait(cpu, victim, from, to);
+}

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Follows who runs on each CPU, to explain waits and find peaks. docs/contention.md has the method.
+#include "collectors/bpf/has_run.h"
+#include "collectors/sched/memory.bpf.h"
+#include "collectors/sched/waits.bpf.h"
+
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+enum {
+  SWEEP_INTERVAL_NS = 50 * 1000 * 1000,  // under the usual quota period
+  SWEEP_INTERVAL_SLICES = SLICES - 64,
+  SHORTEST_TICK_NS = 2 * 1000 * 1000,
+  LONG_RUN_NS = 200 * 1000,  // a shorter one can't have changed the memory by much
+  MOST_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
+
+};
+
+// The handlers of a quota's two timers. Their symbols would take CAP_SYSLOG.
+__u64 period_handler, slack_handler;
+
+GLOBAL start_cpu(__u64 rq, __u64 now) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  state->clock_offset = bpf_ktime_get_ns() - now;
+  state->offset_taken_at = state->charged_until = state->step_end = now;
+  state->percpu_offset = own_percpu_offset();
+  state->rq = rq;
+  return 0;
+}
+
+GLOBAL begin_step(__u64 now) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  const __u32 party = running_party(state);
+  const __u64 step = (now + state->clock_offset) / RUN_STEP_NS;
+  const __u64 whole_steps = (now - state->step_end) / RUN_STEP_NS;
+  if (is_ticket(party)) charge(party, ITEM_RUN, state->step_end - state->charged_until);
+  spill_all();
+  if (is_ticket(party) && whole_steps) add_whole_steps(party, step, whole_steps);
+  state->charged_until = state->step_end + whole_steps * RUN_STEP_NS;
+  state->step = step;
+  state->step_end = (step + 1) * RUN_STEP_NS - state->clock_offset;
+  return 0;
+}
+
+// Charges the running party's run time up to `now`.
+static __always_inline void advance(struct cpu_state* state, __u64 now) {
+  if (now >= state->step_end) begin_step(now);
+  if (now <= state->charged_until) return;
+  const __u32 party = running_party(state);
+  if (is_ticket(party) && (peak_step_ns || keeps_load)) {
+    charge(party, ITEM_RUN, now - state->charged_until);
+    state->pending_run += now - state->charged_until;
+  }
+  state->charged_until = now;
+}
+
+static __always_inline void hand_over(struct cpu_state* state, __u32 party, __u64 now) {
+  const struct slice* last = &state->slices[state->head % SLICES];
+  if (last->party == party && last->start) return;
+  state->slices[(state->head + 1) % SLICES] = (struct slice){larger(now, last->start), party};
+  ++state->head;  // last, as another CPU may be reading
+}
+
+static __always_inline void sweep_if_due(struct cpu_state* state, __u64 now) {
+  if (now >= state->swept_at + SWEEP_INTERVAL_NS ||
+      state->head - state->swept_head >= SWEEP_INTERVAL_SLICES) {
+    sweep(state, now);
+  }
+}
+
+// For a running task whose arrival wasn't seen: it was there before this program, or the kernel
+// skips BPF programs at some switches.
+GLOBAL catch_up_with_current(__u64 now) {
+  struct cpu_state* state = this_cpu();
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  if (!state) return 0;
+  __u32 party = WAIT_IDLE;
+  __u64 arrival = state->task ? state->charged_until : now;
+  if (BPF_CORE_READ(task, pid)) {
+    arrival = larger(arrival, smaller(BPF_CORE_READ(task, sched_info.last_arrival), now));
+    advance(state, arrival);
+    view_task_at((__u64)task);
+    party = settle(bpf_get_smp_processor_id(), arrival, ARRIVED);
+  }
+  hand_over(state, party, arrival);
+  state->task = (__u64)task;
+  state->arrived_at = arrival;
+  return 0;
+}
+
+static __always_inline void note_limbo(struct cpu_state* state, const struct task_struct* task) {
+  state->view.address = (__u64)task->se.cfs_rq;  // to make it a number
+  barrier();
+  const __u64 queue = state->view.address;
+  state->limbo[(queue * 0x9E3779B97F4A7C15ULL >> 32) % LIMBO_QUEUES] = queue;
+}
+
+// The kernel stamps a task when it is queued, and still has that stamp here. So a wakeup needs
+// no record.
+SEC("tp_btf/sched_switch")
+int on_switch(__u64* arguments) {
+  struct task_struct *previous = (void*)arguments[1], *next = (void*)arguments[2];
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  const struct rq* rq = next->se.cfs_rq->rq;
+  const __u64 now = rq->clock;
+  if (!state->rq) start_cpu(address_of(rq), now);
+  const _Bool begins_step = now >= state->step_end;
+  if (begins_step) {  // the clock has only just been updated
+    state->clock_offset = bpf_ktime_get_ns() - now;
+    state->offset_taken_at = now;
+  }
+  if (state->task != (__u64)previous) catch_up_with_current(now);
+  advance(state, now);
+  if (is_ticket(running_party(state)) && (begins_step || now >= state->arrived_at + LONG_RUN_NS))
+    sample_memory(running_party(state), now + state->clock_offset);
+  if (bpf_core_field_exists(previous->throttled) && previous->throttled)
+    note_limbo(state, previous);
+
+  __u32 party = WAIT_IDLE;
+  if (next->pid) {
+    VIEW_TASK(state, next, DIRECTLY);
+    party = settle(bpf_get_smp_processor_id(), now, ARRIVING);
+  } else if (state->pending_run >= MOST_RUN_KEPT_WHILE_IDLE_NS) {
+    spill_all();
+  }
+  hand_over(state, party, now);
+  state->task = (__u64)next;
+  state->arrived_at = now;
+  sweep_if_due(state, now);
+  return 0;
+}
+
+// Settles the part of a wait that was on the old CPU, whose run queue is locked here.
+SEC("tp_btf/sched_migrate_task")
+int on_migration(__u64* arguments) {
+  struct task_struct* task = (void*)arguments[0];
+  struct cpu_state* state = this_cpu();
+  if (task->on_rq != TASK_ON_RQ_MIGRATING || !state || !state->rq || state->is_flushing) return 0;
+  const struct rq* old = task->se.cfs_rq->rq;
+  const _Bool is_asleep = IS_QUEUED_ASLEEP(task, DIRECTLY);
+  VIEW_TASK(state, task, DIRECTLY);
+  settle(old->cpu, old->clock, is_asleep ? LEAVING_ASLEEP : LEAVING);
+  return 0;
+}
+
+// Between switches a run queue's own clock may be old.
+static __always_inline __u64 estimate_clock(const struct cpu_state* state, __u64 time) {
+  const struct rq* rq = (void*)state->rq;
+  return larger(BPF_CORE_READ(rq, clock), time - state->clock_offset);
+}
+
+// Since Linux 6.12 a sleeper may stay queued for a while. If it is moved then, some kernels stamp
+// it as a waiter, and run_delay gets its whole sleep. That is no wait, and is left out here.
+SEC("tp_btf/sched_waking")
+int on_waking(__u64* arguments) {
+  const struct task_struct* task = (void*)arguments[0];
+  const __u64 stamp = task->sched_info.last_queued;
+  if (!stamp || (task->on_rq && !IS_QUEUED_ASLEEP(task, DIRECTLY))) return 0;
+  const __u64 key = key_of(address_of(task), task->start_time);
+  struct thread* thread = bpf_map_lookup_elem(&threads, &key);
+  const struct cpu_state* there = state_of(task->wake_cpu);
+  if (!thread || !there || !there->rq) return 0;
+  const __u64 now = larger(estimate_clock(there, bpf_ktime_get_ns()), stamp);
+  thread->settled = thread->delay_at_arrival = task->sched_info.run_delay + (now - stamp);
+
+  return 0;
+}
+
+// Brings this CPU up to date without a switch. `time` is CLOCK_MONOTONIC.
+static __always_inline __u64 look_at_current(struct cpu_state* state, __u64 time) {
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  const struct rq* rq = BPF_CORE_READ(task, se.cfs_rq, rq);
+  const __u64 clock = BPF_CORE_READ(rq, clock);
+  if (!state->rq) start_cpu((__u64)rq, clock);
+  // An old clock makes the offset look too high, so it may rise only as fast as clocks drift.
+  const __s64 rise = time - clock - state->clock_offset;
+  const __s64 drift = (clock - state->offset_taken_at) / 1024;
+  state->clock_offset += rise < drift ? rise : drift;
+  state->offset_taken_at = clock;
+
+  const __u64 now = estimate_clock(state, time);
+  if (state->task != (__u64)task) catch_up_with_current(now);
+  advance(state, now);
+  if (!BPF_CORE_READ(task, pid)) return now;
+  view_task_at((__u64)task);  // it may have been moved, or its workload discovered
+  const __u32 party = settle(bpf_get_smp_processor_id(), state->arrived_at, ARRIVED);
+  hand_over(state, party, now);
+  if (is_ticket(party)) sample_memory(party, time);
+  return now;
+}
+
+// Rides on the interrupts that a busy CPU takes anyway, above all its tick.
+SEC("raw_tp/hrtimer_expire_exit")
+int on_tick(struct bpf_raw_tracepoint_args* context) {
+  struct cpu_state* state = this_cpu();
+  if (!state || state->is_flushing || state->soft_timer == context->args[0]) return 0;
+  if (running_party(state) == WAIT_IDLE && state->task == bpf_get_current_task()) return 0;
+  const __u64 time = bpf_ktime_get_ns();
+  if (time < state->ticked_at + SHORTEST_TICK_NS) return 0;
+
+  state->ticked_at = time;
+  sweep_if_due(state, look_at_current(state, time));
+  return 0;
+}
+
+GLOBAL note_throttle(__u64 address, __u64 time) {
+  const struct cfs_rq* queue = (void*)address;
+  struct cpu_state* there = state_of(BPF_CORE_READ(queue, rq, cpu));
+  if (!there || !there->rq || !bpf_core_field_exists(queue->throttled_clock)) return 0;
+  struct throttle throttle = {BPF_CORE_READ(queue, throttled_clock), estimate_clock(there, time)};
+  if (!throttle.start) return 0;  // it has held no task back
+  struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
+  if (past) {
+    const _Bool goes_on = past->start == throttle.start;
+    // With a short period, two throttles could pass before the next sweep is due.
+    if (!goes_on && past->end > there->swept_at) there->swept_at = 0;
+    throttle.earlier_start = goes_on ? past->earlier_start : past->start;
+    throttle.earlier_end = goes_on ? past->earlier_end : past->end;
+    *past = throttle;
+  } else {
+    bpf_map_update_elem(&throttles, &address, &throttle, BPF_ANY);
+  }
+  there->last_release = throttle.end;
+  return 0;
+}
+
+// Throttling has no tracepoint, and need not begin or end with a switch. But it ends in one of the
+// quota's timers, and at their entry the kernel still has each run queue and the time it began.
+SEC("raw_tp/hrtimer_expire_entry")
+int on_timer(struct bpf_raw_tracepoint_args* context) {
+  struct hrtimer* timer = (void*)context->args[0];
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  // For on_tick(), by when the timer may have been freed.
+  if (BPF_CORE_READ_BITFIELD_PROBED(timer, is_soft)) state->soft_timer = (__u64)timer;
+  if (!explains_waits || !bpf_core_field_exists(((struct cfs_rq*)0)->throttled_list)) return 0;
+  const __u64 handler = (__u64)BPF_CORE_READ(timer, function);
+  if (handler != period_handler && handler != slack_handler) return 0;
+  const __u64 bandwidth =
+      (__u64)timer - (handler == period_handler ? OFFSET_OF(struct cfs_bandwidth, period_timer)
+                                                : OFFSET_OF(struct cfs_bandwidth, slack_timer));
+  const __u64 head = bandwidth + OFFSET_OF(struct cfs_bandwidth, throttled_cfs_rq);
+  const __u64 time = bpf_ktime_get_ns();
+  __u64 node = next_in_list(head);
+  for (__u32 i = 0; i < cpu_count && node && node != head; ++i, node = next_in_list(node))
+    note_throttle(node - OFFSET_OF(struct cfs_rq, throttled_list), time);
+  return 0;
+}
+
+// User space runs this on each CPU before it reads the accounts. On the caller's own CPU that is
+// with interrupts on.
+SEC("raw_tp")
+int flush(void* context) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  const struct task_group* group = BPF_CORE_READ(task, sched_task_group);
+  if (bpf_core_field_exists(group->cfs_bandwidth.period_timer.function)) {
+    period_handler = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period_timer.function);
+    slack_handler = (__u64)BPF_CORE_READ(group, cfs_bandwidth.slack_timer.function);
+  }
+  if (!state->rq && !BPF_CORE_READ(task, pid)) return PROGRAM_HAS_RUN;  // nothing has run here yet
+  state->is_flushing = 1;
+  barrier();
+  sweep(state, look_at_current(state, bpf_ktime_get_ns()));
+  spill_all();
+  barrier();
+  state->is_flushing = 0;
+  return PROGRAM_HAS_RUN;
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// The settings and maps of sched.bpf.c.
+#pragma once
+
+#include "collectors/bpf/addresses.bpf.h"
+#include "collectors/sched/kernel_types.bpf.h"
+#include "collectors/sched/sched_maps.h"
+
+// The verifier checks a global function once, and not at each call. Before Linux 5.12 it can take
+// only numbers, so addresses are passed as numbers and each looks up the CPU's state anew.
+// Most kernels allow 8 frames, which the path from a sweep to spill() takes.
+#define GLOBAL __attribute__((noinline)) int
+
+// Set before loading.
+const volatile __u32 cpu_count = 1;
+const volatile __u32 sources = 0;  // a bit for each sched_source that is a hierarchy of its own
+const volatile __u32 quota_source = SOURCE_UNIFIED;  // the one with the cpu controller
+const volatile __u8 explains_waits = 0;
+const volatile __u8 keeps_load = 0;
+const volatile __u64 peak_step_ns = 0;  // 0: no peaks
+const volatile __u8 keeps_latencies = 0;
+const volatile __u64 latency_bounds[LATENCY_BINS] = {};  // the longest wait in each bin, in ns
+
+__u32 epoch;         // user space raises it when `workloads` changes
+__u64 lost_threads;  // times that `threads` had no room
+
+enum { SLICES = 1024, PENDING_BITS = 6, MAX_SPANS = 8, LIMBO_QUEUES = 16 };
+
+// A stretch in which a CPU ran one party. It ends where the next begins.
+struct slice {
+  __u64 start;  // 0 if it is unused
+  __u32 party;
+};
+
+// An amount that has yet to go to an account.
+struct pending {
+  __u32 ticket;  // 0 if it is unused
+  __u32 item;    // the party that caused a wait, or one of these:
+  __u64 amount;
+};
+enum { ITEM_RUN = WAIT_CAUSES, ITEM_LATENCY_SUM, ITEM_FIRST_BIN };
+
+// A stretch in which a quota held a run queue back.
+struct span {
+  __u64 start, end;
+  _Bool is_own;
+};
+
+// The task in hand, so that the same code serves for one that is read directly or by address.
+struct task_view {
+  __u64 address, key, css_set;
+  __u64 last_queued, run_delay;
+  _Bool is_fair, is_throttled;
+};
+
+// Times are on the clock of the CPU's run queue, as the kernel's run_delay is. Only the CPU itself
+// writes its state, apart from last_release and swept_at.
+struct cpu_state {
+  __u64 rq;    // 0 until the CPU has been seen
+  __u64 task;  // that is running
+  __u64 arrived_at;
+  __u64 charged_until;   // the run time
+  __u64 step, step_end;  // of RUN_STEP_NS
+  __u64 pending_run;
+  __u64 clock_offset;  // add it for CLOCK_MONOTONIC
+  __u64 offset_taken_at;
+  __u64 ticked_at;  // CLOCK_MONOTONIC
+  __u64 swept_at;
+  __u32 swept_head;
+  __u32 head;  // the latest slice
+  _Bool is_flushing;
+  __u64 soft_timer;  // the latest whose handler was entered with interrupts on
+  __u32 span_count;
+  __u64 last_release;  // the latest end of a record in `throttles`
+  __u64 percpu_offset;
+  struct task_view view;
+  struct span spans[MAX_SPANS];    // of the viewed task's wait
+  __u64 cursor;                    // that wait is charged from here on
+  __u64 limbo[LIMBO_QUEUES];       // run queues that have put tasks aside for a quota
+  __u64 node;                      // the next in the list of waiters that is being walked
+  __u64 credit, credited_periods;  // see runners.bpf.h
+  __u32 credited_head;
+  struct pending pending[1 << PENDING_BITS];
+  struct slice slices[SLICES];
+};
+
+struct thread {
+  __u64 css_set;  // for which `party` holds
+  __u32 epoch;    // likewise
+  __u32 party;
+  __u64 settled;           // the part of its run_delay and current wait that has been charged
+  __u64 delay_at_arrival;  // its run_delay when it last got a CPU
+};
+
+// The last two stretches in which a run queue was throttled.
+struct throttle {
+  __u64 start, end, earlier_start, earlier_end;
+};
+
+// Sizes of 1 are placeholders, which user space sets before loading. Every map is preallocated.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __type(key, __u32);
+  __type(value, struct cpu_state);
+  __uint(max_entries, 1);
+} cpus SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);  // tickets; only user space writes it
+  __type(key, struct workload_key);
+  __type(value, __u32);
+  __uint(max_entries, 1);
+} workloads SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __type(key, __u32);
+  __type(value, struct sched_account);
+  __uint(max_entries, 1);
+} accounts SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);  // indexed as `accounts`
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __type(key, __u32);
+  __type(value, struct sched_latencies);
+  __uint(max_entries, 1);
+} latencies SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);  // by task_view.key; threads that have ended age out
+  __type(key, __u64);
+  __type(value, struct thread);
+  __uint(max_entries, 1);
+} threads SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);  // by the address of a cfs_rq
+  __type(key, __u64);
+  __type(value, struct throttle);
+  __uint(max_entries, 1);
+} throttles SEC(".maps");
+
+static __always_inline struct cpu_state* state_of(__u32 cpu) {
+  return bpf_map_lookup_elem(&cpus, &cpu);
+}
+
+static __always_inline struct cpu_state* this_cpu(void) {
+  return state_of(bpf_get_smp_processor_id());
+}
+
+static __always_inline int is_ticket(__u32 party) {
+  return party >> TICKET_INDEX_BITS != 0;
+}
+
+static __always_inline __u32 index_of(__u32 ticket) {
+  return ticket & ((1 << TICKET_INDEX_BITS) - 1);
+}
+
+// Null if it has been closed.
+static __always_inline struct sched_account* account_of(__u32 ticket) {
+  const __u32 index = index_of(ticket);
+  struct sched_account* account = bpf_map_lookup_elem(&accounts, &index);
+  return account && account->ticket == ticket ? account : 0;
+}
+
+static __always_inline const struct slice* slice_at(const struct cpu_state* state, __u64 number) {
+  barrier_var(number);  // or the compiler may drop the bound, which older verifiers need
+  return &state->slices[number % SLICES];
+}
+
+static __always_inline __u32 running_party(const struct cpu_state* state) {
+  return state->slices[state->head % SLICES].party;
+}
+
+static __always_inline __u64 larger(__u64 a, __u64 b) {
+  return a > b ? a : b;
+}
+
+static __always_inline __u64 smaller(__u64 a, __u64 b) {
+  return a < b ? a : b;
+}

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Finds whose thread has waited and for how long, and shares that time among its causes.
+#pragma once
+
+#include "collectors/sched/runners.bpf.h"
+
+enum { MAX_DEPTH = 33, MAX_WAITERS = 512 };
+
+// The ticket of the cgroup or of its nearest ancestor that has one, or else a wait_cause.
+GLOBAL party_of_cgroup(__u64 address, __u64 source) {
+  int party = WAIT_SYSTEM;
+  for (int level = 0; level < MAX_DEPTH; ++level) {
+    const struct cgroup* cgroup = (void*)address;
+    address = (__u64)BPF_CORE_READ(cgroup, self.parent);  // `self` is a cgroup's first member
+    if (!address) break;
+    const struct workload_key key = {BPF_CORE_READ(cgroup, kn, id), source};
+    const __u32* ticket = bpf_map_lookup_elem(&workloads, &key);
+    if (ticket) return *ticket;
+    party = WAIT_NEIGHBOR;
+  }
+  return party;
+}
+
+static __always_inline struct cgroup* cgroup_in(struct css_set* set, enum sched_source source) {
+  if (source == SOURCE_UNIFIED) return BPF_CORE_READ(set, dfl_cgrp);
+  struct cgroup_subsys_state* state = source == SOURCE_CPUACCT  ? STATE_IN(set, cpuacct_cgrp_id)
+                                      : source == SOURCE_CPU    ? STATE_IN(set, cpu_cgrp_id)
+                                      : source == SOURCE_MEMORY ? STATE_IN(set, memory_cgrp_id)
+                                                                : STATE_IN(set, perf_event_cgrp_id);
+  return BPF_CORE_READ(state, cgroup);
+}
+
+static __always_inline __u32 party_of_css_set(__u64 set) {
+  __u32 party = WAIT_SYSTEM;
+#pragma unroll
+  for (int source = 0; source < SOURCES; ++source) {
+    if (!(sources >> source & 1)) continue;
+    const __u32 found = party_of_cgroup((__u64)cgroup_in((void*)set, source), source);
+    if (is_ticket(found)) return found;
+    if (found == WAIT_NEIGHBOR) party = found;
+  }
+  return party;
+}
+
+static __always_inline void add_span(struct cpu_state* state, __u64 start, __u64 end,
+                                     _Bool is_own) {
+  const __u64 count = state->span_count;
+  if (count >= MAX_SPANS) return;
+  state->spans[count] = (struct span){start, end, is_own};
+  state->span_count = count + 1;
+}
+
+// Adds the stretches between `from` and `to` in which this run queue's own quota had run out.
+GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
+  struct cpu_state* state = this_cpu();
+  struct cfs_rq* queue = (void*)address;
+  if (!state || !BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled)) return 0;
+  const struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
+  const _Bool is_throttled = BPF_CORE_READ_BITFIELD_PROBED(queue, throttled);
+  if (!is_throttled && (!past || past->end <= from)) return 0;
+  const __u64 cgroup = (__u64)BPF_CORE_READ(queue, tg, css.cgroup);
+  const _Bool is_own = party_of_cgroup(cgroup, quota_source) == victim;
+  if (is_throttled) add_span(state, BPF_CORE_READ(queue, throttled_clock), to, is_own);
+  if (past && past->end > from) add_span(state, past->start, past->end, is_own);
+  if (past && past->earlier_end > from)
+    add_span(state, past->earlier_start, past->earlier_end, is_own);
+  return 0;
+}
+
+// Moves cpu_state.cursor back over the last piece of a wait in which no span begins or ends. If a
+// quota held it then, charges that and returns 1: whoever ran meanwhile is innocent.
+GLOBAL charge_last_piece(__u32 victim, __u64 from) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  const __u64 to = state->cursor;
+  __u32 cause = WAIT_UNKNOWN;
+  for (__u32 i = 0; i < MAX_SPANS && i < state->span_count; ++i) {
+    const struct span* span = &state->spans[i];
+    if (span->start >= to) continue;
+    from = larger(from, span->end < to ? span->end : span->start);
+    if (span->end >= to && cause != WAIT_OWN_LIMIT)
+      cause = span->is_own ? WAIT_OWN_LIMIT : WAIT_PARENT_LIMIT;
+  }
+  state->cursor = from;
+  if (cause == WAIT_UNKNOWN) return 0;
+  charge(victim, cause, to - from);
+  return 1;
+}
+
+// Charges the viewed task's wait on `cpu` between these times.
+static __always_inline void explain(struct cpu_state* state, __u32 cpu, __u32 victim, __u64 from,
+                                    __u64 to) {
+  const struct cpu_state* there = state_of(cpu);
+  const _Bool may_have_been_throttled =
+      bpf_core_field_exists(((struct cfs_rq*)0)->throttle_count) && state->view.is_fair &&
+      (state->view.is_throttled || (there && there->last_release > from));
+  if (!may_have_been_throttled) {
+    share_among_runners(cpu, victim, from, to);
+    return;
+  }
+  state->span_count = 0;
+  const struct sched_entity* entity = &((struct task_struct*)state->view.address)->se;
+  for (int level = 0; entity && level < MAX_DEPTH; ++level) {
+    find_spans((__u64)BPF_CORE_READ(entity, cfs_rq), victim, from, to);
+    entity = BPF_CORE_READ(entity, parent);
+  }
+  state->cursor = to;
+  for (int i = 0; i <= 2 * MAX_SPANS && state->cursor > from; ++i) {
+    to = state->cursor;
+    if (!charge_last_piece(victim, from)) share_among_runners(cpu, victim, state->cursor, to);
+  }
+}
+
+GLOBAL count_latency(__u32 ticket, __u64 ns) {
+  __u64 bin = 0;
+  for (__u64 half = LATENCY_BINS / 2; half > 0; half /= 2) {
+    // Without a branch, which the verifier would follow down to each bin.
+    __u64 last = bin + half - 1;
+    barrier_var(last);  // or the compiler drops the bound below, which older verifiers need
+    bin += half & -((latency_bounds[last % LATENCY_BINS] - ns) >> 63);
+  }
+  charge(ticket, ITEM_FIRST_BIN + bin, 1);
+  return charge(ticket, ITEM_LATENCY_SUM, ns);
+}
+
+// Not by the PID, which a thread takes over from its leader in exec().
+static __always_inline __u64 key_of(__u64 address, __u64 start_time) {
+  return address ^ start_time;
+}
+
+// `READ` takes a pointer and a chain of fields.
+#define IS_QUEUED_ASLEEP(task, READ) \
+  (bpf_core_field_exists((task)->se.sched_delayed) && READ(task, se.sched_delayed))
+
+#define VIEW_TASK(state, task, READ)                                                     \
+  do {                                                                                   \
+    struct task_view* view = &(state)->view;                                             \
+    view->address = (__u64)(task);                                                       \
+    barrier(); /* so that the address comes back as a number */                          \
+    view->key = key_of(view->address, READ(task, start_time));                           \
+    view->css_set = (__u64)READ(task, cgroups);                                          \
+    view->last_queued = READ(task, sched_info.last_queued);                              \
+    view->run_delay = READ(task, sched_info.run_delay);                                  \
+    view->is_fair = READ(task, prio) >= MAX_RT_PRIO;                                     \
+    struct cfs_rq* queue = READ(task, se.cfs_rq);                                        \
+    view->is_throttled =                                                                 \
+        bpf_core_field_exists(queue->throttle_count) && READ(queue, throttle_count) > 0; \
+  } while (0)
+#define DIRECTLY(pointer, field) ((pointer)->field)
+
+GLOBAL view_task_at(__u64 address) {
+  struct cpu_state* state = this_cpu();
+  struct task_struct* task = (void*)address;
+  if (state) VIEW_TASK(state, task, BPF_CORE_READ);
+  return 0;
+}
+
+// Null if there is no room.
+static __always_inline struct thread* viewed_thread(const struct task_view* view) {
+  struct thread* thread = bpf_map_lookup_elem(&threads, &view->key);
+  if (thread) return thread;
+  const struct task_struct* task = (void*)view->address;
+  const __u64 delay = BPF_CORE_READ(task, sched_info.pcount) ? view->run_delay : 0;
+  const struct thread fresh = {.settled = delay, .delay_at_arrival = delay};
+  bpf_map_update_elem(&threads, &view->key, &fresh, BPF_NOEXIST);
+  return bpf_map_lookup_elem(&threads, &view->key);
+}
+
+enum occasion {
+  STILL_WAITING,
+  ARRIVING,        // it gets the CPU now
+  ARRIVED,         // it got the CPU then, and the kernel has put that wait into run_delay
+  LEAVING,         // for another CPU, and the kernel has done the same
+  LEAVING_ASLEEP,  // see on_waking()
+};
+
+// Charges what the viewed task has waited up to `now` and has not been charged yet. So the charges
+// add up to the kernel's run_delay, however often or seldom this is called. Returns its party.
+GLOBAL settle(__u32 cpu, __u64 now, __u32 occasion) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return WAIT_UNKNOWN;
+  const struct task_view* view = &state->view;
+  struct thread* thread = viewed_thread(view);
+  if (!thread) {
+    __sync_fetch_and_add(&lost_threads, 1);
+    return WAIT_UNKNOWN;
+  }
+  const __u32 current_epoch = epoch;
+  if (thread->css_set != view->css_set || thread->epoch != current_epoch) {
+    thread->party = party_of_css_set(view->css_set);
+    thread->css_set = view->css_set;
+    thread->epoch = current_epoch;
+  }
+  const __u32 party = thread->party;
+  const _Bool is_stamped = view->last_queued && occasion <= ARRIVING;
+  const __u64 ongoing = is_stamped && now > view->last_queued ? now - view->last_queued : 0;
+  const __u64 delay = view->run_delay + ongoing;
+  const __s64 owed = delay - thread->settled;
+  if (owed > 0) {
+    __sync_fetch_and_add(&thread->settled, owed);  // so that a double charge is made up for
+    const __u64 placed = smaller(owed, occasion <= ARRIVING ? ongoing : now);
+    if (explains_waits && is_ticket(party) && occasion != LEAVING_ASLEEP) {
+      if (placed < owed) charge(party, WAIT_UNKNOWN, owed - placed);
+      if (placed) explain(state, cpu, party, now - placed, now);
+    }
+  }
+
+  if (occasion != ARRIVING && occasion != ARRIVED) return party;
+  const _Bool has_waited = is_stamped || delay > thread->delay_at_arrival;
+  if (keeps_latencies && is_ticket(party) && has_waited)
+    count_latency(party, delay - smaller(delay, thread->delay_at_arrival));
+  thread->delay_at_arrival = delay;
+
+  return party;
+}
+
+// Returns whether the list goes on. Outside a switch nothing locks it, so the walk ends at a task
+// that has left this CPU's queue.
+GLOBAL settle_next(__u64 head, __u64 offset, __u64 now) {
+  struct cpu_state* state = this_cpu();
+  if (!state || state->node == head) return 0;
+  const __u32 cpu = bpf_get_smp_processor_id();
+  const struct task_struct* task = (void*)(state->node - offset);
+  if (BPF_CORE_READ_BITFIELD_PROBED(task, on_rq) != TASK_ON_RQ_QUEUED ||
+      BPF_CORE_READ(task, wake_cpu) != cpu)
+    return 0;
+  state->node = next_in_list(state->node);
+  if ((__u64)task == state->task || !BPF_CORE_READ(task, sched_info.last_queued) ||
+      IS_QUEUED_ASLEEP(task, BPF_CORE_READ))
+    return 1;
+  view_task_at((__u64)task);
+  settle(cpu, now, STILL_WAITING);
+  return 1;
+}
+
+// Settles the waiting tasks in one of the kernel's lists. `offset` is that of a task's node.
+GLOBAL settle_list(__u64 head, __u64 offset, __u64 now) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  state->node = next_in_list(head);
+  for (int i = 0; i < MAX_WAITERS && settle_next(head, offset, now); ++i) {
+  }
+  return 0;
+}
+
+// Since Linux 6.18 a throttled task leaves the CPU's list for one of its own run queue. Returns
+// whether that may still hold any. Its cgroup may have been freed since it was noted.
+GLOBAL is_in_limbo(__u64 address) {
+  const struct cpu_state* state = this_cpu();
+  const struct cfs_rq* queue = (void*)address;
+  if (!state) return 0;
+  return bpf_core_field_exists(queue->throttle_count) &&
+         (__u64)BPF_CORE_READ(queue, rq) == state->rq && BPF_CORE_READ(queue, throttle_count) > 0;
+}
+
+// Settles every wait that is going on here, before the slices and throttles that explain it are
+// overwritten.
+static __always_inline void sweep(struct cpu_state* state, __u64 now) {
+  state->swept_at = now;
+  state->swept_head = state->head;
+  if (!explains_waits) return;
+  settle_list(state->rq + OFFSET_OF(struct rq, cfs_tasks),
+              OFFSET_OF(struct task_struct, se.group_node), now);
+  if (!bpf_core_field_exists(((struct cfs_rq*)0)->throttled_limbo_list)) return;
+  for (int i = 0; i < LIMBO_QUEUES; ++i) {
+    const __u64 queue = state->limbo[i];
+    if (queue && is_in_limbo(queue)) {
+      settle_list(queue + OFFSET_OF(struct cfs_rq, throttled_limbo_list),
+                  OFFSET_OF(struct task_struct, throttle_node), now);
+    } else {
+      state->limbo[i] = 0;
+    }
+  }
+}

@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/signals.h"
+#include "base/text.h"
+#include "config/command_line.h"
+#include "config/values.h"
+#include "daemon/commands/commands.h"
+#include "daemon/monitor.h"
+#include "daemon/why/names.h"
+#include "daemon/why/report.h"
+
+namespace cgmeter {
+namespace {
+
+struct WhyOptions {
+  std::vector<std::string> names;
+  std::chrono::nanoseconds duration = std::chrono::seconds(5);
+  std::optional<size_t> top;
+  bool json = false;
+  Settings settings;
+};
+
+constexpr size_t kUsualTop = 5;
+
+bool is_offered_to_why(const Option& option) {
+  return std::ranges::any_of(
+      std::array{"path.rootfs", "path.procfs", "path.sysfs", "path.cgroupfs", "cgroup.include",
+                 "cgroup.exclude", "cgroup.containers-only", "cgroup.prefixes",
+                 "cgroup.max-tracked", "runtime.docker-root", "runtime.containerd-state",
+                 "contention.neighbors", "contention.max-workloads", "perf.cpus", "perf.backend",
+                 "log.level", "log.format"},
+      [&](const char* name) { return option.name == name; });
+}
+
+std::optional<WhyOptions> parse_why_options(const Arguments& arguments) {
+  WhyOptions options;
+  CommandLine command_line("cgmeter why",
+                           "Watches for a few seconds, and says what held each workload back and "
+                           "what to change. It needs no daemon.",
+                           is_offered_to_why);
+  command_line.add_value("NAME", "NAME", "Containers, pods, services or cgroups; * and ? work",
+                         [&](const std::string& name) {
+                           if (trim(name).empty()) throw BadInput("the value is empty");
+                           options.names.emplace_back(trim(name));
+                         });
+  command_line.add_value(
+      "-d,--duration", "DURATION", "How long to watch: 5s. Ctrl-C ends it sooner",
+      [&](const std::string& value) {
+        const bool is_bare = value.find_first_not_of("0123456789.") == std::string::npos;
+        options.duration = parse_duration(is_bare && !value.empty() ? value + "s" : value);
+        if (options.duration < std::chrono::milliseconds(100))
+          throw BadInput("it must be at least 100ms");
+      });
+  command_line.add_value(
+      "--top", "N", "The most workloads to show: 5 without a name",
+      [&](const std::string& value) { options.top = parse_count(value, 1, 1'000'000); });
+  command_line.add_switch("-j,--json", "One JSON object", [&] { options.json = true; });
+  command_line.set_footer("With no name it lists the workloads that are worst off.");
+  auto flags = command_line.parse(arguments);
+  if (!flags) return std::nullopt;
+  flags->implied.push_back({"log.level", "warn", "why"});
+  options.settings = load_settings(*flags);
+  return options;
+}
+
+Settings settings_for_why(Settings settings, std::chrono::nanoseconds duration) {
+  settings.collectors = {"contention", "cpu",  "diskio", "limits",  "memory",
+                         "oom",        "perf", "pids",   "pressure"};
+  settings.cgroups.linger = 2 * duration + std::chrono::minutes(1);
+  settings.cgroups.kept_files = 0;
+  settings.perf.events = settings.perf.cadvisor_file = "";
+  settings.perf.groups = {"ipc", "topdown"};
+  settings.perf.extras = {};
+  settings.perf.window = {};  // since the previous reading
+  return settings;
+}
+
+std::vector<Error> blind_spots_of(const Monitor& monitor, const Vitals& vitals) {
+  std::vector<Error> blind_spots;
+  if (const auto& failure = monitor.scheduler_failure()) {
+    blind_spots.push_back({failure->code,
+                           "Can't see the causes of waits for a CPU here: " + failure->message,
+                           failure->remedy});
+  }
+  const auto has_pressure = [](const auto& entry) {
+    return entry.second.is_workload && entry.second.figures[CgroupVitals::memory_pressure];
+  };
+  if (std::ranges::none_of(vitals.cgroups, has_pressure)) {
+    blind_spots.push_back(
+        {0, "Can't see stalls on memory and I/O here", "that needs cgroup v2 mounted, and psi=1"});
+  }
+  return blind_spots;
+}
+
+WhyReport make_why_report(const WhyOptions& options, const Vitals& earlier, const Vitals& later) {
+  WhyReport report{
+      std::chrono::duration<double>(later.monotonic_time - earlier.monotonic_time).count()};
+  report.verdicts = judge(earlier, later);
+  const bool is_named = !options.names.empty();
+  std::erase_if(report.verdicts, [&](const Verdict& verdict) {
+    return is_named && std::ranges::none_of(options.names, [&](const std::string& name) {
+             return names_workload(name, *verdict.identity);
+           });
+  });
+  report.workloads = report.verdicts.size();
+  const auto is_held_back = [](const Verdict& verdict) { return !verdict.holdups.empty(); };
+  const auto held_back = static_cast<size_t>(std::ranges::count_if(report.verdicts, is_held_back));
+  const size_t shown = std::min(is_named ? report.workloads : held_back,
+                                options.top.value_or(is_named ? SIZE_MAX : kUsualTop));
+  report.verdicts.resize(shown);
+  report.left_out = held_back - std::min(held_back, shown);
+  return report;
+}
+
+}  // namespace
+
+int run_why(const Arguments& arguments) {
+  const std::optional<WhyOptions> options = parse_why_options(arguments);
+  if (!options) return EXIT_SUCCESS;
+  log::configure(options->settings.log_level, options->settings.log_format);
+
+  EventLoop loop;
+  const SignalWatch signals(loop, {SIGINT, SIGTERM}, [&](int /*signal*/) { loop.stop(); });
+  Monitor monitor(settings_for_why(options->settings, options->duration), loop,
+                  raise_descriptor_limit());
+  monitor.start();
+  const Vitals earlier(*monitor.read());
+  expect_workloads(options->names, earlier);
+  log::info("watching for {:.3g} s", std::chrono::duration<double>(options->duration).count());
+  Timer end(loop, [&] { loop.stop(); });
+  end.arm(options->duration);
+  loop.run();
+  const Vitals later(*monitor.read());
+
+  WhyReport report = make_why_report(*options, earlier, later);
+  if (report.workloads > 0) report.blind_spots = blind_spots_of(monitor, earlier);
+  fmt::print("{}", options->json ? format_why_json(report) : format_why_text(report));
+  return EXIT_SUCCESS;
+}
+
+}  // namespace cgmeter

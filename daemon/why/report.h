@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "metrics/verdict/verdict.h"
+
+namespace cgmeter {
+
+/// What `cgmeter why` found.
+struct WhyReport {
+  double seconds = 0;
+  size_t workloads = 0;            ///< that it watched
+  std::vector<Verdict> verdicts;   ///< to show, the worst off first
+  size_t left_out = 0;             ///< further ones that were held back
+  std::vector<Error> blind_spots;  ///< on the whole host
+};
+
+/// Sentences for a terminal, with control characters escaped.
+std::string format_why_text(const WhyReport& report);
+/// One object. docs/contention.md has the format.
+std::string format_why_json(const WhyReport& report);
+
+}  // namespace cgmeter

@@ -1,0 +1,115 @@
+// Peaks between scrapes, against bursts of a known size.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <thread>
+
+#include "tests/support/sched_scene.h"
+
+namespace cgmeter::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+const std::string kPeakCores = "container_cpu_peak_cores";
+const std::string kPeakMemory = "container_memory_peak_working_set_bytes";
+constexpr size_t kBurstBytes = 150'000'000;
+
+/// 200 ms of one CPU, or as long as it takes to touch the memory. It never blocks.
+void burst() {
+  const auto end = std::chrono::steady_clock::now() + 200ms;
+  void* memory = ::mmap(nullptr, kBurstBytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  Crowd::burn(std::chrono::duration_cast<std::chrono::microseconds>(
+      end - std::chrono::steady_clock::now()));
+  ::munmap(memory, kBurstBytes);
+}
+
+void check_burst(const Metrics& metrics, const Crowd& crowd) {
+  const double cores = metrics.value(kPeakCores, {{"id", crowd.id()}});
+  const double bytes = metrics.value(kPeakMemory, {{"id", crowd.id()}});
+  fmt::print("measured: {}: peaks of {:.3f} CPUs and {:.1f} MB\n", crowd.id(), cores, bytes / 1e6);
+  CHECK(cores == Approx(1).margin(0.1));
+  CHECK(bytes / kBurstBytes == Approx(1).margin(0.1));
+}
+
+/// Does that in its first round, and `then` in all later ones.
+Crowd::Job once(std::function<void()> first, std::function<void()> then = ::pause) {
+  return [first = std::move(first), then = std::move(then), is_first = true](Crowd&) mutable {
+    (std::exchange(is_first, false) ? first : then)();
+  };
+}
+
+}  // namespace
+
+TEST_CASE("a burst between scrapes shows to every reader, until the window has passed", "[sched]") {
+  NEEDS_SCHED();
+  SchedScene scene({"--peaks.window=3s"});
+  const Crowd sleeper(scene.cgroups, "sleeper", 1, once(burst));
+  const Labels own{{"id", sleeper.id()}};
+  scene.start({&sleeper});
+  sleeper.await_rounds(1);
+  for (int reader = 0; reader < 2; ++reader) {
+    const Metrics metrics = scene.daemon.scrape();
+    check_burst(metrics, sleeper);
+    CHECK(metrics.value("container_memory_working_set_bytes", own) < 0.1 * kBurstBytes);
+  }
+  std::this_thread::sleep_for(3600ms);
+  const Metrics later = scene.daemon.scrape();
+  CHECK(later.value(kPeakCores, own) == 0);
+  CHECK(later.value(kPeakMemory, own) < 0.1 * kBurstBytes);
+}
+
+TEST_CASE("peaks show for a task that never blocks, and add up over CPUs", "[sched]") {
+  NEEDS_SCHED();
+  SchedScene scene;
+  const Crowd spinner(scene.cgroups, "spinner", 1, once(burst, [] { Crowd::burn(1ms); }));
+  scene.start({&spinner});
+  spinner.await_rounds(100);
+  check_burst(scene.daemon.scrape(), spinner);
+  spinner.stop();
+
+  const auto on_own_cpu = [](Crowd&) {
+    pin_process(0, ::gettid() == ::getpid() ? 0 : 1);
+    Crowd::burn(200ms);
+  };
+  const Crowd pair(scene.cgroups, "pair", {}, on_own_cpu, 2);
+  const Crowd brief(scene.cgroups, "brief", 1, once([] { Crowd::burn(40ms); }));
+  scene.start({&brief});
+  brief.await_rounds(1);
+  pair.start();
+  pair.await_rounds(4);
+  const Metrics second = scene.daemon.scrape();
+  CHECK(second.value(kPeakCores, {{"id", pair.id()}}) == Approx(2).margin(0.2));
+  const double brief_peak = second.value(kPeakCores, {{"id", brief.id()}});
+  CHECK(brief_peak > 0.9 * brief.account().run / 0.1);
+  CHECK(brief_peak < 1.1 * (brief.account().run + scene.stolen.seconds()) / 0.1);
+}
+
+TEST_CASE("page cache that is read once is no peak of the working set", "[sched][disk]") {
+  NEEDS_SCHED();
+  SchedScene scene;
+  // Reading a hole fills the page cache as well, except on tmpfs, which /tmp may be.
+  const Crowd reader(scene.cgroups, "app.service/reader", 1, once([] {
+                       Crowd::burn(50ms);  // a tick has to show that it runs
+                       const Fd file(::open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+                       if (::ftruncate(file.get(), kBurstBytes) != 0) return;
+                       std::array<char, 65536> buffer{};
+                       while (::read(file.get(), buffer.data(), buffer.size()) > 0) {
+                       }
+                       std::ignore = ::dup(file.get());  // keeps the file, and so its cache
+                     }));
+  const Crowd sibling(scene.cgroups, "app.service/sibling", 0);
+  scene.start({});
+  if (GENERATE(false, true)) sibling.start();
+  reader.start();
+  reader.await_rounds(1);
+  const Metrics metrics = scene.daemon.scrape();
+  const Labels own{{"id", scene.cgroups.id("app.service")}};
+  CHECK(metrics.value("container_memory_usage_bytes", own) > 0.9 * kBurstBytes);
+  CHECK(metrics.value(kPeakMemory, own) < 0.1 * kBurstBytes);
+}
+
+}  // namespace cgmeter::test

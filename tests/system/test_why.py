@@ -1,0 +1,205 @@
+"""`cgmeter why` on a real redis, with each cause in turn."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import binary, output_of, run_cgmeter
+from harness.disks import new_loop_device
+from real_cgroups import MIB, limit_memory, require_unified, write_either
+from redis_scene import SPIN, Redis, limit_cpu, run_on
+
+
+@pytest.fixture(autouse=True)
+def two_cpus_and_bpf():
+    if not {0, 1} <= os.sched_getaffinity(0) or not Path("/sys/kernel/btf/vmlinux").exists():
+        pytest.skip("needs CPUs 0 and 1, and BTF")
+
+
+@pytest.fixture
+def disk(tmp_path):
+    """A filesystem on a device of its own: its directory and the device's number."""
+    require_unified()
+    with open(tmp_path / "disk", "wb") as image:
+        image.truncate(1024 * MIB)
+    with new_loop_device(tmp_path / "disk") as device:
+        if not device:
+            pytest.skip("needs loop devices")
+        directory = tmp_path / "data"
+        directory.mkdir()
+        output_of("mkfs.ext4", "-q", "-O", "^has_journal", device)
+        output_of("mount", device, directory)
+        try:
+            yield directory, Path("/sys/block", Path(device).name, "dev").read_text().strip()
+        finally:
+            output_of("umount", directory)
+
+
+def causes(entry):
+    return [verdict["cause"] for verdict in entry["verdicts"]]
+
+
+def first(entry, cause):
+    assert causes(entry)[:1] == [cause], entry
+    return entry["verdicts"][0]
+
+
+def test_nothing(cgroups, tmp_path):
+    redis = Redis(cgroups, tmp_path)
+    redis.load("-P", 16)
+    entry = redis.why()
+    assert causes(entry) == [], entry
+    assert entry["cpus"] > 0.2
+    text = run_cgmeter("why", "-d", "1", cgroups.include_flag, "redis.service").stdout
+    assert "redis.service (service) used" in text
+    assert "held it back." in text and "Nothing" in text
+
+
+def test_its_own_quota(cgroups, tmp_path):
+    redis = Redis(cgroups, tmp_path)
+    redis.load("-P", 16)
+    limit_cpu(redis.cgroup, 0.2)
+    verdict = first(redis.why(), "own_quota")
+    assert 0.5 < verdict["share"] <= 1
+    assert "Its quota is 0.20 CPUs" in " ".join(verdict["evidence"])
+
+
+def test_a_parents_quota(cgroups, tmp_path):
+    redis = Redis(cgroups, tmp_path)
+    redis.load("-P", 16)
+    limit_cpu(redis.slice, 0.2)
+    assert redis.slice.id in first(redis.why(), "parent_quota")["summary"]
+
+
+def test_a_neighbour(cgroups, tmp_path):
+    redis = Redis(cgroups, tmp_path)
+    redis.load("-P", 16)
+    hog = cgroups.child("encode.service")
+    run_on(0, hog, *SPIN)
+    run_on(1, cgroups.child("far.service"), "sh", "-c", "while sleep 0.01; do :; done")
+    verdict = first(redis.why(), "neighbors")
+    assert [(c["workload"], c["id"]) for c in verdict["culprits"]] == [("encode.service", hog.id)]
+    assert "behind encode.service" in verdict["summary"] and "encode.service" in verdict["fix"]
+    assert "encode" not in json.dumps(redis.why("--contention.neighbors=0"))
+
+
+def test_a_quota_and_a_neighbour_at_once(cgroups, tmp_path):
+    redis = Redis(cgroups, tmp_path)
+    redis.load("-P", 16)
+    limit_cpu(redis.cgroup, 0.15)
+    run_on(0, cgroups.child("encode.service"), *SPIN)
+    assert causes(redis.why()) == ["own_quota", "neighbors"]
+
+
+def test_its_own_threads(cgroups, tmp_path):
+    redis = Redis(cgroups, tmp_path, "--io-threads", 4)
+    redis.load()
+    first(redis.why(), "own_threads")
+
+
+def test_the_limit_on_processes(cgroups, tmp_path):
+    redis = Redis(cgroups, tmp_path)
+    write_either(redis.cgroup, {"pids.max": 1})
+    verdict = first(redis.why(meanwhile=lambda: redis.ask("bgsave")), "process_limit")
+    assert "once" in verdict["summary"]
+
+
+def test_an_oom_kill(cgroups, tmp_path):
+    redis = Redis(cgroups, tmp_path)
+    limit_memory(redis.cgroup, 32 * MIB)
+
+    def fill():
+        redis.keep_asking("debug", "populate", 1000, "key", MIB)
+        assert redis.process.wait(60) == -signal.SIGKILL
+
+    assert first(redis.why(meanwhile=fill), "oom_kills")["evidence"] == [
+        "Its memory limit is 32 MiB."]
+
+
+def test_io_with_a_suspect(disk, cgroups):
+    directory, number = disk
+    redis = Redis(cgroups, directory, "--appendonly", "yes", "--appendfsync", "always")
+    backup = cgroups.child("backup.service")
+    for cgroup, iops in ((redis.cgroup, 50), (backup, 100)):
+        write_either(cgroup, {"blkio.throttle.write_iops_device": f"{number} {iops}",
+                              "io.max": f"{number} wiops={iops}"})
+    redis.load()
+    run_on(1, backup, "dd", "if=/dev/zero", f"of={directory}/copy", "bs=64k", "oflag=direct")
+    verdict = first(redis.why(), "io")
+    assert [suspect["workload"] for suspect in verdict["suspects"]] == ["backup.service"]
+    assert verdict["culprits"] == []
+    assert "Suspects" in " ".join(verdict["evidence"])
+
+
+def test_thrashing(disk, cgroups):
+    """It loads its dump again and again, and has no room to keep that in the page cache."""
+    directory, number = disk
+    redis = Redis(cgroups, directory, "--rdbcompression", "no")
+    redis.ask("debug", "populate", 400, "key", 100_000)
+    redis.ask("save")
+    limit_memory(redis.cgroup, 70 * MIB)
+    write_either(redis.cgroup, {"blkio.throttle.read_bps_device": f"{number} {100 * MIB}",
+                                "io.max": f"{number} rbps={100 * MIB}"})
+    redis.keep_asking("debug", "reload", "nosave")
+    assert "memory limit" in first(redis.why(), "thrashing")["fix"]
+
+
+def test_memory_reclaim(disk, cgroups):
+    """It writes its log faster than the little page cache that it has can be emptied."""
+    directory, _ = disk
+    redis = Redis(cgroups, directory, "--appendonly", "yes", "--appendfsync", "no",
+                  "--auto-aof-rewrite-percentage", 0)
+    limit_memory(redis.cgroup, 24 * MIB)
+    redis.load("-d", 16_000)
+    assert "memory limit" in first(redis.why(), "memory_reclaim")["fix"]
+
+
+def test_without_a_name_it_lists_the_worst_first(cgroups):
+    for name, cpus in (("mild", 0.6), ("\x1b[2Jsevere", 0.05)):
+        limit_cpu(cgroup := cgroups.child(name), cpus)
+        run_on(int(cpus > 0.5), cgroup, *SPIN)
+    cgroups.child("calm.service").spawn("sleep", "600")
+    why = ("why", "-d", "1s", cgroups.include_flag)
+    report = json.loads(run_cgmeter(*why, "-j").stdout)
+    assert [entry["id"].rpartition("/")[2] for entry in report["workloads"]] == [
+        "\x1b[2Jsevere", "mild"]
+    assert report["watched"] == 3
+    text = run_cgmeter(*why, "--top=1").stdout
+    assert "severe" in text and "mild" not in text and "\x1b" not in text
+    assert "1 more" in text
+
+
+def test_without_bpf_it_says_what_it_cannot_see_and_still_finds_a_quota(cgroups):
+    limit_cpu(cgroup := cgroups.child("app.service"), 0.1)
+    run_on(0, cgroup, *SPIN)
+    without_bpf = ["setpriv", "--bounding-set=-bpf,-sys_admin"]
+    report = json.loads(
+        run_cgmeter("why", "-jd1s", cgroups.include_flag, "app", prefix=without_bpf).stdout)
+    assert causes(report["workloads"][0])[0] == "own_quota"
+    assert "CAP_BPF" in report["cannot_see"][0]
+    check = run_cgmeter("check", cgroups.include_flag, prefix=without_bpf).stdout
+    assert "no series of contention, peaks" in check and "CAP_BPF" in check
+
+
+def test_ctrl_c_ends_the_watch_with_a_report(cgroups):
+    cgroups.child("app.service").spawn("sleep", "600")
+    with subprocess.Popen([binary(), "why", "-d", "1h", "--log.level=info", cgroups.include_flag],
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert any("watching" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60)[0].startswith("Watched 1 workload for")
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["rediss"], "redis"), (["-d", "0"], "100ms"), (["-d", "soon"], "soon"), ([" "], "empty"),
+    (["--top=0"], "--top")])
+def test_bad_input_is_named(cgroups, arguments, message):
+    cgroups.child("redis.service").spawn("sleep", "600")
+    result = run_cgmeter("why", cgroups.include_flag, *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr.replace("rediss", "")
