@@ -5,6 +5,7 @@ install(FILES deploy/package/cgmeter.bash
 install(FILES deploy/package/cgmeter.zsh
   DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions" RENAME _cgmeter)
 install(FILES deploy/grafana/containers.json deploy/grafana/counters.json
+  deploy/grafana/slowness.json
   DESTINATION "${CMAKE_INSTALL_DATADIR}/cgmeter/grafana")
 install(FILES deploy/prometheus/rules.yml deploy/prometheus/alerts.yml
   DESTINATION "${CMAKE_INSTALL_DATADIR}/cgmeter/prometheus")

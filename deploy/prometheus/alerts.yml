@@ -93,6 +93,40 @@ groups:
             It reached its CPU limit in {{ $value | humanizePercentage }} of the periods in which
             it ran.
 
+      # On a node that is merely busy, waits are short beside the time that a workload runs, or are
+      # spread over many neighbours.
+      - alert: ContainerNoisyNeighbor
+        expr: |
+          workload_neighbor:cpu_wait_seconds:rate5m{neighbor_id!=""} > 0.1
+          > on (instance, id) group_left ()
+            0.5 * sum by (instance, id) (workload_cause:cpu_wait_seconds:rate5m)
+          unless workload_neighbor:cpu_wait_seconds:rate5m
+          < on (node, id) group_left () 0.5 * max by (node, id) (workload:cpu_usage_seconds:rate5m)
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            {{ $labels.neighbor }} keeps {{ $labels.workload }} from its CPU on {{ or $labels.node
+            $labels.instance }}.
+          description: >-
+            Its threads wait {{ $value | printf "%.2f" }} seconds a second behind that neighbour.
+            Give it more CPU weight, or limit or move the neighbour.
+
+      # Where the refaults aren't known, as with an older kubelet, the stall alone decides.
+      - alert: ContainerThrashing
+        expr: |
+          workload:pressure_memory_waiting_seconds:rate5m > 0.1
+          unless on (instance, id) workload:memory_refaulted_pages:rate5m < 10
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.workload }} is thrashing on {{ or $labels.node $labels.instance }}."
+          description: >-
+            It is stalled on memory {{ $value | humanizePercentage }} of the time, as pages that it
+            needs are reclaimed and read back. `cgmeter why` says whose limit that is.
+
       - alert: ContainerOOMKilled
         expr: |
           (cgroup:oom_events:increase10m{name=""} > 0)

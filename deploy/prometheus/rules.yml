@@ -133,6 +133,7 @@ groups:
             label_replace(label_replace(label_join(
               group by (job, instance, node, namespace, pod, container, name, id) (
                 container_cpu_usage_seconds_total{job="cgmeter", name!=""}
+                or container_cpu_wait_caused_seconds_total{job="cgmeter", name!=""}
                 or {__name__=~"container(_device|_event)?:(cpu|memory|spec|pressure|fs|perf_events).*", name!=""})
               unless on (job, instance, id) (
                 last_over_time(container_start_time_seconds{job="cgmeter"}[5m])
@@ -302,6 +303,53 @@ groups:
            unless on (instance, id, event)
            sum by (instance, id, event) (
              rate(container_perf_events_running_seconds_total{job="cgmeter"}[5m])) == 0)
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+  # Why workloads are slow. Waits are in seconds a second, added over a workload's threads.
+  - name: cgmeter-contention
+    rules:
+      - record: workload_cause:cpu_wait_seconds:rate5m
+        expr: |
+          sum by (job, instance, node, namespace, pod, container, name, id, cause) (
+            rate(container_cpu_wait_seconds_total{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      - record: workload_neighbor:cpu_wait_seconds:rate5m
+        expr: |
+          sum by (job, instance, node, namespace, pod, container, name, id, neighbor, neighbor_id) (
+            rate(container_cpu_wait_by_neighbor_seconds_total{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      - record: workload:cpu_wait_caused_seconds:rate5m
+        expr: |
+          sum by (job, instance, node, namespace, pod, container, name, id) (
+            rate(container_cpu_wait_caused_seconds_total{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      - record: workload:cpu_peak_cores:max5m
+        expr: |
+          max by (job, instance, node, namespace, pod, container, name, id) (
+            max_over_time(container_cpu_peak_cores{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      - record: workload:memory_peak_working_set_bytes:max5m
+        expr: |
+          max by (job, instance, node, namespace, pod, container, name, id) (
+            max_over_time(container_memory_peak_working_set_bytes{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      # Pages that were needed again after reclaim.
+      - record: workload:memory_refaulted_pages:rate5m
+        expr: |
+          (topk by (node, id) (1, sum by (job, instance, node, namespace, pod, container, name, id) (
+             rate(container_memory_workingset_refault_file_total{job="cgmeter", name!=""}[5m])
+             + rate(container_memory_workingset_refault_anon_total{job="cgmeter", name!=""}[5m])
+             or on (id)
+             rate(container_memory_workingset_refault_file_total{job!="cgmeter", name!=""}[5m])
+             + rate(container_memory_workingset_refault_anon_total{job!="cgmeter", name!=""}[5m])))
+           or sum by (job, instance, node, namespace, pod, container, id) (
+             rate(container_memory_workingset_refault_file_total{job="cgmeter", name=""}[5m])
+             + rate(container_memory_workingset_refault_anon_total{job="cgmeter", name=""}[5m])))
           * on (job, instance, id) group_left (kind, workload) job_workload:info
 
   # OOM kills and refused forks, for every cgroup. Each is attributed once: to the cgroup where it

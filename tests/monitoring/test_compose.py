@@ -58,7 +58,7 @@ def test_ports_are_published_on_loopback_only(services):
             for port in service["ports"]} == {"127.0.0.1"}
 
 
-def test_grafana_is_provisioned_with_prometheus_and_both_dashboards(services):
+def test_grafana_is_provisioned_with_prometheus_and_the_dashboards(services):
     grafana = services["grafana"]
 
     def provisioned(kind, key):
@@ -71,7 +71,8 @@ def test_grafana_is_provisioned_with_prometheus_and_both_dashboards(services):
     settings = yaml.safe_load((DEPLOY / "compose/prometheus.yml").read_text())
     assert source["jsonData"]["timeInterval"] == settings["global"]["scrape_interval"]
     folder = file_in(grafana, provisioned("dashboards", "providers")["options"]["path"])
-    assert {path.name for path in folder.rglob("*.json")} == {"containers.json", "counters.json"}
+    assert {path.name for path in folder.rglob("*.json")} == {
+        "containers.json", "counters.json", "slowness.json"}
     home = grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
     assert file_in(grafana, home).parent == folder
 

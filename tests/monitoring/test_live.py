@@ -199,7 +199,8 @@ def test_every_recording_rule_has_a_container_once(site):
             continue
         samples = site.prometheus.query_until(
             f'{rule["record"]} and on () {rule["record"]}{{name="web"}}')
-        keys = [tuple(s.labels.get(label) for label in ("id", "device", "event")) for s in samples]
+        keys = [tuple(map(s.labels.get, ("id", "device", "event", "cause", "neighbor_id")))
+                for s in samples]
         assert len(set(keys)) == len(keys), rule["record"]
         assert all(math.isfinite(sample.value) for sample in samples), rule["record"]
     site.prometheus.wait_for(

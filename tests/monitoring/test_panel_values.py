@@ -28,7 +28,7 @@ PAUSE = {"id": "/kubepods/pod1/p", "name": "p", **IN_POD}
 STARVED = {"id": "/docker/s", "name": "starved"}
 VARIABLES = {"node": ".*", "namespace": ".*", "pod": ".*", "container": ".*", "top": "50",
              "job": "cgmeter", "pressure_job": "cgmeter", "oom_job": "cgmeter",
-             "forks_job": "cgmeter", "disk_job": "cgmeter", "kind": ".*",
+             "forks_job": "cgmeter", "disk_job": "cgmeter", "stats_job": "cgmeter", "kind": ".*",
              "__rate_interval": "5m", "__range": "30m"}
 TARGETS = [{"job": job, "instance": f"{job}:80", "node": "n1"} for job in ("cgmeter", "kubelet")]
 
@@ -40,6 +40,7 @@ NETWORK = {"receive_bytes": 100, "transmit_bytes": 200, "receive_packets_dropped
            "transmit_packets_dropped": 2, "receive_errors": 4, "transmit_errors": 8}
 GAUGES = {"memory_working_set_bytes": 1000, "memory_rss": 600, "memory_cache": 700,
           "spec_memory_limit_bytes": 4000, "memory_unreclaimable_bytes": 800}
+WAITS = {"own_limit": 0.1, "parent_limit": 0.02, "neighbor": 0.2, "self": 0.05, "system": 0.03}
 INCIDENTS = {"oom_events_total": 1, "pids_events_max_total": 5}
 SOFTWARE = {"cpu-clock": 5e8, "context-switches": 100, "cpu-migrations": 10, "page-faults": 50,
             "major-faults": 2}
@@ -192,6 +193,44 @@ def test_container_rates(tmp_path):
 def test_counters(tmp_path, variant):
     hardware = {**CORE, **VARIANTS[variant]}
     check_all(tmp_path, "counters", perf(hardware), counters_answers(len(hardware)))
+
+
+def waits_and_peaks():
+    for labels, times in workloads():
+        labels = {key: value for key, value in labels.items() if key not in ("kind", "workload")}
+        for cause, rate in WAITS.items():
+            yield counter("container_cpu_wait_seconds_total", times * rate, cause=cause, **labels)
+        for neighbor, rate in (("batch/encode", 0.15), ("other", 0.05)):
+            yield counter("container_cpu_wait_by_neighbor_seconds_total", times * rate,
+                          neighbor=neighbor, **labels)
+        yield counter("container_cpu_wait_caused_seconds_total", times * 0.7, **labels)
+        yield gauge("container_cpu_peak_cores", times * 1.5, **labels)
+        yield gauge("container_memory_peak_working_set_bytes", times * 3000, **labels)
+
+
+def test_why_it_is_slow(tmp_path):
+    check_all(tmp_path, "slowness", [*statistics(), *waits_and_peaks()], {
+        "Longest waits for a CPU": scaled(0.4, idle=0), "Wait for a CPU": scaled(0.4, idle=0),
+        "Wait by cause": {"": 8 * 0.4}, "Held by a quota": scaled(0.12, idle=0),
+        "Behind neighbours": scaled(0.2, idle=0), "Behind its own threads": scaled(0.05, idle=0),
+        "Stalled on memory": scaled(0.2, idle=0), "Stalled on I/O": scaled(0.3, idle=0),
+        "Culprits": scaled(0.2, idle=0), "Wait caused to others": scaled(0.7, idle=0),
+        "Peak CPUs": scaled(1.5, idle=0), "Peak CPUs against the limit": scaled(0.75),
+        "Peak working set": scaled(3000, idle=0), "Peak working set against the limit": same(0.75)})
+
+
+def test_a_click_leads_to_the_cause_and_culprit_and_limits_may_be_the_kubelets(tmp_path):
+    def query(title, **chosen):
+        return interpolate(query_of(PANELS["slowness", title]), {**VARIABLES, **chosen})
+
+    kubelets = [series for series in statistics() if 'job="kubelet"' in series["series"]]
+    run_cases(tmp_path, [*kubelets, *workload_info(), *waits_and_peaks()], [
+        expect(query("Wait for a CPU"), "choice", {"app": 0.4, WEB: 1.2, NGINX: 1.6, "idle": 0}),
+        expect(query("Wait by cause", container="app"), "cause", WAITS),
+        expect(query("Culprits", container="app"), "neighbor",
+               {"batch/encode": 0.15, "other": 0.05}),
+        expect(query("Peak CPUs against the limit", stats_job="kubelet"), "workload",
+               {APP: 0.75, WEB: 2.25})])
 
 
 def test_a_share_is_of_the_whole_node_whatever_is_chosen(tmp_path):

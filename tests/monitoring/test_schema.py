@@ -72,7 +72,7 @@ def errors(tmp_path_factory):
             for name in documents}
 
 
-@pytest.mark.parametrize("name", ["containers", "counters"])
+@pytest.mark.parametrize("name", DASHBOARDS)
 def test_a_dashboard_fits_grafanas_schema(errors, name):
     assert errors[name] == []
 

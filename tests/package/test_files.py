@@ -13,6 +13,7 @@ EXPECTED = {
     "etc/cgmeter/config.json", "usr/bin/cgmeter", "usr/lib/systemd/system/cgmeter.service",
     "usr/share/bash-completion/completions/cgmeter", "usr/share/zsh/vendor-completions/_cgmeter",
     "usr/share/cgmeter/grafana/containers.json", "usr/share/cgmeter/grafana/counters.json",
+    "usr/share/cgmeter/grafana/slowness.json",
     "usr/share/cgmeter/prometheus/alerts.yml", "usr/share/cgmeter/prometheus/rules.yml",
     "usr/share/doc/cgmeter/copyright", "usr/share/doc/cgmeter/hosts.md",
     "usr/share/man/man1/cgmeter.1.gz",

@@ -70,6 +70,23 @@ def ranking(title: str, unit: str, description: str, expression: str, width: int
                   options, (width, 9))
 
 
+def stacked(panel: Json) -> Json:
+    """A graph whose lines add up to a whole."""
+    panel["fieldConfig"]["defaults"]["custom"].update(
+        fillOpacity=60, stacking={"mode": "normal", "group": "A"})
+    return panel
+
+
+def choosing(uid: str, panel: Json) -> Json:
+    """A click on a line or bar opens that dashboard on the workload in its label `choice`."""
+    jobs = "${datasource:queryparam}&${job:queryparam}&${stats_job:queryparam}"
+    panel["fieldConfig"]["defaults"]["links"] = [{
+        "title": "Why is it slow?",
+        "url": f"/d/{uid}?${{__url_time_range}}&{jobs}"
+               "&var-container=${__field.labels.choice:percentencode}"}]
+    return panel
+
+
 def row(title: str) -> Json:
     return {"type": "row", "title": title, "collapsed": False, "panels": [],
             "gridPos": {"w": _GRID_COLUMNS, "h": 1}}

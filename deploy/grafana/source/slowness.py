@@ -1,0 +1,132 @@
+"""The dashboard that goes from a slow workload to the cause and the culprit."""
+
+from layout import Json, choosing, dashboard, graph, job_variable, ranking, row, stacked
+from queries import LEGEND, Scope, over, per_workload, positive, top
+
+_UID = "cgmeter-slowness"
+_WAIT = "container_cpu_wait_seconds_total"
+_CAUSED = "container_cpu_wait_caused_seconds_total"
+_PEAK_CORES = "container_cpu_peak_cores"
+_PEAK_MEMORY = "container_memory_peak_working_set_bytes"
+_NEEDS_WAITS = "Needs cgmeter's contention collector"
+_NEEDS_PEAKS = "Needs cgmeter's peaks collector"
+_SUMMED = "Seconds a second, added over its threads."
+
+
+def _rates(family: str, matcher: str = "", job: str = "$job", detail: tuple[str, ...] = ()) -> str:
+    return per_workload(lambda scope: scope.rate(family, matcher), job, detail)
+
+
+def _with_choice(expression: str) -> str:
+    """Adds the value of the Workload variable that chooses each line."""
+    return (f'label_replace(label_replace({expression},\n"choice", "$1", "workload", "(.+)"), '
+            '"choice", "$1", "container", "(.+)")')
+
+
+def _highest(scope: Scope, family: str) -> str:
+    """So that a long time range steps over no peak."""
+    return f"max_over_time({scope.select(family)}[$__rate_interval])"
+
+
+def _peaks(family: str) -> str:
+    return top(per_workload(lambda scope: scope.aggregate("max", _highest(scope, family))))
+
+
+def _peaks_against(family: str, limit: str) -> str:
+    """`limit` has MATCHERS in each selector. It may be the kubelet's, with another `instance`."""
+    def share(scope: Scope) -> str:
+        def against(labels: str, matchers: str) -> str:
+            highest = f"max by ({labels}) ({limit.replace('MATCHERS', matchers)})"
+            return f"{_highest(scope, family)}\n/ on ({labels}) group_left () {positive(highest)}"
+
+        return scope.aggregate("max", "\nor ".join((against("instance, id", 'job="$job"'),
+                                                    against("id", 'job="$stats_job", name!=""'))))
+
+    return top(per_workload(share))
+
+
+def _victims() -> list[Json]:
+    waits = _with_choice(top(_rates(_WAIT)))
+    hint = "Click a workload to see it alone in all panels."
+    return [
+        row("Which workload is slow"),
+        choosing(_UID, ranking("Longest waits for a CPU", "s", f"{_SUMMED} {hint}", waits,
+                               empty=_NEEDS_WAITS)),
+        choosing(_UID, graph("Wait for a CPU", "s",
+                             f"Time in which it was ready and not running. {_SUMMED} {hint}", waits,
+                             empty=_NEEDS_WAITS)),
+    ]
+
+
+def _causes() -> list[Json]:
+    def wait_for(title: str, causes: str, description: str, empty: str = _NEEDS_WAITS) -> Json:
+        return graph(title, "s", f"{description} {_SUMMED}",
+                     top(_rates(_WAIT, f'cause=~"{causes}"')), width=8, empty=empty)
+
+    def stalls(title: str, resource: str, description: str) -> Json:
+        family = f"container_pressure_{resource}_waiting_seconds_total"
+        return graph(title, "percentunit", description, top(_rates(family, job="$stats_job")),
+                     empty="Needs cgroup v2, and a job that exports pressure")
+
+    return [
+        row("Why"),
+        stacked(graph("Wait by cause", "s",
+                      "Of the chosen workloads together. own_limit and parent_limit are CPU "
+                      "quotas, self is its own threads, neighbor is other workloads, system is "
+                      "kernel threads, and idle is the time to wake a CPU.",
+                      over("sum by (cause) (", _rates(_WAIT, detail=("cause",))), "{{cause}}",
+                      width=24, empty=_NEEDS_WAITS)),
+        wait_for("Held by a quota", "own_limit|parent_limit",
+                 "Raise its CPU limit, or that of its pod or slice.",
+                 "No quota has held a workload back"),
+        wait_for("Behind neighbours", "neighbor", "The culprits are in the next row."),
+        wait_for("Behind its own threads", "self", "It runs more threads than it has CPUs."),
+        stalls("Stalled on memory", "memory",
+               "The share of time in which some task waited for reclaim, swap or a refault."),
+        stalls("Stalled on I/O", "io", "The share of time in which some task waited for I/O."),
+    ]
+
+
+def _culprits() -> list[Json]:
+    by_neighbor = _rates("container_cpu_wait_by_neighbor_seconds_total", detail=("neighbor",))
+    return [
+        row("Who did it"),
+        graph("Culprits", "s",
+              f'Who had the CPU while a workload waited. "other" is all but the worst. {_SUMMED}',
+              top(by_neighbor), LEGEND + " behind {{neighbor}}", empty=_NEEDS_WAITS),
+        graph("Wait caused to others", "s",
+              "Seconds a second that other workloads' threads waited while this one ran.",
+              top(_rates(_CAUSED)), empty=_NEEDS_WAITS),
+    ]
+
+
+def _sizing() -> list[Json]:
+    quota = "container_spec_cpu_quota{MATCHERS} / container_spec_cpu_period{MATCHERS}"
+    return [
+        row("Peaks and limits"),
+        graph("Peak CPUs", "none", "The most CPUs that it used in any 100 ms.", _peaks(_PEAK_CORES),
+              empty=_NEEDS_PEAKS),
+        graph("Peak CPUs against the limit", "percentunit",
+              "At 100% or more its bursts are throttled, whatever its average. Well below that, "
+              "the limit has room.", _peaks_against(_PEAK_CORES, quota),
+              empty=f"{_NEEDS_PEAKS}, and a CPU limit"),
+        graph("Peak working set", "bytes", "The largest working set, also between scrapes.",
+              _peaks(_PEAK_MEMORY), empty=_NEEDS_PEAKS),
+        graph("Peak working set against the limit", "percentunit",
+              "Near 100% a burst brings reclaim or a kill. Size the limit by this, over days.",
+              _peaks_against(_PEAK_MEMORY, "container_spec_memory_limit_bytes{MATCHERS}"),
+              empty=f"{_NEEDS_PEAKS}, and a memory limit"),
+    ]
+
+
+def build() -> Json:
+    jobs = [
+        job_variable("job", "Job", "The job that waits and peaks come from: cgmeter's.", _CAUSED),
+        job_variable("stats_job", "Limits from", "The job that limits and pressure come from: "
+                     "cgmeter's, or the kubelet's where cgmeter leaves them to it.",
+                     "container_spec_memory_limit_bytes"),
+    ]
+    return dashboard(
+        _UID, "cgmeter / Why is it slow",
+        "From a slow workload to the cause and the culprit, and its peaks against its limits.",
+        jobs, _CAUSED, _victims() + _causes() + _culprits() + _sizing())
