@@ -135,21 +135,38 @@ GLOBAL spill_all(void) {
   return 0;
 }
 
-GLOBAL charge(__u32 ticket, __u32 item, __u64 amount) {
-  struct cpu_state* state = this_cpu();
-  if (!state) return 0;
-  // Each pair has two places, so that two that take turns don't displace each other.
+// Each pair has two places, so that two that take turns don't displace each other.
+static __always_inline struct pending* place_of(struct cpu_state* state, __u32 ticket, __u32 item,
+                                                int second) {
   const __u64 hash = ((__u64)ticket << 32 | item) * 0x9E3779B97F4A7C15ULL;
-  struct pending* first = &state->pending[hash >> (64 - PENDING_BITS)];
-  struct pending* second = &state->pending[(hash >> 32) % (1 << PENDING_BITS)];
-  if (first->ticket == ticket && first->item == item) {
-    first->amount += amount;
-  } else if (second->ticket == ticket && second->item == item) {
-    second->amount += amount;
-  } else {
-    struct pending* place = first->ticket ? second : first;
-    if (place->ticket) spill(place->ticket, place->item, place->amount, state->step);
-    *place = (struct pending){ticket, item, amount};
+  return &state->pending[second ? (hash >> 32) % (1 << PENDING_BITS) : hash >> (64 - PENDING_BITS)];
+}
+
+// Returns whether the pair had a place.
+static __always_inline int add_to_pending(struct cpu_state* state, __u32 ticket, __u32 item,
+                                          __u64 amount) {
+#pragma unroll
+  for (int second = 0; second < 2; ++second) {
+    struct pending* place = place_of(state, ticket, item, second);
+    if (place->ticket != ticket || place->item != item) continue;
+    place->amount += amount;
+    return 1;
   }
   return 0;
+}
+
+GLOBAL charge(__u32 ticket, __u32 item, __u64 amount) {
+  struct cpu_state* state = this_cpu();
+  if (!state || add_to_pending(state, ticket, item, amount)) return 0;
+  struct pending* place = place_of(state, ticket, item, 0);
+  if (place->ticket) place = place_of(state, ticket, item, 1);
+  if (place->ticket) spill(place->ticket, place->item, place->amount, state->step);
+  *place = (struct pending){ticket, item, amount};
+  return 0;
+}
+
+// For the path of every switch, where a call costs more than the work.
+static __always_inline void charge_inline(struct cpu_state* state, __u32 ticket, __u32 item,
+                                          __u64 amount) {
+  if (!add_to_pending(state, ticket, item, amount)) charge(ticket, item, amount);
 }

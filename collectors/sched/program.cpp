@@ -50,10 +50,6 @@ void configure_sched(sched_bpf& program, const CollectorContext& context, uint32
   std::ranges::fill(bounds, INT64_MAX);
   std::ranges::transform(duration_bins(), bounds.begin(), &DurationBin::longest_ns);
 
-  // A hook on every wakeup has its price, so it is there only on the kernels that may need it.
-  ::bpf_program__set_autoload(program.progs.on_waking,
-                              running_kernel_version() >= KernelVersion(6, 12));
-
   const auto workloads = static_cast<uint32_t>(settings.sched.max_workloads);
   const auto hierarchies = static_cast<uint32_t>(std::popcount(constants.sources));
   ::bpf_map__set_max_entries(program.maps.cpus, cpus);

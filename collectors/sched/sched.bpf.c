@@ -13,7 +13,7 @@ enum {
   SHORTEST_TICK_NS = 2 * 1000 * 1000,
   LONG_RUN_NS = 200 * 1000,  // a shorter one can't have changed the memory by much
   MOST_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
-
+  LONGEST_WATCH_NS = 1000 * 1000 * 1000,  // of a moved sleeper
 };
 
 // The handlers of a quota's two timers. Their symbols would take CAP_SYSLOG.
@@ -50,7 +50,7 @@ static __always_inline void advance(struct cpu_state* state, __u64 now) {
   if (now <= state->charged_until) return;
   const __u32 party = running_party(state);
   if (is_ticket(party) && (peak_step_ns || keeps_load)) {
-    charge(party, ITEM_RUN, now - state->charged_until);
+    charge_inline(state, party, ITEM_RUN, now - state->charged_until);
     state->pending_run += now - state->charged_until;
   }
   state->charged_until = now;
@@ -97,6 +97,32 @@ static __always_inline void note_limbo(struct cpu_state* state, const struct tas
   state->limbo[(queue * 0x9E3779B97F4A7C15ULL >> 32) % LIMBO_QUEUES] = queue;
 }
 
+// Between switches a run queue's own clock may be old.
+static __always_inline __u64 estimate_clock(const struct cpu_state* state, __u64 time) {
+  const struct rq* rq = (void*)state->rq;
+  return larger(BPF_CORE_READ(rq, clock), time - state->clock_offset);
+}
+
+// The viewed task is awake, and may have a stamp from its sleep.
+GLOBAL note_waking(__u32 cpu) {
+  const struct cpu_state* there = state_of(cpu);
+  return there && there->rq ? settle(cpu, estimate_clock(there, bpf_ktime_get_ns()), WAKING) : 0;
+}
+
+// A CPU that has moved a sleeper looks at it at each switch and tick, to see it wake.
+GLOBAL look_at_moved_sleeper(__u64 now) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  const struct task_struct* task = (void*)state->moved_sleeper;
+  const _Bool is_asleep =
+      !BPF_CORE_READ_BITFIELD_PROBED(task, on_rq) || IS_QUEUED_ASLEEP(task, BPF_CORE_READ);
+  if (!is_asleep || now > state->moved_sleeper_at + LONGEST_WATCH_NS) state->moved_sleeper = 0;
+  if (is_asleep) return 0;
+  view_task_at((__u64)task);
+  const struct thread* thread = bpf_map_lookup_elem(&threads, &state->view.key);
+  return thread && thread->moved_asleep_at ? note_waking(BPF_CORE_READ(task, wake_cpu)) : 0;
+}
+
 // The kernel stamps a task when it is queued, and still has that stamp here. So a wakeup needs
 // no record.
 SEC("tp_btf/sched_switch")
@@ -118,11 +144,12 @@ int on_switch(__u64* arguments) {
     sample_memory(running_party(state), now + state->clock_offset);
   if (bpf_core_field_exists(previous->throttled) && previous->throttled)
     note_limbo(state, previous);
+  if (state->moved_sleeper) look_at_moved_sleeper(now);
 
   __u32 party = WAIT_IDLE;
   if (next->pid) {
     VIEW_TASK(state, next, DIRECTLY);
-    party = settle(bpf_get_smp_processor_id(), now, ARRIVING);
+    party = settle_arrival(state, now);
   } else if (state->pending_run >= MOST_RUN_KEPT_WHILE_IDLE_NS) {
     spill_all();
   }
@@ -133,39 +160,27 @@ int on_switch(__u64* arguments) {
   return 0;
 }
 
-// Settles the part of a wait that was on the old CPU, whose run queue is locked here.
+// Settles the part of a wait that was on the old CPU, whose run queue is locked unless the task is
+// being woken.
 SEC("tp_btf/sched_migrate_task")
 int on_migration(__u64* arguments) {
   struct task_struct* task = (void*)arguments[0];
   struct cpu_state* state = this_cpu();
-  if (task->on_rq != TASK_ON_RQ_MIGRATING || !state || !state->rq || state->is_flushing) return 0;
+  const _Bool wakes_stamped = !task->on_rq && task->sched_info.last_queued;
+  if (task->on_rq != TASK_ON_RQ_MIGRATING && !wakes_stamped) return 0;
+  if (!state || !state->rq || state->is_flushing) return 0;
   const struct rq* old = task->se.cfs_rq->rq;
   const _Bool is_asleep = IS_QUEUED_ASLEEP(task, DIRECTLY);
   VIEW_TASK(state, task, DIRECTLY);
+  if (wakes_stamped) {
+    note_waking(old->cpu);
+    return 0;
+  }
   settle(old->cpu, old->clock, is_asleep ? LEAVING_ASLEEP : LEAVING);
-  return 0;
-}
-
-// Between switches a run queue's own clock may be old.
-static __always_inline __u64 estimate_clock(const struct cpu_state* state, __u64 time) {
-  const struct rq* rq = (void*)state->rq;
-  return larger(BPF_CORE_READ(rq, clock), time - state->clock_offset);
-}
-
-// Since Linux 6.12 a sleeper may stay queued for a while. If it is moved then, some kernels stamp
-// it as a waiter, and run_delay gets its whole sleep. That is no wait, and is left out here.
-SEC("tp_btf/sched_waking")
-int on_waking(__u64* arguments) {
-  const struct task_struct* task = (void*)arguments[0];
-  const __u64 stamp = task->sched_info.last_queued;
-  if (!stamp || (task->on_rq && !IS_QUEUED_ASLEEP(task, DIRECTLY))) return 0;
-  const __u64 key = key_of(address_of(task), task->start_time);
-  struct thread* thread = bpf_map_lookup_elem(&threads, &key);
-  const struct cpu_state* there = state_of(task->wake_cpu);
-  if (!thread || !there || !there->rq) return 0;
-  const __u64 now = larger(estimate_clock(there, bpf_ktime_get_ns()), stamp);
-  thread->settled = thread->delay_at_arrival = task->sched_info.run_delay + (now - stamp);
-
+  if (is_asleep) {
+    state->moved_sleeper = state->view.address;
+    state->moved_sleeper_at = old->clock;
+  }
   return 0;
 }
 
@@ -184,6 +199,7 @@ static __always_inline __u64 look_at_current(struct cpu_state* state, __u64 time
   const __u64 now = estimate_clock(state, time);
   if (state->task != (__u64)task) catch_up_with_current(now);
   advance(state, now);
+  if (state->moved_sleeper) look_at_moved_sleeper(now);
   if (!BPF_CORE_READ(task, pid)) return now;
   view_task_at((__u64)task);  // it may have been moved, or its workload discovered
   const __u32 party = settle(bpf_get_smp_processor_id(), state->arrived_at, ARRIVED);

@@ -74,6 +74,7 @@ struct cpu_state {
   __u32 span_count;
   __u64 last_release;  // the latest end of a record in `throttles`
   __u64 percpu_offset;
+  __u64 moved_sleeper, moved_sleeper_at;  // the latest task that this CPU moved while it slept
   struct task_view view;
   struct span spans[MAX_SPANS];    // of the viewed task's wait
   __u64 cursor;                    // that wait is charged from here on
@@ -91,6 +92,7 @@ struct thread {
   __u32 party;
   __u64 settled;           // the part of its run_delay and current wait that has been charged
   __u64 delay_at_arrival;  // its run_delay when it last got a CPU
+  __u64 moved_asleep_at;   // 0 once it has been seen awake
 };
 
 // The last two stretches in which a run queue was throttled.

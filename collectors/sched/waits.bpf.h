@@ -5,7 +5,7 @@
 
 #include "collectors/sched/runners.bpf.h"
 
-enum { MAX_DEPTH = 33, MAX_WAITERS = 512 };
+enum { MAX_DEPTH = 33, MAX_WAITERS = 512, CLOCK_SKEW_NS = 200 * 1000 };
 
 // The ticket of the cgroup or of its nearest ancestor that has one, or else a wait_cause.
 GLOBAL party_of_cgroup(__u64 address, __u64 source) {
@@ -168,12 +168,25 @@ static __always_inline struct thread* viewed_thread(const struct task_view* view
 }
 
 enum occasion {
+  WAKING,  // see hides_sleep()
   STILL_WAITING,
   ARRIVING,        // it gets the CPU now
   ARRIVED,         // it got the CPU then, and the kernel has put that wait into run_delay
   LEAVING,         // for another CPU, and the kernel has done the same
-  LEAVING_ASLEEP,  // see on_waking()
+  LEAVING_ASLEEP,  // see hides_sleep()
 };
+
+// Since Linux 6.12 a sleeper may stay queued for a while. If it is moved then, some kernels stamp
+// it as a waiter, and run_delay gets its whole sleep. A hook on every wakeup would tell when that
+// ends, for a third more cost at each switch. Instead the wait counts from when it is seen awake.
+static __always_inline int hides_sleep(struct thread* thread, __s64 owed, __u64 now,
+                                       __u32 occasion) {
+  const __u64 moved_at = thread->moved_asleep_at;
+  if (!moved_at && occasion != LEAVING_ASLEEP) return occasion == WAKING;
+  thread->moved_asleep_at = occasion == LEAVING_ASLEEP ? now : 0;
+  return occasion == LEAVING_ASLEEP || occasion == WAKING ||
+         owed + CLOCK_SKEW_NS >= (__s64)(now - moved_at);
+}
 
 // Charges what the viewed task has waited up to `now` and has not been charged yet. So the charges
 // add up to the kernel's run_delay, however often or seldom this is called. Returns its party.
@@ -197,10 +210,14 @@ GLOBAL settle(__u32 cpu, __u64 now, __u32 occasion) {
   const __u64 ongoing = is_stamped && now > view->last_queued ? now - view->last_queued : 0;
   const __u64 delay = view->run_delay + ongoing;
   const __s64 owed = delay - thread->settled;
+  if (hides_sleep(thread, owed, now, occasion)) {
+    thread->settled = thread->delay_at_arrival = larger(delay, thread->settled);
+    return party;
+  }
   if (owed > 0) {
     __sync_fetch_and_add(&thread->settled, owed);  // so that a double charge is made up for
     const __u64 placed = smaller(owed, occasion <= ARRIVING ? ongoing : now);
-    if (explains_waits && is_ticket(party) && occasion != LEAVING_ASLEEP) {
+    if (explains_waits && is_ticket(party)) {
       if (placed < owed) charge(party, WAIT_UNKNOWN, owed - placed);
       if (placed) explain(state, cpu, party, now - placed, now);
     }
@@ -213,6 +230,23 @@ GLOBAL settle(__u32 cpu, __u64 now, __u32 occasion) {
   thread->delay_at_arrival = delay;
 
   return party;
+}
+
+// As settle() for ARRIVING, with a short way for the usual wait: a known thread that was woken
+// during the CPU's latest slice.
+static __always_inline __u32 settle_arrival(struct cpu_state* state, __u64 now) {
+  const struct task_view* view = &state->view;
+  struct thread* thread = keeps_latencies ? 0 : bpf_map_lookup_elem(&threads, &view->key);
+  const struct slice* latest = slice_at(state, state->head);
+  const __u64 from = view->last_queued;
+  if (!thread || thread->css_set != view->css_set || thread->epoch != epoch ||
+      thread->settled != view->run_delay || thread->moved_asleep_at || view->is_throttled ||
+      from < larger(latest->start, state->last_release) || from > now || !latest->start)
+    return settle(bpf_get_smp_processor_id(), now, ARRIVING);
+  thread->settled += now - from;
+  if (explains_waits && is_ticket(thread->party) && now > from)
+    charge_inline(state, thread->party, latest->party, now - from);
+  return thread->party;
 }
 
 // Returns whether the list goes on. Outside a switch nothing locks it, so the walk ends at a task
