@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "collectors/kernel/proc_parse.h"
 #include "tests/support/catch.h"
 
 namespace cgmeter::test {
@@ -47,7 +48,13 @@ Daemon::Daemon(Command flags, const std::function<void()>& before_exec)
     : process_(cgmeter_command(with_address(without_needless_scheduler(std::move(flags)))),
                before_exec) {
   const auto ready = [&] { return log().find("ready, with") != std::string::npos; };
-  eventually([&] { return ready() || !process_.running(); });
+  // A guest that follows the clock of a busy host can spend minutes on verifying BPF programs.
+  const auto is_computing = [&] {
+    const auto stat = read_file(fmt::format("/proc/{}/stat", pid()));
+    return stat && parse_task_state(*stat) == 'R';
+  };
+  while (!eventually([&] { return ready() || !process_.running(); }) && is_computing()) {
+  }
   const std::string text = log();
   if (!ready()) throw std::runtime_error("the daemon did not start: " + text);
   const size_t end = text.find(" (http", text.find("listening on"));
