@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/cpu_time.h"
 #include "base/result.h"
 
 namespace cgmeter {
@@ -71,7 +72,14 @@ void EventLoop::run_posted() {
     const std::lock_guard lock(posted_mutex_);
     callbacks.swap(posted_);
   }
+  const auto began = posted_since_.emplace(cpu_time());
   for (const Callback& callback : callbacks) callback();
+  posted_cpu_time_ += cpu_time() - began;
+  posted_since_.reset();
+}
+
+std::chrono::nanoseconds EventLoop::unasked_cpu_time() const {
+  return (posted_since_ ? *posted_since_ : cpu_time()) - posted_cpu_time_;
 }
 
 void EventLoop::run_due_timers(Urgency least) {

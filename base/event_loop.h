@@ -34,6 +34,9 @@ class EventLoop {
   bool urgent_work_is_due() const { return Clock::now() >= urgent_work_due_; }
   void run_urgent();
 
+  /// The CPU time of the loop's thread outside the callbacks that were posted.
+  std::chrono::nanoseconds unasked_cpu_time() const;
+
   /// The only call that other threads may make.
   void post(Callback callback);
 
@@ -60,6 +63,8 @@ class EventLoop {
   Deadlines deadlines_;
   std::mutex posted_mutex_;
   std::vector<Callback> posted_;
+  std::chrono::nanoseconds posted_cpu_time_{};
+  std::optional<std::chrono::nanoseconds> posted_since_;  // the thread's CPU time, while they run
 };
 
 /// Calls back whenever `fd`, which the caller owns, is readable.

@@ -12,7 +12,7 @@ std::string_view fault_name(Fault reason) {
        "collector",    "discovery",     "docker_socket", "filesystem_hung", "filesystem_read",
        "final_counts", "http_accept",   "http_cut_off",  "inotify",         "interface_limit",
        "layer_walk",   "perf_budget",   "perf_open",     "perf_read",       "proc_parse",
-       "proc_read",    "runtime_state", "thread",        "topology"});
+       "proc_read",    "runtime_state", "storm",         "thread",          "topology"});
   static_assert(kNames.size() == static_cast<size_t>(Fault::topology) + 1);
   return kNames.at(static_cast<size_t>(reason));
 }

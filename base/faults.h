@@ -34,6 +34,7 @@ enum class Fault {
   proc_parse,
   proc_read,
   runtime_state,
+  storm,
   thread,
   topology
 };

@@ -104,6 +104,7 @@ Settings load_settings(const Flags& flags) {
       located(given.place, [&] {
         const std::string& value = settings.values[given.option] = effective_value(given, settings);
         find_option(given.option)->apply(settings, value);
+        settings.given.insert(given.option);
       });
     }
   };

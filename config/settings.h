@@ -49,6 +49,7 @@ struct CgroupSettings {
   std::chrono::nanoseconds linger{};
   bool linger_last_seen = false;
   bool bpf = false;
+  bool bpf_reads = false;
   uint64_t max_tracked = 0;
   uint64_t kept_files = 0;
 
@@ -143,6 +144,7 @@ struct Settings {
   std::vector<std::string> notes;  ///< for the log: flags that were accepted and have no effect
   std::vector<Error> warnings;     ///< settings that can't do what the user meant
   std::map<std::string, std::string> values;  ///< each option's, as it was typed
+  std::set<std::string, std::less<>> given;   ///< the options that were set
 
   bool collects(std::string_view collector) const { return collectors.contains(collector); }
 };

@@ -30,11 +30,16 @@ void reject_lost_events(const PerfPlan& current, const PerfPlan& next) {
   }
 }
 
+Settings fitted(Settings settings, const MemoryBudget& memory) {
+  memory.fit(settings);
+  return settings;
+}
+
 }  // namespace
 
 Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& limits,
                  PerfKernel* kernel)
-    : settings_(std::move(settings)),
+    : settings_(fitted(std::move(settings), memory_)),
       descriptors_(limits.pool),
       inventory_(settings_, loop, descriptors_, faults_) {
   status_.started = std::chrono::system_clock::now();
@@ -53,6 +58,7 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
     collectors_.push_back(std::move(named));
   }
   if (wants_removals_watched(settings_)) watch_removals_by_bpf();
+  if (wants_bpf_reads(settings_)) read_by_bpf();
   if (wants_scheduler_followed(settings_)) follow_scheduler();
   inventory_.add_observer(continuity_);
   if (settings_.collectors.size() > (perf_ != nullptr ? 1 : 0))
@@ -72,6 +78,19 @@ void Monitor::watch_removals_by_bpf() {
         Finding::note, "cgroups",
         {code, "a cgroup that is removed at once may leave no final counts: " + message, remedy}));
   }
+}
+
+void Monitor::read_by_bpf() {
+  const Mounts& mounts = inventory_.context().files.mounts();
+  if (!std::ranges::all_of(mounts.hierarchies(), &Hierarchy::real) || !stats_context_.proc.real())
+    return;
+  auto reader = FigureReader::load(mounts);
+  if (reader) return stats_context_.figures.use(std::move(*reader));
+  bpf_findings_.push_back(
+      to_finding(Finding::note, "cgroups",
+                 {reader.error().code,
+                  "all statistics come from files, which costs more: " + reader.error().message,
+                  "that needs Linux 5.10 with BTF, and root or CAP_BPF and CAP_PERFMON"}));
 }
 
 void Monitor::follow_scheduler() {
@@ -103,7 +122,10 @@ void Monitor::follow_scheduler() {
 }
 
 std::vector<Finding> Monitor::diagnose() const {
-  return check_host(inventory_, perf_, bpf_findings_);
+  std::vector<Finding> of_bpf = bpf_findings_;
+  if (const auto names = stats_context_.figures.read_by_bpf(); !names.empty())
+    of_bpf.push_back({Finding::ok, "cgroups", "BPF reads " + join(names, ", ")});
+  return check_host(inventory_, perf_, of_bpf);
 }
 
 size_t Monitor::start() {
@@ -176,7 +198,7 @@ void Monitor::post_fault(Fault reason, const Error& error) {
 
 void Monitor::reload(const std::function<Settings()>& load) {
   try {
-    apply(load());
+    apply(fitted(load(), memory_));
     status_.last_reload_succeeded = true;
     log::info("reloaded the settings");
   } catch (const std::runtime_error& bad) {

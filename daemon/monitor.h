@@ -11,6 +11,7 @@
 #include "collectors/tree/continuity.h"
 #include "collectors/tree/inventory.h"
 #include "daemon/findings.h"
+#include "daemon/memory_budget.h"
 #include "daemon/own_metrics.h"
 
 namespace cgmeter {
@@ -28,6 +29,8 @@ class Monitor {
   /// For a single reader that tracks cgroups by instance, not by labels. Readings then include
   /// containers that have no name yet, and every removed cgroup at least once, so ids may repeat.
   void report_every_instance() { inventory_.report_every_instance(); }
+  /// For a daemon: see Storms. Readings must then be taken in posted callbacks.
+  void mute_storms() { inventory_.context().tree.mute_storms(); }
   /// Finds the cgroups and opens their counters. Returns how many cgroups it tracks.
   size_t start();
   /// Takes a new reading from every collector.
@@ -45,6 +48,7 @@ class Monitor {
   const std::optional<Error>& scheduler_failure() const { return scheduler_failure_; }
   /// Every tracked cgroup, selected or not.
   std::vector<std::shared_ptr<const Identity>> cgroups() const;
+  const MemoryBudget& memory() const { return memory_; }
   /// Nothing if the perf collector is off.
   std::optional<PerfStatus> perf_status() const;
   /// See PerfCollector::try_bpf(). The perf collector must be on.
@@ -56,9 +60,11 @@ class Monitor {
 
  private:
   void watch_removals_by_bpf();
+  void read_by_bpf();
   void follow_scheduler();
   void apply(Settings fresh);
 
+  MemoryBudget memory_ = MemoryBudget::of_this_process();
   Settings settings_;
   Faults faults_;
   DescriptorPool descriptors_;

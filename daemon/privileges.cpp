@@ -11,6 +11,7 @@
 #include "collectors/bpf/removal_watch.h"
 #include "collectors/kernel/paranoid.h"
 #include "collectors/sched/collectors.h"
+#include "collectors/stats/fetcher.h"
 
 namespace cgmeter {
 namespace {
@@ -42,7 +43,8 @@ std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabi
     }
   }
   // These are not worth keeping CAP_SYS_ADMIN for.
-  if (wants_removals_watched(settings) || wants_scheduler_followed(settings))
+  if (wants_removals_watched(settings) || wants_bpf_reads(settings) ||
+      wants_scheduler_followed(settings))
     needed.insert({CAP_BPF, CAP_PERFMON});
   return needed;
 }

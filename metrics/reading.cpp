@@ -53,6 +53,18 @@ const std::vector<Sample>& Reading::samples(const Family& family) const {
   return found == family_index_.end() ? kNone : families_[found->second].samples;
 }
 
+size_t Reading::bytes() const {
+  constexpr size_t kOverhead = 64;  // of an allocation, and of its entry in an index
+  size_t bytes = subjects_.size() * (sizeof(Subject) + kOverhead);
+  for (const FamilySamples& family : families_) bytes += family.samples.capacity() * sizeof(Sample);
+  for (const LabelSet& labels : label_sets_) bytes += 3 * (labels.key().size() + kOverhead);
+  for (const Histogram& histogram : histograms_)
+    bytes += histogram.counts.size() * sizeof(uint64_t);
+  for (const auto& [instance, row] : events_->rows)
+    bytes += sizeof row + kOverhead + row.cells.capacity() * sizeof(EventCounts::Cell);
+  return bytes;
+}
+
 uint32_t Reading::intern(const LabelSet& labels) {
   if (labels.empty()) return 0;
   const auto [entry, is_new] =

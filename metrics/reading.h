@@ -59,6 +59,9 @@ class Reading {
   /// The totals from which the perf families were made. Never null.
   const std::shared_ptr<const EventCounts>& events() const { return events_; }
 
+  /// Roughly the memory that it alone keeps alive.
+  size_t bytes() const;
+
  private:
   uint32_t intern(const LabelSet& labels);
 

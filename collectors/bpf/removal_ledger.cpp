@@ -5,24 +5,16 @@
 #include <algorithm>
 #include <span>
 
+#include "collectors/bpf/cpu_time_split.h"
+
 namespace cgmeter {
 namespace {
 
-/// The files have whole microseconds.
-uint64_t as_in_cpu_stat(uint64_t nanoseconds) {
-  return nanoseconds - nanoseconds % 1000;
-}
-
-/// Like cpu.stat, this divides the exact run time in the ratio of the ticks, and lets neither part
-/// fall below what it has shown.
-std::array<Number, 3> split_cpu_time(std::span<const uint64_t> cpu, const removal_record& record) {
-  const uint64_t usage = std::max<uint64_t>(cpu[0], record.user_shown + record.system_shown);
-  const auto ticked = static_cast<double>(cpu[1] + cpu[2]);
-  const double system_share = ticked > 0 ? static_cast<double>(cpu[2]) / ticked : 0;
-  const uint64_t system =
-      std::clamp<uint64_t>(static_cast<uint64_t>(system_share * static_cast<double>(usage)),
-                           record.system_shown, usage - record.user_shown);
-  return {as_in_cpu_stat(usage), as_in_cpu_stat(usage - system), as_in_cpu_stat(system)};
+std::array<Number, 3> final_cpu_time(std::span<const uint64_t> cpu, const removal_record& record) {
+  const auto [user, system] =
+      split_cpu_time(cpu[0], {cpu[1], cpu[2]}, {record.user_shown, record.system_shown});
+  return {in_whole_microseconds(user + system), in_whole_microseconds(user),
+          in_whole_microseconds(system)};
 }
 
 /// Returns a cgroup's total, and adds that to its siblings'.
@@ -44,7 +36,7 @@ void RemovalLedger::add(const removal_record& record) {
   Totals siblings = of_children_.take(record.parent_id).value_or(Totals());
 
   RemovedCounts counts;
-  counts.cpu_time = split_cpu_time(pass_up(record.cpu, children.cpu, siblings.cpu), record);
+  counts.cpu_time = final_cpu_time(pass_up(record.cpu, children.cpu, siblings.cpu), record);
   for (const removal_device& device : std::span(record.devices).first(record.device_count)) {
     const Sums io = pass_up(device.io, children.io[{record.io_serial, device.disk_sequence}],
                             siblings.io[{record.parent_io_serial, device.disk_sequence}]);
@@ -53,8 +45,8 @@ void RemovalLedger::add(const removal_record& record) {
   }
   if ((record.flags & REMOVAL_HAS_QUOTA) != 0) {
     const auto& [periods, throttled, throttled_ns, bursts, burst_ns] = record.throttling;
-    counts.throttling = {periods, throttled, as_in_cpu_stat(throttled_ns), bursts,
-                         as_in_cpu_stat(burst_ns)};
+    counts.throttling = {periods, throttled, in_whole_microseconds(throttled_ns), bursts,
+                         in_whole_microseconds(burst_ns)};
   }
   if ((record.flags & REMOVAL_HAS_MEMORY) != 0)
     counts.memory_peak = record.memory_peak_pages * static_cast<unsigned>(::getpagesize());

@@ -2,79 +2,12 @@
 //
 // Reports the counters of each v2 cgroup as it is removed. Its files are gone by then, but its
 // controllers' states are freed only after rmdir has released cgroup_mutex.
-#include <linux/bpf.h>
-// These need the types of <linux/bpf.h>.
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "collectors/bpf/addresses.bpf.h"
+#include "collectors/bpf/controllers.bpf.h"
 #include "collectors/bpf/removal_record.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-// Only the fields that are used. libbpf finds their offsets by name in the running kernel's BTF.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-typedef struct {
-  __s64 counter;
-} atomic64_t;
-struct task_cputime {
-  __u64 stime, utime, sum_exec_runtime;
-};
-struct cgroup_base_stat {
-  struct task_cputime cputime;
-};
-struct cgroup_rstat_base_cpu {
-  struct cgroup_base_stat bstat, last_bstat;
-};
-struct cgroup_rstat_cpu {
-  struct cgroup_base_stat bstat, last_bstat;
-};
-struct prev_cputime {
-  __u64 utime, stime;
-};
-struct kernfs_node {
-  __u64 id;
-};
-struct cgroup_root {
-  int hierarchy_id;
-  unsigned flags;
-};
-struct cgroup_subsys_state {
-  struct cgroup* cgroup;
-  struct cgroup_subsys_state* parent;
-  __u64 serial_nr;
-};
-struct cgroup {
-  struct cgroup_subsys_state self;
-  struct kernfs_node* kn;
-  struct cgroup_root* root;
-  struct cgroup_subsys_state* subsys[1];
-  struct cgroup_rstat_base_cpu* rstat_base_cpu;
-  struct cgroup_base_stat bstat;
-  struct prev_cputime prev_cputime;
-};
-struct cgroup___before_6_16 {
-  struct cgroup_rstat_cpu* rstat_cpu;
-};
-struct cfs_bandwidth {
-  __u64 quota, throttled_time, burst_time;
-  int nr_periods, nr_throttled, nr_burst;
-};
-struct task_group {
-  struct cfs_bandwidth cfs_bandwidth;
-};
-struct page_counter {
-  unsigned long watermark;
-};
-struct mem_cgroup {
-  struct page_counter memory;
-};
-struct pids_cgroup {
-  atomic64_t events_local[2];
-};
-struct pids_cgroup___before_6_11 {
-  atomic64_t events_limit;
-};
 struct hlist_node {
   struct hlist_node* next;
 };
@@ -109,15 +42,14 @@ struct blkcg {
   struct hlist_head blkg_list;
 };
 #pragma clang attribute pop
-enum cgroup_subsys_id { cpu_cgrp_id, io_cgrp_id, memory_cgrp_id, pids_cgrp_id };
 
-enum { MAX_CPUS = 8192, MAX_QUEUES = 64, MOUNTED_WITH_PIDS_LOCALEVENTS = 1 << 20 };
+enum { MAX_QUEUES = 64, RING_BYTES = 256 * 1024 };
 
 __u64 lost;  // records that didn't fit
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
-  __uint(max_entries, 256 * 1024);  // some 1,000 records with one device
+  __uint(max_entries, RING_BYTES);  // some 1,000 records with one device
 } records SEC(".maps");
 
 struct {
@@ -126,32 +58,6 @@ struct {
   __type(key, __u32);
   __type(value, struct removal_record);
 } scratch SEC(".maps");
-
-// The cgroup's state for a controller, or null. Each controller's struct begins with that state.
-#define STATE_OF(cgroup, controller)                                              \
-  (bpf_core_enum_value_exists(enum cgroup_subsys_id, controller)                  \
-       ? state_at(cgroup, bpf_core_enum_value(enum cgroup_subsys_id, controller)) \
-       : 0)
-
-static __always_inline void* state_at(struct cgroup* cgroup, __u32 controller) {
-  struct cgroup_subsys_state** states = cgroup->subsys;
-  void* state = 0;
-  bpf_probe_read_kernel(&state, sizeof state, states + controller);
-  return state;
-}
-
-#define NO_SUCH_CPU (~0ULL)
-static __always_inline __u64 offset_of_cpu(__u32 cpu) {
-  const __u32 key = 0;
-  const void* copy = bpf_map_lookup_percpu_elem(&scratch, &key, cpu);
-  return copy ? percpu_offset_of(&scratch, copy) : NO_SUCH_CPU;
-}
-
-static __always_inline void get_cpu_time(__u64* values, const struct cgroup_base_stat* stat) {
-  values[0] = BPF_CORE_READ(stat, cputime.sum_exec_runtime);
-  values[1] = BPF_CORE_READ(stat, cputime.utime);
-  values[2] = BPF_CORE_READ(stat, cputime.stime);
-}
 
 static __always_inline void get_io(__u64* values, const struct blkg_iostat* stat) {
   values[0] = BPF_CORE_READ(stat, bytes[0]);
@@ -216,11 +122,7 @@ static __always_inline void read_throttling(struct cgroup* cgroup, struct remova
   if (!group || !bpf_core_field_exists(group->cfs_bandwidth.quota)) return;
   if (BPF_CORE_READ(group, cfs_bandwidth.quota) == ~0ULL) return;
   record->flags |= REMOVAL_HAS_QUOTA;
-  record->throttling[0] = BPF_CORE_READ(group, cfs_bandwidth.nr_periods);
-  record->throttling[1] = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
-  record->throttling[2] = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
-  record->throttling[3] = BPF_CORE_READ(group, cfs_bandwidth.nr_burst);
-  record->throttling[4] = BPF_CORE_READ(group, cfs_bandwidth.burst_time);
+  get_throttling(record->throttling, group);
 }
 
 static __always_inline void read_memory(struct cgroup* cgroup, struct removal_record* record) {
@@ -230,20 +132,11 @@ static __always_inline void read_memory(struct cgroup* cgroup, struct removal_re
   record->memory_peak_pages = BPF_CORE_READ(memory, memory.watermark);
 }
 
-// As "max" in pids.events.local, or in pids.events before there was such a file.
 static __always_inline void read_pids(struct cgroup* cgroup, struct removal_record* record) {
   const struct pids_cgroup* pids = STATE_OF(cgroup, pids_cgrp_id);
   if (!pids) return;
   record->flags |= REMOVAL_HAS_PIDS;
-  if (bpf_core_field_exists(pids->events_local)) {
-    __u64 events[2] = {};  // by whose limit refused, and by whose task forked
-    bpf_probe_read_kernel(events, sizeof events, pids->events_local);
-    const unsigned mount_flags = BPF_CORE_READ(cgroup, root, flags);
-    record->refused_forks = mount_flags & MOUNTED_WITH_PIDS_LOCALEVENTS ? events[1] : events[0];
-  } else {
-    const struct pids_cgroup___before_6_11* older = (void*)pids;
-    record->refused_forks = BPF_CORE_READ(older, events_limit.counter);
-  }
+  record->refused_forks = refused_forks_of(cgroup, pids);
 }
 
 static __always_inline void read_device(const struct blkcg_gq* group, const struct gendisk* disk,
@@ -295,6 +188,10 @@ int report_removal(struct bpf_raw_tracepoint_args* context) {
   const __u64 devices = record->device_count;
   if (devices > REMOVAL_MAX_DEVICES) return 0;  // for the verifier
   const __u64 size = fixed_size + devices * sizeof(struct removal_device);
-  if (bpf_ringbuf_output(&records, record, size, 0) != 0) ++lost;  // cgroup_mutex serialises this
+  // User space takes the record when discovery tells it to, so a storm of removals needn't wake it.
+  const _Bool is_filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
+  if (bpf_ringbuf_output(&records, record, size,
+                         is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+    ++lost;  // cgroup_mutex serialises this
   return 0;
 }

@@ -14,8 +14,8 @@ Result<Inotify> Inotify::create() {
   return Inotify(std::move(fd));
 }
 
-Result<int> Inotify::watch_directory(const std::string& path) {
-  return add(path, IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_ONLYDIR);
+Result<int> Inotify::watch_directory(const std::string& path, bool for_writes) {
+  return add(path, IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR | (for_writes ? IN_MODIFY : 0U));
 }
 
 Result<int> Inotify::pin_file(const std::string& path) {

@@ -28,7 +28,8 @@ class Inotify {
   static Result<Inotify> create();
 
   int fd() const { return fd_.get(); }
-  Result<int> watch_directory(const std::string& path);
+  /// For its subdirectories, and maybe its files. Another call for the same directory changes that.
+  Result<int> watch_directory(const std::string& path, bool for_writes);
   /// The kernel announces its own changes to a cgroup file only while the file's inode is in
   /// memory. This pins the inode; the events then come through the directory's watch.
   Result<int> pin_file(const std::string& path);

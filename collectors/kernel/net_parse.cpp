@@ -68,6 +68,18 @@ bool parse_socket_table(std::string_view text, std::optional<SocketTable>& table
   return valid;
 }
 
+std::optional<uint64_t> parse_sockstat(std::string_view text, std::string_view protocol,
+                                       std::string_view field) {
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    if (take_word(line) != protocol) continue;
+    for (std::string_view word = take_word(line); !word.empty(); word = take_word(line)) {
+      if (word == field) return parse_unsigned(take_word(line));
+    }
+  }
+  return std::nullopt;
+}
+
 bool parse_tcp_statistics(std::string_view text, std::vector<TcpStatistic>& statistics) {
   bool found = false;
   bool valid = true;

@@ -30,6 +30,10 @@ struct SocketTable {
 };
 bool parse_socket_table(std::string_view text, std::optional<SocketTable>& table);
 
+/// A number in net/sockstat or net/sockstat6, such as the "inuse" of "TCP:".
+std::optional<uint64_t> parse_sockstat(std::string_view text, std::string_view protocol,
+                                       std::string_view field);
+
 struct TcpStatistic {
   std::string name;  ///< in lower case
   double value = 0;

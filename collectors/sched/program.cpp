@@ -54,6 +54,8 @@ void configure_sched(sched_bpf& program, const CollectorContext& context, uint32
   const auto hierarchies = static_cast<uint32_t>(std::popcount(constants.sources));
   ::bpf_map__set_max_entries(program.maps.cpus, cpus);
   ::bpf_map__set_max_entries(program.maps.workloads, workloads * std::max(hierarchies, 1U));
+  if (allocates_on_demand(running_kernel_version()))
+    ::bpf_map__set_map_flags(program.maps.workloads, BPF_F_NO_PREALLOC);
   ::bpf_map__set_max_entries(program.maps.accounts, workloads);
   if (constants.keeps_latencies != 0) ::bpf_map__set_max_entries(program.maps.latencies, workloads);
   // Each CPU reserves up to 128 entries of an LRU map.

@@ -100,7 +100,8 @@ struct throttle {
   __u64 start, end, earlier_start, earlier_end;
 };
 
-// Sizes of 1 are placeholders, which user space sets before loading. Every map is preallocated.
+// Sizes of 1 are placeholders, which user space sets before loading. The maps that this
+// program writes are preallocated.
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
   __type(key, __u32);

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "collectors/kernel/proc_files.h"
+#include "collectors/stats/fetcher.h"
 #include "collectors/stats/network_namespaces.h"
 #include "collectors/tree/process_table.h"
 #include "collectors/tree/values.h"
@@ -17,6 +18,7 @@ struct StatsContext : CollectorContext {
   CgroupValues values{*this};
   ProcFiles proc{settings.paths.procfs, faults};
   ProcessTable processes{*this, proc};
+  Fetcher figures{*this, proc, processes};
   NetworkNamespaces namespaces{tree.root(), processes, proc};
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "collectors/bpf/cpu_time_split.h"
 #include "collectors/stats/context.h"
 #include "collectors/stats/continued_counter.h"
 #include "metrics/families.h"
@@ -14,19 +15,12 @@ constexpr Family kCfsBurst{"container_cpu_cfs_burst_seconds_total", Family::coun
                            Family::nanoseconds, "CPU time above the quota, from saved quota."};
 
 const LabelSet kAllCpus{{"cpu", "total"}};
-constexpr uint64_t kNanosecondsPerTick = 10'000'000;  // USER_HZ is 100
-
-constexpr auto kCpuacctKeys = std::to_array<std::string_view>({"user", "system"});
-constexpr auto kThrottlingKeysV1 = std::to_array<std::string_view>(
-    {"nr_periods", "nr_throttled", "throttled_time", "nr_bursts", "burst_time"});
-constexpr auto kCpuStatKeysV2 =
-    std::to_array<std::string_view>({"usage_usec", "user_usec", "system_usec", "nr_periods",
-                                     "nr_throttled", "throttled_usec", "nr_bursts", "burst_usec"});
 
 class CpuCollector final : public Collector {
  public:
   explicit CpuCollector(StatsContext& context)
-      : values_(context),
+      : values_(context.values),
+        figures_(context.figures),
         per_cpu_(context.settings.collects("percpu")),
         hybrid_(values_.is_v2(Controller::unified) && !values_.is_v2(Controller::cpuacct)) {}
 
@@ -36,47 +30,50 @@ class CpuCollector final : public Collector {
   }
 
   void collect(const Scrape& scrape) override {
-    for (const CgroupSamples& samples : scrape.cgroups) add(samples);
+    for (const CgroupSamples& samples : scrape.cgroups) add(samples, &scrape);
   }
 
-  void collect_final(const CgroupSamples& samples) override { add(samples); }
+  void collect_final(const CgroupSamples& samples) override { add(samples, nullptr); }
 
   void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
     const Cgroup& cgroup = samples.cgroup;
     if (is_payload(cgroup)) of_removed_payload_[cgroup.parent] = counts.throttling;
-    add_time(cgroup, samples, false, counts.cpu_time);
+    add_time(samples, false, counts.cpu_time);
     add_throttling(samples, counts.throttling, /*absent_is_none=*/true);
   }
 
  private:
-  using CpuStat = std::array<Number, kCpuStatKeysV2.size()>;
-  using Throttling = std::array<Number, kThrottlingKeysV1.size()>;  // times in nanoseconds
+  using Throttling = decltype(RemovedCounts::throttling);
+  struct Times {
+    std::array<ContinuedCounter, 3> counters;  // on a hybrid host
+    CpuTimeSplit shown;
+  };
 
-  void add(const CgroupSamples& samples) {
+  void add(const CgroupSamples& samples, const Scrape* scrape) {
     const Cgroup& cgroup = samples.cgroup;
-    std::optional<CpuStat> stat;
     // On a hybrid host the unified hierarchy accounts for the cgroups that cpuacct lacks.
-    if (values_.has_on_v1(cgroup, Controller::cpuacct)) {
-      add_time_v1(cgroup, samples);
-    } else {
-      stat = read_stat_v2(cgroup);
-      const auto time = [&](size_t i) {
-        return multiplied(stat->at(i), kNanosecondsPerMicrosecond);
-      };
-      add_time(cgroup, samples, false, {time(0), time(1), time(2)});
-    }
+    const bool on_v1 = values_.has_on_v1(cgroup, Controller::cpuacct);
+    const Figures cpu =
+        figures_.fetch(on_v1 ? FIGURES_CPU_TIME_V1 : FIGURES_CPU_V2, cgroup, scrape);
+    add_time(samples, on_v1,
+             {on_v1 && per_cpu_ ? Number() : cpu[CPU_USAGE], cpu[CPU_USER], cpu[CPU_SYSTEM]});
+
     const Cgroup* payload = payload_of(cgroup);
     if (payload != nullptr && !values_.has(*payload, Controller::cpu)) payload = nullptr;
+    const auto has_quota = [&](const Cgroup& level) {
+      return figures_.fetch(FIGURES_CPU_LIMITS, level, scrape)[CPU_QUOTA_US].has_value();
+    };
     if (!has_quota(cgroup) && (payload == nullptr || !has_quota(*payload))) return;
-    Throttling throttling = read_throttling(cgroup, stat);
+    const figure_set set = values_.is_v2(Controller::cpu) ? FIGURES_CPU_V2 : FIGURES_THROTTLING_V1;
+    Throttling throttling =
+        throttling_in(set == FIGURES_CPU_V2 && !on_v1 ? cpu : figures_.fetch(set, cgroup, scrape));
     // Each level counts only its own quota's throttling. Both have the same quota, and may hold the
     // tasks back at once, so a sum would be too much.
     if (payload != nullptr) {
-      const Throttling inner = read_throttling(*payload, std::nullopt);
+      const Throttling inner = throttling_in(figures_.fetch(set, *payload, scrape));
       for (size_t i = 0; i < inner.size(); ++i) {
         // One level alone could be less than what was served, and the return to both a leap.
-        const bool unread =
-            !inner.at(i) && (!values_.is_v2(Controller::cpu) || has_quota(*payload));
+        const bool unread = !inner.at(i) && (set != FIGURES_CPU_V2 || has_quota(*payload));
         throttling.at(i) = unread ? std::nullopt : std::max(throttling.at(i), inner.at(i));
       }
     }
@@ -98,56 +95,36 @@ class CpuCollector final : public Collector {
     samples.add(kCfsBurst, throttling[4]);
   }
 
-  CpuStat read_stat_v2(const Cgroup& cgroup) {
-    return values_.keyed(cgroup, Controller::unified, "cpu.stat", kCpuStatKeysV2);
-  }
-
-  /// `stat` is the cgroup's, if it has been read already.
-  Throttling read_throttling(const Cgroup& cgroup, std::optional<CpuStat> stat) {
-    if (!values_.is_v2(Controller::cpu))
-      return values_.keyed(cgroup, Controller::cpu, "cpu.stat", kThrottlingKeysV1);
-
-    if (!stat) stat = read_stat_v2(cgroup);
-    const auto& [usage, user, system, periods, throttled, throttled_us, bursts, burst_us] = *stat;
-    return {periods, throttled, multiplied(throttled_us, kNanosecondsPerMicrosecond), bursts,
-            multiplied(burst_us, kNanosecondsPerMicrosecond)};
-  }
-
-  bool has_quota(const Cgroup& cgroup) {
-    if (!values_.is_v2(Controller::cpu)) {
-      return values_.limit(cgroup, Controller::cpu, "cpu.cfs_quota_us").value_or(kUnlimited) !=
-             kUnlimited;
-    }
-    const auto bandwidth = values_.setting(cgroup, Controller::cpu, "cpu.max", parse_cpu_max);
-    return bandwidth && bandwidth->quota_us != kUnlimited;
-  }
-
-  void add_time_v1(const Cgroup& cgroup, const CgroupSamples& samples) {
-    const Number usage =
-        per_cpu_ ? Number() : values_.number(cgroup, Controller::cpuacct, "cpuacct.usage");
-    const auto [user, system] =
-        values_.keyed(cgroup, Controller::cpuacct, "cpuacct.stat", kCpuacctKeys);
-    add_time(
-        cgroup, samples, true,
-        {usage, multiplied(user, kNanosecondsPerTick), multiplied(system, kNanosecondsPerTick)});
+  static Throttling throttling_in(const Figures& cpu) {
+    return {cpu[CPU_PERIODS], cpu[CPU_THROTTLED_PERIODS], cpu[CPU_THROTTLED], cpu[CPU_BURSTS],
+            cpu[CPU_BURST]};
   }
 
   /// `time` is usage, user and system, in nanoseconds.
-  void add_time(const Cgroup& cgroup, const CgroupSamples& samples, bool on_v1,
-                std::array<Number, 3> time) {
-    if (hybrid_) {
-      std::array<ContinuedCounter, 3>& counters = times_[&cgroup];
-      for (size_t i = 0; i < time.size(); ++i) time.at(i) = counters.at(i).next(on_v1, time.at(i));
+  void add_time(const CgroupSamples& samples, bool on_v1, std::array<Number, 3> time) {
+    Times& times = times_[&samples.cgroup];
+    for (size_t i = 0; hybrid_ && i < time.size(); ++i)
+      time.at(i) = times.counters.at(i).next(on_v1, time.at(i));
+    auto& [usage, user, system] = time;
+    // The kernel holds both parts up only to what its files have shown. If the sum has fallen too,
+    // the counters were reset.
+    if (user && system) {
+      constexpr uint64_t kRounding = 20'000'000;  // two ticks of cpuacct.stat
+      if (*user + *system + kRounding < times.shown.user + times.shown.system) times.shown = {};
+      times.shown = at_least({*user, *system}, times.shown);
+      user = times.shown.user;
+      system = times.shown.system;
     }
-    samples.add(kCpuUsage, time[0], kAllCpus);
-    samples.add(kCpuUser, time[1]);
-    samples.add(kCpuSystem, time[2]);
+    samples.add(kCpuUsage, usage, kAllCpus);
+    samples.add(kCpuUser, user);
+    samples.add(kCpuSystem, system);
   }
 
-  CgroupValues values_;
+  CgroupValues& values_;
+  Fetcher& figures_;
   bool per_cpu_;
   bool hybrid_;
-  std::unordered_map<const Cgroup*, std::array<ContinuedCounter, 3>> times_;
+  std::unordered_map<const Cgroup*, Times> times_;
   std::unordered_map<const Cgroup*, Throttling> of_removed_payload_;  // by container
 };
 

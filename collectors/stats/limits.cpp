@@ -16,81 +16,52 @@ constexpr Family kReservation{"container_spec_memory_reservation_limit_bytes", F
                               Family::count,
                               "Memory that reclaim takes last, or 0 without a reservation."};
 
-Number cpu_setting(StatsContext& context, const Cgroup& cgroup, std::string_view file) {
-  return context.values.setting(cgroup, Controller::cpu, file, parse_single_number);
+double cpus_of(const Figures& limits) {
+  const Number quota = limits[CPU_QUOTA_US];
+  const Number period = limits[CPU_PERIOD_US];
+  return quota && period ? static_cast<double>(*quota) / static_cast<double>(*period)
+                         : std::numeric_limits<double>::infinity();
 }
 
-/// 0 without one. Of a container and its payload, the lower.
-Number memory_limit(StatsContext& context, const Cgroup& cgroup, std::string_view file) {
-  constexpr uint64_t kLargestLimit = uint64_t{1} << 62;  // v1 writes "no limit" as nearly 2^63
-  const auto read = [&](const Cgroup& level) {
-    const Number limit = context.values.limit(level, Controller::memory, file);
-    return limit > kLargestLimit ? 0 : limit;
-  };
-  const Cgroup* payload = payload_of(cgroup);
-  const Number outer = read(cgroup);
-  const Number inner = payload != nullptr ? read(*payload) : std::nullopt;
-  return inner > 0U && (outer <= 0U || inner < outer) ? inner : outer;
-}
+// Of a container and its payload, these two take the lower limits.
 
-struct CpuLimit {
-  Number quota_us;  ///< unknown without a quota
-  Number period_us;
-
-  double cpus() const {
-    return quota_us && period_us ? static_cast<double>(*quota_us) / static_cast<double>(*period_us)
-                                 : std::numeric_limits<double>::infinity();
-  }
-};
-
-CpuLimit cpu_limit(StatsContext& context, const Cgroup& cgroup) {
-  CpuLimit limit;
-  if (!context.values.is_v2(Controller::cpu)) {
-    limit = {context.values.limit(cgroup, Controller::cpu, "cpu.cfs_quota_us"),
-             cpu_setting(context, cgroup, "cpu.cfs_period_us")};
-  } else if (const auto max =
-                 context.values.setting(cgroup, Controller::cpu, "cpu.max", parse_cpu_max)) {
-    limit = {max->quota_us, max->period_us};
-  }
-  if (limit.quota_us == kUnlimited) limit.quota_us.reset();
-  return limit;
-}
-
-void add_cpu_limits(StatsContext& context, const Cgroup& cgroup, const CgroupSamples& samples) {
-  CpuLimit limit = cpu_limit(context, cgroup);
-  if (const Cgroup* payload = payload_of(cgroup)) {
-    limit = std::ranges::min(limit, cpu_limit(context, *payload), {}, &CpuLimit::cpus);
-  }
-  samples.add(kCpuPeriod, limit.period_us);
-  samples.add(kCpuQuota, limit.quota_us);
+void add_cpu_limits(StatsContext& context, const Scrape& scrape, const CgroupSamples& samples) {
+  Figures limits = context.figures.fetch(FIGURES_CPU_LIMITS, samples.cgroup, &scrape);
   // The payload has no siblings, so its weight means nothing.
-  if (!context.values.is_v2(Controller::cpu)) {
-    samples.add(kCpuShares, cpu_setting(context, cgroup, "cpu.shares"));
-  } else if (const Number weight = cpu_setting(context, cgroup, "cpu.weight")) {
-    samples.add(kCpuShares, shares_of_weight(*weight));
+  const Number weight = limits[CPU_WEIGHT];
+  if (const Cgroup* payload = payload_of(samples.cgroup)) {
+    const Figures inner = context.figures.fetch(FIGURES_CPU_LIMITS, *payload, &scrape);
+    if (cpus_of(inner) < cpus_of(limits)) limits = inner;
   }
+  samples.add(kCpuPeriod, limits[CPU_PERIOD_US]);
+  samples.add(kCpuQuota, limits[CPU_QUOTA_US]);
+  samples.add(kCpuShares,
+              weight && context.values.is_v2(Controller::cpu) ? shares_of_weight(*weight) : weight);
+}
+
+Figures memory_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
+  if (cgroup.is_root()) {
+    const HostMemory& host = context.proc.memory(scrape.number);
+    return {host.total, host.swap_total, 0};
+  }
+  Figures limits = context.figures.fetch(FIGURES_MEMORY_LIMITS, cgroup, &scrape);
+  if (const Cgroup* payload = payload_of(cgroup)) {
+    std::ranges::transform(limits, context.figures.fetch(FIGURES_MEMORY_LIMITS, *payload, &scrape),
+                           limits.begin(), [](Number outer, Number inner) {
+                             return inner > 0U && (outer <= 0U || inner < outer) ? inner : outer;
+                           });
+  }
+  return limits;
 }
 
 void collect_limits(StatsContext& context, const Scrape& scrape) {
   for (const CgroupSamples& samples : scrape.cgroups) {
-    const Cgroup& cgroup = samples.cgroup;
-    add_cpu_limits(context, cgroup, samples);
-    if (cgroup.is_root()) {
-      const HostMemory& host = context.proc.memory(scrape.number);
-      samples.add(kMemoryLimit, host.total);
-      samples.add(kSwapLimit, host.swap_total);
-      samples.add(kReservation, 0);
-    } else if (context.values.is_v2(Controller::memory)) {
-      samples.add(kMemoryLimit, memory_limit(context, cgroup, "memory.max"));
-      samples.add(kSwapLimit, memory_limit(context, cgroup, "memory.swap.max"));
-      // Docker writes a reservation to memory.low, the kubelet to memory.min.
-      samples.add(kReservation, std::max<Number>({memory_limit(context, cgroup, "memory.min"),
-                                                  memory_limit(context, cgroup, "memory.low")}));
-    } else {
-      samples.add(kMemoryLimit, memory_limit(context, cgroup, "memory.limit_in_bytes"));
-      samples.add(kSwapLimit, memory_limit(context, cgroup, "memory.memsw.limit_in_bytes"));
-      samples.add(kReservation, memory_limit(context, cgroup, "memory.soft_limit_in_bytes"));
-    }
+    add_cpu_limits(context, scrape, samples);
+    const Figures memory = memory_limits(context, scrape, samples.cgroup);
+    samples.add(kMemoryLimit, memory[LIMIT_MEMORY]);
+    samples.add(kSwapLimit, memory[LIMIT_SWAP]);
+    // Docker writes a reservation to memory.low, the kubelet to memory.min.
+    samples.add(kReservation, std::max(memory[LIMIT_MIN], memory[LIMIT_LOW]));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "collectors/tree/process_table.h"
@@ -35,6 +36,7 @@ class NetworkNamespaces {
   ProcFiles& proc_;
   std::optional<uint64_t> scrape_;
   std::vector<NetworkNamespace> namespaces_;
+  std::unordered_map<uint64_t, std::pair<int, ino_t>> members_;  // by Cgroup::instance
 };
 
 }  // namespace cgmeter

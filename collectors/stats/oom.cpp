@@ -12,7 +12,7 @@ constexpr std::string_view kPopulationEvents = "cgroup.events";
 
 constexpr std::chrono::milliseconds kSoonAfterAlarm{5};
 constexpr std::chrono::milliseconds kLongAfterAlarm{200};  // it logs its report, then kills
-constexpr int kRoundPauseFactor = 20;  // a storm of kills takes at most 5% of a CPU
+constexpr int kRoundPauseFactor = 50;  // a storm of kills takes at most 2% of a CPU
 
 /// The first value is oom_kill of memory.events, memory.oom_control or /proc/vmstat. Before Linux
 /// 4.13 that key is missing, and the others then show that the file is not garbled.
@@ -94,14 +94,15 @@ class OomCollector final : public Collector {
     } else {
       alarm_.watch(cgroup);
     }
-    tree_.subscribe(cgroup, Controller::unified, kPopulationEvents);
+    if (cgroup.selected || owner_of(cgroup).selected)
+      tree_.subscribe(cgroup, Controller::unified, kPopulationEvents);
     read_own(cgroup);
   }
 
   bool is_unwatched(const Cgroup& cgroup) const {
     const auto index = mounts_.index_of(Controller::memory);
     return v2_ && index && cgroup.parent != nullptr &&
-           cgroup.parent->directories.at(*index).watch < 0;
+           !cgroup.parent->directories.at(*index).hears_writes;
   }
 
   Read<uint64_t> read_kills(const Cgroup& cgroup, std::string_view file) {
@@ -150,6 +151,8 @@ class OomCollector final : public Collector {
     } else {
       tree_.catch_up();
       run_round(host_kills, true);
+      const auto ended = Clock::now();
+      next_round_ = ended + kRoundPauseFactor * (ended - now);
     }
   }
 
@@ -169,8 +172,7 @@ class OomCollector final : public Collector {
     const bool just_rose = host_kills_ && host_kills != host_kills_;
     host_kills_ = host_kills;
     unsettled_ = any_pending || just_rose;
-    const auto ended = Clock::now();
-    if (tree_is_current) next_round_ = ended + kRoundPauseFactor * (ended - began);
+
     if (unsettled_) {
       check_.arm(OomLedger::kGracePeriod);
     } else {

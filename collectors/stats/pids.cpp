@@ -8,18 +8,19 @@ namespace {
 
 class PidsCollector final : public Collector {
  public:
-  explicit PidsCollector(StatsContext& context) : values_(context.values) {}
+  explicit PidsCollector(StatsContext& context) : figures_(context.figures) {}
 
   void removed(const Cgroup& cgroup) override { tallies_.erase(&cgroup); }
 
   void collect(const Scrape& scrape) override {
     for (const CgroupSamples& samples : scrape.cgroups) {
-      if (&owner_of(samples.cgroup) == &samples.cgroup) add(samples, read_own(samples.cgroup));
+      if (&owner_of(samples.cgroup) == &samples.cgroup)
+        add(samples, read_own(samples.cgroup, &scrape), &scrape);
     }
   }
 
   void collect_final(const CgroupSamples& samples) override {
-    add_last(samples, read_own(samples.cgroup));
+    add_last(samples, read_own(samples.cgroup, nullptr));
   }
 
   void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
@@ -34,14 +35,14 @@ class PidsCollector final : public Collector {
 
   void add_last(const CgroupSamples& samples, Number own) {
     const Cgroup& owner = owner_of(samples.cgroup);
-    if (&owner == &samples.cgroup) return add(samples, own);
+    if (&owner == &samples.cgroup) return add(samples, own, nullptr);
     take_in(samples.cgroup, own.value_or(0), owner);
   }
 
-  void add(const CgroupSamples& samples, Number own) {
+  void add(const CgroupSamples& samples, Number own, const Scrape* scrape) {
     if (!own) return;
     for (const Cgroup* part : parts_of(samples.cgroup)) {
-      take_in(*part, read_own(*part).value_or(0), samples.cgroup);
+      take_in(*part, read_own(*part, scrape).value_or(0), samples.cgroup);
     }
     const auto tally = tallies_.find(&samples.cgroup);
     samples.add(kRefusedForks, *own + (tally != tallies_.end() ? tally->second.of_parts : 0));
@@ -53,21 +54,11 @@ class PidsCollector final : public Collector {
     tallies_[&owner].of_parts += own - std::min(own, before);
   }
 
-  /// Since Linux 6.11, v2's pids.events includes the descendants, and pids.events.local doesn't.
-  Number read_own(const Cgroup& cgroup) {
-    static constexpr std::array<std::string_view, 1> kKey{"max"};
-    std::array<Number, 1> refused;
-    const auto read = [&](std::string_view file) {
-      return values_.statistic(cgroup, Controller::pids, file, [&](std::string_view text) {
-        return parse_keyed(text, kKey, refused);
-      });
-    };
-    const auto local = read("pids.events.local");
-    if (!local && !local.failure()) read("pids.events");
-    return refused[0];
+  Number read_own(const Cgroup& cgroup, const Scrape* scrape) {
+    return figures_.fetch(FIGURES_REFUSED_FORKS, cgroup, scrape)[0];
   }
 
-  CgroupValues& values_;
+  Fetcher& figures_;
   std::unordered_map<const Cgroup*, Tally> tallies_;
 };
 

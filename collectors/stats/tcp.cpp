@@ -1,14 +1,14 @@
-#include "collectors/kernel/net_parse.h"
 #include "collectors/stats/context.h"
+#include "collectors/stats/socket_tables.h"
 
 namespace cgmeter {
 namespace {
 
 constexpr auto kTcpTables = std::to_array<std::pair<std::string_view, Family>>({
-    {"net/tcp",
+    {"tcp",
      {"container_network_tcp_usage_total", Family::gauge, Family::count,
       "TCP sockets of IPv4 in each state."}},
-    {"net/tcp6",
+    {"tcp6",
      {"container_network_tcp6_usage_total", Family::gauge, Family::count,
       "TCP sockets of IPv6 in each state."}},
 });
@@ -20,10 +20,8 @@ constexpr auto kTcpStates = std::to_array<std::string_view>(
 
 void collect_tcp(StatsContext& context, const Scrape& scrape) {
   for (const NetworkNamespace& network : context.namespaces.of(scrape)) {
-    for (const auto& [file, family] : kTcpTables) {
-      std::optional<SocketTable> table;
-      context.proc.parsed(context.proc.of_process(network.pid, file),
-                          [&](std::string_view text) { return parse_socket_table(text, table); });
+    for (const auto& [protocol, family] : kTcpTables) {
+      const auto table = read_socket_table(context.proc, network.pid, protocol);
       if (!table) continue;
       for (size_t i = 0; i < kTcpStates.size(); ++i) {
         network.add(family, table->by_state.at(i + 1), {{"tcp_state", kTcpStates.at(i)}});

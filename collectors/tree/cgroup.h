@@ -24,7 +24,8 @@ struct Cgroup {
   /// Its directory in one hierarchy.
   struct Directory {
     uint64_t inode = 0;  ///< 0 if that hierarchy lacks the path. Also the kernel's cgroup ID.
-    int watch = -1;      ///< the inotify watch; without one, changes go unnoticed
+    int watch = -1;      ///< the inotify watch; without one, new children go unnoticed
+    bool hears_writes = false;  ///< that watch also reports writes to its files
   };
 
   std::string id;         ///< "/" or "/a/b"

@@ -79,7 +79,8 @@ CgroupFileCache::Text CgroupFileCache::setting(const Cgroup& cgroup, Controller 
                                                std::string_view file) {
   const auto hierarchy = locate(cgroup, controller);
   if (!hierarchy) return std::nullopt;
-  if (!is_watched(cgroup, *hierarchy)) return once(cgroup, controller, file);
+  if (!is_watched(cgroup, *hierarchy) || !cgroup.directories.at(*hierarchy).hears_writes)
+    return once(cgroup, controller, file);
 
   std::vector<Setting>& settings = cache_[&cgroup].settings;
   const uint16_t name = intern(file);
@@ -118,10 +119,13 @@ std::optional<uint8_t> CgroupFileCache::locate(const Cgroup& cgroup, Controller 
 }
 
 bool CgroupFileCache::is_watched(const Cgroup& cgroup, size_t hierarchy) const {
-  const auto watched = [&](const Cgroup* which) {
-    return which == nullptr || which->directories.at(hierarchy).watch >= 0;
-  };
-  return mounts_.hierarchies()[hierarchy].real && watched(&cgroup) && watched(cgroup.parent);
+  const Hierarchy& mount = mounts_.hierarchies()[hierarchy];
+  const Cgroup::Directory& own = cgroup.directories.at(hierarchy);
+  const Cgroup::Directory& parents =
+      cgroup.parent != nullptr ? cgroup.parent->directories.at(hierarchy) : own;
+  // On v2, writes to a cgroup and to its parent make files come and go.
+  return mount.real && bypasses_ == 0 &&
+         (mount.v2 ? own.hears_writes && parents.hears_writes : parents.watch >= 0);
 }
 
 uint16_t CgroupFileCache::intern(std::string_view file) {

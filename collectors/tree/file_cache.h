@@ -21,6 +21,18 @@ class CgroupFileCache final : public CgroupObserver {
  public:
   using Text = Read<std::string_view>;
 
+  /// While it lives, every read goes to the file, and nothing is kept.
+  class Bypass {
+   public:
+    explicit Bypass(CgroupFileCache& cache) : cache_(cache) { ++cache_.bypasses_; }
+    Bypass(const Bypass&) = delete;
+    Bypass& operator=(const Bypass&) = delete;
+    ~Bypass() { --cache_.bypasses_; }
+
+   private:
+    CgroupFileCache& cache_;
+  };
+
   /// Keeps up to `kept_files` descriptors open, and only while `pool` has them to spare.
   CgroupFileCache(const Mounts& mounts, DescriptorPool& pool, size_t kept_files, Faults& faults);
   ~CgroupFileCache() override;
@@ -35,6 +47,8 @@ class CgroupFileCache final : public CgroupObserver {
   /// Whether the controller's hierarchy has the cgroup.
   bool has(const Cgroup& cgroup, Controller controller) const;
   const Mounts& mounts() const { return mounts_; }
+  /// Closes nothing.
+  void keep_at_most(size_t files) { max_kept_ = files; }
   size_t kept_files() const { return kept_; }
 
   void changed(const Cgroup& cgroup, std::string_view file) override;
@@ -60,7 +74,7 @@ class CgroupFileCache final : public CgroupObserver {
 
   /// The index of the hierarchy, if it has the cgroup.
   std::optional<uint8_t> locate(const Cgroup& cgroup, Controller controller) const;
-  /// Whether inotify reports every change in the directory, which makes caching safe.
+  /// Whether inotify reports every change in which files the directory has.
   bool is_watched(const Cgroup& cgroup, size_t hierarchy) const;
   uint16_t intern(std::string_view file);
   Fd open(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
@@ -79,6 +93,8 @@ class CgroupFileCache final : public CgroupObserver {
   Faults& faults_;
   size_t max_kept_;
   size_t kept_ = 0;
+
+  int bypasses_ = 0;
   std::unordered_map<const Cgroup*, Cached> cache_;
   std::map<std::string, uint16_t, std::less<>> names_;
   std::string path_;

@@ -22,11 +22,12 @@ void Inventory::start() {
 
 void Inventory::select(const Selection& selection) {
   selector_ = Selector(selection);
+  tree_.expect_missed_changes();  // in the directories that get a watch now
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
     set_selected(cgroup, selector_.selects(*cgroup.identity));
   });
   for (const Cgroup* cgroup : lingering_.list()) {
-    CgroupTree::set_selected(*cgroup, selector_.selects(*cgroup->identity));
+    tree_.set_selected(*cgroup, selector_.selects(*cgroup->identity));
   }
 }
 
@@ -67,7 +68,7 @@ void Inventory::added(const Cgroup& cgroup) {
   lingering_.evict(cgroup.id);  // two cgroups must not share their labels
   const bool unwanted =
       wanted_ && cgroup.role.kind == CgroupRole::plain && !wanted_(*cgroup.identity);
-  CgroupTree::set_selected(cgroup, !unwanted && selector_.selects(*cgroup.identity));
+  tree_.set_selected(cgroup, !unwanted && selector_.selects(*cgroup.identity));
   for (CgroupObserver* observer : observers_) observer->added(cgroup);
 }
 
@@ -119,9 +120,7 @@ void Inventory::refresh_names() {
 }
 
 void Inventory::set_selected(const Cgroup& cgroup, bool selected) {
-  if (cgroup.selected == selected) return;
-  CgroupTree::set_selected(cgroup, selected);
-  changed(cgroup, {});
+  if (tree_.set_selected(cgroup, selected)) changed(cgroup, {});
 }
 
 }  // namespace cgmeter

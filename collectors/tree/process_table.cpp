@@ -140,11 +140,11 @@ std::optional<int> ProcessTable::main_process(const Scrape& scrape, const Cgroup
 }
 
 void ProcessTable::begin(const Scrape& scrape) {
-  if (scrape_ == scrape.number) return;
+  if (std::exchange(scrape_number_, scrape.number) == scrape.number) return;
   std::erase_if(members_, [&](const auto& entry) {
     return entry.second.processes.scrape != scrape_ && entry.second.threads.scrape != scrape_;
   });
-  scrape_ = scrape.number;
+  ++scrape_;
 }
 
 const ProcessTable::Source* ProcessTable::source_of(const Cgroup& cgroup) const {

@@ -31,6 +31,16 @@ class ProcessTable {
   /// Otherwise another process in or below the cgroup.
   std::optional<int> main_process(const Scrape& scrape, const Cgroup& cgroup);
 
+  /// Whether the procfs has every task of the mounted cgroups.
+  bool sees_all() const { return sees_all_; }
+  /// A controller of the hierarchy that lists the cgroup's tasks.
+  std::optional<Controller> controller_of(const Cgroup& cgroup) const {
+    const Source* source = source_of(cgroup);
+    return source != nullptr ? std::optional(source->controller) : std::nullopt;
+  }
+  /// The lists are read anew, as for a new scrape.
+  void forget_lists() { scrape_number_ = 0; }
+
  private:
   /// A hierarchy to read tasks from. A cgroup uses the first of sources_ that contains it.
   struct Source {
@@ -73,9 +83,10 @@ class ProcessTable {
   ProcFiles& proc_;
   std::vector<Source> sources_;
   bool must_scan_ = false;
-  bool sees_all_ = true;  // the procfs has every task of the mounted cgroups
+  bool sees_all_ = true;
   std::optional<bool> pid1_is_host_init_;
-  uint64_t scrape_ = 0;  // the latest Scrape::number
+  uint64_t scrape_number_ = 0;
+  uint64_t scrape_ = 0;  // rises whenever the lists are to be read anew
   uint64_t scanned_ = 0;
   bool scan_worked_ = false;
   Clock::time_point next_view_search_;

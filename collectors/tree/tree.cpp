@@ -14,7 +14,7 @@ namespace cgmeter {
 namespace {
 
 constexpr std::chrono::seconds kShortestRescanPause{1};
-constexpr int kRescanPauseFactor = 50;  // rescanning takes at most 2% of a CPU
+constexpr int kRescanPauseFactor = 100;  // rescanning takes at most 1% of a CPU
 
 size_t label_bytes_of(const std::string& id) {
   return escaped_size(to_valid_utf8(id));
@@ -51,10 +51,15 @@ std::optional<std::chrono::system_clock::time_point> creation_time(const Cgroup&
                                                                    const Mounts& mounts,
                                                                    uint64_t boot_time) {
   Number oldest;
+  const auto v2 = mounts.index_of(Controller::unified);
+  bool has_looked = v2 && cgroup.directories.at(*v2).inode != 0 && cgroup.found_at_start;
   for (size_t i = 0; i < mounts.hierarchies().size(); ++i) {
     if (cgroup.directories.at(i).inode == 0) continue;
     const Hierarchy& hierarchy = mounts.hierarchies()[i];
+    // Each file that is looked at stays in the kernel's cache, so one has to do.
+    const bool needs_file = hierarchy.v2 || !std::exchange(has_looked, true);
     for (const char* file : {"", hierarchy.v2 ? "cgroup.events" : "cgroup.clone_children"}) {
+      if (*file != '\0' && !needs_file) continue;
       const std::string path = join_path(cgroup.relative_path(), file);
       struct stat status {};
       if (::fstatat(hierarchy.root.get(), path.c_str(), &status, 0) != 0) continue;
@@ -79,10 +84,12 @@ CgroupTree::CgroupTree(const Mounts& mounts, const Settings& settings, EventLoop
       observer_(observer),
       on_removed_(std::move(on_removed)),
       boot_time_(read_boot_time(settings.paths.procfs)),
+      watches_(mounts, loop, [this] { read_notifications(); }),
+      storms_(loop, faults, [this](const std::string& id) { sync_subtree(id); }),
       rescan_timer_(loop, [this] { rescan(); }) {}
 
 void CgroupTree::start() {
-  start_inotify();
+  start_watches();
   finish_adding(root_, look_up(root_.id).value_or(Inodes{}));
   sync_children(root_, Descend::where_new);
   started_ = true;
@@ -90,7 +97,9 @@ void CgroupTree::start() {
 
 void CgroupTree::catch_up() {
   read_notifications();
-  if (needs_rescan_) rescan();
+  if (needs_rescan_) return rescan();
+  for (const std::string& id : storms_.muted(Storms::children)) sync_subtree(id);
+  probe_unwatched_leaves();
 }
 
 const Cgroup* CgroupTree::find(std::string_view id) const {
@@ -120,18 +129,14 @@ size_t CgroupTree::skipped() const {
 
 void CgroupTree::subscribe(const Cgroup& cgroup, Controller controller, std::string_view file) {
   const auto index = mounts_.index_of(controller);
-  if (!index || cgroup.directories.at(*index).watch < 0) return;
-  const auto pin =
-      inotify_->pin_file(join_path(mounts_.hierarchies()[*index].path + cgroup.id, file));
-  if (pin) {
-    pins_[{&cgroup, *index}].insert(*pin);
-  } else if (!means_removed(pin.error().code)) {
-    faults_.report(Fault::inotify, pin.error());
-  }
+  if (!index || !cgroup.directories.at(*index).hears_writes) return;
+  const auto error = watches_.pin(cgroup, *index, file);
+  if (error && !means_removed(error->code)) faults_.count(Fault::inotify, *error);
 }
 
-void CgroupTree::set_selected(const Cgroup& cgroup, bool selected) {
-  edit(cgroup).selected = selected;
+bool CgroupTree::set_selected(const Cgroup& cgroup, bool selected) {
+  const bool differs = std::exchange(edit(cgroup).selected, selected) != selected;
+  return (!cgroup.removed && rewatch(cgroup)) || differs;
 }
 
 void CgroupTree::set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container) {
@@ -150,32 +155,32 @@ void CgroupTree::finish_adding(Cgroup& cgroup, const Inodes& inodes) {
   observer_.added(cgroup);
 }
 
-void CgroupTree::start_inotify() {
-  auto created = Inotify::create();
-  if (!created) {
-    rescan_soon(
-        {created.error().code, created.error().message, "raise fs.inotify.max_user_instances"});
-    return;
-  }
-  inotify_.emplace(std::move(*created));
-  inotify_watch_.emplace(
-      loop_, inotify_->fd(), [this] { read_notifications(); }, Urgency::urgent);
+void CgroupTree::start_watches() {
+  if (const auto error = watches_.start()) rescan_soon(*error);
 }
 
 void CgroupTree::read_notifications() {
-  if (!inotify_) return;
-  const Inotify::Batch batch = inotify_->take();
+  const Inotify::Batch batch = watches_.take();
   // On v1 each hierarchy reports the same cgroup, and one sync_child() covers them all.
-  std::set<std::pair<std::string, std::string_view>> synced;
+  std::set<std::string> synced;
   for (const Inotify::Event& event : batch.events) {
-    const auto watched = by_watch_.find(event.watch);
-    if (watched == by_watch_.end()) continue;
-    const Cgroup& cgroup = *watched->second;
+    const Cgroup* cgroup = watches_.cgroup_of(event.watch);
+    if (cgroup == nullptr) continue;
+    const std::string child = event.subdirectory ? join_path(cgroup->id, event.name) : "";
+    if (event.subdirectory && !synced.insert(child).second) continue;
+    // Only its parent's watch can end the notifications about a muted child.
+    const bool is_for_child = event.subdirectory && !storms_.is_muted(Storms::children, child);
+    storms_.begin(event.subdirectory ? Storms::children : Storms::writes,
+                  is_for_child ? child : cgroup->id);
+    if (watches_.cgroup_of(event.watch) != cgroup) continue;  // muted just now
     if (!event.subdirectory) {
-      observer_.changed(cgroup, event.name);
-    } else if (synced.emplace(cgroup.id, event.name).second) {
-      sync_child(cgroup, event.name, Descend::where_new);
+      if (event.name == "cgroup.subtree_control") storms_.count_cgroups(cgroup->children.size());
+      observer_.changed(*cgroup, event.name);
+    } else if (!storms_.is_muted(Storms::children, child)) {
+      sync_child(*cgroup, event.name, Descend::where_new);
+      watch_as_parent(*cgroup);
     }
+    storms_.end(tracked_);
   }
   if (batch.lost) {
     rescan_soon({EOVERFLOW, "inotify's queue overflowed", "raise fs.inotify.max_queued_events"});
@@ -184,11 +189,39 @@ void CgroupTree::read_notifications() {
   }
 }
 
+void CgroupTree::sync_subtree(const std::string& id) {
+  const size_t slash = id.rfind('/');
+  if (id == root_.id) {
+    if (rewatch(root_)) observer_.changed(root_, {});
+    sync_children(root_, Descend::everywhere);
+  } else if (const Cgroup* parent = find(std::string_view(id).substr(0, slash))) {
+    sync_child(*parent, id.substr(slash + 1), Descend::everywhere);
+  }
+}
+
+// Finds a leaf's first child if that is only in hierarchies where the leaf has no watch.
+void CgroupTree::probe_unwatched_leaves() {
+  constexpr size_t kProbes = 256;
+  std::vector<std::pair<const Cgroup*, size_t>> unwatched;
+  for_each_cgroup(root_, [&](const Cgroup& cgroup) {
+    for (size_t i = 0; cgroup.children.empty() && i < mounts_.hierarchies().size(); ++i) {
+      const Cgroup::Directory& directory = cgroup.directories.at(i);
+      if (directory.inode != 0 && directory.watch < 0) unwatched.emplace_back(&cgroup, i);
+    }
+  });
+  std::set<std::string> parents;
+  for (size_t probes = 0; probes < std::min(kProbes, unwatched.size()); ++probes) {
+    const auto& [leaf, hierarchy] = unwatched[next_probe_++ % unwatched.size()];
+    if (link_count(mounts_.hierarchies()[hierarchy], *leaf) > 2) parents.insert(leaf->id);
+  }
+  for (const std::string& id : parents) sync_subtree(id);
+}
+
 void CgroupTree::rescan() {
   const auto began = Clock::now();
   rescan_timer_.cancel();
   needs_rescan_ = false;
-  if (!inotify_) start_inotify();
+  start_watches();
   const auto inodes = look_up(root_.id);
   if (inodes && attach(root_, *inodes)) observer_.changed(root_, {});
   sync_children(root_, Descend::everywhere);
@@ -234,6 +267,13 @@ void CgroupTree::sync_children(const Cgroup& parent, Descend descend) {
   order.insert(order.end(), names.begin(), names.end());
   incomplete_.erase(&parent);
   for (const std::string& name : order) sync_child(parent, name, descend);
+  watch_as_parent(parent);
+}
+
+void CgroupTree::watch_as_parent(const Cgroup& cgroup) {
+  if (!rewatch(cgroup)) return;
+  observer_.changed(cgroup, {});
+  sync_children(cgroup, Descend::where_new);
 }
 
 void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Descend descend) {
@@ -255,6 +295,7 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
       !parent.children.contains(name) && victim_for(id, weight) == nullptr) {
     return;
   }
+  storms_.count_cgroups(1);
   const auto inodes = look_up(id);
   if (!inodes) return;
 
@@ -270,7 +311,7 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
       return;
     }
     remove(cgroup);
-    if (!incomplete_.empty()) rescan_timer_.arm(kShortestRescanPause + 10 * rescan_took_);
+    if (!incomplete_.empty()) rescan_timer_.arm(kShortestRescanPause + rescan_pause());
   }
   if (*inodes == Inodes{} || !make_room_for(id, weight, parent)) return;
 
@@ -280,7 +321,8 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
   cgroup.parent = &parent;
   cgroup.depth = parent.depth + 1;
 
-  ++tracked_;
+  if (++tracked_ > most_tracked_) storms_.waive();
+  most_tracked_ = std::max(most_tracked_, tracked_);
   weight_ += weight;
   if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::holding, weight);
   finish_adding(cgroup, *inodes);
@@ -307,7 +349,7 @@ bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
   for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) {
     Cgroup::Directory& directory = edit(cgroup).directories.at(i);
     if (directory.inode != inodes.at(i)) {
-      unwatch(cgroup, i);
+      watches_.unwatch(cgroup, i, directory);
       directory.inode = inodes.at(i);
       changed = true;
       // The kernel numbers a hierarchy's directories in the order of their creation.
@@ -315,33 +357,41 @@ bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
       if (is_old && mounts_.hierarchies()[i].real) ++edit(cgroup).old_directories;
       highest_seen_.at(i) = std::max(highest_seen_.at(i), directory.inode);
     }
-    if (directory.inode == 0 || directory.watch >= 0 || !inotify_) continue;
-    const auto watch = inotify_->watch_directory(mounts_.hierarchies()[i].path + cgroup.id);
-    if (watch) {
-      directory.watch = *watch;
-      by_watch_[*watch] = &cgroup;
-      changed = true;
-    } else if (watch.error().code == ENOSPC) {
-      rescan_soon({ENOSPC, "inotify is at its limit", "raise fs.inotify.max_user_watches"});
-    } else if (!means_removed(watch.error().code)) {
-      rescan_soon(watch.error());
-    }
   }
-  return changed;
+  return rewatch(cgroup) || changed;
 }
 
-void CgroupTree::unwatch(const Cgroup& cgroup, size_t hierarchy) {
-  const auto watch =
-      by_watch_.find(std::exchange(edit(cgroup).directories.at(hierarchy).watch, -1));
-  // After a rename the kernel gives the new name the same watch, which is then no longer ours.
-  const bool ours = watch != by_watch_.end() && watch->second == &cgroup;
-  if (ours) {
-    inotify_->unwatch(watch->first);
-    by_watch_.erase(watch);
+bool CgroupTree::rewatch(const Cgroup& cgroup) {
+  const bool is_muted = storms_.is_muted(Storms::children, cgroup.id);
+  const bool may_hear_writes = !storms_.is_muted(Storms::writes, cgroup.id);
+  bool hears_more = false;
+  for (size_t i = 0; watches_.started() && i < mounts_.hierarchies().size(); ++i) {
+    Cgroup::Directory& directory = edit(cgroup).directories.at(i);
+    if (is_muted) watches_.unwatch(cgroup, i, directory);
+    if (is_muted || directory.inode == 0) continue;
+    const bool is_new = directory.watch < 0;
+    const bool writes = needs_writes(cgroup, i) && may_hear_writes;
+    if (is_new ? cgroup.children.empty() && !needs_writes(cgroup, i)
+               : writes == directory.hears_writes)
+      continue;
+    const bool matters = cgroup.selected || !cgroup.children.empty();
+    const auto error = watches_.watch(cgroup, i, directory, writes,
+                                      matters ? Watches::Need::greater : Watches::Need::lesser);
+    if (error && !means_removed(error->code)) rescan_soon(*error);
+    hears_more |= !error && (is_new || writes);
   }
-  if (const auto pins = pins_.extract({&cgroup, hierarchy}); pins && ours) {
-    for (const int pin : pins.mapped()) inotify_->unwatch(pin);
-  }
+  return hears_more;
+}
+
+// One hierarchy tells of moved tasks. Limits and the kernel's signals matter only where the cgroup
+// is reported on.
+bool CgroupTree::needs_writes(const Cgroup& cgroup, size_t hierarchy) const {
+  const auto is = [&](Controller controller) { return mounts_.index_of(controller) == hierarchy; };
+  const bool has_limits = is(Controller::cpu) || is(Controller::memory) || is(Controller::unified);
+  if (!mounts_.hierarchies()[hierarchy].real || is(Controller::perf_event)) return true;
+  if (has_limits && (cgroup.selected || owner_of(cgroup).selected)) return true;
+  const auto perf = mounts_.index_of(Controller::perf_event);
+  return !perf || cgroup.directories.at(*perf).inode == 0;
 }
 
 const Cgroup* CgroupTree::victim_for(const std::string& id, size_t weight) const {
@@ -372,7 +422,9 @@ bool CgroupTree::make_room_for(const std::string& id, size_t weight, const Cgrou
 
 void CgroupTree::remove(const Cgroup& cgroup) {
   while (!cgroup.children.empty()) remove(*cgroup.children.begin()->second);
-  for (size_t i = 0; i < mounts_.hierarchies().size(); ++i) unwatch(cgroup, i);
+  for (size_t i = 0; i < mounts_.hierarchies().size(); ++i)
+    watches_.unwatch(cgroup, i, edit(cgroup).directories.at(i));
+  storms_.count_cgroups(1);
   incomplete_.erase(&cgroup);
   --tracked_;
   weight_ -= weight_of(cgroup.id);

@@ -4,13 +4,13 @@
 #include <functional>
 #include <optional>
 #include <set>
-#include <unordered_map>
 
 #include "base/event_loop.h"
 #include "base/faults.h"
-#include "collectors/kernel/inotify.h"
 #include "collectors/tree/cgroup.h"
 #include "collectors/tree/fair_queue.h"
+#include "collectors/tree/storms.h"
+#include "collectors/tree/watches.h"
 
 namespace cgmeter {
 
@@ -32,8 +32,12 @@ class CgroupTree {
 
   /// Finds the cgroups that exist, and tracks changes from then on.
   void start();
+  /// For a daemon: see Storms.
+  void mute_storms() { storms_.enable(); }
   /// Processes all pending changes.
   void catch_up();
+  /// Has the next catch_up() look everywhere.
+  void expect_missed_changes() { needs_rescan_ = true; }
   /// Says that a reading has the cgroups that exist now. See Cgroup::old_directories.
   void mark_read() { highest_read_ = highest_seen_; }
 
@@ -55,15 +59,18 @@ class CgroupTree {
   /// These two hand the tree their results.
   friend class Inventory;
   friend class Naming;
-  static void set_selected(const Cgroup& cgroup, bool selected);
+  /// Returns whether that has changed its selection or its watches.
+  bool set_selected(const Cgroup& cgroup, bool selected);
   static void set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container);
   /// The only way to write a cgroup. It is sound because the tree creates none as const.
   static Cgroup& edit(const Cgroup& cgroup) { return const_cast<Cgroup&>(cgroup); }
 
   /// Completes a new cgroup whose id and place in the tree are set, and notifies the observer.
   void finish_adding(Cgroup& cgroup, const Inodes& inodes);
-  void start_inotify();
+  void start_watches();
   void read_notifications();
+  void sync_subtree(const std::string& id);
+  void probe_unwatched_leaves();
   void rescan();
   void rescan_soon(const Error& why);
   void sync_children(const Cgroup& parent, Descend descend);
@@ -71,7 +78,11 @@ class CgroupTree {
   std::optional<Inodes> look_up(const std::string& id);
   /// Returns whether any directory is new, or newly watched.
   bool attach(const Cgroup& cgroup, const Inodes& inodes);
-  void unwatch(const Cgroup& cgroup, size_t hierarchy);
+  /// Gives it the watches that it needs now. Returns whether it hears more than before.
+  bool rewatch(const Cgroup& cgroup);
+  /// For a cgroup that may just have got its first child.
+  void watch_as_parent(const Cgroup& cgroup);
+  bool needs_writes(const Cgroup& cgroup, size_t hierarchy) const;
   const Cgroup* victim_for(const std::string& id, size_t weight) const;
   bool make_room_for(const std::string& id, size_t weight, const Cgroup& parent);
   Clock::duration rescan_pause() const;
@@ -93,10 +104,10 @@ class CgroupTree {
   size_t weight_ = 1;
   std::optional<FairQueue> fair_queue_;  // exists only while the tree is at max_tracked_
   bool started_ = false;
-  std::optional<Inotify> inotify_;
-  std::optional<FdWatch> inotify_watch_;
-  std::unordered_map<int, const Cgroup*> by_watch_;
-  std::map<std::pair<const Cgroup*, size_t>, std::set<int>> pins_;  // by cgroup and hierarchy
+  Watches watches_;
+  Storms storms_;
+  size_t most_tracked_ = 1;
+  size_t next_probe_ = 0;               // among the directories of leaves that have no watch
   std::set<const Cgroup*> incomplete_;  // parents with excluded children
   bool needs_rescan_ = false;           // inotify has missed changes, or may miss them
   bool writes_missed_ = false;          // events were lost; the observer doesn't know yet

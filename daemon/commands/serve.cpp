@@ -52,7 +52,12 @@ void serve(const Flags& flags) {
   monitor.log_setup();
 
   Routes routes(web, http_loop, security);
-  SharedReadings readings(monitor, http_loop, &Monitor::read);
+  std::function<void(const Reading&)> on_reading;
+  SharedReadings readings(monitor, http_loop, [&](Monitor& asked) {
+    auto reading = asked.read();
+    on_reading(*reading);
+    return reading;
+  });
   Page page(monitor, http_loop, readings);
   for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
   routes.add(web.telemetry_path, metrics_route(readings));  // last, so that it wins over the page
@@ -60,10 +65,14 @@ void serve(const Flags& flags) {
   HttpServer server(
       http_loop, std::move(listener), security, limits.connections,
       [&](const ExchangePtr& exchange) { routes.handle(exchange); }, report);
+  on_reading = [&](const Reading& reading) {
+    server.fit_slots(monitor.memory().response_bytes(), reading.bytes());
+  };
   log::info("listening on {} ({})", address, security.tls() ? "https" : "http");
   const LoopThread http_thread(http_loop);
 
   const size_t cgroups = monitor.start();
+  monitor.mute_storms();
   monitor.log_empty_selection();
   routes.set_ready();
   log::info("ready, with {} cgroups", cgroups);

@@ -85,8 +85,9 @@ class StatRun {
     Settings settings = options_.settings;
     settings.selection = scope.selection();
     settings.collectors = {"perf", "cpu", "pressure"};
-    settings.cgroups.linger = {};  // the meter gets every removed cgroup once anyway
-    settings.perf.window = {};     // the meter keeps its own previous reading
+    settings.cgroups.linger = {};        // the meter gets every removed cgroup once anyway
+    settings.cgroups.bpf_reads = false;  // loading takes longer than its few reads
+    settings.perf.window = {};           // the meter keeps its own previous reading
     settings.perf.extras = {};
     settings.perf.few_cgroups = scope.is_explicit();
     return settings;

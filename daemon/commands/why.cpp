@@ -70,6 +70,7 @@ Settings settings_for_why(Settings settings, std::chrono::nanoseconds duration) 
                          "oom",        "perf", "pids",   "pressure"};
   settings.cgroups.linger = 2 * duration + std::chrono::minutes(1);
   settings.cgroups.kept_files = 0;
+  settings.cgroups.bpf_reads = false;  // loading takes longer than its two readings
   settings.perf.events = settings.perf.cadvisor_file = "";
   settings.perf.groups = {"ipc", "topdown"};
   settings.perf.extras = {};

@@ -191,10 +191,16 @@ void HttpServer::queue_for_slot(std::shared_ptr<PendingExchange> exchange,
   run_soon();
 }
 
+void HttpServer::fit_slots(uint64_t budget, uint64_t reading_bytes) {
+  constexpr uint64_t kEncoderBytes = uint64_t{3} << 19;  // zstd's, the largest
+  slots_ = std::clamp<uint64_t>(budget / (reading_bytes + kEncoderBytes), 2, kMaxLargeResponses);
+}
+
 void HttpServer::admit_waiters() {
   std::erase_if(large_responses_, [](const auto& exchange) { return exchange->is_over(); });
   while (!waiters_.empty()) {
-    if (large_responses_.size() >= kMaxLargeResponses && !evict_stalled_response()) {
+    while (large_responses_.size() >= slots_) {
+      if (evict_stalled_response()) continue;
       run_timer_.arm(std::chrono::milliseconds(10));
       return;
     }
@@ -213,7 +219,7 @@ void HttpServer::admit_waiters() {
 bool HttpServer::evict_stalled_response() {
   // A long queue shortens the stall that is tolerated.
   Clock::duration longest =
-      std::chrono::milliseconds(waiters_.size() > 2 * kMaxLargeResponses ? 100 : 500);
+      std::chrono::milliseconds(waiters_.size() > 2 * std::max<size_t>(slots_, 4) ? 100 : 500);
   std::shared_ptr<PendingExchange> slowest;
   for (const auto& exchange : large_responses_) {
     if (const Clock::duration stalled_for = exchange->stalled_for(); stalled_for > longest) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <unordered_map>
@@ -31,6 +32,10 @@ class HttpServer {
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
+  /// Has only as many slots as fit `budget` with a reading of that size in each, but at least two.
+  /// Any thread may call it.
+  void fit_slots(uint64_t budget, uint64_t reading_bytes);
+
   // For PendingExchange.
   void run_soon() { run_timer_.arm({}); }
   void queue_for_slot(std::shared_ptr<PendingExchange> exchange, std::function<void()> proceed);
@@ -59,6 +64,7 @@ class HttpServer {
   Reporter report_;
   std::unordered_map<MHD_Connection*, Connection> connections_;
   std::vector<std::shared_ptr<PendingExchange>> large_responses_;
+  std::atomic<size_t> slots_ = kMaxLargeResponses;
   std::deque<Waiter> waiters_;
   bool newest_goes_next_ = false;
   std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon_{nullptr, ::MHD_stop_daemon};

@@ -52,6 +52,18 @@ int empty_and_remove(const std::string& top, const std::string& caller_path) {
   return error;
 }
 
+void remove_for_good(const std::string& path, const std::string& caller_path) {
+  constexpr int kAttempts = 300;  // processes that are exiting can't be moved, and others may fork
+  constexpr std::chrono::milliseconds kPause{10};
+  int error = empty_and_remove(path, caller_path);
+  for (int attempt = 1; error == EBUSY && attempt < kAttempts; ++attempt) {
+    std::this_thread::sleep_for(kPause);
+    error = empty_and_remove(path, caller_path);
+  }
+  if (error != 0 && path_exists(path))
+    log::write(log::Level::warn, system_error(error, "can't remove " + path).message);
+}
+
 /// The caller's cgroup in each hierarchy that is needed.
 std::map<const Hierarchy*, std::string> callers_cgroups(const Mounts& mounts) {
   const std::string own = read_file("/proc/self/cgroup").or_throw();
@@ -81,10 +93,14 @@ CommandCgroup::CommandCgroup(const Mounts& mounts) {
   const std::string& first = callers.begin()->second;
   const bool agree =
       std::ranges::all_of(callers, [&](const auto& caller) { return caller.second == first; });
-  // The name includes the time: PIDs repeat across namespaces, and a killed run leaves its cgroup.
+  // The name includes the time: PIDs repeat across namespaces.
   const auto ticks = std::chrono::steady_clock::now().time_since_epoch().count();
   id_ = join_path(agree ? first : "/",
                   fmt::format("cgmeter-stat-{}-{:04x}", ::getpid(), ticks & 0xFFFF));
+  janitor_.emplace([&] {
+    for (const auto& [hierarchy, caller] : callers)
+      remove_for_good(join_path(hierarchy->path, id_), join_path(hierarchy->path, caller));
+  });
   for (const auto& [hierarchy, caller] : callers) {
     std::string path = join_path(hierarchy->path, id_);
     if (::mkdir(path.c_str(), 0755) != 0) {
@@ -93,36 +109,24 @@ CommandCgroup::CommandCgroup(const Mounts& mounts) {
           system_error(error, "can't make the cgroup " + path + " for the command",
                        "run as root with the cgroups writable, or name a cgroup with -G"));
     }
-    directories_.emplace_back(std::move(path), join_path(hierarchy->path, caller));
+    directories_.push_back(std::move(path));
   }
 }
 
 void CommandCgroup::add(pid_t pid) const {
-  for (const Directory& directory : directories_) {
-    if (const int error = move_process(pid, directory.path())) {
-      throw Failure(system_error(error, "can't move the command to " + directory.path()));
+  for (const std::string& directory : directories_) {
+    if (const int error = move_process(pid, directory)) {
+      throw Failure(system_error(error, "can't move the command to " + directory));
     }
   }
 }
 
 std::set<pid_t> CommandCgroup::processes() const {
   std::set<pid_t> pids;
-  for (const std::string& directory : subtree_of(directories_.front().path())) {
+  for (const std::string& directory : subtree_of(directories_.front())) {
     for (const pid_t pid : processes_in(directory)) pids.insert(pid);
   }
   return pids;
-}
-
-CommandCgroup::Directory::~Directory() {
-  constexpr int kAttempts = 300;  // processes that are exiting can't be moved, and others may fork
-  constexpr std::chrono::milliseconds kPause{10};
-  int error = empty_and_remove(path_, caller_path_);
-  for (int attempt = 1; error == EBUSY && attempt < kAttempts; ++attempt) {
-    std::this_thread::sleep_for(kPause);
-    error = empty_and_remove(path_, caller_path_);
-  }
-  if (error != 0)
-    log::write(log::Level::warn, system_error(error, "can't remove " + path_).message);
 }
 
 std::string find_own_cgroup(std::string_view text, std::string_view v1_controller) {

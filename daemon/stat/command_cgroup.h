@@ -2,11 +2,13 @@
 
 #include <sys/types.h>
 
-#include <list>
+#include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "collectors/kernel/cgroup_mounts.h"
+#include "daemon/stat/janitor.h"
 
 namespace cgmeter {
 
@@ -24,25 +26,9 @@ class CommandCgroup {
   std::set<pid_t> processes() const;
 
  private:
-  /// The cgroup's directory in one hierarchy. On removal, remaining processes move to
-  /// `caller_path`.
-  class Directory {
-   public:
-    Directory(std::string path, std::string caller_path)
-        : path_(std::move(path)), caller_path_(std::move(caller_path)) {}
-    Directory(const Directory&) = delete;
-    Directory& operator=(const Directory&) = delete;
-    ~Directory();
-
-    const std::string& path() const { return path_; }
-
-   private:
-    std::string path_;
-    std::string caller_path_;
-  };
-
   std::string id_;
-  std::list<Directory> directories_;
+  std::vector<std::string> directories_;
+  std::optional<Janitor> janitor_;  // removes them, and returns their processes to the caller's
 };
 
 /// Finds this process's cgroup in the text of /proc/self/cgroup. An empty `v1_controller` means v2.

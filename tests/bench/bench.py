@@ -13,12 +13,14 @@ import time
 from pathlib import Path
 
 from harness import CgroupTree, Daemon, Service, binary, fetch, free_port, output_of
-from harness.usage import resident_bytes
+from harness.usage import inotify_watches, resident_bytes
 from meters import (CODINGS, ScrapeCost, descriptors, idle_cpu_per_minute, kernel_bytes,
                     scrape_cost, steady_descriptors)
 from population import Population
 
 BACKENDS = ("cgroup", "bpf")
+SETUPS = {"": [], "by files": ["--no-cgroup.bpf-reads"],
+          "cgroup backend": ["--perf.backend=cgroup"]}
 MIB = 1 << 20
 
 
@@ -56,20 +58,26 @@ class Benchmark:
         self._homes = stack.enter_context(CgroupTree())
         self._launches = 0
         self._file_list = self._scratch / "files"
+        self._files_each = 0
 
     def run(self):
         with CgroupTree() as tree, Population(tree) as population:
             for size in self.options.sizes:
                 population.grow_to(size)
-                for backend in BACKENDS:
-                    self._measure_cgmeter(f"{size:,} {backend}", population, backend)
+                self._list_files(population)
+                for name, flags in SETUPS.items():
+                    if size == 1000 or not flags:
+                        self._measure_cgmeter(f"{size:,} {name}".strip(), population, *flags)
+                if size <= 1000:
+                    self._measure_discovery(f"{size:,}", population)
                 if self.options.peer and size <= 1000:
                     self._measure_peer(f"{size:,} cAdvisor", population)
         size, root = self.options.containers, self._scratch / "docker"
         with CgroupTree() as tree, Population(tree, root) as population:
             population.grow_to(size)
             if size:
-                self._measure_cgmeter(f"{size:,} containers", population, "cgroup",
+                self._list_files(population)
+                self._measure_cgmeter(f"{size:,} containers", population,
                                       f"--runtime.docker-root={root}")
         return self.table
 
@@ -80,22 +88,25 @@ class Benchmark:
         procs = home.directory("memory") / "cgroup.procs"
         return home, ["sh", "-c", f'echo 0 >{procs} && exec "$@"', "-"]
 
-    def _measure_cgmeter(self, column, population, backend, *flags):
-        print(f"measuring {column}", file=sys.stderr)
-        home, prefix = self._home()
-        with Daemon(population.tree.include_flag, f"--perf.backend={backend}", *flags,
-                    prefix=prefix) as daemon:
+    def _list_files(self, population):
+        """For the plain read: those that a daemon without BPF reads at every scrape."""
+        # On one cgroup, as the kernel charges its cache of a file to the first who opens it.
+        with Daemon(f"--cgroup.include={population.members[0][0]}", "--no-cgroup.bpf",
+                    "--no-collector.perf", "--no-collector.contention", "--no-collector.peaks",
+                    "--no-collector.oom") as daemon:
             daemon.get("/metrics")
             paths = population.files_read_by(lambda: daemon.get("/metrics"))
-            self._file_list.write_text("\n".join(paths))
-            self.table.put(column, "Files a cgroup in the plain read",
-                           len(paths) / len(population.members), 0)
-            self._measure_server(column, daemon.pid, daemon.url + "/metrics", home)
-            skipped = next(line for line in daemon.get("/metrics").text.splitlines()
-                           if line.startswith('cgmeter_cgroups_skipped{reason="descriptors"'))
-            self.table.put(column, "Cgroups without perf descriptors", float(skipped.split()[1]), 0)
-        if backend == "cgroup" and skipped.endswith(" 0"):
-            self._measure_discovery(column, population)
+        self._file_list.write_text("\n".join(paths))
+        self._files_each = len(paths) / len(population.members)
+
+    def _measure_cgmeter(self, column, population, *flags):
+        print(f"measuring {column}", file=sys.stderr)
+        home, prefix = self._home()
+        with Daemon(population.tree.include_flag, *flags, prefix=prefix) as daemon:
+            daemon.get("/metrics")
+            self.table.put(column, "Files a cgroup in the plain read", self._files_each, 0)
+            self._measure_server(column, daemon.pid, daemon.url + "/metrics", home, population)
+            self.table.put(column, "inotify watches", inotify_watches(daemon.pid), 0)
 
     def _measure_peer(self, column, population):
         print(f"measuring {column}", file=sys.stderr)
@@ -110,16 +121,17 @@ class Benchmark:
             last = population.members[-1][0].encode()
             peer.wait_for(lambda: last in fetch(url).body, "cAdvisor's first samples", 300)
             time.sleep(3 * self.options.idle_seconds)  # it samples idle cgroups less and less often
-            self._measure_server(column, peer.pid, url, home)
+            self._measure_server(column, peer.pid, url, home, population)
 
-    def _measure_server(self, column, pid, url, home):
+    def _measure_server(self, column, pid, url, home, population):
         """Scrapes take turns with the plain read, so that both meet the same machine."""
         costs = {coding: [] for coding in CODINGS}
         plain = []
-        for _ in range(self.options.rounds):
-            plain.append(probe("read", self._file_list, 1))
-            for coding in CODINGS:
-                costs[coding].append(scrape_cost(pid, url, coding))
+        with population.churning():
+            for _ in range(self.options.rounds):
+                plain.append(probe("read", self._file_list, 1))
+                for coding in CODINGS:
+                    costs[coding].append(scrape_cost(pid, url, coding))
         median = {coding: ScrapeCost.median(each) for coding, each in costs.items() if all(each)}
 
         def put(*cell):
@@ -135,6 +147,7 @@ class Benchmark:
         put("RSS, MiB", resident_bytes(pid) / MIB)
         charged = kernel_bytes(home)
         put("Kernel memory charged, MiB", charged and charged / MIB)
+        put("Both, MiB", charged and (charged + resident_bytes(pid)) / MIB)
         put("Descriptors", descriptors(pid), 0)
         time.sleep(1)
         idle = idle_cpu_per_minute(pid, self.options.idle_seconds)
@@ -192,6 +205,25 @@ def switch_costs(rounds):
     return table
 
 
+def depth_costs(rounds):
+    """The defaults, between two cgroups that share only the test's own, which is the first level."""
+    table = Table()
+    for depth in (2, 5, 10):
+        with CgroupTree() as tree:
+            pair = [tree.child(f"{side}.slice/" * (depth - 2) + f"{side}.service")
+                    .directory("perf_event") for side in ("a", "b")]
+            bases, added = [], []
+            for _ in range(rounds):
+                time.sleep(1.2)
+                bases.append(probe("switch", *pair))
+                with Daemon(f"{tree.include_flag}|/"):
+                    added.append(probe("switch", *pair) - bases[-1])
+        column = f"{depth} levels"
+        table.put(column, "A switch with no daemon, ns", 1e9 * statistics.median(bases), 0)
+        table.put(column, "Added, ns", 1e9 * statistics.median(added), 0)
+    return table
+
+
 def crowd_costs(rounds):
     """Contention and peaks alone, while every thread waits for all the others on one CPU."""
     table = Table()
@@ -216,7 +248,8 @@ def crowd_costs(rounds):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__,
-                                     epilog="--kubelet alone compares with the kubelet instead.")
+                                     epilog="--kubelet alone compares with the kubelet instead,"
+                                            " and --guest measures cgroup v2 in a guest.")
     parser.add_argument("--sizes", default=[100, 1000, 10000], metavar="N,N",
                         type=lambda text: sorted(map(int, text.split(","))))
     parser.add_argument("--containers", type=int, default=1000, metavar="N",
@@ -225,12 +258,15 @@ def main():
     parser.add_argument("--idle-seconds", type=float, default=10)
     parser.add_argument("--peer", metavar="PATH", help="a cAdvisor binary, to measure up to 1,000")
     parser.add_argument("--switch-only", action="store_true", help="only the cost of a switch")
+    parser.add_argument("--scrapes-only", action="store_true", help="all but that")
     options = parser.parse_args()
     if not options.switch_only:
         with contextlib.ExitStack() as stack:
             print(Benchmark(options, stack).run(), end="\n\n", flush=True)
-    print(switch_costs(options.rounds), end="\n\n", flush=True)
-    print(crowd_costs(min(options.rounds, 3)))
+    if not options.scrapes_only:
+        print(switch_costs(options.rounds), end="\n\n", flush=True)
+        print(depth_costs(options.rounds), end="\n\n", flush=True)
+        print(crowd_costs(min(options.rounds, 3)))
 
 
 if __name__ == "__main__":

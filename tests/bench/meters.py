@@ -1,21 +1,14 @@
 """What a process costs, measured from outside."""
 
-import ctypes
 import os
 import statistics
 import time
 from dataclasses import dataclass
 
 from harness import fetch
+from harness.usage import cpu_seconds
 
 CODINGS = ("identity", "gzip", "zstd")
-
-
-def cpu_seconds(pid):
-    """Of all its threads, to the nanosecond."""
-    clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
-    return time.clock_gettime(clock.value)
 
 
 def descriptors(pid):

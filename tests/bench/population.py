@@ -1,14 +1,18 @@
 """Real cgroups, each with a process."""
 
+import contextlib
 import ctypes
 import json
 import os
 import secrets
-import signal
 import struct
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import hierarchies
+from harness import binary, hierarchies
+from harness.polling import wait_until
 
 _READ = {"cpu", "cpuacct", "memory", "blkio", "pids", "perf_event"}
 _PER_PARENT = 100
@@ -18,7 +22,8 @@ _COMPOSE_LABELS = ("project", "service", "version", "oneoff", "container-number"
 
 
 class Population:
-    """Sleeping processes in cgroups below `tree`. With `docker_root` they are Docker containers."""
+    """A busy node below `tree`: cgroups five levels down, each with a process that wakes once a
+    second. With `docker_root` they are Docker containers."""
 
     def __init__(self, tree, docker_root=None):
         self.tree = tree
@@ -26,27 +31,56 @@ class Population:
         self._docker_root = docker_root
         self._mounts = [h.mount for h in hierarchies() if h.version == 2 or h.controllers & _READ]
         self._parents = []
+        self._wakers = contextlib.ExitStack()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        for _, pid in self.members:
-            os.kill(pid, signal.SIGKILL)
-        for _, pid in self.members:
-            os.waitpid(pid, 0)
+        self._wakers.close()
 
     def grow_to(self, size):
+        """The levels above the members come on top of `size`."""
+        wakers = self._wakers.enter_context(subprocess.Popen(
+            [Path(binary()).with_name("bench_probe"), "wake", str(size - len(self.members))],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         while len(self.members) < size:
             number = len(self.members)
             if number % _PER_PARENT == 0:
-                self._parents.append(self.tree.child(f"tenant-{len(self._parents)}.slice"))
-            pid = os.posix_spawnp("sleep", ["sleep", "infinity"], {})
+                parent = self.tree.child(f"node.slice/class.slice/{len(self._parents)}.slice")
+                parent.child("idle.service").remove()  # which enables v2's controllers
+                self._parents.append(parent)
+            pid = int(wakers.stdout.readline())
             name = self._describe(number, pid) if self._docker_root else f"job-{number}.service"
             self.members.append((f"{self._parents[-1].id}/{name}", pid))
-            for directory in self.directories(self.members[-1][0]):
-                directory.mkdir()
-                (directory / "cgroup.procs").write_text(str(pid))
+            self._start(*self.members[-1])
+
+    @contextlib.contextmanager
+    def churning(self):
+        """Meanwhile a job starts and ends twice a second."""
+        done = threading.Event()
+
+        def churn():
+            while not done.is_set():
+                job = f"{self._parents[0].id}/short-{secrets.token_hex(4)}.service"
+                with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+                    self._start(job, process.pid)
+                    done.wait(0.5)
+                for directory in self.directories(job):
+                    wait_until(lambda: directory.rmdir() is None, "a job's end", retry_on=OSError)
+
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(churn)
+            try:
+                yield
+            finally:
+                done.set()
+            running.result()
+
+    def _start(self, cgroup_id, pid):
+        for directory in self.directories(cgroup_id):
+            directory.mkdir()
+            (directory / "cgroup.procs").write_text(str(pid))
 
     def directories(self, cgroup_id):
         return [mount / cgroup_id[1:] for mount in self._mounts]

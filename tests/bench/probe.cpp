@@ -3,6 +3,7 @@
 //   bench_probe read LIST ROUNDS   CPU seconds to open, read and close each file in LIST, a round
 //   bench_probe switch DIR DIR     seconds for a switch between two processes in these cgroups
 //   bench_probe crowd DIR...       the same, with a process in each that is always ready
+//   bench_probe wake COUNT         starts processes that wake once a second, and prints their PIDs
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -117,6 +118,21 @@ double crowded_switch_time(std::span<const std::string> cgroups) {
   return time.count() / switches;
 }
 
+/// They end with this process, which ends with its input.
+void start_wakers(int count) {
+  for (int i = 0; i < count; ++i) {
+    const pid_t child = ::fork();
+    if (child < 0) throw std::runtime_error("can't fork");
+    if (child == 0) {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      for (;;) std::this_thread::sleep_for(std::chrono::seconds(1));
+    }
+    fmt::print("{}\n", child);
+    static_cast<void>(std::fflush(stdout));
+  }
+  static_cast<void>(std::getchar());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -125,6 +141,8 @@ int main(int argc, char** argv) {
     const std::string& mode = arguments.at(0);
     if (mode == "read") {
       fmt::print("{}\n", plain_read(arguments.at(1), std::stoi(arguments.at(2))));
+    } else if (mode == "wake") {
+      start_wakers(std::stoi(arguments.at(1)));
     } else if (mode == "crowd") {
       fmt::print("{}\n", crowded_switch_time(std::span(arguments).subspan(1)));
     } else {

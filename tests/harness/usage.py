@@ -1,7 +1,9 @@
 """What a process holds, as the kernel tells it."""
 
+import ctypes
 import os
 import re
+import time
 from pathlib import Path
 
 
@@ -26,9 +28,20 @@ def count_descriptors(pid, kind):
     return sum(kind in target for target in descriptors(pid).values())
 
 
+def inotify_marks(pid):
+    return "".join(Path(f"/proc/{pid}/fdinfo/{number}").read_text()
+                   for number, target in descriptors(pid).items() if "inotify" in target)
+
+
 def inotify_watches(pid):
-    return sum(Path(f"/proc/{pid}/fdinfo/{number}").read_text().count("inotify wd:")
-               for number, target in descriptors(pid).items() if "inotify" in target)
+    return inotify_marks(pid).count("inotify wd:")
+
+
+def cpu_seconds(pid):
+    """Of all its threads, to the nanosecond."""
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)
 
 
 def is_sanitized(pid):

@@ -46,7 +46,7 @@ TEST_CASE("counters open and close with their cgroups, without a scrape", "[layo
 TEST_CASE("descriptors return to the baseline after 1,000 cgroups come and go", "[long]") {
   FOR_EACH_BACKEND();
   const RealCgroups cgroups;
-  Daemon daemon({backend_flag, cgroups.only(), "--cgroup.linger=0"});
+  Daemon daemon({backend_flag, cgroups.only(), "--cgroup.linger=0", "--no-cgroup.bpf-reads"});
   daemon.scrape();
   const auto held = [&] {
     return daemon.descriptors("[perf_event]") + daemon.descriptors(".stat") +
@@ -59,7 +59,11 @@ TEST_CASE("descriptors return to the baseline after 1,000 cgroups come and go", 
     if (i % 3 == 0) cgroups.remove("batch/" + std::to_string(i));  // while it is being set up
   }
   CHECK(ids_in(daemon.scrape()).size() == 2 + 666);
-  CHECK(held() > baseline);
+  // No file is kept while such churn has the subtree muted.
+  CHECK(eventually([&] {
+    daemon.scrape();
+    return held() > baseline;
+  }));
   cgroups.remove("batch");
   CHECK(eventually([&] { return held() <= baseline && daemon.descriptors() <= all_at_first; }));
   const Metrics metrics = daemon.scrape();
@@ -160,8 +164,9 @@ TEST_CASE("a new cgroup's events take the descriptors of a few kept files, not o
   for (int i = 0; i < 200; ++i) cgroups.make(std::to_string(i));
   const auto cpus = std::thread::hardware_concurrency();
   const rlimit limit{400 + 210 * cpus, 400 + 210 * cpus};
-  Daemon daemon({"--perf.backend=cgroup", "--perf.events=cs", cgroups.only()},
-                [&] { ::setrlimit(RLIMIT_NOFILE, &limit); });
+  Daemon daemon(
+      {"--perf.backend=cgroup", "--perf.events=cs", "--no-cgroup.bpf-reads", cgroups.only()},
+      [&] { ::setrlimit(RLIMIT_NOFILE, &limit); });
   const double kept = daemon.scrape().value("cgmeter_kept_files");
   REQUIRE(kept > 50);
   REQUIRE(kept < 400);  // so it has run out

@@ -188,7 +188,10 @@ TEST_CASE("without permission it says so once, with the remedy, and serves the r
   CHECK(occurrences(daemon.log(), "may leave no final counts") == for_final_counts);
   const size_t for_scheduler = occurrences(daemon.log(), "no series of contention, peaks");
   CHECK(for_scheduler <= 1);
-  CHECK(occurrences(daemon.log(), "CAP_PERFMON") == 1 + for_final_counts + for_scheduler);
+  const size_t for_reads = occurrences(daemon.log(), "all statistics come from files");
+  CHECK(for_reads <= 1);
+  CHECK(occurrences(daemon.log(), "CAP_PERFMON") ==
+        1 + for_final_counts + for_scheduler + for_reads);
 }
 
 TEST_CASE("hardware events are counted, or their absence is explained once") {

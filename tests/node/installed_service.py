@@ -11,8 +11,9 @@ UNIT = "cgmeter.service"
 CONFIG = Path("/etc/cgmeter/config.json")
 DROP_IN = Path(f"/run/systemd/system/{UNIT}.d/test.conf")
 URL = "http://127.0.0.1:8080"
-# An emulated CPU is slow to verify the scheduler's BPF program, above all on a busy host.
-WITHOUT_SCHEDULER = {"collector.contention": False, "collector.peaks": False}
+# An emulated CPU is slow to load each BPF program, above all on a busy host.
+WITH_LITTLE_BPF = {"collector.contention": False, "collector.peaks": False,
+                     "cgroup.bpf-reads": False}
 SECONDS_TO_VERIFY = 600
 
 
@@ -63,4 +64,4 @@ class InstalledService(Scrapable):
         return wait_until(probe, what, timeout, interval=0.5)
 
     def _write_config(self, settings):
-        CONFIG.write_text(json.dumps({"version": 1, **WITHOUT_SCHEDULER, **settings}))
+        CONFIG.write_text(json.dumps({"version": 1, **WITH_LITTLE_BPF, **settings}))

@@ -24,11 +24,13 @@ Command with_address(Command flags) {
   return flags;
 }
 
-// An emulated CPU takes many seconds to verify the scheduler's BPF program.
-Command without_needless_scheduler(Command flags) {
-  if (std::getenv("CGMETER_IS_EMULATED") != nullptr &&
-      std::ranges::count(flags, kFollowScheduler[0]) == 0)
+// An emulated CPU takes many seconds to load each BPF program.
+Command without_needless_bpf(Command flags) {
+  if (std::getenv("CGMETER_IS_EMULATED") == nullptr) return flags;
+  if (std::ranges::count(flags, kFollowScheduler[0]) == 0)
     flags.insert(flags.end(), {"--no-collector.contention", "--no-collector.peaks"});
+  if (std::ranges::count(flags, "--cgroup.bpf-reads") == 0)
+    flags.emplace_back("--no-cgroup.bpf-reads");
   return flags;
 }
 
@@ -45,8 +47,7 @@ Command cgmeter_command(const Command& arguments) {
 }
 
 Daemon::Daemon(Command flags, const std::function<void()>& before_exec)
-    : process_(cgmeter_command(with_address(without_needless_scheduler(std::move(flags)))),
-               before_exec) {
+    : process_(cgmeter_command(with_address(without_needless_bpf(std::move(flags)))), before_exec) {
   const auto ready = [&] { return log().find("ready, with") != std::string::npos; };
   // A guest that follows the clock of a busy host can spend minutes on verifying BPF programs.
   const auto is_computing = [&] {

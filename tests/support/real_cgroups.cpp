@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <random>
 
@@ -30,7 +31,11 @@ RealCgroups::RealCgroups(std::initializer_list<Controller> limits)
   std::vector wanted{std::pair{Controller::cpuacct, "cpuacct"},
                      std::pair{Controller::perf_event, "perf_event"}};
   for (const Controller limit : limits) {
-    wanted.emplace_back(limit, limit == Controller::cpu ? "cpu" : "memory");
+    static const std::map<Controller, const char*> kNames{{Controller::cpu, "cpu"},
+                                                          {Controller::memory, "memory"},
+                                                          {Controller::pids, "pids"},
+                                                          {Controller::blkio, "io"}};
+    wanted.emplace_back(limit, kNames.at(limit));
     if (mounts_.is_v2(limit)) v2_limits_ += std::string(" +") + wanted.back().second;
   }
   for (const auto& [controller, name] : wanted) {

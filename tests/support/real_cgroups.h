@@ -11,7 +11,8 @@ namespace cgmeter::test {
 /// Names are relative to that parent.
 class RealCgroups {
  public:
-  /// `limits` are further controllers to have, where the host has them: cpu, memory or both.
+  /// `limits` are further controllers to have, where the host has them: cpu, memory, pids, and
+  /// on v2 blkio.
   RealCgroups(std::initializer_list<Controller> limits = {});
   RealCgroups(const RealCgroups&) = delete;
   RealCgroups& operator=(const RealCgroups&) = delete;

@@ -1,0 +1,89 @@
+#include "collectors/tree/storm_guard.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace cgmeter {
+namespace {
+
+bool is_within(std::string_view path, std::string_view top) {
+  return top == "/" ||
+         (path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '/'));
+}
+
+/// `path` lies below `top`.
+std::string_view child_toward(std::string_view path, std::string_view top) {
+  return path.substr(0, path.find('/', top.size() + 1));
+}
+
+}  // namespace
+
+std::optional<std::string> StormGuard::charge(std::string_view path, Clock::duration used,
+                                              Clock::time_point now) {
+  constexpr size_t kMaxPaths = 4096;
+  if (full_at_ <= now || spent_.size() == kMaxPaths) forget_spending();
+  debit(used, now);
+  if (is_muted(path)) return std::nullopt;
+  spent_[std::string(path)] += used;
+  all_spent_ += used;
+  if (full_at_ <= now + kBurst * kRefillFactor || all_spent_ < kLeastGuilt) return std::nullopt;
+
+  const std::string top = widen(find_suspect());
+  std::erase_if(muted_, [&](const std::string& other) { return is_within(other, top); });
+  muted_.insert(top);
+  forget_spending();
+  return top;
+}
+
+void StormGuard::debit(Clock::duration used, Clock::time_point now) {
+  full_at_ = std::max(full_at_, now) + used * kRefillFactor;
+}
+
+bool StormGuard::is_muted(std::string_view path) const {
+  return std::ranges::any_of(muted_, [&](const std::string& top) { return is_within(path, top); });
+}
+
+StormGuard::Paths StormGuard::release() {
+  forget_spending();
+  return std::exchange(muted_, {});
+}
+
+// Goes down for as long as one child has a quarter of its parent's spending.
+std::string StormGuard::find_suspect() const {
+  std::string_view suspect = "/";
+  for (Clock::duration whole = all_spent_;;) {
+    std::map<std::string_view, Clock::duration> by_child;
+    for (const auto& [path, spent] : spent_) {
+      if (path == suspect || !is_within(path, suspect)) continue;
+      by_child[child_toward(path, suspect)] += spent;
+    }
+    const auto heaviest =
+        std::ranges::max_element(by_child, {}, [](auto& child) { return child.second; });
+    if (heaviest == by_child.end() || heaviest->second < whole / 4) return std::string(suspect);
+    std::tie(suspect, whole) = *heaviest;
+  }
+}
+
+// A storm that keeps moving to new cgroups loses the subtree that has them all.
+std::string StormGuard::widen(std::string suspect) const {
+  constexpr size_t kMostMutedApart = 3;
+  for (std::string_view above = suspect; above != "/";) {
+    const std::string_view own_branch = above;
+    above = above.substr(0, std::max<size_t>(above.rfind('/'), 1));
+    std::set<std::string_view> branches;
+    for (const std::string_view path : muted_) {
+      if (is_within(path, above) && !is_within(path, own_branch))
+        branches.insert(child_toward(path, above));
+    }
+    if (branches.size() >= kMostMutedApart) return std::string(above);
+  }
+  return suspect;
+}
+
+void StormGuard::forget_spending() {
+  spent_.clear();
+  all_spent_ = {};
+}
+
+}  // namespace cgmeter

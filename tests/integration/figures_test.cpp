@@ -1,0 +1,234 @@
+// What BPF reads of a cgroup, against its files.
+#include <sys/mman.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/files.h"
+#include "collectors/stats/context.h"
+#include "collectors/tree/inventory.h"
+#include "config/load.h"
+#include "tests/support/catch.h"
+#include "tests/support/daemon.h"
+#include "tests/support/workload.h"
+
+namespace cgmeter::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Both ways to a cgroup's figures, side by side.
+class BothWays {
+ public:
+  BothWays() { inventory_.start(); }
+
+  const FigureReader& reader() const { return reader_; }
+
+  Figures from_files(figure_set set, const std::string& id) {
+    Reading reading;
+    const Scrape scrape{++scrapes_, reading, {stats_, {}}, {}};
+    return files_.read(set, find(id), &scrape);
+  }
+
+  Figures by_bpf(figure_set set, Controller controller, const std::string& id) {
+    reader_.forget_memory_stats();
+    const size_t hierarchy = stats_.files.mounts().index_of(controller).value();
+    const auto figures = reader_.read(set, controller, find(id).directories.at(hierarchy).inode);
+    REQUIRE(figures);
+    return figures.value_or(Figures());
+  }
+
+  /// Checks each figure that the files have, and returns them.
+  Figures bracket(figure_set set, Controller controller, const std::string& id) {
+    const Figures before = from_files(set, id);
+    const Figures found = by_bpf(set, controller, id);
+    const Figures after = from_files(set, id);
+    for (size_t figure = 0; figure < found.size(); ++figure) {
+      if (!after.at(figure)) continue;
+      CAPTURE(set, id, figure);
+      CHECK(found.at(figure).value_or(UINT64_MAX) >=
+            std::min(before.at(figure), after.at(figure)).value());
+      CHECK(found.at(figure).value_or(UINT64_MAX) <=
+            std::max(before.at(figure), after.at(figure)).value());
+    }
+    return after;
+  }
+
+  Controller tasks_controller(const std::string& id) {
+    return stats_.processes.controller_of(find(id)).value();
+  }
+
+ private:
+  const Cgroup& find(const std::string& id) {
+    stats_.tree.catch_up();
+    const Cgroup* cgroup = stats_.tree.find(id);
+    if (cgroup == nullptr) throw std::runtime_error("no cgroup " + id);
+    return *cgroup;
+  }
+
+  Settings settings_ = load_settings({});
+  EventLoop loop_;
+  DescriptorPool pool_{0};
+  Faults faults_;
+  Inventory inventory_{settings_, loop_, pool_, faults_};
+  StatsContext stats_{inventory_.context()};
+  FigureFiles files_{stats_, stats_.proc, stats_.processes};
+  FigureReader reader_ = FigureReader::load(stats_.files.mounts()).or_throw();
+  uint64_t scrapes_ = 0;
+};
+
+/// Runs `work` in a child in the cgroup, and returns when that has ended.
+void run_in(const RealCgroups& cgroups, const std::string& name,
+            const std::function<void()>& work) {
+  Process child({"true"}, [&] {
+    cgroups.move(::getpid(), name);
+    work();
+    std::_Exit(0);
+  });
+  child.wait();
+}
+
+void check_cpu(BothWays& both, const RealCgroups& cgroups) {
+  const std::string id = cgroups.make("pod/cpu");
+  cgroups.set_cpu_quota("pod/cpu", 0.2, 20'000);
+  const Workload worker(cgroups, "pod/cpu");
+  worker.spin(60ms);
+  worker.touch(20'000);
+  const bool is_v2 = cgroups.mounts().is_v2(Controller::cpu);
+  for (const int weight : {1, 39, 100, 10'000}) {
+    cgroups.set_cpu_weight("pod/cpu", weight);
+    CHECK(both.bracket(FIGURES_CPU_LIMITS, Controller::cpu, id)[CPU_QUOTA_US] == 4000U);
+  }
+  CHECK_FALSE(both.by_bpf(FIGURES_CPU_LIMITS, Controller::cpu, cgroups.id("pod"))[CPU_QUOTA_US]);
+  const figure_set throttling = is_v2 ? FIGURES_CPU_V2 : FIGURES_THROTTLING_V1;
+  CHECK(both.bracket(throttling, Controller::cpu, id)[CPU_THROTTLED] > 0U);
+
+  for (const auto& [set, controller] : {std::pair{FIGURES_CPU_V2, Controller::unified},
+                                        {FIGURES_CPU_TIME_V1, Controller::cpuacct}}) {
+    const bool is_mounted = cgroups.mounts().is_v2(controller) == (set == FIGURES_CPU_V2);
+    if (!is_mounted || !both.reader().offers(set)) continue;
+    // Before any file has shown this split of user and system time.
+    const std::string name = "pod/split" + std::to_string(set);
+    const std::string fresh = cgroups.make(name);
+    const Workload splitter(cgroups, name);
+    splitter.spin(50ms);
+    splitter.touch(20'000);
+    ::kill(splitter.pid(), SIGSTOP);
+    REQUIRE(eventually([&] { return both.from_files(FIGURES_TASKS, fresh)[TASKS_STOPPED] == 1U; }));
+    std::this_thread::sleep_for(100ms);  // for it to leave its CPU
+    both.from_files(set, cgroups.id());
+    const Figures first = both.by_bpf(set, controller, fresh);
+    const Figures shown = both.bracket(set, controller, fresh);
+    for (const cpu_figure figure : {CPU_USAGE, CPU_USER, CPU_SYSTEM})
+      CHECK(first.at(figure).value() == shown.at(figure).value());
+    CHECK(shown[CPU_USER] > 0U);
+    both.bracket(set, controller, cgroups.id("pod"));
+  }
+}
+
+void check_memory(BothWays& both, const RealCgroups& cgroups) {
+  if (cgroups.mounts().of(Controller::memory) == nullptr) return;  // the kernel has none for v1
+  const bool is_v2 = cgroups.mounts().is_v2(Controller::memory);
+  const std::string id = cgroups.make("pod/memory");
+  const Workload resident(cgroups, "pod/memory");
+  resident.touch(3000);
+  const TempDir files;
+  write_existing_file(cgroups.path("pod/memory", Controller::memory) +
+                          (is_v2 ? "/memory.max" : "/memory.limit_in_bytes"),
+                      "16M");
+  run_in(cgroups, "pod/memory", [] {  // until it is killed
+    ::mmap(nullptr, size_t{1} << 28, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  });
+  std::this_thread::sleep_for(
+      2500ms);  // until its memory is freed, and the kernel has added that up
+  const std::string directory = cgroups.path("pod/memory", Controller::memory);
+  write_existing_file(directory + (is_v2 ? "/memory.low" : "/memory.soft_limit_in_bytes"), "2M");
+  if (is_v2) write_existing_file(directory + "/memory.min", "1M");
+  for (const std::string& each : {id, cgroups.id("pod")}) {
+    CHECK(both.bracket(FIGURES_MEMORY_LIMITS, Controller::memory, each)[LIMIT_MEMORY] ==
+          (each == id ? 16U << 20 : 0U));
+    const Figures memory = both.bracket(FIGURES_MEMORY, Controller::memory, each);
+    CHECK(memory[MEMORY_USAGE] > 0U);
+    if (each == id) CHECK(memory.at(is_v2 ? MEMORY_EVENTS_MAX : MEMORY_FAILURES) > 0U);
+    if (!both.reader().offers(FIGURES_MEMORY_STAT)) continue;
+    const Figures stat = both.bracket(FIGURES_MEMORY_STAT, Controller::memory, each);
+    CHECK(stat[STAT_FAULTS] >= 3000U);
+    CHECK((stat[STAT_OWN_FAULTS] == 0U) == (each != id && !is_v2));
+  }
+}
+
+void check_refused_forks(BothWays& both, const RealCgroups& cgroups) {
+  const std::string inner = cgroups.make("pod/limited/inner");
+  write_existing_file(cgroups.path("pod/limited", Controller::pids) + "/pids.max", "1");
+  run_in(cgroups, "pod/limited/inner", [] {
+    for (int i = 0; i < 3; ++i) {
+      if (::fork() == 0) std::_Exit(0);
+    }
+  });
+  uint64_t refused = 0;
+  for (const std::string& id : {inner, cgroups.id("pod/limited")})
+    refused += both.bracket(FIGURES_REFUSED_FORKS, Controller::pids, id)[0].value();
+  CHECK(refused == 3);
+}
+
+void check_tasks_and_stalls(BothWays& both, const RealCgroups& cgroups) {
+  const std::string id = cgroups.make("pod/states");
+  std::vector<std::unique_ptr<Workload>> tasks;
+  tasks.reserve(6);
+  for (int i = 0; i < 6; ++i) tasks.push_back(std::make_unique<Workload>(cgroups, "pod/states"));
+  tasks[0]->spin_forever();
+  for (const size_t i : {1U, 2U}) ::kill(tasks[i]->pid(), SIGSTOP);
+  const Figures expected{3, 1, 2, 0};
+  REQUIRE(eventually([&] { return both.from_files(FIGURES_TASKS, id) == expected; }));
+  CHECK(both.by_bpf(FIGURES_TASKS, both.tasks_controller(id), id) == expected);
+  const std::string empty = cgroups.id("pod");
+  CHECK(both.by_bpf(FIGURES_TASKS, both.tasks_controller(empty), empty) == Figures{0, 0, 0, 0});
+
+  if (!both.from_files(FIGURES_STALLS, id)[0]) return;  // v1 alone has no pressure
+  const std::string stalled = cgroups.id("pod/memory");
+  CHECK(both.bracket(FIGURES_STALLS, Controller::unified, stalled)[STALL_MEMORY_SOME] > 0U);
+}
+
+}  // namespace
+
+// One case, as an emulated guest is slow to load the programs.
+TEST_CASE("each figure that BPF reads lies between two reads of its file", "[layout][figures]") {
+  NEEDS(is_root(), "root");
+  SKIP_UNLESS(path_exists("/sys/kernel/btf/vmlinux"), "the kernel has no BTF");
+  const RealCgroups cgroups{Controller::cpu, Controller::memory, Controller::pids};
+  BothWays both;
+  const bool is_v1 = !cgroups.mounts().is_v2(Controller::cpuacct);
+  CHECK(both.reader().offers(FIGURES_CPU_TIME_V1) >=
+        (is_v1 && running_kernel_version() >= KernelVersion(5, 19)));
+  CHECK(both.reader().offers(FIGURES_MEMORY_STAT) >=
+        (running_kernel_version() >= KernelVersion(7, 0)));
+  check_cpu(both, cgroups);
+  check_memory(both, cgroups);
+  check_refused_forks(both, cgroups);
+  check_tasks_and_stalls(both, cgroups);
+}
+
+TEST_CASE("the daemon trusts BPF after a few cgroups, and keeps few files", "[layout][figures]") {
+  NEEDS(is_root(), "root");
+  SKIP_UNLESS(path_exists("/sys/kernel/btf/vmlinux"), "the kernel has no BTF");
+  constexpr int kCount = 40;
+  const RealCgroups cgroups{Controller::cpu, Controller::memory, Controller::pids};
+  std::vector<std::unique_ptr<Workload>> tasks;
+  for (int i = 0; i < kCount; ++i) {
+    const std::string name = std::to_string(i) + ".service";
+    cgroups.make(name);
+    tasks.push_back(std::make_unique<Workload>(cgroups, name));
+  }
+  Daemon daemon({cgroups.only(), "--cgroup.bpf-reads", "--no-collector.perf",
+                 "--no-collector.diskio", "--cgroup.kept-files=1000"});
+  daemon.scrape();
+  const Metrics metrics = daemon.scrape();
+  INFO(daemon.log());
+  CHECK_FALSE(metrics.has("cgmeter_errors_total", {{"reason", "bpf"}}));
+  CHECK(metrics.select("container_tasks_state").size() == size_t{4} * (kCount + 1));
+  // cpu.pressure or v1's two files of CPU time on an old kernel, and memory.stat.
+  CHECK(metrics.value("cgmeter_kept_files") <= 3 * (kCount + 2));
+}
+
+}  // namespace cgmeter::test
