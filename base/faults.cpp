@@ -8,11 +8,12 @@ namespace cgmeter {
 
 std::string_view fault_name(Fault reason) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"bpf",          "bpf_map_full",  "cgroup_limit",  "cgroup_parse",    "cgroup_read",
-       "collector",    "discovery",     "docker_socket", "filesystem_hung", "filesystem_read",
-       "final_counts", "http_accept",   "http_cut_off",  "inotify",         "interface_limit",
-       "layer_walk",   "perf_budget",   "perf_open",     "perf_read",       "proc_parse",
-       "proc_read",    "runtime_state", "storm",         "thread",          "topology"});
+      {"bpf",           "bpf_map_full",  "cgroup_limit",  "cgroup_parse",    "cgroup_read",
+       "collector",     "discovery",     "docker_socket", "filesystem_hung", "filesystem_read",
+       "final_counts",  "http_accept",   "http_cut_off",  "inotify",         "interface_limit",
+       "layer_walk",    "perf_budget",   "perf_open",     "perf_read",       "proc_parse",
+       "proc_read",     "runtime_state", "storm",         "thread",          "tls_certificate",
+       "tls_handshake", "topology"});
   static_assert(kNames.size() == static_cast<size_t>(Fault::topology) + 1);
   return kNames.at(static_cast<size_t>(reason));
 }

@@ -36,6 +36,8 @@ enum class Fault {
   runtime_state,
   storm,
   thread,
+  tls_certificate,
+  tls_handshake,
   topology
 };
 

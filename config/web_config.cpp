@@ -7,10 +7,12 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <limits>
 #include <sstream>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/tls_algorithms.h"
 #include "config/values.h"
 
 namespace cgmeter {
@@ -32,7 +34,7 @@ Mapping mapping(const YAML::Node& node, const std::vector<std::string>& allowed 
     const std::string key = located("a key", [&] { return scalar(member.first); });
     if (!allowed.empty() && std::count(allowed.begin(), allowed.end(), key) == 0) {
       const std::string hint = did_you_mean(key, allowed);
-      throw BadInput(fmt::format("the key '{}' is unknown or not implemented", key),
+      throw BadInput(fmt::format("the key '{}' is unknown", key),
                      hint.empty() ? "there are " + join(allowed, ", ") : hint);
     }
     if (!members.emplace(key, member.second).second) {
@@ -68,29 +70,90 @@ size_t choice_at(const Mapping& members, const std::string& key,
   return value.empty() ? otherwise : located(key, [&] { return parse_choice(value, choices); });
 }
 
-TlsConfig parse_tls(const Mapping& members, const std::string& directory) {
+/// False if the key is missing or has no value.
+bool switch_at(const Mapping& members, const std::string& key) {
+  const std::string value = scalar_at(members, key);
+  bool on = false;  // YAML has yes, no, on and off too
+  if (value.empty() || YAML::convert<bool>::decode(members.at(key), on)) return on;
+  return located(key, [&] { return parse_switch(value); });
+}
+
+std::vector<std::string> scalars(const YAML::Node& node) {
+  if (!node.IsSequence()) throw BadInput("must be a list");
+  std::vector<std::string> values;
+  for (const YAML::Node& value : node) values.push_back(scalar(value));
+  return values;
+}
+
+/// A list of some of `choices`, spelled as they are there. Empty if the key has no value.
+std::vector<std::string> choices_at(const Mapping& members, const std::string& key,
+                                    const std::vector<std::string>& choices) {
+  const auto found = members.find(key);
+  if (found == members.end() || found->second.IsNull()) return {};
+  return located(key, [&] {
+    std::vector<std::string> chosen = scalars(found->second);
+    for (std::string& name : chosen) name = choices[parse_choice(name, choices)];
+    return chosen;
+  });
+}
+
+std::vector<std::string> cipher_suite_names() {
+  std::vector<std::string> names;
+  for (const std::string_view prefix : {kEcdsaSuitePrefix, kRsaSuitePrefix}) {
+    for (const TlsAlgorithm& cipher : kTls12Ciphers) {
+      names.push_back(fmt::format("{}{}", prefix, cipher.name));
+    }
+  }
+  for (const TlsAlgorithm& suite : kTls13Suites) names.emplace_back(suite.name);
+  return names;
+}
+
+std::vector<std::string> curve_names() {
+  std::vector<std::string> names(kTlsCurves.size());
+  std::ranges::transform(kTlsCurves, names.begin(), &TlsAlgorithm::name);
+  return names;
+}
+
+void parse_client_auth(const Mapping& members, TlsConfig& tls) {
   using ClientAuth = TlsConfig::ClientAuth;
+  // In the order of the enum, and then an older name of RequireAnyClientCert.
+  const std::vector<std::string> types{"NoClientCert",
+                                       "RequestClientCert",
+                                       "RequireAnyClientCert",
+                                       "VerifyClientCertIfGiven",
+                                       "RequireAndVerifyClientCert",
+                                       "RequireClientCert"};
+  const size_t type = choice_at(members, "client_auth_type", types, 0);
+  tls.client_auth =
+      type == types.size() - 1 ? ClientAuth::require_any : static_cast<ClientAuth>(type);
+  if (const auto names = members.find("client_allowed_sans"); names != members.end()) {
+    tls.allowed_names = located(names->first, [&] { return scalars(names->second); });
+  }
+  if (tls.client_auth == ClientAuth::none) {
+    if (!tls.client_ca.empty() || (tls.allowed_names && !tls.allowed_names->empty())) {
+      throw BadInput("clients would not be verified",
+                     "set client_auth_type: RequireAndVerifyClientCert");
+    }
+    tls.allowed_names.reset();
+  }
+  if (tls.verifies_certificate() && tls.demands_certificate() && tls.client_ca.empty()) {
+    throw BadInput("this client_auth_type needs client_ca_file");
+  }
+}
+
+std::optional<TlsConfig> parse_tls(const YAML::Node& section, const std::string& directory) {
+  const Mapping members =
+      mapping(section, {"cert", "cert_file", "key", "key_file", "client_ca", "client_ca_file",
+                        "client_auth_type", "client_allowed_sans", "min_version", "max_version",
+                        "cipher_suites", "curve_preferences", "prefer_server_cipher_suites"});
+  if (members.empty()) return std::nullopt;
   TlsConfig tls{pem(members, "cert", directory), pem(members, "key", directory),
                 pem(members, "client_ca", directory)};
   if (tls.certificate.empty() || tls.key.empty()) throw BadInput("needs cert_file and key_file");
-  tls.client_auth = static_cast<ClientAuth>(
-      choice_at(members, "client_auth_type",
-                {"NoClientCert", "RequestClientCert", "RequireAnyClientCert",
-                 "VerifyClientCertIfGiven", "RequireAndVerifyClientCert"},
-                0));
-  const bool verifies = tls.verifies_certificate();
-  if (verifies && tls.client_ca.empty())
-    throw BadInput("this client_auth_type needs client_ca_file");
-  if (const auto names = members.find("client_allowed_sans"); names != members.end()) {
-    located(names->first, [&] {
-      if (!names->second.IsSequence()) throw BadInput("must be a list");
-      for (const YAML::Node& name : names->second) tls.allowed_names.push_back(scalar(name));
-    });
-  }
-  if (!verifies && (!tls.client_ca.empty() || !tls.allowed_names.empty())) {
-    throw BadInput("clients would not be verified",
-                   "set client_auth_type: RequireAndVerifyClientCert");
-  }
+  parse_client_auth(members, tls);
+  tls.cipher_suites = choices_at(members, "cipher_suites", cipher_suite_names());
+  tls.curves = choices_at(members, "curve_preferences", curve_names());
+  switch_at(members, "prefer_server_cipher_suites");  // Go ignores it too
   const std::vector<std::string> versions{"TLS10", "TLS11", "TLS12", "TLS13"};
   tls.min_version = choice_at(members, "min_version", versions, tls.min_version);
   tls.max_version = choice_at(members, "max_version", versions, tls.max_version);
@@ -109,22 +172,54 @@ std::map<std::string, std::string> parse_users(const Mapping& members) {
   return users;
 }
 
-std::map<std::string, std::string> parse_http(const Mapping& members) {
-  if (const std::string http2 = scalar_at(members, "http2");
-      !http2.empty() && parse_switch(http2)) {
-    throw BadInput("http2 is not implemented", "remove it or set it to false");
-  }
+std::map<std::string, std::string> parse_headers(const YAML::Node& section) {
+  const Mapping given =
+      mapping(section, {"Content-Security-Policy", "Strict-Transport-Security",
+                        "X-Content-Type-Options", "X-Frame-Options", "X-XSS-Protection"});
   std::map<std::string, std::string> headers;
-  if (!members.contains("headers")) return headers;
-  const Mapping given = mapping(members.at("headers"),
-                                {"Content-Security-Policy", "Strict-Transport-Security",
-                                 "X-Content-Type-Options", "X-Frame-Options", "X-XSS-Protection"});
   for (const auto& [name, node] : given) {
-    headers[name] = scalar_at(given, name);
-    if (!RE2::FullMatch(headers[name], "[ -~]+"))
-      throw BadInput(name + ": must be one line of text");
+    const std::string value(trim(scalar_at(given, name)));
+    if (value.empty()) continue;
+    if (!RE2::FullMatch(value, "[ -~]+")) throw BadInput(name + ": must be one line of ASCII text");
+    headers[name] = value;
   }
   return headers;
+}
+
+std::optional<RateLimit> parse_rate_limit(const Mapping& members) {
+  RateLimit limit;
+  if (const std::string interval = scalar_at(members, "interval"); !interval.empty()) {
+    limit.interval = located("interval", [&] { return parse_duration(interval); });
+  }
+  if (const std::string burst = scalar_at(members, "burst"); !burst.empty()) {
+    limit.burst = located(
+        "burst", [&] { return parse_count(burst, 0, std::numeric_limits<int64_t>::max()); });
+  }
+  if (limit.interval.count() == 0) return std::nullopt;
+  return limit;
+}
+
+/// The remedy if a line has a tab in its indentation, or else "".
+std::string blame_tab(std::string_view text) {
+  if (text.starts_with("\uFEFF")) text.remove_prefix(std::string_view("\uFEFF").size());
+  if (trim(text).starts_with('{')) return "";  // as in JSON, where tabs are allowed
+  for (size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_line(text);
+    if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+      return fmt::format("line {} has a tab, and YAML is indented with spaces, not tabs", number);
+    }
+  }
+  return "";
+}
+
+/// The same for a no-break space.
+std::string blame_no_break_space(std::string_view text) {
+  return text.find("\u00A0") == std::string_view::npos ? "" : "the file has a no-break space";
+}
+
+BadInput syntax_error(std::string message, std::string_view text) {
+  const std::string tab = blame_tab(text);
+  return BadInput(std::move(message), tab.empty() ? blame_no_break_space(text) : tab);
 }
 
 /// Avoids YAML::LoadAll(), which at a stray comma makes empty documents until memory runs out.
@@ -151,19 +246,19 @@ bool has_second_document(const std::string& text) {
 
 WebConfig parse_web_document(const YAML::Node& document, const std::string& directory) {
   WebConfig config;
-  for (const auto& entry :
-       mapping(document, {"tls_server_config", "http_server_config", "basic_auth_users"})) {
+  for (const auto& entry : mapping(document, {"tls_server_config", "http_server_config",
+                                              "basic_auth_users", "rate_limit"})) {
     located(entry.first, [&] {
       if (entry.first == "basic_auth_users") {
         config.users = parse_users(mapping(entry.second));
       } else if (entry.first == "http_server_config") {
-        config.headers = parse_http(mapping(entry.second, {"http2", "headers"}));
-      } else if (const Mapping tls =
-                     mapping(entry.second, {"cert", "cert_file", "key", "key_file", "client_ca",
-                                            "client_ca_file", "client_auth_type",
-                                            "client_allowed_sans", "min_version", "max_version"});
-                 !tls.empty()) {
-        config.tls = parse_tls(tls, directory);
+        const Mapping http = mapping(entry.second, {"http2", "headers"});
+        config.asks_for_http2 = switch_at(http, "http2");
+        if (http.contains("headers")) config.headers = parse_headers(http.at("headers"));
+      } else if (entry.first == "rate_limit") {
+        config.rate_limit = parse_rate_limit(mapping(entry.second, {"interval", "burst"}));
+      } else {
+        config.tls = parse_tls(entry.second, directory);
       }
     });
   }
@@ -178,18 +273,19 @@ WebConfig parse_web_config(std::string text, const std::string& directory) {
   RE2::GlobalReplace(&text, "\r\n?", "\n");
   try {
     if (has_second_document(text)) {
-      throw BadInput("holds more than one YAML document, or a comma that belongs to nothing");
+      throw syntax_error("holds more than one YAML document, or a comma that belongs to nothing",
+                         text);
     }
     return parse_web_document(YAML::Load(text), directory);
   } catch (const BadInput& bad) {
-    if (text.find("\u00A0") == std::string::npos) throw;
-    throw BadInput(bad.what(), "the file has a no-break space");
+    const std::string remedy = blame_no_break_space(text);
+    if (remedy.empty() || remedy == bad.error().remedy) throw;
+    throw BadInput(bad.what(), remedy);
   } catch (const YAML::DeepRecursion&) {
     throw BadInput("the YAML is nested too deeply");
   } catch (const YAML::Exception& error) {
-    const bool tabs = text.find("\n\t") != std::string::npos;
-    throw BadInput(fmt::format("broken YAML at line {}: {}", error.mark.line + 1, error.msg),
-                   tabs ? "YAML is indented with spaces, not tabs" : "");
+    throw syntax_error(fmt::format("broken YAML at line {}: {}", error.mark.line + 1, error.msg),
+                       text);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -14,14 +16,17 @@ struct TlsConfig {
   std::string key;
   std::string client_ca;
   ClientAuth client_auth = ClientAuth::none;
-  std::vector<std::string> allowed_names;  ///< a client must have one of these, if there are any
-  size_t min_version = 2;                  ///< TLS 1.x
+  /// If set, a client must have one of these. As in the toolkit, an empty list admits nobody.
+  std::optional<std::vector<std::string>> allowed_names;
+  size_t min_version = 2;  ///< TLS 1.x
   size_t max_version = 3;
+  std::vector<std::string> cipher_suites;  ///< spelled as in tls_algorithms.h; empty allows all
+  std::vector<std::string> curves;         ///< likewise
 
   bool operator==(const TlsConfig&) const = default;
   bool demands_certificate() const {
     return client_auth == ClientAuth::require_any ||
-           client_auth == ClientAuth::require_and_verify || !allowed_names.empty();
+           client_auth == ClientAuth::require_and_verify || allowed_names.has_value();
   }
   bool verifies_certificate() const {
     return client_auth == ClientAuth::verify_if_given ||
@@ -29,17 +34,26 @@ struct TlsConfig {
   }
 };
 
+/// A bucket that holds `burst` requests, and gains one in each `interval`.
+struct RateLimit {
+  std::chrono::nanoseconds interval{};  ///< above 0
+  uint64_t burst = 0;
+
+  bool operator==(const RateLimit&) const = default;
+};
+
 /// A --web.config.file, with the contents of the files that it names.
 struct WebConfig {
   std::optional<TlsConfig> tls;
-  std::map<std::string, std::string> users;  ///< bcrypt hashes by name
-  std::map<std::string, std::string> headers;
+  std::map<std::string, std::string> users;    ///< bcrypt hashes by name
+  std::map<std::string, std::string> headers;  ///< without those that are blank
+  std::optional<RateLimit> rate_limit;
+  bool asks_for_http2 = false;
 
   bool operator==(const WebConfig&) const = default;
 };
 
-/// Reads the format of the Prometheus exporter-toolkit. Throws BadInput, also for a key that
-/// cgmeter does not implement.
+/// Reads the format of the Prometheus exporter-toolkit. Throws BadInput.
 WebConfig load_web_config(const std::string& path);
 
 /// The same from the file's text. The paths in it are relative to `directory`.

@@ -48,6 +48,7 @@ class DryRun {
                          fmt::format("{}: TLS is {}, basic auth is {}", settings_.web.config_file,
                                      security.tls() ? "on" : "off",
                                      security.config().users.empty() ? "off" : "on")});
+    for (Finding& finding : security.findings()) findings_.push_back(std::move(finding));
   }
 
   void try_listening() {

@@ -26,6 +26,7 @@ void serve(const Flags& flags) {
   Settings settings = load_settings(flags);
   log::configure(settings.log_level, settings.log_format);
   WebSecurity security(settings.web.config_file);
+  security.log_findings();
   const DescriptorLimits limits = raise_descriptor_limit();
 
   // Three threads: this one runs the monitor, one serves HTTP, and one waits for signals.

@@ -9,7 +9,7 @@
 #include "base/event_loop.h"
 #include "daemon/http/delivery.h"
 #include "daemon/http/exchange.h"
-#include "daemon/http/tls.h"
+#include "daemon/http/tls_session.h"
 
 namespace cgmeter {
 
@@ -52,7 +52,7 @@ class PendingExchange final : public Exchange,
 
 /// The state of one open connection.
 struct Connection {
-  std::shared_ptr<const TlsCredentials> tls;  ///< used for its handshake
+  std::unique_ptr<TlsSession> tls;  ///< null without TLS
   std::shared_ptr<PendingExchange> exchange;
   Clock::time_point last_request = Clock::now();  ///< or when it was opened
   bool aborted = false;

@@ -75,6 +75,7 @@ Result<std::string> request_over_tls(int socket, std::string_view request) {
   ::gnutls_transport_set_int(session, socket);
 
   ssize_t status = ::gnutls_set_default_priority(session);
+  ::gnutls_session_enable_compatibility_mode(session);  // accepts any keyUsage
   if (status >= 0) status = ::gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, credentials);
   if (status >= 0) status = ::gnutls_handshake(session);
   if (status >= 0) status = ::gnutls_record_send(session, request.data(), request.size());
@@ -109,8 +110,8 @@ Result<unsigned> probe_status(const ProbeTarget& target, std::chrono::millisecon
   const Result<Fd> socket = connect_to(target.address, timeout);
   if (!socket) return socket.error();
   const std::string request =
-      fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", target.path,
-                  authority_of(target.address));
+      fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\n{}\r\nConnection: close\r\n\r\n", target.path,
+                  authority_of(target.address), kProbeHeader);
   const auto reply = (target.tls ? request_over_tls : request_plain)(socket->get(), request);
   if (!reply) return reply.error();
   const auto [protocol, code] = split_once(*reply, ' ');

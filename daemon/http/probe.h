@@ -8,6 +8,9 @@
 
 namespace cgmeter {
 
+/// Marks a probe, which tries plain HTTP first: on a TLS port, that is no fault to report.
+inline constexpr std::string_view kProbeHeader = "User-Agent: cgmeter-health";
+
 struct ProbeTarget {
   ListenAddress address;
   std::string path;

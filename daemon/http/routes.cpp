@@ -66,6 +66,9 @@ void Routes::authorize(const ExchangePtr& exchange, std::function<void()> procee
   if (!request.certificate_accepted) {
     return exchange->respond({403, "an accepted client certificate is required\n"});
   }
+  if (!rate_limiter_.admits(security_.config().rate_limit, Clock::now())) {
+    return exchange->respond({429, "too many requests for rate_limit\n"});
+  }
   if (security_.config().users.empty()) return proceed();
   basic_auth_.check(
       request.header("authorization"), security_.config().users,

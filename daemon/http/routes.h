@@ -7,6 +7,7 @@
 #include "daemon/http/basic_auth.h"
 #include "daemon/http/exchange.h"
 #include "daemon/http/monitor_query.h"
+#include "daemon/http/rate_limiter.h"
 #include "daemon/http/security.h"
 
 namespace cgmeter {
@@ -31,6 +32,7 @@ class Routes {
   WebSettings settings_;
   const WebSecurity& security_;
   BasicAuth basic_auth_;
+  RateLimiter rate_limiter_;
 
   std::map<std::string, Route, std::less<>> protected_routes_;  // by the path below the prefix
   std::atomic<bool> ready_ = false;

@@ -2,9 +2,11 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/event_loop.h"
 #include "config/web_config.h"
+#include "daemon/findings.h"
 #include "daemon/http/tls.h"
 
 namespace cgmeter {
@@ -18,6 +20,10 @@ class WebSecurity {
 
   /// Reloads the files, at most once a second. On an error, logs it and keeps the old settings.
   void refresh();
+
+  /// The notes and warnings about the current settings. refresh() logs those of new settings.
+  std::vector<Finding> findings() const;
+  void log_findings() const;
 
   const WebConfig& config() const { return config_; }
   /// Null without TLS.

@@ -12,11 +12,6 @@ namespace {
 constexpr unsigned kIdleSeconds = 90;  // longer than the usual scrape intervals, for keep-alive
 constexpr size_t kRequestBytes = size_t{48} << 10;  // for the headers, and then for sending
 
-gnutls_session_t tls_session(MHD_Connection* connection) {
-  return static_cast<gnutls_session_t>(
-      ::MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
-}
-
 HttpServer& server_at(void* self) {
   return *static_cast<HttpServer*>(self);
 }
@@ -62,17 +57,15 @@ void HttpServer::start() {
       [](void* self, MHD_Connection* connection, void**, MHD_ConnectionNotificationCode what) {
         if (what == MHD_CONNECTION_NOTIFY_STARTED) return server_at(self).opened(connection);
         server_at(self).completed(connection);
+        if (const auto& tls = server_at(self).connections_[connection].tls) tls->closed();
         server_at(self).connections_.erase(connection);
       };
 
   unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
-  TlsConfig first;  // libmicrohttpd needs one to start; opened() sets the latest per session
   std::vector<MHD_OptionItem> tls_options;
   if (security_.tls()) {
     flags |= MHD_USE_TLS;
-    first = security_.tls()->config();
-    tls_options = {{MHD_OPTION_HTTPS_MEM_CERT, 0, first.certificate.data()},
-                   {MHD_OPTION_HTTPS_MEM_KEY, 0, first.key.data()}};
+    tls_options = {TlsSession::daemon_option()};
   }
   tls_options.push_back({MHD_OPTION_END, 0, nullptr});
   daemon_.reset(::MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, this,  //
@@ -111,8 +104,8 @@ void HttpServer::opened(MHD_Connection* connection) {
   Connection& state = connections_[connection];
   if (!security_.tls()) return;
   security_.refresh();
-  state.tls = security_.tls();
-  if (!state.tls->apply_to(tls_session(connection))) abort_connection(connection);
+  state.tls = std::make_unique<TlsSession>(connection, security_.tls(), report_);
+  if (!state.tls->start()) abort_connection(connection);
 }
 
 MHD_Result HttpServer::handle(MHD_Connection* connection, const char* path, const char* method,
@@ -130,7 +123,7 @@ MHD_Result HttpServer::handle(MHD_Connection* connection, const char* path, cons
     if (!has_body && std::exchange(*state, this) == nullptr) return MHD_YES;
     *state = this;
     security_.refresh();
-    if (own.tls) request.certificate_accepted = own.tls->accepts_client(tls_session(connection));
+    if (own.tls) request.certificate_accepted = own.tls->accepts_client();
     const bool readable = request.method == "GET" || request.method == "HEAD";
     own.last_request = Clock::now();
     own.exchange = std::make_shared<PendingExchange>(*this, connection, std::move(request));

@@ -95,8 +95,9 @@ void web_file(std::string_view input) {
   may_refuse([&] {
     const WebConfig config = parse_web_config(std::string(input), ".");
     for (const auto& [name, hash] : config.users) expect(hash.size() == 60, "a hash is bcrypt's");
+    expect(!config.rate_limit || config.rate_limit->interval.count() > 0, "a rate is finite");
     if (!config.tls || config.tls->client_ca.empty()) return;
-    expect(config.tls->client_auth >= TlsConfig::ClientAuth::verify_if_given, "a CA is used");
+    expect(config.tls->client_auth != TlsConfig::ClientAuth::none, "a CA comes with a policy");
   });
 }
 

@@ -126,6 +126,10 @@ def test_slips_in_json_are_named(tmp_path, name, content, cause):
 
 @pytest.mark.parametrize("content, cause", [
     (f"basic_auth_users:\n\tann: {HASH}\n", "spaces, not tabs"),
+    (f"basic_auth_users:\n  \tann: {HASH}\n", "line 2 has a tab"),
+    (f"\tbasic_auth_users:\n  ann: {HASH}\n", "line 1 has a tab"),
+    (f"\ufeff\tbasic_auth_users:\n  ann: {HASH}\n", "line 1 has a tab"),
+    (f"basic_auth_users:\r\n  ann: {HASH}\r\n  \t\r\n", "line 3 has a tab"),
     (f"basic_auth_users:\nann: {HASH}\n", "the key 'ann' is unknown"),
     (f"basic_auth_users:\n  ann:{HASH}\n", "must be a mapping"),
     (f"---\n---\nbasic_auth_users:\n  ann: {HASH}\n", "more than one YAML document"),
@@ -133,6 +137,7 @@ def test_slips_in_json_are_named(tmp_path, name, content, cause):
     (",", "a comma"),
     ("\n", "the file is empty"),
     (f"basic_auth_users:\n  ann:\u00a0{HASH}\n", "no-break space"),
+    (f"basic_auth_users:\n  ann:\u00a0{HASH}\n  bob: {HASH}\n", "no-break space"),
 ])
 def test_slips_in_yaml_are_named(tmp_path, content, cause):
     assert cause in refusal("web", tmp_path, content)

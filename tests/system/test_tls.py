@@ -1,8 +1,5 @@
 """--web.config.file: TLS, client certificates and basic auth."""
 
-import base64
-import json
-import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,85 +8,7 @@ import pytest
 from harness import Daemon, Prometheus, Scrape, fetch, output_of, require_program, run_cgmeter
 from harness.manual import code_block
 from harness.plain_host import PlainHost, cgroup_ids
-
-# bcrypt hashes of "secret", at the least cost and at one that takes a while, and of "other".
-HASH = "$2y$04$7zaaLFbjSyJGJlKgCxxLR.7OEqiUwwff5sEYmpOptyUFFZR15j3Vu"
-SLOW_HASH = "$2y$12$o3D.89/Ez4lDZLNmA6DktutVp2oYVUnJuuAurGfWEBR4BUZXuk9UO"
-OTHER_HASH = "$2a$04$dWRFEiZKCQ.Mfq.ZcQQquuj3I1q4gi3s6HBb7mfZnxpuN9Nv4OuPS"
-SERVER = {"cert_file": "server.crt", "key_file": "server.key"}
-MUTUAL = {**SERVER, "client_ca_file": "ca.crt", "client_auth_type": "RequireAndVerifyClientCert"}
-
-
-@pytest.fixture(scope="module")
-def pki(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("pki")
-
-    def issue(name, issuer=None, *extensions):
-        signing = ["-CA", directory / f"{issuer}.crt", "-CAkey", directory / f"{issuer}.key",
-                   "-addext", "basicConstraints=CA:FALSE"] if issuer else []
-        output_of(require_program("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                  "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}", *signing,
-                  "-keyout", directory / f"{name}.key", "-out", directory / f"{name}.crt",
-                  *(word for extension in extensions for word in ("-addext", extension)))
-
-    issue("ca")
-    issue("other-ca")
-    for name in ("server", "renewed"):
-        issue(name, "ca", "subjectAltName=IP:127.0.0.1", "extendedKeyUsage=serverAuth")
-    issue("client", "ca", "subjectAltName=DNS:prometheus,IP:10.0.0.7",
-          "extendedKeyUsage=clientAuth")
-    issue("colleague", "ca", "subjectAltName=DNS:grafana")
-    issue("stranger", "other-ca", "subjectAltName=DNS:prometheus")
-    wish = output_of("openssl", "req", "-new", "-key", directory / "client.key", "-subj", "/CN=old")
-    output_of("openssl", "x509", "-req", "-CA", directory / "ca.crt", "-days", "-1",
-              "-CAkey", directory / "ca.key", "-out", directory / "expired.crt", stdin=wish)
-    (directory / "expired.key").write_bytes((directory / "client.key").read_bytes())
-    return directory
-
-
-class Site:
-    """A web config with the certificates beside it, away from the daemon's working directory."""
-
-    def __init__(self, directory, pki):
-        self.directory = directory
-        self.file = directory / "web.yml"
-        self.flags = [*PlainHost(directory / "host").flags, f"--web.config.file={self.file}"]
-        for source in pki.iterdir():
-            (directory / source.name).write_bytes(source.read_bytes())
-
-    def write(self, tls=None, users=None, **others):
-        sections = {"tls_server_config": tls, "basic_auth_users": users, **others}
-        self.file.write_text(json.dumps({key: value for key, value in sections.items() if value}))
-
-    def serve(self, tls=None, users=None, **others):
-        self.write(tls, users, **others)
-        return Daemon(*self.flags, tls=self.client() if tls else None)
-
-    def client(self, name=None):
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(self.directory / "ca.crt")
-        if name:
-            context.load_cert_chain(self.directory / f"{name}.crt", self.directory / f"{name}.key")
-        return context
-
-    def status(self, daemon, certificate):
-        return fetch(daemon.url + "/metrics", tls=self.client(certificate)).status
-
-
-@pytest.fixture
-def site(tmp_path, pki):
-    return Site(tmp_path, pki)
-
-
-def basic(credentials):
-    return {"Authorization": "Basic " + base64.b64encode(credentials.encode()).decode()}
-
-
-def handshake(daemon, context):
-    """The server's name, and the version of TLS."""
-    with socket.create_connection((daemon.host, daemon.port), timeout=60) as plain:
-        with context.wrap_socket(plain, server_hostname=daemon.host) as secure:
-            return secure.getpeercert()["subject"][0][0][1], secure.version()
+from web_site import HASH, MUTUAL, OTHER_HASH, RECIPE, SERVER, SLOW_HASH, basic, handshake
 
 
 def test_prometheus_scrapes_over_mutual_tls_with_a_password(site):
@@ -155,7 +74,12 @@ def test_the_versions_of_tls_can_be_bounded(site):
     ({**MUTUAL, "max_version": "TLS12"}, {"client", "colleague"}),
     ({**MUTUAL, "client_allowed_sans": ["prometheus"]}, {"client"}),
     ({**MUTUAL, "client_allowed_sans": ["10.0.0.7", "grafana.example"]}, {"client"}),
+    ({**MUTUAL, "client_allowed_sans": []}, set()),
     ({**MUTUAL, "client_auth_type": "VerifyClientCertIfGiven"}, {None, "client", "colleague"}),
+    ({**MUTUAL, "client_auth_type": "VerifyClientCertIfGiven", "client_allowed_sans": ["grafana"]},
+     {"colleague"}),
+    ({**SERVER, "client_auth_type": "RequestClientCert", "client_allowed_sans": ["prometheus"]},
+     {"client", "stranger"}),
     ({**SERVER, "client_auth_type": "RequireAnyClientCert"},
      {"client", "colleague", "stranger", "server", "expired"}),
 ])
@@ -163,6 +87,13 @@ def test_which_client_certificates_are_admitted(site, tls, admitted):
     with site.serve(tls) as daemon:
         for name in (None, "client", "colleague", "stranger", "server", "expired"):
             assert site.status(daemon, name) == (200 if name in admitted else 403), name
+
+
+@pytest.mark.parametrize("name, certificate, status", [
+    ("ann@example.org", "recipe", 200), ("spiffe://a/b", "recipe", 200), ("1.2.3", "edwards", 403)])
+def test_allowed_names_are_of_the_kinds_that_the_toolkit_reads(site, name, certificate, status):
+    with site.serve({**MUTUAL, "client_allowed_sans": [name]}) as daemon:
+        assert site.status(daemon, certificate) == status
 
 
 @pytest.mark.parametrize("tls, users, refusal", [(MUTUAL, None, 403), (None, {"a": HASH}, 401)])
@@ -254,6 +185,81 @@ def test_a_certificate_that_was_demanded_does_not_become_optional(site):
         assert site.status(daemon, None) == 403
 
 
+@pytest.mark.parametrize("tls, others", [
+    ({"cipher_suites": ["TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"]}, {}),
+    ({"curve_preferences": ["X25519"]}, {}),
+    ({}, {"rate_limit": {"interval": "1s", "burst": 9}}),
+])
+def test_a_limit_is_not_lifted_while_it_runs(site, tls, others):
+    with site.serve({**SERVER, **tls}, **others) as daemon:
+        site.write(SERVER)
+        daemon.wait_for(lambda: daemon.get("/healthz") and "needs a restart" in daemon.log, "a log")
+        assert "took over" not in daemon.log
+
+
+def test_the_rate_limit_counts_guesses_but_not_probes_or_refused_certificates(site):
+    with site.serve(MUTUAL, {"ann": HASH}, rate_limit={"interval": "1000h", "burst": 3}) as daemon:
+        def status(credentials):
+            return fetch(daemon.url + "/metrics", basic(credentials),
+                         tls=site.client("client")).status
+
+        assert site.status(daemon, "stranger") == 403
+        assert [status(f"ann:{word}") for word in ("secret", "guess", "secret", "secret", "guess")
+                ] == [200, 401, 200, 429, 429]
+        assert daemon.get("/healthz").status == daemon.get("/readyz").status == 200
+        site.write(MUTUAL, {"ann": HASH}, rate_limit={"interval": "10ms", "burst": 3})
+        daemon.wait_for(lambda: status("ann:secret") == 200, "the bucket to refill")
+
+
+@pytest.mark.parametrize("limit, status", [
+    ({"interval": 0, "burst": 0}, 200), ({"burst": 1}, 200), ({"interval": "1s"}, 429)])
+def test_a_rate_limit_that_lacks_an_interval_or_a_burst(site, limit, status):
+    with site.serve(rate_limit=limit) as daemon:
+        assert [daemon.get("/metrics").status for _ in range(3)] == [status] * 3
+
+
+def test_a_blank_header_is_not_sent_and_leaves_the_pages_own(site):
+    blank = {"X-Frame-Options": "", "X-XSS-Protection": None, "Content-Security-Policy": " "}
+    with site.serve(http_server_config={"headers": blank}) as daemon:
+        assert not any(name in daemon.get("/metrics").headers for name in blank)
+        assert "default-src" in daemon.get("/").headers["Content-Security-Policy"]
+
+
+def test_an_odd_header_is_still_sent_and_is_warned_of_at_a_reload(site):
+    with site.serve(http_server_config={"headers": {"X-Frame-Options": "deny"}}) as daemon:
+        assert "would refuse" not in daemon.log
+        site.write(http_server_config={"headers": {"X-Frame-Options": "never"}})
+        daemon.wait_for(lambda: daemon.get("/").headers["X-Frame-Options"] == "never", "a reload")
+        assert daemon.log.count("would refuse") == 1
+
+
+@pytest.mark.parametrize("sections, level, remark", [
+    ({"tls": RECIPE}, "WARN", "keyUsage lacks digitalSignature"),
+    ({"tls": {"cert_file": "expired.crt", "key_file": "expired.key"}}, "WARN", "has expired"),
+    ({"tls": {**SERVER, "cipher_suites": ["TLS_AES_128_GCM_SHA256"]}}, "WARN", "only TLS 1.3"),
+    ({"tls": {**MUTUAL, "client_auth_type": "RequireClientCert"}}, "WARN", "does not verify"),
+    ({"tls": {**SERVER, "client_auth_type": "VerifyClientCertIfGiven"}}, "WARN", "no client CA"),
+    ({"tls": {**MUTUAL, "client_ca_file": "server.crt"}}, "WARN", "not fit to issue"),
+    ({"tls": {**MUTUAL, "client_allowed_sans": []}}, "WARN", "every client is refused"),
+    ({"tls": SERVER, "rate_limit": {"interval": "1s"}}, "WARN", "a burst of 0"),
+    ({"tls": SERVER, "http_server_config": {"headers": {"X-Frame-Options": "never"}}}, "WARN",
+     "'X-Frame-Options: never'"),
+    ({"tls": SERVER, "http_server_config": {"headers": {"X-Content-Type-Options": "NoSniff"}}},
+     "WARN", "'X-Content-Type-Options: NoSniff'"),
+    ({"tls": SERVER, "http_server_config": {"http2": True}}, "note", "http2 has no effect"),
+    ({"tls": SERVER, "http_server_config": {"http2": "yes"}}, "note", "http2 has no effect"),
+])
+def test_what_may_not_be_meant_starts_with_a_remark(site, sections, level, remark):
+    site.write(**sections)
+    output = run_cgmeter("check", *site.flags, "--no-collector.perf",
+                         "--web.listen-address=127.0.0.1:0").stdout
+    passed, remarked = (line for line in output.splitlines() if "web.yml" in line)
+    assert passed.startswith("ok") and remarked.startswith(level) and remark in remarked
+    with Daemon(*site.flags, ready_path=None) as daemon:
+        line, = (line for line in daemon.log.splitlines() if "web.yml" in line)
+        assert remark in line and (" warning " in line) == (level == "WARN")
+
+
 def test_headers_are_added_to_every_response(site):
     with site.serve(http_server_config={"headers": {"X-Frame-Options": "deny"}}) as daemon:
         for path in ("/metrics", "/healthz", "/missing"):
@@ -262,11 +268,17 @@ def test_headers_are_added_to_every_response(site):
 
 
 @pytest.mark.parametrize("sections, cause", [
-    ({"tls": {**SERVER, "cipher_suites": ["TLS_AES_128_GCM_SHA256"]}}, "'cipher_suites'"),
-    ({"tls": {**SERVER, "curve_preferences": ["X25519"]}}, "'curve_preferences'"),
-    ({"rate_limit": {"burst": 1}}, "'rate_limit'"),
+    ({"tls": {**SERVER, "cipher_suites": ["TLS_RSA_WITH_AES_128_CBC_SHA"]}}, "is not one of"),
+    ({"tls": {**SERVER, "cipher_suites": "TLS_AES_128_GCM_SHA256"}}, "must be a list"),
+    ({"tls": {**SERVER, "cipher_suites": ["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"],
+              "max_version": "TLS12"}}, "starts with TLS_ECDHE_ECDSA_WITH_"),
+    ({"tls": {"cert_file": "edwards.crt", "key_file": "edwards.key", "min_version": "TLS10",
+              "max_version": "TLS11"}}, "no client could finish a handshake"),
+    ({"tls": {**SERVER, "curve_preferences": ["P256"]}}, "curve_preferences: 'P256' is not one of"),
+    ({"tls": {**SERVER, "prefer_server_cipher_suites": "maybe"}}, "neither true nor false"),
+    ({"rate_limit": {"interval": 5, "burst": 1}}, "interval: '5' is not a duration"),
+    ({"rate_limit": {"interval": "1s", "burst": -1}}, "burst: '-1' is not a whole number"),
     ({"basic_auth_user": {"ann": HASH}}, "did you mean 'basic_auth_users'"),
-    ({"http_server_config": {"http2": True}}, "http2 is not implemented"),
     ({"http_server_config": {"headers": {"X-Frame-Options": "a\r\nb: c"}}}, "one line"),
     ({"users": {"ann": "secret"}}, "not a bcrypt hash"),
     ({"users": ["ann"]}, "must be a mapping"),
@@ -279,7 +291,7 @@ def test_headers_are_added_to_every_response(site):
     ({"tls": {**MUTUAL, "client_auth_type": "Require"}}, "client_auth_type"),
     ({"tls": {**SERVER, "min_version": "TLS13", "max_version": "TLS12"}}, "above max_version"),
 ])
-def test_what_is_not_implemented_or_not_safe_refuses_to_start(site, sections, cause):
+def test_what_is_wrong_or_not_safe_refuses_to_start(site, sections, cause):
     site.write(**sections)
     result = run_cgmeter(*site.flags, "--web.listen-address=127.0.0.1:0")
     assert result.returncode == 2 and cause in result.stderr and "web.yml" in result.stderr
