@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collectors/kernel/io_parse.h"
+#include "collectors/kernel/selinux.h"
 #include "collectors/tree/inventory.h"
 
 namespace cgmeter {
@@ -131,12 +132,14 @@ void check_runtimes(const Inventory& inventory, const CgroupSummary& summary,
                         "Give the host's path, and mount it below --path.rootfs"});
   }
   if (!summary.unnamed.empty()) {
-    findings.push_back(
-        {Finding::warning, "runtimes",
-         fmt::format("no name for {} of {} containers, such as {}", summary.unnamed.size(),
-                     summary.containers, summary.unnamed[0]->id),
-         "Let cgmeter read the runtime's state: run as root, and check "
-         "--path.rootfs, --runtime.docker-root and --runtime.containerd-state"});
+    const Error error{
+        EACCES,
+        fmt::format("no name for {} of {} containers, such as {}", summary.unnamed.size(),
+                    summary.containers, summary.unnamed[0]->id),
+        "Let cgmeter read the runtime's state: run as root, and check "
+        "--path.rootfs, --runtime.docker-root and --runtime.containerd-state"};
+    findings.push_back(to_finding(Finding::warning, "runtimes",
+                                  with_selinux_remedy(error, inventory.context().settings.paths)));
   } else if (summary.containers > 0) {
     findings.push_back({Finding::ok, "runtimes",
                         fmt::format("every container has a name ({})", summary.containers)});

@@ -8,6 +8,7 @@
 
 #include "collectors/bpf/removal_ledger.h"
 #include "collectors/bpf/skeleton.h"
+#include "collectors/kernel/selinux.h"
 
 namespace cgmeter {
 namespace {
@@ -71,8 +72,10 @@ bool wants_removals_watched(const Settings& settings) {
 Result<std::unique_ptr<RemovalSource>> watch_removals(const CollectorContext& context) {
   auto program = load_skeleton<removals_bpf>([](removals_bpf& /*opened*/) { return 0; });
   if (!program) {
-    return Error{program.error().code, program.error().message,
-                 "that needs Linux 5.19 with BTF, and root or CAP_BPF and CAP_PERFMON"};
+    return with_selinux_remedy(
+        {program.error().code, program.error().message,
+         "that needs Linux 5.19 with BTF, and root or CAP_BPF and CAP_PERFMON"},
+        context.settings.paths);
   }
   auto watch = std::make_unique<RemovalWatch>(std::move(*program), context.faults);
   if (const int error = watch->listen(context.loop))

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/kernel/cgroup_parse.h"
+#include "collectors/kernel/selinux.h"
 
 namespace cgmeter {
 namespace {
@@ -27,7 +28,7 @@ std::map<int, Sites> sites_by_cpu(const Layout& layout, const PmuKinds& kinds,
   return by_cpu;
 }
 
-Error with_bpf_remedy(Error error) {
+Error with_bpf_remedy(Error error, const Paths& paths) {
   // Older kernels also give EPERM for their limit on locked memory.
   if (running_kernel_version() < KernelVersion(5, 13)) {
     error.remedy = "it needs Linux 5.13 or later";
@@ -39,7 +40,7 @@ Error with_bpf_remedy(Error error) {
         "it needs a kernel with BTF (/sys/kernel/btf/vmlinux) that lets tracing programs read perf "
         "events, and --log.level=debug shows the details";
   }
-  return error;
+  return with_selinux_remedy(std::move(error), paths);
 }
 
 }  // namespace
@@ -54,10 +55,11 @@ Result<std::unique_ptr<BpfBackend>> BpfBackend::create(const BackendContext& con
   }
   auto counters = BpfCounters::load(most_events, context.host.settings.perf.bpf_entries,
                                     context.host.files.mounts());
-  if (!counters) return with_bpf_remedy(counters.error());
+  const Paths& paths = context.host.settings.paths;
+  if (!counters) return with_bpf_remedy(counters.error(), paths);
   auto backend = std::make_unique<BpfBackend>(context, kinds, std::move(*counters));
   const auto error = backend->sync_cpus();
-  if (error && backend->slots_.empty()) return with_bpf_remedy(*error);
+  if (error && backend->slots_.empty()) return with_bpf_remedy(*error, paths);
   return backend;
 }
 

@@ -288,7 +288,7 @@ class Planner {
     }
     // ftrace's own tracepoints are refused for reasons of their own, even to root.
     if (is_permission_error(error) && !event.name.starts_with("ftrace:")) {
-      return because(Shortfall::not_permitted, permission_error("no permission", paths_.procfs));
+      return because(Shortfall::not_permitted, permission_error("no permission", paths_));
     }
     if (needs_pmu && topology_.core_pmus().empty() && error != ENOSYS) {
       return because(Shortfall::no_pmu, {0, "this host has no PMU for hardware events",

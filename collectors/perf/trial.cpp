@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "collectors/kernel/paranoid.h"
+#include "collectors/kernel/selinux.h"
 
 namespace cgmeter {
 namespace {
@@ -69,8 +70,9 @@ bool is_permission_error(int error) {
   return error == EACCES || error == EPERM;
 }
 
-Error permission_error(const std::string& what, const std::string& procfs) {
-  const Paranoid paranoid(procfs);
+Error permission_error(const std::string& what, const Paths& paths) {
+  if (Error error = with_selinux_remedy({EACCES, what}, paths); !error.remedy.empty()) return error;
+  const Paranoid paranoid(paths.procfs);
   const std::string cause = what + ": kernel.perf_event_paranoid is " + paranoid.text();
   if (paranoid.demands_sys_admin()) {
     return {EACCES, cause + ", which demands CAP_SYS_ADMIN",

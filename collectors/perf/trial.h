@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "collectors/perf/counter_group.h"
+#include "config/settings.h"
 
 namespace cgmeter {
 
@@ -40,6 +41,6 @@ class Trial {
 bool is_permission_error(int error);
 
 /// Why this process may not count, and what to do about it.
-Error permission_error(const std::string& what, const std::string& procfs);
+Error permission_error(const std::string& what, const Paths& paths);
 
 }  // namespace cgmeter

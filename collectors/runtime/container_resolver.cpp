@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collectors/kernel/mount_parse.h"
+#include "collectors/kernel/selinux.h"
 #include "collectors/runtime/cgroup_path.h"
 #include "collectors/runtime/docker_socket.h"
 #include "collectors/runtime/export.h"
@@ -84,7 +85,7 @@ std::optional<FoundContainer> find_in_runtimes(RuntimeSearch& search, RuntimeHin
 }  // namespace
 
 struct ContainerResolver::State {
-  std::string procfs;
+  Paths paths;
   RuntimeSettings settings;
   Faults& faults;
   HostFiles files;
@@ -119,7 +120,8 @@ struct ContainerResolver::State {
   }
 
   void report_once(ContainerEntry& entry, const Error& error) {
-    if (!std::exchange(entry.fault_reported, true)) faults.count(Fault::runtime_state, error);
+    if (std::exchange(entry.fault_reported, true)) return;
+    faults.count(Fault::runtime_state, with_selinux_remedy(error, paths));
   }
 
   /// Reads a container's fixed properties, only once, so that its labels can't flap.
@@ -177,7 +179,7 @@ struct ContainerResolver::State {
 
   void find_snapshot(std::string_view path, ContainerEntry& entry) {
     const auto mounts =
-        read_file(procfs + '/' + std::to_string(entry.container->pid) + "/mountinfo");
+        read_file(paths.procfs + '/' + std::to_string(entry.container->pid) + "/mountinfo");
     if (!mounts && is_transient(mounts.error())) return;
     const std::string layer = mounts ? parse_root_upper_directory(*mounts) : "";
     RuntimeSearch search{files, settings, delegated_user(path)};
@@ -242,7 +244,7 @@ struct ContainerResolver::State {
 
   /// False for a PID that is stale, forged, or from another PID namespace.
   bool pid_belongs_to(int pid, const std::string& id) const {
-    const auto cgroups = read_file(procfs + '/' + std::to_string(pid) + "/cgroup");
+    const auto cgroups = read_file(paths.procfs + '/' + std::to_string(pid) + "/cgroup");
     return !cgroups || cgroups->find(id) != std::string::npos;  // unreadable proves nothing
   }
 
@@ -290,7 +292,7 @@ struct ContainerResolver::State {
 
 ContainerResolver::ContainerResolver(const Paths& paths, const RuntimeSettings& settings,
                                      MountTable& mounts, Faults& faults)
-    : state_(new State{paths.procfs, settings, faults, HostFiles(paths.rootfs, mounts), {}, {}}) {
+    : state_(new State{paths, settings, faults, HostFiles(paths.rootfs, mounts), {}, {}}) {
   if (settings.docker_socket.empty()) return;
   state_->docker =
       std::make_unique<DockerHealthPoller>(paths.rootfs, settings.docker_socket, faults);

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "collectors/bpf/run_on_cpu.h"
+#include "collectors/kernel/selinux.h"
 #include "collectors/perf/topology.h"
 #include "metrics/histogram.h"
 
@@ -84,9 +85,11 @@ Result<std::unique_ptr<SchedProgram>> SchedProgram::load(const CollectorContext&
     configure_sched(opened, context, static_cast<uint32_t>(cpus));
     return 0;
   });
-  if (!skeleton)
-    return Error{skeleton.error().code, skeleton.error().message,
-                 sched_remedy(skeleton.error().code)};
+  if (!skeleton) {
+    const Error& error = skeleton.error();
+    return with_selinux_remedy({error.code, error.message, sched_remedy(error.code)},
+                               context.settings.paths);
+  }
   auto program = std::make_unique<SchedProgram>(context, std::move(*skeleton));
   // The first flush also tells the program how to know a quota's timers.
   if (const int error = program->flush_on(-1))

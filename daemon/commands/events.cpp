@@ -30,7 +30,7 @@ class EventLister {
     const Encoding clock{
         "software", PmuKind::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
     if (is_permission_error(trial_.open_error({clock.pmu, clock.kind, {{"cpu-clock", clock}}}))) {
-      throw Failure(permission_error("no permission to count", settings_.paths.procfs));
+      throw Failure(permission_error("no permission to count", settings_.paths));
     }
     for (const GenericEvent& event : generic_events()) {
       list_event(event.name, event.type == PERF_TYPE_SOFTWARE ? "software" : "hardware");
