@@ -20,6 +20,21 @@ groups:
           summary: Prometheus has no target in the job "cgmeter".
           description: Check service discovery, and the job's name.
 
+      # A daemon that may not open perf events still serves the rest, and reports no error.
+      - alert: CgmeterCountsNothing
+        expr: |
+          group by (job, instance, node) (cgmeter_collector_success{job="cgmeter", collector="perf"})
+          unless on (instance) container_perf_events_total{job="cgmeter"}
+          unless on (instance) container_perf_uncore_events_total{job="cgmeter"}
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: cgmeter counts no perf events on {{ or $labels.node $labels.instance }}.
+          description: >-
+            Run `cgmeter check` there, or read the start of its log: both name the cause and the
+            fix. If that is intended, set --no-collector.perf.
+
       # Multiplexing is normal, and scaling compensates for it. An event that is measured less than
       # 5% of the time is mostly extrapolated, or not counted at all. Cgroups that used less than
       # 1% of a CPU are left out, as they can miss an event's time slices by chance.

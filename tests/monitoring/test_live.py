@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 import yaml
@@ -220,6 +221,18 @@ def test_a_service_is_named_in_the_rules_and_alerts(sites):
     prometheus.query_until(f'ALERTS{{alertname="ContainerForksRefused", workload="{SERVICE}"}}')
     forks = sites["alone"].latest("containers", "Refused forks in a workload's life")
     assert {legend: count for legend, count in forks.items() if count} == {f"{SERVICE} n1": 1}
+
+
+def test_only_a_daemon_that_may_not_count_sets_off_the_alert(host):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 1:
+        pytest.skip("this host lets everyone count")
+    with (Daemon(*host.flags, prefix=["setpriv", "--bounding-set=-all"]) as refused,
+          Daemon(*host.flags) as counting, Daemon(*host.flags, "--no-collector.perf") as told,
+          Prometheus(refused.address, counting.address, told.address,
+                     config={"rule_files": RULE_FILES}) as prometheus):
+        prometheus.query_until("count(cgmeter_build_info) == 3")
+        alerts = prometheus.query_until('ALERTS{alertname="CgmeterCountsNothing"}')
+        assert [alert.labels["instance"] for alert in alerts] == [refused.address]
 
 
 def test_a_job_between_two_scrapes_is_counted(host):

@@ -52,6 +52,29 @@ tests:
               summary: Prometheus has no target in the job "cgmeter".
               description: Check service discovery, and the job's name.
 
+  - name: a node that counts nothing, but not one that is told not to or counts only uncore events
+    interval: 1m
+    input_series:
+      - {series: 'cgmeter_collector_success{job="cgmeter", instance="a", node="refused", collector="perf"}', values: 1+0x30}
+      - {series: 'container_perf_events_total{job="cgmeter", instance="a", node="refused", id="/", event="cpu-clock"}', values: _x24 0+60x5}
+      - {series: 'cgmeter_collector_success{job="cgmeter", instance="b", node="counts", collector="perf"}', values: 1+0x30}
+      - {series: 'container_perf_events_total{job="cgmeter", instance="b", node="counts", id="/", event="cpu-clock"}', values: 0+60x30}
+      - {series: 'cgmeter_collector_success{job="cgmeter", instance="c", node="uncore", collector="perf"}', values: 1+0x30}
+      - {series: 'container_perf_uncore_events_total{job="cgmeter", instance="c", node="uncore", id="/", event="cas"}', values: 0+60x30}
+      - {series: 'cgmeter_collector_success{job="cgmeter", instance="d", node="off", collector="cpu"}', values: 1+0x30}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: CgmeterCountsNothing}
+      - eval_time: 16m
+        alertname: CgmeterCountsNothing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: cgmeter, instance: a, node: refused}
+            exp_annotations:
+              summary: cgmeter counts no perf events on refused.
+              description: >-
+                Run `cgmeter check` there, or read the start of its log: both name the cause and
+                the fix. If that is intended, set --no-collector.perf.
+      - {eval_time: 26m, alertname: CgmeterCountsNothing}
+
   - name: one alert for a starved event, and none for one that takes turns
     interval: 1m
     input_series:
