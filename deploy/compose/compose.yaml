@@ -20,7 +20,8 @@ services:
     # SYS_ADMIN includes PERFMON and BPF, whose names Debian 12's Docker rejects. With Docker 23 or
     # later and a kernel.perf_event_paranoid of 2 or less, those two can replace it.
     cap_add: [SYS_ADMIN, DAC_OVERRIDE]
-    security_opt: [no-new-privileges:true]
+    # Under SELinux a labelled container may not count, or read Docker's state.
+    security_opt: [no-new-privileges:true, label=disable]
     read_only: true
     ports: ["127.0.0.1:8080:8080"]
     restart: unless-stopped
@@ -31,8 +32,8 @@ services:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus
     volumes:
-      - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
-      - ../prometheus:/etc/prometheus/rules:ro
+      - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro,z
+      - ../prometheus:/etc/prometheus/rules:ro,z
       - prometheus:/prometheus
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
@@ -47,9 +48,9 @@ services:
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/containers.json
     volumes:
-      - ./grafana/datasource.yml:/etc/grafana/provisioning/datasources/cgmeter.yml:ro
-      - ./grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/cgmeter.yml:ro
-      - ../grafana:/etc/grafana/dashboards:ro
+      - ./grafana/datasource.yml:/etc/grafana/provisioning/datasources/cgmeter.yml:ro,z
+      - ./grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/cgmeter.yml:ro,z
+      - ../grafana:/etc/grafana/dashboards:ro,z
       - grafana:/var/lib/grafana
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]

@@ -384,7 +384,8 @@ groups:
       # A container that is killed before its first scrape starts at 1, where increase() sees
       # nothing. So a series goes on from its last value, or counts from 0 if it had none for an
       # hour. When cgmeter restarts, a series falls by the kills of the container's earlier runs,
-      # and what remains is not new. increase() handles the other counter resets.
+      # and what remains is not new, also where the series has the kubelet's job as its label.
+      # increase() handles the other counter resets.
       - record: job_cgroup:oom_events:increase10m
         expr: |
           max_over_time(job_cgroup:oom_events:total[10m])
@@ -393,7 +394,7 @@ groups:
                  job_cgroup:oom_events:total unless last_over_time(job_cgroup:oom_events:total[1h] offset 1m))[9m:1m])
                or 0 * max_over_time(job_cgroup:oom_events:total[10m])) > 0
           or last_over_time(job_cgroup:oom_events:total[10m]) - min_over_time(job_cgroup:oom_events:total[10m])
-            and on (job, node) job_node:exporter_uptime_seconds:min < 660
+            and on (node) job_node:exporter_uptime_seconds:min < 660
           or round(increase(job_cgroup:oom_events:total[10m]))
 
       - record: cgroup:oom_events:increase10m

@@ -1,6 +1,8 @@
 import pytest
 
+from deployments import NAMESPACE, Helm
 from harness import require_isolation
+from harness.images import cgmeter_image
 from kubernetes_node import Cluster
 
 
@@ -10,3 +12,13 @@ def cluster(tmp_path_factory):
     require_isolation()
     with Cluster(tmp_path_factory.mktemp("cluster")) as running:
         yield running
+
+
+@pytest.fixture
+def chart(cluster, tmp_path):
+    """Not installed yet, and removed afterwards."""
+    cluster.import_image(cgmeter_image()[0])
+    helm = Helm(tmp_path)
+    yield helm
+    helm.remove(cluster)
+    cluster.kubectl("delete", "pods", "--all", f"--namespace={NAMESPACE}")

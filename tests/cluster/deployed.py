@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from deployments import NAMESPACE, TOP
-from harness import Cgroup, Prometheus, Scrape, fetch, wait_until
+from harness import Cgroup, Prometheus, Scrape, fetch, relabel_configs, wait_until
 from kubernetes_node import BUSYBOX_IMAGE, KUBELET
 
 SCRAPE_CONFIG = TOP / "deploy/prometheus/kubernetes-scrape.yml"
@@ -127,8 +127,8 @@ def job_of_pod_monitor(monitor):
               for name, value in wanted.items()),
             *({"source_labels": meta(name), "target_label": label}
               for label, name in copied.items()),
-            *({re.sub("L", "_l", key): value for key, value in rule.items()}
-              for rule in endpoint["relabelings"])]}
+            *relabel_configs(endpoint["relabelings"])],
+        "metric_relabel_configs": relabel_configs(endpoint.get("metricRelabelings", []))}
 
 
 def prometheus_for(cluster, *jobs):

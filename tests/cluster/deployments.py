@@ -12,11 +12,19 @@ CHART = TOP / "deploy/helm/cgmeter"
 MANIFESTS = TOP / "deploy/kubernetes"
 NAMESPACE = "cgmeter"
 COMPONENTS = {"replaceCadvisor": "replace-cadvisor", "bpf": "bpf", "sysAdmin": "sys-admin",
-              "podMonitor": "pod-monitor"}
+              "podMonitor": "pod-monitor", "selinux": "selinux", "openshift": "openshift"}
 
 
 def by_kind(manifests):
     return {item["kind"]: item for item in yaml.safe_load_all(manifests) if item}
+
+
+def pod_spec(objects):
+    return objects["DaemonSet"]["spec"]["template"]["spec"]
+
+
+def container_of(objects):
+    return pod_spec(objects)["containers"][0]
 
 
 class Kustomize:
@@ -25,7 +33,7 @@ class Kustomize:
         shutil.copytree(MANIFESTS, directory / "shipped")
 
     def _write(self, config=None, extraArgs=(), **switches):
-        """A kustomization of the user's own, as docs/deploy.md shows it."""
+        """A kustomization of the user's own, as docs/kubernetes.md shows it."""
         kustomization = {
             "resources": ["shipped/base"],
             "components": [f"shipped/components/{component}"

@@ -1,7 +1,10 @@
 """The built image, deployed with kustomize and with Helm, as Prometheus sees it."""
 
 import contextlib
+import json
 import os
+import re
+import shlex
 import ssl
 import stat
 from pathlib import Path
@@ -14,12 +17,12 @@ from deployments import NAMESPACE, Helm, Kustomize
 from harness import Cgroup, Scrape, fetch, output_of, wait_until
 from harness.images import cgmeter_image
 from harness.manual import TOP, code_block
-from kubernetes_node import NODE_NAME
+from kubernetes_node import NODE_ADDRESS, NODE_NAME
 
 THIS_NODE = {"sysAdmin": PARANOID > 2}
 TARGET = {"job": "cgmeter", "node": NODE_NAME, "instance": NODE_NAME}
 CPU = "container_cpu_usage_seconds_total"
-# docs/deploy.md lists what replaceCadvisor lacks.
+# docs/kubernetes.md lists what replaceCadvisor lacks.
 ONLY_THE_KUBELETS = {
     "container_cpu_load_average_10s", "container_cpu_load_d_average_10s", "container_sockets",
     "machine_nvm_capacity", "machine_nvm_avg_power_budget_watts"}
@@ -66,7 +69,7 @@ def test_the_documented_commands_deploy_it(cluster, busy, start, undo):
         return output_of("env", f"--chdir={TOP}", f"KUBECONFIG={cluster.kubeconfig}",
                          f"KUBECACHEDIR={cluster.directory}/cache", "sh", "-ec", commands)
 
-    run(code_block("docs/deploy.md", start).replace("REGISTRY/", ""))
+    run(code_block("docs/kubernetes.md", start).replace("REGISTRY/", ""))
     rolled_out(cluster)
     wait_until(lambda: "ready, with" in run("kubectl -n cgmeter logs daemonset/cgmeter"), "its log")
     run(f"{undo} && kubectl delete pods --all --namespace cgmeter")
@@ -148,6 +151,26 @@ def test_a_later_pod_is_named_and_can_be_deleted(cluster, way):
     wait_until(lambda: late.labels["name"] not in mounts.read_text(), "its root to be unmounted")
 
 
+@pytest.mark.parametrize("way", [Helm], indirect=True)
+def test_on_the_hosts_network_without_propagation_and_as_the_notes_say(cluster, way):
+    pod = deploy(cluster, way, hostNetwork=True, mountPropagation="None", selinux=True,
+                 extraVolumes=[{"name": "mine", "emptyDir": {}}],
+                 extraVolumeMounts=[{"name": "mine", "mountPath": "/mine"}],
+                 securityContext={"supplementalGroups": [4242]}, dashboards={"enabled": True})
+    assert pod["status"]["podIP"] == NODE_ADDRESS
+    late = BusyPod(cluster, "later")
+    scrape_until(pod, lambda s: s.total(PERF, **late.labels), "the new pod")
+    mounts = (process_of(pod) / "mountinfo").read_text()
+    cluster.kubectl("delete", "pod/busy", "--namespace=later", "--wait=false")
+    assert " /mine " in mounts and late.labels["name"] not in mounts
+    assert re.search(r"Groups:.*\b4242\b", (process_of(pod) / "status").read_text())
+
+    notes = output_of("helm", "get", "notes", "cgmeter", f"--namespace={NAMESPACE}",
+                      f"--kubeconfig={cluster.kubeconfig}")
+    checked = cluster.kubectl(*shlex.split(re.search("kubectl (.* exec .*)", notes)[1]))
+    assert re.search(r"^ok +events +cpu-clock", checked, re.MULTILINE), checked
+
+
 def test_a_changed_config_takes_effect(cluster, way, busy):
     def events(scrape):
         return {sample.labels["event"] for sample in scrape.select(PERF, **busy.names)}
@@ -192,3 +215,25 @@ def test_the_chart_serves_tls_on_another_port(cluster, way, tmp_path):
     tls.check_hostname = False
     reply = fetch(f"https://{pod['status']['podIP']}:9443/metrics", tls=tls)
     assert Scrape(reply.body).select(PERF)
+
+
+@pytest.mark.parametrize("way", [Helm], indirect=True)
+def test_no_pod_is_made_for_fargate_or_a_virtual_node(cluster, way):
+    """No kubelet runs these nodes. The plain one is made last, so its pod is the last one due."""
+    nodes = {"fargate": {"eks.amazonaws.com/compute-type": "fargate"},
+             "virtual": {"type": "virtual-kubelet"}, "plain": {}}
+    way.apply(cluster, **THIS_NODE)
+    cluster.apply(*({"apiVersion": "v1", "kind": "Node",
+                     "metadata": {"name": name, "labels": {"kubernetes.io/os": "linux", **labels}}}
+                    for name, labels in nodes.items()))
+
+    def targets():
+        """A DaemonSet binds each pod to its node with an affinity to the name."""
+        pods = cluster.get("pods", f"--namespace={NAMESPACE}")["items"]
+        return set(re.findall(r'"metadata.name"[^\]]*\["([\w-]+)"', json.dumps(pods)))
+
+    try:
+        wait_until(lambda: "plain" in targets(), "the plain node's pod", interval=0.5)
+        assert targets() <= {"plain", NODE_NAME}
+    finally:
+        cluster.kubectl("delete", "nodes", *nodes)

@@ -7,20 +7,13 @@ import subprocess
 import pytest
 import yaml
 
-from deployments import CHART, COMPONENTS, MANIFESTS, Helm, Kustomize, by_kind
+from deployments import (CHART, COMPONENTS, MANIFESTS, Helm, Kustomize, by_kind, container_of,
+                         pod_spec)
 from harness import output_of, run_cgmeter
 from harness.images import cgmeter_image
 from harness.manual import code_block
 
 SWITCHES = [{}, *({switch: True} for switch in COMPONENTS), dict.fromkeys(COMPONENTS, True)]
-
-
-def pod_spec(objects):
-    return objects["DaemonSet"]["spec"]["template"]["spec"]
-
-
-def container_of(objects):
-    return pod_spec(objects)["containers"][0]
 
 
 def essence(objects):
@@ -32,7 +25,8 @@ def essence(objects):
     assert container.pop("imagePullPolicy", "IfNotPresent") == "IfNotPresent"
     for probe in ("readinessProbe", "livenessProbe"):
         container[probe]["httpGet"].setdefault("scheme", "HTTP")
-    container["securityContext"]["capabilities"]["add"].sort()
+    capabilities = container["securityContext"]["capabilities"]
+    capabilities["add"] = set(capabilities["add"])
     spec["volumes"][0]["configMap"]["name"] = "cgmeter"
     for items in (spec["volumes"], container["volumeMounts"]):
         items.sort(key=lambda item: item["name"])
@@ -53,8 +47,36 @@ def test_each_overlay_is_the_base_with_its_component(tmp_path, switch):
     assert by_kind(overlay) == Kustomize(tmp_path).render(**{switch: True})
 
 
+def test_both_ways_relabel_as_the_kubelet(tmp_path):
+    overlay = by_kind(output_of("kubectl", "kustomize", MANIFESTS / "overlays/as-kubelet"))
+    assert essence(overlay) == essence(Helm(tmp_path).render(
+        replaceCadvisor=True, podMonitor={"enabled": True, "asKubelet": True}))
+
+
+@pytest.mark.parametrize("way, more", [
+    (Kustomize, {}), (Helm, {}),
+    (Helm, {"hostNetwork": True, "extraVolumes": [{"name": "mine", "emptyDir": {}}]})])
+def test_openshifts_constraints_allow_what_the_pod_asks_for(tmp_path, way, more):
+    objects = way(tmp_path).render(openshift=True, replaceCadvisor=True, **more)
+    allowed, spec = objects["SecurityContextConstraints"], pod_spec(objects)
+    context = container_of(objects)["securityContext"]
+    assert context["seLinuxOptions"] == {"type": "spc_t"}
+    assert set(context["capabilities"]["add"]) == set(allowed["allowedCapabilities"])
+    assert {key for volume in spec["volumes"] for key in volume} <= {"name", *allowed["volumes"]}
+    assert allowed["allowHostNetwork"] == allowed["allowHostPorts"] == ("hostNetwork" in spec)
+    assert allowed["allowHostDirVolumePlugin"] and not allowed["allowPrivilegedContainer"]
+    assert allowed["seccompProfiles"] == ["runtime/default"]
+    # OpenShift's schema requires these even where they are empty.
+    assert {"priority", "defaultAddCapabilities", "requiredDropCapabilities"} <= allowed.keys()
+
+    assert objects["Role"]["rules"][0]["resourceNames"] == [allowed["metadata"]["name"]]
+    assert objects["RoleBinding"]["roleRef"]["name"] == objects["Role"]["metadata"]["name"]
+    assert objects["RoleBinding"]["subjects"] == [
+        {"kind": "ServiceAccount", "name": spec["serviceAccountName"], "namespace": "cgmeter"}]
+
+
 def test_the_documented_kustomization_works(tmp_path):
-    example = code_block("docs/deploy.md", "resources:")
+    example = code_block("docs/kubernetes.md", "resources:")
     shutil.copytree(MANIFESTS, tmp_path / "cgmeter/deploy/kubernetes")
     (tmp_path / "kustomization.yaml").write_text(example)
     (tmp_path / "config.json").write_text('{"version": 1}')
@@ -141,6 +163,10 @@ def test_the_chart_passes_helms_lint():
     ({"config": {"web": {"listen-address": ":9000"}}}, "web"),
     ({"resources": {"limits": {"memory": "1GB"}}}, "memory"),
     ({"webConfig": {"tls": True}}, "secretName"),
+    ({"image": {"digest": "0123"}}, "digest"),
+    ({"fullnameOverride": "My Meter"}, "fullnameOverride"),
+    ({"mountPropagation": "Bidirectional"}, "mountPropagation"),
+    ({"securityContext": {"capabilities": {}}}, "capabilities"),
     *(({"runtimeDirectories": {"mine": path}}, "mine")
       for path in ("/", "/run", "/run/", "/var/run", "/run/containerd", "/run/x/..", "run")),
 ])

@@ -5,9 +5,7 @@ import json
 import pytest
 
 from deployed import PARANOID, rolled_out, scrape_until
-from deployments import NAMESPACE, Helm
 from harness import fetch, wait_until
-from harness.images import cgmeter_image
 from kubernetes_node import BUSYBOX_IMAGE, KUBELET
 
 MIB = 2**20
@@ -52,15 +50,6 @@ def writing_pod(cluster):
     cluster.wait_for_pods("disk", 1)
     yield
     cluster.kubectl("delete", "pod/writer", "--namespace=disk", "--wait=false")
-
-
-@pytest.fixture
-def chart(cluster, tmp_path):
-    cluster.import_image(cgmeter_image()[0])
-    helm = Helm(tmp_path)
-    yield helm
-    helm.remove(cluster)
-    cluster.kubectl("delete", "pods", "--all", f"--namespace={NAMESPACE}")
 
 
 def kubelets_figures():

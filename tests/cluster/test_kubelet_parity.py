@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+import kube_prometheus_stack as stack
+from deployed import (PARANOID, PERF, BusyPod, job_of_pod_monitor, prometheus_for, rolled_out,
+                      scrape_until)
 from harness import Daemon, hierarchies, output_of, wait_until
 from harness.disks import new_loop_device
 from kubernetes_node import BUSYBOX_IMAGE, NODE_ADDRESS, PAUSE_IMAGE
@@ -299,6 +302,51 @@ def test_runtime_labels_are_cadvisors(daemon, pods):
         "container_label_io_kubernetes_pod_uid": pods["guaranteed"]["metadata"]["uid"]})
     pause = scrape.one("container_last_seen", image=PAUSE_IMAGE, **selector)
     assert pause.labels["container_label_app"] == "guaranteed"
+
+
+def test_kube_prometheus_stacks_queries_agree_before_and_after_the_swap(cluster, pods, data, chart):
+    values = {"replaceCadvisor": True, "sysAdmin": PARANOID > 2,
+              "extraArgs": [f"{cluster.cgroups.include_flag}|/"]}
+    monitor = chart.render(podMonitor={"enabled": True, "asKubelet": True}, **values)["PodMonitor"]
+    at_rest = stack.queries_at_rest(NAMESPACE)
+    if data.is_mount():
+        at_rest += stack.disk_queries(NAMESPACE)
+    tolerances = {**dict.fromkeys(at_rest, 0.01),
+                  **dict.fromkeys(stack.queries_under_load("loaded"), 0.1)}
+
+    def result(prometheus, query):
+        return {frozenset(row.labels.items()): row.value for row in prometheus.query(query)}
+
+    def agrees(query):
+        theirs = result(before, query)
+        return theirs and result(after, query) == pytest.approx(theirs, rel=tolerances[query])
+
+    def all_have_agreed():
+        pending[:] = [query for query in pending if not agrees(query)]
+        return not pending
+
+    with (prometheus_for(cluster, stack.cadvisor_job()) as before,
+          prometheus_for(cluster, job_of_pod_monitor(monitor)) as after):
+        BusyPod(cluster, "loaded")
+        chart.apply(cluster, **values)
+        exporter = rolled_out(cluster)
+        pending = list(tolerances)
+        try:
+            wait_until(all_have_agreed, "the kubelet's samples to catch up", 180, interval=2)
+        except TimeoutError:
+            pytest.fail("\n".join(f"{query}\nbefore: {before.query(query)}\n"
+                                  f"after: {after.query(query)}" for query in pending))
+        finally:
+            cluster.kubectl("delete", "pod/busy", "--namespace=loaded", "--wait=false")
+
+        scrape_until(exporter, lambda s: s.select("container_network_receive_bytes_total",
+                                                  pod="host-network", interface="cni0"), "cni0")
+        assert not after.query('{interface="cni0"} or {job="kubelet", id!="", pod=""}')
+        assert [row.labels["job"] for row in after.query("up")] == ["cgmeter"]
+        assert after.query(f'{PERF}{{job="cgmeter", metrics_path="", id="/"}}')
+        ours, theirs = ({row.name for row in server.query(f'{{job="{job}"}}')}
+                        for server, job in ((after, "cgmeter"), (before, "kubelet")))
+        assert {name for name in ours & theirs if not name.startswith("scrape_")} == {"up"}
 
 
 def test_a_new_pod_is_never_served_without_its_names(cluster, daemon, tmp_path):

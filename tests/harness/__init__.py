@@ -5,13 +5,13 @@ from .daemon import Daemon, binary, run_cgmeter
 from .exposition import ExpositionError, Family, Sample, Scrape
 from .http import Response, fetch, free_port
 from .polling import wait_until
-from .prometheus import Prometheus
+from .prometheus import Prometheus, relabel_configs
 from .requirements import require_isolation, require_program, require_root
 from .service import Service, output_of
 
 __all__ = [
     "Cgroup", "CgroupTree", "Daemon", "ExpositionError", "Family", "Hierarchy", "Prometheus",
     "Response", "Sample", "Scrape", "Service", "binary", "fetch", "free_port", "hierarchies",
-    "output_of", "require_isolation", "require_program", "require_root", "run_cgmeter",
-    "wait_until",
+    "output_of", "relabel_configs", "require_isolation", "require_program", "require_root",
+    "run_cgmeter", "wait_until",
 ]

@@ -1,6 +1,7 @@
 """A real Prometheus server on loopback."""
 
 import json
+import re
 import tempfile
 import urllib.parse
 from pathlib import Path
@@ -9,6 +10,11 @@ from .exposition import Sample
 from .http import fetch, free_port
 from .requirements import require_program
 from .service import Service
+
+
+def relabel_configs(relabelings):
+    """The Prometheus Operator's relabelings, as Prometheus spells them."""
+    return [{re.sub("L", "_l", key): value for key, value in rule.items()} for rule in relabelings]
 
 
 class Prometheus(Service):

@@ -49,6 +49,7 @@ def test_cgmeter_is_built_from_the_repository_and_holds_no_socket(services):
     assert Path(cgmeter["build"]["context"], cgmeter["build"]["dockerfile"]).samefile(
         DEPLOY.parent / "Dockerfile")
     assert not cgmeter.get("privileged")
+    assert "label=disable" in cgmeter["security_opt"]
     assert all(volume["read_only"] for volume in cgmeter["volumes"])
     assert set(map(str, binds(cgmeter).values())) == {"/proc", "/sys", "/var/lib/docker"}
 

@@ -1,14 +1,13 @@
 """The dashboard of workloads' rates."""
 
 from layout import Json, dashboard, figure, graph, job_variable, ranking, row
-from queries import (LEGEND, Scope, over, per_incident, per_network, per_pod, per_workload, ratio,
-                     recorded, top)
+from queries import (LEGEND, Formula, Scope, over, per_incident, per_network, per_pod, per_workload,
+                     ratio, recorded, top)
 
 _CPU = "container_cpu_usage_seconds_total"
 _WORKING_SET = "container_memory_working_set_bytes"
 _OOM = "container_oom_events_total"
 _FORKS = "container_pids_events_max_total"
-_UNRECLAIMABLE = "container_memory_unreclaimable_bytes"
 _FS_USAGE = "container_fs_usage_bytes"
 _FROM_CGMETER = "Needs cgmeter's memory collector"
 _NO_CPU_LIMIT = "No running workload has a CPU limit"
@@ -27,9 +26,13 @@ def _cpu_against_limit(scope: Scope) -> str:
                  scope.gauge("container_spec_cpu_quota"))
 
 
-def _against_memory_limit(family: str) -> str:
+def _unreclaimable(scope: Scope) -> str:
+    return scope.own_gauge("container_memory_unreclaimable_bytes")
+
+
+def _against_memory_limit(usage: Formula) -> str:
     return top(per_workload(lambda scope: ratio(
-        scope.gauge(family), scope.gauge("container_spec_memory_limit_bytes"))))
+        usage(scope), scope.gauge("container_spec_memory_limit_bytes"))))
 
 
 def _overview() -> list[Json]:
@@ -92,13 +95,14 @@ def _memory() -> list[Json]:
               top(_gauges(_WORKING_SET))),
         graph("Unreclaimable memory", "bytes",
               "What reclaim can't free without swap. The working set also holds active page cache, "
-              "which it can.", top(_gauges(_UNRECLAIMABLE)), empty=_FROM_CGMETER),
+              "which it can.", top(per_workload(_unreclaimable)), empty=_FROM_CGMETER),
         graph("Working set against the limit", "percentunit",
               "Near 100% the kernel reclaims the workload's pages, and then kills.",
-              _against_memory_limit(_WORKING_SET), empty="No workload has a memory limit"),
+              _against_memory_limit(lambda scope: scope.gauge(_WORKING_SET)),
+              empty="No workload has a memory limit"),
         graph("Unreclaimable memory against the limit", "percentunit",
               "At 100% a workload without swap has nothing left to give up, and the kernel kills.",
-              _against_memory_limit(_UNRECLAIMABLE), empty=f"{_FROM_CGMETER}, and a limit"),
+              _against_memory_limit(_unreclaimable), empty=f"{_FROM_CGMETER}, and a limit"),
         graph("Anonymous memory", "bytes", "Heaps and stacks, which only swap can take away.",
               top(_gauges("container_memory_rss"))),
         graph("Page cache", "bytes", "File pages charged to the workload, tmpfs included.",
@@ -129,7 +133,7 @@ def _disk_use() -> list[Json]:
         graph("Pods' ephemeral storage", "bytes",
               "A pod's writable layers, logs and emptyDir volumes, as the kubelet counts them for "
               "eviction.",
-              top(per_pod(lambda scope: scope.gauge("container_ephemeral_storage_usage_bytes"),
+              top(per_pod(lambda scope: scope.own_gauge("container_ephemeral_storage_usage_bytes"),
                           "$disk_job")), empty=empty),
     ]
 

@@ -36,6 +36,14 @@ class Scope:
         """Not a sum: the kubelet shows a restarted container beside its predecessor for a while."""
         return self.aggregate("max", self.select(family, matcher))
 
+    def own_gauge(self, family: str) -> str:
+        """For a family that only cgmeter has. It stays in the job "cgmeter" where the same target's
+        other families are labelled as the kubelet's."""
+        stayed = replace(self, job="cgmeter").select(family)
+        targets = f'container_scrape_error{{job="{self.job}"}}'
+        return self.aggregate(
+            "max", f"{self.select(family)}\nor {stayed}\nand on (instance) {targets}")
+
     def event(self, name: str, window: str = _INTERVAL) -> str:
         return self.rate("container_perf_events_total", f'event="{name}"', window)
 

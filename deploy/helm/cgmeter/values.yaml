@@ -1,10 +1,17 @@
 image:
   # Where you pushed the image: REGISTRY/cgmeter.
   repository: cgmeter
-  # Empty means the chart's appVersion.
+  # Empty means the chart's appVersion. Quote a tag such as "1.10", which YAML reads as 1.1.
   tag: ""
+  # sha256:HEX, which pins the image whatever the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+
+# The name of the DaemonSet and the other objects, in place of one made from the release's.
+fullnameOverride: ""
+# For every object, and the pods.
+commonLabels: {}
 
 # Also export the families that the kubelet's cAdvisor has. Stop scraping those from the kubelet,
 # or every sum over them doubles.
@@ -13,6 +20,12 @@ replaceCadvisor: false
 # Grant CAP_SYS_ADMIN, for nodes where CAP_PERFMON is not enough: kernel.perf_event_paranoid is 3 or
 # more, as on Debian and Ubuntu, or the runtime's seccomp profile requires it for perf_event_open.
 sysAdmin: false
+
+# Run as spc_t, for nodes where SELinux enforces: container_t may not count or read containers' names.
+selinux: false
+
+# As selinux and sysAdmin together, with SecurityContextConstraints that admit the pod.
+openshift: false
 
 # Use the bpf backend for hardware events too, on nodes with too many CPUs and cgroups for the cgroup
 # backend's file descriptor budget.
@@ -26,6 +39,8 @@ config:
 extraArgs: []
 
 port: 8080
+# Listen on the node's own address. No metric needs it.
+hostNetwork: false
 
 # TLS and basic auth: a Secret with the key web.yml and the files that it names.
 webConfig:
@@ -41,6 +56,13 @@ runtimeDirectories:
   k3s-tasks: /run/k3s/containerd/io.containerd.runtime.v2.task
   crio-containers: /run/containers/storage/overlay-containers
   docker-containers: /var/lib/docker/containers
+
+# Of the host's directories. None is for nodes that refuse HostToContainer, as their mounts are not
+# shared. The pod then sees no later mounts, and holds on to earlier ones until it restarts.
+mountPropagation: HostToContainer
+
+extraVolumes: []
+extraVolumeMounts: []
 
 # Measure containers' writable layers and pods' ephemeral storage. This turns the filesystem
 # collector on, grants CAP_DAC_OVERRIDE, and mounts these directories read-only. They hold every
@@ -60,6 +82,25 @@ podMonitor:
   labels: {}
   # More fields of the endpoint, such as interval, tlsConfig or basicAuth.
   endpoint: {}
+  # With replaceCadvisor: label the kubelet's families as kube-prometheus-stack's dashboards and
+  # rules expect them, and drop the series that its sums don't expect.
+  asKubelet: false
+  # That chart's kubelet.jobNameOverride, if you have set it.
+  kubeletJob: kubelet
+
+# The recording rules and alerts, for the Prometheus Operator.
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for each dashboard, for Grafana's sidecar.
+dashboards:
+  enabled: false
+  # Empty means the release's.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
 
 # Covers the process and its kernel memory at the default budgets: see docs/deploy.md.
 resources:
@@ -69,10 +110,23 @@ resources:
   limits:
     memory: 320Mi
 
+# It has no permissions in the API, and its token is not mounted.
+serviceAccount:
+  create: true
+  # Empty means the DaemonSet's name, or without `create` the namespace's default account.
+  name: ""
+  annotations: {}
+
+# The pod's and the container's, merged into the chart's own. Only root gets capabilities, so a pod
+# that runs as another user counts nothing.
+securityContext: {}
+containerSecurityContext: {}
+
 nodeSelector:
   kubernetes.io/os: linux
 tolerations:
   - operator: Exists
+# Merged into the default, which avoids Fargate and virtual nodes. Your nodeSelectorTerms replace its.
 affinity: {}
 priorityClassName: ""
 podLabels: {}

@@ -16,10 +16,19 @@ spec:
       labels:
         app.kubernetes.io/name: cgmeter
     spec:
+      serviceAccountName: cgmeter
       automountServiceAccountToken: false
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
+      # Fargate and virtual nodes have no host to mount, and the pod would stay pending there.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
+                  - {key: type, operator: NotIn, values: [virtual-kubelet]}
       tolerations:
         - operator: Exists
       containers:

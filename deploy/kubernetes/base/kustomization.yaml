@@ -3,6 +3,7 @@ kind: Kustomization
 namespace: cgmeter
 resources:
   - namespace.yaml
+  - serviceaccount.yaml
   - daemonset.yaml
 images:
   - name: cgmeter

@@ -130,6 +130,14 @@ tests:
               description: The OOM killer ended 1 of its processes in the last 10 minutes.
       - {eval_time: 127m, alertname: ContainerOOMKilled}
 
+  - name: a restart of cgmeter is no kill where its series are labelled as the kubelet's
+    interval: 1m
+    input_series:
+      - {series: 'process_start_time_seconds{job="cgmeter", instance="n1", node="n1"}', values: -9000x19 1190x30}
+      - {series: 'container_oom_events_total{job="kubelet", instance="n1", node="n1", id="/p/a", name="a"}', values: 4x19 1x20}
+    alert_rule_test:
+      - {eval_time: 21m, alertname: ContainerOOMKilled}
+
   - name: what remains of a continued series when cgmeter restarts is not new
     interval: 1m
     input_series:

@@ -1,5 +1,26 @@
+{{/* An upgrade with --reuse-values lacks every value that is newer than the release it started as. */}}
+
 {{- define "cgmeter.name" -}}
-{{- contains "cgmeter" .Release.Name | ternary .Release.Name (printf "%s-cgmeter" .Release.Name) -}}
+{{- $name := contains "cgmeter" .Release.Name | ternary .Release.Name (printf "%s-cgmeter" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name -}}
+{{- end }}
+
+{{- define "cgmeter.serviceAccount" -}}
+{{- $account := .Values.serviceAccount | default dict -}}
+{{- $account.name | default (dig "create" true $account | ternary (include "cgmeter.name" .) "default") -}}
+{{- end }}
+
+{{/* A number from a values file is a float, which only toJson prints without an exponent. */}}
+{{- define "cgmeter.image" -}}
+{{- $tag := .Values.image.tag -}}
+{{- $tag = or (kindIs "float64" $tag) (kindIs "int64" $tag) | ternary (toJson $tag) $tag -}}
+{{ .Values.image.repository }}:{{ $tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
+{{- end }}
+
+{{/* Takes (list ROOT PATH). files/grafana and files/prometheus are links into deploy/. */}}
+{{- define "cgmeter.file" -}}
+{{- $path := print "files/" (last .) -}}
+{{- (first .).Files.Get $path | required (printf "the chart lacks %s: copy it with cp -L, or use helm package" $path) -}}
 {{- end }}
 
 {{- define "cgmeter.selector" -}}
@@ -7,17 +28,24 @@ app.kubernetes.io/name: cgmeter
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* Takes (list ROOT LABELS). The chart's labels come first, then those, then commonLabels. */}}
+{{- define "cgmeter.labelsWith" -}}
+{{- $root := first . -}}
+{{- $labels := include "cgmeter.selector" $root | fromYaml -}}
+{{- $_ := set $labels "app.kubernetes.io/version" $root.Chart.AppVersion -}}
+{{- $_ := set $labels "app.kubernetes.io/managed-by" $root.Release.Service -}}
+{{- merge $labels (last . | default dict) ($root.Values.commonLabels | default dict) | toYaml -}}
+{{- end }}
+
 {{- define "cgmeter.labels" -}}
-{{ include "cgmeter.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- include "cgmeter.labelsWith" (list . dict) -}}
 {{- end }}
 
 {{- define "cgmeter.config" -}}
 {{ merge (dict "version" 1) (.Values.config | default dict) | toPrettyJson }}
 {{- end }}
 
-{{/* "true" or empty. An upgrade with --reuse-values has no diskUsage at all. */}}
+{{/* "true" or empty. */}}
 {{- define "cgmeter.diskUsage" -}}
 {{- if (.Values.diskUsage | default dict).enabled }}true{{ end -}}
 {{- end }}
@@ -45,6 +73,17 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 {{- end }}
 
+{{/* With the daemon's settings, but only for the root cgroup: the check shares the pod's memory
+limit, and would otherwise open as many perf events and files again. */}}
+{{- define "cgmeter.check" -}}
+cgmeter check
+{{- range include "cgmeter.args" . | fromYamlArray }}
+{{- if not (regexMatch "^--(collector[.][a-z]+=(true|false)$|web[.]listen-address=)" .) }}
+{{- print " " (regexMatch "^[-\\w.,:=/]+$" . | ternary . (replace "'" "'\\''" . | squote)) }}
+{{- end }}
+{{- end }} --cgroup.include=/ --web.listen-address=127.0.0.1:0
+{{- end }}
+
 {{- define "cgmeter.capabilities" -}}
 {{- $config := .Values.config | default dict -}}
 - PERFMON
@@ -53,9 +92,37 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if or (dig "collector" "process" .Values.replaceCadvisor $config) (include "cgmeter.diskUsage" .) }}
 - DAC_OVERRIDE
 {{- end }}
-{{- if .Values.sysAdmin }}
+{{- /* CRI-O's seccomp profiles from before November 2025 allow perf_event_open only with it. */}}
+{{- if or .Values.sysAdmin .Values.openshift }}
 - SYS_ADMIN
 {{- end }}
+{{- end }}
+
+{{/* A container's setting hides the pod's, so no default is given for what securityContext sets. */}}
+{{- define "cgmeter.containerSecurityContext" -}}
+{{- $given := .Values.containerSecurityContext | default dict -}}
+{{- $context := dict "runAsUser" 0 "readOnlyRootFilesystem" true "seccompProfile" (dict "type" "RuntimeDefault") -}}
+{{- $_ := set $context "capabilities" (dict "drop" (list "ALL") "add" (include "cgmeter.capabilities" . | fromYamlArray)) -}}
+{{- if not $given.privileged -}}
+{{- $_ := set $context "allowPrivilegeEscalation" false -}}
+{{- end -}}
+{{- if or .Values.selinux .Values.openshift -}}
+{{- $_ := set $context "seLinuxOptions" (dict "type" "spc_t") -}}
+{{- end -}}
+{{- range keys (.Values.securityContext | default dict) -}}
+{{- $_ := unset $context . -}}
+{{- end -}}
+{{- mergeOverwrite $context $given | toYaml -}}
+{{- end }}
+
+{{/* Fargate and virtual nodes have no host to mount, and the pod would stay pending there. */}}
+{{- define "cgmeter.defaultAffinity" -}}
+nodeAffinity:
+  requiredDuringSchedulingIgnoredDuringExecution:
+    nodeSelectorTerms:
+      - matchExpressions:
+          - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
+          - {key: type, operator: NotIn, values: [virtual-kubelet]}
 {{- end }}
 
 {{/* The cgroups are mounted separately from /sys, as readOnly does not apply to submounts. */}}

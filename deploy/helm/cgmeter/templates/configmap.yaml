@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ include "cgmeter.name" . }}
+  name: {{ include "cgmeter.name" . | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "cgmeter.labels" . | nindent 4 }}

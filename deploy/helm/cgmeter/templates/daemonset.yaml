@@ -3,7 +3,7 @@
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  name: {{ include "cgmeter.name" . }}
+  name: {{ include "cgmeter.name" . | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "cgmeter.labels" . | nindent 4 }}
@@ -18,23 +18,26 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "cgmeter.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- include "cgmeter.labelsWith" (list . .Values.podLabels) | nindent 8 }}
       annotations:
         checksum/config: {{ include "cgmeter.config" . | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
+      serviceAccountName: {{ include "cgmeter.serviceAccount" . | quote }}
       automountServiceAccountToken: false
       enableServiceLinks: false
-      {{- range $key, $value := pick .Values "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" }}
+      affinity:
+        {{- mergeOverwrite (include "cgmeter.defaultAffinity" . | fromYaml) (.Values.affinity | default dict) | toYaml | nindent 8 }}
+      {{- range $key, $value := pick .Values "hostNetwork" "imagePullSecrets" "nodeSelector" "priorityClassName" "securityContext" "tolerations" }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
       containers:
         - name: cgmeter
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "cgmeter.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             {{- include "cgmeter.args" . | nindent 12 }}
@@ -60,15 +63,7 @@ spec:
             {{- toYaml . | nindent 12 }}
           {{- end }}
           securityContext:
-            runAsUser: 0
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            seccompProfile:
-              type: RuntimeDefault
-            capabilities:
-              drop: [ALL]
-              add:
-                {{- include "cgmeter.capabilities" . | nindent 16 }}
+            {{- include "cgmeter.containerSecurityContext" . | nindent 12 }}
           volumeMounts:
             - name: config
               mountPath: /etc/cgmeter
@@ -82,15 +77,18 @@ spec:
             - name: {{ quote .name }}
               mountPath: {{ print "/rootfs" .hostPath.path | quote }}
               readOnly: true
-              mountPropagation: HostToContainer
+              mountPropagation: {{ $.Values.mountPropagation | default "HostToContainer" }}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
         - name: config
           configMap:
-            name: {{ include "cgmeter.name" . }}
+            name: {{ include "cgmeter.name" . | quote }}
         {{- with .Values.webConfig.secretName }}
         - name: web-config
           secret:
             secretName: {{ quote . }}
         {{- end }}
-        {{- toYaml $hostVolumes | nindent 8 }}
+        {{- concat $hostVolumes (.Values.extraVolumes | default list) | toYaml | nindent 8 }}

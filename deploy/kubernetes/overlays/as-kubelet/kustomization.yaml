@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../base
+components:
+  - ../../components/replace-cadvisor
+  - ../../components/pod-monitor
+  - ../../components/as-kubelet
