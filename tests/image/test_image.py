@@ -85,7 +85,7 @@ def test_cadvisors_mounts_and_command_line_work(docker, cgroups, start):
 
 @pytest.mark.parametrize("namespace", ["host", "private"])  # Docker's defaults on v1 and on v2
 def test_the_documented_command_works(docker, cgroups, start, namespace):
-    command = code_block("docs/deploy.md", "docker run").removeprefix("docker run")
+    command = code_block("docs/docker.md", "docker run").removeprefix("docker run")
     docker.run(cgroups, "busy", "--cpus=0.1", command=BUSY)
     exporter = start([*command.replace("\\\n", " ").split()[:-1], f"--cgroupns={namespace}"])
     scrape = exporter.scrape_until(
