@@ -57,8 +57,8 @@ class Kustomize:
         cluster.kubectl("apply", "-k", self._write(**switches))
 
     def remove(self, cluster):
-        cluster.kubectl("delete", "daemonset/cgmeter", f"--namespace={NAMESPACE}",
-                        "--ignore-not-found")
+        cluster.kubectl("delete", "daemonset,serviceaccount", "cgmeter",
+                        f"--namespace={NAMESPACE}", "--ignore-not-found")
 
 
 class Helm:

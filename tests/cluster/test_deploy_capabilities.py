@@ -38,7 +38,9 @@ def trials(cluster, busy, tmp_path_factory):
     """The DaemonSet's pod once for each trial, by name, when each is ready or has ended."""
     cluster.import_image(cgmeter_image()[0])
     objects = Kustomize(tmp_path_factory.mktemp("trials")).render(replaceCadvisor=True)
-    objects["ConfigMap"]["metadata"]["namespace"] = NAMESPACE
+    needed = [objects["ConfigMap"], objects["ServiceAccount"]]
+    for item in needed:
+        item["metadata"]["namespace"] = NAMESPACE
     pods = []
     for name, (backend, capabilities) in TRIALS.items():
         spec = copy.deepcopy(objects["DaemonSet"]["spec"]["template"]["spec"])
@@ -49,7 +51,7 @@ def trials(cluster, busy, tmp_path_factory):
         container["args"] += [f"--perf.backend={backend}", cluster.cgroups.include_flag]
         pods.append({"apiVersion": "v1", "kind": "Pod", "spec": spec,
                      "metadata": {"name": name, "namespace": NAMESPACE}})
-    cluster.apply(objects["ConfigMap"], *pods)
+    cluster.apply(*needed, *pods)
 
     def settled():
         found = {pod["metadata"]["name"]: pod
