@@ -8,9 +8,13 @@ function(cgmeter_bpf_program target source)
   set(out "${PROJECT_BINARY_DIR}/bpf/${name}")
   file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bpf")
   list(TRANSFORM CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE includes)
+  set(warnings -Wall)
+  if(CGMETER_WERROR)
+    list(APPEND warnings -Werror)
+  endif()
   add_custom_command(
     OUTPUT "${out}.skel.h"
-    COMMAND "${BPF_CLANG}" -target bpfel -O2 -g -Wall -Werror ${includes} "-I${PROJECT_SOURCE_DIR}"
+    COMMAND "${BPF_CLANG}" -target bpfel -O2 -g ${warnings} ${includes} "-I${PROJECT_SOURCE_DIR}"
             "-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=." -MD -MF "${out}.d" -MT "${out}.skel.h"
             -c "${PROJECT_SOURCE_DIR}/${source}" -o "${out}.debug.o"
     COMMAND "${BPFTOOL}" gen object "${out}.bpf.o" "${out}.debug.o"  # drops the DWARF

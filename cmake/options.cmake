@@ -1,5 +1,5 @@
 # Warnings, hardening and sanitizers for every target.
-option(CGMETER_WERROR "Treat warnings as errors" ON)
+option(CGMETER_WERROR "Treat warnings as errors, which a newer compiler may find more of" OFF)
 set(CGMETER_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
 add_compile_options(

@@ -15,6 +15,9 @@ library_packages=(
   libsqlite3-dev libtomlplusplus-dev libutfcpp-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
   prometheus-cpp-dev zlib1g-dev
 )
+# Those of them that are only headers, and so are compiled in.
+# shellcheck disable=SC2034  # for the scripts that list licences
+header_packages=(libcli11-dev libprotozero-dev libutfcpp-dev nlohmann-json3-dev)
 build_packages=(g++ bpftool clang cmake ninja-build pkgconf "${library_packages[@]}")
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -38,36 +41,60 @@ skip_suite() {
 
 need_root() { ((EUID == 0)) || skip_suite root; }
 
-# Installs those of the Debian packages that are missing, and starts none of their services.
+has_apt() { command -v dpkg-query >/dev/null && command -v apt-get >/dev/null; }
+is_installed() { [[ $(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
+
+# Packages that Ubuntu 24.04 lacks, and those that hold their programs there.
+declare -A stand_ins=([bpftool]=linux-tools-generic [linux-perf]=linux-tools-generic)
+# The exit status of scripts/install-packages if it installed only those that apt has.
+some_are_unavailable=3
+
+# Installs those of the Debian packages that are missing, and starts none of their services. One that
+# apt doesn't have is only named, as it may be there by other means.
 need_packages() {
-  if ! command -v dpkg-query >/dev/null; then
-    say "not a Debian system, so assuming that the equivalents of these are there: $*"
+  if ! has_apt; then
+    say "there is no apt, so assuming that the equivalents of these Debian packages are there: $*"
     return
   fi
   local package missing=()
   for package in "$@"; do
-    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
-      missing+=("$package")
+    is_installed "$package" || is_installed "${stand_ins[$package]:-$package}" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "installing ${missing[*]}"
-  as_root bash "$top/scripts/install-packages" "${missing[@]}" >&2
+  as_root bash "$top/scripts/install-packages" "${missing[@]}" >&2 || (($? == some_are_unavailable))
 }
+
+# need_programs PROGRAM...: names all that are not on PATH.
+need_programs() {
+  local program missing=()
+  for program in "$@"; do command -v "$program" >/dev/null || missing+=("$program"); done
+  ((${#missing[@]} == 0)) || die "install these programs first: ${missing[*]}"
+}
+
+how_to_get_micromamba="It is a single file: put it on PATH (root's, under sudo), as
+https://github.com/mamba-org/micromamba-releases describes"
 
 # Installs conda-forge packages (NAME or NAME=VERSION) into $tools, and puts them on PATH.
 need_conda() {
-  local package missing=() verb=create
+  local package missing=() verb=create lock
+  mkdir -p "$cache"
+  exec {lock}>"$tools.lock"
+  flock "$lock"  # two suites may be installing at once
   for package in "$@"; do
     compgen -G "$tools/conda-meta/${package/=/-}*.json" >/dev/null || missing+=("$package")
   done
+  if ((${#missing[@]})); then
+    command -v micromamba >/dev/null ||
+      skip_suite "micromamba, to install ${missing[*]}. $how_to_get_micromamba"
+    say "installing ${missing[*]} from conda-forge"
+    [[ ! -d $tools/conda-meta ]] || verb=install
+    local output  # with --quiet it would not even say why it fails
+    output=$(micromamba "$verb" -y -p "$tools" --override-channels -c conda-forge "${missing[@]}" 2>&1) ||
+      die "micromamba failed:"$'\n'"$(tail -n 20 <<<"$output")"
+  fi
+  exec {lock}>&-
   export PATH=$PATH:$tools/bin
-  ((${#missing[@]})) || return 0
-  command -v micromamba >/dev/null || skip_suite "micromamba, to install ${missing[*]}"
-  say "installing ${missing[*]} from conda-forge"
-  [[ ! -d $tools/conda-meta ]] || verb=install
-  local output  # with --quiet it would not even say why it fails
-  output=$(micromamba "$verb" -y -p "$tools" --override-channels -c conda-forge "${missing[@]}" 2>&1) ||
-    die "micromamba failed:"$'\n'"$(tail -n 20 <<<"$output")"
 }
 
 # debian_base RELEASE [PACKAGE,...]: prints the path of a tar of a minimal Debian, made once.
@@ -84,14 +111,35 @@ debian_base() {
   echo "$base"
 }
 
-# build PRESET TARGET...
+# CMake names the libraries that are missing, but it needs these to get that far.
+need_build_tools() {
+  local compiler=${CXX:-c++} version oldest
+  need_programs cmake ninja "${compiler%% *}" pkg-config flock
+  version=$(cmake --version | sed -n 's/^cmake version //p')
+  oldest=$(sed -n 's/^cmake_minimum_required(VERSION \(.*\))/\1/p' CMakeLists.txt)
+  printf '%s\n' "$oldest" "$version" | sort --version-sort --check=quiet ||
+    die "cgmeter needs CMake $oldest or later, and this is $version; see docs/building.md"
+}
+
+# build PRESET TARGET...: waits for any other build in that preset's directory. CGMETER_WERROR, if it
+# is ON or OFF, sets the CMake option of that name.
 build() {
-  local preset=$1 directory=build-$1
+  local preset=$1 directory=build-$1 lock werror=${CGMETER_WERROR:-}
   shift
   [[ $preset != release ]] || directory=build
+  [[ $werror =~ ^(ON|OFF|)$ ]] || die "CGMETER_WERROR must be ON or OFF, not '$werror'"
   need_packages "${build_packages[@]}" catch2
-  [[ -f $directory/build.ninja ]] || cmake --preset "$preset" --log-level=WARNING >&2
-  cmake --build "$directory" --parallel "$(nproc)" --target "$@" >&2
+  need_build_tools
+  mkdir -p "$directory"
+  exec {lock}<"$directory"
+  flock "$lock"
+  if [[ ! -f $directory/build.ninja ]] ||
+    ! grep -q "^CGMETER_WERROR:BOOL=$werror" "$directory/CMakeCache.txt"; then
+    cmake --preset "$preset" --log-level=WARNING ${werror:+"-DCGMETER_WERROR=$werror"} >&2 || exit
+  fi
+  # A compiler's cache server would inherit the lock, and outlive the build.
+  cmake --build "$directory" --parallel "$(nproc)" --target "$@" >&2 {lock}<&- || exit
+  exec {lock}<&-
 }
 
 # Exports CGMETER, the binary under test: the one given, or a fresh optimised build.

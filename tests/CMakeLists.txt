@@ -1,4 +1,3 @@
-find_package(Catch2 REQUIRED)
 include(Catch)
 
 # Tests gain nothing from optimisation, and take three times as long to compile with it.
@@ -21,7 +20,6 @@ add_catch_suite(unit)
 add_catch_suite(integration)
 add_catch_suite(vm)  # runs only in the guest of tests/vm/run
 add_dependencies(integration_tests cgmeter)
-find_package(ZLIB REQUIRED)
 target_link_libraries(integration_tests PRIVATE ZLIB::ZLIB)
 
 if(CGMETER_SANITIZE MATCHES "fuzzer")

@@ -26,13 +26,34 @@ std::string process_link(const std::string& pid, const char* name) {
   return target;
 }
 
+/// Empty if the process has exited.
+Arguments command_words(const std::string& pid) {
+  Arguments words;
+  const auto command = read_file("/proc/" + pid + "/cmdline");
+  if (!command) return words;
+  for (std::string_view rest = *command; !rest.empty();) {
+    const auto [word, after] = split_once(rest, '\0');
+    words.emplace_back(word);
+    rest = after;
+  }
+  return words;
+}
+
+/// How many words precede the arguments: the program's name, and in the release archive what the
+/// launcher passes to the loader.
+size_t words_before_arguments(const Arguments& own_arguments) {
+  const size_t words = command_words("self").size();
+  const size_t from_health_on = own_arguments.size() + 1;
+  return words > from_health_on ? words - from_health_on : 1;
+}
+
 struct RunningDaemon {
   std::string pid;
   Arguments arguments;
 };
 
 /// Finds a daemon with our executable and network namespace, preferably also our mount namespace.
-std::optional<RunningDaemon> find_running_daemon() {
+std::optional<RunningDaemon> find_running_daemon(size_t skipped) {
   const auto names = list_directory("/proc", Entries::directories);
   if (!names) return std::nullopt;
   std::optional<RunningDaemon> found;
@@ -41,14 +62,9 @@ std::optional<RunningDaemon> find_running_daemon() {
       return process_link(pid, link) == process_link("self", link);
     };
     if (!parse_unsigned(pid) || !shares("exe") || !shares("ns/net")) continue;
-    const auto command = read_file("/proc/" + pid + "/cmdline");
-    if (!command || command->empty()) continue;
-    Arguments arguments;
-    for (std::string_view rest = split_once(*command, '\0').second; !rest.empty();) {
-      const auto [argument, after] = split_once(rest, '\0');
-      arguments.emplace_back(argument);
-      rest = after;
-    }
+    Arguments arguments = command_words(pid);
+    if (arguments.size() < skipped) continue;
+    arguments.erase(arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(skipped));
     if (!arguments.empty() && !arguments[0].starts_with('-')) continue;  // a subcommand
     found = {pid, std::move(arguments)};
     if (shares("ns/mnt")) break;
@@ -57,8 +73,8 @@ std::optional<RunningDaemon> find_running_daemon() {
 }
 
 /// Returns the defaults if no daemon is found.
-Flags flags_of_running_daemon() {
-  const auto daemon = find_running_daemon();
+Flags flags_of_running_daemon(const Arguments& own_arguments) {
+  const auto daemon = find_running_daemon(words_before_arguments(own_arguments));
   if (!daemon) return {};
   CommandLine command_line("cgmeter", "");
   command_line.accept_cadvisor_flags();
@@ -105,7 +121,7 @@ int run_health(const Arguments& arguments) {
   if (!given && url != nullptr && *url != '\0') {
     target = located(kHealthUrlVariable, [&] { return parse_probe_url(url); });
   } else {
-    const WebSettings web = load_settings(given ? *flags : flags_of_running_daemon()).web;
+    const WebSettings web = load_settings(given ? *flags : flags_of_running_daemon(arguments)).web;
     target = own_health_endpoint(web);
     may_use_tls = !web.config_file.empty();
   }

@@ -30,7 +30,7 @@ def test_dockers_health_is_absent_without_its_socket_and_live_with_it(docker, se
     service.scrape_until(lambda s: errors(s)["docker_socket"], "the sandbox's refusal")
     assert "SupplementaryGroups=docker" in service.journal()
 
-    service.reconfigure(code_block("docs/deploy.md", "[Service]"), **settings)
+    service.reconfigure(code_block("docs/host.md", "[Service]\nSupplementary"), **settings)
     wait_for_health(service, 1)
     docker("exec", "web", "touch", "/tmp/down")
     wait_for_health(service, 0)

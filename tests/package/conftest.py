@@ -7,6 +7,7 @@ import pytest
 
 from debian_machine import DebianMachine
 from harness import CgroupTree, require_isolation
+from harness.packages import pack_next_version
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +20,20 @@ def work():
 def booted(work):
     with CgroupTree() as tree, DebianMachine(work / "root", tree.child("machine")) as machine:
         yield machine
+
+
+@pytest.fixture(scope="session")
+def upgrades(booted):
+    """The paths inside of a later version's packages, by their suffixes."""
+    pack_next_version(booted.path(booted.release_file("*.deb")), booted.path("/srv/next"))
+    return {suffix: booted.release_file(f"next/*.{suffix}") for suffix in ("deb", "rpm")}
+
+
+@pytest.fixture
+def without_package(booted):
+    booted.run("dpkg", "--purge", "cgmeter")
+    booted.run("systemctl", "reset-failed")
+    return booted
 
 
 @pytest.fixture

@@ -48,9 +48,13 @@ class DebianMachine(Service):
         assert not check or result.returncode == 0, f"{command}: {result.stdout}"
         return result.stdout.strip()
 
-    def install(self, *options):
-        self.run("apt-get", "install", "-y", "--no-install-recommends", *options,
-                 "/srv/cgmeter.deb")
+    def release_file(self, pattern):
+        """Its path inside."""
+        [found] = self.path("/srv").glob(pattern)
+        return f"/srv/{found.relative_to(self.path('/srv'))}"
+
+    def install(self):
+        self.run("apt-get", "install", "-y", self.release_file("*.deb"))
 
     def unit(self, name):
         """A property of cgmeter.service."""

@@ -1,4 +1,4 @@
-"""What `cmake --install` and the .deb hold. The clone that they came from is gone."""
+"""What `cmake --install` and cpack's .deb hold. The clone that they came from is gone."""
 
 import os
 import re
@@ -15,7 +15,7 @@ EXPECTED = {
     "usr/share/cgmeter/grafana/containers.json", "usr/share/cgmeter/grafana/counters.json",
     "usr/share/cgmeter/grafana/slowness.json",
     "usr/share/cgmeter/prometheus/alerts.yml", "usr/share/cgmeter/prometheus/rules.yml",
-    "usr/share/doc/cgmeter/copyright", "usr/share/doc/cgmeter/hosts.md",
+    "usr/share/doc/cgmeter/copyright", "usr/share/doc/cgmeter/host.md",
     "usr/share/man/man1/cgmeter.1.gz",
 }
 # Types a line into an interactive zsh, presses Tab, and prints what completion was offered.

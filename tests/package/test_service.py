@@ -1,4 +1,4 @@
-"""The .deb and its unit, under a real systemd."""
+"""The release's .deb and its unit, under a real systemd."""
 
 import contextlib
 import json
@@ -46,7 +46,7 @@ def start_container(machine, name):
     return f"docker-{container_id}.scope"
 
 
-def test_installation_brings_the_libraries_and_starts_the_daemon(booted):
+def test_installation_starts_the_daemon(booted):
     booted.run("dpkg", "--purge", "cgmeter")
     booted.install()
     assert booted.unit("UnitFileState") == "enabled"
@@ -102,7 +102,7 @@ def test_it_counts_without_the_two_strongest_capabilities(machine):
     """With the drop-in that the manual gives."""
     if int(machine.run("cat", PARANOID)) > 2:
         pytest.skip("needs a kernel.perf_event_paranoid of 2 or less")
-    with drop_in(machine, code_block("docs/hosts.md", "[Service]")):
+    with drop_in(machine, code_block("docs/host.md", "[Service]\nAmbient")):
         machine.run("systemctl", "restart", "cgmeter")
         machine.scrape_until(
             lambda scrape: scrape.total("container_perf_events_total", event="page-faults") > 0,
@@ -131,19 +131,19 @@ def test_bad_settings_are_named_and_not_retried(machine):
     machine.wait_for(lambda: "pref" in machine.run("journalctl", "--output=cat"), "the message")
 
 
-def test_an_upgrade_restarts_the_daemon_and_keeps_edited_settings(machine):
+def test_an_upgrade_restarts_the_daemon_and_keeps_edited_settings(machine, upgrades):
     configure(machine, "restart", perf={"events": ["minor-faults"]})
     pid = machine.unit("MainPID")
-    machine.run("dpkg", "--install", "/srv/cgmeter.deb")
+    machine.run("dpkg", "--install", "--force-confold", upgrades["deb"])
     assert machine.unit("MainPID") not in ("0", pid)
     machine.scrape_until(
         lambda scrape: scrape.select("container_perf_events_total", event="minor-faults"),
         "the edited settings")
 
 
-def test_an_upgrade_leaves_a_disabled_unit_off(machine):
+def test_an_upgrade_leaves_a_disabled_unit_off(machine, upgrades):
     machine.run("systemctl", "disable", "--now", "cgmeter")
-    machine.run("dpkg", "--install", "/srv/cgmeter.deb")
+    machine.run("dpkg", "--install", upgrades["deb"])
     state = machine.unit("UnitFileState"), machine.unit("ActiveState")
     machine.run("systemctl", "enable", "cgmeter")
     assert state == ("disabled", "inactive")

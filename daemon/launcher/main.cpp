@@ -1,0 +1,45 @@
+// The `cgmeter` at the top of the release archive. An executable can name its loader only by an
+// absolute path, so this static one finds the archive's loader, and has that run libexec/cgmeter.
+// It changes neither the process ID nor the environment.
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+namespace {
+
+constexpr int kCannotRun = 127;
+
+int fail(const std::string& what) {
+  std::perror(("cgmeter: can't run " + what).c_str());
+  std::fputs("Keep this file in its folder, beside lib and libexec. A symbolic link to it works.\n",
+             stderr);
+  return kCannotRun;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // Unlike /proc/self/exe, this needs no procfs.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval returns pointers as integers
+  const char* invoked = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
+  char resolved[PATH_MAX];
+  if (::realpath(invoked, resolved) == nullptr) return fail(invoked);
+  std::string folder = resolved;
+  folder.erase(folder.rfind('/'));
+
+  // A link to the loader, whose name becomes that of the process.
+  const std::string loader = folder + "/lib/cgmeter";
+  const std::string program = folder + "/libexec/cgmeter";
+  // The loader would split the folder's own name at a colon.
+  std::vector<const char*> arguments{argc > 0 ? argv[0] : "cgmeter", "--library-path",
+                                     "$ORIGIN/../lib", program.c_str()};
+  if (argc > 1) arguments.insert(arguments.end(), argv + 1, argv + argc);
+  arguments.push_back(nullptr);
+  ::execv(loader.c_str(), const_cast<char* const*>(arguments.data()));
+  return fail(loader);
+}
