@@ -153,6 +153,7 @@ void CgroupTree::finish_adding(Cgroup& cgroup, const Inodes& inodes) {
   cgroup.created = creation_time(cgroup, mounts_, boot_time_);
   cgroup.identity = make_identity(cgroup);
   observer_.added(cgroup);
+  rewatch(cgroup);
 }
 
 void CgroupTree::start_watches() {
@@ -358,7 +359,8 @@ bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
       highest_seen_.at(i) = std::max(highest_seen_.at(i), directory.inode);
     }
   }
-  return rewatch(cgroup) || changed;
+  // A new cgroup is watched once it is known whether it is selected, which decides its priority.
+  return (cgroup.identity && rewatch(cgroup)) || changed;
 }
 
 bool CgroupTree::rewatch(const Cgroup& cgroup) {
