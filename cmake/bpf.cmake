@@ -1,3 +1,5 @@
+add_custom_target(skeletons)
+
 # cgmeter_bpf_program(TARGET DIR/NAME.bpf.c) compiles the program, and lets TARGET include its
 # skeleton, struct NAME_bpf, as <NAME.skel.h>.
 #
@@ -25,5 +27,6 @@ function(cgmeter_bpf_program target source)
     VERBATIM)
   add_custom_target(${name}_skeleton DEPENDS "${out}.skel.h")
   add_dependencies(${target} ${name}_skeleton)
+  add_dependencies(skeletons ${name}_skeleton)
   target_include_directories(${target} SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/bpf")
 endfunction()

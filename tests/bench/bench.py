@@ -206,7 +206,7 @@ def switch_costs(rounds):
 
 
 def depth_costs(rounds):
-    """The defaults, between two cgroups that share only the test's own, which is the first level."""
+    """The defaults, between two cgroups that share only their first level."""
     table = Table()
     for depth in (2, 5, 10):
         with CgroupTree() as tree:

@@ -13,7 +13,7 @@ DROP_IN = Path(f"/run/systemd/system/{UNIT}.d/test.conf")
 URL = "http://127.0.0.1:8080"
 # An emulated CPU is slow to load each BPF program, above all on a busy host.
 WITH_LITTLE_BPF = {"collector.contention": False, "collector.peaks": False,
-                     "cgroup.bpf-reads": False}
+                   "cgroup.bpf-reads": False}
 SECONDS_TO_VERIFY = 600
 
 
