@@ -26,6 +26,10 @@ type Unit = (typeof units)[keyof typeof units];
 """ + "".join(
     f"import type * as {kind} from '@grafana/schema/dist/esm/raw/composable/{kind}/panelcfg/x/"
     f"{name}PanelCfg_types.gen';\n" for kind, name in PANEL_TYPES.items())
+# In place of the kubelet, cgmeter's own families stay in its own job. A query takes them from there
+# only for the instances of the chosen job, whose selector follows.
+OWN_JOB_BESIDE_THE_KUBELETS = re.compile(
+    r'\w+\{job="cgmeter",.*\}\s+and on \(instance\) (?=container_scrape_error\{)')
 MISTAKES = {
     "unknown_key": lambda panel: panel.update(titel="CPU"),
     "unknown_unit": lambda panel: panel["fieldConfig"]["defaults"].update(unit="bytes/s"),
@@ -102,7 +106,7 @@ def test_every_panel_has_a_description_and_takes_each_family_from_one_job():
         single = {variable["name"] for variable in DASHBOARDS[name]["templating"]["list"]
                   if variable.get("multi") is False and not variable["includeAll"]}
         selectors = re.findall(r"\b(?:container_|cgmeter_|process_|workload:)[\w:]+(\{.*?\})?",
-                               query_of(panel))
+                               OWN_JOB_BESIDE_THE_KUBELETS.sub("", query_of(panel)))
         assert selectors, title
         for matchers in selectors:
             assert re.search(r'\bjob="\$(\w+)"', matchers)[1] in single, title
