@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/result.h"
 #include "base/text.h"
@@ -61,7 +62,7 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"http_auth_file", GoFlag::text, GoFlag::rejected, kUseWebConfig},
     {"http_digest_file", GoFlag::text, GoFlag::rejected, kUseWebConfig},
 
-    // Values are read on each scrape, and no history is kept.
+    // Values are read on request, and the history has fixed limits.
     {"housekeeping_interval", GoFlag::duration},
     {"max_housekeeping_interval", GoFlag::duration},
     {"global_housekeeping_interval", GoFlag::duration},
@@ -259,6 +260,31 @@ class Translation {
   Flags& flags_;
 };
 
+/// Null unless the argument is one of cgmeter's settings, with one dash or two.
+const Option* own_option(std::string_view argument) {
+  std::string_view name = split_once(argument, '=').first;
+  if (!name.starts_with('-')) return nullptr;
+  name.remove_prefix(name.starts_with("--") ? 2 : 1);
+  static const Option kConfigFile{"config.file", Option::text};
+  if (name == kConfigFile.name) return &kConfigFile;
+  return find_option(name.starts_with("no-") ? name.substr(3) : name);
+}
+
+/// Go stops parsing at the first word that is no flag, and cAdvisor ignores it and all after it.
+/// cgmeter's own flags are never ignored, as one of them may turn TLS on.
+void ignore_from_word(const std::vector<std::string>& ignored, Flags& flags) {
+  const char* remedy = "a switch takes its value after '='";
+  if (std::ranges::any_of(ignored, [](auto& each) { return own_option(each) != nullptr; }))
+    throw BadInput("unexpected argument '" + ignored.front() + "'", remedy);
+  // Only the flags' names, as a value may be a password.
+  std::vector<std::string> names{"'" + ignored.front() + "'"};
+  for (const std::string& each : std::span(ignored).subspan(1)) {
+    if (each.starts_with('-')) names.emplace_back(split_once(each, '=').first);
+  }
+  flags.warnings.push_back(
+      {0, "as cAdvisor does, ignoring a word and all after it: " + join(names, " "), remedy});
+}
+
 }  // namespace
 
 void translate_cadvisor_flags(std::vector<std::string>& arguments, Flags& flags) {
@@ -271,9 +297,17 @@ void translate_cadvisor_flags(std::vector<std::string>& arguments, Flags& flags)
     const std::string_view name = split_once(body, '=').first;
     const bool has_value = name.size() < body.size();
     const auto* flag = std::ranges::find(kGoFlags, name, &GoFlag::name);
+    if (!given.empty() && (dashes == 0 || body.empty())) {
+      ignore_from_word({arguments.begin() + static_cast<std::ptrdiff_t>(i), arguments.end()},
+                       flags);
+      break;
+    }
     if (dashes == 0 || dashes > 2 || flag == kGoFlags.end()) {
       // Go treats -flag and --flag alike.
       rest.push_back(dashes == 1 && name.size() > 1 ? "-" + argument : argument);
+      const Option* own = own_option(argument);
+      const bool value_follows = own != nullptr && own->kind != Option::toggle && !has_value;
+      if (value_follows && ++i < arguments.size()) rest.push_back(arguments[i]);
     } else if (has_value) {
       given[flag->name] = split_once(body, '=').second;
     } else if (flag->syntax == GoFlag::toggle) {
@@ -283,11 +317,6 @@ void translate_cadvisor_flags(std::vector<std::string>& arguments, Flags& flags)
     } else {
       throw BadInput(argument + " needs a value");
     }
-  }
-  // Go stops parsing at the first non-flag, so "-docker_only true" works at the end of a line.
-  // Anywhere else Go would silently ignore the later flags, so the word is kept and rejected.
-  if (!given.empty() && rest.size() == 1 && rest[0] == arguments.back() && rest[0] == "true") {
-    rest.clear();
   }
   arguments = std::move(rest);
   Translation(std::move(given), flags).run();

@@ -44,6 +44,35 @@ void CommandLine::add_switch(const std::string& names, const std::string& help,
   app_->add_flag_callback(names, std::move(handle), help);
 }
 
+void CommandLine::add_counter(const std::string& names, const std::string& help, int& count) {
+  app_->add_flag_function(
+      names, [&count](int64_t times) { count = static_cast<int>(times); }, help);
+}
+
+void CommandLine::refuse(const std::string& names, const std::string& remedy) {
+  for (const std::string& name : split_list(names)) remedies_[name] = remedy;
+}
+
+size_t CommandLine::find_command(const std::vector<std::string>& arguments) const {
+  const auto takes_value = [&](const std::string& flag) {
+    const CLI::Option* option = app_->get_option_no_throw(flag);
+    return option != nullptr && option->get_items_expected_max() > 0;
+  };
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& argument = arguments[i];
+    if (argument.size() < 2 || argument[0] != '-' || argument == "--") return i;
+    if (argument[1] == '-') {
+      if (takes_value(argument)) ++i;
+      continue;
+    }
+    // In -ae, the rest after a letter that takes a value is that value.
+    size_t letter = 1;
+    while (letter < argument.size() && !takes_value({'-', argument[letter]})) ++letter;
+    if (letter + 1 == argument.size()) ++i;
+  }
+  return arguments.size();
+}
+
 void CommandLine::set_footer(const std::string& text) {
   app_->footer(text);
 }
@@ -101,11 +130,14 @@ std::optional<Flags> CommandLine::parse(std::vector<std::string> arguments) {
 
 void CommandLine::reject_unknown(const std::string& argument) const {
   if (!argument.starts_with('-')) {
-    throw BadInput(
-        "unexpected argument '" + argument + "'",
-        (takes_command_ ? "a command goes after --"
-                        : "a switch takes its value after '=', and --help lists the commands"));
+    throw BadInput("unexpected argument '" + argument + "'",
+                   "a switch takes its value after '=', and --help lists the commands");
   }
+  const std::string_view typed = argument.starts_with("--")
+                                     ? split_once(argument, '=').first
+                                     : std::string_view(argument).substr(0, 2);
+  if (const auto refused = remedies_.find(typed); refused != remedies_.end())
+    throw BadInput(fmt::format("{} is not supported", typed), refused->second);
   std::vector<std::string> known;
   for (const CLI::Option* flag : app_->get_options()) {
     for (const std::string& name : flag->get_lnames()) {

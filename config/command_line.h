@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,10 +30,15 @@ class CommandLine {
   void add_value(const std::string& names, const std::string& placeholder, const std::string& help,
                  std::function<void(const std::string&)> handle);
   void add_switch(const std::string& names, const std::string& help, std::function<void()> handle);
+  /// A switch that may be repeated, as in -ddd.
+  void add_counter(const std::string& names, const std::string& help, int& count);
+  /// Flags of another program, which get an error with this remedy.
+  void refuse(const std::string& names, const std::string& remedy);
   void set_footer(const std::string& text);
   void accept_cadvisor_flags() { cadvisor_ = true; }
-  /// Only changes the error for a stray argument. The caller removes the command before parse().
-  void expect_command_after_dashes() { takes_command_ = true; }
+  /// The index of "--", or of the first word that is neither a flag nor a flag's value. The number
+  /// of arguments if there is none.
+  size_t find_command(const std::vector<std::string>& arguments) const;
 
   /// Nothing if it has printed the help or the version. Throws BadInput.
   std::optional<Flags> parse(std::vector<std::string> arguments);
@@ -44,7 +50,7 @@ class CommandLine {
   std::unique_ptr<CLI::App> app_;
   Flags flags_;
   bool cadvisor_ = false;
-  bool takes_command_ = false;
+  std::map<std::string, std::string, std::less<>> remedies_;  // by refused flag
 };
 
 }  // namespace cgmeter

@@ -28,30 +28,6 @@ size_t end_of_symbol(std::string_view text) {
   return text.size();
 }
 
-/// Splits at the commas that are neither between slashes nor in braces.
-std::vector<std::string_view> split_events(std::string_view text) {
-  std::vector<std::string_view> pieces;
-  bool in_slashes = false;
-  bool in_braces = false;
-  size_t begin = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '/') in_slashes = !in_slashes;
-    if (in_slashes) continue;
-    if (text[at] == '{' && std::exchange(in_braces, true)) throw BadInput("braces can't be nested");
-    if (text[at] == '}' && !std::exchange(in_braces, false)) throw BadInput("'}' without a '{'");
-    if (text[at] == ',' && !in_braces) {
-      pieces.push_back(trim(text.substr(begin, at - begin)));
-      begin = at + 1;
-    }
-  }
-  const std::string_view last = trim(text.substr(begin));
-  if (in_slashes) throw BadInput(fmt::format("'{}' lacks its closing '/'", last));
-  if (in_braces) throw BadInput(fmt::format("'{}' lacks its closing '}}'", last));
-  pieces.push_back(last);
-  std::erase(pieces, std::string_view());
-  return pieces;
-}
-
 void parse_terms(std::string_view text, EventSpec& event) {
   for (const std::string& term : split_list(text)) {
     const auto [key, value] = split_once(term, '=');
@@ -105,6 +81,29 @@ EventSet parse_braces(std::string_view text) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> split_events(std::string_view text) {
+  std::vector<std::string_view> pieces;
+  bool in_slashes = false;
+  bool in_braces = false;
+  size_t begin = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '/') in_slashes = !in_slashes;
+    if (in_slashes) continue;
+    if (text[at] == '{' && std::exchange(in_braces, true)) throw BadInput("braces can't be nested");
+    if (text[at] == '}' && !std::exchange(in_braces, false)) throw BadInput("'}' without a '{'");
+    if (text[at] == ',' && !in_braces) {
+      pieces.push_back(trim(text.substr(begin, at - begin)));
+      begin = at + 1;
+    }
+  }
+  const std::string_view last = trim(text.substr(begin));
+  if (in_slashes) throw BadInput(fmt::format("'{}' lacks its closing '/'", last));
+  if (in_braces) throw BadInput(fmt::format("'{}' lacks its closing '}}'", last));
+  pieces.push_back(last);
+  std::erase(pieces, std::string_view());
+  return pieces;
+}
 
 std::string EventSet::title() const {
   std::vector<std::string> names;

@@ -46,6 +46,8 @@ inline constexpr size_t kMaxEvents = 64;
 /// Parses the syntax of `perf -e`. Throws BadInput.
 std::vector<EventSet> parse_event_list(std::string_view text);
 EventSpec parse_event(std::string_view text);
+/// Splits at the commas that are neither between slashes nor in braces. Throws BadInput.
+std::vector<std::string_view> split_events(std::string_view text);
 
 /// Throws BadInput that names the first letter that is not one of perf's modifiers.
 void expect_modifiers(std::string_view letters);

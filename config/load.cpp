@@ -116,8 +116,14 @@ Settings load_settings(const Flags& flags) {
     apply(parse_config_file(read_user_file(flags.config_file), flags.config_file));
   }
   apply(flags.assignments);
+  if (!settings.default_collectors) {
+    std::erase_if(settings.collectors, [&](const std::string& name) {
+      return !settings.given.contains("collector." + name);
+    });
+  }
   complete_paths(settings.paths);
   settings.notes = flags.notes;
+  settings.warnings = flags.warnings;
   if (settings.runtime.all_labels && !settings.runtime.labels.empty()) {
     settings.warnings.push_back({0, "--runtime.labels has no effect, as every label is exported",
                                  "add --no-runtime.all-labels, or -store_container_labels=false"});
@@ -128,7 +134,7 @@ Settings load_settings(const Flags& flags) {
 std::vector<std::string> changes_that_need_restart(const Settings& running, const Settings& fresh) {
   const auto fixed_part = [](const Settings& s) {
     return std::tie(s.web, s.paths, s.cgroups, s.runtime, s.collectors, s.machine_id_files,
-                    s.perf.backend, s.perf.bpf_entries, s.sched);
+                    s.perf.backend, s.perf.bpf_entries, s.sched, s.metrics, s.default_collectors);
   };
   std::vector<std::string> names;
   if (fixed_part(running) == fixed_part(fresh)) return names;

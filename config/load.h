@@ -15,6 +15,7 @@ struct Flags {
   std::vector<Assignment> implied;      ///< by cAdvisor's flags; the config file wins over these
   std::vector<Assignment> assignments;  ///< these win over the config file, and the last wins
   std::vector<std::string> notes;
+  std::vector<Error> warnings;
 };
 
 /// The assignments in a config file's text. Its keys are the flags' names, whole

@@ -66,6 +66,8 @@ std::vector<Option> web_and_path_options() {
       {"web.config.file", Option::text, "FILE", "",
        "TLS and basic auth, in the format of the Prometheus exporter-toolkit",
        [](Settings& s, Value v) { s.web.config_file = v; }},
+      {"web.api", Option::toggle, "", "true", "Serve cAdvisor's REST API, read-only, below /api/",
+       [](Settings& s, Value v) { s.web.api = parse_switch(v); }},
       {"path.rootfs", Option::text, "DIR", "",
        "The host's root: /rootfs if that holds proc, else /",
        [](Settings& s, Value v) { s.paths.rootfs = v; }},
@@ -78,6 +80,40 @@ std::vector<Option> web_and_path_options() {
       {"path.machine-id", Option::list, "FILES", "/etc/machine-id,/var/lib/dbus/machine-id",
        "Files on the host that may hold its machine ID",
        [](Settings& s, Value v) { s.machine_id_files = split_list(v); }},
+  };
+}
+
+/// Every cgroup keeps its `id`, which no other has, and every series its own labels. So no two
+/// series can collide.
+std::vector<std::string> droppable_labels(Value value) {
+  const std::vector<std::string> names{"image", "name", "container", "pod", "namespace"};
+  std::vector<std::string> labels = split_list(value);
+  for (const std::string& label : labels) {
+    const bool is_runtimes =
+        label.starts_with("container_label_") || label.starts_with("container_env_");
+    if (is_runtimes && label.find_first_of("./-") != std::string::npos) {
+      throw BadInput("no label is called '" + label + "'",
+                     "write it as a scrape has it, with underscores");
+    }
+    if (is_runtimes || std::ranges::count(names, label) > 0) continue;
+    throw BadInput("'" + label + "' can't be dropped, as series might then collide",
+                   "these can: " + join(names, ", ") + ", container_label_* and container_env_*");
+  }
+  return labels;
+}
+
+std::vector<Option> metrics_options() {
+  return {
+      {"metrics.include", Option::text, "RE2", "", "Only families whose whole name matches",
+       [](Settings& s, Value v) { s.metrics.include = checked_pattern(v); }},
+      {"metrics.exclude", Option::text, "RE2", "", "No families whose whole name matches",
+       [](Settings& s, Value v) { s.metrics.exclude = checked_pattern(v); }},
+      {"metrics.drop-labels", Option::list, "LABELS", "",
+       "Containers' labels to leave out, such as image,container_label_com_*",
+       [](Settings& s, Value v) { s.metrics.dropped_labels = droppable_labels(v); }},
+      {"collector.disable-defaults", Option::toggle, "", "false",
+       "Run only the collectors that are turned on by name",
+       [](Settings& s, Value v) { s.default_collectors = !parse_switch(v); }},
   };
 }
 
@@ -231,7 +267,7 @@ const std::vector<Option>& all_options() {
   static const std::vector<Option> kOptions = [] {
     std::vector<Option> options;
     for (const auto& part : {web_and_path_options(), cgroup_and_runtime_options(), sched_options(),
-                             perf_and_log_options()}) {
+                             perf_and_log_options(), metrics_options()}) {
       options.insert(options.end(), part.begin(), part.end());
     }
     for (const CollectorName& name : kCollectorNames) options.push_back(collector_option(name));

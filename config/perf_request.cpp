@@ -63,6 +63,8 @@ PerfRequest load_perf_request(const PerfSettings& settings) {
     request.lists.push_back(
         {Origin::defaults, "the default events", parse_event_list(kDefaultEvents)});
   }
+  if (!settings.optional_events.empty())
+    request.lists.push_back({Origin::defaults, "-d", parse_event_list(settings.optional_events)});
   request.groups = load_named_groups(settings.groups_dir, settings.groups);
   for (const ExtraSettings& extra : settings.extras) {
     const std::string place = fmt::format("perf.extra: entry {}", request.extras.size() + 1);

@@ -21,8 +21,18 @@ struct WebSettings {
   std::string telemetry_path;
   std::string route_prefix;  ///< empty, or "/prefix"
   std::string config_file;
+  bool api = false;
 
   bool operator==(const WebSettings&) const = default;
+};
+
+/// What is left out of the scrapes.
+struct MetricsSettings {
+  std::string include;  ///< RE2, against a family's whole name; empty for all
+  std::string exclude;
+  std::vector<std::string> dropped_labels;  ///< shell patterns, none of which matches `id`
+
+  bool operator==(const MetricsSettings&) const = default;
 };
 
 /// Where the host's filesystems are mounted. No path is empty, and only "/" ends with a slash.
@@ -110,7 +120,8 @@ struct PerfSettings {
   Aggregation aggregate = Aggregation::total;
   std::chrono::nanoseconds window{};  ///< the least time that a derived gauge covers
   BackendChoice backend = BackendChoice::automatic;
-  bool few_cgroups = false;  ///< set by `stat`; `automatic` then prefers events for each cgroup
+  std::string optional_events;  ///< set by `stat`; like the defaults, these may be lacking
+  bool few_cgroups = false;     ///< set by `stat`; `automatic` then prefers events for each cgroup
   uint64_t max_descriptors = 0;
   uint64_t bpf_entries = 0;  ///< 0: by the number of CPUs
 };
@@ -128,16 +139,21 @@ struct SchedSettings {
   bool operator==(const SchedSettings&) const = default;
 };
 
+/// By name.
+using CollectorSet = std::set<std::string, std::less<>>;
+
 /// Everything that the user can choose, validated.
 struct Settings {
   WebSettings web;
+  MetricsSettings metrics;
   Paths paths;
   Selection selection;
   CgroupSettings cgroups;
   RuntimeSettings runtime;
   PerfSettings perf;
   SchedSettings sched;
-  std::set<std::string, std::less<>> collectors;  ///< the enabled ones
+  CollectorSet collectors;  ///< the enabled ones
+  bool default_collectors = true;
   std::vector<std::string> machine_id_files;  ///< the host's paths; the first that exists is used
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;

@@ -134,7 +134,46 @@ size_t Monitor::start() {
   return inventory_.context().tree.tracked();
 }
 
-std::shared_ptr<const Reading> Monitor::read() {
+void Monitor::keep_events() {
+  inventory_.add_observer(event_log_);
+  stats_context_.on_oom_kills = [this](const Cgroup& cgroup, uint64_t kills) {
+    event_log_.killed(cgroup, kills);
+  };
+}
+
+std::vector<CgroupEvent> Monitor::events() {
+  CollectorSet others = settings_.collectors;
+  others.erase("oom");
+  read(others);  // some changes are only found by looking
+  return event_log_.list(Selector(settings_.selection));
+}
+
+std::vector<const Collector*> Monitor::collect(const Scrape& scrape, const CollectorSet& without) {
+  // An idle workload's peak of memory is the working set that a reading finds.
+  const bool wants_peaks = accounts_ && settings_.collects("peaks") && !without.contains("peaks");
+  std::vector<const Collector*> skipped;
+  std::set<const Family*> borrowed;
+  status_.collectors.clear();
+  for (const NamedCollector& named : collectors_) {
+    const bool is_wanted = !without.contains(named.name);
+    if (!is_wanted) skipped.push_back(named.collector.get());
+    if (!is_wanted && !(wants_peaks && named.name == "memory")) continue;
+    const size_t earlier = scrape.reading.families().size();
+    const auto began = Clock::now();
+    const auto error = faults_.run(named.name, [&] { named.collector->collect(scrape); });
+    if (is_wanted) {
+      status_.collectors.push_back({named.name, !error, Clock::now() - began});
+    } else {
+      for (const FamilySamples& added : std::span(scrape.reading.families()).subspan(earlier))
+        borrowed.insert(added.family);
+    }
+  }
+  if (!borrowed.empty())
+    scrape.reading.keep_families([&](const Family& family) { return !borrowed.contains(&family); });
+  return skipped;
+}
+
+std::shared_ptr<Reading> Monitor::read(const CollectorSet& without) {
   const std::vector<const Cgroup*> cgroups = inventory_.begin_reading();
   auto reading = std::make_shared<Reading>(inventory_.subjects_of(cgroups));
 
@@ -145,14 +184,12 @@ std::shared_ptr<const Reading> Monitor::read() {
     (cgroups[i]->removed ? lingering : living).push_back({*cgroups[i], *reading, i});
   }
   const Scrape scrape{++status_.readings, *reading, {inventory_.context(), living}, lingering};
-  status_.collectors.clear();
-  for (const NamedCollector& named : collectors_) {
-    const auto began = Clock::now();
-    const auto error = faults_.run(named.name, [&] { named.collector->collect(scrape); });
-    status_.collectors.push_back({named.name, !error, Clock::now() - began});
-  }
-  for (const CgroupSamples& samples : lingering) final_counts_.add_to(samples);
-  if (!inventory_.reports_every_instance()) continuity_.apply(*reading, cgroups);
+  const std::vector<const Collector*> skipped = collect(scrape, without);
+  for (const CgroupSamples& samples : lingering) final_counts_.add_to(samples, skipped);
+  using Coverage = Continuity::Coverage;
+  const Coverage partial = without.contains("network") ? Coverage::none : Coverage::network;
+  if (!inventory_.reports_every_instance())
+    continuity_.apply(*reading, cgroups, skipped.empty() ? Coverage::all : partial);
   inventory_.end_reading();
 
   if (perf_ != nullptr) status_.perf = perf_->backend_status();

@@ -9,6 +9,7 @@
 #include "collectors/sched/workload_accounts.h"
 #include "collectors/stats/registry.h"
 #include "collectors/tree/continuity.h"
+#include "collectors/tree/event_log.h"
 #include "collectors/tree/inventory.h"
 #include "daemon/findings.h"
 #include "daemon/memory_budget.h"
@@ -31,10 +32,14 @@ class Monitor {
   void report_every_instance() { inventory_.report_every_instance(); }
   /// For a daemon: see Storms. Readings must then be taken in posted callbacks.
   void mute_storms() { inventory_.context().tree.mute_storms(); }
+  /// Keeps an EventLog. Call it before start().
+  void keep_events();
+  /// Those of the cgroups that the filters select now.
+  std::vector<CgroupEvent> events();
   /// Finds the cgroups and opens their counters. Returns how many cgroups it tracks.
   size_t start();
-  /// Takes a new reading from every collector.
-  std::shared_ptr<const Reading> read();
+  /// Takes a new reading from every collector but those in `without`.
+  std::shared_ptr<Reading> read(const CollectorSet& without = {});
   /// Applies new events and filters. If loading or applying fails, logs why and keeps the old ones.
   void reload(const std::function<Settings()>& load);
 
@@ -62,6 +67,8 @@ class Monitor {
   void watch_removals_by_bpf();
   void read_by_bpf();
   void follow_scheduler();
+  /// Returns the collectors whose samples the reading lacks.
+  std::vector<const Collector*> collect(const Scrape& scrape, const CollectorSet& without);
   void apply(Settings fresh);
 
   MemoryBudget memory_ = MemoryBudget::of_this_process();
@@ -73,6 +80,7 @@ class Monitor {
   std::vector<Finding> bpf_findings_;  // for each program that was tried, apart from perf's
   Continuity continuity_{inventory_.context().tree, final_counts_};
   StatsContext stats_context_{inventory_.context()};
+  EventLog event_log_;
   std::optional<WorkloadAccounts> accounts_;
   std::vector<NamedCollector> collectors_;
   PerfCollector* perf_ = nullptr;  // one of collectors_

@@ -119,4 +119,62 @@ inline constexpr Family kCpuWaitByNeighbor{
     .help = "The part of that wait in which the CPU ran another workload, by the worst of them.",
     .since_daemon = true};
 
+inline constexpr Family kCfsBurstPeriods{"container_cpu_cfs_burst_periods_total", Family::counter,
+                                         Family::count,
+                                         "Quota periods in which saved quota was spent."};
+inline constexpr Family kCfsBurst{"container_cpu_cfs_burst_seconds_total", Family::counter,
+                                  Family::nanoseconds,
+                                  "CPU time above the quota, from saved quota."};
+inline constexpr Family kMemoryPeak{"container_memory_max_usage_bytes", Family::gauge,
+                                    Family::count, "The most memory that was ever in use."};
+inline constexpr Family kMemoryRss{"container_memory_rss", Family::gauge, Family::count,
+                                   "Anonymous memory, in bytes."};
+inline constexpr Family kMemoryMapped{"container_memory_mapped_file", Family::gauge, Family::count,
+                                      "Page cache that is mapped into a process, in bytes."};
+inline constexpr Family kMemorySwap{"container_memory_swap", Family::gauge, Family::count,
+                                    "Swap in use, in bytes."};
+inline constexpr Family kMemoryKernel{"container_memory_kernel_usage", Family::gauge, Family::count,
+                                      "Kernel memory charged to the cgroup, in bytes."};
+inline constexpr Family kActiveFile{"container_memory_total_active_file_bytes", Family::gauge,
+                                    Family::count, "Page cache on the active list."};
+inline constexpr Family kInactiveFile{"container_memory_total_inactive_file_bytes", Family::gauge,
+                                      Family::count, "Page cache on the inactive list."};
+inline constexpr Family kPageFaults{"container_memory_failures_total", Family::counter,
+                                    Family::count,
+                                    "Page faults: all of them, and those that needed I/O."};
+inline constexpr Family kEventsMax{"container_memory_events_max_total", Family::counter,
+                                   Family::count, "Times that memory use reached memory.max."};
+inline constexpr Family kFileDirty{"container_memory_file_dirty_bytes", Family::gauge,
+                                   Family::count, "Page cache that is waiting to be written."};
+inline constexpr Family kFileWriteback{"container_memory_file_writeback_bytes", Family::gauge,
+                                       Family::count, "Page cache that is being written."};
+inline constexpr Family kPagesStolen{"container_memory_pgsteal_total", Family::counter,
+                                     Family::count, "Pages that reclaim freed."};
+inline constexpr Family kCpuShares{"container_spec_cpu_shares", Family::gauge, Family::count,
+                                   "Weight against sibling cgroups, where 1024 is the default."};
+inline constexpr Family kSwapLimit{
+    "container_spec_memory_swap_limit_bytes", Family::gauge, Family::count,
+    "Limit on swap (v2) or on memory and swap together (v1), or 0 without one."};
+inline constexpr Family kReservation{"container_spec_memory_reservation_limit_bytes", Family::gauge,
+                                     Family::count,
+                                     "Memory that reclaim takes last, or 0 without a reservation."};
+inline constexpr Family kCreationTime{"container_creation_time_seconds", Family::gauge,
+                                      Family::count,
+                                      "When the container was created, in seconds since 1970."};
+inline constexpr Family kHealth{
+    "container_health_state", Family::gauge, Family::real,
+    "1 if the health check passes, 0 if it does not, -1 without a check."};
+inline constexpr Family kPerfRatio{
+    "container_perf_events_scaling_ratio", Family::gauge, Family::real,
+    "Share of the time that the event was measured, in the latest window in which the cgroup ran."};
+inline constexpr Family kLoadAverage{
+    "container_cpu_load_average_10s", Family::gauge, Family::count,
+    "Threads that are running or ready, in thousandths, averaged with a time constant of 10 s."};
+inline constexpr Family kHugetlbUsage{"container_hugetlb_usage_bytes", Family::gauge, Family::count,
+                                      "Huge pages in use."};
+inline constexpr Family kHugetlbPeak{"container_hugetlb_max_usage_bytes", Family::gauge,
+                                     Family::count, "The most huge pages that were ever in use."};
+inline constexpr Family kHugetlbFailcnt{"container_hugetlb_failcnt", Family::counter, Family::count,
+                                        "Huge pages that the limit refused."};
+
 }  // namespace cgmeter

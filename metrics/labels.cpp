@@ -35,6 +35,13 @@ std::vector<Label> LabelSet::pairs() const {
   return labels;
 }
 
+std::string_view LabelSet::find(std::string_view name) const {
+  for (const Label& label : pairs()) {
+    if (label.name == name) return label.value;
+  }
+  return {};
+}
+
 size_t escaped_size(std::string_view value) {
   const auto is_escaped = [](char c) { return c == '\\' || c == '"' || c == '\n'; };
   return value.size() + static_cast<size_t>(std::ranges::count_if(value, is_escaped));

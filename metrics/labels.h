@@ -27,6 +27,8 @@ class LabelSet {
   void add_valid(std::string_view name, std::string_view value);
   void add(const LabelSet& more) { packed_ += more.packed_; }
 
+  /// Empty if it has no such label.
+  std::string_view find(std::string_view name) const;
   /// The views point into this set.
   std::vector<Label> pairs() const;
   bool empty() const { return packed_.empty(); }

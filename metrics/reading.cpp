@@ -36,6 +36,18 @@ void Reading::add_histogram(const Family& family, SubjectIndex subject, Histogra
   histograms_.push_back(std::move(histogram));
 }
 
+void Reading::add_detail(const Family& of, const Family& family, SubjectIndex subject,
+                         uint64_t value, const LabelSet& labels) {
+  details_.push_back({&of, &family, {subject, intern(labels), value}});
+}
+
+void Reading::keep_families(const std::function<bool(const Family&)>& keep) {
+  std::erase_if(families_, [&](const FamilySamples& each) { return !keep(*each.family); });
+  std::erase_if(details_, [&](const Detail& each) { return !keep(*each.of); });
+  family_index_.clear();
+  for (size_t i = 0; i < families_.size(); ++i) family_index_[families_[i].family] = i;
+}
+
 std::optional<std::chrono::sys_seconds> Reading::counted_since(const Family& family,
                                                                SubjectIndex subject) const {
   // A network namespace may be older than the cgroup.

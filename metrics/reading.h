@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <unordered_map>
@@ -29,6 +30,13 @@ struct FamilySamples {
 /// shared, read-only, between threads.
 class Reading {
  public:
+  /// A figure that only the REST API shows, and only along with the family `of`.
+  struct Detail {
+    const Family* of;
+    const Family* family;
+    Sample sample;
+  };
+
   /// The subjects keep their indexes. Their parents are filled in, and the machine is appended.
   explicit Reading(std::vector<Subject> cgroups = {});
 
@@ -37,6 +45,10 @@ class Reading {
   void add_real(const Family& family, SubjectIndex subject, double value,
                 const LabelSet& labels = {});
   void add_histogram(const Family& family, SubjectIndex subject, Histogram histogram);
+  void add_detail(const Family& of, const Family& family, SubjectIndex subject, uint64_t value,
+                  const LabelSet& labels);
+  /// Removes the other families, with their details.
+  void keep_families(const std::function<bool(const Family&)>& keep);
   void set_daemon_start(std::chrono::system_clock::time_point time) { daemon_start_ = time; }
   void set_events(std::shared_ptr<const EventCounts> events) { events_ = std::move(events); }
 
@@ -49,6 +61,7 @@ class Reading {
   std::span<FamilySamples> edit_families() { return families_; }
   /// Empty if the reading has none.
   const std::vector<Sample>& samples(const Family& family) const;
+  const std::vector<Detail>& details() const { return details_; }
   const std::vector<Histogram>& histograms() const { return histograms_; }
   std::span<Histogram> edit_histograms() { return histograms_; }
   /// When the subject's counters of that family were zero, if that is known.
@@ -71,6 +84,7 @@ class Reading {
   std::vector<Subject> subjects_;
   std::vector<Histogram> histograms_;
   std::vector<FamilySamples> families_;
+  std::vector<Detail> details_;
   std::unordered_map<const Family*, size_t> family_index_;
   std::vector<LabelSet> label_sets_{LabelSet()};
   std::unordered_map<std::string, uint32_t> label_set_index_;  // by LabelSet::key()

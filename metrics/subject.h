@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "metrics/labels.h"
 
@@ -47,6 +48,8 @@ struct Identity {
   std::string workload;  ///< its readable name; see Subject::is_workload
   /// The same without the label that each restart of the container changes. Null if it has none.
   std::shared_ptr<const Identity> across_restarts;
+  std::string_view runtime;                                      ///< as Container::runtime
+  std::shared_ptr<const std::vector<std::string>> runtime_keys;  ///< Container::keys, or null
 };
 
 /// A subject's index in one Reading.

@@ -36,7 +36,7 @@ int read_space(const std::string& path, Space& space) {
   if (retry_interrupted([&] { return ::statvfs(path.c_str(), &status); }) != 0) return errno;
   const uint64_t used_blocks = status.f_blocks - std::min(status.f_blocks, status.f_bfree);
   space = {status.f_blocks * status.f_frsize, used_blocks * status.f_frsize, status.f_files,
-           status.f_ffree};
+           status.f_ffree, status.f_bavail * status.f_frsize};
   return 0;
 }
 

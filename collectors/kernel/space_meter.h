@@ -17,6 +17,7 @@ struct Space {
   uint64_t used_bytes = 0;
   uint64_t inodes = 0;  ///< 0 where the filesystem has no fixed number, as on btrfs
   uint64_t free_inodes = 0;
+  uint64_t available_bytes = 0;  ///< without the blocks that are reserved for root
 };
 
 /// Calls statfs() on worker threads, so that a hung filesystem blocks neither the caller nor the

@@ -264,7 +264,7 @@ class Planner {
 
   /// An event is counted if any of its PMUs takes it.
   void explain_if_refused(const EventSpec& event, const std::vector<TriedMember>& tried,
-                          Outcome& outcome) const {
+                          Outcome& outcome) {
     std::vector<Encoding> refused;
     int error = ENOENT;
     for (const TriedMember& each : tried) {
@@ -278,7 +278,7 @@ class Planner {
     outcome.shortfalls.back().refused = std::move(refused);
   }
 
-  Shortfall explain(const EventSpec& event, int error, bool needs_pmu) const {
+  Shortfall explain(const EventSpec& event, int error, bool needs_pmu) {
     const auto because = [&](Shortfall::Kind kind, Error why) {
       return Shortfall{kind, event.name, std::move(why)};
     };
@@ -286,9 +286,13 @@ class Planner {
       return because(Shortfall::unavailable,
                      {0, paths_.cgroupfs + " has no perf_event hierarchy of the kernel's"});
     }
-    // ftrace's own tracepoints are refused for reasons of their own, even to root.
-    if (is_permission_error(error) && !event.name.starts_with("ftrace:")) {
+    if (is_permission_error(error) && !trial_->may_count())
       return because(Shortfall::not_permitted, permission_error("no permission", paths_));
+    if (is_permission_error(error)) {
+      return because(
+          Shortfall::unsupported,
+          {error, "the kernel refuses this event, though it lets cgmeter count others",
+           "Some need CAP_SYS_ADMIN, and it refuses ftrace's own tracepoints to everyone"});
     }
     if (needs_pmu && topology_.core_pmus().empty() && error != ENOSYS) {
       return because(Shortfall::no_pmu, {0, "this host has no PMU for hardware events",

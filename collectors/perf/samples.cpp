@@ -8,9 +8,6 @@
 namespace cgmeter {
 namespace {
 
-constexpr Family kPerfRatio{
-    "container_perf_events_scaling_ratio", Family::gauge, Family::real,
-    "Share of the time that the event was measured, in the latest window in which the cgroup ran."};
 constexpr Family kPerfEnabled{"container_perf_events_enabled_seconds_total",
                               Family::counter,
                               Family::nanoseconds,

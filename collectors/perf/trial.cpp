@@ -12,10 +12,13 @@ namespace cgmeter {
 namespace {
 
 /// Closing a tracepoint's last event waits for RCU, some tens of milliseconds each. A dummy event
-/// needs the same permission and no counter either. Only ftrace's own have further conditions.
+/// needs the same permission and no counter either. Only ftrace's own have further conditions, and
+/// one that is given by its number may be of those, or not exist.
 CounterGroup with_dummies_for_tracepoints(CounterGroup group) {
   for (CounterGroup::Member& member : group.members) {
-    if (member.encoding.type != PERF_TYPE_TRACEPOINT || member.event.starts_with("ftrace:"))
+    const bool is_by_name = member.event.find(':') < member.event.find('/');
+    if (member.encoding.type != PERF_TYPE_TRACEPOINT || !is_by_name ||
+        member.event.starts_with("ftrace:"))
       continue;
     member.encoding.type = PERF_TYPE_SOFTWARE;
     member.encoding.config = {PERF_COUNT_SW_DUMMY};
@@ -41,6 +44,12 @@ int Trial::open_error(const CounterGroup& group) {
   const int error = opened ? 0 : opened.error().code;
   if (is_shortage(error)) throw Failure(opened.error());
   return error == EAGAIN || error == EBUSY ? 0 : error;
+}
+
+bool Trial::may_count() {
+  const Encoding clock{
+      "software", PmuKind::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
+  return !is_permission_error(open_error({clock.pmu, clock.kind, {{"cpu-clock", clock}}}));
 }
 
 std::vector<size_t> Trial::never_running(const std::vector<CounterGroup>& groups,

@@ -24,6 +24,8 @@ class Trial {
   /// 0 if the group opens, else the errno. A busy or offline PMU counts as success, because the
   /// backends retry. Throws Failure if the process is out of descriptors or memory.
   int open_error(const CounterGroup& group);
+  /// Whether this process has the permission to count at all.
+  bool may_count();
 
   /// The indexes of the groups that open but never run, because other users have pinned too many
   /// counters. Takes kTrialRunTime if there are any. Those among `running` are not tried.

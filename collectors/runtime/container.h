@@ -37,6 +37,9 @@ struct Container {
   LabelSet labels;
   /// Every container_label_*, if the settings keep some out of `labels`. For perf.extra's matches.
   LabelSet unexported_labels;
+  /// The runtime's own spelling of the names in `labels`, where to_label_name() has changed it.
+  std::vector<std::string> keys;
+  std::string_view runtime;  ///< "docker", "containerd", "crio" or "podman"; empty for a pod
 
   Health health = Health::unchecked;
   /// When `health` becomes unknown, unless the runtime has recorded a check's result by then.

@@ -62,23 +62,18 @@ bool is_snapshot(std::string_view path) {
 
 std::optional<FoundContainer> find_in_runtimes(RuntimeSearch& search, RuntimeHint hint,
                                                const std::string& id) {
-  switch (hint) {
-    case RuntimeHint::docker:
-      return find_in_docker(search, id);
-    case RuntimeHint::containerd:
-      return find_in_containerd(search, id);
-    case RuntimeHint::crio:
-      return find_in_crio(search, id);
-    case RuntimeHint::podman:
-      return find_in_podman(search, id);
-    case RuntimeHint::docker_or_containerd:
-    case RuntimeHint::any:
-      break;
-  }
-  auto found = find_in_containerd(search, id);
-  if (!found) found = find_in_docker(search, id);
-  if (!found && hint == RuntimeHint::any) found = find_in_crio(search, id);
-  if (!found && hint == RuntimeHint::any) found = find_in_podman(search, id);
+  std::optional<FoundContainer> found;
+  const auto look = [&](bool is_likely, std::string_view runtime, auto find) {
+    if (found || (!is_likely && hint != RuntimeHint::any)) return;
+    found = find(search, id);
+    if (found) found->state.container.runtime = runtime;
+  };
+  const bool either = hint == RuntimeHint::docker_or_containerd;
+  look(either || hint == RuntimeHint::containerd, "containerd", find_in_containerd);
+  look(either || hint == RuntimeHint::docker, "docker", find_in_docker);
+  look(hint == RuntimeHint::crio, "crio", find_in_crio);
+  look(hint == RuntimeHint::podman, "podman", find_in_podman);
+  if (found && found->state.container.is_dockers) found->state.container.runtime = "docker";
   return found;
 }
 
@@ -162,6 +157,7 @@ struct ContainerResolver::State {
       if (!next) continue;
       if (entry.tenant->at_label_limit()) {
         next->labels = entry.container->labels;
+        next->keys = entry.container->keys;
         next->unexported_labels = entry.container->unexported_labels;
       }
       if (next->pid != entry.container->pid && !pid_belongs_to(next->pid, id)) {
@@ -228,6 +224,7 @@ struct ContainerResolver::State {
     auto state = parse_docker_config(text);
     if (!state) return std::nullopt;
     state->container.reports_network = before.reports_network;
+    state->container.runtime = before.runtime;
     state->container.writable_directories = before.writable_directories;
     return export_in_cgroup(path, *state);
   }

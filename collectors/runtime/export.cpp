@@ -20,7 +20,9 @@ std::string bounded_value(std::string_view value) {
   return std::string(value.substr(0, length));
 }
 
-void append_exported(LabelSet& labels, const std::string& prefix, const StringMap& pairs) {
+/// Adds to `keys`, unless that is null, those that the labels' names don't spell.
+void append_exported(LabelSet& labels, const std::string& prefix, const StringMap& pairs,
+                     std::vector<std::string>* keys) {
   StringMap exported;
   size_t bytes = 0;
   for (const auto& [key, whole_value] : pairs) {
@@ -30,7 +32,10 @@ void append_exported(LabelSet& labels, const std::string& prefix, const StringMa
     std::string value = bounded_value(whole_value);
     const size_t size = name.size() + value.size();
     if (bytes + size > kMaxRuntimeLabelBytes) continue;
-    if (exported.emplace(std::move(name), std::move(value)).second) bytes += size;
+    const bool is_respelled = !name.ends_with(key);
+    if (!exported.emplace(std::move(name), std::move(value)).second) continue;
+    bytes += size;
+    if (keys != nullptr && is_respelled) keys->push_back(key);
   }
   for (const auto& [name, value] : exported) labels.add(name, value);
 }
@@ -68,22 +73,19 @@ Container export_container(const ContainerState& state, const RuntimeSettings& s
                             &container.pod_namespace}) {
     *text = bounded_value(*text);
   }
-  append_exported(container.labels, "container_env_", allowed_environment(state, settings));
-  append_exported(container.labels, kLabelPrefix, allowed_labels(state, settings));
+  append_exported(container.labels, "container_env_", allowed_environment(state, settings),
+                  &container.keys);
+  append_exported(container.labels, kLabelPrefix, allowed_labels(state, settings), &container.keys);
   container.unexported_labels = {};
   if (!settings.all_labels)
-    append_exported(container.unexported_labels, kLabelPrefix, state.labels);
+    append_exported(container.unexported_labels, kLabelPrefix, state.labels, nullptr);
   return container;
 }
 
 std::string_view Container::label(std::string_view key) const {
   const std::string wanted = kLabelPrefix + to_label_name(key);
-  for (const LabelSet* set : {&labels, &unexported_labels}) {
-    for (const auto& [label_name, value] : set->pairs()) {
-      if (label_name == wanted) return value;
-    }
-  }
-  return {};
+  const std::string_view exported = labels.find(wanted);
+  return exported.empty() ? unexported_labels.find(wanted) : exported;
 }
 
 }  // namespace cgmeter

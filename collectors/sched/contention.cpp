@@ -19,9 +19,6 @@ constexpr Family kCpuWaitCaused{
     .unit = Family::nanoseconds,
     .help = "Time that other workloads' threads waited while this one had their CPU.",
     .since_daemon = true};
-constexpr Family kLoadAverage{
-    "container_cpu_load_average_10s", Family::gauge, Family::count,
-    "Threads that are running or ready, in thousandths, averaged with a time constant of 10 s."};
 
 /// The mean number of threads, with a weight that falls by e every 10 s.
 double load_average(sched_account& account, Clock::time_point now) {

@@ -20,6 +20,8 @@ struct StatsContext : CollectorContext {
   ProcessTable processes{*this, proc};
   Fetcher figures{*this, proc, processes};
   NetworkNamespaces namespaces{tree.root(), processes, proc};
+  /// Is told of new kills, with the cgroup that they count for.
+  std::function<void(const Cgroup&, uint64_t)> on_oom_kills = [](const Cgroup&, uint64_t) {};
 };
 
 /// Each collector's file defines its factory as one of the two below.

@@ -9,11 +9,6 @@
 namespace cgmeter {
 namespace {
 
-constexpr Family kCfsBurstPeriods{"container_cpu_cfs_burst_periods_total", Family::counter,
-                                  Family::count, "Quota periods in which saved quota was spent."};
-constexpr Family kCfsBurst{"container_cpu_cfs_burst_seconds_total", Family::counter,
-                           Family::nanoseconds, "CPU time above the quota, from saved quota."};
-
 const LabelSet kAllCpus{{"cpu", "total"}};
 
 class CpuCollector final : public Collector {

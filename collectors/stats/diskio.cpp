@@ -4,35 +4,10 @@
 #include "collectors/kernel/block_devices.h"
 #include "collectors/stats/context.h"
 #include "metrics/families.h"
+#include "metrics/io_families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kDiskReads{"container_fs_reads_total", Family::counter, Family::count,
-                            "Read requests."};
-constexpr Family kDiskWrites{"container_fs_writes_total", Family::counter, Family::count,
-                             "Write requests."};
-constexpr Family kDiskReadsMerged{"container_fs_reads_merged_total", Family::counter, Family::count,
-                                  "Reads that were merged into another request."};
-constexpr Family kDiskWritesMerged{"container_fs_writes_merged_total", Family::counter,
-                                   Family::count, "Writes that were merged into another request."};
-constexpr Family kDiskSectorsRead{"container_fs_sector_reads_total", Family::counter, Family::count,
-                                  "Sectors of 512 bytes read."};
-constexpr Family kDiskSectorsWritten{"container_fs_sector_writes_total", Family::counter,
-                                     Family::count, "Sectors of 512 bytes written."};
-constexpr Family kDiskReadTime{"container_fs_read_seconds_total", Family::counter,
-                               Family::nanoseconds, "Time that read requests took, summed."};
-constexpr Family kDiskWriteTime{"container_fs_write_seconds_total", Family::counter,
-                                Family::nanoseconds, "Time that write requests took, summed."};
-constexpr Family kDiskBusyTime{"container_fs_io_time_seconds_total", Family::counter,
-                               Family::nanoseconds, "Time that the device spent on I/O."};
-constexpr Family kDiskWeightedTime{"container_fs_io_time_weighted_seconds_total", Family::counter,
-                                   Family::nanoseconds,
-                                   "Time spent on I/O, times the requests in progress."};
-constexpr Family kDiskInFlight{"container_fs_io_current", Family::gauge, Family::count,
-                               "Requests in progress."};
-constexpr Family kBlkioUsage{"container_blkio_device_usage_total", Family::counter, Family::count,
-                             "Bytes of I/O, for each kind of operation."};
 
 /// In the order of io.stat.
 constexpr auto kIoCostFamilies = std::to_array<Family>({

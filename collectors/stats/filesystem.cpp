@@ -4,20 +4,10 @@
 #include "collectors/kernel/space_meter.h"
 #include "collectors/stats/context.h"
 #include "collectors/stats/layer_meter.h"
+#include "metrics/io_families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kFsUsage{
-    "container_fs_usage_bytes", Family::gauge, Family::count,
-    "Space in use: by a container's writable layer and logs, or on the root by everything."};
-constexpr Family kFsLimit{"container_fs_limit_bytes", Family::gauge, Family::count,
-                          "Size of the filesystem."};
-constexpr Family kFsInodes{
-    "container_fs_inodes_total", Family::gauge, Family::count,
-    "Inodes that a container's writable layer uses, or on the root that the filesystem has."};
-constexpr Family kFsFreeInodes{"container_fs_inodes_free", Family::gauge, Family::count,
-                               "Free inodes of the filesystem on the root, and 0 on a container."};
 
 constexpr Family kEphemeralStorage{
     "container_ephemeral_storage_usage_bytes", Family::gauge, Family::count,
@@ -43,7 +33,8 @@ std::string device_holding(const std::string& path, dev_t device,
 class FilesystemCollector final : public Collector {
  public:
   explicit FilesystemCollector(StatsContext& context)
-      : mounts_(context.mount_table),
+      : rootfs_(context.settings.paths.rootfs),
+        mounts_(context.mount_table),
         faults_(context.faults),
         spaces_(context.faults),
         layers_(context.settings.paths.rootfs, context.faults) {}
@@ -69,6 +60,11 @@ class FilesystemCollector final : public Collector {
   }
 
  private:
+  std::string on_host(const std::string& path) const {
+    if (path == rootfs_) return "/";
+    return rootfs_ != "/" && lies_below(path, rootfs_) ? path.substr(rootfs_.size()) : path;
+  }
+
   void add_filesystems(const CgroupSamples& samples, std::span<const Filesystem> filesystems) {
     const auto spaces = spaces_.measure(filesystems);
     for (size_t i = 0; i < spaces.size(); ++i) {
@@ -77,6 +73,9 @@ class FilesystemCollector final : public Collector {
       const LabelSet labels{{"device", filesystems[i].device}};
       samples.add(kFsUsage, space->used_bytes, labels);
       samples.add(kFsLimit, space->bytes, labels);
+      samples.reading.add_detail(kFsLimit, kFsAvailable, samples.subject, space->available_bytes,
+                                 {{"device", filesystems[i].device},
+                                  {"mount_point", on_host(filesystems[i].mount_point)}});
       if (space->inodes == 0) continue;
       samples.add(kFsInodes, space->inodes, labels);
       samples.add(kFsFreeInodes, space->free_inodes, labels);
@@ -118,6 +117,7 @@ class FilesystemCollector final : public Collector {
     return bytes + rest->files.bytes + rest->log_bytes;
   }
 
+  std::string rootfs_;
   MountTable& mounts_;
   Faults& faults_;
   SpaceMeter spaces_;

@@ -1,16 +1,10 @@
 #include "base/files.h"
 #include "collectors/kernel/sysfs.h"
 #include "collectors/stats/context.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kHugetlbUsage{"container_hugetlb_usage_bytes", Family::gauge, Family::count,
-                               "Huge pages in use."};
-constexpr Family kHugetlbPeak{"container_hugetlb_max_usage_bytes", Family::gauge, Family::count,
-                              "The most huge pages that were ever in use."};
-constexpr Family kHugetlbFailcnt{"container_hugetlb_failcnt", Family::counter, Family::count,
-                                 "Huge pages that the limit refused."};
 
 constexpr std::array<std::string_view, 1> kHugetlbEventKeys{"max"};
 

@@ -6,12 +6,8 @@ namespace {
 
 constexpr Family kLastSeen{"container_last_seen", Family::gauge, Family::count,
                            "When the cgroup was last read, in seconds since 1970."};
-constexpr Family kCreationTime{"container_creation_time_seconds", Family::gauge, Family::count,
-                               "When the container was created, in seconds since 1970."};
 constexpr Family kWorkloadInfo{"container_workload_info", Family::gauge, Family::count,
                                "1 for each workload. No workload lies inside another."};
-constexpr Family kHealth{"container_health_state", Family::gauge, Family::real,
-                         "1 if the health check passes, 0 if it does not, -1 without a check."};
 
 Number unix_seconds(std::optional<std::chrono::system_clock::time_point> time) {
   if (!time || time->time_since_epoch().count() < 0) return std::nullopt;

@@ -7,15 +7,6 @@
 namespace cgmeter {
 namespace {
 
-constexpr Family kCpuShares{"container_spec_cpu_shares", Family::gauge, Family::count,
-                            "Weight against sibling cgroups, where 1024 is the default."};
-constexpr Family kSwapLimit{
-    "container_spec_memory_swap_limit_bytes", Family::gauge, Family::count,
-    "Limit on swap (v2) or on memory and swap together (v1), or 0 without one."};
-constexpr Family kReservation{"container_spec_memory_reservation_limit_bytes", Family::gauge,
-                              Family::count,
-                              "Memory that reclaim takes last, or 0 without a reservation."};
-
 double cpus_of(const Figures& limits) {
   const Number quota = limits[CPU_QUOTA_US];
   const Number period = limits[CPU_PERIOD_US];

@@ -2,36 +2,45 @@
 #include <tuple>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "collectors/kernel/sysfs.h"
 #include "collectors/stats/context.h"
 #include "collectors/stats/machine_description.h"
+#include "metrics/machine_families.h"
 
 namespace cgmeter {
 namespace {
 
-constexpr Family kMachineCpus{"machine_cpu_cores", Family::gauge, Family::count,
-                              "Logical CPUs that are online."};
-constexpr Family kMachineCores{"machine_cpu_physical_cores", Family::gauge, Family::count,
-                               "Physical cores with a CPU online."};
-constexpr Family kMachineSockets{"machine_cpu_sockets", Family::gauge, Family::count,
-                                 "Sockets with a CPU online."};
 constexpr Family kMachineBooks{"machine_cpu_books", Family::gauge, Family::count,
                                "Books of CPUs, on s390."};
 constexpr Family kMachineDrawers{"machine_cpu_drawers", Family::gauge, Family::count,
                                  "Drawers of CPUs, on s390."};
-constexpr Family kMachineMemory{"machine_memory_bytes", Family::gauge, Family::count,
-                                "Memory that the kernel can use."};
-constexpr Family kMachineSwap{"machine_swap_bytes", Family::gauge, Family::count, "Swap space."};
-constexpr Family kDimmCount{"machine_dimm_count", Family::gauge, Family::count,
-                            "Memory modules of each type."};
-constexpr Family kDimmCapacity{"machine_dimm_capacity_bytes", Family::gauge, Family::count,
-                               "Capacity of the memory modules of each type."};
 constexpr Family kMachineError{"machine_scrape_error", Family::gauge, Family::count,
                                "1 if the machine's CPUs or memory could not be read, else 0."};
-constexpr Family kVersionInfo{
-    "cadvisor_version_info", Family::gauge, Family::count,
-    "Always 1, with the versions of the kernel, the system and cgmeter as labels."};
+
+struct CpuModel {
+  LabelSet vendor;
+  uint64_t khz = 0;
+};
+
+/// Read it once only: before Linux 5.19, reading cpuinfo interrupts every x86 CPU.
+CpuModel read_cpu_model(const Paths& paths) {
+  const std::string text = read_file(join_path(paths.procfs, "cpuinfo")).or_absent().value_or("");
+  const auto first = [&](std::string_view key) {
+    for (std::string_view rest = text; !rest.empty();) {
+      const auto [name, value] = split_once(take_line(rest), ':');
+      if (trim(name) == key) return trim(value);
+    }
+    return std::string_view();
+  };
+  Number khz =
+      read_number(join_path(paths.sysfs, "devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq"));
+  std::string digits(first("cpu MHz"));  // it has three decimals
+  std::erase(digits, '.');
+  if (!khz) khz = parse_unsigned(digits);
+  return {{{"vendor", first("vendor_id")}}, khz.value_or(0)};
+}
 
 class MachineCollector final : public Collector {
  public:
@@ -43,6 +52,8 @@ class MachineCollector final : public Collector {
     const Hardware now{online_cpus_or_none(settings_.paths.sysfs), memory.total, memory.swap_total};
     description_.add_to(scrape.reading, now,
                         [&](MachineFamilies& families) { describe(memory, families); });
+    scrape.reading.add_detail(kMachineCpus, kCpuModel, scrape.reading.machine(), model_.khz,
+                              model_.vendor);
   }
 
  private:
@@ -108,6 +119,7 @@ class MachineCollector final : public Collector {
 
   const Settings& settings_;
   ProcFiles& proc_;
+  CpuModel model_ = read_cpu_model(settings_.paths);
   MachineDescription<Hardware> description_{settings_};
 };
 

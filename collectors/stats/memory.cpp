@@ -6,33 +6,9 @@
 namespace cgmeter {
 namespace {
 
-constexpr Family kMemoryPeak{"container_memory_max_usage_bytes", Family::gauge, Family::count,
-                             "The most memory that was ever in use."};
 constexpr Family kUnreclaimable{"container_memory_unreclaimable_bytes", Family::gauge,
                                 Family::count,
                                 "Memory in use that reclaim can't free without swap."};
-constexpr Family kMemoryRss{"container_memory_rss", Family::gauge, Family::count,
-                            "Anonymous memory, in bytes."};
-constexpr Family kMemoryMapped{"container_memory_mapped_file", Family::gauge, Family::count,
-                               "Page cache that is mapped into a process, in bytes."};
-constexpr Family kMemorySwap{"container_memory_swap", Family::gauge, Family::count,
-                             "Swap in use, in bytes."};
-constexpr Family kMemoryKernel{"container_memory_kernel_usage", Family::gauge, Family::count,
-                               "Kernel memory charged to the cgroup, in bytes."};
-constexpr Family kActiveFile{"container_memory_total_active_file_bytes", Family::gauge,
-                             Family::count, "Page cache on the active list."};
-constexpr Family kInactiveFile{"container_memory_total_inactive_file_bytes", Family::gauge,
-                               Family::count, "Page cache on the inactive list."};
-constexpr Family kPageFaults{"container_memory_failures_total", Family::counter, Family::count,
-                             "Page faults: all of them, and those that needed I/O."};
-constexpr Family kEventsMax{"container_memory_events_max_total", Family::counter, Family::count,
-                            "Times that memory use reached memory.max."};
-constexpr Family kFileDirty{"container_memory_file_dirty_bytes", Family::gauge, Family::count,
-                            "Page cache that is waiting to be written."};
-constexpr Family kFileWriteback{"container_memory_file_writeback_bytes", Family::gauge,
-                                Family::count, "Page cache that is being written."};
-constexpr Family kPagesStolen{"container_memory_pgsteal_total", Family::counter, Family::count,
-                              "Pages that reclaim freed."};
 
 struct StatSeries {
   stat_figure figure;

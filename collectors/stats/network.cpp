@@ -6,25 +6,10 @@
 #include "collectors/kernel/net_parse.h"
 #include "collectors/stats/context.h"
 #include "metrics/families.h"
+#include "metrics/io_families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kReceivedPackets{"container_network_receive_packets_total", Family::counter,
-                                  Family::count, "Packets received.", Family::from_network};
-constexpr Family kReceiveErrors{"container_network_receive_errors_total", Family::counter,
-                                Family::count, "Packets that could not be received.",
-                                Family::from_network};
-constexpr Family kReceiveDrops{"container_network_receive_packets_dropped_total", Family::counter,
-                               Family::count, "Packets dropped on the way in.",
-                               Family::from_network};
-constexpr Family kSentPackets{"container_network_transmit_packets_total", Family::counter,
-                              Family::count, "Packets sent.", Family::from_network};
-constexpr Family kSendErrors{"container_network_transmit_errors_total", Family::counter,
-                             Family::count, "Packets that could not be sent.",
-                             Family::from_network};
-constexpr Family kSendDrops{"container_network_transmit_packets_dropped_total", Family::counter,
-                            Family::count, "Packets dropped on the way out.", Family::from_network};
 
 /// As InterfaceCounters::counts.
 constexpr std::array kInterfaceFamilies{&kReceivedBytes, &kReceivedPackets, &kReceiveErrors,

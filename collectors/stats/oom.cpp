@@ -35,6 +35,9 @@ class OomCollector final : public Collector {
         values_(context),
         proc_(context.proc),
         v2_(values_.is_v2(Controller::memory)),
+        ledger_([&context](const Cgroup& owner, uint64_t kills) {
+          context.on_oom_kills(owner, kills);
+        }),
         alarm_(mounts_, context.loop, [this] { on_alarm(); }),
         check_(context.loop, [this] { check(); }),
         soon_after_alarm_(context.loop, [this] { check(); }),

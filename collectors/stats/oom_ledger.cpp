@@ -16,6 +16,7 @@ constexpr size_t kMaxBequests = 1024;
 uint64_t OomLedger::MonotonicCount::update(Number count) {
   readable = count.has_value();
   if (!count) return 0;
+  was_read = true;
   const uint64_t rise = *count >= last ? *count - last : *count;
   last = *count;
   total += rise;
@@ -25,8 +26,11 @@ uint64_t OomLedger::MonotonicCount::update(Number count) {
 void OomLedger::set_own(const Cgroup& cgroup, Number kills) {
   Account& account = accounts_[&cgroup];
   if (kills) account.read_round = round_;
+  const bool are_old =
+      !account.own.was_read && (cgroup.found_at_start || cgroup.old_directories > 0);
   const uint64_t rise = account.own.update(kills);
   if (rise == 0) return;
+  if (!are_old) observer_(owner_of(cgroup), rise);
   mark_accounted(cgroup, rise);
   if (const Cgroup& owner = owner_of(cgroup); &owner != &cgroup) accounts_[&owner].adopted += rise;
 }
@@ -103,7 +107,9 @@ uint64_t OomLedger::settle_subtree(const Cgroup& cgroup, Clock::time_point now,
     mark_accounted(cgroup, std::exchange(lost, uint64_t{0}));
   account.pending = std::min(account.pending, lost);
   if (account.pending > 0 && may_attribute && now - account.pending_since >= kGracePeriod) {
-    accounts_[&owner_of(likely_victim(cgroup, account.pending_round))].adopted += account.pending;
+    const Cgroup& victim = owner_of(likely_victim(cgroup, account.pending_round));
+    accounts_[&victim].adopted += account.pending;
+    observer_(victim, account.pending);
     mark_accounted(cgroup, account.pending);
     lost -= std::exchange(account.pending, uint64_t{0});
   }

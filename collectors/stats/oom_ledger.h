@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -24,6 +25,12 @@ namespace cgmeter {
 class OomLedger {
  public:
   static constexpr std::chrono::milliseconds kGracePeriod{100};
+
+  using KillObserver = std::function<void(const Cgroup& owner, uint64_t kills)>;
+
+  /// `observer` hears of each kill as it is attributed, but not of those that predate us.
+  explicit OomLedger(KillObserver observer = [](const Cgroup&, uint64_t) {})
+      : observer_(std::move(observer)) {}
 
   /// Nothing for a count that can't be read.
   void set_own(const Cgroup& cgroup, Number kills);
@@ -50,6 +57,7 @@ class OomLedger {
   /// A kernel count, made to rise only: it restarts when the controller is turned off and on.
   struct MonotonicCount {
     bool readable = false;
+    bool was_read = false;
     uint64_t last = 0;
     uint64_t total = 0;
 
@@ -83,6 +91,7 @@ class OomLedger {
   void mark_accounted(const Cgroup& cgroup, uint64_t kills);
   const Cgroup& likely_victim(const Cgroup& ancestor, uint64_t pending_round) const;
 
+  KillObserver observer_;
   uint64_t round_ = 0;
   std::unordered_map<const Cgroup*, Account> accounts_;
   std::unordered_map<std::string, Bequest> bequests_;  // by id

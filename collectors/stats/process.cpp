@@ -1,19 +1,10 @@
 #include "base/files.h"
 #include "collectors/stats/context.h"
+#include "metrics/task_families.h"
 
 namespace cgmeter {
 namespace {
 
-constexpr Family kProcesses{"container_processes", Family::gauge, Family::count,
-                            "Processes in the cgroup, or anywhere in the container."};
-constexpr Family kDescriptors{"container_file_descriptors", Family::gauge, Family::count,
-                              "Open file descriptors of those processes."};
-constexpr Family kSockets{"container_sockets", Family::gauge, Family::count,
-                          "Open file descriptors that are sockets."};
-constexpr Family kThreads{"container_threads", Family::gauge, Family::count,
-                          "Threads in the cgroup and below it."};
-constexpr Family kThreadsMax{"container_threads_max", Family::gauge, Family::count,
-                             "Limit on threads, or 0 without one."};
 constexpr Family kSoftUlimits{"container_ulimits_soft", Family::gauge, Family::real,
                               "Soft limit of the container's first process, or -1 without one."};
 

@@ -4,18 +4,10 @@
 #include <unordered_map>
 
 #include "collectors/stats/context.h"
+#include "metrics/task_families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kSchedRun{"container_cpu_schedstat_run_seconds_total", Family::counter,
-                           Family::nanoseconds, "Time that the cgroup's threads ran."};
-constexpr Family kSchedWait{"container_cpu_schedstat_runqueue_seconds_total", Family::counter,
-                            Family::nanoseconds,
-                            "Time that the cgroup's threads waited for a CPU."};
-constexpr Family kSchedPeriods{"container_cpu_schedstat_run_periods_total", Family::counter,
-                               Family::count,
-                               "Times that one of the cgroup's threads was given a CPU."};
 
 class SchedstatCollector final : public Collector {
  public:

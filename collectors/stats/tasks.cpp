@@ -1,10 +1,8 @@
 #include "collectors/stats/context.h"
+#include "metrics/task_families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kTasksState{"container_tasks_state", Family::gauge, Family::count,
-                             "Threads in the cgroup, or anywhere in the container, in each state."};
 
 /// In the order of task_figure.
 const auto kTaskStates = std::to_array<LabelSet>({

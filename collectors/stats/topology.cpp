@@ -6,22 +6,10 @@
 #include "collectors/kernel/sysfs.h"
 #include "collectors/stats/context.h"
 #include "collectors/stats/machine_description.h"
+#include "metrics/machine_families.h"
 
 namespace cgmeter {
 namespace {
-
-constexpr Family kCacheCapacity{
-    "machine_cpu_cache_capacity_bytes", Family::gauge, Family::count,
-    "Size of a core's caches, and without core_id of those that a node's cores share."};
-constexpr Family kThreadSiblings{"machine_thread_siblings_count", Family::gauge, Family::count,
-                                 "Threads of the core that a logical CPU is on."};
-constexpr Family kNodeMemory{"machine_node_memory_capacity_bytes", Family::gauge, Family::count,
-                             "Memory of a NUMA node."};
-constexpr Family kNodeHugePages{"machine_node_hugepages_count", Family::gauge, Family::count,
-                                "Huge pages set aside on a NUMA node; page_size is in KiB."};
-constexpr Family kNodeDistance{
-    "machine_node_distance", Family::gauge, Family::count,
-    "Relative cost of one NUMA node's access to another, where 10 is local."};
 
 using Directories = std::map<uint64_t, std::string>;
 

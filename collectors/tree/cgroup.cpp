@@ -1,5 +1,7 @@
 #include "collectors/tree/cgroup.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 namespace cgmeter {
@@ -31,6 +33,17 @@ std::shared_ptr<const Identity> without_restart_count(const Identity& identity) 
   return steady;
 }
 
+LabelSet without_labels(const LabelSet& labels, const std::vector<std::string>& patterns) {
+  LabelSet rest;
+  for (const Label& label : labels.pairs()) {
+    const auto matches = [name = std::string(label.name)](const std::string& pattern) {
+      return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+    };
+    if (std::ranges::none_of(patterns, matches)) rest.add_valid(label.name, label.value);
+  }
+  return rest;
+}
+
 void add_parts(const Cgroup& cgroup, std::vector<const Cgroup*>& parts) {
   for (const auto& [name, child] : cgroup.children) {
     if (child->workload.encloses()) continue;
@@ -41,7 +54,8 @@ void add_parts(const Cgroup& cgroup, std::vector<const Cgroup*>& parts) {
 
 }  // namespace
 
-std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup) {
+std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup,
+                                              const std::vector<std::string>& dropped_labels) {
   static const Container kUnnamed;
   const Container& known = cgroup.container ? *cgroup.container : kUnnamed;
   LabelSet labels{{"container", known.container}};
@@ -51,11 +65,14 @@ std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup) {
               {"name", known.name},
               {"namespace", known.pod_namespace},
               {"pod", known.pod}});
+  if (!dropped_labels.empty()) labels = without_labels(labels, dropped_labels);
   auto identity = std::make_shared<Identity>(
       Identity{cgroup.id, known.name, known.image, known.container, known.pod, known.pod_namespace,
                kind_of(cgroup), cgroup.role.id, cgroup.instance,
                known.started ? known.started : cgroup.created, labels, cgroup.workload.kind,
                workload_name(cgroup, known)});
+  identity->runtime = known.runtime;
+  if (!known.keys.empty()) identity->runtime_keys = {cgroup.container, &known.keys};
   if (known.is_dockers) identity->across_restarts = without_restart_count(*identity);
   return identity;
 }

@@ -54,8 +54,9 @@ struct Cgroup {
   const char* relative_path() const { return is_root() ? "." : id.c_str() + 1; }
 };
 
-/// Builds Cgroup::identity from the cgroup's other fields.
-std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup);
+/// Builds Cgroup::identity from the cgroup's other fields. `dropped_labels` are shell patterns.
+std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup,
+                                              const std::vector<std::string>& dropped_labels = {});
 
 /// Whose series count the cgroup's tasks, kills and refused forks: the container, virtual machine
 /// or job that it is a plain descendant of, if that is selected. Otherwise its own.

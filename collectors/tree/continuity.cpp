@@ -31,13 +31,17 @@ Continuity::Series& Continuity::History::find(size_t key) {
   return series[next++];
 }
 
-void Continuity::History::drop_absent(uint32_t now) {
-  const auto is_absent = [&](const Series& each) { return each.read_at < now; };
+void Continuity::History::drop_absent(uint32_t now, Coverage coverage) {
+  if (coverage == Coverage::none) return;
+  const auto is_absent = [&](const Series& each) {
+    return each.read_at < now && (each.of_network || coverage == Coverage::all);
+  };
   if (std::cmp_greater(std::ranges::count_if(series, is_absent), kMaxAbsentSeries)) {
     std::erase_if(series, [&](const Series& each) { return each.of_network && is_absent(each); });
   }
-  std::erase_if(series,
-                [&](const Series& each) { return each.read_at + kLongestAbsenceSeconds < now; });
+  std::erase_if(series, [&](const Series& each) {
+    return is_absent(each) && each.read_at + kLongestAbsenceSeconds < now;
+  });
 }
 
 size_t Continuity::History::bytes() const {
@@ -45,7 +49,8 @@ size_t Continuity::History::bytes() const {
   return kOverhead + series.capacity() * sizeof(Series);
 }
 
-void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups) {
+void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups,
+                       Coverage coverage) {
   const auto now = static_cast<uint32_t>(
       std::chrono::floor<std::chrono::seconds>(reading.monotonic_time().time_since_epoch())
           .count());
@@ -75,7 +80,7 @@ void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups)
     }
   }
   for (size_t i = 0; i < cgroups.size(); ++i) {
-    if (!cgroups[i]->removed) histories[i]->drop_absent(now);
+    if (!cgroups[i]->removed) histories[i]->drop_absent(now, coverage);
   }
 }
 
@@ -98,7 +103,7 @@ void Continuity::forget(const Cgroup& cgroup) {
   if (cgroup.selected && final_counts_.may_have(cgroup)) {  // no reading may have had them
     Reading last({{cgroup.identity}});
     final_counts_.add_to({cgroup, last, 0});
-    apply(last, std::array{&cgroup});
+    apply(last, std::array{&cgroup}, Coverage::none);
   }
   auto entry = histories_.extract(&cgroup);
   if (!entry || entry.mapped().series.empty()) return;

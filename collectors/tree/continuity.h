@@ -27,8 +27,12 @@ class Continuity final : public CgroupObserver {
   Continuity(const CgroupTree& tree, const FinalCounts& final_counts)
       : tree_(tree), final_counts_(final_counts) {}
 
+  /// Which series a reading would have if they still existed. The others may be left to a slower
+  /// scrape, and must not start anew.
+  enum class Coverage { none, network, all };
+
   /// Turns the kernel's counts into the values to serve. `cgroups` are the reading's subjects.
-  void apply(Reading& reading, std::span<const Cgroup* const> cgroups);
+  void apply(Reading& reading, std::span<const Cgroup* const> cgroups, Coverage coverage);
 
   void forget(const Cgroup& cgroup) override;
 
@@ -53,7 +57,7 @@ class Continuity final : public CgroupObserver {
     Clock::time_point waiting_since;
 
     Series& find(size_t key);
-    void drop_absent(uint32_t now);
+    void drop_absent(uint32_t now, Coverage coverage);
     size_t bytes() const;
   };
 

@@ -1,5 +1,7 @@
 #include "collectors/tree/final_counts.h"
 
+#include <algorithm>
+
 #include "base/cpu_time.h"
 
 namespace cgmeter {
@@ -9,11 +11,16 @@ constexpr std::string_view kCgroupEvents = "cgroup.events";
 
 }  // namespace
 
-void FinalCounts::add_to(const CgroupSamples& samples) const {
-  for (Collector* keeper : keepers_) keeper->collect_kept(samples);
+void FinalCounts::add_to(const CgroupSamples& samples,
+                         const std::vector<const Collector*>& skipped) const {
+  for (Collector* keeper : keepers_) {
+    if (std::ranges::count(skipped, keeper) == 0) keeper->collect_kept(samples);
+  }
   const auto found = kept_.find(&samples.cgroup);
   if (found == kept_.end()) return;
-  for (const auto& [family, labels, value] : found->second) samples.add(*family, value, labels);
+  for (const auto& [collector, family, labels, value] : found->second) {
+    if (std::ranges::count(skipped, collector) == 0) samples.add(*family, value, labels);
+  }
 }
 
 void FinalCounts::added(const Cgroup& cgroup) {
@@ -71,17 +78,18 @@ Number FinalCounts::populated(const Cgroup& cgroup) {
 
 void FinalCounts::keep(const Cgroup& cgroup,
                        const std::function<void(Collector&, const CgroupSamples&)>& collect) {
-  Reading reading({{cgroup.identity}});
-  context_.faults.run("final counts", [&] {
-    for (Collector* collector : collectors_) collect(*collector, {cgroup, reading, 0});
-  });
   std::vector<Kept> kept;
-  for (const auto& [family, samples] : reading.families()) {
-    if (kept.size() + samples.size() > kMaxSamples) continue;
-    for (const Sample& sample : samples) {
-      kept.push_back({family, reading.label_sets()[sample.labels], sample.bits});
+  context_.faults.run("final counts", [&] {
+    for (Collector* collector : collectors_) {
+      Reading reading({{cgroup.identity}});
+      collect(*collector, {cgroup, reading, 0});
+      for (const auto& [family, samples] : reading.families()) {
+        if (kept.size() + samples.size() > kMaxSamples) continue;
+        for (const Sample& sample : samples)
+          kept.push_back({collector, family, reading.label_sets()[sample.labels], sample.bits});
+      }
     }
-  }
+  });
   kept.shrink_to_fit();
   if (!kept.empty()) kept_[&cgroup] = std::move(kept);
 }

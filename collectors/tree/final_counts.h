@@ -39,7 +39,9 @@ class FinalCounts final : public CgroupObserver {
   void use(std::unique_ptr<RemovalSource> source) { source_ = std::move(source); }
 
   bool may_have(const Cgroup& cgroup) const { return !keepers_.empty() || kept_.contains(&cgroup); }
-  void add_to(const CgroupSamples& samples) const;
+  /// Leaves out what the collectors in `skipped` have kept.
+  void add_to(const CgroupSamples& samples,
+              const std::vector<const Collector*>& skipped = {}) const;
 
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
@@ -48,6 +50,7 @@ class FinalCounts final : public CgroupObserver {
 
  private:
   struct Kept {
+    const Collector* collector;
     const Family* family;
     LabelSet labels;
     uint64_t value;

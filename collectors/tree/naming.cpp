@@ -23,6 +23,7 @@ bool needs_name(const Cgroup& cgroup) {
 Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults,
                CgroupObserver& observer)
     : observer_(observer),
+      dropped_labels_(settings.metrics.dropped_labels),
       resolver_(settings.paths, settings.runtime, mounts, faults),
       retry_timer_(
           loop, [this] { retry_unnamed(); }, Urgency::urgent) {}
@@ -59,7 +60,7 @@ void Naming::look_up(const Cgroup& cgroup) {
   if (!needs_name(cgroup)) return;
   auto container = resolver_.find(cgroup.id, cgroup.role);
   if (container == cgroup.container) return;
-  CgroupTree::set_container(cgroup, std::move(container));
+  CgroupTree::set_container(cgroup, std::move(container), dropped_labels_);
   name_deadlines_.erase(&cgroup);
   observer_.named(cgroup);
 }

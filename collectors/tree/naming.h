@@ -32,6 +32,7 @@ class Naming final : public CgroupObserver {
   void retry_unnamed();
 
   CgroupObserver& observer_;
+  std::vector<std::string> dropped_labels_;
   ContainerResolver resolver_;
   std::unordered_map<const Cgroup*, Clock::time_point> name_deadlines_;
   bool warned_of_unnamed_ = false;

@@ -139,9 +139,10 @@ bool CgroupTree::set_selected(const Cgroup& cgroup, bool selected) {
   return (!cgroup.removed && rewatch(cgroup)) || differs;
 }
 
-void CgroupTree::set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container) {
+void CgroupTree::set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container,
+                               const std::vector<std::string>& dropped_labels) {
   edit(cgroup).container = std::move(container);
-  edit(cgroup).identity = make_identity(cgroup);
+  edit(cgroup).identity = make_identity(cgroup, dropped_labels);
 }
 
 void CgroupTree::finish_adding(Cgroup& cgroup, const Inodes& inodes) {

@@ -61,7 +61,8 @@ class CgroupTree {
   friend class Naming;
   /// Returns whether that has changed its selection or its watches.
   bool set_selected(const Cgroup& cgroup, bool selected);
-  static void set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container);
+  static void set_container(const Cgroup& cgroup, std::shared_ptr<const Container> container,
+                            const std::vector<std::string>& dropped_labels);
   /// The only way to write a cgroup. It is sound because the tree creates none as const.
   static Cgroup& edit(const Cgroup& cgroup) { return const_cast<Cgroup&>(cgroup); }
 

@@ -17,6 +17,7 @@ int run_why(const Arguments& arguments);
 int run_stat(const Arguments& arguments);
 int run_check(const Arguments& arguments);
 int run_events(const Arguments& arguments);
+int run_list(const Arguments& arguments);
 int run_health(const Arguments& arguments);
 int run_rules(const Arguments& arguments);
 

@@ -12,6 +12,7 @@
 #include "collectors/perf/vendor_events.h"
 #include "config/command_line.h"
 #include "daemon/commands/commands.h"
+#include "daemon/stat/options.h"
 
 namespace cgmeter {
 namespace {
@@ -19,19 +20,17 @@ namespace {
 /// Prints the named events and groups that can actually be opened on this host.
 class EventLister {
  public:
-  EventLister(const Settings& settings, std::string_view pattern)
+  EventLister(const Settings& settings, std::string_view pattern, std::string_view kind)
       : settings_(settings),
         pattern_(fmt::format("*{}*", pattern)),
+        kind_(kind),
         topology_(Topology::read(settings.paths.sysfs).or_throw()),
         trial_(system_perf_kernel(), topology_) {}
 
   /// Returns how many lines it printed.
   size_t list() {
-    const Encoding clock{
-        "software", PmuKind::software, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
-    if (is_permission_error(trial_.open_error({clock.pmu, clock.kind, {{"cpu-clock", clock}}}))) {
+    if (!trial_.may_count())
       throw Failure(permission_error("no permission to count", settings_.paths));
-    }
     for (const GenericEvent& event : generic_events()) {
       list_event(event.name, event.type == PERF_TYPE_SOFTWARE ? "software" : "hardware");
     }
@@ -43,12 +42,20 @@ class EventLister {
     }
     for (const std::string& event : vendor_event_names()) list_event(event, "vendor");
     for (const NamedGroup& group : load_named_groups(settings_.perf.groups_dir)) list_group(group);
-    list_tracepoints();
+    for (const std::string_view name : kToolEvents) {
+      if (matches(std::string(name), "tool")) print(name, "tool, for stat");
+    }
+    if (lists("tracepoint")) list_tracepoints();
     return printed_;
   }
 
  private:
-  bool matches(const std::string& name) const { return matches_pattern(pattern_, name); }
+  bool lists(std::string_view kind) const {
+    return kind_.empty() || kind_.find(kind) != std::string_view::npos;
+  }
+  bool matches(const std::string& name, std::string_view kind) const {
+    return lists(kind) && matches_pattern(pattern_, name);
+  }
 
   bool opens(const EventSpec& event) {
     std::vector<TriedMember> tried;
@@ -61,7 +68,7 @@ class EventLister {
   }
 
   void list_event(const std::string& name, std::string_view kind) {
-    if (!matches(name)) return;
+    if (!matches(name, kind)) return;
     try {
       if (opens(parse_event(name))) print(name, kind);
     } catch (const HostLacks& lack) {
@@ -84,7 +91,7 @@ class EventLister {
   }
 
   void list_group(const NamedGroup& group) {
-    if (!matches(group.name)) return;
+    if (!matches(group.name, "group")) return;
     try {
       if (make_plan({{}, {group}}, topology_, settings_.paths, &system_perf_kernel())
               .shortfalls.empty()) {
@@ -102,31 +109,60 @@ class EventLister {
 
   const Settings& settings_;
   std::string pattern_;
+  std::string_view kind_;  // empty for all
   Topology topology_;
   Trial trial_;
   size_t printed_ = 0;
 };
 
-}  // namespace
+/// The words of `perf list`, and the kinds of events that each stands for.
+constexpr auto kListCategories =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"hw", "hardware"},
+                                                                  {"hardware", "hardware"},
+                                                                  {"cache", "hardware"},
+                                                                  {"hwcache", "hardware"},
+                                                                  {"sw", "software tool"},
+                                                                  {"software", "software tool"},
+                                                                  {"tracepoint", "tracepoint"},
+                                                                  {"pmu", "sysfs uncore vendor"},
+                                                                  {"metric", "group"},
+                                                                  {"metricgroup", "group"}});
 
-int run_events(const Arguments& arguments) {
+int list_events(const Arguments& arguments, bool as_perf) {
   CommandLine command_line(
-      "cgmeter events", "Lists the events and groups that this host can count.",
-      [](const Option& option) {
+      as_perf ? "cgmeter list" : "cgmeter events",
+      "Lists the events and groups that this host can count.", [](const Option& option) {
         return option.name.starts_with("path.") || option.name.starts_with("log.") ||
                option.name == "perf.groups-dir";
       });
   std::string pattern;
-  command_line.add_value("PATTERN", "", "Only names that hold this, in any case; * and ? work",
-                         [&](const std::string& value) { pattern = value; });
+  command_line.add_value(
+      "PATTERN", "",
+      as_perf ? "As for cgmeter events; or one of hw, sw, cache, tracepoint, pmu and metric"
+              : "Only names that hold this, in any case; * and ? work",
+      [&](const std::string& value) { pattern = value; });
   const auto flags = command_line.parse(arguments);
   if (!flags) return EXIT_SUCCESS;
   const Settings settings = load_settings(*flags);
   log::configure(settings.log_level, settings.log_format);
-  if (EventLister(settings, pattern).list() == 0) {
+  const auto* category =
+      std::ranges::find(kListCategories, pattern, [](auto& each) { return each.first; });
+  const bool is_category = as_perf && category != kListCategories.end();
+  if (EventLister(settings, is_category ? "" : pattern, is_category ? category->second : "")
+          .list() == 0) {
     throw std::runtime_error("nothing that this host can count matches '" + pattern + "'");
   }
   return EXIT_SUCCESS;
+}
+
+}  // namespace
+
+int run_events(const Arguments& arguments) {
+  return list_events(arguments, false);
+}
+
+int run_list(const Arguments& arguments) {
+  return list_events(arguments, true);
 }
 
 }  // namespace cgmeter

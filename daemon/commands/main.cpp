@@ -24,6 +24,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"stat", run_stat, "Counters for each container in a terminal, as perf stat prints them"},
     {"check", run_check, "What will and won't work on this host, and the fix"},
     {"events", run_events, "The events and groups that this host can count"},
+    {"list", run_list, "The same, by the categories of perf list"},
     {"health", run_health, "Whether the running daemon answers, for a health check"},
     {"rules", run_rules, "Prometheus recording rules for the groups' formulas"},
 });

@@ -6,7 +6,10 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "config/command_line.h"
+#include "daemon/api/api.h"
 #include "daemon/commands/commands.h"
+#include "daemon/family_filter.h"
+#include "daemon/http/metrics_route.h"
 #include "daemon/http/routes.h"
 #include "daemon/http/server.h"
 #include "daemon/monitor.h"
@@ -47,27 +50,41 @@ void serve(const Flags& flags) {
   const LoopThread signal_thread(signal_loop);
 
   const WebSettings web = settings.web;
+  const CollectorSet collectors = settings.collectors;
+  const FamilyFilter filter(settings.metrics);
   Monitor monitor(std::move(settings), main_loop, limits);
 
   reload = [&] { monitor.reload([&] { return load_settings(flags); }); };
   monitor.log_setup();
 
   Routes routes(web, http_loop, security);
-  std::function<void(const Reading&)> on_reading;
-  SharedReadings readings(monitor, http_loop, [&](Monitor& asked) {
-    auto reading = asked.read();
-    on_reading(*reading);
+  std::function<void(const Reading&, const CollectorSet&)> on_reading;
+  size_t largest = 0;  // in bytes, of the readings since the last whole one
+  SharedReadings readings(monitor, http_loop, [&](Monitor& asked, const CollectorSet& without) {
+    auto reading = asked.read(without);
+    filter.apply(*reading);
+    on_reading(*reading, without);
     return reading;
   });
-  Page page(monitor, http_loop, readings);
+  Page page(monitor, http_loop, readings, collectors);
   for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
-  routes.add(web.telemetry_path, metrics_route(readings));  // last, so that it wins over the page
+  Api api(monitor, http_loop, readings, filter, web.route_prefix);
+  if (web.api) {
+    monitor.keep_events();
+    routes.add_api([&](const ExchangePtr& exchange) { api.handle(exchange); });
+  }
+  routes.add(web.telemetry_path,
+             metrics_route(readings, collectors));  // last, so that it wins over the page
   const auto report = [&](Fault reason, const Error& error) { monitor.post_fault(reason, error); };
-  HttpServer server(
-      http_loop, std::move(listener), security, limits.connections,
-      [&](const ExchangePtr& exchange) { routes.handle(exchange); }, report);
-  on_reading = [&](const Reading& reading) {
-    server.fit_slots(monitor.memory().response_bytes(), reading.bytes());
+  HttpServer server(http_loop, std::move(listener), security, limits.connections,
+                    {[&](const ExchangePtr& exchange) { routes.handle(exchange); },
+                     [&](std::string_view path) { return routes.is_for_api(path); }},
+                    report);
+  on_reading = [&](const Reading& reading, const CollectorSet& without) {
+    // A fast scrape's small reading must not make room for more of a slow one's.
+    if (without.empty()) largest = 0;
+    largest = std::max(largest, reading.bytes());
+    server.fit_slots(monitor.memory().response_bytes(), largest);
   };
   log::info("listening on {} ({})", address, security.tls() ? "https" : "http");
   const LoopThread http_thread(http_loop);

@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/signals.h"
@@ -13,6 +16,8 @@ namespace {
 
 /// A removed cgroup's CPU time can't be read, so up to this much of it is lost.
 constexpr std::chrono::seconds kMaxSampleInterval{1};
+/// With --wait: how late the start and the end may be noticed.
+constexpr std::chrono::milliseconds kWaitingSampleInterval{100};
 /// How long the command may take to exit after a signal, before it gets SIGKILL.
 constexpr std::chrono::seconds kCommandGrace{5};
 constexpr std::chrono::milliseconds kCommandPollInterval{20};
@@ -20,16 +25,21 @@ constexpr std::chrono::milliseconds kCommandPollInterval{20};
 constexpr int kExitCannotRun = 126;  // as in a shell
 constexpr int kExitNotFound = 127;
 
-sigset_t current_signal_mask() {
-  sigset_t mask;
-  ::pthread_sigmask(SIG_BLOCK, nullptr, &mask);
-  return mask;
-}
-
 /// True for SIGHUP under nohup. An ignored signal still reaches the signalfd while it is blocked.
 bool is_ignored(int signal) {
   struct sigaction action {};
   return ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+std::vector<std::shared_ptr<const Identity>> identities_in(const Meter& meter) {
+  std::vector<std::shared_ptr<const Identity>> identities;
+  for (const auto& [id, metered] : meter.cgroups()) identities.push_back(metered.identity);
+  return identities;
+}
+
+void restart_now(Meter& meter) {
+  meter.sample();
+  meter.restart([](const MeteredCgroup&) { return true; });
 }
 
 /// One measurement, from its start to the exit status.
@@ -43,29 +53,100 @@ class StatRun {
     Monitor monitor(monitor_settings(scope), loop_, raise_descriptor_limit());
     monitor.narrow([&](const Identity& cgroup) { return scope.covers(cgroup); });
     monitor.start();
-    scope.expect_matches(monitor.cgroups());
+    if (options_.verbosity > 0) monitor.log_setup();
+    const std::vector<BadInput> unmatched = scope.unmatched(monitor.cgroups());
+    if (!unmatched.empty() && !options_.wait) throw BadInput(unmatched.front());
     Meter meter(monitor);
-    const StatReporter reporter(options_, scope, monitor.perf_status().value(), meter);
-    StatOutput output(options_.output, options_.append, [this] {
-      wait_until(Clock::now());
-      return stop_signal_ != 0;
-    });
-    if (scope.list(meter).empty()) log::warn("the filters let no cgroup through so far");
-
-    if (const auto error = child_ ? child_->start() : std::nullopt) {
-      fmt::print(stderr, "cgmeter: {}\n", printable(error->message));
-      return error->code == ENOENT ? kExitNotFound : kExitCannotRun;
-    }
-    if (!options_.interval && !options_.timeout && !child_ && ::isatty(STDERR_FILENO) != 0) {
+    StatReporter reporter(options_, scope, monitor.perf_status().value_or(PerfStatus{}), meter);
+    StatOutput output(options_.output, options_.append, options_.output_fd.value_or(STDOUT_FILENO),
+                      [this] {
+                        wait_until(Clock::now());
+                        return stop_signal_ != 0;
+                      });
+    if (!unmatched.empty() && !child_) await_first(meter, scope, unmatched.size());
+    if (unmatched.empty() && scope.list(meter).empty())
+      log::warn("the filters let no cgroup through so far");
+    if (!options_.interval && !options_.timeout && !options_.wait && !child_ &&
+        ::isatty(STDERR_FILENO) != 0) {
       fmt::print(stderr, "Counting until Ctrl-C.\n");
     }
-    measure(meter, scope, [&](StatReport::Kind kind) { return output.write(reporter.text(kind)); });
-    if (child_) return finish_command();
-    if (scope.list(meter).empty()) throw std::runtime_error("no cgroup was selected");
-    return EXIT_SUCCESS;
+    const int status = run_all(meter, scope, reporter, output);
+    if (!child_ && scope.list(meter).empty()) throw std::runtime_error("no cgroup was selected");
+    return status;
   }
 
  private:
+  /// Returns the last run's exit status.
+  int run_all(Meter& meter, const StatScope& scope, StatReporter& reporter, StatOutput& output) {
+    const auto print = [&](StatReport::Kind kind) { return output.write(reporter.text(kind)); };
+    for (uint64_t run = 1;; ++run) {
+      if (run > 1) fork_command();
+      run_hook("--pre", options_.pre);
+      if (options_.sync) ::sync();
+      if (run > 1 || options_.sync || !options_.pre.empty()) restart_now(meter);
+      if (const auto error = child_ ? child_->start() : std::nullopt) {
+        fmt::print(stderr, "cgmeter: {}\n", printable(error->message));
+        return error->code == ENOENT ? kExitNotFound : kExitCannotRun;
+      }
+      if (options_.delay) {
+        if (stop_signal_ == 0 && !has_command_ended()) wait_until(Clock::now() + *options_.delay);
+        restart_now(meter);
+      }
+      const bool is_read = measure(meter, scope, print);
+      const bool is_last = run == options_.runs || stop_signal_ != 0;
+      if (child_ && !options_.selects) reporter.set_command_rss(child_->peak_rss_bytes());
+      // A run that was cut short would spoil the mean.
+      if (options_.runs > 1 && (stop_signal_ == 0 || run == 1)) reporter.add_run();
+      if (is_last && !options_.interval) print(StatReport::whole);
+      if (options_.interval && is_read && (options_.summary || stop_signal_ != 0))
+        print(StatReport::summary);
+      const int status = child_ ? finish_command() : EXIT_SUCCESS;
+      run_hook("--post", options_.post);
+      if (is_last) return status;
+    }
+  }
+
+  /// Outside the command's cgroup. A stop signal kills it.
+  void run_hook(const char* flag, const std::string& script) {
+    if (script.empty() || stop_signal_ != 0) return;
+    ChildCommand hook({"/bin/sh", "-c", script}, caller_);
+    if (const auto error = hook.start()) throw Failure(*error);
+    while (!hook.exit_status() && stop_signal_ == 0)
+      wait_until(Clock::now() + kCommandPollInterval);
+    const int status = hook.exit_status().value_or(0);
+    if (status != 0 && stop_signal_ == 0)
+      throw std::runtime_error(fmt::format("{} ended with status {}", flag, status));
+  }
+
+  /// Returns once one of the `missing` has appeared. Its counts begin at its discovery.
+  void await_first(Meter& meter, const StatScope& scope, size_t missing) {
+    if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "Waiting for it to start.\n");
+    const auto is_covered = [&](const MeteredCgroup& metered) {
+      return scope.covers(*metered.identity);
+    };
+    while (true) {
+      const std::vector<BadInput> unmatched = scope.unmatched(identities_in(meter));
+      if (unmatched.size() < missing) return;
+      if (stop_signal_ != 0) throw Failure(unmatched.front().error());
+      meter.start_interval(is_covered);
+      meter.restart(is_covered);  // a container that has no name yet may be the one
+      wait_until(Clock::now() + kWaitingSampleInterval);
+      meter.sample();
+    }
+  }
+
+  bool have_awaited_ended(const Meter& meter, const StatScope& scope) const {
+    return options_.wait && !child_ &&
+           std::ranges::all_of(scope.list(meter),
+                               [](const auto& entry) { return entry.metered->removed; }) &&
+           scope.unmatched(identities_in(meter)).empty();
+  }
+
+  void fork_command() {
+    child_.emplace(options_.command, caller_);
+    if (cgroup_) cgroup_->add(child_->pid());
+  }
+
   void prepare_command() {
     try {
       cgroup_.emplace(Mounts::find(options_.settings.paths).or_throw());
@@ -74,8 +155,7 @@ class StatRun {
       // The command only sets the duration, so it needs no cgroup.
       log::write(log::Level::debug, error.what());
     }
-    child_.emplace(options_.command, callers_mask_);
-    if (cgroup_) cgroup_->add(child_->pid());
+    fork_command();
     if (options_.selects) return;
     options_.settings.selection = {};
     options_.cgroups = {cgroup_->id()};
@@ -84,7 +164,11 @@ class StatRun {
   Settings monitor_settings(const StatScope& scope) const {
     Settings settings = options_.settings;
     settings.selection = scope.selection();
-    settings.collectors = {"perf", "cpu", "pressure"};
+    settings.collectors = {"cpu", "pressure"};
+    if (options_.counts_events) settings.collectors.insert("perf");
+    if (options_.format == StatFormat::table ||
+        std::ranges::count(options_.tool_events, "peak_memory", &ToolEvent::name) > 0)
+      settings.collectors.insert("memory");
     settings.cgroups.linger = {};        // the meter gets every removed cgroup once anyway
     settings.cgroups.bpf_reads = false;  // loading takes longer than its few reads
     settings.perf.window = {};           // the meter keeps its own previous reading
@@ -93,7 +177,8 @@ class StatRun {
     return settings;
   }
 
-  void measure(Meter& meter, const StatScope& scope,
+  /// Prints the intervals. Returns false if nobody reads them.
+  bool measure(Meter& meter, const StatScope& scope,
                const std::function<bool(StatReport::Kind)>& print) {
     const auto after = [&](const std::optional<std::chrono::milliseconds>& time) {
       return time ? meter.started() + *time : Clock::time_point::max();
@@ -103,14 +188,16 @@ class StatRun {
     uint64_t printed = 0;
     for (bool over = false; !over;) {
       if (stop_signal_ == 0 && !has_command_ended()) {  // either may happen during a print
-        wait_until(std::min({end, next_print, Clock::now() + kMaxSampleInterval}));
+        const Clock::duration step = options_.wait ? kWaitingSampleInterval : kMaxSampleInterval;
+        wait_until(std::min({end, next_print, Clock::now() + step}));
       }
       const Clock::time_point now = Clock::now();
       over = now >= end || stop_signal_ != 0 || has_command_ended();
       meter.sample();
+      over |= have_awaited_ended(meter, scope);
       if (options_.interval) {
         if (now < next_print && !over) continue;
-        if (!print(StatReport::interval)) return;
+        if (!print(StatReport::interval)) return false;
         over |= ++printed == options_.interval_count;
         // Keep a fixed schedule, so that intervals don't drift. A missed one merges into the next.
         while (next_print <= Clock::now()) next_print += *options_.interval;
@@ -118,11 +205,7 @@ class StatRun {
       meter.start_interval(
           [&](const MeteredCgroup& metered) { return scope.covers(*metered.identity); });
     }
-    if (!options_.interval) {
-      print(StatReport::whole);
-    } else if (options_.summary || stop_signal_ != 0) {
-      print(StatReport::summary);
-    }
+    return true;
   }
 
   int finish_command() {
@@ -172,7 +255,7 @@ class StatRun {
 
   StatOptions options_;
   EventLoop loop_;
-  sigset_t callers_mask_ = current_signal_mask();
+  CallersState caller_;
   // From here on no signal ends the process before it has removed the command's cgroup.
   SignalWatch signals_{loop_,
                        {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGCHLD},

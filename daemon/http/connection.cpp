@@ -89,7 +89,12 @@ Request read_request(MHD_Connection* connection, const char* method, const char*
     if (value != nullptr) text += value;
     return MHD_YES;
   };
+  const auto add_parameter = [](void* to, MHD_ValueKind, const char* key, const char* value) {
+    static_cast<Request*>(to)->query.emplace(key, value != nullptr ? value : "");
+    return MHD_YES;
+  };
   Request request{method, path};
+  ::MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request);
   ::MHD_get_connection_values(connection, MHD_HEADER_KIND, add, &request);
   return request;
 }

@@ -56,6 +56,7 @@ struct Connection {
   std::shared_ptr<PendingExchange> exchange;
   Clock::time_point last_request = Clock::now();  ///< or when it was opened
   bool aborted = false;
+  std::string body;  ///< of the request that is arriving
 };
 
 int socket_of(MHD_Connection* connection);

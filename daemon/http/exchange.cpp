@@ -1,5 +1,7 @@
 #include "daemon/http/exchange.h"
 
+#include "base/text.h"
+
 namespace cgmeter {
 
 Response streamed(const Request& request, std::string content_type, BodySource body) {
@@ -11,6 +13,12 @@ Response streamed(const Request& request, std::string content_type, BodySource b
                      {"Vary", "Accept-Encoding"}},
                     encode(coding, std::move(body))};
   if (coding != ContentCoding::identity) response.headers["Content-Encoding"] = coding_name(coding);
+  return response;
+}
+
+Response refusal(unsigned status, std::string_view message) {
+  Response response{status, printable(message) + "\n"};
+  response.headers["X-Content-Type-Options"] = "nosniff";
   return response;
 }
 

@@ -12,12 +12,19 @@ namespace cgmeter {
 struct Request {
   std::string method;
   std::string path;
-  std::map<std::string, std::string> headers;  ///< names in lower case; repeats joined by commas
-  bool certificate_accepted = true;            ///< false if client_auth_type is not satisfied
+  std::map<std::string, std::string> headers;     ///< names in lower case; repeats joined by commas
+  bool certificate_accepted = true;               ///< false if client_auth_type is not satisfied
+  std::multimap<std::string, std::string> query;  ///< the URL's parameters, decoded
+  std::string body;
 
   std::string_view header(const std::string& name) const {
     const auto found = headers.find(name);
     return found == headers.end() ? std::string_view() : found->second;
+  }
+  /// The first of that name, or empty.
+  std::string_view parameter(const std::string& name) const {
+    const auto [first, end] = query.equal_range(name);
+    return first == end ? std::string_view() : first->second;
   }
 };
 
@@ -30,6 +37,8 @@ struct Response {
 
 /// A response that is compressed as the request allows.
 Response streamed(const Request& request, std::string content_type, BodySource body);
+/// A message that may quote the request.
+Response refusal(unsigned status, std::string_view message);
 /// Status 500, for an error that has already been logged.
 Response failure_response();
 

@@ -2,8 +2,10 @@
 
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "base/event_loop.h"
@@ -13,31 +15,34 @@
 namespace cgmeter {
 
 /// Runs a query on the monitor's thread for callers on the HTTP thread, which owns this object.
-/// Callers that ask while the query is running share its answer. A finished answer is never reused.
-template <typename Answer>
+/// Callers that ask with the same argument while the query is running share its answer. A finished
+/// answer is never reused.
+template <typename Answer, typename Argument = std::monostate>
 class MonitorQuery {
  public:
-  using Question = std::function<std::shared_ptr<const Answer>(Monitor&)>;
+  using Question = std::function<std::shared_ptr<const Answer>(Monitor&, const Argument&)>;
   /// The answer is null if the question threw.
   using Receiver = std::function<void(const std::shared_ptr<const Answer>&)>;
 
   MonitorQuery(Monitor& monitor, EventLoop& http_loop, Question question)
       : monitor_(monitor), http_loop_(http_loop), question_(std::move(question)) {}
 
-  void ask(Receiver receiver) {
-    receivers_.push_back(std::move(receiver));
-    if (receivers_.size() > 1) return;
-    monitor_.post([this] {
-      http_loop_.post([this, answer = find_answer()] {
-        for (const Receiver& waiting : std::exchange(receivers_, {})) waiting(answer);
+  void ask(Receiver receiver, const Argument& argument = {}) {
+    std::vector<Receiver>& receivers = receivers_[argument];
+    receivers.push_back(std::move(receiver));
+    if (receivers.size() > 1) return;
+    monitor_.post([this, argument] {
+      http_loop_.post([this, argument, answer = find_answer(argument)] {
+        const auto asked = receivers_.extract(argument);
+        for (const Receiver& waiting : asked.mapped()) waiting(answer);
       });
     });
   }
 
  private:
-  std::shared_ptr<const Answer> find_answer() {
+  std::shared_ptr<const Answer> find_answer(const Argument& argument) {
     try {
-      return question_(monitor_);
+      return question_(monitor_, argument);
     } catch (const std::exception& error) {
       log::error("can't answer a request: {}", error.what());
       return nullptr;
@@ -47,9 +52,10 @@ class MonitorQuery {
   Monitor& monitor_;
   EventLoop& http_loop_;
   Question question_;
-  std::vector<Receiver> receivers_;
+  std::map<Argument, std::vector<Receiver>> receivers_;
 };
 
-using SharedReadings = MonitorQuery<Reading>;
+/// The argument is the collectors to leave out.
+using SharedReadings = MonitorQuery<Reading, CollectorSet>;
 
 }  // namespace cgmeter

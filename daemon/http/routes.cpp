@@ -4,10 +4,6 @@
 
 #include <cctype>
 
-#include "daemon/http/scrape_format.h"
-#include "metrics/encode/protobuf.h"
-#include "metrics/encode/text.h"
-
 namespace cgmeter {
 
 namespace {
@@ -22,20 +18,6 @@ Response redirect_to_page(std::string_view prefix) {
     location += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
   return {302, "", {{"Location", location + "/"}}};
-}
-
-struct LabelCaches {
-  LabelCache text;
-  LabelCache protobuf;
-};
-
-BodySource scrape_body(ScrapeFormat format, const std::shared_ptr<const Reading>& reading,
-                       LabelCaches& caches) {
-  if (format == ScrapeFormat::protobuf)
-    return [writer = ProtobufWriter(reading, caches.protobuf)]() mutable { return writer.next(); };
-  const TextDialect dialect =
-      format == ScrapeFormat::open_metrics ? TextDialect::open_metrics : TextDialect::prometheus;
-  return [writer = TextWriter(reading, caches.text, dialect)]() mutable { return writer.next(); };
 }
 
 }  // namespace
@@ -53,12 +35,19 @@ void Routes::handle(const ExchangePtr& exchange) {
   const auto route = below_prefix ? protected_routes_.find(path) : protected_routes_.end();
   authorize(exchange, [this, exchange, route] {
     if (route != protected_routes_.end()) return route->second(exchange);
+    if (is_for_api(exchange->request().path)) return api_(exchange);
     if (!settings_.route_prefix.empty() && exchange->request().path == settings_.route_prefix) {
       return exchange->respond(redirect_to_page(settings_.route_prefix));
     }
     exchange->respond({404, fmt::format("not found; the metrics are at {}{}\n",
                                         settings_.route_prefix, settings_.telemetry_path)});
   });
+}
+
+bool Routes::is_for_api(std::string_view path) const {
+  if (!api_ || !path.starts_with(settings_.route_prefix)) return false;
+  path.remove_prefix(settings_.route_prefix.size());
+  return (path == "/api" || path.starts_with("/api/")) && !protected_routes_.contains(path);
 }
 
 void Routes::authorize(const ExchangePtr& exchange, std::function<void()> proceed) {
@@ -80,27 +69,6 @@ void Routes::authorize(const ExchangePtr& exchange, std::function<void()> procee
         exchange->respond(
             {401, "unauthorized\n", {{"WWW-Authenticate", "Basic realm=\"cgmeter\""}}});
       });
-}
-
-Route metrics_route(SharedReadings& readings) {
-  const auto caches = std::make_shared<LabelCaches>();
-  return [&readings, caches](const ExchangePtr& exchange) {
-    const ScrapeFormat format = negotiate_format(exchange->request().header("accept"));
-    const auto respond = [exchange, format](BodySource body) {
-      Response response =
-          streamed(exchange->request(), std::string(content_type_of(format)), std::move(body));
-      response.headers["Vary"] += ", Accept";
-      exchange->respond(std::move(response));
-    };
-    if (exchange->request().method == "HEAD") return respond([] { return std::string_view(); });
-    exchange->when_slot_free([&readings, caches, exchange, format, respond] {
-      readings.ask(
-          [caches, exchange, format, respond](const std::shared_ptr<const Reading>& reading) {
-            if (!reading) return exchange->respond(failure_response());
-            respond(scrape_body(format, reading, *caches));
-          });
-    });
-  };
 }
 
 }  // namespace cgmeter

@@ -6,7 +6,6 @@
 #include "config/settings.h"
 #include "daemon/http/basic_auth.h"
 #include "daemon/http/exchange.h"
-#include "daemon/http/monitor_query.h"
 #include "daemon/http/rate_limiter.h"
 #include "daemon/http/security.h"
 
@@ -21,7 +20,12 @@ class Routes {
   /// Serves `path`, below the route prefix, to authorized clients. Replaces any earlier route.
   void add(const std::string& path, Route route) { protected_routes_[path] = std::move(route); }
 
+  /// The same for /api and all below it that has no route of its own.
+  void add_api(Route route) { api_ = std::move(route); }
+
   void handle(const ExchangePtr& exchange);
+  /// Whether a request for that whole path goes to the API.
+  bool is_for_api(std::string_view path) const;
 
   /// Call it once the cgroups are being counted. Thread-safe.
   void set_ready() { ready_ = true; }
@@ -35,10 +39,8 @@ class Routes {
   RateLimiter rate_limiter_;
 
   std::map<std::string, Route, std::less<>> protected_routes_;  // by the path below the prefix
+  Route api_;
   std::atomic<bool> ready_ = false;
 };
-
-/// Answers scrapes. `readings` must outlive the route.
-Route metrics_route(SharedReadings& readings);
 
 }  // namespace cgmeter

@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "base/result.h"
+#include "base/text.h"
 
 namespace cgmeter {
 namespace {
 
 constexpr unsigned kIdleSeconds = 90;  // longer than the usual scrape intervals, for keep-alive
+constexpr uint64_t kMaxBodyBytes = 1024;
 constexpr size_t kRequestBytes = size_t{48} << 10;  // for the headers, and then for sending
 
 HttpServer& server_at(void* self) {
@@ -44,11 +46,11 @@ HttpServer::~HttpServer() {
 }
 
 void HttpServer::start() {
-  const MHD_AccessHandlerCallback on_request = [](void* self, MHD_Connection* connection,
-                                                  const char* path, const char* method, const char*,
-                                                  const char*, size_t*, void** state) {
-    return server_at(self).handle(connection, path, method, state);
-  };
+  const MHD_AccessHandlerCallback on_request =
+      [](void* self, MHD_Connection* connection, const char* path, const char* method, const char*,
+         const char* upload, size_t* upload_bytes, void** state) {
+        return server_at(self).handle(connection, path, method, upload, *upload_bytes, state);
+      };
   const MHD_RequestCompletedCallback on_completed = [](void* self, MHD_Connection* connection,
                                                        void**, MHD_RequestTerminationCode) {
     server_at(self).completed(connection);
@@ -109,30 +111,40 @@ void HttpServer::opened(MHD_Connection* connection) {
 }
 
 MHD_Result HttpServer::handle(MHD_Connection* connection, const char* path, const char* method,
-                              void** state) {
+                              const char* upload, size_t& upload_bytes, void** state) {
   Connection& own = connections_[connection];
   if (own.aborted) return MHD_NO;
+  if (!own.exchange && upload_bytes > 0) {
+    own.body.append(upload, std::exchange(upload_bytes, size_t{0}));
+    return MHD_YES;
+  }
   if (!own.exchange) {
     Request request = read_request(connection, method, path);
+    const bool takes_body = handler_.takes_body(request.path);
+    const std::string_view length = request.header("content-length");
+    const bool refuses_body = request.headers.contains("transfer-encoding") ||
+                              (!length.empty() && parse_unsigned(length).value_or(UINT64_MAX) >
+                                                      (takes_body ? kMaxBodyBytes : 0));
     // libmicrohttpd calls this at least twice per request. Responding in the first call closes the
-    // connection with the body unread, which is what a request with a body should get. Other
-    // requests are answered in the second call, so that their connection stays open.
-    const bool has_body =
-        request.headers.contains("transfer-encoding") ||
-        request.header("content-length").find_first_not_of('0') != std::string::npos;
-    if (!has_body && std::exchange(*state, this) == nullptr) return MHD_YES;
+    // connection with the body unread, which is what a refused body should get. Other requests are
+    // answered in the last call, so that their connection stays open.
+    if (!refuses_body && std::exchange(*state, this) == nullptr) return MHD_YES;
     *state = this;
+    request.body = std::exchange(own.body, {});
     security_.refresh();
     if (own.tls) request.certificate_accepted = own.tls->accepts_client();
-    const bool readable = request.method == "GET" || request.method == "HEAD";
+    const bool readable = request.method == "GET" || request.method == "HEAD" ||
+                          (takes_body && request.method == "POST");
     own.last_request = Clock::now();
     own.exchange = std::make_shared<PendingExchange>(*this, connection, std::move(request));
     if (!readable) {
-      own.exchange->respond({405, "only GET and HEAD\n", {{"Allow", "GET, HEAD"}}});
-    } else if (has_body) {
-      own.exchange->respond({413, "a request can't have a body\n"});
+      const std::string allowed = takes_body ? "GET, HEAD, POST" : "GET, HEAD";
+      own.exchange->respond({405, "only " + allowed + "\n", {{"Allow", allowed}}});
+    } else if (refuses_body) {
+      own.exchange->respond({413, takes_body ? "a body needs a Content-Length of at most 1024\n"
+                                             : "a request can't have a body\n"});
     } else {
-      handler_(own.exchange);
+      handler_.handle(own.exchange);
     }
   }
   return own.exchange->send_or_suspend(security_.config().headers);

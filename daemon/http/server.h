@@ -20,7 +20,11 @@ namespace cgmeter {
 /// that has stalled its response the longest is evicted.
 class HttpServer {
  public:
-  using Handler = std::function<void(const ExchangePtr&)>;
+  struct Handler {
+    std::function<void(const ExchangePtr&)> handle;
+    /// Whether a request for that path may have a short body, and be a POST.
+    std::function<bool(std::string_view)> takes_body;
+  };
   /// As Faults::report(), but called on the HTTP thread.
   using Reporter = std::function<void(Fault reason, const Error&)>;
 
@@ -50,7 +54,8 @@ class HttpServer {
   void add(Result<Acceptor::Client> client);
   void run();
   void opened(MHD_Connection* connection);
-  MHD_Result handle(MHD_Connection* connection, const char* path, const char* method, void** state);
+  MHD_Result handle(MHD_Connection* connection, const char* path, const char* method,
+                    const char* upload, size_t& upload_bytes, void** state);
   void completed(MHD_Connection* connection);
   void abort_connection(MHD_Connection* connection);
   void evict(MHD_Connection* connection);

@@ -56,19 +56,21 @@ std::string status_json(const std::vector<Finding>& findings) {
   return list.dump();
 }
 
-LiveWriter::Origin page_origin() {
+LiveWriter::Origin page_origin(const CollectorSet& collectors) {
   utsname names{};
   ::uname(&names);
   return {static_cast<const char*>(names.nodename),
-          fmt::format("{}-{}", ::getpid(), Clock::now().time_since_epoch().count())};
+          fmt::format("{}-{}", ::getpid(), Clock::now().time_since_epoch().count()),
+          {collectors.begin(), collectors.end()}};
 }
 
 }  // namespace
 
-Page::Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings)
+Page::Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings,
+           const CollectorSet& collectors)
     : readings_(readings),
-      origin_(page_origin()),
-      status_(monitor, http_loop, [](const Monitor& asked) {
+      origin_(page_origin(collectors)),
+      status_(monitor, http_loop, [](const Monitor& asked, std::monostate) {
         return std::make_shared<const std::string>(status_json(asked.diagnose()));
       }) {}
 

@@ -14,7 +14,8 @@ namespace cgmeter {
 /// only.
 class Page {
  public:
-  Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings);
+  Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings,
+       const CollectorSet& collectors);
 
   /// Keyed by the path below the route prefix.
   std::map<std::string, Route> routes();

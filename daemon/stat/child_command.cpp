@@ -10,14 +10,15 @@ namespace cgmeter {
 namespace {
 
 [[noreturn]] void wait_and_exec(int channel, std::vector<std::string> command,
-                                const sigset_t& signal_mask) {
+                                const CallersState& caller) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
   char go = 0;
   if (retry_interrupted([&] { return ::read(channel, &go, 1); }) == 1) {
-    ::pthread_sigmask(SIG_SETMASK, &signal_mask, nullptr);
+    ::pthread_sigmask(SIG_SETMASK, &caller.signal_mask, nullptr);
+    ::setrlimit(RLIMIT_NOFILE, &caller.descriptors);
     ::execvp(words.front(), words.data());
     const int error = errno;
     ::send(channel, &error, sizeof error, MSG_NOSIGNAL);
@@ -27,7 +28,12 @@ namespace {
 
 }  // namespace
 
-ChildCommand::ChildCommand(const std::vector<std::string>& command, const sigset_t& signal_mask)
+CallersState::CallersState() {
+  ::pthread_sigmask(SIG_BLOCK, nullptr, &signal_mask);
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+ChildCommand::ChildCommand(const std::vector<std::string>& command, const CallersState& caller)
     : program_(command.front()) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -41,7 +47,7 @@ ChildCommand::ChildCommand(const std::vector<std::string>& command, const sigset
   if (pid_ < 0) throw Failure(system_error(errno, "can't start the command"));
   if (pid_ == 0) {
     channel_.reset();
-    wait_and_exec(child_end.get(), command, signal_mask);
+    wait_and_exec(child_end.get(), command, caller);
   }
 }
 
@@ -63,7 +69,9 @@ std::optional<Error> ChildCommand::start() {
 
 std::optional<int> ChildCommand::exit_status() {
   int status = 0;
-  if (!status_ && ::waitpid(pid_, &status, WNOHANG) == pid_) {
+  rusage usage{};
+  if (!status_ && ::wait4(pid_, &status, WNOHANG, &usage) == pid_) {
+    peak_rss_bytes_ = static_cast<uint64_t>(usage.ru_maxrss) * 1024;
     status_ = WIFSIGNALED(status) ? kSignalledStatus + WTERMSIG(status) : WEXITSTATUS(status);
   }
   return status_;

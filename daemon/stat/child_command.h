@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <csignal>
@@ -12,12 +13,19 @@
 
 namespace cgmeter {
 
+/// What a command is to inherit, from before `stat` changed it.
+struct CallersState {
+  CallersState();
+
+  sigset_t signal_mask{};
+  rlimit descriptors{};
+};
+
 /// A forked child that waits for start() before it execs, so that counting can begin first.
 class ChildCommand {
  public:
-  /// Forks, so construct it before starting any thread, and before raising a limit that the command
-  /// would inherit. The command gets `signal_mask`. Throws std::runtime_error.
-  ChildCommand(const std::vector<std::string>& command, const sigset_t& signal_mask);
+  /// Throws std::runtime_error.
+  ChildCommand(const std::vector<std::string>& command, const CallersState& caller);
   ChildCommand(const ChildCommand&) = delete;
   ChildCommand& operator=(const ChildCommand&) = delete;
   /// Kills and reaps the child, unless it has been reaped already.
@@ -28,12 +36,15 @@ class ChildCommand {
   std::optional<Error> start();
   /// As in a shell: the exit code, or 128 plus the fatal signal. Nothing while the command runs.
   std::optional<int> exit_status();
+  /// Once it has ended: the peak RSS of the largest process that it was, or waited for.
+  std::optional<uint64_t> peak_rss_bytes() const { return peak_rss_bytes_; }
 
  private:
   std::string program_;
   pid_t pid_ = -1;
   Fd channel_;  // sends the start byte, and receives an errno if exec fails
   std::optional<int> status_;
+  std::optional<uint64_t> peak_rss_bytes_;
 };
 
 inline constexpr int kSignalledStatus = 128;

@@ -20,6 +20,27 @@ std::vector<Usage::Times> times_by_subject(const Reading& reading) {
   return times;
 }
 
+std::vector<std::optional<uint64_t>> values_by_subject(const Reading& reading,
+                                                       const Family& family) {
+  std::vector<std::optional<uint64_t>> values(reading.subjects().size());
+  for (const Sample& sample : reading.samples(family)) values[sample.subject] = sample.bits;
+  return values;
+}
+
+/// The kernel's peak covers the cgroup's whole life, so it is the period's only if it has risen.
+void add_memory(MeteredCgroup& metered, std::optional<uint64_t> used,
+                std::optional<uint64_t> peak) {
+  std::optional<MemoryPeak> found;
+  if (used) found = {*used, MemoryPeak::sampled};
+  if (peak && *peak > metered.last_peak.value_or(metered.is_new ? 0 : *peak))
+    found = {*peak, MemoryPeak::kernel};
+  if (peak) metered.last_peak = peak;
+  for (Usage* usage : {&metered.interval, &metered.total})
+    usage->memory = std::max(usage->memory, found);
+}
+
+}  // namespace
+
 void add_counts(SeriesCounts& sum, const SeriesCounts& counts) {
   sum.resize(std::max(sum.size(), counts.size()));
   for (size_t i = 0; i < counts.size(); ++i) {
@@ -27,14 +48,18 @@ void add_counts(SeriesCounts& sum, const SeriesCounts& counts) {
   }
 }
 
-}  // namespace
-
 Meter::Meter(Monitor& monitor) : monitor_(monitor) {
   monitor.report_every_instance();
   latest_ = monitor.read();
-  started_ = interval_started_ = latest_->monotonic_time();
   add_reading(nullptr);
-  for (auto& [id, metered] : by_id_) metered.interval = metered.total = {};
+  restart([](const MeteredCgroup&) { return true; });
+}
+
+void Meter::restart(const std::function<bool(const MeteredCgroup&)>& which) {
+  started_ = interval_started_ = latest_->monotonic_time();
+  for (auto& [id, metered] : by_id_) {
+    if (which(metered)) metered.interval = metered.total = {};
+  }
 }
 
 void Meter::sample() {
@@ -55,6 +80,8 @@ void Meter::start_interval(const std::function<bool(const MeteredCgroup&)>& keep
 void Meter::add_reading(const Reading* earlier) {
   const Reading& before = earlier != nullptr ? *earlier : *latest_;
   const std::vector<Usage::Times> times = times_by_subject(*latest_);
+  const auto memory = values_by_subject(*latest_, kMemoryUsage);
+  const auto peaks = values_by_subject(*latest_, kMemoryPeak);
   for (SubjectIndex i = 0; i < latest_->machine(); ++i) {
     const Subject& subject = latest_->subjects()[i];
     const uint64_t instance = subject.identity->instance;
@@ -70,12 +97,14 @@ void Meter::add_reading(const Reading* earlier) {
     if (instance > followed) {
       metered.in_interval = true;
       metered.last_times = {};
+      metered.last_peak.reset();
       metered.last_timed = before.monotonic_time();
       metered.is_new = earlier != nullptr;
     }
     metered.identity = subject.identity;
     metered.removed = subject.gone;
     if (times[i] != Usage::Times{}) add_times(metered, times[i]);
+    add_memory(metered, memory[i], peaks[i]);
   }
 }
 

@@ -13,6 +13,19 @@
 
 namespace cgmeter {
 
+struct MemoryPeak {
+  enum Source {
+    sampled,  ///< the highest reading, since the kernel's peak is from before the period
+    kernel,
+    largest_process,  ///< of a command whose cgroup has no memory controller
+  };
+
+  uint64_t bytes = 0;
+  Source source = sampled;
+
+  auto operator<=>(const MemoryPeak&) const = default;
+};
+
 /// What one cgroup did in a period. Unset values were not measured.
 struct Usage {
   enum Time { user, system, throttled, cpu_wait, memory_wait, io_wait };
@@ -23,6 +36,7 @@ struct Usage {
   Times times;
   /// The wall time that `times` cover: shorter if the cgroup was created or removed in the period.
   double timed_seconds = 0;
+  std::optional<MemoryPeak> memory;
 };
 
 /// One cgroup path during a measurement. If it is removed and recreated, its instances are summed.
@@ -35,8 +49,11 @@ struct MeteredCgroup {
 
   Usage::Times last_times;  ///< the kernel's totals, as of `last_timed`
   Clock::time_point last_timed;
-  bool is_new = false;  ///< created during the measurement, so its totals began at 0
+  std::optional<uint64_t> last_peak;  ///< the kernel's, in bytes
+  bool is_new = false;                ///< created during the measurement, so its totals began at 0
 };
+
+void add_counts(SeriesCounts& sum, const SeriesCounts& counts);
 
 /// Accumulates the differences between a monitor's readings, starting at construction.
 class Meter {
@@ -48,6 +65,9 @@ class Meter {
   void sample();
   /// Resets the interval counts, and forgets removed cgroups unless `keep` accepts them.
   void start_interval(const std::function<bool(const MeteredCgroup&)>& keep);
+
+  /// Starts the measurement anew, at the latest reading, for the cgroups that `which` accepts.
+  void restart(const std::function<bool(const MeteredCgroup&)>& which);
 
   const std::map<std::string, MeteredCgroup>& cgroups() const { return by_id_; }
   const Reading& latest() const { return *latest_; }

@@ -1,11 +1,15 @@
 #include "daemon/stat/options.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "base/result.h"
 #include "base/text.h"
 #include "config/command_line.h"
+#include "config/event_list.h"
 #include "config/values.h"
+#include "daemon/stat/perf_words.h"
 
 namespace cgmeter {
 namespace {
@@ -13,11 +17,12 @@ namespace {
 constexpr uint64_t kMaxStatMilliseconds = uint64_t{366} * 24 * 3600 * 1000;
 
 bool is_offered_to_stat(const Option& option) {
-  return !option.name.starts_with("web.") && !option.name.starts_with("collector.") &&
-         !option.name.starts_with("contention.") && !option.name.starts_with("peaks.") &&
-         option.name != "cgroup.linger" && option.name != "perf.extra" &&
-         option.name != "path.machine-id" && option.name != "runtime.all-labels" &&
-         option.name != "runtime.labels" && option.name != "runtime.env";
+  return !option.name.starts_with("web.") && !option.name.starts_with("metrics.") &&
+         !option.name.starts_with("collector.") && !option.name.starts_with("contention.") &&
+         !option.name.starts_with("peaks.") && option.name != "cgroup.linger" &&
+         option.name != "perf.extra" && option.name != "path.machine-id" &&
+         option.name != "runtime.all-labels" && option.name != "runtime.labels" &&
+         option.name != "runtime.env";
 }
 
 bool is_selection_flag(const Assignment& given) {
@@ -43,35 +48,87 @@ class StatParser {
     add_aggregation("--per-socket", "socket", "socket");
     add_aggregation("--per-node", "node", "NUMA node");
     add_durations();
+    add_runs();
     add_formats();
-    command_line_.expect_command_after_dashes();
+    add_what_perf_needs_flags_for();
+    refuse_perf_flags(command_line_);
     command_line_.set_footer(
-        "cgmeter stat [OPTIONS] -- COMMAND runs the command in a cgroup of its own, reports on "
+        "cgmeter stat [OPTIONS] [--] COMMAND runs the command in a cgroup of its own, reports on "
         "that unless a flag selects others, and passes on its exit status.\n"
         "With no command and no limit it counts until Ctrl-C.");
   }
 
   std::optional<StatOptions> parse(const std::vector<std::string>& arguments) {
-    const auto dashes = std::ranges::find(arguments, "--");
-    auto flags = command_line_.parse({arguments.begin(), dashes});
+    const auto command =
+        arguments.begin() + static_cast<std::ptrdiff_t>(command_line_.find_command(arguments));
+    auto flags = command_line_.parse({arguments.begin(), command});
     if (!flags) return std::nullopt;
-    if (dashes != arguments.end()) {
-      options_.command.assign(dashes + 1, arguments.end());
+    if (command != arguments.end()) {
+      if (*command == "record" || *command == "report")
+        throw BadInput("there is no `stat " + *command + "`", "save the counts with -j -o FILE");
+      options_.command.assign(command + (*command == "--" ? 1 : 0), arguments.end());
       if (options_.command.empty()) throw BadInput("no command after --");
     }
-    if (options_.interval_count && !options_.interval) throw BadInput("--interval-count needs -I");
-    if (options_.append && options_.output.empty()) throw BadInput("--append needs -o");
     options_.selects |= std::ranges::any_of(flags->assignments, is_selection_flag);
+    check_combinations();
 
-    flags->implied.push_back({"log.level", "warn", "stat"});
+    constexpr std::array kLevels{"warn", "info", "debug"};
+    flags->implied.push_back({"log.level",
+                              kLevels.at(static_cast<size_t>(std::clamp(options_.verbosity, 0, 2))),
+                              "stat"});
+    located("-e", [&] { take_tool_events(); });
     extend_list(*flags, "perf.events", "-e", events_);
     extend_list(*flags, "perf.groups", "-g", groups_);
     if (aggregation_) flags->assignments.push_back(*aggregation_);
+    flags->assignments.insert(flags->assignments.end(), assignments_.begin(), assignments_.end());
     options_.settings = load_settings(*flags);
+
+    PerfSettings& perf = options_.settings.perf;
+    for (const std::string& metric : metrics_) {
+      const std::string group =
+          located("-M", [&] { return group_with_metric(metric, perf.groups_dir); });
+      if (std::ranges::count(perf.groups, group) == 0) perf.groups.push_back(group);
+    }
+    perf.optional_events = detailed_events(detail_, perf.events.empty());
+    const bool names_none =
+        perf.events.empty() && perf.groups.empty() && perf.cadvisor_file.empty() && detail_ == 0;
+    if (names_none && !options_.tool_events.empty()) options_.counts_events = false;
     return options_;
   }
 
  private:
+  void check_combinations() const {
+    if (options_.interval_count && !options_.interval) throw BadInput("--interval-count needs -I");
+    if (options_.append && options_.output.empty() && !options_.output_fd)
+      throw BadInput("--append needs -o");
+    if (options_.output_fd && !options_.output.empty())
+      throw BadInput("-o and --log-fd exclude each other");
+    if (options_.runs > 1 && options_.command.empty()) throw BadInput("-r needs a command");
+    if (options_.runs > 1 && options_.interval) throw BadInput("-r and -I exclude each other");
+    if (options_.run_table && options_.runs == 1) throw BadInput("--table needs -r");
+    const bool names_any = !options_.cgroups.empty() || !options_.cgroup_patterns.empty() ||
+                           !options_.containers.empty() || !options_.pods.empty();
+    if (options_.wait && !names_any)
+      throw BadInput("--wait needs --container, --pod, -G or --for-each-cgroup");
+  }
+
+  void take_tool_events() {
+    const std::string all = join(std::exchange(events_, {}), ",");
+    for (const std::string_view event : split_events(all)) {
+      if (std::ranges::count(kToolEvents, event) > 0) {
+        options_.tool_events.push_back({std::string(event)});
+        continue;
+      }
+      events_.emplace_back(event);
+      for (ToolEvent& earlier : options_.tool_events) {
+        if (earlier.before.empty())
+          earlier.before = parse_event_list(event).front().events.front().name;
+      }
+    }
+    if (!all.empty() && events_.empty() && options_.tool_events.empty())
+      throw BadInput("there is no event between the commas");
+  }
+
   static void extend_list(Flags& flags, const std::string& option, const std::string& flag,
                           std::vector<std::string> values) {
     if (values.empty()) return;
@@ -102,11 +159,34 @@ class StatParser {
     command_line_.add_value("-e,--event", "EVENTS", "Events, as perf -e", appender(events_));
     command_line_.add_value("-g,--group", "GROUPS", "Named groups, such as ipc,cache",
                             appender(groups_));
-    add_selector("-G,--cgroup,--for-each-cgroup", "PATHS", "These cgroups, each with every event",
-                 options_.cgroups);
+    command_line_.add_value("-M,--metrics", "METRICS",
+                            "The groups that have these, also by perf's names",
+                            [this](const std::string& value) {
+                              std::ranges::copy(split_list(value), std::back_inserter(metrics_));
+                            });
+    command_line_.add_switch("--topdown", "As -g topdown",
+                             [this] { metrics_.emplace_back("topdown"); });
+    command_line_.add_counter("-d,--detailed", "More events of the caches; up to three times",
+                              detail_);
+    command_line_.add_switch("-n,--null", "No events, only the times",
+                             [this] { options_.counts_events = false; });
+    command_line_.add_value("-C,--cpu", "CPUS", "Only on these CPUs; as in perf, it implies -a",
+                            [this](const std::string& value) {
+                              assignments_.push_back({"perf.cpus", value, "-C"});
+                              options_.selects = true;
+                            });
+    command_line_.add_switch("--bpf-counters", "As --perf.backend=bpf", [this] {
+      assignments_.push_back({"perf.backend", "bpf", "--bpf-counters"});
+    });
+    add_selector("-G,--cgroup", "PATHS", "These cgroups, each with every event", options_.cgroups);
+    add_selector("--for-each-cgroup", "PATHS", "The same, or regular expressions as in perf",
+                 options_.cgroup_patterns);
     add_selector("--container", "NAMES", "Containers by name or ID; * and ? work",
                  options_.containers);
     add_selector("--pod", "NAMES", "Pods, as POD or NAMESPACE/POD; * and ? work", options_.pods);
+    command_line_.add_switch("--wait",
+                             "Wait for those that don't exist yet, and stop when all have ended",
+                             [this] { options_.wait = true; });
     command_line_.add_switch("-a,--all-cpus", "Every cgroup, even with a command",
                              [this] { options_.selects = true; });
   }
@@ -135,8 +215,44 @@ class StatParser {
     command_line_.add_value(
         "--timeout", "MS", "Stop after MS milliseconds",
         [=, this](const std::string& value) { options_.timeout = milliseconds(value); });
+    command_line_.add_value(
+        "-D,--delay", "MS", "Start counting after MS milliseconds",
+        [this](const std::string& value) {
+          options_.delay = std::chrono::milliseconds(parse_count(value, 0, kMaxStatMilliseconds));
+        });
     command_line_.add_switch("--summary", "With -I, end with the totals, as Ctrl-C does",
                              [this] { options_.summary = true; });
+  }
+
+  void add_runs() {
+    command_line_.add_value("-r,--repeat", "N",
+                            "The mean and spread of N runs; 0 runs until Ctrl-C",
+                            [this](const std::string& value) {
+                              options_.runs = parse_count(value, 0, UINT32_MAX);
+                              if (options_.runs == 0) options_.runs = UINT64_MAX;
+                            });
+    command_line_.add_switch("--table", "With -r, list each run's wall time",
+                             [this] { options_.run_table = true; });
+    command_line_.add_value("--pre", "COMMAND", "A shell command before each run",
+                            [this](const std::string& value) { options_.pre = value; });
+    command_line_.add_value("--post", "COMMAND", "A shell command after each run",
+                            [this](const std::string& value) { options_.post = value; });
+    command_line_.add_switch("-S,--sync", "Call sync() before each run",
+                             [this] { options_.sync = true; });
+  }
+
+  void add_what_perf_needs_flags_for() {
+    command_line_.add_switch("-B,--big-num,--scale,--hybrid-merge", "Always on", [] {});
+    command_line_.add_value("--td-level", "N", "No effect: --topdown has every level that it can",
+                            [](const std::string& value) { parse_count(value, 0, 2); });
+  }
+
+  static int writable_descriptor(const std::string& value) {
+    const auto fd = static_cast<int>(parse_count(value, 0, INT32_MAX));
+    const int status = ::fcntl(fd, F_GETFL);
+    if (status < 0 || (status & O_ACCMODE) == O_RDONLY)
+      throw BadInput(value + " is not open for writing");
+    return fd;
   }
 
   void choose_format(StatFormat format) {
@@ -163,6 +279,15 @@ class StatParser {
                             });
     command_line_.add_switch("--append", "Keep what the file of -o holds",
                              [this] { options_.append = true; });
+    command_line_.add_value(
+        "--log-fd", "FD", "Write to that descriptor",
+        [this](const std::string& value) { options_.output_fd = writable_descriptor(value); });
+    command_line_.add_switch("--metric-only", "Only ratios and formulas",
+                             [this] { options_.metric_only = true; });
+    command_line_.add_switch("--no-big-num", "No commas in the table's numbers",
+                             [this] { options_.big_numbers = false; });
+    command_line_.add_counter("-v,--verbose", "Log how it counts; twice, everything",
+                              options_.verbosity);
   }
 
   CommandLine command_line_{"cgmeter stat",
@@ -172,6 +297,9 @@ class StatParser {
   StatOptions options_;
   std::vector<std::string> events_;
   std::vector<std::string> groups_;
+  std::vector<std::string> metrics_;
+  int detail_ = 0;
+  std::vector<Assignment> assignments_;
   std::optional<Assignment> aggregation_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -12,15 +13,35 @@ namespace cgmeter {
 
 enum class StatFormat { table, csv, json };
 
+/// What -e takes beside perf events.
+inline constexpr auto kToolEvents =
+    std::to_array<std::string_view>({"duration_time", "user_time", "system_time", "peak_memory"});
+
+struct ToolEvent {
+  std::string name;
+  std::string before;  ///< the perf event that followed it; empty if none did
+};
+
 /// What `cgmeter stat` was asked to do.
 struct StatOptions {
   Settings settings;
+  bool counts_events = true;  ///< false for --null, or with tool events alone
+  std::vector<ToolEvent> tool_events;
 
-  std::vector<std::string> cgroups;     ///< as typed
+  std::vector<std::string> cgroups;  ///< as typed
+  std::vector<std::string>
+      cgroup_patterns;                  ///< of --for-each-cgroup: paths, or regular expressions
   std::vector<std::string> containers;  ///< shell patterns; so are `pods`
   std::vector<std::string> pods;
   bool selects = false;  ///< a flag selects the cgroups, so a command only sets the duration
+  bool wait = false;     ///< for the cgroups that don't exist yet
   std::vector<std::string> command;
+  uint64_t runs = 1;  ///< UINT64_MAX for -r 0
+  std::string pre;    ///< shell commands around each run
+  std::string post;
+  bool sync = false;
+
+  std::optional<std::chrono::milliseconds> delay;
 
   std::optional<std::chrono::milliseconds> interval;
   std::optional<uint64_t> interval_count;
@@ -32,6 +53,11 @@ struct StatOptions {
   bool time_rows = false;
   std::string output;  ///< empty for stdout
   bool append = false;
+  std::optional<int> output_fd;
+  bool metric_only = false;
+  bool big_numbers = true;
+  bool run_table = false;
+  int verbosity = 0;
 };
 
 /// Returns nothing after printing the help. Throws BadInput.

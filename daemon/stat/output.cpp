@@ -21,8 +21,9 @@ bool is_fifo(const std::string& path) {
 
 }  // namespace
 
-StatOutput::StatOutput(const std::string& path, bool append, std::function<bool()> is_stopping)
-    : is_stopping_(std::move(is_stopping)) {
+StatOutput::StatOutput(const std::string& path, bool append, int inherited_fd,
+                       std::function<bool()> is_stopping)
+    : inherited_fd_(inherited_fd), is_stopping_(std::move(is_stopping)) {
   const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | (append ? O_APPEND : O_TRUNC);
   while (!path.empty() && !(file_ = Fd(::open(path.c_str(), flags, 0666)))) {
     const int error = errno;

@@ -26,7 +26,7 @@ std::vector<PerfLine> perf_lines(const StatReport& report, bool time_rows) {
   std::vector<PerfLine> lines;
   for (const StatBlock& block : report.blocks) {
     for (const StatRow& row : block.rows) {
-      lines.push_back({&block, report.places.at(row.place), row, row.is_clock ? "msec" : ""});
+      lines.push_back({&block, report.places.at(row.place), row, row.unit()});
     }
   }
   if (counts_cpus(report.aggregation)) {  // perf groups the lines by place
@@ -84,13 +84,23 @@ std::string csv_field(const std::string& text, const std::string& separator) {
   return quoted + '"';
 }
 
-std::vector<std::string> csv_fields(const StatReport& report, const PerfLine& line) {
+std::string csv_line(std::vector<std::string> fields, const std::string& separator) {
+  for (std::string& field : fields) field = csv_field(field, separator);
+  return join(fields, separator) + "\n";
+}
+
+/// When and where.
+std::vector<std::string> leading_fields(const StatReport& report, const StatPlace& place) {
   std::vector<std::string> fields;
   if (report.kind == StatReport::interval) fields.push_back(fmt::format("{:.9f}", report.time));
   if (report.kind == StatReport::summary) fields.emplace_back("summary");
-  if (report.aggregation != Aggregation::total) fields.push_back(line.place.name);
-  if (counts_cpus(report.aggregation)) fields.push_back(std::to_string(line.place.cpus));
+  if (report.aggregation != Aggregation::total) fields.push_back(place.name);
+  if (counts_cpus(report.aggregation)) fields.push_back(std::to_string(place.cpus));
+  return fields;
+}
 
+std::vector<std::string> csv_fields(const StatReport& report, const PerfLine& line) {
+  std::vector<std::string> fields = leading_fields(report, line.place);
   const StatRow& row = line.row;
   const auto of_event = [&](std::string text) {
     fields.push_back(row.kind == StatRow::metric_only ? "" : std::move(text));
@@ -99,6 +109,7 @@ std::vector<std::string> csv_fields(const StatReport& report, const PerfLine& li
   of_event(std::string(line.unit));
   of_event(spreadsheet_safe(row.event));
   fields.push_back(spreadsheet_safe(line.block->label));
+  if (report.runs > 0) of_event(fmt::format("{:.2f}%", row.spread));
   of_event(std::to_string(row.count.running));
   of_event(fmt::format("{:.2f}", perf_percent(row.count)));
   fields.push_back(row.metric ? fmt::format("{:.3f}", row.metric->value) : "");
@@ -111,22 +122,45 @@ std::string ascii_json_string(std::string_view text) {
   return nlohmann::json(to_valid_utf8(text)).dump(-1, ' ', true);
 }
 
-std::string json_object(const StatReport& report, const PerfLine& line) {
-  // In the order of Aggregation.
+std::string_view place_key_of(Aggregation aggregation) {
   constexpr auto kPlaceKeys =
       std::to_array<std::string_view>({"", "socket", "die", "node", "core", "cpu"});
-  std::vector<std::string> members;
-  const auto add = [&](std::string_view key, const std::string& value) {
-    members.push_back(fmt::format("\"{}\" : {}", key, value));
-  };
-  if (report.kind == StatReport::interval) add("interval", fmt::format("{:.9f}", report.time));
-  if (report.aggregation != Aggregation::total) {
-    const std::string& name = line.place.name;
-    add(kPlaceKeys.at(static_cast<size_t>(report.aggregation)),
-        ascii_json_string(name.starts_with("CPU") ? name.substr(3) : name));
-  }
-  if (counts_cpus(report.aggregation)) add("aggregate-number", std::to_string(line.place.cpus));
+  return kPlaceKeys.at(static_cast<size_t>(aggregation));
+}
 
+/// A JSON object as perf lays it out, which starts with when and where.
+class PerfObject {
+ public:
+  PerfObject(const StatReport& report, const StatPlace& place) {
+    if (report.kind == StatReport::interval) add("interval", fmt::format("{:.9f}", report.time));
+    if (report.aggregation != Aggregation::total) {
+      add(place_key_of(report.aggregation),
+          ascii_json_string(place.name.starts_with("CPU") ? place.name.substr(3) : place.name));
+    }
+    if (counts_cpus(report.aggregation)) add("aggregate-number", std::to_string(place.cpus));
+  }
+
+  void add(std::string_view key, const std::string& json) {
+    members_.push_back(ascii_json_string(key) + " : " + json);
+  }
+  std::string line() const { return "{" + join(members_, ", ") + "}\n"; }
+
+ private:
+  std::vector<std::string> members_;
+};
+
+/// Empty if it was not measured.
+std::string metric_text(const StatBlock& block, size_t place, const std::string& column) {
+  for (const StatRow& row : block.rows) {
+    if (row.place == place && row.metric && row.metric->column == column)
+      return fmt::format("{:.3f}", row.metric->value);
+  }
+  return "";
+}
+
+std::string json_line(const StatReport& report, const PerfLine& line) {
+  PerfObject object(report, line.place);
+  const auto add = [&](std::string_view key, const std::string& json) { object.add(key, json); };
   const StatRow& row = line.row;
   if (row.kind != StatRow::metric_only) {
     add("counter-value", ascii_json_string(perf_value(row, true)));
@@ -135,12 +169,13 @@ std::string json_object(const StatReport& report, const PerfLine& line) {
   }
   add("cgroup", ascii_json_string(line.block->label));
   if (row.kind != StatRow::metric_only) {
+    if (report.runs > 0) add("variance", fmt::format("{:.2f}", row.spread));
     add("event-runtime", std::to_string(row.count.running));
     add("pcnt-running", fmt::format("{:.2f}", perf_percent(row.count)));
   }
   add("metric-value", fmt::format("{:.6f}", row.metric ? row.metric->value : 0));
   add("metric-unit", ascii_json_string(row.metric ? row.metric->unit : ""));
-  return "{" + join(members, ", ") + "}";
+  return object.line();
 }
 
 }  // namespace
@@ -148,18 +183,54 @@ std::string json_object(const StatReport& report, const PerfLine& line) {
 std::string format_stat_csv(const StatReport& report, const std::string& separator,
                             bool time_rows) {
   std::string text;
-  for (const PerfLine& line : perf_lines(report, time_rows)) {
-    std::vector<std::string> fields = csv_fields(report, line);
-    for (std::string& field : fields) field = csv_field(field, separator);
-    text += join(fields, separator) + "\n";
-  }
+  for (const PerfLine& line : perf_lines(report, time_rows))
+    text += csv_line(csv_fields(report, line), separator);
   return text;
 }
 
 std::string format_stat_json(const StatReport& report, bool time_rows) {
   std::string text;
-  for (const PerfLine& line : perf_lines(report, time_rows))
-    text += json_object(report, line) + "\n";
+  for (const PerfLine& line : perf_lines(report, time_rows)) text += json_line(report, line);
+  return text;
+}
+
+std::string format_metric_header(const StatReport& report, const std::vector<std::string>& columns,
+                                 const std::string& separator) {
+  std::vector<std::string> fields;
+  if (report.kind != StatReport::whole) fields.emplace_back("time");
+  if (report.aggregation != Aggregation::total)
+    fields.emplace_back(place_key_of(report.aggregation));
+  if (counts_cpus(report.aggregation)) fields.emplace_back("cpus");
+  for (const std::string& column : columns) fields.push_back(spreadsheet_safe(column));
+  fields.emplace_back("cgroup");
+  return csv_line(fields, separator);
+}
+
+std::string format_metric_csv(const StatReport& report, const std::vector<std::string>& columns,
+                              const std::string& separator) {
+  std::string text;
+  for (size_t place = 0; place < report.places.size(); ++place) {
+    for (const StatBlock& block : report.blocks) {
+      std::vector<std::string> fields = leading_fields(report, report.places[place]);
+      for (const std::string& column : columns) fields.push_back(metric_text(block, place, column));
+      fields.push_back(spreadsheet_safe(block.label));
+      text += csv_line(fields, separator);
+    }
+  }
+  return text;
+}
+
+std::string format_metric_json(const StatReport& report, const std::vector<std::string>& columns) {
+  std::string text;
+  for (size_t place = 0; place < report.places.size(); ++place) {
+    for (const StatBlock& block : report.blocks) {
+      PerfObject object(report, report.places[place]);
+      for (const std::string& column : columns)
+        object.add(column, ascii_json_string(metric_text(block, place, column)));
+      object.add("cgroup", ascii_json_string(block.label));
+      text += object.line();
+    }
+  }
   return text;
 }
 

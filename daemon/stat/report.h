@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/settings.h"
+#include "daemon/stat/meter.h"
 #include "metrics/count.h"
 
 namespace cgmeter {
@@ -21,6 +22,7 @@ struct StatMetric {
   std::string unit;
   bool percent = false;       ///< the table then writes a % sign
   bool per_cpu_time = false;  ///< a rate per second of CPU time, not of wall time
+  std::string column;         ///< for --metric-only; empty if that leaves it out
 };
 
 struct StatRow {
@@ -32,6 +34,10 @@ struct StatRow {
   Count count;
   bool is_clock = false;  ///< it counts ns, which are shown as msec
   std::optional<StatMetric> metric;
+  std::string_view tool_unit;
+  double spread = 0;  ///< of repeated runs: the mean's standard error, in percent of it
+
+  std::string_view unit() const { return is_clock ? "msec" : tool_unit; }
 };
 
 /// A part of a cgroup's wall time.
@@ -50,6 +56,7 @@ struct StatBlock {
   std::vector<StatRow> rows;
   std::vector<StatTime> times;
   double timed_seconds = 0;
+  std::optional<MemoryPeak> memory;
   bool idle = false;  ///< it did nothing that was measured
 };
 
@@ -67,12 +74,22 @@ struct StatReport {
   Aggregation aggregation = Aggregation::total;
   std::vector<StatPlace> places;
   std::vector<StatBlock> blocks;
+
+  uint64_t runs = 0;          ///< of -r: the figures are their means, and the rows have a spread
+  double seconds_spread = 0;  ///< as StatRow::spread
+  std::vector<double> run_seconds;  ///< for --table
 };
 
 /// With `time_rows`, the split of wall time follows the events.
 std::string format_stat_csv(const StatReport& report, const std::string& separator, bool time_rows);
 std::string format_stat_json(const StatReport& report, bool time_rows);
+/// For --metric-only: a line for each cgroup and place, with these columns.
+std::string format_metric_header(const StatReport& report, const std::vector<std::string>& columns,
+                                 const std::string& separator);
+std::string format_metric_csv(const StatReport& report, const std::vector<std::string>& columns,
+                              const std::string& separator);
+std::string format_metric_json(const StatReport& report, const std::vector<std::string>& columns);
 /// With `fold_idle`, idle cgroups are left out, and one line gives their number.
-std::string format_stat_table(const StatReport& report, bool fold_idle);
+std::string format_stat_table(const StatReport& report, bool fold_idle, bool big_numbers = true);
 
 }  // namespace cgmeter

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "collectors/perf/generic_events.h"
 #include "collectors/perf/samples.h"
 #include "daemon/stat/derived.h"
@@ -62,6 +63,18 @@ std::vector<StatTime> split_wall_time(const Usage& usage) {
   return parts;
 }
 
+/// With the formula's name, as several formulas may have the same unit.
+std::string unit_of(const GroupMetric& formula) {
+  return formula.unit.empty() ? formula.name : fmt::format("{} ({})", formula.unit, formula.name);
+}
+
+/// As in perf, rates and "CPUs utilized" have none.
+std::string column_of(const StatMetric& metric, const std::string& event) {
+  if (metric.unit.ends_with("/sec") || is_clock_event(event)) return "";
+  const std::string_view modifiers = split_once(event, ':').second;
+  return modifiers.empty() ? metric.unit : fmt::format("{}:{}", metric.unit, modifiers);
+}
+
 bool did_nothing(const Usage& usage) {
   const auto was_enabled = [](const auto& count) { return count && count->enabled > 0; };
   return std::ranges::none_of(usage.counts, was_enabled) &&
@@ -91,6 +104,19 @@ RowMaker::RowMaker(const PerfPlan& plan, const std::vector<EventSeries>& series,
   }
 }
 
+std::vector<std::string> RowMaker::metric_columns() const {
+  std::vector<std::string> columns;
+  for (const std::string& event : events_) {
+    for (const StatMetric& metric : derive_metrics(
+             event, {1, 1, 1}, false, events_, [](const std::string&) { return uint64_t{1}; }, 1)) {
+      if (std::string column = column_of(metric, event); !column.empty())
+        columns.push_back(std::move(column));
+    }
+  }
+  for (const GroupMetric& formula : formulas_) columns.push_back(unit_of(formula));
+  return columns;
+}
+
 StatBlock RowMaker::block(const Usage& usage, double seconds, bool is_root) const {
   StatBlock block;
   const bool by_event = aggregation_ == Aggregation::cpu;
@@ -110,6 +136,7 @@ StatBlock RowMaker::block(const Usage& usage, double seconds, bool is_root) cons
   }
   block.times = split_wall_time(usage);
   block.timed_seconds = usage.timed_seconds;
+  block.memory = usage.memory;
   block.idle = did_nothing(usage);
   return block;
 }
@@ -146,8 +173,9 @@ void RowMaker::add_event(const std::string& event, const RowContext& context,
     const auto counted = count(other, context);
     return counted && counted->running > 0 ? std::optional(counted->value) : std::nullopt;
   };
-  const std::vector<StatMetric> metrics = derive_metrics(
-      event, row.count, cell->kind == PmuKind::uncore, events_, count_of, context.seconds);
+  std::vector<StatMetric> metrics = derive_metrics(event, row.count, cell->kind == PmuKind::uncore,
+                                                   events_, count_of, context.seconds);
+  for (StatMetric& metric : metrics) metric.column = column_of(metric, event);
   if (!metrics.empty()) row.metric = metrics.front();
   rows.push_back(std::move(row));
   for (size_t i = 1; i < metrics.size(); ++i) {
@@ -164,11 +192,8 @@ void RowMaker::add_formulas(const RowContext& context, std::vector<StatRow>& row
   for (const GroupMetric& formula : formulas_) {
     const auto value = formula_value(formula.formula, sum_of, context.seconds, context.is_root);
     if (!value) continue;
-    // Include the formula's name, as several formulas may have the same unit.
-    const std::string unit =
-        formula.unit.empty() ? formula.name : fmt::format("{} ({})", formula.unit, formula.name);
-    rows.push_back(
-        {.kind = StatRow::metric_only, .place = context.place, .metric = StatMetric{*value, unit}});
+    const StatMetric metric{.value = *value, .unit = unit_of(formula), .column = unit_of(formula)};
+    rows.push_back({.kind = StatRow::metric_only, .place = context.place, .metric = metric});
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "collectors/runtime/cgroup_path.h"
 
@@ -47,11 +48,45 @@ std::string id_of_path(std::string_view path, const std::string& cgroupfs) {
   return "/" + join(split_list(path, '/'), "/");
 }
 
+/// As perf calls it.
+std::string name_in_perf(const Identity& cgroup) {
+  return cgroup.id == "/" ? cgroup.id : cgroup.id.substr(1);
+}
+
+/// perf's test, unless a cgroup has that very name.
+bool is_regular_expression(const std::string& typed, const Paths& paths) {
+  if (typed.find_first_of("{}[]()|*+?^$") == std::string::npos) return false;
+  const Mounts mounts = Mounts::find(paths).or_throw();
+  return std::ranges::none_of(mounts.hierarchies(), [&](const Hierarchy& hierarchy) {
+    return path_exists(hierarchy.path + id_of_path(typed, paths.cgroupfs));
+  });
+}
+
+std::shared_ptr<regex_t> compile_basic(const std::string& pattern) {
+  auto compiled = std::make_unique<regex_t>();
+  if (::regcomp(compiled.get(), pattern.c_str(), REG_NOSUB) != 0)
+    throw BadInput("--for-each-cgroup: '" + pattern + "' is not a basic regular expression");
+  return {compiled.release(),
+          [](regex_t* owned) { ::regfree(std::unique_ptr<regex_t>(owned).get()); }};
+}
+
 }  // namespace
+
+bool StatScope::Pattern::matches(const Identity& cgroup) const {
+  return ::regexec(compiled.get(), name_in_perf(cgroup).c_str(), 0, nullptr, 0) == 0;
+}
 
 StatScope::StatScope(const StatOptions& options)
     : filters_(options.settings.selection), containers_(options.containers), pods_(options.pods) {
-  for (const std::string& typed : options.cgroups) {
+  std::vector<std::string> paths = options.cgroups;
+  for (const std::string& typed : options.cgroup_patterns) {
+    if (is_regular_expression(typed, options.settings.paths)) {
+      patterns_.push_back({typed, compile_basic(typed)});
+    } else {
+      paths.push_back(typed);
+    }
+  }
+  for (const std::string& typed : paths) {
     std::string id = id_of_path(typed, options.settings.paths.cgroupfs);
     if (find_path(id) == nullptr) paths_.push_back({typed, std::move(id)});
   }
@@ -59,9 +94,9 @@ StatScope::StatScope(const StatOptions& options)
 
 Selection StatScope::selection() const {
   Selection selection = filters_;
+  if (!patterns_.empty()) return selection;
   if (has_names() && paths_.empty()) {
     selection.root = false;
-
   } else if (!has_names() && !paths_.empty()) {
     std::vector<std::string> patterns;
     for (const Path& path : paths_) patterns.push_back(RE2::QuoteMeta(to_valid_utf8(path.id)));
@@ -70,16 +105,27 @@ Selection StatScope::selection() const {
   return selection;
 }
 
-void StatScope::expect_matches(const std::vector<std::shared_ptr<const Identity>>& cgroups) const {
+std::vector<BadInput> StatScope::unmatched(
+    const std::vector<std::shared_ptr<const Identity>>& cgroups) const {
   const Selector filters(filters_);
+  std::vector<BadInput> errors;
   for (const Path& path : paths_) {
     const auto found = std::ranges::find(cgroups, path.id, &Identity::id);
-    if (found == cgroups.end()) throw BadInput(fmt::format("-G: there is no cgroup '{}'", path.id));
-    if (!filters.selects(**found)) {
+    if (found == cgroups.end()) {
+      errors.emplace_back(fmt::format("-G: there is no cgroup '{}'", path.id));
+    } else if (!filters.selects(**found)) {
       const char* why = path.id.ends_with(".mount") ? "systemd's *.mount cgroups always are"
                                                     : "see the --cgroup.* filters";
       throw BadInput(fmt::format("-G: '{}' is left out", path.id), why);
     }
+  }
+  for (const Pattern& pattern : patterns_) {
+    if (std::ranges::any_of(
+            cgroups, [&](auto& each) { return pattern.matches(*each) && filters.selects(*each); }))
+      continue;
+    errors.emplace_back(
+        "--for-each-cgroup: no selected cgroup matches '" + pattern.typed + "'",
+        "as in perf, it is a basic regular expression, and paths lack their first slash");
   }
   const auto expect = [&](std::string_view kind, const std::string& pattern, auto matches) {
     std::vector<std::string> known;
@@ -94,15 +140,22 @@ void StatScope::expect_matches(const std::vector<std::shared_ptr<const Identity>
       if (!name.empty() && name != pattern) known.push_back(name);
     }
     if (found) return;
-    throw BadInput(fmt::format("--{0}: no selected {0} is called '{1}'", kind, pattern),
-                   did_you_mean(pattern, known));
+    errors.emplace_back(fmt::format("--{0}: no selected {0} is called '{1}'", kind, pattern),
+                        did_you_mean(pattern, known));
   };
   for (const std::string& pattern : containers_) expect("container", pattern, matches_container);
   for (const std::string& pattern : pods_) expect("pod", pattern, matches_pod);
+  return errors;
 }
 
 bool StatScope::covers(const Identity& cgroup) const {
-  return !is_explicit() || find_path(cgroup.id) != nullptr || covers_by_name(cgroup);
+  return !is_explicit() || find_path(cgroup.id) != nullptr || covers_by_pattern(cgroup) ||
+         covers_by_name(cgroup);
+}
+
+bool StatScope::covers_by_pattern(const Identity& cgroup) const {
+  return std::ranges::any_of(patterns_,
+                             [&](const Pattern& pattern) { return pattern.matches(cgroup); });
 }
 
 bool StatScope::covers_by_name(const Identity& cgroup) const {
@@ -125,7 +178,8 @@ std::vector<StatScope::Entry> StatScope::list(const Meter& meter) const {
     if (find_path(id) != nullptr || !covers(*metered.identity)) continue;
     const Identity& cgroup = *metered.identity;
     const bool by_name = has_names() && is_named_by_path(cgroup);
-    shown.push_back({by_name ? cgroup.workload : stat_label(cgroup), &metered});
+    const std::string name = by_name ? cgroup.workload : stat_label(cgroup);
+    shown.push_back({covers_by_pattern(cgroup) ? name_in_perf(cgroup) : name, &metered});
   }
   // A restarted container has the same name as its predecessor, so append an id to duplicate
   // labels. A live cgroup keeps its plain label unless another live cgroup has it too.

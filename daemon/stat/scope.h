@@ -1,5 +1,8 @@
 #pragma once
 
+#include <regex.h>
+
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,17 +20,20 @@ class StatScope {
     const MeteredCgroup* metered;
   };
 
+  /// Throws BadInput.
   explicit StatScope(const StatOptions& options);
 
   /// The narrowest selection that the monitor can use. Names can't narrow it further, because a
   /// cgroup's name is only looked up once the cgroup is selected.
   Selection selection() const;
-  /// Throws BadInput if a path or name matches nothing.
-  void expect_matches(const std::vector<std::shared_ptr<const Identity>>& cgroups) const;
+  /// An error for each path or name that matches none of these. Throws BadInput for a path that the
+  /// filters leave out.
+  std::vector<BadInput> unmatched(
+      const std::vector<std::shared_ptr<const Identity>>& cgroups) const;
 
   bool covers(const Identity& cgroup) const;
   /// Whether the user named the cgroups, and so expects to see idle ones too.
-  bool is_explicit() const { return !paths_.empty() || has_names(); }
+  bool is_explicit() const { return !paths_.empty() || !patterns_.empty() || has_names(); }
   /// The cgroups given with -G in that order, then the rest by id.
   std::vector<Entry> list(const Meter& meter) const;
 
@@ -37,6 +43,14 @@ class StatScope {
     std::string id;
   };
 
+  struct Pattern {
+    std::string typed;
+    std::shared_ptr<regex_t> compiled;
+
+    bool matches(const Identity& cgroup) const;
+  };
+
+  bool covers_by_pattern(const Identity& cgroup) const;
   bool has_names() const { return !containers_.empty() || !pods_.empty(); }
 
   bool covers_by_name(const Identity& cgroup) const;
@@ -44,6 +58,7 @@ class StatScope {
 
   Selection filters_;
   std::vector<Path> paths_;
+  std::vector<Pattern> patterns_;
   std::vector<std::string> containers_;
   std::vector<std::string> pods_;
 };

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "daemon/stat/report.h"
@@ -9,35 +10,10 @@
 namespace cgmeter {
 namespace {
 
-/// "1234567.89" becomes "1,234,567.89", in any locale.
-std::string with_thousands(std::string number) {
-  const size_t first = number.starts_with('-') ? 1 : 0;
-  for (size_t at = std::min(number.find('.'), number.size()); at > first + 3;) {
-    at -= 3;
-    number.insert(at, ",");
-  }
-  return number;
-}
-
-std::string table_value(const StatRow& row) {
-  if (row.kind == StatRow::not_counted) return "<not counted>";
-  if (row.kind == StatRow::not_supported) return "<not supported>";
-  if (row.kind == StatRow::metric_only) return "";
-  return with_thousands(row.is_clock
-                            ? fmt::format("{:.2f}", static_cast<double>(row.count.value) / 1e6)
-                            : std::to_string(row.count.value));
-}
-
-std::string table_metric(const StatMetric& metric) {
-  const std::string number = metric.percent ? fmt::format("{:.1f}%", metric.value)
-                                            : with_thousands(fmt::format("{:.3f}", metric.value));
-  return fmt::format("{:>8} {}{}", number, printable(metric.unit),
-                     metric.per_cpu_time ? " on CPU" : "");
-}
-
 class StatTable {
  public:
-  explicit StatTable(const StatReport& report) : report_(report) {
+  StatTable(const StatReport& report, bool big_numbers)
+      : report_(report), big_numbers_(big_numbers) {
     for (const StatPlace& place : report.places) {
       if (!place.name.empty()) place_width_ = std::max(place_width_, place.name.size() + 2);
     }
@@ -66,11 +42,46 @@ class StatTable {
   }
 
  private:
+  /// "1234567.89" becomes "1,234,567.89", in any locale.
+  std::string with_thousands(std::string number) const {
+    const size_t first = number.starts_with('-') ? 1 : 0;
+    for (size_t at = std::min(number.find('.'), number.size()); big_numbers_ && at > first + 3;) {
+      at -= 3;
+      number.insert(at, ",");
+    }
+    return number;
+  }
+
+  std::string table_value(const StatRow& row) const {
+    if (row.kind == StatRow::not_counted) return "<not counted>";
+    if (row.kind == StatRow::not_supported) return "<not supported>";
+    if (row.kind == StatRow::metric_only) return "";
+    return with_thousands(row.is_clock
+                              ? fmt::format("{:.2f}", static_cast<double>(row.count.value) / 1e6)
+                              : std::to_string(row.count.value));
+  }
+
+  std::string table_metric(const StatMetric& metric) const {
+    const std::string number = metric.percent ? fmt::format("{:.1f}%", metric.value)
+                                              : with_thousands(fmt::format("{:.3f}", metric.value));
+    return fmt::format("{:>8} {}{}", number, printable(metric.unit),
+                       metric.per_cpu_time ? " on CPU" : "");
+  }
+
   void add_heading() {
-    text_ += report_.kind == StatReport::interval
-                 ? fmt::format("From {:.3f} to {:.3f} s\n",
-                               std::max(0.0, report_.time - report_.seconds), report_.time)
-                 : fmt::format("Totals for {:.3f} s of wall time\n", report_.seconds);
+    for (size_t i = 0; i < report_.run_seconds.size(); ++i) {
+      text_ += fmt::format("Run {}: {:.6f} s ({:+.6f})\n", i + 1, report_.run_seconds[i],
+                           report_.run_seconds[i] - report_.seconds);
+    }
+    if (report_.kind == StatReport::interval) {
+      text_ += fmt::format("From {:.3f} to {:.3f} s\n",
+                           std::max(0.0, report_.time - report_.seconds), report_.time);
+    } else if (report_.runs > 0) {
+      text_ += fmt::format("Means of {} runs, of {:.6f} s of wall time  ( +- {:.2f}% )\n",
+                           report_.runs, report_.seconds, report_.seconds_spread);
+    } else {
+      text_ += fmt::format("Totals for {:.3f} s of wall time\n", report_.seconds);
+    }
     add_line("", "count", "", "event", "measured", "");
   }
 
@@ -81,12 +92,24 @@ class StatTable {
     if (!block.remark.empty()) text_ += "  (" + printable(block.remark) + ")";
     text_ += '\n';
     for (const StatRow& row : block.rows) {
-      add_line(report_.places.at(row.place).name, table_value(row), row.is_clock ? "msec" : "",
+      std::string metric = row.metric ? table_metric(*row.metric) : "";
+      if (report_.runs > 0 && row.kind == StatRow::counted)
+        metric = fmt::format("{:<32} ( +- {:5.2f}% )", metric, row.spread);
+      add_line(report_.places.at(row.place).name, table_value(row), row.unit(),
                printable(row.event),
                row.count.enabled > 0 ? fmt::format("{:.1f}%", 100 * measured_share(row.count)) : "",
-               row.metric ? table_metric(*row.metric) : "");
+               metric);
     }
     if (block.timed_seconds > 0) add_times(block);
+    if (block.memory) add_memory(*block.memory);
+  }
+
+  void add_memory(const MemoryPeak& peak) {
+    // In the order of MemoryPeak::Source.
+    constexpr std::array kRemarks{"the highest sample", "with the page cache",
+                                  "the largest process's RSS"};
+    add_line("", with_thousands(fmt::format("{:.1f}", static_cast<double>(peak.bytes) / (1 << 20))),
+             "MiB", "peak memory", "", fmt::format("{:8} {}", "", kRemarks.at(peak.source)));
   }
 
   void add_times(const StatBlock& block) {
@@ -115,6 +138,7 @@ class StatTable {
   }
 
   const StatReport& report_;
+  bool big_numbers_;
   size_t place_width_ = 0;
   size_t event_width_ = 0;
   std::string text_;
@@ -122,8 +146,8 @@ class StatTable {
 
 }  // namespace
 
-std::string format_stat_table(const StatReport& report, bool fold_idle) {
-  return StatTable(report).format(fold_idle);
+std::string format_stat_table(const StatReport& report, bool fold_idle, bool big_numbers) {
+  return StatTable(report, big_numbers).format(fold_idle);
 }
 
 }  // namespace cgmeter

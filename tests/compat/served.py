@@ -12,7 +12,8 @@ from harness.fixture_host import LAYOUTS, OPTIONAL_COLLECTORS, FixtureHost
 from .site import CPU
 
 # What is below /page/ is the page's own.
-_ROUTES = ["/", "/healthz", "/metrics", "/readyz"]
+_ROUTES = ["/", "/healthz", "/metrics", "/readyz", "/api/v1.3/machine", "/api/v1.3/events",
+           "/api/v2.1/version", "/api/v2.1/spec"]
 # Of these labels only the name is frozen. The others' values say what a series is.
 _NAME_ONLY = re.compile(r"name|image|container|pod|namespace|container_(label|env)_.*"
                         r"|machine_id|system_uuid|boot_id|version|\w+Version")

@@ -75,8 +75,9 @@ class Daemon(Service, Scrapable):
     def url(self):
         return f"{'https' if self._tls else 'http'}://{self.address}"
 
-    def get(self, path, headers=None, method="GET"):
-        return fetch(self.url + path, {**self._headers, **(headers or {})}, method, self._tls)
+    def get(self, path, headers=None, method="GET", body=None):
+        return fetch(self.url + path, {**self._headers, **(headers or {})}, method, self._tls,
+                     body=body)
 
     def tcp_sockets(self):
         """The rows of /proc/net/tcp on its port."""

@@ -18,11 +18,11 @@ class Response:
         return self.body.decode()
 
 
-def fetch(url, headers=None, method="GET", tls=None, timeout=60):
+def fetch(url, headers=None, method="GET", tls=None, timeout=60, body=None):
     """One request. `tls` is an ssl.SSLContext. Raises OSError if there is no answer."""
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
-    request = urllib.request.Request(url, headers=headers or {}, method=method)
+    request = urllib.request.Request(url, body, headers=headers or {}, method=method)
     try:
         reply = opener.open(request, timeout=timeout)
     except urllib.error.HTTPError as error:

@@ -29,6 +29,11 @@ def limited_to(cgroups, mebibytes):
     return home, ["sh", "-c", f'echo 0 >{limit.parent}/cgroup.procs && exec "$@"', "-"]
 
 
+def with_watch_limit(limit):
+    return ["unshare", "--user", "--map-root-user", "sh", "-c",
+            f'echo {limit} >/proc/sys/user/max_inotify_watches && exec "$@"', "-"]
+
+
 def is_watched(daemon, cgroup):
     status = cgroup.directory("perf_event").stat()
     device = os.major(status.st_dev) << 20 | os.minor(status.st_dev)
@@ -125,13 +130,22 @@ def test_most_inotify_watches_are_left_to_others(cgroups, selected):
         tracked = daemon.scrape().value("cgmeter_cgroups_tracked")
         others = tracked - 300
         assert inotify_watches(daemon.pid) <= (4 if selected else 2) * 300 + 10 * others
-    prefix = ["unshare", "--user", "--map-root-user", "sh", "-c",
-              'echo 400 >/proc/sys/user/max_inotify_watches && exec "$@"', "-"]
-    with Daemon(*flags, prefix=prefix) as daemon:
+    with Daemon(*flags, prefix=with_watch_limit(400)) as daemon:
         newcomer = cgroups.child("299.service/new")
         assert (newcomer.id in cgroup_ids(daemon.scrape())) == selected
         assert 0 < inotify_watches(daemon.pid) <= 100
         assert "a quarter of the limit" in daemon.log
+
+
+def test_selected_cgroups_may_use_the_whole_budget_of_watches(cgroups):
+    flags = [cgroups.include_flag, "--no-collector.perf"]
+    for number in range(300):
+        cgroups.child(f"{number}.service")
+    with Daemon(*flags) as daemon:
+        limit = 4 * (inotify_watches(daemon.pid) + 50)
+    with Daemon(*flags, prefix=with_watch_limit(limit)) as daemon:
+        assert cgroups.child("new").id in cgroup_ids(daemon.scrape())
+        assert "discovery" not in errors(daemon.scrape())
 
 
 def test_a_child_in_one_hierarchy_alone_is_found(cgroups):

@@ -298,8 +298,7 @@ def test_without_permission_it_says_what_to_grant(stat):
     (["-x,", "-j"], "exclude"), (["-x", '"'], "separator"), (["-A", "--per-die"], "exclude"),
     (["-e", "cycels"], "cycels"), (["-g", "icp"], "icp"), (["--"], "no command"),
     (["-G", "no/such/cgroup"], "no cgroup '/no/such/cgroup'"), (["--append"], "needs -o"),
-    (["-G", "/", "--no-cgroup.root"], "filters"), (["--per-thread"], "unknown flag"),
-    (["sleep", "1"], "a command goes after --"),
+    (["-G", "/", "--no-cgroup.root"], "filters"), (["--per-cat"], "unknown flag"),
     (["--no-collector.cpu"], "unknown flag '--no-collector.cpu'")])
 def test_bad_input_is_named(arguments, cause):
     result = run_cgmeter("stat", *arguments)

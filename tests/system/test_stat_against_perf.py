@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import require_program
+from harness import output_of, require_program
 from harness.backends import BACKENDS, require_backend
 from stat_runner import Stat, burn, values
 
@@ -85,3 +85,39 @@ def test_intervals_add_up_to_the_same_on_each_cpu(cgroups, tmp_path):
     ours, perfs = map(faults, count_with_both(cgroups, tmp_path, flags, burn(0.2, pages=3000)))
     assert ours == pytest.approx(perfs, rel=0.02)
     assert ours.total() >= 3000
+
+
+def both_on_their_own(cgroups, tmp_path, flags, work):
+    """Each runs the work itself, in `busy`. Returns both outputs."""
+    busy, _ = cgroups.child("busy"), cgroups.child("idle")
+    enter = "".join(f"echo 0 >{directory}/cgroup.procs; " for directory in busy.directories())
+    line = ["-a", "--for-each-cgroup", f"^{cgroups.id[1:]}/[bi]", *flags,
+            "sh", "-c", enter + 'exec "$@"', "-", *work]
+    output_of("env", "LC_ALL=C", require_program("perf"), "stat", "-o", tmp_path / "perf", *line)
+    perfs = (tmp_path / "perf").read_text().splitlines()
+    return (Stat(cgroups).run(*line)[0].splitlines(),
+            [line for line in perfs if line and not line.startswith("#")])
+
+
+@pytest.mark.parametrize("flags", [
+    "-r 2 -e page-faults", "-e duration_time,page-faults,user_time,system_time", "-D 1 -e cs",
+    "-C 0 -A -e cpu-clock", "-ddd -e cs", "-d -e cs"])
+def test_perfs_flags_give_the_same_fields(cgroups, tmp_path, flags):
+    def layout(lines):
+        """Up to the metric, which perf also derives for its tool events."""
+        return sorted(
+            ([re.sub(r"^<not counted>$|^[\d.]+(?=%?$)", "#", field) for field in row[:-2]],
+             len(row))
+            for row in csv.reader(lines))
+
+    ours, perfs = both_on_their_own(cgroups, tmp_path, ["-x,", *flags.split()], burn(0.05))
+    assert layout(ours) == layout(perfs)
+    assert [row[2] for row in csv.reader(ours)] == [row[2] for row in csv.reader(perfs)]
+
+
+def test_repeats_have_the_same_keys_and_means(cgroups, tmp_path):
+    flags = ["-j", "-r", "3", "-e", "page-faults"]
+    ours, perfs = ({row["cgroup"]: row for row in map(json.loads, lines)}[f"{cgroups.id[1:]}/busy"]
+                   for lines in both_on_their_own(cgroups, tmp_path, flags, burn(0, pages=5000)))
+    assert list(ours) == list(perfs)
+    assert float(ours["counter-value"]) == pytest.approx(float(perfs["counter-value"]), rel=0.02)

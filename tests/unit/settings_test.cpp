@@ -73,6 +73,11 @@ TEST_CASE("a bad flag is refused with its place and cause") {
       {"--web.telemetry-path=/metrics?x=1", "must be a path alone"},
       {"--perf.events=,", "no event between the commas"},
       {"--no-cgroup.root=false", "--no-cgroup.root takes no value"},
+      {"--metrics.drop-labels=id", "'id' can't be dropped"},
+      {"--metrics.drop-labels=image,device", "'device' can't be dropped"},
+      {"--metrics.drop-labels=*", "'*' can't be dropped"},
+      {"--metrics.drop-labels=container_label_a.b", "with underscores"},
+      {"--metrics.include=(", "--metrics.include"},
       {"-port", "-port needs a value"},
       {"-port=http", "-port: the port: 'http' is not a whole number"},
       {"-docker_only=yes", "-docker_only: 'yes' is neither true nor false"},
@@ -127,7 +132,12 @@ TEST_CASE("cAdvisor's flags keep Go's syntax and their meaning") {
   CHECK(settings_from({"-url_base_prefix=/c/"}).web.route_prefix == "/c");
   CHECK_FALSE(settings_from({"-disable_root_cgroup_stats=T"}).selection.root);
   CHECK(settings_from({"-docker_only", "true"}).selection.containers_only);
-  CHECK_THROWS_WITH(settings_from({"-docker_only", "false", "-port=1"}),
+  const Settings cut =
+      settings_from({"-port=1", "--log.level", "warn", "-docker_only", "false", "-port=2"});
+  CHECK((cut.selection.containers_only && cut.log_level == log::Level::warn));
+  CHECK(cut.web.listen_address == ":1");
+  CHECK_THAT(cut.warnings.at(0).text(), test::has_text("'false' -port;"));
+  CHECK_THROWS_WITH(settings_from({"-docker_only", "true", "--web.config.file=tls.yml"}),
                     test::has_text("after '='"));
   CHECK(settings_from({"-docker_env_metadata_whitelist=A", "-env_metadata_whitelist=B"})
             .runtime.env_prefixes == std::vector<std::string>{"B", "A"});

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "collectors/tree/cgroup.h"
+#include "collectors/tree/selector.h"
+
+namespace cgmeter {
+
+struct CgroupEvent {
+  enum Type { creation, deletion, oom_kill };
+
+  Type type;
+  SubjectKind kind;
+  std::chrono::system_clock::time_point time;
+  std::string id;
+};
+
+/// The latest starts, ends and OOM kills of selected cgroups. Each type has limits of its own, so
+/// that churn displaces no kill.
+class EventLog final : public CgroupObserver {
+ public:
+  static constexpr size_t kMaxEvents = 1024;
+  static constexpr size_t kMaxIdBytes = size_t{256} << 10;
+
+  void added(const Cgroup& cgroup) override;
+  void removed(const Cgroup& cgroup) override;
+  void killed(const Cgroup& cgroup, uint64_t kills);
+
+  /// Oldest first.
+  std::vector<CgroupEvent> list(const Selector& selector) const;
+
+ private:
+  struct Queue {
+    std::deque<CgroupEvent> events;
+    size_t id_bytes = 0;
+  };
+
+  void record(CgroupEvent::Type type, const Cgroup& cgroup,
+              std::chrono::system_clock::time_point time);
+
+  std::array<Queue, 3> queues_;  // by type
+};
+
+}  // namespace cgmeter

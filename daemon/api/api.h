@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "daemon/api/history.h"
+#include "daemon/api/query.h"
+#include "daemon/family_filter.h"
+
+namespace cgmeter {
+
+/// cAdvisor's REST API. It shows only what is in the readings that /metrics is made from. Use it on
+/// the HTTP thread only.
+class Api {
+ public:
+  Api(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings, const FamilyFilter& filter,
+      const std::string& route_prefix);
+
+  void handle(const ExchangePtr& exchange);
+
+ private:
+  struct Asked {
+    ExchangePtr exchange;
+    ApiQuery query;
+    Clock::time_point time = Clock::now();
+    int waits = 0;  ///< for snapshots
+  };
+
+  bool can_answer(const Asked& asked) const;
+  void answer_when_ready(Asked asked);
+  BodySource body_for(const ApiQuery& query) const;
+  void answer_events(const Asked& asked);
+
+  size_t prefix_size_;
+  bool shows_kills_;
+  ApiHistory history_;
+  MonitorQuery<std::vector<CgroupEvent>> events_;
+};
+
+}  // namespace cgmeter

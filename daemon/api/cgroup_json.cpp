@@ -1,0 +1,157 @@
+#include "daemon/api/cgroup_json.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "daemon/api/sample_json.h"
+#include "metrics/families.h"
+#include "metrics/task_families.h"
+
+namespace cgmeter {
+namespace {
+
+/// What cgroup v1 shows without a limit. Clients know it, and take 0 for a limit.
+constexpr uint64_t kApiUnlimited = 9223372036854771712U;
+
+/// The exported labels with that prefix, under the runtime's own keys.
+Json runtime_pairs(const Identity& cgroup, std::string_view prefix) {
+  std::map<std::string, std::string_view, std::less<>> keys;
+  if (cgroup.runtime_keys) {
+    for (const std::string& key : *cgroup.runtime_keys) keys[to_label_name(key)] = key;
+  }
+  Json pairs = Json::object();
+  for (const auto& [label, value] : cgroup.labels.pairs()) {
+    if (!label.starts_with(prefix)) continue;
+    const std::string_view name = label.substr(prefix.size());
+    const auto key = keys.find(name);
+    pairs[to_valid_utf8(key != keys.end() ? key->second : name)] = value;
+  }
+  return pairs;
+}
+
+Json spec_of(const Snapshot::Entry& cgroup) {
+  Json spec{{"has_custom_metrics", false}};
+  const Json sample = v1_sample(cgroup);
+  for (const std::string name :
+       {"cpu", "memory", "hugetlb", "network", "processes", "filesystem", "diskio"})
+    spec["has_" + name] = sample.contains(name);
+  for (const auto& [name, family] :
+       {std::pair{"creation_time", &kCreationTime}, {"start_time", &kStartTime}}) {
+    if (const auto seconds = cgroup.value(*family))
+      spec[name] = api_time(std::chrono::system_clock::from_time_t(static_cast<time_t>(*seconds)));
+  }
+  const auto add = [&](const char* pointer, const Family& family, uint64_t for_zero = 0) {
+    if (const auto value = cgroup.value(family))
+      spec[Json::json_pointer(pointer)] = *value == 0 ? for_zero : *value;
+  };
+  add("/cpu/limit", kCpuShares);
+  add("/cpu/quota", kCpuQuota);
+  add("/cpu/period", kCpuPeriod);
+  add("/memory/limit", kMemoryLimit, kApiUnlimited);
+  add("/memory/swap_limit", kSwapLimit, kApiUnlimited);
+  add("/memory/reservation", kReservation);
+  add("/processes/limit", kThreadsMax, kApiUnlimited);
+  const Identity& identity = *cgroup.identity;
+  if (const auto image = identity.labels.find("image"); !image.empty()) spec["image"] = image;
+  for (const auto& [name, prefix] :
+       {std::pair{"labels", "container_label_"}, {"envs", "container_env_"}}) {
+    if (Json pairs = runtime_pairs(identity, prefix); !pairs.empty()) spec[name] = std::move(pairs);
+  }
+  return spec;
+}
+
+Json names_of(const Identity& cgroup) {
+  if (cgroup.runtime.empty()) return Json::object();
+  return {{"aliases", aliases_of(cgroup)}, {"namespace", cgroup.runtime}};
+}
+
+/// Answers one query, from the snapshots of the moment.
+class CgroupsWriter {
+ public:
+  CgroupsWriter(ApiQuery query, Snapshots snapshots)
+      : query_(std::move(query)),
+        snapshots_(std::move(snapshots)),
+        names_(select_cgroups(query_, *snapshots_.back())) {
+    if (query_.resource == ApiQuery::stats_2_1) std::erase(names_, "/");  // machinestats has it
+    const bool is_single =
+        query_.resource == ApiQuery::containers || query_.resource == ApiQuery::machine_stats;
+    if (!is_single) brackets_ = query_.resource == ApiQuery::subcontainers ? "[]" : "{}";
+  }
+
+  std::string_view next() {
+    constexpr size_t kPieceBytes = size_t{32} << 10;
+    if (finished_) return {};
+    piece_ = brackets_.substr(0, next_ == 0 ? 1 : 0);
+    for (; next_ < names_.size() && piece_.size() < kPieceBytes; ++next_) {
+      if (next_ > 0) piece_ += ',';
+      if (brackets_ == "{}") piece_ += Json(names_[next_]).dump() + ':';
+      piece_ += describe(names_[next_]).dump();
+    }
+    finished_ = next_ == names_.size();
+    if (finished_ && !brackets_.empty()) piece_ += brackets_.back();
+    return piece_;
+  }
+
+ private:
+  Json describe(std::string_view name) const {
+    const Snapshot::Entry& cgroup = *snapshots_.back()->find(name);
+    if (query_.resource == ApiQuery::stats_2_0) return samples(name, as_v2_0_sample);
+    if (query_.resource == ApiQuery::machine_stats) return samples(name, as_machine_sample);
+    Json spec = spec_of(cgroup);
+    Json info = names_of(*cgroup.identity);
+    if (query_.resource == ApiQuery::spec || query_.resource == ApiQuery::stats_2_1) {
+      spec.update(info);
+      if (query_.resource == ApiQuery::spec) return spec;
+      return {{"spec", std::move(spec)}, {"stats", samples(name, as_v2_1_sample)}};
+    }
+    info["name"] = name;
+    if (!cgroup.identity->runtime.empty()) info["id"] = cgroup.identity->runtime_id;
+    if (spec.contains("labels")) info["labels"] = spec["labels"];  // where Datadog looks
+    for (const std::string_view child : cgroup.children)
+      info["subcontainers"].push_back({{"name", child}});
+    info["spec"] = std::move(spec);
+    info["stats"] = samples(name, nullptr);
+    return info;
+  }
+
+  /// `to_v2` is null for v1. An earlier cgroup with the same path has other counters.
+  Json samples(std::string_view name, Json (*to_v2)(Json)) const {
+    const uint64_t instance = snapshots_.back()->find(name)->identity->instance;
+    std::vector<const Snapshot*> chosen;
+    for (const auto& snapshot : snapshots_) {
+      const Snapshot::Entry* cgroup = snapshot->find(name);
+      if (cgroup != nullptr && cgroup->identity->instance == instance &&
+          query_.covers(snapshot->time))
+        chosen.push_back(snapshot.get());
+    }
+    Json list = Json::array();
+    for (size_t i = chosen.size() - std::min(chosen.size(), query_.count); i < chosen.size(); ++i) {
+      Json sample = v1_sample(*chosen[i]->find(name));
+      sample["timestamp"] = api_time(chosen[i]->time);
+      if (to_v2 != nullptr && !list.empty()) {
+        const std::chrono::duration<double> step =
+            chosen[i]->monotonic_time - chosen[i - 1]->monotonic_time;
+        add_cpu_rates(sample, list.back(), step.count());
+      }
+      list.push_back(to_v2 != nullptr ? to_v2(std::move(sample)) : std::move(sample));
+    }
+    return list;
+  }
+
+  ApiQuery query_;
+  Snapshots snapshots_;
+  std::vector<std::string_view> names_;  // keys in the latest snapshot
+  std::string_view brackets_;
+  size_t next_ = 0;
+  bool finished_ = false;
+  std::string piece_;
+};
+
+}  // namespace
+
+BodySource cgroups_body(const ApiQuery& query, Snapshots snapshots) {
+  return [writer = CgroupsWriter(query, std::move(snapshots))]() mutable { return writer.next(); };
+}
+
+}  // namespace cgmeter

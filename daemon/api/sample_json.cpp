@@ -1,0 +1,337 @@
+#include "daemon/api/sample_json.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <functional>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "metrics/families.h"
+#include "metrics/io_families.h"
+#include "metrics/task_families.h"
+
+namespace cgmeter {
+namespace {
+
+using ApiFigure = Snapshot::Figure;
+/// Puts one figure into a sample.
+using Placement = std::function<void(Json&, const ApiFigure&)>;
+
+constexpr uint64_t kApiMicrosecond = 1000;  // in nanoseconds
+constexpr uint64_t kApiMillisecond = 1'000'000;
+
+/// Adds up the family's samples there.
+Placement sum_at(const char* pointer, uint64_t unit = 1) {
+  return [where = Json::json_pointer(pointer), unit](Json& sample, const ApiFigure& figure) {
+    Json& sum = sample[where];
+    sum = (sum.is_null() ? 0 : sum.get<uint64_t>()) + figure.bits / unit;
+  };
+}
+
+/// The object in `list` that has this value for `key`. It is added if there is none.
+Json& element_of(Json& list, const char* key, std::string_view value) {
+  for (Json& element : list) {
+    if (element[key].get_ref<const std::string&>() == value) return element;
+  }
+  return list.emplace_back(Json{{key, value}});
+}
+
+Placement of_interface(const char* member) {
+  return [member](Json& sample, const ApiFigure& figure) {
+    element_of(sample["network"]["interfaces"], "name", figure.labels->find("interface"))[member] =
+        figure.bits;
+  };
+}
+
+Placement of_filesystem(const char* member, uint64_t unit = 1) {
+  return [member, unit](Json& sample, const ApiFigure& figure) {
+    element_of(sample["filesystem"], "device", figure.labels->find("device"))[member] =
+        figure.bits / unit;
+  };
+}
+
+Placement of_huge_pages(const char* member) {
+  return [member](Json& sample, const ApiFigure& figure) {
+    sample["hugetlb"][std::string(figure.labels->find("pagesize"))][member] = figure.bits;
+  };
+}
+
+Placement of_requests(const char* operation) {
+  return [operation](Json& sample, const ApiFigure& figure) {
+    element_of(sample["diskio"]["io_serviced"], "device",
+               figure.labels->find("device"))["stats"][operation] = figure.bits;
+  };
+}
+
+/// The state's label is the member's name in lower case.
+Placement of_sockets(const char* protocol) {
+  constexpr auto kStates = std::to_array<std::string_view>(
+      {"Established", "SynSent", "SynRecv", "FinWait1", "FinWait2", "TimeWait", "Close",
+       "CloseWait", "LastAck", "Listen", "Closing", "Dropped", "RxQueued", "TxQueued"});
+  return [protocol, kStates](Json& sample, const ApiFigure& figure) {
+    for (const std::string_view state : kStates) {
+      if (to_lower(state) == figure.labels->pairs().front().value)
+        sample["network"][protocol][std::string(state)] = figure.bits;
+    }
+  };
+}
+
+void place_cpu_usage(Json& sample, const ApiFigure& figure) {
+  Json& usage = sample["cpu"]["usage"];
+  usage["total"] = (usage.contains("total") ? usage["total"].get<uint64_t>() : 0) + figure.bits;
+  const auto cpu = parse_unsigned(figure.labels->find("cpu").substr(3));  // "cpu07" or "total"
+  if (!cpu) return;
+  Json& list = usage["per_cpu_usage"];
+  while (list.size() <= *cpu) list.push_back(uint64_t{0});
+  list[*cpu] = figure.bits;
+}
+
+void place_faults(Json& sample, const ApiFigure& figure) {
+  const bool is_own = figure.labels->find("scope") == "container";
+  sample["memory"][is_own ? "container_data" : "hierarchical_data"]
+        [std::string(figure.labels->find("failure_type"))] = figure.bits;
+}
+
+void place_disk_bytes(Json& sample, const ApiFigure& figure) {
+  Json& disk =
+      element_of(sample["diskio"]["io_service_bytes"], "device", figure.labels->find("device"));
+  for (const char* number : {"major", "minor"})
+    disk[number] = parse_unsigned(figure.labels->find(number)).value_or(0);
+  disk["stats"][std::string(figure.labels->find("operation"))] = figure.bits;
+}
+
+void place_tasks(Json& sample, const ApiFigure& figure) {
+  sample["task_stats"]["nr_" + std::string(figure.labels->find("state"))] = figure.bits;
+}
+
+void place_health(Json& sample, const ApiFigure& figure) {
+  const auto health = std::bit_cast<double>(figure.bits);
+  if (health >= 0) sample["health"]["status"] = health > 0 ? "healthy" : "unhealthy";
+}
+
+Json perf_stats(const Snapshot::Entry& cgroup) {
+  Json list = Json::array();
+  std::unordered_map<const LabelSet*, size_t> indexes;
+  for (const auto& [family, labels, bits] : cgroup.figures) {
+    if (family != &kPerfEvents) continue;
+    indexes[labels] = list.size();
+    Json& stat = list.emplace_back(Json{{"name", labels->find("event")}, {"value", bits}});
+    if (const auto cpu = parse_unsigned(labels->find("cpu"))) stat["cpu"] = *cpu;
+  }
+  for (const auto& [family, labels, bits] : cgroup.figures) {
+    if (family == &kPerfRatio && indexes.contains(labels))
+      list[indexes[labels]]["scaling_ratio"] = std::bit_cast<double>(bits);
+  }
+  return list;
+}
+
+using Placements = std::unordered_map<const Family*, Placement>;
+
+const Placements& placements() {
+  static const Placements kPlacements{
+      {&kCpuUsage, place_cpu_usage},
+      {&kCpuUser, sum_at("/cpu/usage/user")},
+      {&kCpuSystem, sum_at("/cpu/usage/system")},
+      {&kCfsPeriods, sum_at("/cpu/cfs/periods")},
+      {&kCfsThrottledPeriods, sum_at("/cpu/cfs/throttled_periods")},
+      {&kCfsThrottled, sum_at("/cpu/cfs/throttled_time")},
+      {&kCfsBurstPeriods, sum_at("/cpu/cfs/bursts_periods")},
+      {&kCfsBurst, sum_at("/cpu/cfs/burst_time")},
+      {&kSchedRun, sum_at("/cpu/schedstat/run_time")},
+      {&kSchedWait, sum_at("/cpu/schedstat/runqueue_time")},
+      {&kSchedPeriods, sum_at("/cpu/schedstat/run_periods")},
+      {&kLoadAverage, sum_at("/cpu/load_average")},
+      {&kCpuPressure, sum_at("/cpu/psi/some/total", kApiMicrosecond)},
+      {&kMemoryPressure, sum_at("/memory/psi/some/total", kApiMicrosecond)},
+      {&kIoPressure, sum_at("/diskio/psi/some/total", kApiMicrosecond)},
+      {&kMemoryUsage, sum_at("/memory/usage")},
+      {&kMemoryPeak, sum_at("/memory/max_usage")},
+      {&kMemoryCache, sum_at("/memory/cache")},
+      {&kMemoryRss, sum_at("/memory/rss")},
+      {&kMemorySwap, sum_at("/memory/swap")},
+      {&kMemoryMapped, sum_at("/memory/mapped_file")},
+      {&kWorkingSet, sum_at("/memory/working_set")},
+      {&kActiveFile, sum_at("/memory/total_active_file")},
+      {&kInactiveFile, sum_at("/memory/total_inactive_file")},
+      {&kFileDirty, sum_at("/memory/file_dirty")},
+      {&kFileWriteback, sum_at("/memory/file_writeback")},
+      {&kPagesScanned, sum_at("/memory/pgscan")},
+      {&kPagesStolen, sum_at("/memory/pgsteal")},
+      {&kRefaultFile, sum_at("/memory/workingset_refault_file")},
+      {&kRefaultAnon, sum_at("/memory/workingset_refault_anon")},
+      {&kMemoryFailcnt, sum_at("/memory/failcnt")},
+      {&kMemoryKernel, sum_at("/memory/kernel")},
+      {&kEventsHigh, sum_at("/memory/events/high")},
+      {&kEventsMax, sum_at("/memory/events/max")},
+      {&kPageFaults, place_faults},
+      {&kHugetlbUsage, of_huge_pages("usage")},
+      {&kHugetlbPeak, of_huge_pages("max_usage")},
+      {&kHugetlbFailcnt, of_huge_pages("failcnt")},
+      {&kBlkioUsage, place_disk_bytes},
+      {&kDiskReads, of_requests("Read")},
+      {&kDiskWrites, of_requests("Write")},
+      {&kFsLimit, of_filesystem("capacity")},
+      {&kFsUsage, of_filesystem("usage")},
+      {&kFsAvailable, of_filesystem("available")},
+      {&kFsInodes, of_filesystem("inodes")},
+      {&kFsFreeInodes, of_filesystem("inodes_free")},
+      {&kReceivedBytes, of_interface("rx_bytes")},
+      {&kReceivedPackets, of_interface("rx_packets")},
+      {&kReceiveErrors, of_interface("rx_errors")},
+      {&kReceiveDrops, of_interface("rx_dropped")},
+      {&kSentBytes, of_interface("tx_bytes")},
+      {&kSentPackets, of_interface("tx_packets")},
+      {&kSendErrors, of_interface("tx_errors")},
+      {&kSendDrops, of_interface("tx_dropped")},
+      {&kTcpSockets, of_sockets("tcp")},
+      {&kTcp6Sockets, of_sockets("tcp6")},
+      {&kUdpSockets, of_sockets("udp")},
+      {&kUdp6Sockets, of_sockets("udp6")},
+      {&kTasksState, place_tasks},
+      {&kProcesses, sum_at("/processes/process_count")},
+      {&kDescriptors, sum_at("/processes/fd_count")},
+      {&kSockets, sum_at("/processes/socket_count")},
+      {&kThreads, sum_at("/processes/threads_current")},
+      {&kThreadsMax, sum_at("/processes/threads_max")},
+      {&kOomKills, sum_at("/oom_events")},
+      {&kHealth, place_health},
+  };
+  return kPlacements;
+}
+
+/// The root's filesystems have their disks' figures too.
+const Placements& root_placements() {
+  static const Placements kPlacements{
+      {&kDiskReads, of_filesystem("reads_completed")},
+      {&kDiskReadsMerged, of_filesystem("reads_merged")},
+      {&kDiskSectorsRead, of_filesystem("sectors_read")},
+      {&kDiskReadTime, of_filesystem("read_time", kApiMillisecond)},
+      {&kDiskWrites, of_filesystem("writes_completed")},
+      {&kDiskWritesMerged, of_filesystem("writes_merged")},
+      {&kDiskSectorsWritten, of_filesystem("sectors_written")},
+      {&kDiskWriteTime, of_filesystem("write_time", kApiMillisecond)},
+      {&kDiskInFlight, of_filesystem("io_in_progress")},
+      {&kDiskBusyTime, of_filesystem("io_time", kApiMillisecond)},
+      {&kDiskWeightedTime, of_filesystem("weighted_io_time", kApiMillisecond)},
+  };
+  return kPlacements;
+}
+
+void place_all(const Snapshot::Entry& cgroup, const Placements& table, Json& sample) {
+  for (const ApiFigure& figure : cgroup.figures) {
+    const auto found = table.find(figure.family);
+    if (found != table.end()) found->second(sample, figure);
+  }
+}
+
+/// Clients take a section's presence for that of its main figure. Nor may a list be empty.
+void complete_sections(Json& sample, bool is_root) {
+  for (const auto& [section, main] :
+       {std::pair{"cpu", "usage"}, {"memory", "usage"}, {"diskio", "io_service_bytes"}}) {
+    if (sample.contains(section) && !sample[section].contains(main)) sample.erase(section);
+  }
+  if (sample.contains(Json::json_pointer("/diskio/io_serviced"))) {
+    for (const Json& disk : sample["diskio"]["io_service_bytes"]) {
+      for (Json& requests : sample["diskio"]["io_serviced"]) {
+        if (requests["device"] == disk["device"])
+          requests.update({{"major", disk["major"]}, {"minor", disk["minor"]}});
+      }
+    }
+  }
+  if (sample.contains(Json::json_pointer("/network/interfaces")))
+    sample["network"].update(Json(sample["network"]["interfaces"].front()));
+  if (!sample.contains("filesystem")) return;
+  auto& filesystems = sample["filesystem"].get_ref<Json::array_t&>();
+  std::erase_if(filesystems, [](const Json& each) {
+    return !each.contains("capacity") || !each.contains("usage");
+  });
+  for (Json& each : filesystems)
+    each.update({{"type", "vfs"}, {"has_inodes", is_root && each.contains("inodes")}});
+  if (filesystems.empty()) sample.erase("filesystem");
+}
+
+Json members_of(const Json& object, std::initializer_list<const char*> names) {
+  Json chosen = Json::object();
+  for (const char* name : names) {
+    if (object.contains(name)) chosen[name] = object[name];
+  }
+  return chosen;
+}
+
+/// What the samples of v2.0 and v2.1 have in common.
+Json as_v2_sample(Json sample) {
+  if (sample.contains("task_stats")) sample["load_stats"] = sample["task_stats"];
+  for (const char* name : {"task_stats", "oom_events", "health"}) sample.erase(name);
+  if (sample.contains("network"))
+    sample["network"] = members_of(sample["network"], {"interfaces", "tcp", "tcp6", "udp", "udp6"});
+  return sample;
+}
+
+}  // namespace
+
+Json v1_sample(const Snapshot::Entry& cgroup) {
+  const bool is_root = cgroup.identity->kind == SubjectKind::root;
+  Json sample = Json::object();
+  place_all(cgroup, placements(), sample);
+  if (is_root) place_all(cgroup, root_placements(), sample);
+  complete_sections(sample, is_root);
+  if (Json list = perf_stats(cgroup); !list.empty()) sample["perf_stats"] = std::move(list);
+  return sample;
+}
+
+Json as_v2_0_sample(Json sample) {
+  sample = as_v2_sample(std::move(sample));
+  for (const std::string name :
+       {"cpu", "diskio", "memory", "hugetlb", "network", "processes", "filesystem"})
+    sample["has_" + name] = sample.contains(name);
+  sample["has_load"] = sample.contains("load_stats");
+  sample["has_custom_metrics"] = false;
+  return sample;
+}
+
+Json as_v2_1_sample(Json sample) {
+  sample = as_v2_sample(std::move(sample));
+  if (!sample.contains("filesystem")) return sample;
+  const Json layer = sample["filesystem"].front();
+  sample["filesystem"] = {{"totalUsageBytes", layer["usage"]}};
+  if (layer.contains("inodes"))
+    sample["filesystem"]["containter_inode_usage"] = layer["inodes"];  // as cAdvisor spells it
+  return sample;
+}
+
+Json as_machine_sample(Json sample) {
+  sample = members_of(as_v2_sample(std::move(sample)), {"timestamp", "cpu", "cpu_inst", "memory",
+                                                        "network", "filesystem", "load_stats"});
+  if (!sample.contains("filesystem")) return sample;
+  for (Json& filesystem : sample["filesystem"]) {
+    Json disk = members_of(filesystem,
+                           {"reads_completed", "reads_merged", "sectors_read", "writes_completed",
+                            "writes_merged", "sectors_written", "io_in_progress"});
+    for (const std::string what : {"read", "write", "io", "weighted_io"}) {
+      if (filesystem.contains(what + "_time"))
+        disk[what + "_duration"] = filesystem[what + "_time"].get<uint64_t>() * kApiMillisecond;
+    }
+    filesystem =
+        members_of(filesystem, {"device", "type", "capacity", "usage", "available", "inodes_free"});
+    filesystem["inline"] = std::move(disk);
+  }
+  return sample;
+}
+
+void add_cpu_rates(Json& sample, const Json& earlier, double seconds) {
+  if (!sample.contains("cpu") || !earlier.contains("cpu") || seconds <= 0) return;
+  const Json now = sample["cpu"]["usage"].flatten();
+  const Json before = earlier["cpu"]["usage"].flatten();
+  for (const auto& member : now.items()) {
+    // A CPU is listed only once the cgroup has run on it.
+    const bool is_of_cpu = member.key().starts_with("/per_cpu_usage");
+    if (!is_of_cpu && !before.contains(member.key())) continue;
+    const auto total = member.value().get<uint64_t>();
+    const uint64_t used = total - std::min(total, before.value(member.key(), uint64_t{0}));
+    sample["cpu_inst"]["usage"][Json::json_pointer(member.key())] =
+        static_cast<uint64_t>(static_cast<double>(used) / seconds);
+  }
+}
+
+}  // namespace cgmeter
