@@ -42,6 +42,7 @@ const auto kPageStatistics = std::to_array<PageStatistic>({
     {"memory", &kWorkingSet},
     {"cache", &kMemoryCache},
     {"memoryLimit", &kMemoryLimit},
+    {"memoryPeak", &kMemoryPeak},
     {"oomKills", &kOomKills},
     {"read", &kDiskBytesRead},
     {"written", &kDiskBytesWritten},
@@ -196,6 +197,7 @@ LiveWriter::LiveWriter(std::shared_ptr<const Reading> reading, const std::vector
   append_text_member(head_, "host", origin.host);
   append_text_member(head_, "version", version());
   append_text_member(head_, "run", origin.run);
+  head_ += R"("collectors":)" + nlohmann::json(origin.collectors).dump() + ',';
   head_ += fmt::format(
       R"("seconds":{},"statistics":{},"events":{},"metrics":{},"cgroups":[)",
       std::chrono::duration<double>(reading_->monotonic_time().time_since_epoch()).count(),
@@ -215,12 +217,13 @@ std::string_view LiveWriter::next() {
 
 void LiveWriter::write_cgroup(size_t index) {
   const Identity& subject = *reading_->subjects()[index].identity;
-  if (reading_->subjects()[index].gone || subject.kind == SubjectKind::machine) return;
+  if (subject.kind == SubjectKind::machine) return;
 
   piece_ += std::exchange(any_written_, true) ? ",\n{" : "\n{";
   append_text_member(piece_, "id", subject.id);
   append_text_member(piece_, "kind", live_kind(subject.kind));
   append_text_member(piece_, "name", subject.name);
+  if (reading_->subjects()[index].gone) piece_ += R"("gone":true,)";
   if (reading_->subjects()[index].is_workload) {
     append_text_member(piece_, "workloadKind", workload_kind_name(subject.workload_kind));
     append_text_member(piece_, "workload", subject.workload);

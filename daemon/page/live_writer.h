@@ -20,6 +20,7 @@ class LiveWriter {
   struct Origin {
     std::string host;
     std::string run;  ///< changes when the daemon restarts, which resets the counters
+    std::vector<std::string> collectors;
   };
 
   LiveWriter(std::shared_ptr<const Reading> reading, const std::vector<Verdict>& verdicts,

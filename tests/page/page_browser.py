@@ -84,6 +84,34 @@ class Page:
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
 
+    @contextlib.contextmanager
+    def as_phone(self):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": 390, "height": 780, "deviceScaleFactor": 1, "mobile": True})
+        self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def touch(self, *points):
+        """A finger comes down at the first point, moves through the others and lifts."""
+        for index, (x, y) in enumerate(points):
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {
+                "type": "touchMove" if index else "touchStart", "touchPoints": [{"x": x, "y": y}]})
+        self.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                    {"type": "touchEnd", "touchPoints": []})
+
+    def box(self, selector):
+        """Its place in the window."""
+        return self.script("return arguments[0].getBoundingClientRect()", self.find(selector))
+
+    def keep_picture(self, name):
+        """For a person to look at, if CGMETER_PICTURES names a directory."""
+        if directory := os.environ.get("CGMETER_PICTURES"):
+            self.driver.save_screenshot(f"{directory}/{name}.png")
+
     def find(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
 

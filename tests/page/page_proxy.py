@@ -17,6 +17,7 @@ class Proxy(http.server.ThreadingHTTPServer):
         self.target = target
         self.edit = edit
         self.paths = []
+        self.more_findings = []
         self.url = f"http://127.0.0.1:{self.server_port}{PREFIX}/"
 
     def __enter__(self):
@@ -40,6 +41,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             live = json.loads(body)
             self.server.edit(live)
             body = json.dumps(live).encode()
+        if self.path.endswith("/status.json"):
+            body = json.dumps(json.loads(body) + self.server.more_findings).encode()
         self.send_response(response.status)
         for name in ("Content-Type", "Content-Security-Policy", "Cache-Control"):
             self.send_header(name, response.headers.get(name, ""))

@@ -56,7 +56,11 @@ def test_the_table_names_the_culprit_and_the_detail_links_to_it(page, node):
         page.until_row("calm", lambda row: row["heldBack"] == "nothing")
         page.open(daemon.url, cgroup=victim.id).poll_every_second()
         charts = page.until_chart("Waiting for a CPU", has_value)
-        assert number(charts["Waiting for a CPU"]["values"][0]) == pytest.approx(0.5, abs=0.25)
+        waits = [number(value) for value in charts["Waiting for a CPU"]["values"]]
+        used = number(charts["CPU"]["values"][0])
+        # A spinner waits whenever it doesn't run, and the hog runs as much as it does.
+        assert used + sum(waits) == pytest.approx(1, abs=0.25)
+        assert waits[0] > used / 2
         assert "behind <b>hog" in page.text("#verdict")
         page.until(lambda: page.find("#verdict a").click() or True, "the link to the culprit")
         page.until(lambda: page.text("#detail-title") == "<b>hog", "the culprit")

@@ -69,7 +69,7 @@ def test_containers_stand_below_their_pods(page, daemon):
     page.until_names("cache-0", *BY_NAME[2:])
 
     page.find("label:has([value=containers])").click()
-    page.until_names("api", "idle", "sandbox", "store")
+    page.until_names("api", "idle", "store")
     assert page.rows()[0]["place"] == "shop/checkout-0"
     page.find("label:has([value=cgroups])").click()
     page.until(lambda: {"kubepods", "burstable", "cache-0", "api"} < set(page.names()), "all")
@@ -103,25 +103,26 @@ def test_columns_sort_both_ways_with_the_unmeasured_last(page, daemon):
     page.open(daemon.url, show="containers")
     page.until(lambda: page.names()[0] == "api", "the busiest first")
     page.click_text("Working set")
-    page.until(lambda: page.names()[::3] == ["store", "idle"], "the largest first")
+    page.until(lambda: page.names()[::2] == ["store", "idle"], "the largest first")
     page.click_text("Working set")
-    page.until(lambda: page.names()[::3] == ["idle", "store"], "the smallest first")
+    page.until(lambda: page.names()[::2] == ["idle", "store"], "the smallest first")
     assert page.find("th[data-key=memory]").get_attribute("aria-sort") == "ascending"
     for order in ("descending", "ascending"):
         page.click_text("Of limit")
         heading = page.find("th[data-key=memoryShare]")
         page.until(lambda: heading.get_attribute("aria-sort") == order, order)
-        assert page.names() == ["store", "api", "idle", "sandbox"]
+        assert page.names() == ["store", "api", "idle"]
 
 
-def test_the_filter_looks_in_names_pods_images_and_paths(page, daemon, shop):
+def test_the_filter_looks_in_names_pods_images_paths_and_ids(page, daemon, shop):
     page.open(daemon.url, sort="name")
     for words, names in [("SHOP", BY_NAME[2:5]), ("shop api", BY_NAME[2:4]), ("kv:7", BY_NAME[:2]),
-                         (".*", ()), (shop.idle.id[-20:], ["idle"])]:
+                         (".*", ()), (shop.idle.id[-20:], ()), ("/docker/", ["idle"]),
+                         (shop.idle.id[-64:-56], ["idle"])]:
         page.press(Keys.ESCAPE, "/", words)
         page.until_names(*names)
         assert page.find("#empty").is_displayed() == (not names)
-    assert page.text("#count") == "1 of 4 containers"
+    assert page.text("#count") == "1 of 3 containers"
     page.driver.refresh()
     page.until_names("idle")
 

@@ -1,5 +1,7 @@
 // The table's columns of numbers, and the cells that draw them.
 
+import { linkTo } from "./address.js";
+import { DASH_REASONS } from "./dash-reasons.js";
 import { html, setAttribute, setText, svg } from "./dom.js";
 import * as format from "./format.js";
 import { metricKey } from "./measures.js";
@@ -116,13 +118,11 @@ function toneOf({ thresholds: [warning, alarm] = [Infinity, Infinity] }, value) 
   return value >= warning ? "warning" : undefined;
 }
 
-/**
- * @param {Column} column
- * @returns {Part}
- */
+/** @param {Column} column */
 export function makeCell(column) {
   const graphic = column.graphic?.(column.key);
-  const figure = html("span");
+  const figure = html("a", { tabindex: "-1" });
+  const explained = DASH_REASONS.has(column.key);
   const unit = html("span", { class: "unit" });
   const content = html("div", {}, html("span", { class: "value" }, figure, unit));
   if (graphic) content.prepend(graphic.element);
@@ -130,14 +130,23 @@ export function makeCell(column) {
   element.classList.toggle("first", startsGroup(column));
   return {
     element,
-    update(track) {
+    /**
+     * @param {Track} track
+     * @param {string} member the name of a folded pod's container, if the value is that one's
+     */
+    update(track, member) {
       const value = track.at(column.key);
       const words = Number.isNaN(value) ? undefined : column.words?.(track);
       const [figureText, unitText] = words ?? format.show(column.format, value);
       setText(figure, figureText);
       setText(unit, unitText);
       setAttribute(element, "data-tone", toneOf(column, value));
-      setAttribute(element, "title", Number.isNaN(value) ? "Not measured" : words?.[2]);
+      const isLink = explained && Number.isNaN(value);
+      const link = isLink ? linkTo({ view: "status", column: column.key }) : undefined;
+      setAttribute(figure, "href", link);
+      const unmeasured = isLink ? "Not measured; click the dash for the reason" : "Not measured";
+      const remarks = [member && `Its worst container: ${member}`, words?.[2]].filter(Boolean);
+      setAttribute(element, "title", Number.isNaN(value) ? unmeasured : remarks.join("\n"));
       graphic?.update(track);
     },
   };

@@ -4,15 +4,17 @@ import { linkTo } from "./address.js";
 import { makeChart } from "./chart.js";
 import { chartSections } from "./chart-specs.js";
 import { byId, html, setText } from "./dom.js";
-import { clockTime } from "./format.js";
+import { asText, bytes, clockTime, plain } from "./format.js";
 import { statistic } from "./measures.js";
-import { printable } from "./names.js";
+import { isSandbox, printable } from "./names.js";
 import { makeVerdict } from "./verdict.js";
 
 /** @typedef {import("./track.js").Track} Track */
 /** @typedef {import("./wire.js").Live} Live */
 
 const SHORTEST_SPAN_MS = 30000;
+/** A finger can't hover, so the values that it chose stay for this long after it has lifted. */
+const TOUCH_HOLD_MS = 4000;
 
 const linkToTrack = (/** @type {Track} */ { cgroup, names }) =>
   html("a", { href: linkTo({ cgroup: cgroup.id }) }, names.title);
@@ -24,15 +26,22 @@ const linkToTrack = (/** @type {Track} */ { cgroup, names }) =>
 function factsOf(live, track) {
   const { cgroup, pod, members, summed } = track;
   const started = statistic(live, cgroup, "started");
-  const oomKills = track.at("oomKills");
+  const oomKills = track.oomKills();
+  /** @type {(name: string, format: import("./format.js").Format) => string} */
+  const final = (name, format) => {
+    const value = cgroup.gone ? statistic(live, cgroup, name) : NaN;
+    return Number.isNaN(value) ? "" : asText(format, value);
+  };
   /** @type {[string, ...(Node | string | undefined)[]][]} */
   const facts = [
     ["Namespace", cgroup.namespace],
     ["Pod", pod && linkToTrack(pod)],
-    ["Containers", ...members.map(linkToTrack)],
+    ["Containers", ...members.filter((member) => !isSandbox(member.cgroup)).map(linkToTrack)],
     ["Image", cgroup.image],
     ["Started", started ? new Date(started * 1000).toLocaleString([], { hour12: false }) : ""],
     ["OOM kills", Number.isNaN(oomKills) ? "" : String(oomKills)],
+    ["CPU time in all", final("cpu", plain("s"))],
+    ["Most memory", final("memoryPeak", bytes)],
     ["Cgroup", summed ? "Not reported; these are the sums of the containers" : cgroup.id],
   ];
   return facts.filter(([, value]) => value).map(([term, ...values]) =>
@@ -54,20 +63,27 @@ export class Detail {
     this.xs = [];
     /** @type {number | undefined} the tick to read values at; none for the latest */
     this.cursorTick = undefined;
+    this.releaseTimer = 0;
 
+    this.element.addEventListener("pointerdown", (event) => this.onPointer(event));
     this.element.addEventListener("pointermove", (event) => this.onPointer(event));
+    this.element.addEventListener("pointercancel", () => this.moveCursor(undefined)); // a scroll
+    this.element.addEventListener("pointerleave", ({ pointerType }) => {
+      const holdMs = pointerType === "touch" ? TOUCH_HOLD_MS : 0;
+      this.releaseTimer = setTimeout(() => this.moveCursor(undefined), holdMs);
+    });
     this.element.addEventListener("keydown", (event) => this.onKey(event));
   }
 
   /** @param {string} id */
   update(id) {
-    const { live, tracks } = this.history;
+    const { live, tracks, gone } = this.history;
     if (!live) return;
     if (this.track?.cgroup.id !== id) {
       this.track = undefined;
       this.cursorTick = undefined;
     }
-    this.track = tracks.get(id) ?? this.track;
+    this.track = tracks.get(id) ?? gone.get(id) ?? this.track;
     const { track } = this;
     setText(byId("detail-title"), track?.names.title ?? printable(id));
     const absence = track ? "This cgroup has gone." : "The daemon reports no such cgroup.";
@@ -120,6 +136,7 @@ export class Detail {
    * @param {number | undefined} tick
    */
   moveCursor(tick) {
+    clearTimeout(this.releaseTimer);
     if (tick === this.cursorTick) return;
     this.cursorTick = tick;
     this.draw();

@@ -10,7 +10,9 @@ import { CAPACITY, Track } from "./track.js";
 const FROM_SANDBOX = ["received", "sent"];
 const FROM_ALL = [...FROM_SANDBOX, "cpu", "system", "memory", "cache", "read", "written"];
 
-const eventNames = (/** @type {Live} */ live) => JSON.stringify(live.events);
+/** After a longer gap the charts start anew, as it would leave the new readings no room. */
+const LONGEST_GAP_MS = 60000;
+
 const podName = (/** @type {Cgroup} */ { namespace, pod }) => `${namespace}/${pod}`;
 
 export class History {
@@ -24,32 +26,52 @@ export class History {
     this.live = undefined;
     /** @type {Map<string, Track>} the cgroups of the latest reading, by id */
     this.tracks = new Map();
+    /** @type {Map<string, Track>} those that it has only final counts of */
+    this.gone = new Map();
   }
 
-  /**
-   * @param {Live} live
-   * @param {number} time
-   * @param {boolean} afterGap if true, no rates are computed from the previous reading
-   */
-  add(live, time, afterGap) {
-    const last = this.live;
-    const continues = last && !afterGap && last.run === live.run && live.seconds > last.seconds &&
-      eventNames(last) === eventNames(live);
-    const seconds = continues ? live.seconds - last.seconds : NaN;
-    const earlier = this.tracks;
+  /** @param {import("./poller.js").Arrival} arrival */
+  add({ live, time, afterGap }) {
+    const earlier = new Map([...this.tracks, ...this.gone]);
+    if (afterGap && this.live) this.addGap(time, earlier);
+    const seconds = afterGap || !this.live ? NaN : live.seconds - this.live.seconds;
     this.tracks = new Map();
+    this.gone = new Map();
     this.live = live;
-    this.tick += 1;
-    if (continues) this.latestRatesTick = this.tick;
-    this.times = [...this.times.slice(1 - CAPACITY), time];
+    this.addTick(time);
+    if (!afterGap) this.latestRatesTick = this.tick;
 
     for (const cgroup of live.cgroups) {
       const known = earlier.get(cgroup.id)?.cgroup;
-      const before = continues && known?.instance === cgroup.instance ? known : undefined;
+      const before = !afterGap && known?.instance === cgroup.instance ? known : undefined;
       const track = this.advance(cgroup, earlier);
       for (const [key, value] of measure(live, cgroup, before, seconds)) track.record(key, value);
     }
     this.groupByPod(earlier);
+  }
+
+  /**
+   * @private
+   * @param {number} time
+   */
+  addTick(time) {
+    this.tick += 1;
+    this.times = [...this.times.slice(1 - CAPACITY), time];
+  }
+
+  /**
+   * A tick with no values, at which every line breaks.
+   * @private
+   * @param {number} until
+   * @param {Map<string, Track>} tracks
+   */
+  addGap(until, tracks) {
+    const since = this.times[this.times.length - 1];
+    this.addTick((since + until) / 2);
+    for (const track of tracks.values()) track.advance(this.tick, track.cgroup);
+    if (until - since <= LONGEST_GAP_MS) return;
+    this.times = [];
+    for (const track of tracks.values()) track.series.clear();
   }
 
   /**
@@ -60,7 +82,7 @@ export class History {
   advance(cgroup, earlier) {
     const track = earlier.get(cgroup.id) ?? new Track(cgroup);
     track.advance(this.tick, cgroup);
-    this.tracks.set(cgroup.id, track);
+    (cgroup.gone ? this.gone : this.tracks).set(cgroup.id, track);
     return track;
   }
 
@@ -69,12 +91,14 @@ export class History {
    * @param {Map<string, Track>} earlier
    */
   groupByPod(earlier) {
-    const all = [...this.tracks.values()];
+    // The living come first, so that a pod is made up as gone only if all of it has gone.
+    const all = [...this.tracks.values(), ...this.gone.values()];
     const pods = all.filter(({ cgroup }) => cgroup.kind === "pod");
-    const byName = new Map(pods.map((pod) => [podName(pod.cgroup), pod]));
+    const byName = new Map([...pods].reverse().map((pod) => [podName(pod.cgroup), pod]));
     for (const track of all.filter(({ cgroup }) => cgroup.kind === "container")) {
       const { id, pod: name, namespace } = track.cgroup;
-      const parent = this.tracks.get(id.slice(0, id.lastIndexOf("/")));
+      const parentId = id.slice(0, id.lastIndexOf("/"));
+      const parent = this.tracks.get(parentId) ?? this.gone.get(parentId);
       const key = podName(track.cgroup);
       if (parent?.cgroup.kind === "pod") {
         track.pod = parent;
@@ -83,14 +107,15 @@ export class History {
         if (!track.pod) { // the daemon's filters leave the pod's own cgroup out
           track.pod = this.advance({
             id: `pod:${key}`, kind: "pod", pod: name, namespace,
-            instance: 0, statistics: [], events: [],
+            instance: 0, statistics: [], events: [], gone: track.cgroup.gone,
           }, earlier);
           track.pod.summed = true;
           byName.set(key, track.pod);
           pods.push(track.pod);
         }
       }
-      track.pod?.members.push(track);
+      if (!track.cgroup.gone) track.pod?.members.push(track);
+      if (track.at("oomKills") > 0) track.pod?.memberKills.set(id, track.at("oomKills"));
     }
     pods.forEach(addUpMembers);
   }

@@ -1,14 +1,17 @@
 // Puts the page together: the views, the controls and the keys that work everywhere.
 
 import { adjust, currentAddress, go, linkTo } from "./address.js";
+import { showConnection } from "./connection.js";
 import { Detail } from "./detail.js";
 import { byId, setAttribute, setText } from "./dom.js";
-import { clockTime } from "./format.js";
 import { History } from "./history.js";
 import { printable } from "./names.js";
 import { Poller } from "./poller.js";
-import { refreshStatus } from "./status.js";
+import { explainDash, refreshStatus } from "./status.js";
 import { Table } from "./table.js";
+
+/** How often the badge is brought up to date, while readings come. */
+const STATUS_EVERY_MS = 5000;
 
 const filter = /** @type {HTMLInputElement} */ (byId("filter"));
 const interval = /** @type {HTMLSelectElement} */ (byId("interval"));
@@ -17,8 +20,9 @@ const groupings = [...byId("groupings").querySelectorAll("input")];
 const history = new History();
 const table = new Table(history);
 const detail = new Detail(history);
-const poller = new Poller(Number(interval.value), onReading, showConnection);
+const poller = new Poller(Number(interval.value), onReadings, showState);
 let shownView = "";
+let statusAskedAt = -Infinity;
 
 /** @returns {"overview" | "detail" | "status"} */
 function currentView() {
@@ -32,18 +36,19 @@ function render() {
   const { cgroup } = currentAddress();
   document.body.dataset.view = view;
   for (const id of ["to-overview", "back"]) {
-    setAttribute(byId(id), "href", linkTo({ view: "", cgroup: "" }));
+    setAttribute(byId(id), "href", linkTo({ view: "", cgroup: "", column: "" }));
   }
-  setAttribute(byId("to-status"), "href", linkTo({ view: "status" }));
+  setAttribute(byId("to-status"), "href", linkTo({ view: "status", column: "" }));
   setAttribute(byId("to-overview"), "aria-current", view === "status" ? undefined : "page");
   setAttribute(byId("to-status"), "aria-current", view === "status" ? "page" : undefined);
   for (const grouping of groupings) grouping.checked = grouping.value === table.grouping();
 
   if (view === "overview") table.update();
   if (view === "detail") detail.update(cgroup);
+  if (view === "status") explainDash(history.live);
   if (shownView === view + cgroup) return;
   shownView = view + cgroup;
-  if (view === "status") refreshStatus();
+  if (view === "status") checkAgain();
   if (view === "overview") table.focus();
   else byId(view).focus();
 }
@@ -54,43 +59,35 @@ function onAddress() {
   render();
 }
 
-/**
- * @param {import("./wire.js").Live} live
- * @param {boolean} afterGap
- */
-function onReading(live, afterGap) {
-  if (live.run !== history.live?.run) refreshStatus();
-  history.add(live, Date.now(), afterGap);
+async function checkAgain() {
+  statusAskedAt = performance.now();
+  await refreshStatus();
+  explainDash(history.live);
+}
+
+/** @param {import("./poller.js").Arrival[]} arrivals */
+function onReadings(arrivals) {
+  if (arrivals[0].afterGap || performance.now() - statusAskedAt > STATUS_EVERY_MS) checkAgain();
+  for (const arrival of arrivals) history.add(arrival);
+  const { live } = arrivals[arrivals.length - 1];
   const host = printable(live.host ?? "");
   document.title = `${host} · cgmeter`;
   setText(byId("host"), host);
   setText(byId("version"), `cgmeter ${live.version}`);
-  showConnection("");
   render();
 }
 
-/** @param {string} failure completes "The daemon ..."; empty if it has answered */
-function showConnection(failure) {
-  const latest = history.times[history.times.length - 1];
-  const age = latest ? ` These figures are from ${clockTime(latest)}.` : "";
-  const retry = poller.paused ? "" : " Trying again.";
-  setText(byId("alert"), failure && `The daemon ${failure}.${age}${retry}`);
-  const state = poller.paused ? "Paused" : "Live";
-  setText(byId("connection"), failure ? "Unreachable" : state);
-  document.body.dataset.connection = failure ? "lost" : state.toLowerCase();
+function showState() {
+  showConnection(poller, history.times[history.times.length - 1]);
 }
 
-function togglePause() {
-  poller.setPaused(!poller.paused);
-  setText(byId("pause"), poller.paused ? "Resume" : "Pause");
-  if (poller.paused) showConnection("");
-}
+const togglePause = () => poller.setPaused(!poller.paused);
 
 /** Leaves the current view; in the overview, clears the filter. */
 function stepBack() {
   const view = currentView();
   if (view !== "overview") {
-    go(view === "status" ? { view: "" } : { cgroup: "" });
+    go(view === "status" ? { view: "", column: "" } : { cgroup: "" });
     return;
   }
   table.focus();
@@ -99,7 +96,7 @@ function stepBack() {
 }
 
 function startFiltering() {
-  go({ view: "", cgroup: "" });
+  go({ view: "", cgroup: "", column: "" });
   render();
   filter.focus();
   filter.select();
@@ -132,8 +129,9 @@ for (const grouping of groupings) {
   grouping.addEventListener("change", () => adjust({ show: grouping.value }));
 }
 byId("pause").addEventListener("click", togglePause);
-byId("check-again").addEventListener("click", refreshStatus);
+byId("check-again").addEventListener("click", checkAgain);
 window.addEventListener("hashchange", onAddress);
 
 onAddress();
 poller.restart();
+setInterval(showState, 250);

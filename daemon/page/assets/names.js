@@ -36,13 +36,12 @@ function placeOf({ kind, id, pod, namespace, image }) {
 }
 
 /**
- * `place` distinguishes cgroups with the same `title`; `searchable` is the text to filter on.
+ * `place` distinguishes cgroups with the same `title`.
  * @param {Cgroup} cgroup
  */
 export function namesOf(cgroup) {
   const title = printable(titleOf(cgroup));
   const place = printable(placeOf(cgroup));
   const image = printable(shortenIds(cgroup.image ?? ""));
-  const all = [title, place, cgroup.id, cgroup.name, cgroup.image];
-  return { title, place, image, searchable: all.join("\n").toLowerCase() };
+  return { title, place, image };
 }

@@ -1,6 +1,15 @@
 // Fetches readings one at a time, and only while the page is visible.
 
-import { fetchLive } from "./wire.js";
+import { continues, fetchLive } from "./wire.js";
+
+/** @typedef {import("./wire.js").Live} Live */
+
+/**
+ * @typedef {object} Arrival
+ * @property {Live} live
+ * @property {number} time the browser's, in milliseconds since 1970
+ * @property {boolean} afterGap the time since the reading before was not watched
+ */
 
 /** A rate needs two readings, so after a gap the second is fetched this soon. */
 const SECOND_READING_MS = 500;
@@ -8,20 +17,34 @@ const SECOND_READING_MS = 500;
 const REST_PER_WORK = 3;
 /** The browser or its machine slept if a timer is this late. */
 const OVERSLEPT_MS = 10000;
+/** An answer is overdue after this long, or after twice the time that the last one took. */
+const PATIENCE_MS = 2000;
 
 export class Poller {
   /**
    * @param {number} intervalMs
-   * @param {(live: import("./wire.js").Live, afterGap: boolean) => void} onReading
-   * @param {(failure: string) => void} onFailure
+   * @param {(arrivals: Arrival[]) => void} onReadings the last of them has rates, unless it is the
+   *   page's first
+   * @param {() => void} onState
    */
-  constructor(intervalMs, onReading, onFailure) {
+  constructor(intervalMs, onReadings, onState) {
     this.intervalMs = intervalMs;
-    this.onReading = onReading;
-    this.onFailure = onFailure;
+    this.onReadings = onReadings;
+    this.onState = onState;
     this.paused = false;
-    this.afterGap = true;
-    this.asking = false;
+    /** Completes "The daemon ..."; empty if it answered the last request. */
+    this.failure = "";
+    /** Whether the figures that are shown are from the latest turn. */
+    this.current = false;
+    /** @type {Live | undefined} the reading that the next continues; none after a gap */
+    this.previous = undefined;
+    /** @type {Arrival[]} the first after a gap, which waits for the second */
+    this.held = [];
+    /** How many times onReadings has been called. */
+    this.deliveries = 0;
+    /** @type {number | undefined} when the request in flight began */
+    this.askedAt = undefined;
+    this.tookMs = 0;
     this.timer = 0;
     document.addEventListener("visibilitychange", () => this.restart());
   }
@@ -29,7 +52,9 @@ export class Poller {
   /** @param {boolean} paused */
   setPaused(paused) {
     this.paused = paused;
-    this.restart();
+    if (!paused) this.restart();
+    else if (!this.lacksRates()) clearTimeout(this.timer);
+    this.onState();
   }
 
   /** @param {number} intervalMs */
@@ -39,8 +64,30 @@ export class Poller {
   }
 
   restart() {
-    this.afterGap = true;
+    this.markGap();
     this.schedule(0);
+    this.onState();
+  }
+
+  /** For how long the request in flight has waited, if that is too long; otherwise 0. */
+  overdueMs() {
+    const waitedMs = performance.now() - (this.askedAt ?? Infinity);
+    return waitedMs > Math.max(PATIENCE_MS, 2 * this.tookMs) ? waitedMs : 0;
+  }
+
+  /**
+   * Even a pause waits for the page's first rates.
+   * @private
+   */
+  lacksRates() {
+    return this.deliveries < 2 && !this.failure;
+  }
+
+  /** @private */
+  markGap() {
+    this.previous = undefined;
+    this.held = [];
+    this.current = false;
   }
 
   /**
@@ -49,10 +96,11 @@ export class Poller {
    */
   schedule(delayMs) {
     clearTimeout(this.timer);
-    if (this.paused || this.asking || document.hidden) return;
+    if (this.askedAt !== undefined || document.hidden) return;
+    if (this.paused && !this.lacksRates()) return;
     const due = Date.now() + delayMs;
     this.timer = setTimeout(() => {
-      if (Date.now() - due > OVERSLEPT_MS) this.afterGap = true;
+      if (Date.now() - due > OVERSLEPT_MS) this.markGap();
       this.poll();
     }, delayMs);
   }
@@ -60,19 +108,37 @@ export class Poller {
   /** @private */
   async poll() {
     const began = performance.now();
-    this.asking = true;
+    this.askedAt = began;
     const answer = await fetchLive().catch((/** @type {Error} */ error) => error);
-    this.asking = false;
-    const tookMs = performance.now() - began;
-    const { afterGap } = this;
-    this.afterGap = answer instanceof Error;
+    // A daemon that is always this slow must still get to show rates.
+    if (this.overdueMs() > 0 && this.current) this.markGap();
+    this.askedAt = undefined;
+    this.failure = answer instanceof Error ? answer.message : "";
     if (answer instanceof Error) {
+      this.markGap();
       this.schedule(this.intervalMs);
-      this.onFailure(answer.message);
-      return;
+    } else {
+      this.tookMs = performance.now() - began;
+      this.take(answer);
     }
-    const restMs = Math.max(this.intervalMs - tookMs, tookMs * REST_PER_WORK);
+    this.onState();
+  }
+
+  /**
+   * @private
+   * @param {Live} live
+   */
+  take(live) {
+    const afterGap = !this.previous || !continues(this.previous, live);
+    const arrivals = [...(afterGap ? [] : this.held), { live, time: Date.now(), afterGap }];
+    const isWanted = !this.paused || this.lacksRates();
+    const isShown = isWanted && (!afterGap || this.deliveries === 0);
+    this.previous = live;
+    this.held = isShown ? [] : arrivals;
+    this.current = isShown;
+    if (isShown) this.deliveries += 1;
+    const restMs = Math.max(this.intervalMs - this.tookMs, this.tookMs * REST_PER_WORK);
     this.schedule(afterGap ? SECOND_READING_MS : restMs);
-    if (!this.paused) this.onReading(answer, afterGap);
+    if (isShown) this.onReadings(arrivals);
   }
 }

@@ -1,6 +1,7 @@
 // Which cgroups the table lists, and in what order.
 
-import { hasName } from "./names.js";
+import { hasName, isSandbox } from "./names.js";
+import { matchesAll } from "./search.js";
 
 /** @typedef {import("./track.js").Track} Track */
 
@@ -20,6 +21,24 @@ import { hasName } from "./names.js";
  * @property {Set<string>} collapsed ids of pods
  */
 
+/** A limit on one container hides in its pod's total, so for these a pod has its worst figure. */
+const BY_WORST_MEMBER = ["heldBack", "throttled", "cpuWait", "memoryShare"];
+
+/**
+ * The track whose value stands for a pod when it is ranked or folded: one of its containers, or
+ * itself.
+ * @param {Track} track
+ * @param {string} key
+ * @param {number} [tick]
+ */
+export function representative(track, key, tick) {
+  if (!BY_WORST_MEMBER.includes(key)) return track;
+  return track.members.reduce((worst, member) => {
+    const [value, highest] = [member.at(key, tick), worst.at(key, tick)];
+    return value > highest || (Number.isNaN(highest) && !Number.isNaN(value)) ? member : worst;
+  }, track);
+}
+
 const collator = new Intl.Collator("en", { numeric: true });
 
 /** @type {(a: Track, b: Track) => number} */
@@ -31,12 +50,13 @@ const byName = (a, b) =>
  * @param {Track[]} tracks
  * @param {Query} query
  */
-function sorted(tracks, { sort, sortTick }) {
+function sorted(tracks, { show, sort, sortTick }) {
   const direction = sort.startsWith("-") ? -1 : 1;
   const key = sort.replace(/^-/, "");
   if (key === "name") return [...tracks].sort((a, b) => direction * byName(a, b));
   const ranked = tracks.map((track) => {
-    const value = track.at(key, sortTick);
+    const source = show === "pods" ? representative(track, key, sortTick) : track;
+    const value = source.at(key, sortTick);
     return { track, rank: Number.isFinite(value) ? direction * value : Number.MAX_VALUE };
   });
   ranked.sort((a, b) => a.rank - b.rank || byName(a.track, b.track));
@@ -46,16 +66,17 @@ function sorted(tracks, { sort, sortTick }) {
 /**
  * @param {Track[]} tracks
  * @param {Query} query
- * @returns {{rows: Row[], matching: number, total: number}} the counts leave out pods' own rows
+ * @returns {{rows: Row[], matching: number, total: number}} the counts leave out the rows of pods
+ *   and of their sandboxes
  */
 export function listRows(tracks, query) {
   const words = query.filter.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (/** @type {Track} */ { names }) =>
-    words.every((word) => names.searchable.includes(word));
   const grouped = query.show === "pods";
+  const matches = (/** @type {Track} */ track) =>
+    matchesAll(track, words, grouped && Boolean(track.pod));
   const candidates = tracks.filter(({ cgroup, summed }) => {
     if (query.show === "cgroups") return !summed;
-    return grouped ? hasName(cgroup) : cgroup.kind === "container";
+    return grouped ? hasName(cgroup) : cgroup.kind === "container" && !isSandbox(cgroup);
   });
   const found = candidates.filter(matches);
 
@@ -74,5 +95,7 @@ export function listRows(tracks, query) {
       rows.push({ track: member, nested: true });
     }
   }
-  return { rows, matching: found.length, total: candidates.length };
+  const count = (/** @type {Track[]} */ list) =>
+    list.filter(({ cgroup }) => !grouped || !isSandbox(cgroup)).length;
+  return { rows, matching: count(found), total: count(candidates) };
 }

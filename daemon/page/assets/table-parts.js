@@ -2,10 +2,25 @@
 
 import { adjust, currentAddress, linkTo } from "./address.js";
 import { COLUMNS, makeCell, startsGroup } from "./columns.js";
-import { html, setAttribute, setText } from "./dom.js";
+import { html, setAttribute } from "./dom.js";
 import { isSandbox } from "./names.js";
+import { representative } from "./rows.js";
 
 export const HEAD_ROWS = 2;
+/** Replicas' names differ in about so many characters at their end. */
+const KEPT_END = 6;
+
+/**
+ * Sets text that is cut in its middle if it doesn't fit.
+ * @param {Element} element
+ * @param {string} text
+ */
+function setName(element, text) {
+  if (element.textContent === text) return;
+  const characters = [...text];
+  const end = characters.length > 2 * KEPT_END ? characters.splice(-KEPT_END) : [];
+  element.replaceChildren(html("span", {}, characters.join("")), html("span", {}, end.join("")));
+}
 
 /** A first click puts the largest first, or names in alphabetical order; another reverses it. */
 function sortBy(/** @type {string} */ key) {
@@ -54,7 +69,7 @@ export function makeRow() {
   const name = html("th", { scope: "row" }, html("div", {}, fold, title, place));
   const cells = COLUMNS.map(makeCell);
   const element = html("tr", {}, name, ...cells.map((cell) => cell.element));
-  let drawn = { track: /** @type {unknown} */ (undefined), tick: -1 };
+  let drawn = { track: /** @type {unknown} */ (undefined), tick: -1, folded: false };
   return {
     element,
     /**
@@ -72,11 +87,15 @@ export function makeRow() {
       setAttribute(element, "aria-selected", String(selected));
       setAttribute(title, "href", linkTo({ cgroup: cgroup.id }));
       setAttribute(name, "title", `${names.title}\n${names.place}`);
-      setText(title, names.title);
-      setText(place, nested ? names.image : names.place);
-      if (drawn.track === track && drawn.tick === track.lastTick) return;
-      drawn = { track, tick: track.lastTick };
-      for (const cell of cells) cell.update(track);
+      setName(title, names.title);
+      setName(place, nested ? names.image : names.place);
+      const folded = expanded === false;
+      if (drawn.track === track && drawn.tick === track.lastTick && drawn.folded === folded) return;
+      drawn = { track, tick: track.lastTick, folded };
+      COLUMNS.forEach(({ key }, column) => {
+        const source = folded ? representative(track, key) : track;
+        cells[column].update(source, source === track ? "" : source.names.title);
+      });
     },
   };
 }

@@ -29,6 +29,8 @@ export class Table {
     this.drawn = new Map();
     /** @type {Set<string>} */
     this.collapsed = new Set();
+    /** @type {Set<string>} the same while there is a filter, whose matches start unfolded */
+    this.collapsedMatches = new Set();
     this.selectedId = "";
     this.query = "";
     this.sortTick = -1;
@@ -60,12 +62,17 @@ export class Table {
       this.query = query;
       this.heldUntil = 0;
       this.scroller.scrollTop = 0;
+      this.collapsedMatches.clear();
     }
     if (performance.now() >= this.heldUntil) this.sortTick = this.history.latestRatesTick;
     const { rows, matching, total } = listRows([...this.history.tracks.values()], {
-      show, filter, sort, sortTick: this.sortTick, collapsed: this.collapsed,
+      show, filter, sort, sortTick: this.sortTick, collapsed: this.collapsedNow(),
     });
+    const selected = this.selectedIndex();
     this.rows = rows;
+    if (selected >= 0 && !this.history.tracks.has(this.selectedId)) {
+      this.selectedId = rows[Math.min(selected, rows.length - 1)]?.track.cgroup.id ?? "";
+    }
     this.head.update(sort);
     this.element.setAttribute("aria-rowcount", String(HEAD_ROWS + rows.length));
     const cgroups = show === "pods" ? this.history.live?.cgroups ?? [] : [];
@@ -86,7 +93,7 @@ export class Table {
     const part = matching === total ? "" : `${matching.toLocaleString("en")} of `;
     setText(byId("count"), part + plural(total, noun));
     const empty = byId("empty");
-    empty.hidden = matching > 0;
+    empty.hidden = matching > 0 || this.rows.some(({ nested }) => nested);
     setText(empty, total > 0 ? `No ${noun} matches the filter.` : `No ${noun}s are reported.`);
   }
 
@@ -134,6 +141,11 @@ export class Table {
   }
 
   /** @private */
+  collapsedNow() {
+    return currentAddress().filter.trim() ? this.collapsedMatches : this.collapsed;
+  }
+
+  /** @private */
   holdOrder() {
     this.heldUntil = performance.now() + HOLD_ORDER_MS;
   }
@@ -160,7 +172,8 @@ export class Table {
    * @param {import("./rows.js").Row} row
    */
   toggle({ track }) {
-    if (!this.collapsed.delete(track.cgroup.id)) this.collapsed.add(track.cgroup.id);
+    const collapsed = this.collapsedNow();
+    if (!collapsed.delete(track.cgroup.id)) collapsed.add(track.cgroup.id);
     this.update();
   }
 
@@ -175,7 +188,9 @@ export class Table {
     const row = this.rows[index];
     this.select(index);
     if (target.matches(".fold") && row.expanded !== undefined) this.toggle(row);
-    else if (!target.matches("a") && getSelection()?.isCollapsed) go({ cgroup: this.selectedId });
+    else if (!target.closest("a[href]") && getSelection()?.isCollapsed) {
+      go({ cgroup: this.selectedId });
+    }
   }
 
   /**

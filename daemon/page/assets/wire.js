@@ -25,6 +25,7 @@
  * @property {string} id
  * @property {"host" | "pod" | "container" | "cgroup"} kind
  * @property {string} [name]
+ * @property {boolean} [gone] it was removed, and has only its final counts
  * @property {"container" | "service" | "vm" | "job" | "cgroup"} [workloadKind] if it is a workload
  * @property {string} [workload] its readable name
  * @property {{holdups: Holdup[], unseen: string[]}} [verdict] a workload's, on the last few
@@ -58,6 +59,7 @@
  * @property {string} version
  * @property {string} run changes when the daemon restarts
  * @property {number} seconds when the reading began, on the daemon's monotonic clock
+ * @property {string[]} collectors those that are on
  * @property {string[]} statistics
  * @property {PerfEvent[]} events
  * @property {Metric[]} metrics
@@ -73,6 +75,15 @@
  */
 
 const TIMEOUT_MS = 15000;
+
+/**
+ * Whether rates can be taken between the two.
+ * @param {Live} earlier
+ * @param {Live} later
+ */
+export const continues = (earlier, later) =>
+  earlier.run === later.run && later.seconds > earlier.seconds &&
+  JSON.stringify(earlier.events) === JSON.stringify(later.events);
 
 /**
  * Throws an Error whose message completes "The daemon ...".

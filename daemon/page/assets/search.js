@@ -1,0 +1,31 @@
+// What the filter's words match.
+
+import { isSandbox } from "./names.js";
+
+/** Short words would match a share of all IDs by chance. */
+const SHORTEST_ID_PREFIX = 6;
+/** A container's ID or an image's digest, whole or shortened, and a pod's UID. */
+const IDS = /[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{64}|\b[0-9a-f]{12}\b/g;
+
+/**
+ * Whether every word matches the text of the track's row, or the start of an ID. A word with a
+ * slash may also match the path.
+ * @param {import("./track.js").Track} track
+ * @param {string[]} words in lower case
+ * @param {boolean} nested its row stands below its pod's, and shows the image
+ */
+export function matchesAll({ cgroup, names }, words, nested) {
+  if (words.length === 0) return true;
+  // That title is ours, and nobody who types "db" means it.
+  const title = isSandbox(cgroup) ? "" : names.title;
+  const shown = [title, names.place, nested ? names.image : ""].join("\n").toLowerCase();
+  const text = shown.replace(IDS, "\n");
+  const path = cgroup.id.toLowerCase();
+  const ids = `${path}\n${shown}`.match(IDS) ?? [];
+  return words.every((word) =>
+    text.includes(word) ||
+    (isSandbox(cgroup) && word.length > 3 && names.title.startsWith(word)) ||
+    (word.length >= SHORTEST_ID_PREFIX &&
+      ids.some((id) => id.startsWith(word) || (word.includes(id) && shown.includes(word)))) ||
+    (word.includes("/") && path.includes(word)));
+}
