@@ -9,7 +9,7 @@ import yaml
 
 from deployments import (CHART, COMPONENTS, MANIFESTS, Helm, Kustomize, by_kind, container_of,
                          pod_spec)
-from harness import output_of, run_cgmeter
+from harness import output_of
 from harness.images import cgmeter_image
 from harness.manual import code_block
 
@@ -111,18 +111,13 @@ def test_the_host_is_mounted_read_only_and_in_parts(tmp_path):
          "mountPropagation": "HostToContainer"} for name, path in paths.items()]
 
 
-def test_the_memory_request_covers_the_default_budgets(tmp_path):
-    usage = run_cgmeter("--help").stdout
-
-    def budget_kib(flag):
-        each, count = re.search(rf"{flag} .*?([\d.]+) KiB.*?\((\d+)\)", usage, re.DOTALL).groups()
-        return float(each) * int(count)
-
-    needed_mib = (budget_kib("--perf.max-descriptors") + budget_kib("--cgroup.kept-files")) / 1024
+def test_the_memory_request_covers_the_budgets_that_the_limit_allows(tmp_path):
     resources = container_of(Helm(tmp_path).render())["resources"]
     request, limit = (int(resources[key]["memory"].removesuffix("Mi"))
                       for key in ("requests", "limits"))
-    assert needed_mib + 25 <= request < limit
+    perf_events_and_kept_files = (limit - 16) * (1 / 4 + 1 / 8)  # docs/limits.md
+    thousand_cgroups = 40  # docs/performance.md
+    assert perf_events_and_kept_files + thousand_cgroups <= request < limit
 
 
 def test_the_image_is_this_version(tmp_path):

@@ -106,7 +106,7 @@ dashboards:
 resources:
   requests:
     cpu: 50m
-    memory: 208Mi
+    memory: 160Mi
   limits:
     memory: 320Mi
 

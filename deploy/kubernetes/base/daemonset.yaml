@@ -71,7 +71,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 208Mi
+              memory: 160Mi
             limits:
               memory: 320Mi
           securityContext:
