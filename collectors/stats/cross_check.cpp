@@ -22,13 +22,14 @@ bool CrossCheck::accepts(Figures& by_bpf, Clock::time_point now) const {
 Figures CrossCheck::compare(const std::function<Figures()>& read_files,
                             const std::function<std::optional<Figures>()>& read_bpf,
                             Clock::time_point now, bool is_memory) {
+  const Figures none{};
   FigureBits agreed;
   Figures after = read_files();
-  for (int tries = 1; after != Figures(); ++tries) {
+  for (int tries = 1; after != none; ++tries) {
     const std::optional<Figures> by_bpf = read_bpf();
     const Figures before = std::exchange(after, read_files());
     // Either way the cgroup may be going, and its files with it.
-    if (!by_bpf || after == Figures()) break;
+    if (!by_bpf || after == none) break;
     for (size_t i = 0; i < agreed.size(); ++i) {
       if (!agreed[i]) agreed[i] = learn(i, before.at(i), by_bpf->at(i), after.at(i), is_memory);
       if (!agreed[i] && tries == kTries) mismatch_ = {i, by_bpf->at(i), after.at(i)};

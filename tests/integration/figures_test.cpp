@@ -137,11 +137,11 @@ void check_memory(BothWays& both, const RealCgroups& cgroups) {
                           (is_v2 ? "/memory.max" : "/memory.limit_in_bytes"),
                       "16M");
   run_in(cgroups, "pod/memory", [] {  // until it is killed
-    ::mmap(nullptr, size_t{1} << 28, PROT_READ | PROT_WRITE,
-           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    std::ignore = ::mmap(nullptr, size_t{1} << 28, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   });
-  std::this_thread::sleep_for(
-      2500ms);  // until its memory is freed, and the kernel has added that up
+  // Until its memory is freed, and the kernel has added that up.
+  std::this_thread::sleep_for(2500ms);
   const std::string directory = cgroups.path("pod/memory", Controller::memory);
   write_existing_file(directory + (is_v2 ? "/memory.low" : "/memory.soft_limit_in_bytes"), "2M");
   if (is_v2) write_existing_file(directory + "/memory.min", "1M");
