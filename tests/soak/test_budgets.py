@@ -139,12 +139,14 @@ def test_most_inotify_watches_are_left_to_others(cgroups, selected):
 
 def test_selected_cgroups_may_use_the_whole_budget_of_watches(cgroups):
     flags = [cgroups.include_flag, "--no-collector.perf"]
-    for number in range(300):
-        cgroups.child(f"{number}.service")
     with Daemon(*flags) as daemon:
-        limit = 4 * (inotify_watches(daemon.pid) + 50)
-    with Daemon(*flags, prefix=with_watch_limit(limit)) as daemon:
-        assert cgroups.child("new").id in cgroup_ids(daemon.scrape())
+        budget = inotify_watches(daemon.pid) + 400
+    with Daemon(*flags, prefix=with_watch_limit(4 * budget)) as daemon:
+        number = 0
+        while inotify_watches(daemon.pid) < budget - 30:  # past the share of the unselected
+            child = cgroups.child(f"{number}.service")
+            daemon.wait_for(lambda: is_watched(daemon, child), "its watch")
+            number += 1
         assert "discovery" not in errors(daemon.scrape())
 
 

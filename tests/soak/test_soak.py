@@ -41,6 +41,14 @@ def dying_cgroups(cgroups):
     return 0
 
 
+def uncached_descriptors(daemon, cgroups):
+    """Less the sockets, and one for each file of a living cgroup: which of those are kept open
+    depends on which were last read from a file and not by BPF."""
+    targets = [target for target in descriptors(daemon.pid).values() if "socket:" not in target]
+    cached = {target for target in targets if f"{cgroups.id}/" in target and os.path.isfile(target)}
+    return len(targets) - len(cached)
+
+
 def holdings(daemon, cgroups):
     """All that must be the same whenever the same cgroups are alive."""
     scrape = daemon.scrape()
@@ -48,7 +56,7 @@ def holdings(daemon, cgroups):
     tracked = scrape.value("cgmeter_cgroups_tracked")
     return {
         "cgroups": {sample.labels.get("id") for sample in scrape.samples},
-        "descriptors": sum("socket:" not in target for target in descriptors(daemon.pid).values()),
+        "descriptors": uncached_descriptors(daemon, cgroups),
         "stray watches": inotify_watches(daemon.pid) > tracked * (len(hierarchies()) + 2),
         "stray BPF entries": scrape.total("cgmeter_perf_bpf_entries") > tracked * os.cpu_count(),
         "dying cgroups": dying_cgroups(cgroups)}
@@ -139,7 +147,8 @@ def test_churn(cgroups, tmp_path, backend):
               f"a fifth and the end: {[round(size / MIB, 1) for size in memory]}, {errors(last)}")
         assert max(sizes) > 2  # scrapes did meet the churn
         assert memory[2] - memory[1] < 8 * MIB or is_sanitized(daemon.pid)
-        assert set(errors(last)) <= {"discovery"}  # inotify's queue may overflow
+        # Such churn is a storm, and inotify's queue may overflow.
+        assert set(errors(last)) <= {"storm", "discovery"}
         assert not repeated_complaints(daemon.log)
 
 

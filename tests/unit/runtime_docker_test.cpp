@@ -35,6 +35,8 @@ TEST_CASE("Docker's state describes a container") {
       .name = "web",
       .image = "nginx:1",
       .labels = {{"container_label_com_example", "x"}, {"container_label_restartcount", "2"}},
+      .keys = {"com.example"},
+      .runtime = "docker",
       .health = Container::Health::healthy,
       .created = created,
       .started = created + std::chrono::seconds(5),
