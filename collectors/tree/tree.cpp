@@ -201,20 +201,30 @@ void CgroupTree::sync_subtree(const std::string& id) {
   }
 }
 
-// Finds a leaf's first child if that is only in hierarchies where the leaf has no watch.
+// Finds a leaf's first child if that is only in hierarchies where the leaf has no watch. Leaves
+// that were refused a watch are all checked, and the others in turn.
 void CgroupTree::probe_unwatched_leaves() {
   constexpr size_t kProbes = 256;
+  std::set<std::string> parents;
+  const auto probe = [&](const Cgroup& leaf, size_t hierarchy) {
+    if (link_count(mounts_.hierarchies()[hierarchy], leaf) > 2) parents.insert(leaf.id);
+  };
   std::vector<std::pair<const Cgroup*, size_t>> unwatched;
   for_each_cgroup(root_, [&](const Cgroup& cgroup) {
     for (size_t i = 0; cgroup.children.empty() && i < mounts_.hierarchies().size(); ++i) {
       const Cgroup::Directory& directory = cgroup.directories.at(i);
-      if (directory.inode != 0 && directory.watch < 0) unwatched.emplace_back(&cgroup, i);
+      if (directory.inode == 0 || directory.watch >= 0) continue;
+      if (!needs_writes(cgroup, i) || storms_.is_muted(Storms::children, cgroup.id)) {
+        unwatched.emplace_back(&cgroup, i);
+        continue;
+      }
+      if (watches_.has_room(Watches::Need::lesser)) rewatch(cgroup);
+      probe(cgroup, i);
     }
   });
-  std::set<std::string> parents;
   for (size_t probes = 0; probes < std::min(kProbes, unwatched.size()); ++probes) {
     const auto& [leaf, hierarchy] = unwatched[next_probe_++ % unwatched.size()];
-    if (link_count(mounts_.hierarchies()[hierarchy], *leaf) > 2) parents.insert(leaf->id);
+    probe(*leaf, hierarchy);
   }
   for (const std::string& id : parents) sync_subtree(id);
 }
@@ -380,7 +390,11 @@ bool CgroupTree::rewatch(const Cgroup& cgroup) {
     const bool matters = cgroup.selected || !cgroup.children.empty();
     const auto error = watches_.watch(cgroup, i, directory, writes,
                                       matters ? Watches::Need::greater : Watches::Need::lesser);
-    if (error && !means_removed(error->code)) rescan_soon(*error);
+    if (error && is_new && !matters && !watches_.has_room(Watches::Need::lesser)) {
+      faults_.count(Fault::inotify, *error);  // probe_unwatched_leaves() is cheaper than a rescan
+    } else if (error && !means_removed(error->code)) {
+      rescan_soon(*error);
+    }
     hears_more |= !error && (is_new || writes);
   }
   return hears_more;

@@ -85,9 +85,13 @@ const Cgroup* Watches::cgroup_of(int watch) const {
   return found == by_watch_.end() ? nullptr : found->second;
 }
 
-std::optional<Error> Watches::lack_of_room(Need need) const {
+bool Watches::has_room(Need need) const {
   const size_t most = need == Need::greater ? budget_ : budget_ - budget_ / 4;
-  if (by_watch_.size() + pin_count_ < most) return std::nullopt;
+  return by_watch_.size() + pin_count_ < most;
+}
+
+std::optional<Error> Watches::lack_of_room(Need need) const {
+  if (has_room(need)) return std::nullopt;
   return Error{
       ENOSPC,
       fmt::format("cgmeter takes at most {} inotify watches, a quarter of the limit", budget_),

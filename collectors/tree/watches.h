@@ -38,6 +38,8 @@ class Watches {
   /// Null if the watch has ended.
   const Cgroup* cgroup_of(int watch) const;
 
+  bool has_room(Need need) const;
+
  private:
   std::optional<Error> lack_of_room(Need need) const;
 

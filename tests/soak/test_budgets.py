@@ -138,7 +138,7 @@ def test_most_inotify_watches_are_left_to_others(cgroups, selected):
 
 
 def test_selected_cgroups_may_use_the_whole_budget_of_watches(cgroups):
-    flags = [cgroups.include_flag, "--no-collector.perf"]
+    flags = [cgroups.include_flag, "--cgroup.exclude=.*/hidden", "--no-collector.perf"]
     with Daemon(*flags) as daemon:
         budget = inotify_watches(daemon.pid) + 400
     with Daemon(*flags, prefix=with_watch_limit(4 * budget)) as daemon:
@@ -147,6 +147,9 @@ def test_selected_cgroups_may_use_the_whole_budget_of_watches(cgroups):
             child = cgroups.child(f"{number}.service")
             daemon.wait_for(lambda: is_watched(daemon, child), "its watch")
             number += 1
+        hidden = cgroups.child("hidden")
+        assert hidden.id not in cgroup_ids(daemon.scrape()) and not is_watched(daemon, hidden)
+        assert hidden.child("inside").id in cgroup_ids(daemon.scrape())
         assert "discovery" not in errors(daemon.scrape())
 
 

@@ -58,7 +58,8 @@ TEST_CASE_METHOD(TracingHost, "a tracepoint that ftrace refuses spoils no other"
   };
   const PerfPlan found = plan_for("cs,ftrace:*");
   CHECK(describe_groups(found) == "software:cs");
-  CHECK_THAT(describe_shortfalls(found), has_text("ftrace:function: the kernel refuses this event"));
+  CHECK_THAT(describe_shortfalls(found),
+             has_text("ftrace:function: the kernel refuses this event"));
 }
 
 TEST_CASE("tracefs is found wherever the host has it", "[names]") {
