@@ -116,7 +116,7 @@ def test_the_memory_request_covers_the_budgets_that_the_limit_allows(tmp_path):
     request, limit = (int(resources[key]["memory"].removesuffix("Mi"))
                       for key in ("requests", "limits"))
     perf_events_and_kept_files = (limit - 16) * (1 / 4 + 1 / 8)  # docs/limits.md
-    thousand_cgroups = 40  # docs/performance.md
+    thousand_cgroups = 41  # docs/performance.md
     assert perf_events_and_kept_files + thousand_cgroups <= request < limit
 
 
