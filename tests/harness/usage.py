@@ -12,6 +12,10 @@ def resident_bytes(pid, field="VmRSS"):
     return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
 
 
+def state_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
 def descriptors(pid):
     """What each open descriptor refers to, by its number."""
     found = {}

@@ -10,6 +10,7 @@ import pytest
 
 from harness import Daemon, hierarchies, require_root, wait_until
 from harness.disks import new_loop_device
+from harness.usage import state_of
 
 OOM = "container_oom_events_total"
 CPU = "container_cpu_usage_seconds_total"
@@ -51,10 +52,6 @@ def have_one_killed(cgroup):
 def have_forks_refused(cgroup, times):
     write_either(cgroup, {"pids.max": 1})
     cgroup.run(sys.executable, "-c", FORK, times)
-
-
-def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
 
 
 @contextlib.contextmanager

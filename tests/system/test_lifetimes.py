@@ -7,11 +7,10 @@ import time
 
 import pytest
 
-from harness import hierarchies, wait_until
+from harness import hierarchies
 from harness.invariants import CounterWatch
 from real_cgroups import (CPU, MIB, OOM, REFUSED, count_io_on, daemon_for, have_forks_refused,
-                          have_one_killed, limit_memory, require_unified, state_of, stopped,
-                          write_either)
+                          have_one_killed, limit_memory, require_unified, stopped, write_either)
 
 CONTAINER_ID = "c1" * 32
 BURN = """
@@ -25,15 +24,6 @@ def burn(cgroup, seconds):
     process = cgroup.spawn(sys.executable, "-c", BURN, seconds)
     usage = os.wait4(process.pid, 0)[2]
     return usage.ru_utime + usage.ru_stime
-
-
-def remove_when_noticed(daemon, cgroup):
-    """As a runtime does, which needs a moment too. No scrape takes place."""
-    events = cgroup.directory("cgroup") / "cgroup.events"
-    wait_until(lambda: "populated 0" in events.read_text(), "the last task to leave")
-    time.sleep(0.05)  # the kernel delays a signal by up to 10 ms
-    wait_until(lambda: state_of(daemon.pid) == "S", "the daemon to rest")
-    cgroup.remove()
 
 
 def describe_container(docker_root, restarts=0):
@@ -51,7 +41,7 @@ def test_a_job_between_two_scrapes_leaves_its_final_figures(loop_device, cgroups
         write_either(job, {"cpu.cfs_quota_us": 50000, "cpu.max": "50000 100000"})
         job.run("dd", f"of={loop_device}", "if=/dev/zero", "oflag=direct", "bs=4096", "count=25")
         used = burn(job, 1)
-        remove_when_noticed(daemon, job)
+        job.remove_when_noticed(daemon)
         scrape = daemon.scrape()
     assert scrape.value(CPU, name="web") == pytest.approx(used, rel=0.02)
     assert scrape.value("container_cpu_cfs_periods_total", name="web") >= 19
@@ -82,7 +72,7 @@ def test_the_runs_of_a_timer_add_up(cgroups, scraped):
         for seconds in (0.5, 0.2, 0.3):
             job = cgroups.child("backup.service")
             used += burn(job, seconds)
-            remove_when_noticed(daemon, job)
+            job.remove_when_noticed(daemon)
             if scraped:
                 watch.check(daemon.scrape())
         assert daemon.scrape().value(CPU, id=job.id) == pytest.approx(used, rel=0.02)
@@ -141,7 +131,7 @@ def test_a_restart_loops_kills_are_one_series_of_the_container(cgroups, tmp_path
             have_one_killed(home)
             if restarts % 2:
                 series.append(daemon.scrape().one(OOM).labels)
-            remove_when_noticed(daemon, container)
+            container.remove_when_noticed(daemon)
         scrape = daemon.scrape()
     assert scrape.value(OOM) == 4
     assert series == [scrape.one(OOM).labels] * 2 == [{"id": container.id, "name": "web"}] * 2
@@ -155,7 +145,7 @@ def test_a_restart_loops_refused_forks_add_up_and_its_cpu_time_does_not(cgroups,
             container = cgroups.child(CONTAINER_ID)
             used = burn(container, 0.3)
             have_forks_refused(container, 2)
-            remove_when_noticed(daemon, container)
+            container.remove_when_noticed(daemon)
         scrape = daemon.scrape()
     assert scrape.one(REFUSED, name="web").labels == {"id": container.id, "name": "web"}
     assert scrape.value(REFUSED, name="web") == 6
