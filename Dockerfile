@@ -14,7 +14,8 @@ COPY --from=build /image /
 LABEL org.opencontainers.image.title="cgmeter" \
       org.opencontainers.image.description="Container metrics and perf counters for Prometheus" \
       org.opencontainers.image.licenses="Apache-2.0"
-ENV PATH=/usr/bin
+# Loopback, the default elsewhere, can't be reached from outside a container.
+ENV PATH=/usr/bin CGMETER_LISTEN_ADDRESS=:8080
 EXPOSE 8080
 HEALTHCHECK --interval=30s --timeout=10s --start-period=10s CMD ["/usr/bin/cgmeter", "health"]
 ENTRYPOINT ["/usr/bin/cgmeter"]

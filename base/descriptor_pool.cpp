@@ -26,7 +26,8 @@ DescriptorLimits raise_descriptor_limit() {
   // Standard streams, hierarchy roots, inotify, the listening socket, BPF maps, directory walks.
   constexpr size_t kFixedReserve = 56;
   const size_t process = limit.rlim_cur;
-  const size_t connections = std::clamp<size_t>(process / 8, 8, 512);
+  const size_t connections =
+      std::clamp<size_t>(process / 8, DescriptorLimits::kLeastConnections, 512);
   const size_t reserve = kFixedReserve + connections;
   return {process, connections, process > reserve ? process - reserve : 0};
 }

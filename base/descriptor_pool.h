@@ -57,6 +57,8 @@ class DescriptorPool {
 
 /// How the process's descriptor limit is divided.
 struct DescriptorLimits {
+  static constexpr size_t kLeastConnections = 8;
+
   size_t process = 0;      ///< the soft limit
   size_t connections = 0;  ///< HTTP connections at once
   size_t pool = 0;         ///< for a DescriptorPool

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "base/cpu_time.h"
 #include "base/result.h"
 
 namespace cgmeter {
@@ -72,14 +71,8 @@ void EventLoop::run_posted() {
     const std::lock_guard lock(posted_mutex_);
     callbacks.swap(posted_);
   }
-  const auto began = posted_since_.emplace(cpu_time());
+  const CpuMeter asked_for(nullptr);
   for (const Callback& callback : callbacks) callback();
-  posted_cpu_time_ += cpu_time() - began;
-  posted_since_.reset();
-}
-
-std::chrono::nanoseconds EventLoop::unasked_cpu_time() const {
-  return (posted_since_ ? *posted_since_ : cpu_time()) - posted_cpu_time_;
 }
 
 void EventLoop::run_due_timers(Urgency least) {

@@ -8,11 +8,10 @@
 #include <thread>
 #include <vector>
 
+#include "base/cpu_budget.h"
 #include "base/fd.h"
 
 namespace cgmeter {
-
-using Clock = std::chrono::steady_clock;
 
 /// An urgent watch or timer doesn't wait for a long callback: see EventLoop::run_urgent().
 enum class Urgency { normal, urgent };
@@ -34,8 +33,8 @@ class EventLoop {
   bool urgent_work_is_due() const { return Clock::now() >= urgent_work_due_; }
   void run_urgent();
 
-  /// The CPU time of the loop's thread outside the callbacks that were posted.
-  std::chrono::nanoseconds unasked_cpu_time() const;
+  /// For the work that the loop does unasked. Posted callbacks are free.
+  const CpuBudget& cpu_budget() const { return cpu_budget_; }
 
   /// The only call that other threads may make.
   void post(Callback callback);
@@ -63,8 +62,7 @@ class EventLoop {
   Deadlines deadlines_;
   std::mutex posted_mutex_;
   std::vector<Callback> posted_;
-  std::chrono::nanoseconds posted_cpu_time_{};
-  std::optional<std::chrono::nanoseconds> posted_since_;  // the thread's CPU time, while they run
+  CpuBudget cpu_budget_;
 };
 
 /// Calls back whenever `fd`, which the caller owns, is readable.

@@ -1,9 +1,5 @@
 #include "base/signals.h"
 
-#include <sys/signalfd.h>
-
-#include <csignal>
-
 #include "base/result.h"
 
 namespace cgmeter {
@@ -24,11 +20,8 @@ Fd block_and_open(std::initializer_list<int> signals) {
 SignalWatch::SignalWatch(EventLoop& loop, std::initializer_list<int> signals,
                          std::function<void(int)> deliver)
     : fd_(block_and_open(signals)), watch_(loop, fd_.get(), [this, deliver = std::move(deliver)] {
-        signalfd_siginfo info{};
-        while (::read(fd_.get(), &info, sizeof info) == sizeof info) {
-          from_terminal_ = info.ssi_code == SI_KERNEL;
-          deliver(static_cast<int>(info.ssi_signo));
-        }
+        while (::read(fd_.get(), &delivered_, sizeof delivered_) == sizeof delivered_)
+          deliver(static_cast<int>(delivered_.ssi_signo));
       }) {}
 
 }  // namespace cgmeter

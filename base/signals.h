@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/signalfd.h>
+
+#include <csignal>
 #include <functional>
 #include <initializer_list>
 
@@ -15,10 +18,12 @@ class SignalWatch {
               std::function<void(int)> deliver);
 
   /// Whether the signal being delivered went to the whole foreground job, as Ctrl-C does.
-  bool came_from_terminal() const { return from_terminal_; }
+  bool came_from_terminal() const { return delivered_.ssi_code == SI_KERNEL; }
+  /// The sender and the value of the signal being delivered.
+  const signalfd_siginfo& delivered() const { return delivered_; }
 
  private:
-  bool from_terminal_ = false;
+  signalfd_siginfo delivered_{};
   Fd fd_;
   FdWatch watch_;
 };

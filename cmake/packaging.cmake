@@ -9,6 +9,7 @@ install(FILES deploy/grafana/containers.json deploy/grafana/counters.json
   DESTINATION "${CMAKE_INSTALL_DATADIR}/cgmeter/grafana")
 install(FILES deploy/prometheus/rules.yml deploy/prometheus/alerts.yml
   DESTINATION "${CMAKE_INSTALL_DATADIR}/cgmeter/prometheus")
+install(FILES CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(FILES config/cgmeter.example.json DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}" RENAME copyright)
@@ -33,7 +34,7 @@ statistics and serves both to Prometheus, under cAdvisor's metric names.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "init-system-helpers (>= 1.52)")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS prometheus)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles preinst postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
   PREPEND "${PROJECT_SOURCE_DIR}/deploy/package/debian/")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

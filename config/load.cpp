@@ -1,6 +1,8 @@
 #include "config/load.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdlib>
 #include <tuple>
 
 #include "base/files.h"
@@ -66,8 +68,21 @@ std::string effective_value(const Assignment& given, const Settings& so_far) {
   if (given.kept == Assignment::nothing) return given.value;
   const ListenAddress was = parse_listen_address(so_far.web.listen_address);
   const ListenAddress now = parse_listen_address(given.value);
-  return given.kept == Assignment::host ? join_host_port(was.host, std::to_string(now.port))
-                                        : join_host_port(now.host, std::to_string(was.port));
+  if (given.kept == Assignment::port) return join_host_port(now.host, std::to_string(was.port));
+  // As in cAdvisor, -port alone means every address.
+  const bool has_host = so_far.given.contains(given.option);
+  return join_host_port(has_host ? was.host : "", std::to_string(now.port));
+}
+
+/// How this program was installed may change the default address.
+std::vector<Assignment> address_by_installation() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
+  const char* address = std::getenv(kListenAddressVariable);
+  if (address != nullptr && *address != '\0')
+    return {{"web.listen-address", address, kListenAddressVariable}};
+  if (std::string_view(program_invocation_short_name) == "cadvisor")
+    return {{"web.listen-address", ":8080", "cadvisor"}};
+  return {};
 }
 
 void complete_paths(Paths& paths) {
@@ -111,6 +126,7 @@ Settings load_settings(const Flags& flags) {
   for (const Option& option : all_options()) {
     option.apply(settings, settings.values[option.name] = option.default_value);
   }
+  apply(address_by_installation());
   apply(flags.implied);
   if (!flags.config_file.empty()) {
     apply(parse_config_file(read_user_file(flags.config_file), flags.config_file));
@@ -124,9 +140,9 @@ Settings load_settings(const Flags& flags) {
   complete_paths(settings.paths);
   settings.notes = flags.notes;
   settings.warnings = flags.warnings;
-  if (settings.runtime.all_labels && !settings.runtime.labels.empty()) {
+  if (settings.runtime.label_choice == LabelChoice::all && !settings.runtime.labels.empty()) {
     settings.warnings.push_back({0, "--runtime.labels has no effect, as every label is exported",
-                                 "add --no-runtime.all-labels, or -store_container_labels=false"});
+                                 "remove --runtime.all-labels or -store_container_labels"});
   }
   return settings;
 }

@@ -9,6 +9,9 @@
 
 namespace cgmeter {
 
+/// Replaces the default of --web.listen-address. The image sets it to every address.
+inline constexpr const char* kListenAddressVariable = "CGMETER_LISTEN_ADDRESS";
+
 /// The settings given on the command line, kept for the reload on SIGHUP.
 struct Flags {
   std::string config_file;

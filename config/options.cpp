@@ -53,8 +53,8 @@ CpuChoice cpu_choice(Value value) {
 
 std::vector<Option> web_and_path_options() {
   return {
-      {"web.listen-address", Option::text, "ADDRESS", ":8080",
-       "Where to serve. With no host, on every IPv4 and IPv6 address",
+      {"web.listen-address", Option::text, "ADDRESS", "127.0.0.1:8080",
+       "Where to serve. With no host, as in :8080, on every IPv4 and IPv6 address",
        [](Settings& s, Value v) {
          parse_listen_address(v);
          s.web.listen_address = v;
@@ -117,6 +117,11 @@ std::vector<Option> metrics_options() {
   };
 }
 
+LabelChoice label_choice(Value all_labels) {
+  if (all_labels.empty()) return LabelChoice::identifying;
+  return parse_switch(all_labels) ? LabelChoice::all : LabelChoice::none;
+}
+
 std::vector<Option> cgroup_and_runtime_options() {
   return {
       {"cgroup.include", Option::text, "RE2", "", "Only cgroups whose whole id matches",
@@ -133,11 +138,10 @@ std::vector<Option> cgroup_and_runtime_options() {
       {"cgroup.linger", Option::text, "DURATION", "2m",
        "How long a removed cgroup's final counts stay",
        [](Settings& s, Value v) { s.cgroups.linger = parse_duration(v); }},
-      {"cgroup.linger-last-seen", Option::toggle, "", "false",
+      {"cgroup.linger-last-seen", Option::toggle, "", "true",
        "Keep container_last_seen for that long too, at the time of the removal",
        [](Settings& s, Value v) { s.cgroups.linger_last_seen = parse_switch(v); }},
-      {"cgroup.bpf", Option::toggle, "", "true",
-       "Use BPF for cgroups' statistics, and on cgroup v2 for their final counts",
+      {"cgroup.bpf", Option::toggle, "", "true", "Use BPF for cgroups' statistics and final counts",
        [](Settings& s, Value v) { s.cgroups.bpf = parse_switch(v); }},
       {"cgroup.bpf-reads", Option::toggle, "", "true",
        "Read statistics by BPF wherever that agrees with their files",
@@ -148,11 +152,12 @@ std::vector<Option> cgroup_and_runtime_options() {
       {"cgroup.kept-files", Option::number, "N", "16384",
        "Statistics files to keep open, which saves CPU for 5 KiB of kernel memory each",
        [](Settings& s, Value v) { s.cgroups.kept_files = parse_count(v, 0, 10'000'000); }},
-      {"runtime.all-labels", Option::toggle, "", "true",
-       "Export every container label as container_label_*",
-       [](Settings& s, Value v) { s.runtime.all_labels = parse_switch(v); }},
+      {"runtime.all-labels", Option::toggle, "", "",
+       "Export every container label. Unset, those that identify a container; off, only those of "
+       "--runtime.labels",
+       [](Settings& s, Value v) { s.runtime.label_choice = label_choice(v); }},
       {"runtime.labels", Option::list, "KEYS", "",
-       "The container labels to export with --no-runtime.all-labels",
+       "More container labels to export as container_label_*",
        [](Settings& s, Value v) { s.runtime.labels = split_list(v); }},
       {"runtime.env", Option::list, "PREFIXES", "",
        "Export environment variables that start with one of these as container_env_*",

@@ -66,11 +66,14 @@ struct CgroupSettings {
   bool operator==(const CgroupSettings&) const = default;
 };
 
+/// Which of a container's labels are exported without being listed.
+enum class LabelChoice { none, identifying, all };
+
 /// Directories are the host's paths: look for them under Paths::rootfs, and then as they are,
 /// where cAdvisor's usual mounts put them.
 struct RuntimeSettings {
-  bool all_labels = true;
-  std::vector<std::string> labels;        ///< exact keys, exported when all_labels is off
+  LabelChoice label_choice = LabelChoice::identifying;
+  std::vector<std::string> labels;        ///< exact keys, exported beside those of label_choice
   std::vector<std::string> env_prefixes;  ///< no other environment variable is exported
   std::string docker_root;                ///< empty: Docker's own setting, or its default
   std::string containerd_state;           ///< empty: containerd's own setting, or the usual places
@@ -139,6 +142,19 @@ struct SchedSettings {
   bool operator==(const SchedSettings&) const = default;
 };
 
+/// The most bytes for each thing that grows with what workloads and clients do. No flag sets these:
+/// MemoryBudget lowers them to fit a limit on the daemon's memory.
+struct MemoryShares {
+  size_t connections = size_t{128} << 20;
+  size_t responses = size_t{64} << 20;      ///< their readings and compressors
+  size_t lingering = size_t{64} << 20;      ///< removed cgroups, with their final counts
+  size_t carried_totals = size_t{2} << 20;  ///< for each of the three stores that await a successor
+  size_t removal_records = size_t{8} << 20;
+  size_t event_log = size_t{1} << 20;
+  size_t walks = size_t{24} << 20;
+  size_t tenant_labels = size_t{48} << 20;
+};
+
 /// By name.
 using CollectorSet = std::set<std::string, std::less<>>;
 
@@ -152,6 +168,7 @@ struct Settings {
   RuntimeSettings runtime;
   PerfSettings perf;
   SchedSettings sched;
+  MemoryShares memory;
   CollectorSet collectors;  ///< the enabled ones
   bool default_collectors = true;
   std::vector<std::string> machine_id_files;  ///< the host's paths; the first that exists is used

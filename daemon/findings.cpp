@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -48,12 +49,6 @@ void check_layout(const Inventory& inventory, std::vector<Finding>& findings) {
   const Mounts& mounts = inventory.context().files.mounts();
   findings.push_back({Finding::ok, "cgroups",
                       fmt::format("{} layout at {}", mounts.layout(), settings.paths.cgroupfs)});
-  // On v2, every cgroup but the host's root has a cgroup.type file.
-  const Hierarchy* unified = mounts.of(Controller::unified);
-  if (unified != nullptr && unified->real && path_exists(unified->path + "/cgroup.type")) {
-    findings.push_back({Finding::warning, "cgroups", "this is only a part of the host's cgroups",
-                        "Mount the host's /sys/fs/cgroup, and name it with --path.cgroupfs"});
-  }
   for (const RequiredController& need : kRequiredControllers) {
     const Hierarchy* hierarchy = mounts.of(need.controller);
     if (!settings.collects(need.collector)) continue;
@@ -73,7 +68,8 @@ void check_layout(const Inventory& inventory, std::vector<Finding>& findings) {
          "doesn't name it"});
   }
   if (!settings.collects("pressure")) return;
-  if (unified == nullptr || !read_line(join_path(settings.paths.procfs, "pressure/cpu"))) {
+  if (mounts.of(Controller::unified) == nullptr ||
+      !read_line(join_path(settings.paths.procfs, "pressure/cpu"))) {
     findings.push_back({Finding::note, "cgroups",
                         "the kernel doesn't tell how long cgroups wait for CPU, memory and I/O",
                         "Boot with psi=1, and with cgroup v2 mounted"});
@@ -84,7 +80,8 @@ struct CgroupSummary {
   size_t selected = 0;
   size_t containers = 0;
   std::vector<const Cgroup*> unnamed;
-  std::vector<const Container*> of_unknown_health;
+  std::vector<const Cgroup*> of_unknown_health;
+  std::set<std::string> unexported_labels;  // by key
 };
 
 CgroupSummary summarize_cgroups(const Inventory& inventory) {
@@ -96,9 +93,12 @@ CgroupSummary summarize_cgroups(const Inventory& inventory) {
     ++summary.containers;
     if (!cgroup.container) {
       summary.unnamed.push_back(&cgroup);
-    } else if (cgroup.container->health == Container::Health::unknown) {
-      summary.of_unknown_health.push_back(cgroup.container.get());
+      return;
     }
+    if (cgroup.container->health == Container::Health::unknown)
+      summary.of_unknown_health.push_back(&cgroup);
+    for (const Label& label : cgroup.container->unexported_labels.pairs())
+      summary.unexported_labels.emplace(label.name);
   });
   return summary;
 }
@@ -149,29 +149,38 @@ void check_runtimes(const Inventory& inventory, const CgroupSummary& summary,
   }
 }
 
+void check_labels(const CgroupSummary& summary, std::vector<Finding>& findings) {
+  const std::set<std::string>& keys = summary.unexported_labels;
+  if (keys.empty()) return;
+  findings.push_back({Finding::note, kLabelsTopic,
+                      "not exported: " + join({keys.begin(), keys.end()}, ", "),
+                      "List those that your queries need in --runtime.labels"});
+}
+
 void check_health(const Inventory& inventory, const CgroupSummary& summary,
                   std::vector<Finding>& findings) {
   const auto first_of = [&](bool is_dockers) {
-    const auto found =
-        std::ranges::find(summary.of_unknown_health, is_dockers, &Container::is_dockers);
-    return found == summary.of_unknown_health.end() ? nullptr : *found;
+    const auto found = std::ranges::find(summary.of_unknown_health, is_dockers, [](auto* cgroup) {
+      return cgroup->container->is_dockers;
+    });
+    return found == summary.of_unknown_health.end() ? nullptr : (*found)->identity.get();
   };
-  const Container* in_docker = first_of(true);
+  const Identity* in_docker = first_of(true);
   if (in_docker != nullptr && inventory.context().settings.runtime.docker_socket.empty()) {
     findings.push_back({Finding::warning, "health",
                         fmt::format("no container_health_state for {} and others with a check: "
                                     "since version 25, Docker doesn't write the results to disk",
-                                    in_docker->name),
+                                    in_docker->workload),
                         "Let cgmeter ask Docker, with --runtime.docker-socket=/run/docker.sock"});
   }
   if (const auto failure = inventory.naming().resolver().docker_socket_failure()) {
     findings.push_back(to_finding(Finding::warning, kDockerTopic, *failure));
   }
-  if (const Container* in_podman = first_of(false)) {
+  if (const Identity* in_podman = first_of(false)) {
     findings.push_back(
         {Finding::warning, "health",
          fmt::format("no container_health_state for {}: its log of checks is out of sight",
-                     in_podman->name),
+                     in_podman->workload),
          "Mount /run/containers, or its --health-log-destination, below --path.rootfs"});
   }
 }
@@ -220,6 +229,7 @@ std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector*
     findings.insert(findings.end(), of_bpf.begin(), of_bpf.end());
     check_selection(inventory, summary, findings);
     check_runtimes(inventory, summary, findings);
+    check_labels(summary, findings);
     check_health(inventory, summary, findings);
     check_perf(inventory.context(), perf, findings);
   } catch (const Failure& shortage) {  // the errors below matter all the more then
@@ -243,7 +253,7 @@ std::optional<Error> why_nothing_is_selected(const Inventory& inventory) {
   // A host that has no containers yet is no mistake, and neither is asking for the root alone.
   const bool has_patterns = !filters.prefixes.empty() || !filters.exclude.empty() ||
                             (!filters.include.empty() && filters.include != "/");
-  if (selected > 0 && !(only_root && has_patterns)) return std::nullopt;
+  if (!has_patterns || (selected > 0 && !only_root)) return std::nullopt;
   return Error{0,
                fmt::format("the filters let none of {} cgroups through{}", tree.tracked(),
                            only_root ? " but /" : ""),

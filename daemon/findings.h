@@ -38,9 +38,14 @@ Finding to_finding(Finding::Level level, std::string topic, const Error& error);
 
 inline constexpr const char* kMultiplexingTopic = "multiplexing";
 inline constexpr const char* kDockerTopic = "docker";
+/// Names the labels that are not exported, so no HTTP client may see it.
+inline constexpr const char* kLabelsTopic = "labels";
 inline constexpr const char* kEventsTopic = "events";
 inline constexpr const char* kBackendTopic = "backend";
 inline constexpr const char* kDescriptorsTopic = "descriptors";
+
+/// One for each entry of perf.extra that chooses no cgroup.
+std::vector<Error> extras_without_match(const CollectorContext& context);
 
 /// The perf checks of check_host().
 void check_perf(const CollectorContext& context, const PerfCollector* perf,

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "base/text.h"
 #include "collectors/kernel/own_memory.h"
@@ -15,7 +17,33 @@ constexpr uint64_t kFixedBytes = uint64_t{16} << 20;
 constexpr uint64_t kCgroupBytes = 14 * 1024;
 constexpr uint64_t kKeptFileBytes = 5 * 1024;
 constexpr uint64_t kPerfDescriptorBytes = 1640;
-constexpr uint64_t kMostResponseBytes = uint64_t{64} << 20;
+
+// What is left after kFixedBytes is divided into these parts.
+constexpr uint64_t kAllParts = 256;
+constexpr uint64_t kTrackedCgroupsParts = 120;
+constexpr uint64_t kPerfDescriptorsParts = 42;
+constexpr uint64_t kKeptFilesParts = 24;
+
+struct MemoryShare {
+  size_t MemoryShares::*bytes;
+  uint64_t parts;
+  uint64_t users = 1;  ///< each of which may take that many parts
+};
+constexpr auto kMemoryShares = std::to_array<MemoryShare>({
+    {&MemoryShares::responses, 24},
+    {&MemoryShares::connections, 16},
+    {&MemoryShares::lingering, 12},
+    {&MemoryShares::carried_totals, 2, 3},
+    {&MemoryShares::walks, 4},
+    {&MemoryShares::tenant_labels, 4},
+    {&MemoryShares::removal_records, 3},
+    {&MemoryShares::event_log, 1},
+});
+static_assert(std::accumulate(kMemoryShares.begin(), kMemoryShares.end(),
+                              kTrackedCgroupsParts + kPerfDescriptorsParts + kKeptFilesParts,
+                              [](uint64_t sum, const MemoryShare& share) {
+                                return sum + share.parts * share.users;
+                              }) == kAllParts);
 
 }  // namespace
 
@@ -24,34 +52,33 @@ MemoryBudget MemoryBudget::of_this_process() {
   return MemoryBudget(memory ? std::optional(memory->limit) : std::nullopt);
 }
 
-uint64_t MemoryBudget::share(uint64_t eighths) const {
-  constexpr uint64_t kLeastSpare = uint64_t{8} << 20;
-  const uint64_t limit = std::max(limit_.value_or(UINT64_MAX), kFixedBytes + kLeastSpare);
-  return (limit - kFixedBytes) / 8 * eighths;
-}
-
 void MemoryBudget::fit(Settings& settings) const {
+  if (!limit_) return;
+  constexpr uint64_t kLeastSpare = uint64_t{8} << 20;
+  const uint64_t part = (std::max(*limit_, kFixedBytes + kLeastSpare) - kFixedBytes) / kAllParts;
+  for (const MemoryShare& share : kMemoryShares) {
+    size_t& bytes = settings.memory.*share.bytes;
+    bytes = std::min<uint64_t>(bytes, share.parts * part);
+  }
+
   std::vector<std::string> lowered;
   const auto lower = [&](const char* option, uint64_t& value, uint64_t most, const char* loss) {
     if (value <= most || settings.given.contains(option)) return;
     value = most;
     lowered.push_back(fmt::format("--{} to {} (past it, {})", option, most, loss));
   };
-  lower("cgroup.kept-files", settings.cgroups.kept_files, share(1) / kKeptFileBytes,
+  lower("cgroup.kept-files", settings.cgroups.kept_files, kKeptFilesParts * part / kKeptFileBytes,
         "scrapes are slower");
   if (settings.collects("perf")) {
-    lower("perf.max-descriptors", settings.perf.max_descriptors, share(2) / kPerfDescriptorBytes,
+    lower("perf.max-descriptors", settings.perf.max_descriptors,
+          kPerfDescriptorsParts * part / kPerfDescriptorBytes,
           "BPF counts, or some cgroups lack events");
   }
-  lower("cgroup.max-tracked", settings.cgroups.max_tracked, share(4) / kCgroupBytes,
-        "cgroups are left out");
+  lower("cgroup.max-tracked", settings.cgroups.max_tracked,
+        kTrackedCgroupsParts * part / kCgroupBytes, "cgroups are left out");
   if (lowered.empty()) return;
-  settings.notes.push_back(fmt::format("the memory limit of {} MiB lowers {}",
-                                       limit_.value_or(0) >> 20, join(lowered, ", ")));
-}
-
-uint64_t MemoryBudget::response_bytes() const {
-  return std::min(kMostResponseBytes, share(1));
+  settings.notes.push_back(
+      fmt::format("the memory limit of {} MiB lowers {}", *limit_ >> 20, join(lowered, ", ")));
 }
 
 }  // namespace cgmeter

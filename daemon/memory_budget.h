@@ -7,7 +7,8 @@
 
 namespace cgmeter {
 
-/// Divides a limit on this process's memory between what grows with the host.
+/// Divides a limit on this process's memory among everything that grows with the host, its
+/// workloads or the clients. Whatever keeps more than a fixed amount must take its bound from here.
 class MemoryBudget {
  public:
   /// `limit` is in bytes.
@@ -15,14 +16,10 @@ class MemoryBudget {
   /// By the lowest limit of this process's cgroup and its ancestors.
   static MemoryBudget of_this_process();
 
-  /// Lowers the budgets that the user has not set, and adds a note that says which.
+  /// Lowers Settings::memory, and the budgets that the user has not set, with a note on the latter.
   void fit(Settings& settings) const;
-  /// For the readings that responses hold.
-  uint64_t response_bytes() const;
 
  private:
-  uint64_t share(uint64_t eighths) const;
-
   std::optional<uint64_t> limit_;
 };
 

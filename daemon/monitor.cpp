@@ -57,7 +57,7 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
     final_counts_.add_collector(*named.collector);
     collectors_.push_back(std::move(named));
   }
-  if (wants_removals_watched(settings_)) watch_removals_by_bpf();
+  if (wants_removals_watched(settings_) && has_real_cgroups()) watch_removals_by_bpf();
   if (wants_bpf_reads(settings_)) read_by_bpf();
   if (wants_scheduler_followed(settings_)) follow_scheduler();
   inventory_.add_observer(continuity_);
@@ -65,6 +65,10 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
     inventory_.add_observer(final_counts_);
   for (const NamedCollector& named : collectors_) inventory_.add_observer(*named.collector);
   if (accounts_) inventory_.add_observer(*accounts_);
+}
+
+bool Monitor::has_real_cgroups() const {
+  return std::ranges::all_of(inventory_.context().files.mounts().hierarchies(), &Hierarchy::real);
 }
 
 void Monitor::watch_removals_by_bpf() {
@@ -81,44 +85,45 @@ void Monitor::watch_removals_by_bpf() {
 }
 
 void Monitor::read_by_bpf() {
-  const Mounts& mounts = inventory_.context().files.mounts();
-  if (!std::ranges::all_of(mounts.hierarchies(), &Hierarchy::real) || !stats_context_.proc.real())
-    return;
-  auto reader = FigureReader::load(mounts);
+  if (!has_real_cgroups() || !stats_context_.proc.real()) return;
+  auto reader = FigureReader::load(inventory_.context().files.mounts());
   if (reader) return stats_context_.figures.use(std::move(*reader));
-  bpf_findings_.push_back(
-      to_finding(Finding::note, "cgroups",
-                 {reader.error().code,
-                  "all statistics come from files, which costs more: " + reader.error().message,
-                  "that needs Linux 5.10 with BTF, and root or CAP_BPF and CAP_PERFMON"}));
+  Error error = with_bpf_remedy(reader.error(), {}, settings_.paths);
+  error.message.insert(0, "all statistics come from files, which costs more: ");
+  bpf_findings_.push_back(to_finding(Finding::note, "cgroups", error));
 }
 
 void Monitor::follow_scheduler() {
   const CollectorContext& context = inventory_.context();
-  const bool is_real = std::ranges::all_of(context.files.mounts().hierarchies(), &Hierarchy::real);
+  const bool is_real = has_real_cgroups();
   auto program = is_real ? SchedProgram::load(context)
                          : Error{0, settings_.paths.cgroupfs + " is no cgroup filesystem"};
   if (program) accounts_.emplace(context, inventory_.workloads(), std::move(*program));
-  std::vector<std::string> names;
-  for (const auto& [name, make] : {std::pair{"contention", &make_contention_collector},
-                                   {"peaks", &make_peaks_collector},
-                                   {"latency", &make_latency_collector}}) {
+  scheduler_failure_ = program ? why_waits_are_untimed(settings_.paths) : program.error();
+  std::vector<std::string> followed;
+  std::vector<std::string> missing;
+  for (const auto& [name, make, needs_waits] :
+       {std::tuple{"contention", &make_contention_collector, true},
+        {"peaks", &make_peaks_collector, false},
+        {"latency", &make_latency_collector, true}}) {
     if (!settings_.collects(name)) continue;
-    names.emplace_back(name);
-    if (!accounts_) continue;
+    const bool works = accounts_ && !(needs_waits && scheduler_failure_);
+    (works ? followed : missing).emplace_back(name);
+    if (!works) continue;
     collectors_.push_back({name, make(settings_.sched, *accounts_)});
     final_counts_.add_keeper(*collectors_.back().collector);
   }
-  if (program) {
-    bpf_findings_.push_back({Finding::ok, "scheduler", "BPF follows it for " + join(names, ", ")});
-    return;
+  if (!followed.empty()) {
+    bpf_findings_.push_back(
+        {Finding::ok, "scheduler", "BPF follows it for " + join(followed, ", ")});
   }
-  const auto& [code, message, remedy] = scheduler_failure_.emplace(program.error());
+  if (!scheduler_failure_ || missing.empty()) return;
+  const auto& [code, message, remedy] = *scheduler_failure_;
   const bool was_asked_for = settings_.collects("latency") || settings_.sched.load_average;
   const Finding::Level level = is_real ? Finding::warning : Finding::note;
   bpf_findings_.push_back(
       to_finding(was_asked_for ? Finding::failure : level, "scheduler",
-                 {code, fmt::format("no series of {}: {}", join(names, ", "), message), remedy}));
+                 {code, fmt::format("no series of {}: {}", join(missing, ", "), message), remedy}));
 }
 
 std::vector<Finding> Monitor::diagnose() const {
@@ -200,6 +205,8 @@ std::shared_ptr<Reading> Monitor::read(const CollectorSet& without) {
 void Monitor::log_empty_selection() const {
   if (const auto error = why_nothing_is_selected(inventory_))
     log::write(log::Level::warn, error->text());
+  for (const Error& error : extras_without_match(inventory_.context()))
+    log::write(log::Level::warn, error.text());
 }
 
 void Monitor::log_setup() const {
@@ -233,7 +240,7 @@ void Monitor::post_fault(Fault reason, const Error& error) {
   post([this, reason, error] { faults_.count(reason, error); });
 }
 
-void Monitor::reload(const std::function<Settings()>& load) {
+bool Monitor::reload(const std::function<Settings()>& load) {
   try {
     apply(fitted(load(), memory_));
     status_.last_reload_succeeded = true;
@@ -242,6 +249,7 @@ void Monitor::reload(const std::function<Settings()>& load) {
     status_.last_reload_succeeded = false;
     log::error("keeping the old settings: {}", bad.what());
   }
+  return status_.last_reload_succeeded;
 }
 
 void Monitor::apply(Settings fresh) {

@@ -40,12 +40,13 @@ class Monitor {
   size_t start();
   /// Takes a new reading from every collector but those in `without`.
   std::shared_ptr<Reading> read(const CollectorSet& without = {});
-  /// Applies new events and filters. If loading or applying fails, logs why and keeps the old ones.
-  void reload(const std::function<Settings()>& load);
+  /// Applies new events and filters. If loading or applying fails, logs why, keeps the old ones and
+  /// returns false.
+  bool reload(const std::function<Settings()>& load);
 
   /// Logs the version, the cgroup layout, the backend and what won't be counted.
   void log_setup() const;
-  /// Warns if the filters leave nothing to report on. Call it after start().
+  /// Warns if the filters, or an entry of perf.extra, choose nothing. Call it after start().
   void log_empty_selection() const;
   /// What works on this host and what doesn't. It opens no event and takes no reading.
   std::vector<Finding> diagnose() const;
@@ -53,7 +54,7 @@ class Monitor {
   const std::optional<Error>& scheduler_failure() const { return scheduler_failure_; }
   /// Every tracked cgroup, selected or not.
   std::vector<std::shared_ptr<const Identity>> cgroups() const;
-  const MemoryBudget& memory() const { return memory_; }
+  const MemoryShares& memory() const { return settings_.memory; }
   /// Nothing if the perf collector is off.
   std::optional<PerfStatus> perf_status() const;
   /// See PerfCollector::try_bpf(). The perf collector must be on.
@@ -64,6 +65,8 @@ class Monitor {
   void post_fault(Fault reason, const Error& error);
 
  private:
+  /// False for plain directories, which tests use.
+  bool has_real_cgroups() const;
   void watch_removals_by_bpf();
   void read_by_bpf();
   void follow_scheduler();
@@ -78,9 +81,9 @@ class Monitor {
   Inventory inventory_;
   FinalCounts final_counts_{inventory_.context()};
   std::vector<Finding> bpf_findings_;  // for each program that was tried, apart from perf's
-  Continuity continuity_{inventory_.context().tree, final_counts_};
+  Continuity continuity_{inventory_.context().tree, final_counts_, settings_.memory.carried_totals};
   StatsContext stats_context_{inventory_.context()};
-  EventLog event_log_;
+  EventLog event_log_{settings_.memory.event_log};
   std::optional<WorkloadAccounts> accounts_;
   std::vector<NamedCollector> collectors_;
   PerfCollector* perf_ = nullptr;  // one of collectors_

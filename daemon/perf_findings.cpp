@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "collectors/kernel/paranoid.h"
+#include "collectors/perf/container_matcher.h"
 #include "collectors/perf/perf_collector.h"
 #include "daemon/findings.h"
 #include "daemon/privileges.h"
@@ -146,6 +147,23 @@ Finding descriptors_finding(const CollectorContext& context, const PerfStatus& p
 
 }  // namespace
 
+std::vector<Error> extras_without_match(const CollectorContext& context) {
+  std::vector<Error> errors;
+  const std::vector<ExtraSettings>& extras = context.settings.perf.extras;
+  for (size_t i = 0; i < extras.size(); ++i) {
+    const ContainerMatcher matcher(extras[i].match);
+    bool has_match = false;
+    for_each_cgroup(context.tree.root(), [&](const Cgroup& cgroup) {
+      has_match = has_match || (cgroup.selected && matcher.matches(cgroup));
+    });
+    if (has_match) continue;
+    errors.push_back(
+        {0, fmt::format("entry {} of perf.extra matches no selected cgroup now", i + 1),
+         "unless its container starts later, check its patterns: each must match a whole value"});
+  }
+  return errors;
+}
+
 void check_perf(const CollectorContext& context, const PerfCollector* perf,
                 std::vector<Finding>& findings) {
   if (perf == nullptr) {
@@ -161,6 +179,8 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
   findings.push_back(pmu_finding(status.topology));
   add_working_events(status.plan, findings);
   add_shortfalls(status.plan, findings);
+  for (const Error& error : extras_without_match(context))
+    findings.push_back(to_finding(Finding::warning, kEventsTopic, error));
   add_uncounted(context, status, findings);
   add_measured_multiplexing(*perf, status, context.tree.root(), findings);
   if (status.plan.all_groups().empty()) return;

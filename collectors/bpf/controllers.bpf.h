@@ -8,8 +8,6 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "collectors/bpf/addresses.bpf.h"
-
 // Only the fields that are used. libbpf finds their offsets by name in the running kernel's BTF.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 typedef struct {
@@ -48,8 +46,13 @@ struct cgroup_subsys_state {
   __u64 serial_nr;
   unsigned flags;
 };
+// libbpf matches an array only with one of as many dimensions. Whether the kernel's BTF has both
+// of an array's dimensions, or one as long as their product, depends on the tool that made it.
 struct psi_group {
-  __u64 total[1];  // BTF has its two dimensions as one
+  __u64 total[1];
+};
+struct psi_group___two_dimensions {
+  __u64 total[1][1];
 };
 struct cgroup {
   struct cgroup_subsys_state self;
@@ -92,6 +95,16 @@ struct mem_cgroup {
   atomic64_t memory_events[1];
   unsigned long soft_limit;
 };
+struct kernel_cpustat {
+  __u64 cpustat[1];
+};
+struct cpuacct {
+  __u64* cpuusage;
+  struct kernel_cpustat* cpustat;
+};
+struct cpuacct_usage {  // what `cpuusage` points to before Linux 5.17
+  __u64 usages[1];
+};
 struct pids_cgroup {
   atomic64_t events_local[2];
 };
@@ -100,12 +113,15 @@ struct pids_cgroup___before_6_11 {
 };
 #pragma clang attribute pop
 enum cgroup_subsys_id { cpu_cgrp_id, cpuacct_cgrp_id, io_cgrp_id, memory_cgrp_id, pids_cgrp_id };
+enum cpu_usage_stat { CPUTIME_USER, CPUTIME_NICE, CPUTIME_SYSTEM, CPUTIME_SOFTIRQ, CPUTIME_IRQ };
 
 enum {
-  MAX_CPUS = 8192,
   CSS_HAS_FILES = 1 << 3,  // CSS_VISIBLE, whose enum has no name to relocate it by
   MOUNTED_WITH_PIDS_LOCALEVENTS = 1 << 20,
 };
+
+#define OFFSET_OF(type, field) \
+  __builtin_preserve_field_info(((type*)0)->field, BPF_FIELD_BYTE_OFFSET)
 
 // The state for a controller of a cgroup or a css_set, or null. Each controller's struct begins
 // with that state.
@@ -120,25 +136,24 @@ static __always_inline __u64 word_at(const void* array, __u64 index) {
   return word;
 }
 
-struct {
-  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint(max_entries, 1);
-  __type(key, __u32);
-  __type(value, __u64);
-} anchor SEC(".maps");
-
-// See percpu_offset_of(). It needs Linux 5.19.
-#define NO_SUCH_CPU (~0ULL)
-static __always_inline __u64 offset_of_cpu(__u32 cpu) {
-  const __u32 key = 0;
-  const void* copy = bpf_map_lookup_percpu_elem(&anchor, &key, cpu);
-  return copy ? percpu_offset_of(&anchor, copy) : NO_SUCH_CPU;
-}
-
 static __always_inline void get_cpu_time(__u64* values, const struct cgroup_base_stat* stat) {
   values[0] = BPF_CORE_READ(stat, cputime.sum_exec_runtime);
   values[1] = BPF_CORE_READ(stat, cputime.utime);
   values[2] = BPF_CORE_READ(stat, cputime.stime);
+}
+
+// Adds a v1 cgroup's usage, user and system time on the CPU that has this per-CPU offset.
+static __always_inline void add_cpuacct(__u64* values, const struct cpuacct* accounts,
+                                        __u64 offset) {
+  if (!bpf_core_field_exists(accounts->cpuusage)) return;
+  const void* usage = (void*)BPF_CORE_READ(accounts, cpuusage) + offset;
+  const struct kernel_cpustat* ticks = (void*)BPF_CORE_READ(accounts, cpustat) + offset;
+  __u64 times[CPUTIME_IRQ + 1] = {};
+  bpf_probe_read_kernel(times, sizeof times, ticks->cpustat);
+  values[0] += word_at(usage, 0);
+  if (bpf_core_type_exists(struct cpuacct_usage)) values[0] += word_at(usage, 1);
+  values[1] += times[CPUTIME_USER] + times[CPUTIME_NICE];
+  values[2] += times[CPUTIME_SYSTEM] + times[CPUTIME_SOFTIRQ] + times[CPUTIME_IRQ];
 }
 
 // In the order of cpu.stat. Before Linux 5.16 the last two stay as they are.

@@ -31,4 +31,9 @@ inline uint64_t in_whole_microseconds(uint64_t nanoseconds) {
   return nanoseconds - nanoseconds % 1000;
 }
 
+/// cpuacct.stat has whole ticks of USER_HZ, which is 100.
+inline uint64_t in_whole_ticks(uint64_t nanoseconds) {
+  return nanoseconds - nanoseconds % 10'000'000;
+}
+
 }  // namespace cgmeter

@@ -3,37 +3,20 @@
 // Reads one set of a cgroup's figures from the kernel's structures, when user space runs it. It is
 // attached to nothing and takes no lock. Each reader returns 0 to leave a cgroup to its files.
 #include "collectors/bpf/has_run.h"
+#include "collectors/bpf/percpu.bpf.h"
 #include "collectors/bpf/task_states.bpf.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct kernel_cpustat {
-  __u64 cpustat[1];
-};
-struct cpuacct {
-  __u64* cpuusage;
-  struct kernel_cpustat* cpustat;
-};
-#pragma clang attribute pop
-enum cpu_usage_stat { CPUTIME_USER, CPUTIME_NICE, CPUTIME_SYSTEM, CPUTIME_SOFTIRQ, CPUTIME_IRQ };
 enum memcg_memory_event { MEMCG_HIGH, MEMCG_MAX };
 enum psi_states { PSI_IO_SOME, PSI_IO_FULL, PSI_MEM_SOME, PSI_MEM_FULL };
 
 // Set before loading.
 const volatile __u64 page_bytes = 0;
-const volatile __u32 cpu_count = 1;
 
 // Set before each run, as is answer.id.
 __u32 wanted_set, wanted_hierarchy;
 struct cgroup_figures answer;
-
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);  // offset_of_cpu(), once it has been needed
-  __uint(max_entries, 1);            // user space sets it to cpu_count
-  __type(key, __u32);
-  __type(value, __u64);
-} offsets SEC(".maps");
 
 static __always_inline void get_shown_times(const struct cgroup* cgroup, __u64* values) {
   values[CPU_USER_SHOWN] = BPF_CORE_READ(cgroup, prev_cputime.utime);
@@ -55,17 +38,8 @@ static __always_inline int read_cpu_v2(const struct cgroup* cgroup, __u64* value
   return 1;
 }
 
-// `each` has the per-CPU addresses of the usage and of the ticks.
-static long add_cpuacct_on(__u32 cpu, const __u64* each) {
-  const __u32 key = cpu;
-  __u64* offset = bpf_map_lookup_elem(&offsets, &key);
-  if (!offset) return 1;
-  if (!*offset) *offset = offset_of_cpu(cpu);
-  __u64 times[CPUTIME_IRQ + 1] = {};
-  bpf_probe_read_kernel(times, sizeof times, (void*)(each[1] + *offset));
-  answer.values[CPU_USAGE] += word_at((void*)(each[0] + *offset), 0);
-  answer.values[CPU_USER] += times[CPUTIME_USER] + times[CPUTIME_NICE];
-  answer.values[CPU_SYSTEM] += times[CPUTIME_SYSTEM] + times[CPUTIME_SOFTIRQ] + times[CPUTIME_IRQ];
+static long add_cpuacct_on(__u32 cpu, const struct cpuacct** accounts) {
+  add_cpuacct(answer.values + CPU_USAGE, *accounts, offset_of_cpu(cpu));
   return 0;
 }
 
@@ -75,10 +49,8 @@ int read_cpu_time_v1(void* context) {
   const struct cgroup* cgroup = find_cgroup(IN_CPUACCT, answer.id);
   const struct cpuacct* accounts = cgroup ? STATE_OF(cgroup, cpuacct_cgrp_id) : 0;
   if (!accounts || !bpf_core_field_exists(accounts->cpuusage)) return PROGRAM_HAS_RUN;
-  const struct kernel_cpustat* ticks = BPF_CORE_READ(accounts, cpustat);
-  __u64 each[] = {(__u64)BPF_CORE_READ(accounts, cpuusage), (__u64)ticks->cpustat};
   answer.values[CPU_USAGE] = answer.values[CPU_USER] = answer.values[CPU_SYSTEM] = 0;
-  bpf_loop(cpu_count, add_cpuacct_on, each, 0);
+  bpf_loop(cpu_count, add_cpuacct_on, &accounts, 0);
   get_shown_times(cgroup, answer.values);
   return PROGRAM_HAS_RUN | 1;
 }
@@ -145,10 +117,14 @@ static __always_inline int read_memory_limits(const struct cgroup* cgroup, __u64
 static __always_inline int read_stalls(const struct cgroup* cgroup, __u64* values) {
   const struct cgroup___before_6_0* older = (void*)cgroup;
   const struct psi_group* group = 0;
-  if (!bpf_core_field_exists(group->total)) return 0;
+  const struct psi_group___two_dimensions* unflattened = 0;
+  if (!bpf_core_field_exists(group->total) && !bpf_core_field_exists(unflattened->total)) return 0;
   group = bpf_core_field_exists(cgroup->psi) ? BPF_CORE_READ(cgroup, psi) : &older->psi;
   if (!group) return 0;
-  const void* totals = group->total;  // the first row is that of the files
+  unflattened = (void*)group;
+  // The first row is that of the files.
+  const void* totals =
+      bpf_core_field_exists(group->total) ? (void*)group->total : (void*)unflattened->total;
   values[STALL_MEMORY_SOME] = STALL(totals, PSI_MEM_SOME);
   values[STALL_MEMORY_FULL] = STALL(totals, PSI_MEM_FULL);
   values[STALL_IO_SOME] = STALL(totals, PSI_IO_SOME);

@@ -7,10 +7,10 @@
 
 namespace cgmeter {
 
-/// Whether the host has cgroup v2 alone, and the settings have a use for watch_removals().
+/// Whether the settings have a use for watch_removals().
 bool wants_removals_watched(const Settings& settings);
 
-/// Has a BPF program report each v2 cgroup's counters as it is removed. That needs Linux 5.19.
+/// Has a BPF program report each cgroup's counters as it is removed.
 Result<std::unique_ptr<RemovalSource>> watch_removals(const CollectorContext& context);
 
 }  // namespace cgmeter

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "collectors/kernel/selinux.h"
 
 namespace cgmeter {
 namespace {
@@ -48,6 +49,35 @@ KernelVersion running_kernel_version() {
   utsname system{};
   ::uname(&system);
   return parse_kernel_version(static_cast<const char*>(system.release));
+}
+
+Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths) {
+  const KernelVersion running = running_kernel_version();
+  // The verifier names the helper that it withholds, and only lockdown withholds these. libbpf
+  // falls back to bpf_probe_read when it finds bpf_probe_read_kernel withheld.
+  const auto names_helper = [&](std::string_view helper) {
+    return error.message.find(helper) != std::string::npos;
+  };
+  if (names_helper("bpf_probe_read#") || names_helper("bpf_probe_read_kernel#")) {
+    error.remedy =
+        "the kernel's lockdown=confidentiality forbids reading its memory: boot with "
+        "lockdown=integrity";
+  } else if (running < needs.version) {
+    error.remedy =
+        fmt::format("it needs Linux {}.{} or later", needs.version.first, needs.version.second);
+  } else if (error.code == EPERM) {
+    error.remedy = running < KernelVersion(5, 11)
+                       ? "it needs root, or CAP_BPF and CAP_PERFMON, and on this kernel no limit "
+                         "on locked memory"
+                       : "it needs root, or CAP_BPF and CAP_PERFMON, and a seccomp profile that "
+                         "allows bpf";
+  } else if (!is_shortage(error.code)) {
+    error.remedy = fmt::format(
+        "it needs a kernel with BTF (/sys/kernel/btf/vmlinux){}, and --log.level=debug shows the "
+        "details",
+        needs.features);
+  }
+  return with_selinux_remedy(std::move(error), paths);
 }
 
 void log_libbpf() {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/result.h"
+#include "config/settings.h"
 
 namespace cgmeter {
 
@@ -29,6 +30,14 @@ KernelVersion running_kernel_version();
 inline bool allocates_on_demand(KernelVersion version) {
   return version >= KernelVersion(6, 1);
 }
+
+/// What a program needs of the kernel, beside BTF and privileges.
+struct KernelNeeds {
+  KernelVersion version{5, 10};
+  std::string_view features;  ///< continues "a kernel with BTF"
+};
+/// The error of a program that didn't load or run, with the remedy for its cause.
+Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths);
 
 /// Sends libbpf's messages to the debug log.
 void log_libbpf();

@@ -17,9 +17,6 @@ struct task_struct___before_5_14 {
 };
 #pragma clang attribute pop
 
-#define OFFSET_OF(type, field) \
-  __builtin_preserve_field_info(((type*)0)->field, BPF_FIELD_BYTE_OFFSET)
-
 enum progress { GOES_ON, COUNTED, FAILED };
 enum { STEPS_IN_BATCH = 64, BATCHES = 64 };  // nothing preempts the program, so files take the rest
 

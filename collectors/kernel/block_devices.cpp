@@ -22,10 +22,19 @@ const DiskStatistics* BlockDevices::statistics(DeviceNumber device, std::string_
   }
   auto found = std::ranges::lower_bound(*disks_, device, {}, &DiskStatistics::device);
   if (found != disks_->end() && found->device == device) return &*found;
-  constexpr std::string_view kDirectory = "/dev/";
-  if (!name.starts_with(kDirectory)) return nullptr;
-  found = std::ranges::find(*disks_, name.substr(kDirectory.size()), &DiskStatistics::name);
+  if (!name.starts_with("/dev/")) return nullptr;
+  found = std::ranges::find_if(*disks_, [&](const DiskStatistics& disk) {
+    return name == "/dev/" + disk.name || is_mapped_as(disk, name);
+  });
   return found == disks_->end() ? nullptr : &*found;
+}
+
+bool BlockDevices::is_mapped_as(const DiskStatistics& disk, std::string_view path) {
+  constexpr std::string_view kDirectory = "/dev/mapper/";
+  if (!path.starts_with(kDirectory) || !disk.name.starts_with("dm-")) return false;
+  const auto [entry, is_new] = mapped_names_.try_emplace(disk.device);
+  if (is_new) entry->second = read_line(join_path(sysfs_, "block/" + disk.name + "/dm/name"));
+  return entry->second == path.substr(kDirectory.size());
 }
 
 const std::map<DeviceNumber, std::string>& BlockDevices::sysfs_names() {

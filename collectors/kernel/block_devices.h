@@ -17,13 +17,15 @@ class BlockDevices {
 
   /// "/dev/sda", or "8:0" for a device that has no name.
   std::string name(DeviceNumber device);
-  /// Looks up by number, then by a name such as "/dev/sda1", as btrfs has anonymous numbers.
+  /// Looks up by number, then by a name such as "/dev/sda1" or "/dev/mapper/vault", as btrfs has
+  /// anonymous numbers.
   const DiskStatistics* statistics(DeviceNumber device, std::string_view name = {});
 
   /// Whether /proc/diskstats was needed, and could not be read in full.
   bool failed() const { return failed_; }
 
  private:
+  bool is_mapped_as(const DiskStatistics& disk, std::string_view path);
   const std::map<DeviceNumber, std::string>& sysfs_names();
 
   const std::string& sysfs_;
@@ -31,6 +33,7 @@ class BlockDevices {
   bool failed_ = false;
   std::optional<std::vector<DiskStatistics>> disks_;
   std::optional<std::map<DeviceNumber, std::string>> sysfs_names_;
+  std::map<DeviceNumber, std::optional<std::string>> mapped_names_;  // the device mapper's
 };
 
 }  // namespace cgmeter

@@ -1,7 +1,6 @@
 #include "collectors/kernel/cgroup_parse.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
 
@@ -65,7 +64,7 @@ bool parse_keyed(std::string_view text, std::span<const std::string_view> keys,
 
 std::optional<CpuBandwidth> parse_cpu_max(std::string_view text) {
   const Number quota = parse_limit(take_word(text));
-  const Number period = parse_single_number(text);
+  const Number period = parse_unsigned(take_word(text));  // some vendors' kernels add a third field
   if (!quota || !period) return std::nullopt;
   return CpuBandwidth{*quota, *period};
 }
@@ -107,13 +106,6 @@ bool parse_numa_stat(std::string_view text, std::vector<NumaAmount>& amounts) {
     }
   }
   return valid && !amounts.empty();
-}
-
-uint64_t shares_of_weight(uint64_t weight) {
-  // Solves log10(weight) = (x² + 125x) / 612 - 7/34 for x = log2(shares).
-  const double digits = std::log10(static_cast<double>(std::clamp<uint64_t>(weight, 1, 10000)));
-  const double x = (std::sqrt(16129 + 2448 * digits) - 125) / 2;
-  return static_cast<uint64_t>(std::llround(std::exp2(x)));
 }
 
 }  // namespace cgmeter

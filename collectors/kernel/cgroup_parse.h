@@ -57,8 +57,4 @@ struct NumaAmount {
 /// Replaces `amounts` with the contents of memory.numa_stat (v1 or v2).
 bool parse_numa_stat(std::string_view text, std::vector<NumaAmount>& amounts);
 
-/// The v1 shares that runc and crun turn into this v2 weight: 1, 100 and 10000 are 2, 1024 and
-/// 262144, on a curve that is quadratic in the logarithms.
-uint64_t shares_of_weight(uint64_t weight);
-
 }  // namespace cgmeter

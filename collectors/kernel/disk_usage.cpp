@@ -12,15 +12,18 @@ namespace cgmeter {
 namespace {
 
 constexpr uint64_t kStatBlockBytes = 512;
-// A container controls the contents of its layer, so the walk's memory must be bounded.
-constexpr size_t kMaxWalkBytes = size_t{8} << 20;
-constexpr size_t kMaxHardLinks = 250'000;  // remembered at once
+constexpr size_t kHardLinkBytes = 48;  // of an entry in a hash table
 
 class DirectoryWalk {
  public:
-  DirectoryWalk(const std::string& top, const std::string& rootfs,
-                const std::function<bool()>& keep_going)
-      : top_(top), rootfs_(rootfs), keep_going_(keep_going) {}
+  DirectoryWalk(const std::string& top, const WalkContext& context)
+      : top_(top),
+        rootfs_(context.rootfs),
+        keep_going_(context.keep_going),
+        memory_(context.memory) {}
+  DirectoryWalk(const DirectoryWalk&) = delete;
+  DirectoryWalk& operator=(const DirectoryWalk&) = delete;
+  ~DirectoryWalk() { memory_.bytes -= held_bytes_; }
 
   Result<DiskUsage> run() {
     current_ = open_directory_without_symlinks(top_, rootfs_);
@@ -53,6 +56,15 @@ class DirectoryWalk {
     return error == ENOENT || error == ENOTDIR || error == ELOOP || error == ESTALE;
   }
 
+  void hold(size_t bytes) {
+    held_bytes_ += bytes;
+    memory_.bytes += bytes;
+  }
+  void release(size_t bytes) {
+    held_bytes_ -= bytes;
+    memory_.bytes -= bytes;
+  }
+
   /// Counts the entries of `current_`, which has just been opened.
   int enter(ino_t inode, std::string name) {
     Level& level = levels_.emplace_back(Level{inode, std::move(name), {}});
@@ -65,8 +77,8 @@ class DirectoryWalk {
       if (status.st_dev != usage_.device) return 0;
       count(status);
       if (!S_ISDIR(status.st_mode)) return 0;
-      held_bytes_ += memory_for(level.unvisited.emplace_back(entry.d_name));
-      return held_bytes_ > kMaxWalkBytes ? E2BIG : 0;
+      hold(memory_for(level.unvisited.emplace_back(entry.d_name)));
+      return memory_.bytes > memory_.limit ? E2BIG : 0;
     });
     return is_concurrent_change(error) ? 0 : error;
   }
@@ -78,7 +90,7 @@ class DirectoryWalk {
     if (!child && !is_concurrent_change(errno)) return errno;
     struct stat status {};
     if (!child || ::fstat(child.get(), &status) != 0 || status.st_dev != usage_.device) {
-      held_bytes_ -= memory_for(name);
+      release(memory_for(name));
       return 0;
     }
     current_ = std::move(child);
@@ -102,8 +114,8 @@ class DirectoryWalk {
   }
 
   void leave_level() {
-    for (const std::string& name : levels_.back().unvisited) held_bytes_ -= memory_for(name);
-    if (levels_.size() > 1) held_bytes_ -= memory_for(levels_.back().name);
+    for (const std::string& name : levels_.back().unvisited) release(memory_for(name));
+    if (levels_.size() > 1) release(memory_for(levels_.back().name));
     levels_.pop_back();
   }
 
@@ -119,32 +131,43 @@ class DirectoryWalk {
   }
 
   void count(const struct stat& status) {
+    uint64_t bytes = static_cast<uint64_t>(status.st_blocks) * kStatBlockBytes;
     if (status.st_nlink > 1 && !S_ISDIR(status.st_mode)) {
       if (const auto seen = links_left_.find(status.st_ino); seen != links_left_.end()) {
-        if (--seen->second == 0) links_left_.erase(seen);
-        return;
+        if (--seen->second > 0) return;
+        links_left_.erase(seen);
+        return release(kHardLinkBytes);
       }
-      if (links_left_.size() < kMaxHardLinks) links_left_[status.st_ino] = status.st_nlink - 1;
+      // Half of the memory is left to the names. Past that, each link counts for its share of the
+      // file, which adds up if all are in this tree.
+      has_forgotten_links_ |= memory_.bytes > memory_.limit / 2;
+      if (has_forgotten_links_) {
+        bytes /= status.st_nlink;
+      } else {
+        links_left_[status.st_ino] = status.st_nlink - 1;
+        hold(kHardLinkBytes);
+      }
     }
-    usage_.bytes += static_cast<uint64_t>(status.st_blocks) * kStatBlockBytes;
+    usage_.bytes += bytes;
     ++usage_.inodes;
   }
 
   const std::string& top_;
   const std::string& rootfs_;
   const std::function<bool()>& keep_going_;
+  WalkMemory& memory_;
   Fd current_;
   std::vector<Level> levels_;  // from the top to `current_`
   size_t held_bytes_ = 0;
   std::unordered_map<ino_t, nlink_t> links_left_;
+  bool has_forgotten_links_ = false;
   DiskUsage usage_;
 };
 
 }  // namespace
 
-Result<DiskUsage> measure_disk_usage(const std::string& directory, const std::string& rootfs,
-                                     const std::function<bool()>& keep_going) {
-  return DirectoryWalk(directory, rootfs, keep_going).run();
+Result<DiskUsage> measure_disk_usage(const std::string& directory, const WalkContext& context) {
+  return DirectoryWalk(directory, context).run();
 }
 
 }  // namespace cgmeter

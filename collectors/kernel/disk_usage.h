@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -17,10 +18,20 @@ struct DiskUsage {
   uint64_t filesystem_bytes = 0;
 };
 
-/// Counts like `du -x`: stays on one filesystem and counts hard links once. Follows symlinks only
-/// in the `rootfs` part of the path. Holds two descriptors, at any depth. Calls `keep_going` for
-/// each entry, and fails with ECANCELED when that returns false.
-Result<DiskUsage> measure_disk_usage(const std::string& directory, const std::string& rootfs,
-                                     const std::function<bool()>& keep_going);
+/// The memory for directories' names and hard links, which containers control. All walks share it.
+struct WalkMemory {
+  size_t limit = 0;
+  std::atomic<size_t> bytes = 0;
+};
+
+struct WalkContext {
+  const std::string& rootfs;  ///< symlinks are followed only in this part of a path
+  WalkMemory& memory;
+  std::function<bool()> keep_going;  ///< called for each entry
+};
+
+/// Counts like `du -x`: stays on one filesystem and counts hard links once. Holds two descriptors,
+/// at any depth. Fails with ECANCELED when `keep_going` returns false.
+Result<DiskUsage> measure_disk_usage(const std::string& directory, const WalkContext& context);
 
 }  // namespace cgmeter

@@ -3,6 +3,7 @@
 #include <sys/inotify.h>
 
 #include <array>
+#include <climits>
 #include <cstring>
 #include <set>
 
@@ -33,27 +34,23 @@ void Inotify::unwatch(int watch) {
 }
 
 Inotify::Batch Inotify::take() {
-  constexpr int kMaxReads = 64;  // drains a full queue, but ends even if events keep coming
-  Batch batch;
-  std::set<Event> seen;
   std::array<char, 32768> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  for (int reads = 0; reads < kMaxReads; ++reads) {
-    const ssize_t got =
-        retry_interrupted([&] { return ::read(fd_.get(), buffer.data(), buffer.size()); });
-    if (got <= 0) {
-      batch.lost |= got < 0 && errno != EAGAIN;
-      break;
-    }
-    for (size_t at = 0; at + sizeof(inotify_event) <= static_cast<size_t>(got);) {
-      inotify_event header{};
-      std::memcpy(&header, &buffer[at], sizeof header);
-      const char* name = buffer.data() + at + sizeof header;
-      at += sizeof header + header.len;
-      batch.lost |= (header.mask & IN_Q_OVERFLOW) != 0;
-      if (header.len == 0 || at > static_cast<size_t>(got)) continue;
-      Event event{header.wd, (header.mask & IN_ISDIR) != 0, {name, ::strnlen(name, header.len)}};
-      if (seen.insert(event).second) batch.events.push_back(std::move(event));
-    }
+  const ssize_t got =
+      retry_interrupted([&] { return ::read(fd_.get(), buffer.data(), buffer.size()); });
+  Batch batch;
+  batch.lost = got < 0 && errno != EAGAIN;
+  const size_t size = got > 0 ? static_cast<size_t>(got) : 0;
+  batch.has_more = size + sizeof(inotify_event) + NAME_MAX + 1 > buffer.size();
+  std::set<Event> seen;
+  for (size_t at = 0; at + sizeof(inotify_event) <= size;) {
+    inotify_event header{};
+    std::memcpy(&header, &buffer[at], sizeof header);
+    const char* name = buffer.data() + at + sizeof header;
+    at += sizeof header + header.len;
+    batch.lost |= (header.mask & IN_Q_OVERFLOW) != 0;
+    if (header.len == 0 || at > size) continue;
+    Event event{header.wd, (header.mask & IN_ISDIR) != 0, {name, ::strnlen(name, header.len)}};
+    if (seen.insert(event).second) batch.events.push_back(std::move(event));
   }
   return batch;
 }

@@ -23,6 +23,7 @@ class Inotify {
   struct Batch {
     std::vector<Event> events;  ///< in order, without repeats
     bool lost = false;          ///< the queue overflowed, or could not be read
+    bool has_more = false;      ///< it ended at its size, which bounds the memory
   };
 
   static Result<Inotify> create();

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "collectors/kernel/cgroup_parse.h"
-#include "collectors/kernel/selinux.h"
 
 namespace cgmeter {
 namespace {
@@ -28,20 +27,7 @@ std::map<int, Sites> sites_by_cpu(const Layout& layout, const PmuKinds& kinds,
   return by_cpu;
 }
 
-Error with_bpf_remedy(Error error, const Paths& paths) {
-  // Older kernels also give EPERM for their limit on locked memory.
-  if (running_kernel_version() < KernelVersion(5, 13)) {
-    error.remedy = "it needs Linux 5.13 or later";
-  } else if (error.code == EPERM) {
-    error.remedy =
-        "it needs root, or CAP_BPF and CAP_PERFMON, and a seccomp profile that allows bpf";
-  } else if (!is_shortage(error.code)) {
-    error.remedy =
-        "it needs a kernel with BTF (/sys/kernel/btf/vmlinux) that lets tracing programs read perf "
-        "events, and --log.level=debug shows the details";
-  }
-  return with_selinux_remedy(std::move(error), paths);
-}
+constexpr KernelNeeds kCountersNeeds{{5, 13}, " that lets tracing programs read perf events"};
 
 }  // namespace
 
@@ -56,10 +42,10 @@ Result<std::unique_ptr<BpfBackend>> BpfBackend::create(const BackendContext& con
   auto counters = BpfCounters::load(most_events, context.host.settings.perf.bpf_entries,
                                     context.host.files.mounts());
   const Paths& paths = context.host.settings.paths;
-  if (!counters) return with_bpf_remedy(counters.error(), paths);
+  if (!counters) return with_bpf_remedy(counters.error(), kCountersNeeds, paths);
   auto backend = std::make_unique<BpfBackend>(context, kinds, std::move(*counters));
   const auto error = backend->sync_cpus();
-  if (error && backend->slots_.empty()) return with_bpf_remedy(*error, paths);
+  if (error && backend->slots_.empty()) return with_bpf_remedy(*error, kCountersNeeds, paths);
   return backend;
 }
 

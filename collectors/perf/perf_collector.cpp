@@ -81,6 +81,11 @@ void PerfCollector::removed(const Cgroup& cgroup) {
   if (counting_) counting_->backends.removed(cgroup);
 }
 
+size_t PerfCollector::lingering_bytes(const Cgroup& /*cgroup*/) const {
+  constexpr size_t kSeriesBytes = 256;  // its totals, and its copies in readings
+  return layout_.series().size() * kSeriesBytes;
+}
+
 void PerfCollector::forget(const Cgroup& cgroup) {
   if (!counting_) return;
   auto totals = totals_.extract(&cgroup);

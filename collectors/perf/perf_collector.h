@@ -40,6 +40,7 @@ class PerfCollector final : public Collector {
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void named(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
+  size_t lingering_bytes(const Cgroup& cgroup) const override;
   void forget(const Cgroup& cgroup) override;
   void collect(const Scrape& scrape) override;
 
@@ -81,7 +82,7 @@ class PerfCollector final : public Collector {
   PerfPlan plan_;
   Layout layout_;
   TotalsByCgroup totals_;
-  Successions successions_{context_.tree, layout_};
+  Successions successions_{context_.tree, layout_, context_.settings.memory.carried_totals};
   SilentEvents silent_events_;
   std::unique_ptr<Counting> counting_;
   std::set<int> restarted_cpus_;  // not yet applied to the layout

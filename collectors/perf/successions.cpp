@@ -29,8 +29,7 @@ std::weak_ptr<EventTotals> Successions::retire(const Cgroup& cgroup,
   if (own.empty() && !inherited) return {};
   // Kubernetes never reuses an ID, so its cgroups are worth keeping only if the path is back
   // already.
-  const bool in_pod = cgroup.role.kind == CgroupRole::pod || !cgroup.identity->pod.empty();
-  if (in_pod && tree_.find(cgroup.id) == nullptr) return {};
+  if (belongs_to_pod(cgroup) && tree_.find(cgroup.id) == nullptr) return {};
 
   const std::string& labels = cgroup.identity->labels.key();
   if (const auto found = by_labels_.find(labels); found != by_labels_.end()) {
@@ -65,10 +64,10 @@ std::shared_ptr<const Successions::Totals> Successions::inherited(const Identity
 
 // An estate whose path exists again is about to be inherited, so it gets a second chance.
 void Successions::trim() {
-  constexpr size_t kMaxBytesWithHeirs = 8 * kMaxBytes;
-  for (size_t chances = 16; bytes_ > kMaxBytes && chances > 0;) {
+  const size_t with_heirs = 8 * max_bytes_;  // those count toward the living cgroups' memory
+  for (size_t chances = 16; bytes_ > max_bytes_ && chances > 0;) {
     const auto oldest = estates_.begin();
-    if (bytes_ <= kMaxBytesWithHeirs && tree_.find(oldest->id) != nullptr) {
+    if (bytes_ <= with_heirs && tree_.find(oldest->id) != nullptr) {
       estates_.splice(estates_.end(), estates_, oldest);
       --chances;
       continue;

@@ -17,11 +17,10 @@ class Successions {
  public:
   using Totals = std::vector<Count>;  ///< by series
 
-  /// Past this, the totals that have waited longest for a successor are dropped.
-  static constexpr size_t kMaxBytes = size_t{2} << 20;
-
-  /// Both must outlive this.
-  Successions(const CgroupTree& tree, const Layout& layout) : tree_(tree), layout_(layout) {}
+  /// `tree` and `layout` must outlive this. Past `max_bytes`, the totals that have waited longest
+  /// for a successor are dropped.
+  Successions(const CgroupTree& tree, const Layout& layout, size_t max_bytes)
+      : tree_(tree), layout_(layout), max_bytes_(max_bytes) {}
 
   /// Keeps the cgroup's own final totals, and what it has inherited. Returns where to add any of
   /// its counts that arrive later, up to the next call of inherited().
@@ -44,6 +43,7 @@ class Successions {
 
   const CgroupTree& tree_;
   const Layout& layout_;
+  size_t max_bytes_;
   std::list<Estate> estates_;  // the oldest first
   std::unordered_map<std::string_view, std::list<Estate>::iterator> by_labels_;
   size_t bytes_ = 0;

@@ -15,6 +15,10 @@ bool joins_a_process_network(const JsonView& spec) {
   });
 }
 
+uint64_t cpu_shares_in(const JsonView& spec) {
+  return spec["linux"]["resources"]["cpu"]["shares"].number();
+}
+
 /// The upper directory of the overlay that containers/storage has mounted at `mount_point`.
 std::string upper_directory(const std::string& mount_point) {
   if (!mount_point.ends_with("/merged")) return {};
@@ -57,6 +61,7 @@ std::optional<ContainerState> parse_containerd_bundle(std::string_view json, std
   state.environment = spec["process"]["env"].texts();
   state.pod_directory = kubelet_pod_directory(spec, cri("sandbox-uid"));
   state.container.name = id;
+  state.container.cpu_shares = cpu_shares_in(spec);
   // containerd 1.7 and older don't annotate a sandbox with its image.
   state.container.image = cri(kind == "sandbox" ? "podsandbox.image-name" : "image-name");
   state.container.reports_network =
@@ -79,6 +84,7 @@ std::optional<CrioState> parse_crio_bundle(std::string_view json) {
   container.image = crio("ImageName");
   container.created = parse_timestamp(crio("Created"));
   container.reports_network = is_sandbox;
+  container.cpu_shares = cpu_shares_in(spec);
 
   state.labels = JsonView::parse(crio("Labels")).text_members();
   if (is_sandbox) state.labels["io.kubernetes.container.name"] = "POD";
@@ -116,6 +122,7 @@ std::optional<PodmanState> parse_podman_files(std::string_view bundle_json,
   state.container.image = JsonView::parse((*entry)["metadata"].text())["image-name"].text();
   state.container.created = parse_timestamp((*entry)["created"].text());
   state.container.reports_network = !joins_a_process_network(spec);
+  state.container.cpu_shares = cpu_shares_in(spec);
   state.environment = spec["process"]["env"].texts();
   state.lower_case_environment = true;
   state.layer_id = (*entry)["layer"].text();

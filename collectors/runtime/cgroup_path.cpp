@@ -124,6 +124,13 @@ uid_t delegated_user(std::string_view path) {
   return uid && *uid <= std::numeric_limits<uid_t>::max() ? static_cast<uid_t>(*uid) : 0;
 }
 
+bool is_made_by_kubelet(std::string_view path) {
+  if (parse_pod_uid(path)) return true;
+  const std::string separator = strip_suffix(path, ".slice") ? "-" : "/";
+  if (!strip_suffix(path, separator + "burstable")) strip_suffix(path, separator + "besteffort");
+  return path.ends_with("/kubepods") || path.ends_with(separator + "kubepods");
+}
+
 std::string_view last_component(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,7 +36,7 @@ struct Container {
   std::string pod_namespace;
   /// Ready to export: container_label_* and container_env_*, with valid and distinct names.
   LabelSet labels;
-  /// Every container_label_*, if the settings keep some out of `labels`. For perf.extra's matches.
+  /// Those that the settings keep out of `labels`, by the runtime's keys. For perf.extra's matches.
   LabelSet unexported_labels;
   /// The runtime's own spelling of the names in `labels`, where to_label_name() has changed it.
   std::vector<std::string> keys;
@@ -46,6 +47,7 @@ struct Container {
   std::optional<std::chrono::system_clock::time_point> health_overdue;
   std::optional<std::chrono::system_clock::time_point> created;
   std::optional<std::chrono::system_clock::time_point> started;
+  uint64_t cpu_shares = 0;       ///< as it was created with; 0 if they were not set, or are unknown
   bool is_dockers = false;       ///< if so, a restart keeps its ID and changes its `restartcount`
   int pid = 0;                   ///< the first process, in the host's PID namespace; 0 if unknown
   bool reports_network = false;  ///< false if it joined a sandbox or another container

@@ -3,8 +3,6 @@
 #include <map>
 #include <optional>
 
-#include "base/cpu_time.h"
-#include "base/event_loop.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "collectors/kernel/mount_parse.h"
@@ -13,7 +11,6 @@
 #include "collectors/runtime/docker_socket.h"
 #include "collectors/runtime/export.h"
 #include "collectors/runtime/runtimes.h"
-#include "collectors/runtime/tenants.h"
 
 namespace cgmeter {
 namespace {
@@ -39,16 +36,17 @@ struct ContainerEntry {
   std::optional<HostPath> snapshot_logs;  ///< set until its snapshot has been looked for
   Container::Health health_on_disk = Container::Health::unchecked;  ///< for Docker
   std::optional<Clock::time_point> malformed_since;
+  size_t label_bytes = 0;  ///< label_bytes_of() its container; 0 until that is first read
   bool fault_reported = false;
 
   void publish(Container next) {
     if (container && *container == next) return;
     unpublish();
-    tenant->label_bytes += label_bytes(next);
+    tenant->add_labels(next);
     container = std::make_shared<const Container>(std::move(next));
   }
   void unpublish() {
-    if (container) tenant->label_bytes -= label_bytes(*container);
+    if (container) tenant->remove_labels(*container);
     container.reset();
   }
 };
@@ -102,16 +100,19 @@ struct ContainerResolver::State {
     Tenant& tenant = *entry.tenant;
     const Clock::time_point now = Clock::now();
     // A starting container outside any delegated subtree is exempt from the limits.
-    if (!tenant.delegated && now - entry.first_seen < kStartingTime) return search();
-    if (!entry.container && tenant.at_label_limit()) {
-      return report_once(entry, {E2BIG,
-                                 "one tenant's containers have 8 MiB of labels; its further "
-                                 "ones get no names"});
-    }
-    if (tenant.allowance.is_exhausted(now)) return;
-    const std::chrono::nanoseconds before = cpu_time();
+    if (!tenant.is_delegated() && now - entry.first_seen < kStartingTime) return search();
+    if (!entry.container && !has_room_for_labels(entry)) return;
+    if (tenant.lookups().is_exhausted(now)) return;
+    const CpuMeter meter(&tenant.lookups());
     search();
-    tenant.allowance.charge(cpu_time() - before, now);
+  }
+
+  bool has_room_for_labels(ContainerEntry& entry) {
+    if (entry.tenant->has_room_for(entry.label_bytes)) return true;
+    report_once(entry, {E2BIG,
+                        "one tenant's containers have too many labels; its further ones get no "
+                        "names"});
+    return false;
   }
 
   void report_once(ContainerEntry& entry, const Error& error) {
@@ -128,13 +129,16 @@ struct ContainerResolver::State {
       const bool being_written = search.failure && report_failure(entry, *search.failure);
       if (!found || being_written || transient) return;
     }
+    found->state.container.pid = 0;  // until refresh() has checked it
+    Container exported = export_in_cgroup(path, found->state);
+    entry.label_bytes = label_bytes_of(exported);
+    if (!has_room_for_labels(entry)) return;
     for (LiveFile& file : found->live_files) entry.polled.push_back({std::move(file), {}, {}});
     entry.pod_lacks_pause = found->pod_lacks_pause;
     entry.pod_directory = found->state.pod_directory;
     entry.health_on_disk = found->state.container.health;
     if (found->has_snapshot) entry.snapshot_logs = found->logs;
-    found->state.container.pid = 0;  // until refresh() has checked it
-    entry.publish(export_in_cgroup(path, found->state));
+    entry.publish(std::move(exported));
   }
 
   /// Reports once per cgroup. While a write may be unfinished, returns true and reports nothing.
@@ -155,7 +159,9 @@ struct ContainerResolver::State {
       if (!file || file->version == polled.version) continue;
       auto next = apply(polled.file.kind, *file, path, *entry.container);
       if (!next) continue;
-      if (entry.tenant->at_label_limit()) {
+      const size_t held = label_bytes_of(*entry.container);
+      const size_t needed = label_bytes_of(*next);
+      if (needed > held && !entry.tenant->has_room_for(needed - held)) {
         next->labels = entry.container->labels;
         next->keys = entry.container->keys;
         next->unexported_labels = entry.container->unexported_labels;
@@ -224,6 +230,7 @@ struct ContainerResolver::State {
     auto state = parse_docker_config(text);
     if (!state) return std::nullopt;
     state->container.reports_network = before.reports_network;
+    state->container.cpu_shares = before.cpu_shares;
     state->container.runtime = before.runtime;
     state->container.writable_directories = before.writable_directories;
     return export_in_cgroup(path, *state);
@@ -288,8 +295,9 @@ struct ContainerResolver::State {
 };
 
 ContainerResolver::ContainerResolver(const Paths& paths, const RuntimeSettings& settings,
-                                     MountTable& mounts, Faults& faults)
-    : state_(new State{paths, settings, faults, HostFiles(paths.rootfs, mounts), {}, {}}) {
+                                     MountTable& mounts, Faults& faults, Tenants tenants)
+    : state_(new State{
+          paths, settings, faults, HostFiles(paths.rootfs, mounts), {}, std::move(tenants)}) {
   if (settings.docker_socket.empty()) return;
   state_->docker =
       std::make_unique<DockerHealthPoller>(paths.rootfs, settings.docker_socket, faults);

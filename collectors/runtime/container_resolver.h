@@ -9,6 +9,7 @@
 #include "base/faults.h"
 #include "collectors/kernel/mount_table.h"
 #include "collectors/runtime/container.h"
+#include "collectors/runtime/tenants.h"
 #include "config/settings.h"
 
 namespace cgmeter {
@@ -20,7 +21,7 @@ class ContainerResolver {
   static constexpr std::chrono::seconds kStartingTime{5};
 
   ContainerResolver(const Paths& paths, const RuntimeSettings& settings, MountTable& mounts,
-                    Faults& faults);
+                    Faults& faults, Tenants tenants = Tenants());
   ContainerResolver(const ContainerResolver&) = delete;
   ContainerResolver& operator=(const ContainerResolver&) = delete;
   ~ContainerResolver();

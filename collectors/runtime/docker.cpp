@@ -21,10 +21,10 @@ std::optional<FoundContainer> read_docker_container(RuntimeSearch& search, const
   const auto text = search.read(config);
   if (!text) return std::nullopt;
   auto state = parse_docker_config(*text);
+  if (!state) return search.fail_malformed(config);
   const HostPath host_config = directory / "hostconfig.json";
-  const auto shares_network = parse_docker_shares_network(search.read(host_config).value_or("{}"));
-  if (!state || !shares_network) return search.fail_malformed(state ? host_config : config);
-  state->container.reports_network = !*shares_network;
+  if (!apply_docker_host_config(search.read(host_config).value_or("{}"), state->container))
+    return search.fail_malformed(host_config);
   search.set_writable(state->container, docker_layer(search, root, state->storage_driver, id),
                       directory);
   FoundContainer found{*state, {{LiveFile::docker_config, config}}};

@@ -1,8 +1,10 @@
 #include "collectors/runtime/export.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
+#include "collectors/runtime/identifying_labels.h"
 #include "metrics/labels.h"
 
 namespace cgmeter {
@@ -20,35 +22,39 @@ std::string bounded_value(std::string_view value) {
   return std::string(value.substr(0, length));
 }
 
-/// Adds to `keys`, unless that is null, those that the labels' names don't spell.
-void append_exported(LabelSet& labels, const std::string& prefix, const StringMap& pairs,
-                     std::vector<std::string>* keys) {
-  StringMap exported;
+/// Those of `pairs` that fit the limits, with their values cut. `prefix` starts each label's name.
+StringMap within_limits(const StringMap& pairs, std::string_view prefix) {
+  StringMap kept;
+  std::set<std::string> names;
   size_t bytes = 0;
   for (const auto& [key, whole_value] : pairs) {
-    if (exported.size() == kMaxRuntimeLabels) break;
+    if (kept.size() == kMaxRuntimeLabels) break;
     if (key.empty() || key.size() > kMaxRuntimeKeyBytes || whole_value.empty()) continue;
-    std::string name = prefix + to_label_name(key);
+    std::string name = to_label_name(key);
     std::string value = bounded_value(whole_value);
-    const size_t size = name.size() + value.size();
-    if (bytes + size > kMaxRuntimeLabelBytes) continue;
-    const bool is_respelled = !name.ends_with(key);
-    if (!exported.emplace(std::move(name), std::move(value)).second) continue;
+    const size_t size = prefix.size() + name.size() + value.size();
+    if (bytes + size > kMaxRuntimeLabelBytes || !names.insert(std::move(name)).second) continue;
     bytes += size;
-    if (keys != nullptr && is_respelled) keys->push_back(key);
+    kept.emplace(key, std::move(value));
   }
-  for (const auto& [name, value] : exported) labels.add(name, value);
+  return kept;
 }
 
-StringMap allowed_labels(const ContainerState& state, const RuntimeSettings& settings) {
-  if (settings.all_labels) return state.labels;
-  StringMap allowed;
-  for (const std::string& key : settings.labels) {
-    if (const auto label = state.labels.find(key); label != state.labels.end()) {
-      allowed.insert(*label);
-    }
+void append_exported(Container& container, const std::string& prefix, const StringMap& pairs) {
+  StringMap by_name;
+  for (auto& [key, value] : within_limits(pairs, prefix)) {
+    std::string name = prefix + to_label_name(key);
+    if (!name.ends_with(key)) container.keys.push_back(key);
+    by_name.emplace(std::move(name), std::move(value));
   }
-  return allowed;
+  for (const auto& [name, value] : by_name) container.labels.add(name, value);
+}
+
+bool is_exported(std::string_view key, const RuntimeSettings& settings) {
+  if (settings.label_choice == LabelChoice::all || std::ranges::count(settings.labels, key) > 0)
+    return true;
+  return settings.label_choice == LabelChoice::identifying &&
+         std::ranges::count(kIdentifyingLabels, key) > 0;
 }
 
 StringMap allowed_environment(const ContainerState& state, const RuntimeSettings& settings) {
@@ -73,19 +79,24 @@ Container export_container(const ContainerState& state, const RuntimeSettings& s
                             &container.pod_namespace}) {
     *text = bounded_value(*text);
   }
-  append_exported(container.labels, "container_env_", allowed_environment(state, settings),
-                  &container.keys);
-  append_exported(container.labels, kLabelPrefix, allowed_labels(state, settings), &container.keys);
+  StringMap exported;
+  StringMap unexported;
+  for (const auto& label : state.labels)
+    (is_exported(label.first, settings) ? exported : unexported).insert(label);
+  append_exported(container, "container_env_", allowed_environment(state, settings));
+  append_exported(container, kLabelPrefix, exported);
   container.unexported_labels = {};
-  if (!settings.all_labels)
-    append_exported(container.unexported_labels, kLabelPrefix, state.labels, nullptr);
+  for (const auto& [key, value] : within_limits(unexported, kLabelPrefix))
+    container.unexported_labels.add(to_valid_utf8(key), value);
   return container;
 }
 
 std::string_view Container::label(std::string_view key) const {
-  const std::string wanted = kLabelPrefix + to_label_name(key);
-  const std::string_view exported = labels.find(wanted);
-  return exported.empty() ? unexported_labels.find(wanted) : exported;
+  const std::string wanted = to_label_name(key);
+  for (const Label& unexported : unexported_labels.pairs()) {
+    if (to_label_name(unexported.name) == wanted) return unexported.value;
+  }
+  return labels.find(kLabelPrefix + wanted);
 }
 
 }  // namespace cgmeter

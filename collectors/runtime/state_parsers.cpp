@@ -99,10 +99,12 @@ std::optional<DockerState> parse_docker_config(std::string_view json) {
   return state;
 }
 
-std::optional<bool> parse_docker_shares_network(std::string_view json) {
+bool apply_docker_host_config(std::string_view json, Container& container) {
   const JsonView document = JsonView::parse(json);
-  if (!document.is_object()) return std::nullopt;
-  return document["NetworkMode"].text().starts_with("container:");
+  if (!document.is_object()) return false;
+  container.reports_network = !document["NetworkMode"].text().starts_with("container:");
+  container.cpu_shares = document["CpuShares"].number();
+  return true;
 }
 
 std::string parse_docker_data_root(std::string_view json) {

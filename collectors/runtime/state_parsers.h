@@ -35,8 +35,8 @@ struct DockerState : ContainerState {
 };
 /// containers/ID/config.v2.json.
 std::optional<DockerState> parse_docker_config(std::string_view json);
-/// containers/ID/hostconfig.json: whether the container joined another one's network.
-std::optional<bool> parse_docker_shares_network(std::string_view json);
+/// Adds what only containers/ID/hostconfig.json holds. False if it is malformed.
+bool apply_docker_host_config(std::string_view json, Container& container);
 /// The data-root in daemon.json, or empty.
 std::string parse_docker_data_root(std::string_view json);
 /// The data-root that the mounts in a Docker container's OCI bundle reveal, or empty.

@@ -1,59 +1,65 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 
-#include "base/event_loop.h"
+#include "base/cpu_budget.h"
 #include "collectors/runtime/container.h"
+#include "config/settings.h"
 
 namespace cgmeter {
 
-/// Bounds the CPU time that one tenant's names and files can cost, however they are crafted: a
-/// burst of one second, and then a twentieth of a core.
-class CpuAllowance {
- public:
-  bool is_exhausted(Clock::time_point now) const { return full_at_ > now + kBurst * kRefillFactor; }
-  bool is_full(Clock::time_point now) const { return full_at_ <= now; }
-  void charge(std::chrono::nanoseconds used, Clock::time_point now) {
-    full_at_ = std::max(full_at_, now) + used * kRefillFactor;
-  }
-
- private:
-  static constexpr std::chrono::seconds kBurst{1};
-  static constexpr int kRefillFactor = 20;
-
-  Clock::time_point full_at_;
+/// The memory that the names and labels of tenants' containers take, in all.
+struct TenantLabels {
+  size_t limit = 0;
+  size_t bytes = 0;
 };
 
+/// The memory that the container's names and labels take, with their copies.
+size_t label_bytes_of(const Container& container);
+
 /// The owner of a cgroup subtree, who chooses the names in it, and the cost of looking them up.
-struct Tenant {
-  static constexpr size_t kMaxLabelBytes = size_t{8} << 20;
+class Tenant {
+ public:
+  /// `all_labels` is null for a top-level cgroup, whose containers are root's.
+  Tenant(const CpuBudget& budget, std::shared_ptr<TenantLabels> all_labels)
+      : lookups_(budget, std::chrono::seconds(1)), all_labels_(std::move(all_labels)) {}
 
-  bool delegated = false;  ///< a container or a unit, rather than a top-level cgroup
-  CpuAllowance allowance;
-  size_t label_bytes = 0;  ///< the total for its identified containers
+  /// Whether it is a container or a unit, rather than a top-level cgroup.
+  bool is_delegated() const { return all_labels_ != nullptr; }
+  CpuAccount& lookups() { return lookups_; }
 
-  bool at_label_limit() const { return delegated && label_bytes >= kMaxLabelBytes; }
+  void add_labels(const Container& container);
+  void remove_labels(const Container& container);
+  /// A tenant may have as much as it leaves for the others. So one alone gets half of the limit,
+  /// and the next a half of the rest. `bytes` are from label_bytes_of().
+  bool has_room_for(size_t bytes) const;
+
+ private:
+  CpuAccount lookups_;
+  std::shared_ptr<TenantLabels> all_labels_;
+  size_t label_bytes_ = 0;
 };
 
 /// The tenants that have containers or pods, or had them recently.
 class Tenants {
  public:
+  explicit Tenants(CpuBudget budget = {}, size_t label_limit = MemoryShares().tenant_labels)
+      : budget_(std::move(budget)),
+        labels_(std::make_shared<TenantLabels>(TenantLabels{label_limit})) {}
+
   /// The tenant of the cgroup `path`: the outermost container or systemd unit above it, since those
   /// get a delegated subtree. If there is none, the top-level cgroup.
   std::shared_ptr<Tenant> of(std::string_view path);
 
  private:
+  CpuBudget budget_;
+  std::shared_ptr<TenantLabels> labels_;
   std::map<std::string, std::shared_ptr<Tenant>, std::less<>> by_path_;
   size_t prune_at_ = 0;  // prune when `by_path_` reaches this size
 };
-
-/// The bytes that a container's names and labels add to each of its samples, or to our memory
-/// alone.
-size_t label_bytes(const Container& container);
 
 }  // namespace cgmeter

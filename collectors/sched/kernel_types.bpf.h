@@ -47,6 +47,7 @@ struct task_group {
 struct rq {
   __u64 clock;
   int cpu;
+  unsigned nr_running, core_enabled;
   struct list_head cfs_tasks;
 };
 struct cfs_rq {
@@ -68,8 +69,9 @@ struct sched_info {
   __u64 run_delay, last_arrival, last_queued;
 };
 struct task_struct {
-  int pid, prio, wake_cpu;
-  unsigned on_rq;  // its size varies
+  int pid, prio;
+  __u8 is_blocked;  // with proxy execution, a task that is blocked on a mutex stays queued
+  unsigned on_rq;   // its size varies
   __u64 start_time;
   struct css_set* cgroups;
   struct task_group* sched_task_group;

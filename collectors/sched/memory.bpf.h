@@ -15,19 +15,6 @@ enum {
 };
 #define LONGEST_UNFLUSHED_NS 2500000000LL
 
-struct {
-  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __type(key, __u32);
-  __type(value, __u64);
-  __uint(max_entries, 1);
-} anchor SEC(".maps");
-
-static __always_inline __u64 own_percpu_offset(void) {
-  const __u32 key = 0;
-  const void* copy = bpf_map_lookup_elem(&anchor, &key);
-  return copy ? percpu_offset_of(&anchor, copy) : 0;
-}
-
 // The kernel's own sum, which since 5.13 may be two seconds old.
 static __always_inline __s64 flushed_inactive_pages(const struct mem_cgroup* memory) {
   const struct mem_cgroup___before_5_13* oldest = (void*)memory;
@@ -50,11 +37,15 @@ GLOBAL unflushed_inactive_pages(__u64 percpu, __u32 cpu) {
          BPF_CORE_READ(stats, state_prev[INACTIVE_FILE]);
 }
 
-static __always_inline const struct mem_cgroup* ancestor_with_id(const struct mem_cgroup* memory,
-                                                                 __u64 id) {
-  for (int level = 0; memory && level < 8; ++level) {
-    if (BPF_CORE_READ(memory, css.cgroup, kn, id) == id) return memory;
-    memory = (void*)BPF_CORE_READ(memory, css.parent);
+// Leaves the memory cgroup at `address`, or its ancestor, that has the ID in cpu_state.memory_top.
+// Returns whether there is one.
+GLOBAL find_memory_ancestor(__u64 address, __u64 id) {
+  struct cpu_state* state = this_cpu();
+  const struct cgroup_subsys_state* css = (void*)address;  // a mem_cgroup's first member
+  for (int level = 0; state && css && level < MAX_DEPTH; ++level) {
+    state->memory_top = (__u64)css;
+    if (BPF_CORE_READ(css, cgroup, kn, id) == id) return 1;
+    css = BPF_CORE_READ(css, parent);
   }
   return 0;
 }
@@ -67,8 +58,9 @@ GLOBAL sample_memory(__u32 ticket, __u64 time) {
   if (!peak_step_ns || !bpf_core_field_exists(own->memory)) return 0;
   if (!account || !account->memory_cgroup_id) return 0;
   own = (void*)STATE_IN(BPF_CORE_READ(task, cgroups), memory_cgrp_id);
-  const struct mem_cgroup* top = ancestor_with_id(own, account->memory_cgroup_id);
-  if (!top) return 0;
+  const struct cpu_state* state = this_cpu();
+  if (!state || !find_memory_ancestor((__u64)own, account->memory_cgroup_id)) return 0;
+  const struct mem_cgroup* top = (void*)state->memory_top;
   // Another child's new page cache is not in the sums below, and would look like a peak.
   const __u64 child = BPF_CORE_READ(own, css.cgroup, kn, id);
   if (account->memory_child != child) {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/files.h"
 #include "collectors/bpf/run_on_cpu.h"
-#include "collectors/kernel/selinux.h"
 #include "collectors/perf/topology.h"
 #include "metrics/histogram.h"
 
@@ -64,36 +64,28 @@ void configure_sched(sched_bpf& program, const CollectorContext& context, uint32
   ::bpf_map__set_max_entries(program.maps.throttles, std::max(2048U, 256 * cpus));
 }
 
-std::string sched_remedy(int code) {
-  if (running_kernel_version() < KernelVersion(5, 10)) return "it needs Linux 5.10 or later";
-  if (code == EPERM && running_kernel_version() < KernelVersion(5, 11))
-    return "it needs root, or CAP_BPF and CAP_PERFMON, and on this kernel no limit on locked "
-           "memory";
-  if (code == EPERM)
-    return "it needs root, or CAP_BPF and CAP_PERFMON, and a seccomp profile that allows bpf";
-  if (is_shortage(code)) return {};
-  return "it needs a kernel with BTF (/sys/kernel/btf/vmlinux), CONFIG_SCHED_INFO and "
-         "CONFIG_FAIR_GROUP_SCHED, and --log.level=debug shows the details";
-}
+constexpr KernelNeeds kSchedNeeds{.features = ", CONFIG_SCHED_INFO and CONFIG_FAIR_GROUP_SCHED"};
 
 }  // namespace
 
+std::optional<Error> why_waits_are_untimed(const Paths& paths) {
+  if (read_line(join_path(paths.procfs, "self/schedstat")) != "0 0 0") return std::nullopt;
+  return Error{0, "the kernel doesn't time waits for a CPU", "boot without nodelayacct"};
+}
+
 Result<std::unique_ptr<SchedProgram>> SchedProgram::load(const CollectorContext& context) {
+  const Paths& paths = context.settings.paths;
   const int cpus = ::libbpf_num_possible_cpus();
   if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
   auto skeleton = load_skeleton<sched_bpf>([&](sched_bpf& opened) {
     configure_sched(opened, context, static_cast<uint32_t>(cpus));
     return 0;
   });
-  if (!skeleton) {
-    const Error& error = skeleton.error();
-    return with_selinux_remedy({error.code, error.message, sched_remedy(error.code)},
-                               context.settings.paths);
-  }
+  if (!skeleton) return with_bpf_remedy(skeleton.error(), kSchedNeeds, paths);
   auto program = std::make_unique<SchedProgram>(context, std::move(*skeleton));
   // The first flush also tells the program how to know a quota's timers.
   if (const int error = program->flush_on(-1))
-    return system_error(error, "can't run the BPF program", sched_remedy(error));
+    return with_bpf_remedy(system_error(error, "can't run the BPF program"), kSchedNeeds, paths);
   return program;
 }
 

@@ -32,6 +32,10 @@ inline std::chrono::nanoseconds peak_step(const SchedSettings& settings) {
   return settings.peak_window / static_cast<int>(PEAK_STEPS_IN_WINDOW);
 }
 
+/// Before Linux 5.14, `nodelayacct` on a kernel without CONFIG_SCHEDSTATS leaves waits untimed. The
+/// program still finds peaks there.
+std::optional<Error> why_waits_are_untimed(const Paths& paths);
+
 /// Owns sched.bpf.c, attached, and its maps.
 class SchedProgram {
  public:

@@ -24,6 +24,7 @@ GLOBAL start_cpu(__u64 rq, __u64 now) {
   if (!state) return 0;
   state->clock_offset = bpf_ktime_get_ns() - now;
   state->offset_taken_at = state->charged_until = state->step_end = now;
+  state->waiters_known_at = now;
   state->percpu_offset = own_percpu_offset();
   state->rq = rq;
   return 0;
@@ -90,13 +91,6 @@ GLOBAL catch_up_with_current(__u64 now) {
   return 0;
 }
 
-static __always_inline void note_limbo(struct cpu_state* state, const struct task_struct* task) {
-  state->view.address = (__u64)task->se.cfs_rq;  // to make it a number
-  barrier();
-  const __u64 queue = state->view.address;
-  state->limbo[(queue * 0x9E3779B97F4A7C15ULL >> 32) % LIMBO_QUEUES] = queue;
-}
-
 // Between switches a run queue's own clock may be old.
 static __always_inline __u64 estimate_clock(const struct cpu_state* state, __u64 time) {
   const struct rq* rq = (void*)state->rq;
@@ -109,18 +103,56 @@ GLOBAL note_waking(__u32 cpu) {
   return there && there->rq ? settle(cpu, estimate_clock(there, bpf_ktime_get_ns()), WAKING) : 0;
 }
 
-// A CPU that has moved a sleeper looks at it at each switch and tick, to see it wake.
-GLOBAL look_at_moved_sleeper(__u64 now) {
+// Two CPUs look at a moved sleeper, to see it wake. The one that moved it often wakes it at once,
+// and its new one has ticks whenever it would have to wait there.
+GLOBAL look_at_moved_sleeper(__u32 index, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
-  const struct task_struct* task = (void*)state->moved_sleeper;
+  __u64* watched = &state->moved_sleepers[index % WATCHED_SLEEPERS];
+  const struct task_struct* task = (void*)*watched;
+  if (!task) return 0;
   const _Bool is_asleep =
       !BPF_CORE_READ_BITFIELD_PROBED(task, on_rq) || IS_QUEUED_ASLEEP(task, BPF_CORE_READ);
-  if (!is_asleep || now > state->moved_sleeper_at + LONGEST_WATCH_NS) state->moved_sleeper = 0;
+  if (!is_asleep || now > state->sleepers_watched_until) *watched = 0;
   if (is_asleep) return 0;
   view_task_at((__u64)task);
   const struct thread* thread = bpf_map_lookup_elem(&threads, &state->view.key);
-  return thread && thread->moved_asleep_at ? note_waking(BPF_CORE_READ(task, wake_cpu)) : 0;
+  if (!thread || !thread->moved_asleep_at) return 0;
+  return note_waking(BPF_CORE_READ(task, se.cfs_rq, rq, cpu));
+}
+
+// Inline, as the path from here to spill() takes all the frames that most kernels allow.
+static __always_inline void look_at_moved_sleepers(struct cpu_state* state, __u64 now) {
+  for (__u32 i = 0; i < WATCHED_SLEEPERS; ++i) look_at_moved_sleeper(i, now);
+  if (now > state->sleepers_watched_until) state->sleepers_watched_until = 0;
+}
+
+static __always_inline void watch_moved_sleeper(__u32 cpu, __u64 task, __u64 now) {
+  struct cpu_state* there = state_of(cpu);
+  if (!there) return;
+  there->sleepers_watched_until = now + LONGEST_WATCH_NS;
+  there->moved_sleepers[++there->latest_sleeper % WATCHED_SLEEPERS] = task;
+}
+
+// Whether a quota holds back the task that is leaving the CPU.
+static __always_inline int leaves_throttled(const struct task_struct* task) {
+  if (bpf_core_field_exists(task->throttled)) return task->throttled;
+  const struct cfs_rq* queue = task->se.cfs_rq;
+  return bpf_core_field_exists(queue->throttle_count) && queue->throttle_count > 0 &&
+         task->prio >= MAX_RT_PRIO && task->on_rq && !IS_QUEUED_ASLEEP(task, DIRECTLY);
+}
+
+// For the current task.
+GLOBAL note_throttled(void) {
+  struct cpu_state* state = this_cpu();
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  if (!state) return 0;
+  const __u64 queue = (__u64)BPF_CORE_READ(task, se.cfs_rq);
+  state->limbo[(queue * 0x9E3779B97F4A7C15ULL >> 32) % LIMBO_QUEUES] = queue;
+  const __u64 key = key_of((__u64)task, BPF_CORE_READ(task, start_time));
+  struct thread* thread = bpf_map_lookup_elem(&threads, &key);
+  if (thread) thread->was_throttled = 1;
+  return 0;
 }
 
 // The kernel stamps a task when it is queued, and still has that stamp here. So a wakeup needs
@@ -142,16 +174,18 @@ int on_switch(__u64* arguments) {
   advance(state, now);
   if (is_ticket(running_party(state)) && (begins_step || now >= state->arrived_at + LONG_RUN_NS))
     sample_memory(running_party(state), now + state->clock_offset);
-  if (bpf_core_field_exists(previous->throttled) && previous->throttled)
-    note_limbo(state, previous);
-  if (state->moved_sleeper) look_at_moved_sleeper(now);
+  if (leaves_throttled(previous)) note_throttled();
+  if (state->sleepers_watched_until) look_at_moved_sleeper(state->latest_sleeper, now);
 
   __u32 party = WAIT_IDLE;
   if (next->pid) {
     VIEW_TASK(state, next, DIRECTLY);
     party = settle_arrival(state, now);
-  } else if (state->pending_run >= MOST_RUN_KEPT_WHILE_IDLE_NS) {
-    spill_all();
+  } else {
+    if (state->pending_run >= MOST_RUN_KEPT_WHILE_IDLE_NS) spill_all();
+    // Core scheduling keeps a CPU idle for its sibling's sake, which is no time to wake it.
+    if (bpf_core_field_exists(rq->core_enabled) && rq->core_enabled && rq->nr_running)
+      party = WAIT_UNKNOWN;
   }
   hand_over(state, party, now);
   state->task = (__u64)next;
@@ -168,18 +202,25 @@ int on_migration(__u64* arguments) {
   struct cpu_state* state = this_cpu();
   const _Bool wakes_stamped = !task->on_rq && task->sched_info.last_queued;
   if (task->on_rq != TASK_ON_RQ_MIGRATING && !wakes_stamped) return 0;
-  if (!state || !state->rq || state->is_flushing) return 0;
+  if (!state) return 0;
   const struct rq* old = task->se.cfs_rq->rq;
-  const _Bool is_asleep = IS_QUEUED_ASLEEP(task, DIRECTLY);
+  const _Bool is_asleep = !wakes_stamped && IS_QUEUED_ASLEEP(task, DIRECTLY);
+  if (is_asleep) {
+    const __u32 here = bpf_get_smp_processor_id();
+    watch_moved_sleeper(here, address_of(task), old->clock);
+    if (arguments[1] != here) watch_moved_sleeper(arguments[1], address_of(task), old->clock);
+  }
+  if (state->is_flushing) {  // the flush that this has interrupted is using the view
+    const __u64 key = key_of(address_of(task), task->start_time);
+    struct thread* thread = is_asleep ? bpf_map_lookup_elem(&threads, &key) : 0;
+    if (thread) thread->moved_asleep_at = old->clock;
+    return 0;
+  }
   VIEW_TASK(state, task, DIRECTLY);
   if (wakes_stamped) {
     note_waking(old->cpu);
-    return 0;
-  }
-  settle(old->cpu, old->clock, is_asleep ? LEAVING_ASLEEP : LEAVING);
-  if (is_asleep) {
-    state->moved_sleeper = state->view.address;
-    state->moved_sleeper_at = old->clock;
+  } else {
+    settle(old->cpu, old->clock, is_asleep ? LEAVING_ASLEEP : LEAVING);
   }
   return 0;
 }
@@ -199,7 +240,7 @@ static __always_inline __u64 look_at_current(struct cpu_state* state, __u64 time
   const __u64 now = estimate_clock(state, time);
   if (state->task != (__u64)task) catch_up_with_current(now);
   advance(state, now);
-  if (state->moved_sleeper) look_at_moved_sleeper(now);
+  if (state->sleepers_watched_until) look_at_moved_sleepers(state, now);
   if (!BPF_CORE_READ(task, pid)) return now;
   view_task_at((__u64)task);  // it may have been moved, or its workload discovered
   const __u32 party = settle(bpf_get_smp_processor_id(), state->arrived_at, ARRIVED);

@@ -7,10 +7,7 @@
 #include "collectors/sched/kernel_types.bpf.h"
 #include "collectors/sched/sched_maps.h"
 
-// The verifier checks a global function once, and not at each call. Before Linux 5.12 it can take
-// only numbers, so addresses are passed as numbers and each looks up the CPU's state anew.
-// Most kernels allow 8 frames, which the path from a sweep to spill() takes.
-#define GLOBAL __attribute__((noinline)) int
+// Most kernels allow 8 frames of GLOBAL functions, which the path from a sweep to spill() takes.
 
 // Set before loading.
 const volatile __u32 cpu_count = 1;
@@ -25,7 +22,14 @@ const volatile __u64 latency_bounds[LATENCY_BINS] = {};  // the longest wait in 
 __u32 epoch;         // user space raises it when `workloads` changes
 __u64 lost_threads;  // times that `threads` had no room
 
-enum { SLICES = 1024, PENDING_BITS = 6, MAX_SPANS = 8, LIMBO_QUEUES = 16 };
+enum {
+  SLICES = 1024,
+  PENDING_BITS = 6,
+  MAX_SPANS = 8,
+  LIMBO_QUEUES = 16,
+  MAX_DEPTH = 33,
+  WATCHED_SLEEPERS = 32,  // as many as one load balancing moves: SCHED_NR_MIGRATE_BREAK
+};
 
 // A stretch in which a CPU ran one party. It ends where the next begins.
 struct slice {
@@ -51,11 +55,11 @@ struct span {
 struct task_view {
   __u64 address, key, css_set;
   __u64 last_queued, run_delay;
-  _Bool is_fair, is_throttled;
+  _Bool is_fair, is_throttled, was_throttled;
 };
 
 // Times are on the clock of the CPU's run queue, as the kernel's run_delay is. Only the CPU itself
-// writes its state, apart from last_release and swept_at.
+// writes its state, apart from last_release, swept_at and the moved sleepers.
 struct cpu_state {
   __u64 rq;    // 0 until the CPU has been seen
   __u64 task;  // that is running
@@ -67,6 +71,7 @@ struct cpu_state {
   __u64 offset_taken_at;
   __u64 ticked_at;  // CLOCK_MONOTONIC
   __u64 swept_at;
+  __u64 waiters_known_at;  // every thread that was waiting here then has an entry in `threads`
   __u32 swept_head;
   __u32 head;  // the latest slice
   _Bool is_flushing;
@@ -74,7 +79,10 @@ struct cpu_state {
   __u32 span_count;
   __u64 last_release;  // the latest end of a record in `throttles`
   __u64 percpu_offset;
-  __u64 moved_sleeper, moved_sleeper_at;  // the latest task that this CPU moved while it slept
+  __u64 memory_top;  // the result of find_memory_ancestor()
+  __u32 latest_sleeper;
+  __u64 sleepers_watched_until;            // 0 if none is watched
+  __u64 moved_sleepers[WATCHED_SLEEPERS];  // the latest that this CPU moved or got while they slept
   struct task_view view;
   struct span spans[MAX_SPANS];    // of the viewed task's wait
   __u64 cursor;                    // that wait is charged from here on
@@ -93,6 +101,7 @@ struct thread {
   __u64 settled;           // the part of its run_delay and current wait that has been charged
   __u64 delay_at_arrival;  // its run_delay when it last got a CPU
   __u64 moved_asleep_at;   // 0 once it has been seen awake
+  _Bool was_throttled;     // when it was last seen
 };
 
 // The last two stretches in which a run queue was throttled.

@@ -5,7 +5,13 @@
 
 #include "collectors/sched/runners.bpf.h"
 
-enum { MAX_DEPTH = 33, MAX_WAITERS = 512, CLOCK_SKEW_NS = 200 * 1000 };
+enum {
+  MAX_WAITERS = 512,
+  CLOCK_SKEW_NS = 200 * 1000,
+  // A busy CPU is swept far more often. On an idle one only a quota makes a thread wait, usually
+  // for less than a period of 100 ms.
+  LONGEST_UNSWEPT_WAIT_NS = 250 * 1000 * 1000,
+};
 
 // The ticket of the cgroup or of its nearest ancestor that has one, or else a wait_cause.
 GLOBAL party_of_cgroup(__u64 address, __u64 source) {
@@ -55,13 +61,16 @@ static __always_inline void add_span(struct cpu_state* state, __u64 start, __u64
 GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
   struct cpu_state* state = this_cpu();
   struct cfs_rq* queue = (void*)address;
-  if (!state || !BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled)) return 0;
+  if (!state || !bpf_core_field_exists(queue->throttled_clock)) return 0;
+  if (!BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled)) return 0;
   const struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
-  const _Bool is_throttled = BPF_CORE_READ_BITFIELD_PROBED(queue, throttled);
+  // Since Linux 6.18 this is 0 until the throttle has held a task back.
+  const __u64 throttled_at = BPF_CORE_READ(queue, throttled_clock);
+  const _Bool is_throttled = BPF_CORE_READ_BITFIELD_PROBED(queue, throttled) && throttled_at;
   if (!is_throttled && (!past || past->end <= from)) return 0;
   const __u64 cgroup = (__u64)BPF_CORE_READ(queue, tg, css.cgroup);
   const _Bool is_own = party_of_cgroup(cgroup, quota_source) == victim;
-  if (is_throttled) add_span(state, BPF_CORE_READ(queue, throttled_clock), to, is_own);
+  if (is_throttled) add_span(state, throttled_at, to, is_own);
   if (past && past->end > from) add_span(state, past->start, past->end, is_own);
   if (past && past->earlier_end > from)
     add_span(state, past->earlier_start, past->earlier_end, is_own);
@@ -94,16 +103,21 @@ static __always_inline void explain(struct cpu_state* state, __u32 cpu, __u32 vi
   const struct cpu_state* there = state_of(cpu);
   const _Bool may_have_been_throttled =
       bpf_core_field_exists(((struct cfs_rq*)0)->throttle_count) && state->view.is_fair &&
-      (state->view.is_throttled || (there && there->last_release > from));
+      (state->view.is_throttled || state->view.was_throttled ||
+       (there && there->last_release > from));
   if (!may_have_been_throttled) {
     share_among_runners(cpu, victim, from, to);
     return;
   }
-  state->span_count = 0;
   const struct sched_entity* entity = &((struct task_struct*)state->view.address)->se;
   for (int level = 0; entity && level < MAX_DEPTH; ++level) {
     find_spans((__u64)BPF_CORE_READ(entity, cfs_rq), victim, from, to);
     entity = BPF_CORE_READ(entity, parent);
+  }
+  // A write to the quota ends a throttle without a timer, so nothing has recorded when.
+  if (state->view.was_throttled && !state->span_count) {
+    charge(victim, WAIT_UNKNOWN, to - from);
+    return;
   }
   state->cursor = to;
   for (int i = 0; i <= 2 * MAX_SPANS && state->cursor > from; ++i) {
@@ -130,8 +144,9 @@ static __always_inline __u64 key_of(__u64 address, __u64 start_time) {
 }
 
 // `READ` takes a pointer and a chain of fields.
-#define IS_QUEUED_ASLEEP(task, READ) \
-  (bpf_core_field_exists((task)->se.sched_delayed) && READ(task, se.sched_delayed))
+#define IS_QUEUED_ASLEEP(task, READ)                                                    \
+  ((bpf_core_field_exists((task)->se.sched_delayed) && READ(task, se.sched_delayed)) || \
+   (bpf_core_field_exists((task)->is_blocked) && READ(task, is_blocked)))
 
 #define VIEW_TASK(state, task, READ)                                                     \
   do {                                                                                   \
@@ -156,13 +171,29 @@ GLOBAL view_task_at(__u64 address) {
   return 0;
 }
 
+// For a thread that has run before and has no entry: it is older than this program, or its entry
+// was evicted. Either way it may have been moved while it slept (see hides_sleep()). Had it been
+// waiting since its stamp, a sweep would have entered it.
+static __always_inline int is_stamp_from_sleep(const struct task_view* view, __u32 cpu, __u64 now) {
+  const struct task_struct* task = (void*)view->address;
+  const struct cpu_state* there = state_of(cpu);
+  if (!bpf_core_field_exists(task->se.sched_delayed) || !view->is_fair || !there) return 0;
+  return view->last_queued < there->waiters_known_at ||
+         view->last_queued + LONGEST_UNSWEPT_WAIT_NS < now;
+}
+
 // Null if there is no room.
-static __always_inline struct thread* viewed_thread(const struct task_view* view) {
+static __always_inline struct thread* viewed_thread(const struct task_view* view, __u32 cpu,
+                                                    __u64 now) {
   struct thread* thread = bpf_map_lookup_elem(&threads, &view->key);
   if (thread) return thread;
   const struct task_struct* task = (void*)view->address;
-  const __u64 delay = BPF_CORE_READ(task, sched_info.pcount) ? view->run_delay : 0;
-  const struct thread fresh = {.settled = delay, .delay_at_arrival = delay};
+  struct thread fresh;
+  __builtin_memset(&fresh, 0, sizeof fresh);  // older verifiers want the padding set too
+  if (BPF_CORE_READ(task, sched_info.pcount)) {
+    fresh.settled = fresh.delay_at_arrival = view->run_delay;
+    if (is_stamp_from_sleep(view, cpu, now)) fresh.moved_asleep_at = view->last_queued;
+  }
   bpf_map_update_elem(&threads, &view->key, &fresh, BPF_NOEXIST);
   return bpf_map_lookup_elem(&threads, &view->key);
 }
@@ -173,7 +204,7 @@ enum occasion {
   ARRIVING,        // it gets the CPU now
   ARRIVED,         // it got the CPU then, and the kernel has put that wait into run_delay
   LEAVING,         // for another CPU, and the kernel has done the same
-  LEAVING_ASLEEP,  // see hides_sleep()
+  LEAVING_ASLEEP,  // or found asleep with a stamp: see hides_sleep()
 };
 
 // Since Linux 6.12 a sleeper may stay queued for a while. If it is moved then, some kernels stamp
@@ -193,8 +224,8 @@ static __always_inline int hides_sleep(struct thread* thread, __s64 owed, __u64 
 GLOBAL settle(__u32 cpu, __u64 now, __u32 occasion) {
   struct cpu_state* state = this_cpu();
   if (!state) return WAIT_UNKNOWN;
-  const struct task_view* view = &state->view;
-  struct thread* thread = viewed_thread(view);
+  struct task_view* view = &state->view;
+  struct thread* thread = viewed_thread(view, cpu, now);
   if (!thread) {
     __sync_fetch_and_add(&lost_threads, 1);
     return WAIT_UNKNOWN;
@@ -210,6 +241,9 @@ GLOBAL settle(__u32 cpu, __u64 now, __u32 occasion) {
   const __u64 ongoing = is_stamped && now > view->last_queued ? now - view->last_queued : 0;
   const __u64 delay = view->run_delay + ongoing;
   const __s64 owed = delay - thread->settled;
+  view->was_throttled = thread->was_throttled;
+  thread->was_throttled = 0;
+  state->span_count = 0;
   if (hides_sleep(thread, owed, now, occasion)) {
     thread->settled = thread->delay_at_arrival = larger(delay, thread->settled);
     return party;
@@ -222,6 +256,8 @@ GLOBAL settle(__u32 cpu, __u64 now, __u32 occasion) {
       if (placed) explain(state, cpu, party, now - placed, now);
     }
   }
+  if (occasion == STILL_WAITING && view->is_throttled && state->span_count)
+    thread->was_throttled = 1;
 
   if (occasion != ARRIVING && occasion != ARRIVED) return party;
   const _Bool has_waited = is_stamped || delay > thread->delay_at_arrival;
@@ -241,7 +277,8 @@ static __always_inline __u32 settle_arrival(struct cpu_state* state, __u64 now) 
   const __u64 from = view->last_queued;
   if (!thread || thread->css_set != view->css_set || thread->epoch != epoch ||
       thread->settled != view->run_delay || thread->moved_asleep_at || view->is_throttled ||
-      from < larger(latest->start, state->last_release) || from > now || !latest->start)
+      thread->was_throttled || from < larger(latest->start, state->last_release) || from > now ||
+      !latest->start)
     return settle(bpf_get_smp_processor_id(), now, ARRIVING);
   thread->settled += now - from;
   if (explains_waits && is_ticket(thread->party) && now > from)
@@ -257,14 +294,12 @@ GLOBAL settle_next(__u64 head, __u64 offset, __u64 now) {
   const __u32 cpu = bpf_get_smp_processor_id();
   const struct task_struct* task = (void*)(state->node - offset);
   if (BPF_CORE_READ_BITFIELD_PROBED(task, on_rq) != TASK_ON_RQ_QUEUED ||
-      BPF_CORE_READ(task, wake_cpu) != cpu)
+      (__u64)BPF_CORE_READ(task, se.cfs_rq, rq) != state->rq)
     return 0;
   state->node = next_in_list(state->node);
-  if ((__u64)task == state->task || !BPF_CORE_READ(task, sched_info.last_queued) ||
-      IS_QUEUED_ASLEEP(task, BPF_CORE_READ))
-    return 1;
+  if ((__u64)task == state->task || !BPF_CORE_READ(task, sched_info.last_queued)) return 1;
   view_task_at((__u64)task);
-  settle(cpu, now, STILL_WAITING);
+  settle(cpu, now, IS_QUEUED_ASLEEP(task, BPF_CORE_READ) ? LEAVING_ASLEEP : STILL_WAITING);
   return 1;
 }
 
@@ -288,14 +323,7 @@ GLOBAL is_in_limbo(__u64 address) {
          (__u64)BPF_CORE_READ(queue, rq) == state->rq && BPF_CORE_READ(queue, throttle_count) > 0;
 }
 
-// Settles every wait that is going on here, before the slices and throttles that explain it are
-// overwritten.
-static __always_inline void sweep(struct cpu_state* state, __u64 now) {
-  state->swept_at = now;
-  state->swept_head = state->head;
-  if (!explains_waits) return;
-  settle_list(state->rq + OFFSET_OF(struct rq, cfs_tasks),
-              OFFSET_OF(struct task_struct, se.group_node), now);
+static __always_inline void settle_limbo(struct cpu_state* state, __u64 now) {
   if (!bpf_core_field_exists(((struct cfs_rq*)0)->throttled_limbo_list)) return;
   for (int i = 0; i < LIMBO_QUEUES; ++i) {
     const __u64 queue = state->limbo[i];
@@ -306,4 +334,16 @@ static __always_inline void sweep(struct cpu_state* state, __u64 now) {
       state->limbo[i] = 0;
     }
   }
+}
+
+// Settles every wait that is going on here, before the slices and throttles that explain it are
+// overwritten.
+static __always_inline void sweep(struct cpu_state* state, __u64 now) {
+  state->swept_at = now;
+  state->swept_head = state->head;
+  if (!explains_waits) return;
+  settle_list(state->rq + OFFSET_OF(struct rq, cfs_tasks),
+              OFFSET_OF(struct task_struct, se.group_node), now);
+  settle_limbo(state, now);
+  state->waiters_known_at = now;
 }

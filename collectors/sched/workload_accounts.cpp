@@ -22,6 +22,9 @@ void WorkloadAccounts::prepare(const Scrape& scrape) {
   std::unordered_set<const Cgroup*> enclosing;
   for (const Cgroup* workload : chosen) {
     open(*workload, true);
+    // On v2 a task can be born in a cgroup, without the write that changed() would hear of.
+    if (find(*workload) == nullptr && workload->selected && is_in_use(*workload))
+      open_for_tasks(*workload);
     const Cgroup* above = workload->parent;
     while (above != nullptr && enclosing.insert(above).second) above = above->parent;
   }
@@ -47,17 +50,20 @@ const Identity* WorkloadAccounts::holder_of(Ticket ticket) const {
 }
 
 void WorkloadAccounts::added(const Cgroup& cgroup) {
-  if (may_become_workload(cgroup)) open(cgroup, !is_plain_candidate(cgroup));
+  if (!may_become_workload(cgroup)) return;
+  if (!has_room() && !is_plain_candidate(cgroup)) close_one_unused();
+  open(cgroup, !is_plain_candidate(cgroup));
 }
 
 void WorkloadAccounts::changed(const Cgroup& cgroup, std::string_view file) {
   Holder* holder = find(cgroup);
   if (file.empty() && holder != nullptr) update_keys(cgroup, *holder);
-  if (!moves_tasks(file) || !is_plain_candidate(cgroup)) return;
-  if (holder != nullptr && holder->is_workload) return;
-  if (!may_become_workload(cgroup) || has_named_descendant(cgroup)) return;
-  open(cgroup, true);
-  for (const auto& [name, child] : cgroup.children)
+  if (!moves_tasks(file)) return;
+  const Cgroup& owner = owner_of(cgroup);
+  if (ticket_of(owner) != 0 || !may_become_workload(owner) || has_named_descendant(owner)) return;
+  open_for_tasks(owner);
+  if (!is_plain_candidate(owner)) return;
+  for (const auto& [name, child] : owner.children)
     for_each_cgroup(*child, [this](const Cgroup& below) { close(below); });
 }
 
@@ -69,7 +75,11 @@ void WorkloadAccounts::removed(const Cgroup& cgroup) {
   refused_.erase(&cgroup);
   if (Holder* holder = find(cgroup)) {
     drop_keys(*holder);
-    dispensable_.insert(&cgroup);
+    if (!maybe_unused_.contains(cgroup.instance) || has_waited(cgroup)) {
+      maybe_unused_.erase(cgroup.instance);
+      ended_.push_back(&cgroup);
+    }
+    if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::absent);
   }
 }
 
@@ -93,44 +103,98 @@ bool WorkloadAccounts::may_become_workload(const Cgroup& cgroup) {
 
 void WorkloadAccounts::open(const Cgroup& cgroup, bool is_workload) {
   if (Holder* holder = find(cgroup)) {
-    if (is_workload && !std::exchange(holder->is_workload, true)) dispensable_.erase(&cgroup);
+    holder->is_workload |= is_workload;
     return;
   }
-  const auto index = take_index(is_workload);
-  if (!index) {
-    if (!is_workload || !refused_.insert(&cgroup).second) return;
-    context_.faults.count(Fault::bpf_map_full,
-                          {E2BIG, "there are too many workloads, so some have no waits or peaks",
-                           "raise --contention.max-workloads"});
-    return;
-  }
-  constexpr uint32_t kGenerations = (1U << (TICKET_BITS - TICKET_INDEX_BITS)) - 1;
-  Holder& holder = holders_[*index];
-  const uint32_t generation = (holder.ticket >> TICKET_INDEX_BITS) % kGenerations + 1;
-  holder = {generation << TICKET_INDEX_BITS | *index, cgroup.identity, is_workload};
+  if (!has_room()) return;
+  const Ticket ticket = take_ticket(cgroup);
+  const uint32_t index = ticket_index(ticket);
+  Holder& holder = holders_[index] = {ticket, cgroup.identity, is_workload};
   try {
-    program_->open_account(holder.ticket);
+    program_->open_account(ticket);
   } catch (const Failure& failure) {
     context_.faults.count(Fault::bpf, failure.error());
-    closed_.push_back(*index);
+    closed_.push_back(index);
     return;
   }
-  open_[&cgroup] = *index;
-  if (!is_workload) dispensable_.insert(&cgroup);
+  open_[&cgroup] = index;
+  maybe_unused_[cgroup.instance] = &cgroup;
+  if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::holding);
   update_keys(cgroup, holder);
 }
 
-std::optional<uint32_t> WorkloadAccounts::take_index(bool for_workload) {
-  if (closed_.size() <= kClosedAccountsKept &&
-      holders_.size() < context_.settings.sched.max_workloads) {
-    holders_.emplace_back();
-    return holders_.size() - 1;
+void WorkloadAccounts::open_for_tasks(const Cgroup& cgroup) {
+  if (find(cgroup) == nullptr && !has_room()) {
+    close_one_unused();
+    if (!has_room()) {
+      if (refused_.insert(&cgroup).second) {
+        context_.faults.count(
+            Fault::bpf_map_full,
+            {E2BIG, "there are too many workloads, so some have no waits or peaks",
+             "raise --contention.max-workloads"});
+      }
+      close_fair_victim(cgroup);
+    }
   }
-  if (closed_.empty() && for_workload && !dispensable_.empty()) close(**dispensable_.begin());
-  if (closed_.empty()) return std::nullopt;
-  const uint32_t index = closed_.front();
-  closed_.pop_front();
-  return index;
+  open(cgroup, true);
+  maybe_unused_.erase(cgroup.instance);
+}
+
+bool WorkloadAccounts::has_room() const {
+  return !closed_.empty() || holders_.size() < context_.settings.sched.max_workloads;
+}
+
+bool WorkloadAccounts::has_waited(const Cgroup& cgroup) {
+  const Ticket ticket = ticket_of(cgroup);
+  return ticket != 0 && std::ranges::any_of(program_->account(ticket).waits, read_shared);
+}
+
+bool WorkloadAccounts::is_in_use(const Cgroup& cgroup) {
+  if (cgroup.removed) return false;
+  if (has_waited(cgroup)) return true;
+  bool has_held_tasks = false;
+  for_each_cgroup(cgroup, [&](const Cgroup& part) {
+    has_held_tasks = has_held_tasks || workloads_.has_held_tasks(part);
+  });
+  return has_held_tasks;
+}
+
+void WorkloadAccounts::close_one_unused() {
+  while (maybe_unused_.size() > ended_.size()) {
+    const Cgroup& oldest = *maybe_unused_.extract(maybe_unused_.begin()).mapped();
+    if (!is_in_use(oldest)) return close(oldest);
+  }
+  if (!ended_.empty()) close(*ended_.front());
+}
+
+void WorkloadAccounts::close_fair_victim(const Cgroup& newcomer) {
+  if (!fair_queue_) {
+    fair_queue_.emplace();
+    for (const auto& [cgroup, index] : open_) fair_queue_->set(*cgroup, FairQueue::State::holding);
+  }
+  if (const Cgroup* victim = fair_queue_->victim_for(newcomer.id, 1, 1)) close(*victim);
+}
+
+Ticket WorkloadAccounts::take_ticket(const Cgroup& cgroup) {
+  // A path that is made again at once has just lost its account, while the CPUs may still have
+  // amounts for that ticket. With the same ticket they go to the new cgroup, which continues the
+  // same series.
+  const Holder* latest = closed_.empty() ? nullptr : &holders_[closed_.back()];
+  if (latest != nullptr && latest->identity->id == cgroup.id &&
+      latest->identity->instance != cgroup.instance) {
+    closed_.pop_back();
+    return latest->ticket;
+  }
+  auto index = static_cast<uint32_t>(holders_.size());
+  if (closed_.size() <= kClosedAccountsKept && index < context_.settings.sched.max_workloads) {
+    holders_.emplace_back();
+  } else {
+    index = closed_.front();
+    closed_.pop_front();
+  }
+  constexpr uint32_t kGenerations = (1U << (TICKET_BITS - TICKET_INDEX_BITS)) - 1;
+  const uint32_t generation = (holders_[index].ticket >> TICKET_INDEX_BITS) % kGenerations + 1;
+  return generation << TICKET_INDEX_BITS | index;
 }
 
 void WorkloadAccounts::update_keys(const Cgroup& cgroup, Holder& holder) {
@@ -161,7 +225,9 @@ void WorkloadAccounts::close(const Cgroup& cgroup) {
   const auto entry = open_.extract(&cgroup);
   if (!entry) return;
   drop_keys(holders_[entry.mapped()]);
-  dispensable_.erase(&cgroup);
+  maybe_unused_.erase(cgroup.instance);
+  if (cgroup.removed) std::erase(ended_, &cgroup);
+  if (fair_queue_ && !cgroup.removed) fair_queue_->set(cgroup, FairQueue::State::absent);
   closed_.push_back(entry.mapped());
 }
 

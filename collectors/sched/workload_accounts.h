@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <set>
 #include <unordered_map>
@@ -15,9 +16,13 @@ namespace cgmeter {
 ///
 /// Workloads are chosen at a reading, but an account must be there before the tasks run. So every
 /// cgroup that may become one gets an account as it is found, and each reading corrects that.
+///
+/// When there is no room, an account that is not in use is closed: that of a cgroup that has never
+/// held a task, or of a workload that has ended, whichever kind is the more numerous. Past that,
+/// workloads with tasks share the room by FairQueue.
 class WorkloadAccounts final : public CgroupObserver {
  public:
-  WorkloadAccounts(const CollectorContext& context, const Workloads& workloads,
+  WorkloadAccounts(const CollectorContext& context, Workloads& workloads,
                    std::unique_ptr<SchedProgram> program)
       : context_(context), workloads_(workloads), program_(std::move(program)) {}
 
@@ -46,19 +51,28 @@ class WorkloadAccounts final : public CgroupObserver {
 
   Holder* find(const Cgroup& cgroup);
   bool may_become_workload(const Cgroup& cgroup);
+  /// Does nothing if there is no room.
   void open(const Cgroup& cgroup, bool is_workload);
-  std::optional<uint32_t> take_index(bool for_workload);
+  void open_for_tasks(const Cgroup& cgroup);
+  bool has_room() const;
+  bool has_waited(const Cgroup& cgroup);
+  bool is_in_use(const Cgroup& cgroup);
+  void close_one_unused();
+  void close_fair_victim(const Cgroup& newcomer);
+  Ticket take_ticket(const Cgroup& cgroup);
   void update_keys(const Cgroup& cgroup, Holder& holder);
   void drop_keys(Holder& holder);
   void close(const Cgroup& cgroup);
 
   CollectorContext context_;
-  const Workloads& workloads_;
+  Workloads& workloads_;
   std::unique_ptr<SchedProgram> program_;
   std::vector<Holder> holders_;  // by index
   std::unordered_map<const Cgroup*, uint32_t> open_;
-  std::deque<uint32_t> closed_;          // the oldest first
-  std::set<const Cgroup*> dispensable_;  // removed, or not known to be workloads
+  std::deque<uint32_t> closed_;                     // the oldest first
+  std::map<uint64_t, const Cgroup*> maybe_unused_;  // by instance, so the oldest first
+  std::deque<const Cgroup*> ended_;                 // removed after use, the earliest first
+  std::optional<FairQueue> fair_queue_;  // of the living, once all accounts have been in use
   std::set<const Cgroup*> refused_;      // workloads that found no room
   uint64_t prepared_ = 0;                // Scrape::number
 };

@@ -33,7 +33,7 @@ class CpuCollector final : public Collector {
   void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
     const Cgroup& cgroup = samples.cgroup;
     if (is_payload(cgroup)) of_removed_payload_[cgroup.parent] = counts.throttling;
-    add_time(samples, false, counts.cpu_time);
+    add_time(samples, counts.cpu_time_is_v1, counts.cpu_time);
     add_throttling(samples, counts.throttling, /*absent_is_none=*/true);
   }
 
@@ -50,8 +50,7 @@ class CpuCollector final : public Collector {
     const bool on_v1 = values_.has_on_v1(cgroup, Controller::cpuacct);
     const Figures cpu =
         figures_.fetch(on_v1 ? FIGURES_CPU_TIME_V1 : FIGURES_CPU_V2, cgroup, scrape);
-    add_time(samples, on_v1,
-             {on_v1 && per_cpu_ ? Number() : cpu[CPU_USAGE], cpu[CPU_USER], cpu[CPU_SYSTEM]});
+    add_time(samples, on_v1, {cpu[CPU_USAGE], cpu[CPU_USER], cpu[CPU_SYSTEM]});
 
     const Cgroup* payload = payload_of(cgroup);
     if (payload != nullptr && !values_.has(*payload, Controller::cpu)) payload = nullptr;
@@ -97,6 +96,7 @@ class CpuCollector final : public Collector {
 
   /// `time` is usage, user and system, in nanoseconds.
   void add_time(const CgroupSamples& samples, bool on_v1, std::array<Number, 3> time) {
+    if (on_v1 && per_cpu_) time[0].reset();  // the percpu collector's series take its place
     Times& times = times_[&samples.cgroup];
     for (size_t i = 0; hybrid_ && i < time.size(); ++i)
       time.at(i) = times.counters.at(i).next(on_v1, time.at(i));

@@ -66,19 +66,31 @@ struct DeviceLabels {
 /// missing source is replaced by the next, but a failed one is not, or the counter would jump.
 class DiskIoScrape {
  public:
-  explicit DiskIoScrape(StatsContext& context)
+  explicit DiskIoScrape(StatsContext& context, bool reads_files = true)
       : values_(context.values),
         faults_(context.faults),
         devices_(context.settings.paths.sysfs, context.proc) {
     const Hierarchy* hierarchy = context.files.mounts().of(Controller::blkio);
     v1_ = hierarchy != nullptr && !hierarchy->v2;
-    if (v1_) find_sets_in_use(context.tree.root(), hierarchy->real);
+    if (v1_ && reads_files) find_sets_in_use(context.tree.root(), hierarchy->real);
   }
 
   void add(const CgroupSamples& samples) {
     if (samples.cgroup.is_root() && root_names_failed_) return;
     if (v1_) return add_v1(samples);
     add_v2(samples);
+  }
+
+  /// The values are as in RemovedCounts::io.
+  void add_removed(const CgroupSamples& samples, const std::vector<DeviceValues>& devices) {
+    if (!v1_) return add_io_stat(samples, devices);
+    for (const auto& [device, stat] : devices) {
+      const DeviceLabels& labels = labels_of(samples.cgroup, device);
+      const Number total = stat[0].value_or(0) + stat[1].value_or(0) + stat[6].value_or(0);
+      add_bytes(samples, labels, std::array{stat[0], stat[1], total, stat[4], stat[5], stat[6]});
+      samples.add(kDiskReads, stat[2], labels.device);
+      samples.add(kDiskWrites, stat[3], labels.device);
+    }
   }
 
   /// The values are in the order of kIoStatKeys.
@@ -254,7 +266,8 @@ class DiskIoCollector final : public Collector {
   void collect_final(const CgroupSamples& samples) override { DiskIoScrape(context_).add(samples); }
 
   void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
-    if (!counts.io.empty()) DiskIoScrape(context_).add_io_stat(samples, counts.io);
+    if (counts.io.empty()) return;
+    DiskIoScrape(context_, /*reads_files=*/false).add_removed(samples, counts.io);
   }
 
  private:

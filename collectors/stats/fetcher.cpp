@@ -61,15 +61,9 @@ void Fetcher::use(FigureReader reader) {
 
 std::vector<std::string> Fetcher::read_by_bpf() const {
   std::vector<std::string> names;
-  const Mounts& mounts = context_.files.mounts();
-  for (size_t i = 0; reader_ && i < kFigureSets.size(); ++i) {
-    const auto set = static_cast<figure_set>(i);
-    const auto& [name, controller] = kFigureSets.at(i);
-    const bool is_for_v1 = set == FIGURES_CPU_TIME_V1 || set == FIGURES_THROTTLING_V1;
-    const bool applies = set == FIGURES_TASKS ? processes_.sees_all()
-                                              : mounts.of(controller) != nullptr &&
-                                                    !(is_for_v1 && mounts.is_v2(controller));
-    if (applies && reader_->offers(set) && !checks_.at(set).mismatch()) names.emplace_back(name);
+  for (size_t set = 0; set < kFigureSets.size(); ++set) {
+    if (answered_by_bpf_[set] && !checks_.at(set).mismatch())
+      names.emplace_back(kFigureSets.at(set).name);
   }
   return names;
 }
@@ -83,6 +77,7 @@ Figures Fetcher::fetch(figure_set set, const Cgroup& cgroup, const Scrape* scrap
   }
   auto figures = read_bpf(set, cgroup);
   if (!figures) return files_.read(set, cgroup, scrape);
+  answered_by_bpf_.set(set);
   if (checks_.at(set).accepts(*figures, scrape->reading.monotonic_time())) return *figures;
   return cross_check(set, cgroup, *scrape, *figures);
 }

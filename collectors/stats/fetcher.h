@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <unordered_set>
 
 #include "collectors/stats/cross_check.h"
@@ -18,7 +19,7 @@ class Fetcher {
       : context_(context), processes_(processes), files_(context, proc, processes) {}
 
   void use(FigureReader reader);
-  /// What is being read by BPF, such as "memory.stat".
+  /// The sets, such as "memory.stat", that BPF has delivered so far and is still trusted with.
   std::vector<std::string> read_by_bpf() const;
 
   /// Without a scrape, from the files.
@@ -39,6 +40,7 @@ class Fetcher {
   FigureFiles files_;
   std::optional<FigureReader> reader_;
   std::array<CrossCheck, FIGURE_SETS> checks_;
+  std::bitset<FIGURE_SETS> answered_by_bpf_;
   uint64_t scrape_ = 0;                        // the latest Scrape::number
   std::unordered_set<const Cgroup*> flushed_;  // top-level cgroups, in that scrape
 };

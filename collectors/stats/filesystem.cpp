@@ -37,7 +37,7 @@ class FilesystemCollector final : public Collector {
         mounts_(context.mount_table),
         faults_(context.faults),
         spaces_(context.faults),
-        layers_(context.settings.paths.rootfs, context.faults) {}
+        layers_(context) {}
 
   void removed(const Cgroup& cgroup) override { layers_.forget(cgroup); }
 
@@ -92,7 +92,6 @@ class FilesystemCollector final : public Collector {
     samples.add(kFsUsage, layer.bytes + usage->log_bytes, labels);
     samples.add(kFsLimit, layer.filesystem_bytes, labels);
     samples.add(kFsInodes, layer.inodes, labels);
-    samples.add(kFsFreeInodes, 0, labels);
   }
 
   /// As in the kubelet, only the running containers count, and not the sandbox. Unknown until every

@@ -4,7 +4,6 @@
 #include <deque>
 #include <mutex>
 
-#include "base/cpu_time.h"
 #include "base/event_loop.h"
 #include "collectors/kernel/detached.h"
 
@@ -16,20 +15,24 @@ constexpr std::chrono::minutes kWalkPause{1};
 constexpr std::chrono::seconds kWalkHelpAfter{10};
 constexpr size_t kMaxWalkers = 4;
 
-/// Keeps the calling thread to a tenth of a CPU.
+constexpr std::chrono::milliseconds kWalkBurst{100};
+
+/// Keeps the calling thread within an account.
 class WalkThrottle {
  public:
+  explicit WalkThrottle(CpuAccount& account) : account_(account) {}
+
   void step() {
-    constexpr unsigned kStepsBetweenSleeps = 512;
-    constexpr int kSleepFactor = 9;
-    if (++steps_ % kStepsBetweenSleeps != 0) return;
-    const std::chrono::nanoseconds used = cpu_time();
-    std::this_thread::sleep_for(kSleepFactor * (used - std::exchange(cpu_at_last_sleep_, used)));
+    constexpr unsigned kStepsBetweenCharges = 512;
+    if (++steps_ % kStepsBetweenCharges != 0) return;
+    meter_.emplace(&account_);  // which ends the earlier meter first
+    while (account_.is_exhausted()) std::this_thread::sleep_for(account_.pause(kWalkBurst / 10));
   }
 
  private:
+  CpuAccount& account_;
   unsigned steps_ = 0;
-  std::chrono::nanoseconds cpu_at_last_sleep_ = cpu_time();
+  std::optional<CpuMeter> meter_{std::in_place, &account_};
 };
 
 }  // namespace
@@ -46,24 +49,32 @@ struct LayerMeter::Layer {
 };
 
 struct LayerMeter::Shared {
-  std::string rootfs;  // never changes
+  explicit Shared(const CollectorContext& context)
+      : rootfs(context.settings.paths.rootfs),
+        cpu(context.loop.cpu_budget(), kWalkBurst),
+        memory{context.settings.memory.walks} {}
+
+  const std::string rootfs;
+  CpuAccount cpu;
+  WalkMemory memory;
   std::mutex mutex;
   std::deque<std::shared_ptr<Layer>> waiting;
   size_t walkers = 0;
   Clock::time_point progress;
 
   void work() {
-    WalkThrottle throttle;
+    WalkThrottle throttle(cpu);
     std::unique_lock lock(mutex);
     while (!waiting.empty()) {
       const std::shared_ptr<Layer> layer = std::move(waiting.front());
       waiting.pop_front();
       if (!layer->wanted) continue;
       lock.unlock();
-      const auto measured = layer->walk(layer->directories, rootfs, [&] {
+      const auto keep_going = [&] {
         throttle.step();
         return layer->wanted.load();
-      });
+      };
+      const auto measured = layer->walk(layer->directories, {rootfs, memory, keep_going});
       lock.lock();
       progress = Clock::now();
       layer->pending = false;
@@ -75,10 +86,8 @@ struct LayerMeter::Shared {
   }
 };
 
-LayerMeter::LayerMeter(const std::string& rootfs, Faults& faults)
-    : faults_(faults), shared_(std::make_shared<Shared>()) {
-  shared_->rootfs = rootfs;
-}
+LayerMeter::LayerMeter(const CollectorContext& context)
+    : faults_(context.faults), shared_(std::make_shared<Shared>(context)) {}
 
 LayerMeter::~LayerMeter() {
   for (const auto& [cgroup, layer] : layers_) layer->wanted = false;

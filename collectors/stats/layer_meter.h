@@ -4,17 +4,16 @@
 #include <optional>
 #include <unordered_map>
 
-#include "base/faults.h"
 #include "collectors/stats/storage_walks.h"
-#include "collectors/tree/cgroup.h"
+#include "collectors/tree/collector.h"
 
 namespace cgmeter {
 
 /// Measures containers' writable layers, and pods' volumes, on another thread: each at most once a
-/// minute, only when it is asked for, and on a tenth of a CPU.
+/// minute, only when it is asked for, and within the CpuBudget.
 class LayerMeter {
  public:
-  LayerMeter(const std::string& rootfs, Faults& faults);
+  explicit LayerMeter(const CollectorContext& context);
   LayerMeter(const LayerMeter&) = delete;
   LayerMeter& operator=(const LayerMeter&) = delete;
   ~LayerMeter();

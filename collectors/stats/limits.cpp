@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <limits>
+#include <unordered_set>
 
+#include "collectors/kernel/cpu_shares.h"
+#include "collectors/runtime/cgroup_path.h"
 #include "collectors/stats/context.h"
 #include "metrics/families.h"
 
@@ -16,18 +19,13 @@ double cpus_of(const Figures& limits) {
 
 // Of a container and its payload, these two take the lower limits.
 
-void add_cpu_limits(StatsContext& context, const Scrape& scrape, const CgroupSamples& samples) {
-  Figures limits = context.figures.fetch(FIGURES_CPU_LIMITS, samples.cgroup, &scrape);
-  // The payload has no siblings, so its weight means nothing.
-  const Number weight = limits[CPU_WEIGHT];
-  if (const Cgroup* payload = payload_of(samples.cgroup)) {
-    const Figures inner = context.figures.fetch(FIGURES_CPU_LIMITS, *payload, &scrape);
-    if (cpus_of(inner) < cpus_of(limits)) limits = inner;
-  }
-  samples.add(kCpuPeriod, limits[CPU_PERIOD_US]);
-  samples.add(kCpuQuota, limits[CPU_QUOTA_US]);
-  samples.add(kCpuShares,
-              weight && context.values.is_v2(Controller::cpu) ? shares_of_weight(*weight) : weight);
+Figures cpu_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
+  const Figures limits = context.figures.fetch(FIGURES_CPU_LIMITS, cgroup, &scrape);
+  const Cgroup* payload = payload_of(cgroup);
+  if (payload == nullptr) return limits;
+  Figures inner = context.figures.fetch(FIGURES_CPU_LIMITS, *payload, &scrape);
+  inner[CPU_WEIGHT] = limits[CPU_WEIGHT];  // the payload has no siblings, so its own means nothing
+  return cpus_of(inner) < cpus_of(limits) ? inner : limits;
 }
 
 Figures memory_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
@@ -45,19 +43,50 @@ Figures memory_limits(StatsContext& context, const Scrape& scrape, const Cgroup&
   return limits;
 }
 
-void collect_limits(StatsContext& context, const Scrape& scrape) {
-  for (const CgroupSamples& samples : scrape.cgroups) {
-    add_cpu_limits(context, scrape, samples);
-    const Figures memory = memory_limits(context, scrape, samples.cgroup);
-    samples.add(kMemoryLimit, memory[LIMIT_MEMORY]);
-    samples.add(kSwapLimit, memory[LIMIT_SWAP]);
-    // Docker writes a reservation to memory.low, the kubelet to memory.min.
-    samples.add(kReservation, std::max(memory[LIMIT_MIN], memory[LIMIT_LOW]));
+class LimitsCollector final : public Collector {
+ public:
+  explicit LimitsCollector(StatsContext& context) : context_(context) {}
+
+  void removed(const Cgroup& cgroup) override { with_linear_runtime_.erase(&cgroup); }
+
+  void collect(const Scrape& scrape) override {
+    const bool has_weights = context_.values.is_v2(Controller::cpu);
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Figures cpu = cpu_limits(context_, scrape, samples.cgroup);
+      const Number weight = cpu[CPU_WEIGHT];
+      samples.add(kCpuPeriod, cpu[CPU_PERIOD_US]);
+      samples.add(kCpuQuota, cpu[CPU_QUOTA_US]);
+      samples.add(kCpuShares, weight && has_weights ? shares_of(samples.cgroup, *weight) : weight);
+      const Figures memory = memory_limits(context_, scrape, samples.cgroup);
+      samples.add(kMemoryLimit, memory[LIMIT_MEMORY]);
+      samples.add(kSwapLimit, memory[LIMIT_SWAP]);
+      // Docker writes a reservation to memory.low, the kubelet to memory.min.
+      samples.add(kReservation, std::max(memory[LIMIT_MIN], memory[LIMIT_LOW]));
+    }
   }
-}
+
+ private:
+  /// Undoes the conversion of whoever wrote the weight. The shares that a container was created
+  /// with reveal its runtime's formula, which is remembered for the weights of later updates.
+  uint64_t shares_of(const Cgroup& cgroup, uint64_t weight) {
+    using enum WeightFormula;
+    if (is_made_by_kubelet(cgroup.id)) return shares_of_weight(weight, linear);
+    if (const uint64_t asked = cgroup.container ? cgroup.container->cpu_shares : 0) {
+      if (weight == weight_of_shares(asked, curved)) return asked;
+      if (weight == weight_of_shares(asked, linear)) {
+        with_linear_runtime_.insert(&cgroup);
+        return asked;
+      }
+    }
+    return shares_of_weight(weight, with_linear_runtime_.contains(&cgroup) ? linear : curved);
+  }
+
+  StatsContext& context_;
+  std::unordered_set<const Cgroup*> with_linear_runtime_;
+};
 
 }  // namespace
 
-const CollectorFactory make_limits_collector = stateless<collect_limits>;
+const CollectorFactory make_limits_collector = stateful<LimitsCollector>;
 
 }  // namespace cgmeter

@@ -12,7 +12,6 @@ constexpr std::string_view kPopulationEvents = "cgroup.events";
 
 constexpr std::chrono::milliseconds kSoonAfterAlarm{5};
 constexpr std::chrono::milliseconds kLongAfterAlarm{200};  // it logs its report, then kills
-constexpr int kRoundPauseFactor = 50;  // a storm of kills takes at most 2% of a CPU
 
 /// The first value is oom_kill of memory.events, memory.oom_control or /proc/vmstat. Before Linux
 /// 4.13 that key is missing, and the others then show that the file is not garbled.
@@ -38,6 +37,7 @@ class OomCollector final : public Collector {
         ledger_([&context](const Cgroup& owner, uint64_t kills) {
           context.on_oom_kills(owner, kills);
         }),
+        rounds_(context.loop.cpu_budget()),
         alarm_(mounts_, context.loop, [this] { on_alarm(); }),
         check_(context.loop, [this] { check(); }),
         soon_after_alarm_(context.loop, [this] { check(); }),
@@ -149,13 +149,12 @@ class OomCollector final : public Collector {
     const Number host_kills = read_host_kills();
     if (host_kills == host_kills_ && !unsettled_) {
       ledger_.clear_removed();
-    } else if (const auto now = Clock::now(); now < next_round_) {
-      check_.arm(next_round_ - now);
+    } else if (rounds_.is_exhausted()) {
+      check_.arm(rounds_.pause());
     } else {
+      const CpuMeter meter(&rounds_);
       tree_.catch_up();
       run_round(host_kills, true);
-      const auto ended = Clock::now();
-      next_round_ = ended + kRoundPauseFactor * (ended - now);
     }
   }
 
@@ -194,7 +193,7 @@ class OomCollector final : public Collector {
   OomLedger ledger_;
   Number host_kills_;      // as of the last round
   bool unsettled_ = true;  // another round is due
-  Clock::time_point next_round_;
+  CpuAccount rounds_;
   OomAlarm alarm_;
   Timer check_;
   Timer soon_after_alarm_;

@@ -65,7 +65,7 @@ void OomLedger::forget(const Cgroup& cgroup) {
 
 void OomLedger::inherit(const Cgroup& cgroup) {
   if (bequests_.empty()) return;
-  const auto bequest = bequests_.extract(cgroup.id);
+  const auto bequest = bequests_.extract(std::hash<std::string>{}(cgroup.id));
   if (!bequest || Clock::now() - bequest.mapped().since > Continuity::kWaitingTime) return;
   Account& account = accounts_[&cgroup];
   account.adopted += bequest.mapped().kills;
@@ -78,7 +78,7 @@ void OomLedger::bequeath(const std::string& id, uint64_t kills) {
     bequests_.erase(std::ranges::min_element(bequests_, {},
                                              [](const auto& each) { return each.second.since; }));
   }
-  bequests_[id] = {kills, Clock::now()};
+  bequests_[std::hash<std::string>{}(id)] = {kills, Clock::now()};
 }
 
 Number OomLedger::kills(const Cgroup& cgroup) const {

@@ -94,7 +94,7 @@ class OomLedger {
   KillObserver observer_;
   uint64_t round_ = 0;
   std::unordered_map<const Cgroup*, Account> accounts_;
-  std::unordered_map<std::string, Bequest> bequests_;  // by id
+  std::unordered_map<size_t, Bequest> bequests_;  // by a hash of the id, which may be long
   std::vector<RemovedLeaf> removed_;  // removed before a kill of theirs may have been read
 };
 

@@ -43,20 +43,20 @@ int add_plain_files(const std::string& path, const std::string& rootfs, uint64_t
 }  // namespace
 
 Result<StorageUsage> walk_layer(const std::vector<std::string>& directories,
-                                const std::string& rootfs,
-                                const std::function<bool()>& keep_going) {
-  const auto layer = measure_disk_usage(directories.front(), rootfs, keep_going);
+                                const WalkContext& context) {
+  const auto layer = measure_disk_usage(directories.front(), context);
   if (!layer) return layer.error();
   StorageUsage usage{*layer};
   for (size_t i = 1; i < directories.size(); ++i) {
-    if (const auto logs = measure_disk_usage(directories[i], rootfs, keep_going))
+    if (const auto logs = measure_disk_usage(directories[i], context))
       usage.log_bytes += logs->bytes;
   }
   return usage;
 }
 
 Result<StorageUsage> walk_pod(const std::vector<std::string>& directories,
-                              const std::string& rootfs, const std::function<bool()>& keep_going) {
+                              const WalkContext& context) {
+  const std::string& rootfs = context.rootfs;
   const std::string& pod = directories.front();
   StorageUsage usage;
   int error = add_plain_files(pod, rootfs, usage.files.bytes);
@@ -65,7 +65,7 @@ Result<StorageUsage> walk_pod(const std::vector<std::string>& directories,
     const std::string volumes = join_path(pod + "/volumes", kind);
     error = for_each_local_entry(volumes, rootfs, [&](const char* name, const struct stat& status) {
       if (!S_ISDIR(status.st_mode)) return 0;
-      const auto volume = measure_disk_usage(join_path(volumes, name), rootfs, keep_going);
+      const auto volume = measure_disk_usage(join_path(volumes, name), context);
       if (volume) usage.files.bytes += volume->bytes;
       return volume ? 0 : volume.error().code;
     });

@@ -2,7 +2,6 @@
 
 // What LayerMeter's threads measure.
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,18 +14,16 @@ struct StorageUsage {
   uint64_t log_bytes = 0;
 };
 
-/// `rootfs` and `keep_going` are as for measure_disk_usage().
 using StorageWalk = Result<StorageUsage> (*)(const std::vector<std::string>& directories,
-                                             const std::string& rootfs,
-                                             const std::function<bool()>& keep_going);
+                                             const WalkContext& context);
 
 /// The first directory is a container's writable layer. The others hold its logs.
 Result<StorageUsage> walk_layer(const std::vector<std::string>& directories,
-                                const std::string& rootfs, const std::function<bool()>& keep_going);
+                                const WalkContext& context);
 
 /// What the kubelet adds to a pod's layers, for its ephemeral storage. The first directory is the
 /// kubelet's for the pod, with its hosts file and volumes. The others hold logs.
 Result<StorageUsage> walk_pod(const std::vector<std::string>& directories,
-                              const std::string& rootfs, const std::function<bool()>& keep_going);
+                              const WalkContext& context);
 
 }  // namespace cgmeter

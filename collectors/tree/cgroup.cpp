@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace cgmeter {
 namespace {
 
@@ -13,11 +15,21 @@ SubjectKind kind_of(const Cgroup& cgroup) {
   return cgroup.role.kind == CgroupRole::pod ? SubjectKind::pod : SubjectKind::cgroup;
 }
 
-std::string workload_name(const Cgroup& cgroup, const Container& known) {
+bool is_dropped(std::string_view label, const std::vector<std::string>& patterns) {
+  return std::ranges::any_of(patterns, [name = std::string(label)](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  });
+}
+
+/// The name that the cgroup's path gives stands in for any name that has been dropped.
+std::string workload_name(const Cgroup& cgroup, const Container& known, const Identity& shown) {
   if (known.name.empty()) return cgroup.workload.name;
-  if (known.pod.empty()) return known.name;
-  return known.pod_namespace + "/" + known.pod + "/" +
-         (known.container.empty() ? "POD" : known.container);
+  if (known.pod.empty()) return shown.name.empty() ? cgroup.workload.name : shown.name;
+  std::vector<std::string> parts{shown.pod_namespace, shown.pod,
+                                 known.container.empty() ? "POD" : shown.container};
+  const bool lacks_part = std::erase(parts, "") > 0;
+  if (lacks_part) parts.push_back(cgroup.workload.name);
+  return join(parts, "/");
 }
 
 /// Null unless the identity has a restart count.
@@ -31,17 +43,6 @@ std::shared_ptr<const Identity> without_restart_count(const Identity& identity) 
   steady->labels = {};
   for (const auto& [name, value] : pairs) steady->labels.add_valid(name, value);
   return steady;
-}
-
-LabelSet without_labels(const LabelSet& labels, const std::vector<std::string>& patterns) {
-  LabelSet rest;
-  for (const Label& label : labels.pairs()) {
-    const auto matches = [name = std::string(label.name)](const std::string& pattern) {
-      return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-    };
-    if (std::ranges::none_of(patterns, matches)) rest.add_valid(label.name, label.value);
-  }
-  return rest;
 }
 
 void add_parts(const Cgroup& cgroup, std::vector<const Cgroup*>& parts) {
@@ -58,23 +59,35 @@ std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup,
                                               const std::vector<std::string>& dropped_labels) {
   static const Container kUnnamed;
   const Container& known = cgroup.container ? *cgroup.container : kUnnamed;
-  LabelSet labels{{"container", known.container}};
-  labels.add(known.labels);
-  labels.add({{"id", cgroup.id},
-              {"image", known.image},
-              {"name", known.name},
-              {"namespace", known.pod_namespace},
-              {"pod", known.pod}});
-  if (!dropped_labels.empty()) labels = without_labels(labels, dropped_labels);
+  const auto shown = [&](std::string_view label, const std::string& value) {
+    return is_dropped(label, dropped_labels) ? std::string() : value;
+  };
   auto identity = std::make_shared<Identity>(
-      Identity{cgroup.id, known.name, known.image, known.container, known.pod, known.pod_namespace,
-               kind_of(cgroup), cgroup.role.id, cgroup.instance,
-               known.started ? known.started : cgroup.created, labels, cgroup.workload.kind,
-               workload_name(cgroup, known)});
+      Identity{cgroup.id, shown("name", known.name), shown("image", known.image),
+               shown("container", known.container), shown("pod", known.pod),
+               shown("namespace", known.pod_namespace), kind_of(cgroup), cgroup.role.id,
+               cgroup.instance, known.started ? known.started : cgroup.created});
+  LabelSet labels{{"container", identity->container}};
+  for (const auto& [name, value] : known.labels.pairs()) {
+    if (!is_dropped(name, dropped_labels)) labels.add_valid(name, value);
+  }
+  labels.add({{"id", cgroup.id},
+              {"image", identity->image},
+              {"name", identity->name},
+              {"namespace", identity->pod_namespace},
+              {"pod", identity->pod}});
+  identity->labels = labels;  // a copy has no spare capacity
+  identity->workload_kind = cgroup.workload.kind;
+  identity->workload = workload_name(cgroup, known, *identity);
   identity->runtime = known.runtime;
   if (!known.keys.empty()) identity->runtime_keys = {cgroup.container, &known.keys};
   if (known.is_dockers) identity->across_restarts = without_restart_count(*identity);
   return identity;
+}
+
+bool belongs_to_pod(const Cgroup& cgroup) {
+  return cgroup.role.kind == CgroupRole::pod ||
+         (cgroup.container && !cgroup.container->pod.empty());
 }
 
 const Cgroup& owner_of(const Cgroup& cgroup) {

@@ -24,7 +24,8 @@ struct Cgroup {
   /// Its directory in one hierarchy.
   struct Directory {
     uint64_t inode = 0;  ///< 0 if that hierarchy lacks the path. Also the kernel's cgroup ID.
-    int watch = -1;      ///< the inotify watch; without one, new children go unnoticed
+    uint64_t latest_inode = 0;  ///< the same, but it stays when the directory is removed
+    int watch = -1;             ///< the inotify watch; without one, new children go unnoticed
     bool hears_writes = false;  ///< that watch also reports writes to its files
   };
 
@@ -54,10 +55,13 @@ struct Cgroup {
   const char* relative_path() const { return is_root() ? "." : id.c_str() + 1; }
 };
 
-/// Builds Cgroup::identity from the cgroup's other fields. `dropped_labels` are shell patterns.
+/// Builds Cgroup::identity from the cgroup's other fields. `dropped_labels` are shell patterns:
+/// the identity has those labels in none of its fields, so no consumer can show them.
 std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup,
                                               const std::vector<std::string>& dropped_labels = {});
 
+/// Whether it is a pod's cgroup or one of its containers'.
+bool belongs_to_pod(const Cgroup& cgroup);
 /// Whose series count the cgroup's tasks, kills and refused forks: the container, virtual machine
 /// or job that it is a plain descendant of, if that is selected. Otherwise its own.
 const Cgroup& owner_of(const Cgroup& cgroup);
@@ -86,6 +90,8 @@ class CgroupObserver {
   virtual void named(const Cgroup& /*cgroup*/) {}
   /// Its files can no longer be read; `parent` is still set. Children come before their parents.
   virtual void removed(const Cgroup& /*cgroup*/) {}
+  /// The memory that it keeps for a removed cgroup until forget(), beyond a few fields.
+  virtual size_t lingering_bytes(const Cgroup& /*cgroup*/) const { return 0; }
   /// Follows removed(), when the cgroup has lingered and is about to be destroyed.
   virtual void forget(const Cgroup& /*cgroup*/) {}
 };

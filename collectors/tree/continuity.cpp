@@ -9,8 +9,6 @@ namespace {
 constexpr uint32_t kLongestAbsenceSeconds = 300;
 /// A container can rename its interfaces without end.
 constexpr size_t kMaxAbsentSeries = 256;
-/// So that one cgroup can't displace the totals of all others.
-constexpr size_t kMaxHistoryBytes = Continuity::kMaxWaitingBytes / 16;
 
 bool needs_continuity(const Family& family) {
   return family.type != Family::gauge && family.unit != Family::real &&
@@ -109,12 +107,11 @@ void Continuity::forget(const Cgroup& cgroup) {
   if (!entry || entry.mapped().series.empty()) return;
   // Kubernetes never reuses an ID, so its totals are worth keeping only if the path is back
   // already.
-  const bool in_pod = cgroup.role.kind == CgroupRole::pod || !cgroup.identity->pod.empty();
-  if (in_pod && tree_.find(cgroup.id) == nullptr) return;
+  if (belongs_to_pod(cgroup) && tree_.find(cgroup.id) == nullptr) return;
 
   History& history = entry.mapped();
   history.series.shrink_to_fit();
-  if (history.bytes() > kMaxHistoryBytes) return;
+  if (history.bytes() > max_waiting_bytes_ / 16) return;  // or it would displace many others'
   if (const auto older = waiting_by_labels_.find(history.lasting_labels);
       older != waiting_by_labels_.end()) {
     drop_waiting(older->second);
@@ -167,7 +164,7 @@ void Continuity::drop_waiting(std::list<History>::iterator history) {
 void Continuity::trim_waiting() {
   const Clock::time_point oldest = Clock::now() - kWaitingTime;
   while (!waiting_.empty() &&
-         (waiting_bytes_ > kMaxWaitingBytes || waiting_.front().waiting_since < oldest)) {
+         (waiting_bytes_ > max_waiting_bytes_ || waiting_.front().waiting_since < oldest)) {
     drop_waiting(waiting_.begin());
   }
 }

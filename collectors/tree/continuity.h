@@ -20,12 +20,11 @@ class Continuity final : public CgroupObserver {
  public:
   /// How long totals wait for a successor. The shipped rules look back as far.
   static constexpr std::chrono::hours kWaitingTime{1};
-  /// Past this, the totals that have waited longest are dropped.
-  static constexpr size_t kMaxWaitingBytes = size_t{2} << 20;
 
-  /// Must be told to forget() a cgroup before `final_counts` is.
-  Continuity(const CgroupTree& tree, const FinalCounts& final_counts)
-      : tree_(tree), final_counts_(final_counts) {}
+  /// Must be told to forget() a cgroup before `final_counts` is. Past `max_waiting_bytes`, the
+  /// totals that have waited longest are dropped.
+  Continuity(const CgroupTree& tree, const FinalCounts& final_counts, size_t max_waiting_bytes)
+      : tree_(tree), final_counts_(final_counts), max_waiting_bytes_(max_waiting_bytes) {}
 
   /// Which series a reading would have if they still existed. The others may be left to a slower
   /// scrape, and must not start anew.
@@ -71,6 +70,7 @@ class Continuity final : public CgroupObserver {
 
   const CgroupTree& tree_;
   const FinalCounts& final_counts_;
+  size_t max_waiting_bytes_;
   std::unordered_map<const Cgroup*, History> histories_;
   std::list<History> waiting_;                                                  // the oldest first
   std::unordered_map<size_t, std::list<History>::iterator> waiting_by_labels_;  // the lasting ones

@@ -35,11 +35,11 @@ std::vector<CgroupEvent> EventLog::list(const Selector& selector) const {
 void EventLog::record(CgroupEvent::Type type, const Cgroup& cgroup,
                       std::chrono::system_clock::time_point time) {
   if (!cgroup.selected) return;
-  auto& [events, id_bytes] = queues_.at(type);
+  auto& [events, bytes] = queues_.at(type);
   events.push_back({type, cgroup.identity->kind, time, cgroup.id});
-  id_bytes += cgroup.id.size();
-  while (events.size() > kMaxEvents || id_bytes > kMaxIdBytes) {
-    id_bytes -= events.front().id.size();
+  bytes += sizeof(CgroupEvent) + cgroup.id.size();
+  while (events.size() > kMaxEvents || bytes > max_queue_bytes_) {
+    bytes -= sizeof(CgroupEvent) + events.front().id.size();
     events.pop_front();
   }
 }

@@ -25,7 +25,8 @@ struct CgroupEvent {
 class EventLog final : public CgroupObserver {
  public:
   static constexpr size_t kMaxEvents = 1024;
-  static constexpr size_t kMaxIdBytes = size_t{256} << 10;
+
+  explicit EventLog(size_t max_bytes) : max_queue_bytes_(max_bytes / queues_.size()) {}
 
   void added(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
@@ -37,13 +38,14 @@ class EventLog final : public CgroupObserver {
  private:
   struct Queue {
     std::deque<CgroupEvent> events;
-    size_t id_bytes = 0;
+    size_t bytes = 0;
   };
 
   void record(CgroupEvent::Type type, const Cgroup& cgroup,
               std::chrono::system_clock::time_point time);
 
   std::array<Queue, 3> queues_;  // by type
+  size_t max_queue_bytes_;
 };
 
 }  // namespace cgmeter

@@ -2,14 +2,26 @@
 
 #include <algorithm>
 
-#include "base/cpu_time.h"
-
 namespace cgmeter {
 namespace {
 
 constexpr std::string_view kCgroupEvents = "cgroup.events";
 
 }  // namespace
+
+void FinalCounts::use(std::unique_ptr<RemovalSource> source) {
+  source_ = std::move(source);
+  reads_files_ = !source_->is_complete();
+}
+
+size_t FinalCounts::lingering_bytes(const Cgroup& cgroup) const {
+  constexpr size_t kSampleBytes = sizeof(Kept) + 96;  // with its copies in readings and Continuity
+  const auto found = kept_.find(&cgroup);
+  if (found == kept_.end()) return 0;
+  size_t bytes = 0;
+  for (const Kept& sample : found->second) bytes += kSampleBytes + sample.labels.key().size();
+  return bytes;
+}
 
 void FinalCounts::add_to(const CgroupSamples& samples,
                          const std::vector<const Collector*>& skipped) const {
@@ -24,48 +36,30 @@ void FinalCounts::add_to(const CgroupSamples& samples,
 }
 
 void FinalCounts::added(const Cgroup& cgroup) {
-  if (!source_ && cgroup.selected && !cgroup.is_root()) {
+  if (reads_files_ && cgroup.selected && !cgroup.is_root()) {
     context_.tree.subscribe(cgroup, Controller::unified, kCgroupEvents);
   }
 }
 
 void FinalCounts::changed(const Cgroup& cgroup, std::string_view file) {
-  if (source_) return;
+  if (!reads_files_) return;
   if (file.empty()) {
     added(cgroup);
     // A signal may have been lost.
     if (kept_.contains(&cgroup) && populated(cgroup) > 0U) kept_.erase(&cgroup);
   } else if (file == kCgroupEvents) {
     kept_.erase(&cgroup);  // it has run again since
-    if (!cgroup.selected) return;
-    within_allowance([&] {
-      if (populated(cgroup) == 0U) keep(cgroup, &Collector::collect_final);
-    });
+    if (cgroup.selected && populated(cgroup) == 0U) keep(cgroup, &Collector::collect_final);
   }
 }
 
 void FinalCounts::removed(const Cgroup& cgroup) {
   if (!source_) return;
-  const size_t unified = context_.files.mounts().index_of(Controller::unified).value();
-  const auto counts = source_->take(cgroup.directories.at(unified).inode);
+  const auto counts = source_->take(cgroup);
   if (!counts || !owner_of(cgroup).selected) return;
-  within_allowance([&] {
-    keep(cgroup, [&](Collector& collector, const CgroupSamples& samples) {
-      collector.collect_removed(samples, *counts);
-    });
+  keep(cgroup, [&](Collector& collector, const CgroupSamples& samples) {
+    collector.collect_removed(samples, *counts);
   });
-}
-
-void FinalCounts::within_allowance(const std::function<void()>& work) {
-  const Clock::time_point now = Clock::now();
-  if (allowance_.is_exhausted(now)) {
-    context_.faults.count(Fault::final_counts,
-                          {0, "cgroups start and end too often: some get no final figures"});
-    return;
-  }
-  const std::chrono::nanoseconds before = cpu_time();
-  work();
-  allowance_.charge(cpu_time() - before, now);
 }
 
 Number FinalCounts::populated(const Cgroup& cgroup) {
@@ -90,6 +84,14 @@ void FinalCounts::keep(const Cgroup& cgroup,
       }
     }
   });
+  if (const auto earlier = kept_.extract(&cgroup)) {
+    for (const Kept& sample : earlier.mapped()) {
+      const auto replaces = [&](const Kept& other) {
+        return other.family == sample.family && other.labels == sample.labels;
+      };
+      if (kept.size() < kMaxSamples && std::ranges::none_of(kept, replaces)) kept.push_back(sample);
+    }
+  }
   kept.shrink_to_fit();
   if (!kept.empty()) kept_[&cgroup] = std::move(kept);
 }

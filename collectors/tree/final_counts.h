@@ -5,7 +5,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "collectors/runtime/tenants.h"
 #include "collectors/tree/values.h"
 
 namespace cgmeter {
@@ -18,12 +17,14 @@ class RemovalSource {
   RemovalSource& operator=(const RemovalSource&) = delete;
   virtual ~RemovalSource() = default;
 
-  /// `id` is the inode of a v2 directory. Nothing if that cgroup has not been removed.
-  virtual std::optional<RemovedCounts> take(uint64_t id) = 0;
+  /// False if some final figures are only in the files: on v1, BFQ's and those of each CPU.
+  virtual bool is_complete() const = 0;
+  /// Nothing if the kernel has not removed the cgroup, as after a rename.
+  virtual std::optional<RemovedCounts> take(const Cgroup& cgroup) = 0;
 };
 
 /// A cgroup's last figures, to serve while it lingers. Its files can't be read once it is removed,
-/// not even through an open descriptor. Without a RemovalSource they are read when the kernel
+/// not even through an open descriptor. What no RemovalSource gives is read when the kernel
 /// signals that its last task has left, which only the v2 hierarchy does. That races with systemd,
 /// which removes the cgroup on the same signal.
 class FinalCounts final : public CgroupObserver {
@@ -36,7 +37,7 @@ class FinalCounts final : public CgroupObserver {
   /// Call these before any cgroup is added.
   void add_collector(Collector& collector) { collectors_.push_back(&collector); }
   void add_keeper(Collector& collector) { keepers_.push_back(&collector); }
-  void use(std::unique_ptr<RemovalSource> source) { source_ = std::move(source); }
+  void use(std::unique_ptr<RemovalSource> source);
 
   bool may_have(const Cgroup& cgroup) const { return !keepers_.empty() || kept_.contains(&cgroup); }
   /// Leaves out what the collectors in `skipped` have kept.
@@ -46,6 +47,7 @@ class FinalCounts final : public CgroupObserver {
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void removed(const Cgroup& cgroup) override;
+  size_t lingering_bytes(const Cgroup& cgroup) const override;
   void forget(const Cgroup& cgroup) override { kept_.erase(&cgroup); }
 
  private:
@@ -56,8 +58,8 @@ class FinalCounts final : public CgroupObserver {
     uint64_t value;
   };
 
-  void within_allowance(const std::function<void()>& work);
   Number populated(const Cgroup& cgroup);
+  /// Each sample replaces an earlier one of the same series.
   void keep(const Cgroup& cgroup,
             const std::function<void(Collector&, const CgroupSamples&)>& collect);
 
@@ -66,7 +68,7 @@ class FinalCounts final : public CgroupObserver {
   std::vector<Collector*> collectors_;
   std::vector<Collector*> keepers_;
   std::unique_ptr<RemovalSource> source_;
-  CpuAllowance allowance_;
+  bool reads_files_ = true;
   std::unordered_map<const Cgroup*, std::vector<Kept>> kept_;
 };
 

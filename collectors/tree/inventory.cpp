@@ -9,10 +9,11 @@ Inventory::Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& 
       selector_(settings.selection),
       files_(mounts_, descriptors, settings.cgroups.kept_files, faults),
       tree_(mounts_, settings, loop, faults, *this,
-            [this](CgroupTree::Owner cgroup) { lingering_.add(std::move(cgroup)); }),
-      lingering_(loop, settings.cgroups.linger,
+            [this](CgroupTree::Owner cgroup) { linger(std::move(cgroup)); }),
+      lingering_(loop, faults, settings.cgroups.linger, settings.memory.lingering,
                  [this](Lingering::Owner cgroup) { evicted(std::move(cgroup)); }),
       naming_(settings, mount_table_, loop, faults, *this),
+      origins_(settings.memory.carried_totals),
       context_{settings, tree_, files_, mount_table_, loop, descriptors, faults} {}
 
 void Inventory::start() {
@@ -86,6 +87,15 @@ void Inventory::removed(const Cgroup& cgroup) {
 
 void Inventory::forget(const Cgroup& cgroup) {
   for (CgroupObserver* observer : observers_) observer->forget(cgroup);
+}
+
+void Inventory::linger(CgroupTree::Owner cgroup) {
+  // The id and the labels are also in its identity, in queues and in the encoders' caches.
+  constexpr size_t kFixedBytes = 3072;
+  size_t bytes = kFixedBytes + 5 * cgroup->id.size() + 4 * cgroup->identity->labels.key().size();
+  if (cgroup->container) bytes += cgroup->container->unexported_labels.key().size();
+  for (const CgroupObserver* observer : observers_) bytes += observer->lingering_bytes(*cgroup);
+  lingering_.add(std::move(cgroup), bytes);
 }
 
 void Inventory::evicted(Lingering::Owner cgroup) {

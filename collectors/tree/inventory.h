@@ -38,7 +38,7 @@ class Inventory final : private CgroupObserver {
 
   const CollectorContext& context() const { return context_; }
   const Naming& naming() const { return naming_; }
-  const Workloads& workloads() const { return workloads_; }
+  Workloads& workloads() { return workloads_; }
 
  private:
   void added(const Cgroup& cgroup) override;
@@ -46,6 +46,7 @@ class Inventory final : private CgroupObserver {
   void named(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override;
+  void linger(CgroupTree::Owner cgroup);
   void evicted(Lingering::Owner cgroup);
   void forget_spared();
   void refresh_names();

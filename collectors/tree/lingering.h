@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/event_loop.h"
+#include "base/faults.h"
 #include "collectors/tree/fair_queue.h"
 
 namespace cgmeter {
@@ -15,14 +16,15 @@ namespace cgmeter {
 class Lingering {
  public:
   using Owner = std::unique_ptr<const Cgroup>;
-  /// Past this many, the oldest in the largest subtree is evicted early.
   static constexpr size_t kCapacity = 4096;
 
+  /// Past kCapacity or `max_bytes`, the oldest in the subtree with the most entries goes early.
   /// `on_evicted` receives each cgroup when it stops lingering.
-  Lingering(EventLoop& loop, Clock::duration linger, std::function<void(Owner)> on_evicted);
+  Lingering(EventLoop& loop, Faults& faults, Clock::duration linger, size_t max_bytes,
+            std::function<void(Owner)> on_evicted);
 
-  /// An unselected cgroup is evicted at once.
-  void add(Owner cgroup);
+  /// `bytes` is the memory that its lingering takes. An unselected cgroup is evicted at once.
+  void add(Owner cgroup, size_t bytes);
   /// Evicts the cgroup with this id, if there is one.
   void evict(std::string_view id);
   /// The oldest first.
@@ -32,11 +34,17 @@ class Lingering {
   struct Entry {
     Owner cgroup;
     Clock::time_point until;
+    size_t bytes;
+    bool was_listed = false;
   };
 
   void expire();
+  void evict_early();
 
+  Faults& faults_;
   Clock::duration linger_;
+  size_t max_bytes_;
+  size_t bytes_ = 0;
   std::function<void(Owner)> on_evicted_;
   std::list<Entry> entries_;
   std::unordered_map<std::string_view, std::list<Entry>::iterator> by_id_;

@@ -10,6 +10,7 @@ namespace cgmeter {
 namespace {
 
 constexpr std::chrono::milliseconds kNameRetryPause{50};
+constexpr std::chrono::milliseconds kNameRetryBurst{50};
 
 /// A pod's name comes from its containers, including unselected ones.
 bool needs_name(const Cgroup& cgroup) {
@@ -24,7 +25,9 @@ Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Fa
                CgroupObserver& observer)
     : observer_(observer),
       dropped_labels_(settings.metrics.dropped_labels),
-      resolver_(settings.paths, settings.runtime, mounts, faults),
+      resolver_(settings.paths, settings.runtime, mounts, faults,
+                Tenants(loop.cpu_budget(), settings.memory.tenant_labels)),
+      retries_(loop.cpu_budget(), kNameRetryBurst),
       retry_timer_(
           loop, [this] { retry_unnamed(); }, Urgency::urgent) {}
 
@@ -66,14 +69,20 @@ void Naming::look_up(const Cgroup& cgroup) {
 }
 
 void Naming::retry_unnamed() {
-  const auto began = Clock::now();
-  std::erase_if(name_deadlines_, [&](const auto& entry) { return entry.second <= began; });
+  const auto now = Clock::now();
+  std::erase_if(name_deadlines_, [&](const auto& entry) { return entry.second <= now; });
   std::vector<const Cgroup*> waiting;
   waiting.reserve(name_deadlines_.size());
   for (const auto& [cgroup, deadline] : name_deadlines_) waiting.push_back(cgroup);
-  for (const Cgroup* cgroup : waiting) look_up(*cgroup);
-  if (name_deadlines_.empty()) return;
-  retry_timer_.arm(std::max<Clock::duration>(kNameRetryPause, 10 * (Clock::now() - began)));
+  // The newest first, as a runtime writes a real container's state within moments.
+  std::ranges::sort(waiting, std::greater(), &Cgroup::instance);
+  for (const Cgroup* cgroup : waiting) {
+    if (retries_.is_exhausted()) break;
+    const CpuMeter meter(&retries_);
+    look_up(*cgroup);
+  }
+  if (!name_deadlines_.empty())
+    retry_timer_.arm(std::max<Clock::duration>(kNameRetryPause, retries_.pause()));
 }
 
 }  // namespace cgmeter

@@ -34,6 +34,7 @@ class Naming final : public CgroupObserver {
   CgroupObserver& observer_;
   std::vector<std::string> dropped_labels_;
   ContainerResolver resolver_;
+  CpuAccount retries_;
   std::unordered_map<const Cgroup*, Clock::time_point> name_deadlines_;
   bool warned_of_unnamed_ = false;
   Timer retry_timer_;

@@ -37,9 +37,9 @@ void Origins::removed(const Cgroup& cgroup) {
   if (!cgroup.selected) return;
   order_.push_back(std::hash<std::string>{}(cgroup.id));
   past_[order_.back()] = {of(cgroup), ++removals_, cgroup.instance};
-  if (order_.size() <= kMaxPaths) return;
+  if (order_.size() <= max_paths_) return;
   const auto oldest = past_.find(order_.front());
-  if (oldest->second.removal == removals_ - kMaxPaths) past_.erase(oldest);  // or it was reused
+  if (oldest->second.removal == removals_ - max_paths_) past_.erase(oldest);  // or it was reused
   order_.pop_front();
 }
 

@@ -15,8 +15,8 @@ namespace cgmeter {
 /// an earlier one at its path, and so takes over that one's time.
 class Origins final : public CgroupObserver {
  public:
-  /// More paths than any totals are kept for.
-  static constexpr size_t kMaxPaths = 16384;
+  /// With as many bytes as each store of totals has, it remembers more paths than those do.
+  explicit Origins(size_t max_bytes) : max_paths_(max_bytes / kPathBytes) {}
 
   Origin of(const Cgroup& cgroup) const;
 
@@ -25,6 +25,8 @@ class Origins final : public CgroupObserver {
   void forget(const Cgroup& cgroup) override;
 
  private:
+  static constexpr size_t kPathBytes = 128;
+
   struct Past {
     Origin origin;
     uint64_t removal = 0;  // its number
@@ -32,6 +34,7 @@ class Origins final : public CgroupObserver {
     std::optional<Clock::time_point> forgotten_at;
   };
 
+  size_t max_paths_;
   std::unordered_map<const Cgroup*, Origin> inherited_;
   std::unordered_map<size_t, Past> past_;  // by a hash of the path
   std::deque<size_t> order_;               // those hashes, for the latest removals

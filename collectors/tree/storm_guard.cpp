@@ -12,6 +12,10 @@ bool is_within(std::string_view path, std::string_view top) {
          (path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '/'));
 }
 
+std::string_view parent_of(std::string_view path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+}
+
 /// `path` lies below `top`.
 std::string_view child_toward(std::string_view path, std::string_view top) {
   return path.substr(0, path.find('/', top.size() + 1));
@@ -21,23 +25,24 @@ std::string_view child_toward(std::string_view path, std::string_view top) {
 
 std::optional<std::string> StormGuard::charge(std::string_view path, Clock::duration used,
                                               Clock::time_point now) {
-  constexpr size_t kMaxPaths = 4096;
-  if (full_at_ <= now || spent_.size() == kMaxPaths) forget_spending();
+  constexpr size_t kMaxSpentBytes = size_t{512} << 10;
+  constexpr size_t kNodeBytes = 96;
+  if (account_.debt(now).count() == 0 || spent_bytes_ > kMaxSpentBytes) forget_spending();
   debit(used, now);
   if (is_muted(path)) return std::nullopt;
-  spent_[std::string(path)] += used;
+  // Many long paths would fill the map before their storm is noticed, so their parents stand in.
+  if (spent_bytes_ > kMaxSpentBytes / 2 && !spent_.contains(path)) path = parent_of(path);
+  const auto [entry, is_new] = spent_.try_emplace(std::string(path));
+  if (is_new) spent_bytes_ += kNodeBytes + path.size();
+  entry->second += used;
   all_spent_ += used;
-  if (full_at_ <= now + kBurst * kRefillFactor || all_spent_ < kLeastGuilt) return std::nullopt;
+  if (!account_.is_exhausted(now) || all_spent_ < kLeastGuilt) return std::nullopt;
 
   const std::string top = widen(find_suspect());
   std::erase_if(muted_, [&](const std::string& other) { return is_within(other, top); });
   muted_.insert(top);
   forget_spending();
   return top;
-}
-
-void StormGuard::debit(Clock::duration used, Clock::time_point now) {
-  full_at_ = std::max(full_at_, now) + used * kRefillFactor;
 }
 
 bool StormGuard::is_muted(std::string_view path) const {
@@ -70,7 +75,7 @@ std::string StormGuard::widen(std::string suspect) const {
   constexpr size_t kMostMutedApart = 3;
   for (std::string_view above = suspect; above != "/";) {
     const std::string_view own_branch = above;
-    above = above.substr(0, std::max<size_t>(above.rfind('/'), 1));
+    above = parent_of(above);
     std::set<std::string_view> branches;
     for (const std::string_view path : muted_) {
       if (is_within(path, above) && !is_within(path, own_branch))
@@ -83,6 +88,7 @@ std::string StormGuard::widen(std::string suspect) const {
 
 void StormGuard::forget_spending() {
   spent_.clear();
+  spent_bytes_ = 0;
   all_spent_ = {};
 }
 

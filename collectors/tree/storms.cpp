@@ -10,15 +10,15 @@
 namespace cgmeter {
 
 Storms::Storms(EventLoop& loop, Faults& faults, std::function<void(const std::string&)> on_change)
-    : loop_(loop),
-      faults_(faults),
+    : faults_(faults),
       on_change_(std::move(on_change)),
+      guards_{StormGuard(loop.cpu_budget()), StormGuard(loop.cpu_budget())},
       release_timer_(loop, [this] { release_calm(); }) {}
 
 void Storms::begin(Kind kind, std::string path) {
   if (!enabled_) return;
   charge_current();
-  const auto now = loop_.unasked_cpu_time();
+  const auto now = CpuMeter::unmetered_time();
   current_ = {kind, std::move(path), now, now};
 }
 
@@ -29,7 +29,7 @@ void Storms::count_cgroups(size_t count) {
 void Storms::end(size_t tracked) {
   constexpr size_t kWalkedInStep = 100;
   if (!current_) return;
-  current_->ended = loop_.unasked_cpu_time();
+  current_->ended = CpuMeter::unmetered_time();
   current_->steps += tracked / kWalkedInStep;
 }
 
@@ -42,7 +42,7 @@ void Storms::charge_current() {
   if (!last) return;
   StormGuard& guard = guards_.at(last->kind);
   // Of the time since, only a little can be its timers'.
-  const auto until = std::min(loop_.unasked_cpu_time(), last->ended + StormGuard::kBurst / 16);
+  const auto until = std::min(CpuMeter::unmetered_time(), last->ended + StormGuard::kBurst / 16);
   const auto used = std::min<Clock::duration>(until - last->began,
                                               static_cast<int64_t>(last->steps) * kDearestStep);
   const auto muted = guard.charge(last->path, used, Clock::now());
@@ -53,14 +53,14 @@ void Storms::charge_current() {
                  fmt::format("{:.200} changes too often: for a while only scrapes look at its {}",
                              printable(*muted), is_writes ? "files" : "cgroups")});
   apply(guard, *muted);
-  release_timer_.arm(guard.calm_at() - Clock::now());
+  release_timer_.arm(guard.until_calm(Clock::now()));
 }
 
 void Storms::release_calm() {
   charge_current();
   for (StormGuard& guard : guards_) {
     if (guard.muted().empty()) continue;
-    if (const auto wait = guard.calm_at() - Clock::now(); wait > Clock::duration::zero()) {
+    if (const auto wait = guard.until_calm(Clock::now()); wait > Clock::duration::zero()) {
       release_timer_.arm(wait);
     } else {
       for (const std::string& path : guard.release()) apply(guard, path);
@@ -69,9 +69,9 @@ void Storms::release_calm() {
 }
 
 void Storms::apply(StormGuard& guard, const std::string& path) {
-  const auto began = loop_.unasked_cpu_time();
+  const auto began = CpuMeter::unmetered_time();
   on_change_(path);
-  guard.debit(loop_.unasked_cpu_time() - began, Clock::now());
+  guard.debit(CpuMeter::unmetered_time() - began, Clock::now());
 }
 
 }  // namespace cgmeter

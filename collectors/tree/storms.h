@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/event_loop.h"
 #include "base/faults.h"
 #include "collectors/tree/storm_guard.h"
 
@@ -39,7 +40,7 @@ class Storms {
   struct Notification {
     Kind kind;
     std::string path;
-    std::chrono::nanoseconds began;  // see EventLoop::unasked_cpu_time()
+    std::chrono::nanoseconds began;  // see CpuMeter::unmetered_time()
     std::chrono::nanoseconds ended{};
     size_t steps = 1;
   };
@@ -48,7 +49,6 @@ class Storms {
   void release_calm();
   void apply(StormGuard& guard, const std::string& path);
 
-  EventLoop& loop_;
   Faults& faults_;
   std::function<void(const std::string&)> on_change_;
   bool enabled_ = false;

@@ -14,7 +14,8 @@ namespace cgmeter {
 namespace {
 
 constexpr std::chrono::seconds kShortestRescanPause{1};
-constexpr int kRescanPauseFactor = 100;  // rescanning takes at most 1% of a CPU
+/// Every scrape rescans too, so those between scrapes need only about 1% of a core.
+constexpr int kRescanPrice = 4;
 
 size_t label_bytes_of(const std::string& id) {
   return escaped_size(to_valid_utf8(id));
@@ -86,7 +87,8 @@ CgroupTree::CgroupTree(const Mounts& mounts, const Settings& settings, EventLoop
       boot_time_(read_boot_time(settings.paths.procfs)),
       watches_(mounts, loop, [this] { read_notifications(); }),
       storms_(loop, faults, [this](const std::string& id) { sync_subtree(id); }),
-      rescan_timer_(loop, [this] { rescan(); }) {}
+      rescans_(loop.cpu_budget(), {}, kRescanPrice),
+      rescan_timer_(loop, [this] { rescan_within_budget(); }) {}
 
 void CgroupTree::start() {
   start_watches();
@@ -162,7 +164,15 @@ void CgroupTree::start_watches() {
 }
 
 void CgroupTree::read_notifications() {
-  const Inotify::Batch batch = watches_.take();
+  constexpr int kMaxBatches = 64;  // drains a full queue, but ends even if events keep coming
+  for (int batches = 0; batches < kMaxBatches; ++batches) {
+    const Inotify::Batch batch = watches_.take();
+    handle(batch);
+    if (!batch.has_more) return;
+  }
+}
+
+void CgroupTree::handle(const Inotify::Batch& batch) {
   // On v1 each hierarchy reports the same cgroup, and one sync_child() covers them all.
   std::set<std::string> synced;
   for (const Inotify::Event& event : batch.events) {
@@ -187,7 +197,7 @@ void CgroupTree::read_notifications() {
   if (batch.lost) {
     rescan_soon({EOVERFLOW, "inotify's queue overflowed", "raise fs.inotify.max_queued_events"});
     writes_missed_ = true;
-    rescan_timer_.arm(rescanned_ + rescan_pause() - Clock::now());
+    rescan_timer_.arm({});
   }
 }
 
@@ -229,8 +239,13 @@ void CgroupTree::probe_unwatched_leaves() {
   for (const std::string& id : parents) sync_subtree(id);
 }
 
+void CgroupTree::rescan_within_budget() {
+  if (rescans_.is_exhausted()) return rescan_timer_.arm(rescans_.pause());
+  const CpuMeter meter(&rescans_);
+  rescan();
+}
+
 void CgroupTree::rescan() {
-  const auto began = Clock::now();
   rescan_timer_.cancel();
   needs_rescan_ = false;
   start_watches();
@@ -241,19 +256,13 @@ void CgroupTree::rescan() {
     for_each_cgroup(root_, [&](const Cgroup& cgroup) { observer_.changed(cgroup, {}); });
   }
   if (weight_ < max_tracked_ && incomplete_.empty()) fair_queue_.reset();
-  rescanned_ = Clock::now();
-  rescan_took_ = rescanned_ - began;
-}
-
-Clock::duration CgroupTree::rescan_pause() const {
-  return kRescanPauseFactor * rescan_took_;
 }
 
 void CgroupTree::rescan_soon(const Error& why) {
   if (!needs_rescan_)
     faults_.report(Fault::discovery, {why.code, why.text() + ". Rescanning for cgroups"});
   needs_rescan_ = true;
-  rescan_timer_.arm(std::max<Clock::duration>(kShortestRescanPause, rescan_pause()));
+  rescan_timer_.arm(kShortestRescanPause);
 }
 
 void CgroupTree::sync_children(const Cgroup& parent, Descend descend) {
@@ -323,7 +332,7 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
       return;
     }
     remove(cgroup);
-    if (!incomplete_.empty()) rescan_timer_.arm(kShortestRescanPause + rescan_pause());
+    if (!incomplete_.empty()) rescan_timer_.arm(kShortestRescanPause);
   }
   if (*inodes == Inodes{} || !make_room_for(id, weight, parent)) return;
 
@@ -363,6 +372,7 @@ bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
     if (directory.inode != inodes.at(i)) {
       watches_.unwatch(cgroup, i, directory);
       directory.inode = inodes.at(i);
+      if (directory.inode != 0) directory.latest_inode = directory.inode;
       changed = true;
       // The kernel numbers a hierarchy's directories in the order of their creation.
       const bool is_old = directory.inode != 0 && directory.inode <= highest_read_.at(i);

@@ -70,8 +70,10 @@ class CgroupTree {
   void finish_adding(Cgroup& cgroup, const Inodes& inodes);
   void start_watches();
   void read_notifications();
+  void handle(const Inotify::Batch& batch);
   void sync_subtree(const std::string& id);
   void probe_unwatched_leaves();
+  void rescan_within_budget();
   void rescan();
   void rescan_soon(const Error& why);
   void sync_children(const Cgroup& parent, Descend descend);
@@ -86,7 +88,6 @@ class CgroupTree {
   bool needs_writes(const Cgroup& cgroup, size_t hierarchy) const;
   const Cgroup* victim_for(const std::string& id, size_t weight) const;
   bool make_room_for(const std::string& id, size_t weight, const Cgroup& parent);
-  Clock::duration rescan_pause() const;
   void remove(const Cgroup& cgroup);
 
   const Mounts& mounts_;
@@ -113,8 +114,7 @@ class CgroupTree {
   bool needs_rescan_ = false;           // inotify has missed changes, or may miss them
   bool writes_missed_ = false;          // events were lost; the observer doesn't know yet
   bool path_limit_reported_ = false;
-  Clock::time_point rescanned_;
-  Clock::duration rescan_took_{};
+  CpuAccount rescans_;
   Timer rescan_timer_;
 };
 

@@ -33,8 +33,7 @@ void Workloads::removed(const Cgroup& cgroup) {
 }
 
 void Workloads::changed(const Cgroup& cgroup, std::string_view file) {
-  if (cgroup.workload.kind == WorkloadKind::cgroup && moves_tasks(file))
-    has_held_tasks_[&cgroup] = true;
+  if (moves_tasks(file)) has_held_tasks_[&cgroup] = true;
   const auto known = file.empty() ? has_held_tasks_.find(&cgroup) : has_held_tasks_.end();
   if (known != has_held_tasks_.end() && !known->second)
     has_held_tasks_.erase(known);  // to look again

@@ -24,6 +24,8 @@ class Workloads final : public CgroupObserver {
   const Chosen& choose(const Cgroup& root);
   /// The latest choice, without those that have been removed since.
   const Chosen& chosen() const { return chosen_; }
+  /// Whether the cgroup itself has been seen with a task. It may read the cgroup's files.
+  bool has_held_tasks(const Cgroup& cgroup);
 
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
@@ -32,7 +34,6 @@ class Workloads final : public CgroupObserver {
  private:
   void choose_below(const Cgroup& cgroup);
   bool is_workload(const Cgroup& cgroup);
-  bool has_held_tasks(const Cgroup& cgroup);
 
   CgroupFileCache& files_;
   Chosen chosen_;

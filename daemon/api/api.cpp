@@ -124,7 +124,7 @@ void Api::answer_when_ready(Asked asked) {
     });
   }
   // Only now, so that the wait holds up no scrape.
-  exchange->when_slot_free([this, exchange, query = std::move(asked.query)] {
+  exchange->when_slot_free(Lane::api, [this, exchange, query = std::move(asked.query)] {
     or_refuse(exchange, [&] { respond_with_json(exchange, body_for(query)); });
   });
 }
@@ -142,7 +142,7 @@ BodySource Api::body_for(const ApiQuery& query) const {
 }
 
 void Api::answer_events(const Asked& asked) {
-  asked.exchange->when_slot_free([this, asked] {
+  asked.exchange->when_slot_free(Lane::api, [this, asked] {
     events_.ask([asked](const std::shared_ptr<const std::vector<CgroupEvent>>& events) {
       if (!events) return asked.exchange->respond(failure_response());
       respond_with_json(asked.exchange, whole_body(events_json(asked.query, *events).dump()));

@@ -206,7 +206,7 @@ std::vector<std::string_view> select_cgroups(const ApiQuery& query, const Snapsh
 
 std::vector<std::string> aliases_of(const Identity& cgroup) {
   if (cgroup.runtime.empty()) return {};
-  const std::string name(cgroup.labels.find("name"));
+  const std::string name = to_valid_utf8(cgroup.name);
   if (name.empty() || name == cgroup.runtime_id) return {cgroup.runtime_id};
   return {name, cgroup.runtime_id};
 }

@@ -246,8 +246,10 @@ void complete_sections(Json& sample, bool is_root) {
   std::erase_if(filesystems, [](const Json& each) {
     return !each.contains("capacity") || !each.contains("usage");
   });
-  for (Json& each : filesystems)
+  for (Json& each : filesystems) {
     each.update({{"type", "vfs"}, {"has_inodes", is_root && each.contains("inodes")}});
+    if (!is_root) each["inodes_free"] = 0;  // clients index this key; has_inodes says it is unknown
+  }
   if (filesystems.empty()) sample.erase("filesystem");
 }
 

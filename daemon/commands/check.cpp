@@ -5,6 +5,8 @@
 #include "config/command_line.h"
 #include "daemon/check/dry_run.h"
 #include "daemon/commands/commands.h"
+#include "daemon/commands/running_daemon.h"
+#include "daemon/settings_for_host.h"
 
 namespace cgmeter {
 namespace {
@@ -42,9 +44,10 @@ int run_check(const Arguments& arguments) {
   command_line.set_footer(
       "cAdvisor's flags work too. The exit status is 1 if something that was asked for won't "
       "work, and 2 for a mistake in the settings.");
-  const auto flags = command_line.parse(arguments);
+  auto flags = command_line.parse(arguments);
   if (!flags) return EXIT_SUCCESS;
-  Settings settings = load_settings(*flags);
+  if (const auto daemon = find_running_daemon(arguments)) daemon->add_address_to(*flags);
+  Settings settings = load_daemon_settings(*flags);
   log::configure(settings.log_level, settings.log_format);
 
   const DryRunReport report = dry_run(std::move(settings), measure);

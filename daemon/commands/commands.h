@@ -19,6 +19,7 @@ int run_check(const Arguments& arguments);
 int run_events(const Arguments& arguments);
 int run_list(const Arguments& arguments);
 int run_health(const Arguments& arguments);
+int run_reload(const Arguments& arguments);
 int run_rules(const Arguments& arguments);
 
 }  // namespace cgmeter

@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <climits>
 #include <cstdlib>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "config/command_line.h"
 #include "daemon/commands/commands.h"
+#include "daemon/commands/running_daemon.h"
 #include "daemon/http/probe.h"
 
 namespace cgmeter {
@@ -15,70 +14,14 @@ namespace {
 
 constexpr const char* kHealthUrlVariable = "CADVISOR_HEALTHCHECK_URL";
 
-/// The target of /proc/PID/NAME. Empty if the process has exited or access is denied.
-std::string process_link(const std::string& pid, const char* name) {
-  std::string target(PATH_MAX, '\0');
-  const ssize_t length =
-      ::readlink(fmt::format("/proc/{}/{}", pid, name).c_str(), target.data(), target.size());
-  target.resize(length > 0 ? static_cast<size_t>(length) : 0);
-  constexpr std::string_view kDeletedSuffix = " (deleted)";
-  if (target.ends_with(kDeletedSuffix)) target.resize(target.size() - kDeletedSuffix.size());
-  return target;
-}
-
-/// Empty if the process has exited.
-Arguments command_words(const std::string& pid) {
-  Arguments words;
-  const auto command = read_file("/proc/" + pid + "/cmdline");
-  if (!command) return words;
-  for (std::string_view rest = *command; !rest.empty();) {
-    const auto [word, after] = split_once(rest, '\0');
-    words.emplace_back(word);
-    rest = after;
-  }
-  return words;
-}
-
-/// How many words precede the arguments: the program's name, and in the release archive what the
-/// launcher passes to the loader.
-size_t words_before_arguments(const Arguments& own_arguments) {
-  const size_t words = command_words("self").size();
-  const size_t from_health_on = own_arguments.size() + 1;
-  return words > from_health_on ? words - from_health_on : 1;
-}
-
-struct RunningDaemon {
-  std::string pid;
-  Arguments arguments;
-};
-
-/// Finds a daemon with our executable and network namespace, preferably also our mount namespace.
-std::optional<RunningDaemon> find_running_daemon(size_t skipped) {
-  const auto names = list_directory("/proc", Entries::directories);
-  if (!names) return std::nullopt;
-  std::optional<RunningDaemon> found;
-  for (const std::string& pid : *names) {
-    const auto shares = [&](const char* link) {
-      return process_link(pid, link) == process_link("self", link);
-    };
-    if (!parse_unsigned(pid) || !shares("exe") || !shares("ns/net")) continue;
-    Arguments arguments = command_words(pid);
-    if (arguments.size() < skipped) continue;
-    arguments.erase(arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(skipped));
-    if (!arguments.empty() && !arguments[0].starts_with('-')) continue;  // a subcommand
-    found = {pid, std::move(arguments)};
-    if (shares("ns/mnt")) break;
-  }
-  return found;
-}
-
 /// Returns the defaults if no daemon is found.
 Flags flags_of_running_daemon(const Arguments& own_arguments) {
-  const auto daemon = find_running_daemon(words_before_arguments(own_arguments));
+  const auto daemon = find_running_daemon(own_arguments);
   if (!daemon) return {};
   CommandLine command_line("cgmeter", "");
   command_line.accept_cadvisor_flags();
   Flags flags = command_line.parse(daemon->arguments).value_or(Flags{});
+  daemon->add_address_to(flags);
   // Its paths may be relative.
   if (::chdir(("/proc/" + daemon->pid + "/cwd").c_str()) != 0) {
     throw Failure(system_error(errno, "can't enter the daemon's directory"));

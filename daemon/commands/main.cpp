@@ -26,6 +26,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"events", run_events, "The events and groups that this host can count"},
     {"list", run_list, "The same, by the categories of perf list"},
     {"health", run_health, "Whether the running daemon answers, for a health check"},
+    {"reload", run_reload, "Has the running daemon reload its settings, and says how it went"},
     {"rules", run_rules, "Prometheus recording rules for the groups' formulas"},
 });
 

@@ -8,6 +8,7 @@
 #include "config/command_line.h"
 #include "daemon/api/api.h"
 #include "daemon/commands/commands.h"
+#include "daemon/commands/reload_signal.h"
 #include "daemon/family_filter.h"
 #include "daemon/http/metrics_route.h"
 #include "daemon/http/routes.h"
@@ -15,6 +16,7 @@
 #include "daemon/monitor.h"
 #include "daemon/page/page.h"
 #include "daemon/privileges.h"
+#include "daemon/settings_for_host.h"
 
 namespace cgmeter {
 namespace {
@@ -26,7 +28,7 @@ constexpr std::chrono::milliseconds kShutdownTimeout{600};
 void serve(const Flags& flags) {
   // khugepaged can interrupt every CPU, also an isolated one, to make a huge page of the heap.
   ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-  Settings settings = load_settings(flags);
+  Settings settings = load_daemon_settings(flags);
   log::configure(settings.log_level, settings.log_format);
   WebSecurity security(settings.web.config_file);
   security.log_findings();
@@ -36,10 +38,13 @@ void serve(const Flags& flags) {
   EventLoop main_loop;
   EventLoop http_loop;
   EventLoop signal_loop;
-  std::function<void()> reload;
+  std::function<bool()> reload;
   Timer forced_exit(signal_loop, [] { std::_Exit(EXIT_SUCCESS); });
   const SignalWatch signals(signal_loop, {SIGTERM, SIGINT, SIGHUP}, [&](int signal) {
-    if (signal == SIGHUP) return main_loop.post([&] { reload(); });
+    if (signal == SIGHUP) {
+      return main_loop.post(
+          [&, hangup = signals.delivered()] { reload_signal::answer(hangup, reload()); });
+    }
     forced_exit.arm(kShutdownTimeout);
     main_loop.post([&] { main_loop.stop(); });
   });
@@ -54,7 +59,7 @@ void serve(const Flags& flags) {
   const FamilyFilter filter(settings.metrics);
   Monitor monitor(std::move(settings), main_loop, limits);
 
-  reload = [&] { monitor.reload([&] { return load_settings(flags); }); };
+  reload = [&] { return monitor.reload([&] { return load_daemon_settings(flags); }); };
   monitor.log_setup();
 
   Routes routes(web, http_loop, security);
@@ -76,7 +81,9 @@ void serve(const Flags& flags) {
   routes.add(web.telemetry_path,
              metrics_route(readings, collectors));  // last, so that it wins over the page
   const auto report = [&](Fault reason, const Error& error) { monitor.post_fault(reason, error); };
-  HttpServer server(http_loop, std::move(listener), security, limits.connections,
+  const size_t connections = std::clamp(monitor.memory().connections / HttpServer::kConnectionBytes,
+                                        DescriptorLimits::kLeastConnections, limits.connections);
+  HttpServer server(http_loop, std::move(listener), security, connections,
                     {[&](const ExchangePtr& exchange) { routes.handle(exchange); },
                      [&](std::string_view path) { return routes.is_for_api(path); }},
                     report);
@@ -84,7 +91,7 @@ void serve(const Flags& flags) {
     // A fast scrape's small reading must not make room for more of a slow one's.
     if (without.empty()) largest = 0;
     largest = std::max(largest, reading.bytes());
-    server.fit_slots(monitor.memory().response_bytes(), largest);
+    server.fit_slots(monitor.memory().responses, largest);
   };
   log::info("listening on {} ({})", address, security.tls() ? "https" : "http");
   const LoopThread http_thread(http_loop);

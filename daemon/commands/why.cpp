@@ -69,6 +69,7 @@ Settings settings_for_why(Settings settings, std::chrono::nanoseconds duration) 
   settings.collectors = {"contention", "cpu",  "diskio", "limits",  "memory",
                          "oom",        "perf", "pids",   "pressure"};
   settings.cgroups.linger = 2 * duration + std::chrono::minutes(1);
+  settings.metrics = {};  // a config file's filters are for the daemon's clients
   settings.cgroups.kept_files = 0;
   settings.cgroups.bpf_reads = false;  // loading takes longer than its two readings
   settings.perf.events = settings.perf.cadvisor_file = "";

@@ -14,12 +14,12 @@ void PendingExchange::respond(Response response) {
   server_.run_soon();
 }
 
-void PendingExchange::when_slot_free(std::function<void()> proceed) {
-  if (!is_over()) server_.queue_for_slot(shared_from_this(), std::move(proceed));
+void PendingExchange::when_slot_free(Lane lane, std::function<void()> proceed) {
+  if (!is_over()) server_.queue_for_slot(lane, shared_from_this(), std::move(proceed));
 }
 
-MHD_Result PendingExchange::send_or_suspend(
-    const std::map<std::string, std::string>& extra_headers) {
+MHD_Result PendingExchange::send_or_suspend(const std::map<std::string, std::string>& extra_headers,
+                                            bool closes_after) {
   constexpr size_t kBlockBytes = size_t{32} << 10;
   if (!response_) {
     suspended_ = true;
@@ -40,6 +40,7 @@ MHD_Result PendingExchange::send_or_suspend(
     ::MHD_set_response_options(message.get(), MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
   }
   for (const auto& [name, value] : extra_headers) response_->headers[name] = value;
+  if (closes_after) response_->headers["Connection"] = "close";
   for (const auto& [name, value] : response_->headers) {
     ::MHD_add_response_header(message.get(), name.c_str(), value.c_str());
   }

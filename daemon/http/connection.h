@@ -24,10 +24,11 @@ class PendingExchange final : public Exchange,
 
   const Request& request() const override { return request_; }
   void respond(Response response) override;
-  void when_slot_free(std::function<void()> proceed) override;
+  void when_slot_free(Lane lane, std::function<void()> proceed) override;
 
   /// Called by the access handler: queues the response, or suspends until there is one.
-  MHD_Result send_or_suspend(const std::map<std::string, std::string>& extra_headers);
+  MHD_Result send_or_suspend(const std::map<std::string, std::string>& extra_headers,
+                             bool closes_after);
   /// Marks the request as completed or aborted, and frees the response.
   void end();
   bool is_over() const { return connection_ == nullptr; }
@@ -56,7 +57,9 @@ struct Connection {
   std::shared_ptr<PendingExchange> exchange;
   Clock::time_point last_request = Clock::now();  ///< or when it was opened
   bool aborted = false;
-  std::string body;  ///< of the request that is arriving
+  bool is_for_api = false;       ///< of the latest request
+  bool has_long_target = false;  ///< likewise: see HttpServer::check_target()
+  std::string body;              ///< of the request that is arriving
 };
 
 int socket_of(MHD_Connection* connection);

@@ -2,6 +2,7 @@
 
 #include <linux/tcp.h>
 #include <netinet/in.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -16,7 +17,13 @@ Delivery Delivery::on(int socket) {
     return {.has_backlog = true};  // an emulator may lack these fields; use only the last write
   }
   return {info.tcpi_bytes_acked, std::chrono::microseconds(info.tcpi_rwnd_limited),
-          info.tcpi_notsent_bytes > 0 || info.tcpi_unacked > 0};
+          info.tcpi_notsent_bytes > 0 || info.tcpi_unacked > 0,
+          std::chrono::milliseconds(info.tcpi_last_data_recv)};
+}
+
+bool has_unread_data(int socket) {
+  int bytes = 0;
+  return ::ioctl(socket, FIONREAD, &bytes) == 0 && bytes > 0;
 }
 
 Clock::duration stall_time(const Delivery& start, const Delivery& now,

@@ -11,9 +11,14 @@ struct Delivery {
   uint64_t bytes_acked = 0;
   Clock::duration window_full{};  ///< total time that its full receive window blocked sending
   bool has_backlog = false;       ///< some data is unsent or unacknowledged
+  /// Since the client last sent data, or else since it connected. That may be before accept().
+  Clock::duration silence{};
 
   static Delivery on(int socket);
 };
+
+/// Whether the client has sent data that the server has yet to read.
+bool has_unread_data(int socket);
 
 /// How long the client has stalled a response that began at `start`, minus a credit for the bytes
 /// that it has read. Time in which the server had nothing to send doesn't count.

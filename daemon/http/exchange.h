@@ -42,6 +42,9 @@ Response refusal(unsigned status, std::string_view message);
 /// Status 500, for an error that has already been logged.
 Response failure_response();
 
+/// See ResponseSlots.
+enum class Lane { main, api };
+
 /// One request and its response. Use it on the HTTP thread only. The client may disconnect at any
 /// time, and the calls then do nothing.
 class Exchange {
@@ -58,7 +61,7 @@ class Exchange {
 
   /// Call it before building a large response: `proceed` runs once a slot is free. The slots bound
   /// memory use, and are freed by evicting clients that have stopped reading.
-  virtual void when_slot_free(std::function<void()> proceed) = 0;
+  virtual void when_slot_free(Lane lane, std::function<void()> proceed) = 0;
 };
 
 using ExchangePtr = std::shared_ptr<Exchange>;

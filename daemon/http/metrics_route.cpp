@@ -78,7 +78,7 @@ Route metrics_route(SharedReadings& readings, const CollectorSet& enabled) {
       exchange->respond(std::move(response));
     };
     if (exchange->request().method == "HEAD") return respond([] { return std::string_view(); });
-    exchange->when_slot_free([&readings, without, caches, exchange, format, respond] {
+    exchange->when_slot_free(Lane::main, [&readings, without, caches, exchange, format, respond] {
       readings.ask(
           [caches, exchange, format, respond](const std::shared_ptr<const Reading>& reading) {
             if (!reading) return exchange->respond(failure_response());

@@ -36,8 +36,9 @@ int main(int argc, char** argv) {
   const std::string loader = folder + "/lib/cgmeter";
   const std::string program = folder + "/libexec/cgmeter";
   // The loader would split the folder's own name at a colon.
-  std::vector<const char*> arguments{argc > 0 ? argv[0] : "cgmeter", "--library-path",
-                                     "$ORIGIN/../lib", program.c_str()};
+  const char* name = argc > 0 ? argv[0] : "cgmeter";  // the program reacts to the name cadvisor
+  std::vector<const char*> arguments{name, "--library-path", "$ORIGIN/../lib", "--argv0",
+                                     name, program.c_str()};
   if (argc > 1) arguments.insert(arguments.end(), argv + 1, argv + argc);
   arguments.push_back(nullptr);
   ::execv(loader.c_str(), const_cast<char* const*>(arguments.data()));

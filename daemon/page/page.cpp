@@ -48,6 +48,7 @@ std::string status_json(const std::vector<Finding>& findings) {
   constexpr std::array kLevelNames{"ok", "note", "warning", "failure"};  // as Finding::Level
   nlohmann::json list = nlohmann::json::array();
   for (const Finding& finding : findings) {
+    if (finding.topic == kLabelsTopic) continue;
     list.push_back({{"level", kLevelNames.at(finding.level)},
                     {"topic", printable(finding.topic)},
                     {"text", printable(finding.text)},
@@ -82,8 +83,9 @@ std::map<std::string, Route> Page::routes() {
     const std::string path = file.name == "index.html" ? "/" : fmt::format("/page/{}", file.name);
     // Each response has a compressor, so it counts as a large one.
     routes[path] = [file](const ExchangePtr& exchange) {
-      exchange->when_slot_free(
-          [file, exchange] { respond_for_page(exchange, file.name, in_one_piece(file.bytes)); });
+      exchange->when_slot_free(Lane::main, [file, exchange] {
+        respond_for_page(exchange, file.name, in_one_piece(file.bytes));
+      });
     };
   }
   return routes;
@@ -93,7 +95,7 @@ void Page::serve_live(const ExchangePtr& exchange) {
   if (exchange->request().method == "HEAD") {
     return respond_for_page(exchange, "live.json", in_one_piece({}));
   }
-  exchange->when_slot_free([this, exchange] {
+  exchange->when_slot_free(Lane::main, [this, exchange] {
     readings_.ask([this, exchange](const std::shared_ptr<const Reading>& reading) {
       if (!reading) return exchange->respond(failure_response());
       LiveWriter live(reading, verdicts_.judge_latest(*reading), origin_);
@@ -104,7 +106,7 @@ void Page::serve_live(const ExchangePtr& exchange) {
 }
 
 void Page::serve_status(const ExchangePtr& exchange) {
-  exchange->when_slot_free([this, exchange] {
+  exchange->when_slot_free(Lane::main, [this, exchange] {
     status_.ask([exchange](const std::shared_ptr<const std::string>& json) {
       if (!json) return exchange->respond(failure_response());
       respond_for_page(exchange, "status.json", in_one_piece(*json, json));

@@ -82,6 +82,7 @@ class StatParser {
     if (aggregation_) flags->assignments.push_back(*aggregation_);
     flags->assignments.insert(flags->assignments.end(), assignments_.begin(), assignments_.end());
     options_.settings = load_settings(*flags);
+    options_.settings.metrics = {};  // a config file's filters are for the daemon's clients
 
     PerfSettings& perf = options_.settings.perf;
     for (const std::string& metric : metrics_) {

@@ -43,6 +43,28 @@ mv doc/cgmeter/copyright doc/cgmeter/libraries.txt doc/cgmeter/third-party-licen
 
 # The scripts are in rpm's own Lua, so that they need no shell where there is no systemd. arg[2] is
 # the number of versions that will be installed afterwards.
+%pre -p <lua>
+-- A version whose unit doesn't name this variable listened on every address by default, and its
+-- config file may be about to be replaced. A drop-in keeps the address that the host has.
+local function text_of(path)
+  local file = io.open(path)
+  if not file then return nil end
+  local text = file:read("*a")
+  file:close()
+  return text
+end
+local unit = text_of("/usr/lib/systemd/system/cgmeter.service")
+if unit and not unit:find("CGMETER_LISTEN_ADDRESS") then
+  local config = (text_of("/etc/cgmeter/config.json") or ""):gsub("//[^\n]*", "")
+  local address = config:match('listen[-]address" *: *"([^"]*)"') or ":8080"
+  for _, directory in ipairs({"", "/system", "/system/cgmeter.service.d"}) do
+    posix.mkdir("/etc/systemd" .. directory)
+  end
+  local file = assert(io.open("/etc/systemd/system/cgmeter.service.d/listen-address.conf", "w"))
+  file:write("[Service]\nEnvironment=CGMETER_LISTEN_ADDRESS=" .. address .. "\n")
+  file:close()
+end
+
 %post -p <lua>
 if posix.access("/run/systemd/system") then
   os.execute("systemctl daemon-reload")
@@ -57,6 +79,10 @@ if tonumber(arg[2]) == 0 and posix.access("/usr/bin/systemctl") then
 end
 
 %postun -p <lua>
+if tonumber(arg[2]) == 0 then
+  os.remove("/etc/systemd/system/cgmeter.service.d/listen-address.conf")
+  posix.rmdir("/etc/systemd/system/cgmeter.service.d")
+end
 if posix.access("/run/systemd/system") then
   os.execute("systemctl daemon-reload")
   if tonumber(arg[2]) > 0 then

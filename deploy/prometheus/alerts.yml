@@ -173,7 +173,7 @@ groups:
 
       # A container that had run for ten minutes, and whose name and cgroup are both gone from a
       # target that still answers. Pods and Swarm's tasks are replaced under new names, so they are
-      # left out. The start time ends with its container even with --cgroup.linger-last-seen.
+      # left out. container_last_seen lingers, but the start time ends with its container.
       - alert: ContainerGone
         expr: |
           group by (job, instance, node, name) (

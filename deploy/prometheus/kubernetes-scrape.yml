@@ -1,4 +1,5 @@
 # For a Prometheus in the cluster, whose service account may list and watch pods in the namespace.
+# cgmeter's NetworkPolicy must admit Prometheus's namespace: see docs/kubernetes.md.
 scrape_configs:
   - job_name: cgmeter
     honor_labels: true

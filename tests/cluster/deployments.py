@@ -57,7 +57,7 @@ class Kustomize:
         cluster.kubectl("apply", "-k", self._write(**switches))
 
     def remove(self, cluster):
-        cluster.kubectl("delete", "daemonset,serviceaccount", "cgmeter",
+        cluster.kubectl("delete", "daemonset,serviceaccount,networkpolicy", "cgmeter",
                         f"--namespace={NAMESPACE}", "--ignore-not-found")
 
 

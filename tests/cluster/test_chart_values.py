@@ -30,7 +30,8 @@ def test_the_name_and_labels_reach_every_object_and_not_the_selector(tmp_path):
         *(("ConfigMap", f"meter-dashboard-{name}")
           for name in ("containers", "counters", "slowness")),
         *((kind, "meter")
-          for kind in ("DaemonSet", "PodMonitor", "PrometheusRule", "Role", "RoleBinding")),
+          for kind in ("DaemonSet", "NetworkPolicy", "PodMonitor", "PrometheusRule", "Role",
+                       "RoleBinding")),
         ("SecurityContextConstraints", f"{NAMESPACE}-meter"), ("ServiceAccount", "meter")]
     (spec,) = [item["spec"] for item in objects if item["kind"] == "DaemonSet"]
     for item in (*objects, spec["template"]):

@@ -63,7 +63,8 @@ def process_of(pod):
 
 @pytest.mark.parametrize("start, undo", [
     ("kubectl create", "helm uninstall cgmeter --namespace cgmeter"),
-    ("kubectl apply", "kubectl delete daemonset,serviceaccount cgmeter --namespace cgmeter")])
+    ("kubectl apply",
+     "kubectl delete daemonset,serviceaccount,networkpolicy cgmeter --namespace cgmeter")])
 def test_the_documented_commands_deploy_it(cluster, busy, start, undo):
     def run(commands):
         return output_of("env", f"--chdir={TOP}", f"KUBECONFIG={cluster.kubeconfig}",

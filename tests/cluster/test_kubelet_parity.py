@@ -98,6 +98,14 @@ def daemon(cluster, pods):
         yield running
 
 
+def shares_by_way_of_weight(shares):
+    """What the kubelet reports on v2 for a container's shares. It inverts the linear formula,
+    whether the runtime has used that one or the curve."""
+    log = math.log2(shares)
+    weights = (1 + (shares - 2) * 9999 // 262142, math.ceil(10 ** ((log - 1) * (log + 126) / 612)))
+    return {2 + (weight - 1) * 262142 // 9999 for weight in weights}
+
+
 def explained(family, labels, ours, theirs):
     """Whether a difference is a documented one. A value is None where there is no series."""
     family = family.removeprefix("container_")
@@ -108,6 +116,8 @@ def explained(family, labels, ours, theirs):
         return family.startswith("fs_inodes_") and theirs == 0 and ours is None
     if not is_container and family in ("processes", "file_descriptors", "sockets"):
         return ours is None and (is_root or theirs == 0)  # the node has a PID namespace of its own
+    if on_v2 and is_container and family == "spec_cpu_shares" and ours and theirs:
+        return theirs in shares_by_way_of_weight(int(ours))
     if theirs == 0 and ours is None:  # unknown to both
         return (family.startswith(("pressure_", "memory_swap", "spec_memory_swap"))
                 or family == "tasks_state" or is_root)
@@ -118,9 +128,7 @@ def explained(family, labels, ours, theirs):
                 or on_v2 and family in ("memory_kernel_usage", "memory_failcnt"))
     if theirs is None and is_container and f"container_{family}" in SPACE:
         return True  # test_disk_usage.py compares these with its summary
-    if theirs is None:
-        return ours == 0 and family == "cpu_usage_seconds_total"
-    return on_v2 and family == "spec_cpu_shares"
+    return theirs is None and ours == 0 and family == "cpu_usage_seconds_total"
 
 
 def shared_labels(sample):
@@ -301,7 +309,8 @@ def test_runtime_labels_are_cadvisors(daemon, pods):
         "container_label_io_kubernetes_pod_namespace": NAMESPACE,
         "container_label_io_kubernetes_pod_uid": pods["guaranteed"]["metadata"]["uid"]})
     pause = scrape.one("container_last_seen", image=PAUSE_IMAGE, **selector)
-    assert pause.labels["container_label_app"] == "guaranteed"
+    assert pause.labels["container_label_io_cri_containerd_kind"] == "sandbox"
+    assert "container_label_app" not in pause.labels
 
 
 def test_kube_prometheus_stacks_queries_agree_before_and_after_the_swap(cluster, pods, data, chart):
@@ -355,7 +364,7 @@ def test_a_new_pod_is_never_served_without_its_names(cluster, daemon, tmp_path):
     def note_labels(scrape):
         seen.update((s.labels["id"], s.labels.get("pod"), s.labels.get("image"))
                     for s in scrape.samples if "id" in s.labels)
-        return scrape.select("container_last_seen", pod="new", container="app")
+        return scrape.select("container_start_time_seconds", pod="new", container="app")
 
     cluster.apply(pod("new", tmp_path, {"name": "app", "image": BUSYBOX_IMAGE}))
     daemon.scrape_until(note_labels, "the new pod", timeout=120)

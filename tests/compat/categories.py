@@ -29,6 +29,7 @@ class Category:
 
 CATEGORIES = {
     "flags": Category(settings.flags, settings.offered_flags),
+    "defaults": Category(settings.defaults),
     "config-keys": Category(settings.config_keys, settings.offered_keys),
     "routes": Category(served.routes),
     "series": Category(served.series),

@@ -44,7 +44,8 @@ def _choices(schema, path=()):
     choices = [True, False] if schema.get("type") == "boolean" else schema.get("enum", [])
     yield from ((path, choice) for choice in choices)
     for key, member in schema.get("properties", {}).items():
-        yield from _choices(member, (*path, key))
+        if isinstance(member, dict):  # and not true or false, which are schemas too
+            yield from _choices(member, (*path, key))
 
 
 def _merged(defaults, given):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 INPUTS = Path(__file__).parent / "inputs"
 RELEASES = Path(__file__).parent / "releases"
+BREAKS = Path(__file__).parent / "breaks.txt"
 
 
 def lines_of(path):
@@ -38,3 +39,15 @@ class Release:
 
 def releases():
     return [Release(path) for path in sorted(RELEASES.iterdir())]
+
+
+def breaks():
+    """What was given up on purpose: pairs of category and fact, by heading of CHANGELOG.md."""
+    sections = [section.splitlines() for section in BREAKS.read_text().split("\n## ")[1:]]
+    return {heading: {tuple(line.split(": ", 1)) for line in lines if line}
+            for heading, *lines in sections}
+
+
+def given_up(release, category):
+    listed = {fact for pairs in breaks().values() for each, fact in pairs if each == category}
+    return listed & release.facts(category)

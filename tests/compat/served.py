@@ -13,12 +13,16 @@ from .site import CPU
 
 # What is below /page/ is the page's own.
 _ROUTES = ["/", "/healthz", "/metrics", "/readyz", "/api/v1.3/machine", "/api/v1.3/events",
-           "/api/v2.1/version", "/api/v2.1/spec"]
+           "/api/v1.3/containers", "/api/v1.3/subcontainers", "/api/v1.3/docker",
+           "/api/v2.0/stats", "/api/v2.1/stats", "/api/v2.1/machinestats", "/api/v2.1/storage",
+           "/api/v2.1/attributes", "/api/v2.1/version", "/api/v2.1/spec",
+           "/metrics?collect[]=cpu", "/metrics?exclude[]=cpu"]
 # Of these labels only the name is frozen. The others' values say what a series is.
 _NAME_ONLY = re.compile(r"name|image|container|pod|namespace|container_(label|env)_.*"
                         r"|machine_id|system_uuid|boot_id|version|\w+Version")
 # Not every filesystem that the fixtures may be on counts inodes. A container has the same families.
 _OF_THE_REAL_FILESYSTEM = re.compile(r"container_fs_inodes_.*id=/}")
+_SCHEDULER_FAMILIES = r"container_(cpu_wait|\w+_peak|cpu_load_average)_.*"
 _PLACES = ["socket", "die", "node", "core", "cpu"]
 _STAND_IN_EVENTS = "page-faults,cpu/config=0,name=hardware/,uncore_imc/config=0,name=uncore/"
 
@@ -77,9 +81,10 @@ def _settled(daemon, layout):
 
 
 def series(site):
-    """Those of each fixture host with every collector, and of one with the defaults."""
-    scenes = {layout: (layout, OPTIONAL_COLLECTORS) for layout in LAYOUTS}
-    scenes["v1"] = ("v1", [*OPTIONAL_COLLECTORS, "--collector.percpu"])
+    """Those of each fixture host with every collector and label, and of one with the defaults."""
+    everything = [*OPTIONAL_COLLECTORS, "--runtime.all-labels"]
+    scenes = {layout: (layout, everything) for layout in LAYOUTS}
+    scenes["v1"] = ("v1", [*everything, "--collector.percpu"])
     scenes["defaults"] = ("v2", [])
     facts = set()
     for scene, (layout, flags) in scenes.items():
@@ -119,5 +124,15 @@ def perf_series(site):
     return _perf_series(site, "cgroup", ["total", *_PLACES])
 
 
+def _scheduler_series(site):
+    """Without those that depend on who else happens to run."""
+    with site.real_cgroups() as (container, flags):
+        with site.daemon(*flags, "--no-collector.perf", "--collector.latency",
+                         "--contention.load-average", "--contention.neighbors=0") as daemon:
+            scrape = counted_scrape(daemon, container)
+    return {f"scheduler: {line}" for line in series_of(scrape, _SCHEDULER_FAMILIES)
+            if "cause=unknown" not in line}
+
+
 def bpf_series(site):
-    return _perf_series(site, "bpf", ["total", "cpu"])
+    return _perf_series(site, "bpf", ["total", "cpu"]) | _scheduler_series(site)

@@ -21,8 +21,11 @@ _COMMANDS = {
     "cgmeter check": ([_HOST, _ADDRESS], {0, 1}),
     "cgmeter events": ([_HOST], {0, 1}),
     "cgmeter health": ([_HOST, _ADDRESS], {0}),
+    "cgmeter list": ([_HOST], {0, 1}),
+    "cgmeter reload": (["--pid=@PID@"], {0}),
     "cgmeter rules": ([], {0}),
     "cgmeter stat": ([_HOST, "--timeout=1"], {0, 1}),
+    "cgmeter why": ([_HOST, "--duration=100ms"], {0, 1}),
 }
 _WITH_CADVISOR_FLAGS = ["cgmeter", "cgmeter check", "cgmeter health"]
 _ENDS_AT_ONCE = {"-h", "--help", "--version"}
@@ -40,30 +43,45 @@ _VALUES = {
     "--perf.groups": [["scheduler"]],
     "--perf.aggregate": ["total", "socket", "die", "node", "core", "cpu"],
     "--perf.backend": ["auto", "cgroup", "bpf"],
+    "--perf.cpus": ["all", "housekeeping", "0"],
+    "--contention.neighbors": [0, 16],
+    "--runtime.docker-socket": ["/run/docker.sock"],
     "--log.level": ["debug", "info", "warn", "error"],
     "--log.format": ["text", "json"],
     "--container": ["web"],
     "--pod": ["prod/shop"],
     "--output": ["report.txt"],
+    "--duration": ["100ms"],
+    "--log-fd": [1],
+    "--td-level": [2],
+    "--repeat": [2],
     "ADDRESS": ["127.0.0.1:@PORT@"],
+    "COMMAND": ["true"],
+    "CPUS": ["0"],
     "DIR": ["/srv"],
     "DURATION": ["1m30s"],
     "EVENTS": [["page-faults", "context-switches"]],
     "FILES": [["/etc/machine-id"]],
     "GROUPS": ["scheduler"],
+    "JSON": [[{"match": {"name": "db"}, "events": "minor-faults"}]],
     "KEYS": [["team", "tier"]],
+    "LABELS": [["image", "container_label_com_*"]],
+    "METRICS": ["scheduler"],
     "MS": [10],
     "N": [1000],
     "PATH": ["/stored"],
     "PATHS": ["/"],
     "PREFIXES": [["/docker", "/jobs"]],
+    "PID": ["@PID@"],
     "RANGE": ["1h"],
     "RE2": ["/spare.*"],
     "SEP": [":"],
 }
-_NEEDS = {"--interval-count": "-I 10", "--append": "-o report.txt"}
-_UNLISTED = {"cgmeter events faults", "cgmeter stat -- true"}
+_NEEDS = {"--interval-count": "-I 10", "--append": "-o report.txt", "--wait": "--container=web",
+          "-r": "-- true", "--repeat": "-- true", "--table": "-r 2 -- true"}
+_UNLISTED = {"cgmeter events faults", "cgmeter list sw", "cgmeter stat -- true", "cgmeter why web"}
 _HELP_LINE = re.compile(r"^  (-\S+)(?: ([A-Z0-9]+))?(?:  .*?(--no-\S+)?)?$", re.MULTILINE)
+_STATED_DEFAULT = re.compile(r"^  (--\S+) .* \((\S+)\)(?:; off: \S+)?$", re.MULTILINE)
 
 
 def _help(command):
@@ -81,10 +99,21 @@ def listed_flags(command):
         yield names, values, negation
 
 
+def defaults(_):
+    """Those of the daemon's flags, as its --help states them."""
+    return {f"{flag} {value}" for flag, value in _STATED_DEFAULT.findall(_help("cgmeter"))}
+
+
+def _is_list_of_words(value):
+    return isinstance(value, list) and all(isinstance(member, str) for member in value)
+
+
 def as_flag(name, value):
     if isinstance(value, bool):
         return name if value else f"--no-{name[2:]}"
-    text = ",".join(value) if isinstance(value, list) else value
+    text = value
+    if isinstance(value, list):
+        text = ",".join(value) if _is_list_of_words(value) else json.dumps(value)
     return f"{name}={text}" if name.startswith("--") else f"{name} {text}"
 
 
@@ -98,6 +127,7 @@ def offered_flags():
         for names, values, negation in listed_flags(command):
             for name in names:
                 forms = [as_flag(name, value) for value in values or [True]]
+                forms = [shlex.quote(form) if '"' in form else form for form in forms]
                 flags.update(f"{form} {_NEEDS.get(name, '')}".strip() for form in forms)
             if negation:
                 flags.update([negation, f"{names[-1]}=false"])
@@ -110,7 +140,7 @@ def offered_keys():
     for (*_, name), values, _ in listed_flags("cgmeter"):
         if name not in {*_ENDS_AT_ONCE, "--config.file"}:
             values = values or [True, False]
-            strings = [",".join(value) for value in values if isinstance(value, list)]
+            strings = [",".join(value) for value in values if _is_list_of_words(value)]
             offered.update(f"{name[2:]} {json.dumps(value)}" for value in values + strings)
     return offered | {"version 1"}
 
@@ -154,7 +184,7 @@ def _with_port(words, port):
     return [word.replace("@PORT@", str(port)) for word in words]
 
 
-def _takes_flags(site, command, lines, daemon_port):
+def _takes_flags(site, command, lines, daemon):
     name = command.split()[1:]
     words = [word for line in lines for word in shlex.split(line)]
     if _ENDS_AT_ONCE.intersection(words):
@@ -162,7 +192,8 @@ def _takes_flags(site, command, lines, daemon_port):
     base, statuses = _COMMANDS[command]
     if not name:
         return _serves(site, lambda port: _with_port(base + words, port))
-    result = site.run(*name, *_with_port(base + words, daemon_port if name == ["health"] else 0))
+    words = [word.replace("@PID@", str(daemon.pid)) for word in base + words]
+    result = site.run(*name, *_with_port(words, daemon.port if name == ["health"] else 0))
     if result.returncode not in statuses:
         print(result.stderr, end="")
     return result.returncode in statuses
@@ -179,14 +210,14 @@ def flags(site, facts):
         return re.sub(r"^--no-", "--", re.split("[= ]", line)[0])
 
     held = set()
-    with site.daemon(_HOST) as daemon:  # for `health` to ask
+    with site.daemon(_HOST) as daemon:  # for `health` and `reload` to ask
         for command in by_command.keys() & _COMMANDS.keys():
             def takes(lines):
-                return _takes_flags(site, command, lines, daemon.port)
+                return _takes_flags(site, command, lines, daemon)
 
             # These would keep the flags after them from being read.
             alone = {line for line in by_command[command]
-                     if line in _ENDS_AT_ONCE or line.startswith("-- ")}
+                     if line in _ENDS_AT_ONCE or "--" in line.split()}
             taken = _taken(by_command[command] - alone, setting_of, takes)
             taken.update(line for line in alone if takes([line]))
             held.update(f"{command} {line}" for line in taken)

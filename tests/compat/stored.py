@@ -7,6 +7,7 @@ import shlex
 import ssl
 
 from harness import Cgroup, Scrape, fetch
+from harness.plain_host import cgroup_ids
 
 from .deployed import rules_in
 from .served import counted_scrape, perf_series_of, short_id
@@ -86,10 +87,9 @@ def _perf_effects(scrape):
 
 def _lingers(daemon, container):
     job = Cgroup(container.id.rpartition("/")[0]).child("job")
-    daemon.scrape_until(lambda scrape: scrape.select("container_last_seen", id=job.id), "the job")
+    daemon.scrape_until(lambda scrape: job.id in cgroup_ids(scrape), "the job")
     job.remove()
-    daemon.scrape_until(lambda scrape: not scrape.select("container_last_seen", id=job.id),
-                        "the job's end")
+    daemon.scrape_until(lambda scrape: job.id not in cgroup_ids(scrape), "the job's end")
     return bool(daemon.scrape().select("container_perf_events_total", id=job.id))
 
 

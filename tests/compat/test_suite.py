@@ -10,16 +10,18 @@ from harness.manual import TOP
 
 from . import deployed, freeze
 from .categories import CATEGORIES, Category, removals
-from .release import RELEASES, Release
+from .release import RELEASES, Release, releases
 from .site import temporary_site
 
 FIRST = Release(RELEASES / "f7a54af")
+WITH_EVERY_CATEGORY = Release(RELEASES / "d0bcc43")
 # What a release might have offered, and no build does.
 NEVER_OFFERED = {
     "flags": [
         "cgmeter --gone", "cgmeter -gone_from_cadvisor=1", "cgmeter --no-log.level",
         "cgmeter --perf.aggregate=gone", "cgmeter gone --help",
         *(f"cgmeter {name} --gone" for name in ("check", "events", "health", "rules", "stat"))],
+    "defaults": ["--gone 1", "--log.level debug"],
     "config-keys": ["cgroup.gone true", 'log.level "gone"', 'cgroup.root "of another type"'],
     "routes": ["GET /gone: 200 text/plain", "GET /metrics: 200 application/json"],
     "series": [
@@ -41,8 +43,8 @@ NEVER_OFFERED = {
 
 @pytest.fixture
 def imagined(tmp_path):
-    """A release with the first one's files, and with no facts yet."""
-    (tmp_path / "files").symlink_to(FIRST.files)
+    """A release with a real one's files, and with no facts yet."""
+    (tmp_path / "files").symlink_to(WITH_EVERY_CATEGORY.files)
     return Release(tmp_path)
 
 
@@ -57,15 +59,18 @@ def replace(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_the_first_release_is_whole():
-    assert FIRST.categories == sorted(NEVER_OFFERED)
-    assert all(FIRST.facts(category) for category in FIRST.categories)
+def test_the_releases_are_whole():
+    assert WITH_EVERY_CATEGORY.categories == sorted(NEVER_OFFERED)
+    assert FIRST.categories == sorted(NEVER_OFFERED.keys() - {"defaults"})
+    for release in releases():
+        assert all(release.facts(category) for category in release.categories)
 
 
 @pytest.mark.parametrize("category", NEVER_OFFERED)
 def test_a_removal_is_reported_and_an_addition_is_not(imagined, category):
     """To a release with only two of the real facts, all the others are additions."""
-    imagined.write(category, [*sorted(FIRST.facts(category))[:2], *NEVER_OFFERED[category]])
+    real = sorted(WITH_EVERY_CATEGORY.facts(category))[:2]
+    imagined.write(category, [*real, *NEVER_OFFERED[category]])
     assert removals(imagined, category) == sorted(NEVER_OFFERED[category])
 
 

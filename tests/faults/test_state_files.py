@@ -48,7 +48,8 @@ def clear(path):
 
 
 def names(scrape):
-    return {sample.labels.get("name") for sample in scrape.select("container_last_seen")} - {None}
+    running = scrape.select("container_start_time_seconds")
+    return {sample.labels.get("name") for sample in running} - {None}
 
 
 @pytest.fixture

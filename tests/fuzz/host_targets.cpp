@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "collectors/kernel/cpu_shares.h"
 #include "collectors/kernel/io_parse.h"
 #include "collectors/kernel/mount_parse.h"
 #include "collectors/kernel/net_parse.h"
@@ -26,7 +27,7 @@ void expect_distinct(const std::vector<Item>& items, Key Item::*key, const char*
 void cgroup_files(std::string_view input) {
   constexpr auto kKeys = std::to_array<std::string_view>({"rbytes", "Read", "usage_usec"});
   if (const Number number = parse_single_number(input)) {
-    const uint64_t shares = shares_of_weight(*number);
+    const uint64_t shares = shares_of_weight(*number, WeightFormula::curved);
     expect(shares <= 262144, "shares are in the kernel's range");
   }
   parse_limit(input);

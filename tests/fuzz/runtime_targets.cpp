@@ -24,7 +24,7 @@ void check_export(const std::optional<ContainerState>& state) {
   if (!state) return;
   expect(state->container.pid >= 0, "no PID is negative");
   std::set<std::string_view> names;
-  const Container exported = export_container(*state, {true, {}, {"A", "a"}});
+  const Container exported = export_container(*state, {LabelChoice::all, {}, {"A", "a"}});
   for (const auto& [name, value] : exported.labels.pairs()) {
     constexpr std::string_view kAllowed =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
@@ -44,7 +44,7 @@ void cgroup_path(std::string_view input) {
   expect(role.kind != CgroupRole::container || workload.encloses(), "a container is a workload");
   Tenants tenants;
   const auto tenant = tenants.of(path);
-  expect(!tenant->delegated || tenants.of(path + "/a.scope/b") == tenant,
+  expect(!tenant->is_delegated() || tenants.of(path + "/a.scope/b") == tenant,
          "a tenant can't become another by making cgroups");
   expect(parent_cgroup(path).size() <= path.size(), "a parent's path is no longer");
   expect(role.id.find('/') == std::string::npos, "an ID comes from one level of the path");
@@ -62,7 +62,8 @@ void runtime_state(std::string_view input) {
   check_export(parse_crio_bundle(text));
   check_export(parse_podman_files(text, second, container_id()));
   if (ContainerState state; apply_podman_record(text, state)) check_export(state);
-  parse_docker_shares_network(text);
+  Container container;
+  apply_docker_host_config(text, container);
   parse_docker_data_root(text);
   parse_docker_bundle_root(text, container_id());
   parse_podman_health(text);

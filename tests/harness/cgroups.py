@@ -6,12 +6,10 @@ import os
 import secrets
 import signal
 import subprocess
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from .polling import wait_until
-from .usage import state_of
 
 
 @dataclass(frozen=True)
@@ -95,15 +93,6 @@ class Cgroup:
         wait_until(self._try_remove, f"the removal of {self.id}", interval=0.02, retry_on=OSError)
         for process in self._processes:
             process.poll()
-
-    def remove_when_noticed(self, daemon):
-        """As a runtime does, which needs a moment too. No scrape takes place. On a hybrid host the
-        daemon reads the final figures from files, so an immediate removal can get in first."""
-        events = self.directory("cgroup") / "cgroup.events"
-        wait_until(lambda: "populated 0" in events.read_text(), "the last task to leave")
-        time.sleep(0.05)  # the kernel delays a signal by up to 10 ms
-        wait_until(lambda: state_of(daemon.pid) == "S", "the daemon to rest")
-        self.remove()
 
     def _try_remove(self):
         for top in self.directories():

@@ -1,14 +1,18 @@
 """The program under test."""
 
+import contextlib
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
 from .http import fetch
 from .manual import TOP
+from .polling import wait_until
 from .scraping import Scrapable
 from .service import Service
+from .usage import state_of
 
 _LISTENING = re.compile(r"listening on (\S*):(\d+)\D")
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
@@ -78,6 +82,15 @@ class Daemon(Service, Scrapable):
     def get(self, path, headers=None, method="GET", body=None):
         return fetch(self.url + path, {**self._headers, **(headers or {})}, method, self._tls,
                      body=body)
+
+    @contextlib.contextmanager
+    def stopped(self):
+        os.kill(self.pid, signal.SIGSTOP)
+        try:
+            wait_until(lambda: state_of(self.pid) == "T", "the daemon to stop")
+            yield
+        finally:
+            os.kill(self.pid, signal.SIGCONT)
 
     def tcp_sockets(self):
         """The rows of /proc/net/tcp on its port."""

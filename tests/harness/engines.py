@@ -18,11 +18,12 @@ every_engine = pytest.mark.parametrize("engine", ["docker", "podman", "podman5"]
 
 def wait_for_container(daemon, name):
     """Returns the first scrape that has the container."""
-    return daemon.scrape_until(lambda scrape: scrape.select("container_last_seen", name=name), name)
+    return daemon.scrape_until(
+        lambda scrape: scrape.select("container_start_time_seconds", name=name), name)
 
 
 def labels_of(scrape, name):
-    return scrape.one("container_last_seen", name=name).labels
+    return scrape.one("container_start_time_seconds", name=name).labels
 
 
 class Engine:

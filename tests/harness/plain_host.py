@@ -37,4 +37,4 @@ def docker_state_text(name, labels=None):
 
 def cgroup_ids(scrape):
     """The living cgroups in a scrape."""
-    return {sample.labels["id"] for sample in scrape.select("container_last_seen")}
+    return {sample.labels["id"] for sample in scrape.select("container_start_time_seconds")}

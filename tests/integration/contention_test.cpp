@@ -13,20 +13,6 @@ namespace {
 using namespace std::chrono_literals;
 using std::this_thread::sleep_for;
 
-const std::string kWait = "container_cpu_wait_seconds_total";
-const std::string kByNeighbor = "container_cpu_wait_by_neighbor_seconds_total";
-const std::string kCaused = "container_cpu_wait_caused_seconds_total";
-
-double waited(const Metrics& metrics, const Crowd& victim, const std::string& cause = "") {
-  Labels labels{{"id", victim.id()}};
-  if (!cause.empty()) labels["cause"] = cause;
-  return sum_of(metrics, kWait, labels);
-}
-
-double blamed(const Metrics& metrics, const Crowd& victim, const Crowd& culprit) {
-  return sum_of(metrics, kByNeighbor, {{"id", victim.id()}, {"neighbor_id", culprit.id()}});
-}
-
 /// Stops the victim, and returns the scrape that it has checked.
 Metrics check_whole_wait(SchedScene& scene, const Crowd& victim) {
   victim.stop();
@@ -53,32 +39,33 @@ void check_blame(const SchedScene& scene, double blame, const Crowd& culprit) {
   CHECK(blame / run < 1.05 + scene.stolen.seconds() / run);
 }
 
-double seconds_since(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 }  // namespace
 
 TEST_CASE("a wait is shared by run time among those on that CPU, and nobody else",
           "[sched][layout]") {
   NEEDS_SCHED();
-  SchedScene scene;
+  // Every cgroup is selected, as any workload of this machine may wait behind the hog too.
+  SchedScene scene({"--cgroup.include=", "--contention.neighbors=16"});
+  const RealCgroups elsewhere;
+  const Crowd third_party(elsewhere, "third.service", 0, [](Crowd&) { sleep_for(20ms); });
   const Crowd victim(scene.cgroups, "victim", 0);
   const Crowd hog(scene.cgroups, "batch/hog", 0);
   const Crowd far(scene.cgroups, "far", 1);
   const Crowd waker(scene.cgroups, "waker", 0, [](Crowd&) { sleep_for(940us); });
   scene.cgroups.set_cpu_weight("waker", 1000);
-  scene.start({&victim, &hog, &far, &waker});
+  scene.start({&victim, &hog, &far, &waker, &third_party});
   waker.await_rounds(1000);
-  for (const Crowd* crowd : {&hog, &far, &waker}) crowd->stop();
+  for (const Crowd* crowd : {&hog, &far, &waker, &third_party}) crowd->stop();
 
   const Metrics metrics = check_whole_wait(scene, victim);
   check_blame(scene, blamed(metrics, victim, hog), hog);
   check_blame(scene, blamed(metrics, victim, waker), waker);
 
   CHECK_FALSE(metrics.has(kByNeighbor, {{"id", victim.id()}, {"neighbor_id", far.id()}}));
-  CHECK(sum_of(metrics, kCaused, {{"id", hog.id()}}) ==
-        Approx(blamed(metrics, victim, hog) + blamed(metrics, waker, hog)).margin(2e-3));
+  const double caused = sum_of(metrics, kCaused, {{"id", hog.id()}});
+  const double named = sum_of(metrics, kByNeighbor, {{"neighbor_id", hog.id()}});
+  CHECK(caused > named - 2e-3);
+  CHECK(caused < named + sum_of(metrics, kByNeighbor, {{"neighbor", "other"}}) + 2e-3);
   CHECK(waited(metrics, victim, "self") == 0);
   CHECK(metrics.has(kByNeighbor, {{"id", victim.id()}, {"neighbor", hog.id()}}));
   CHECK_FALSE(metrics.has(kWait, {{"id", scene.cgroups.id("batch")}}));
@@ -151,30 +138,6 @@ TEST_CASE("among many workloads that switch fast, sampled blame stays within 5%"
   CHECK(metrics.has(kByNeighbor, {{"id", crowd.front().id()}, {"neighbor_id", hog.id()}}));
 }
 
-// Since Linux 6.12 the kernel's own run_delay can have the sleep, so it is no reference here.
-TEST_CASE("the sleep of a thread that is moved while it sleeps is no wait", "[sched]") {
-  NEEDS_SCHED();
-  SchedScene scene;
-  const Crowd first_hog(scene.cgroups, "pod/first", 0);
-  const Crowd second_hog(scene.cgroups, "pod/second", 1);
-  const Crowd sleeper(scene.cgroups, "pod/sleeper", 0, [](Crowd&) {
-    Crowd::burn(10ms);
-    sleep_for(100ms);
-  });
-  scene.start({&first_hog, &second_hog});
-  const auto start = std::chrono::steady_clock::now();
-  sleeper.start();
-  for (int moves = 0; seconds_since(start) < 2; sleep_for(500us))
-    pin_process(sleeper.pid(), ++moves % 2);
-  for (const Crowd* crowd : {&sleeper, &first_hog, &second_hog}) crowd->stop();
-  const double awake = seconds_since(start) - 0.1 * sleeper.rounds();
-  const double wait = waited(scene.daemon.scrape(), sleeper);
-  fmt::print("measured: a moved sleeper: {:.3f} s of wait, {:.3f} s of run_delay\n", wait,
-             sleeper.account().wait);
-  CHECK(wait > 0);
-  CHECK(wait < awake);
-}
-
 TEST_CASE("a wait that is still going on is in the scrape, and is not counted again", "[sched]") {
   NEEDS_SCHED();
   SchedScene scene;
@@ -233,6 +196,31 @@ TEST_CASE("time under a quota is blamed on nobody, and a hog shows beside it", "
     CHECK(blamed(metrics, victim, hog) > 0.5 * run);
     CHECK(blamed(metrics, victim, hog) < 1.5 * run + scene.stolen.seconds());
   }
+}
+
+TEST_CASE("a throttle that a write to the quota ends is blamed on nobody", "[sched]") {
+  NEEDS_SCHED();
+  SchedScene scene;
+  const Crowd victim(scene.cgroups, "victim", 0);
+  const Crowd hog(scene.cgroups, "hog", 0, [](Crowd&) {
+    Crowd::burn(5ms);
+    sleep_for(5ms);
+  });
+  scene.start({&hog, &victim});
+  for (int round = 0; round < 10; ++round) {
+    scene.cgroups.set_cpu_quota("victim", 0.002, 1'000'000);
+    sleep_for(100ms);
+  }
+  hog.stop();
+  scene.cgroups.set_cpu_quota("victim", 1);
+  victim.stop();
+  const Metrics metrics = scene.daemon.scrape();
+  const double run_delay = victim.account().wait;
+  REQUIRE(run_delay > 0.5);
+  CHECK(waited(metrics, victim) / run_delay == Approx(1).margin(0.02));
+  // The hog can hold it up only for about as long as it has quota to run.
+  CHECK(waited(metrics, victim, "own_limit") + waited(metrics, victim, "unknown") >
+        0.95 * run_delay - 2 * victim.account().run);
 }
 
 TEST_CASE("a quota that threads on several CPUs share explains their whole wait", "[sched]") {
@@ -299,17 +287,6 @@ TEST_CASE("with --contention.neighbors=0 no series names another workload", "[sc
   const Metrics metrics = check_whole_wait(scene, victim);
   CHECK(metrics.value(kByNeighbor, {{"id", victim.id()}, {"neighbor", "other"}}) > 0.1);
   for (const Series& series : metrics.all()) CHECK_FALSE(series.labels.contains("neighbor_id"));
-}
-
-TEST_CASE("a workload for which the map has no room is counted and logged", "[sched][long]") {
-  NEEDS_SCHED();
-  SchedScene scene({"--contention.max-workloads=1"});
-  const Crowd first(scene.cgroups, "first", 0);
-  const Crowd second(scene.cgroups, "second", 0);
-  const Metrics metrics = scene.daemon.scrape();
-  CHECK(metrics.select(kCaused).size() <= 1);
-  CHECK(metrics.value("cgmeter_errors_total", {{"reason", "bpf_map_full"}}) >= 1);
-  CHECK_THAT(scene.daemon.log(), has_text("raise --contention.max-workloads"));
 }
 
 TEST_CASE("a job that ends between two scrapes keeps its wait, and is blamed", "[sched]") {

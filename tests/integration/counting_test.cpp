@@ -129,7 +129,7 @@ TEST_CASE("a removed cgroup keeps only its final counts, and a reused path conti
     if (!series.labels.contains("id") || series.labels.at("id") != id) continue;
     CAPTURE(series.name);
     CHECK_THAT(series.name, Catch::Matches("container_((perf|cpu|fs|blkio|pids|oom)_.*_total|"
-                                           "memory_max_usage_bytes)"));
+                                           "memory_max_usage_bytes|last_seen)"));
   }
 
   cgroups.make("job");

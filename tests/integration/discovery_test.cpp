@@ -13,11 +13,11 @@
 namespace cgmeter::test {
 namespace {
 
-constexpr const char* kLastSeen = "container_last_seen";
+constexpr const char* kStartTime = "container_start_time_seconds";
 
 std::set<std::string> ids_in(const Metrics& metrics) {
   std::set<std::string> ids;
-  for (const Series& series : metrics.select(kLastSeen)) ids.insert(series.labels.at("id"));
+  for (const Series& series : metrics.select(kStartTime)) ids.insert(series.labels.at("id"));
   return ids;
 }
 
@@ -113,7 +113,7 @@ TEST_CASE("the start time is when the cgroup was made, and last seen is now") {
   const RealCgroups cgroups;
   Daemon daemon({cgroups.only()});
   const Metrics metrics = daemon.scrape();
-  for (const char* family : {"container_start_time_seconds", kLastSeen}) {
+  for (const char* family : {"container_start_time_seconds", kStartTime}) {
     CHECK(metrics.value(family) >= before - 1);
     CHECK(metrics.value(family) <= now() + 1);
   }

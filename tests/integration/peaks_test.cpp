@@ -62,6 +62,17 @@ TEST_CASE("a burst between scrapes shows to every reader, until the window has p
   CHECK(later.value(kPeakMemory, own) < 0.1 * kBurstBytes);
 }
 
+TEST_CASE("a burst far below its workload is a peak too", "[sched]") {
+  NEEDS_SCHED();
+  SchedScene scene;
+  const Crowd deep(scene.cgroups, "app.service/1/2/3/4/5/6/7/8/9/10/11/12", 1, once(burst));
+  scene.start({&deep});
+  deep.await_rounds(1);
+  CHECK(scene.daemon.scrape().value(kPeakMemory, {{"id", scene.cgroups.id("app.service")}}) /
+            kBurstBytes ==
+        Approx(1).margin(0.1));
+}
+
 TEST_CASE("peaks show for a task that never blocks, and add up over CPUs", "[sched]") {
   NEEDS_SCHED();
   SchedScene scene;

@@ -97,10 +97,10 @@ TEST_CASE("Prometheus gets a cgroup's rate within 3% plus stolen time, and drops
     CHECK(rate(clock) / 1e9 <= 1.03 * truth + most_stolen / seconds);
   }
   CHECK(prometheus.query("resets(" + clock + "[10m])") == 0);
-  CHECK(eventually([&] { return prometheus.query("count(container_last_seen)") == 3; }));
+  CHECK(eventually([&] { return prometheus.query("count(container_start_time_seconds)") == 3; }));
 
   cgroups.remove("busy");
-  CHECK(eventually([&] { return prometheus.query("count(container_last_seen)") == 2; }));
+  CHECK(eventually([&] { return prometheus.query("count(container_start_time_seconds)") == 2; }));
   CHECK(prometheus.query(clock));  // its counters linger
 }
 

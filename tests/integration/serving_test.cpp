@@ -184,8 +184,8 @@ TEST_CASE("without permission it says so once, with the remedy, and serves the r
   const Metrics metrics = daemon.scrape();
   CHECK_FALSE(metrics.has("container_perf_events_total"));
   CHECK(metrics.select("container_cpu_usage_seconds_total").size() == 2);
-  const size_t for_final_counts = cgroups.mounts().layout() == "v2" ? 1 : 0;
-  CHECK(occurrences(daemon.log(), "may leave no final counts") == for_final_counts);
+  const size_t for_final_counts = occurrences(daemon.log(), "may leave no final counts");
+  CHECK(for_final_counts == 1);
   const size_t for_scheduler = occurrences(daemon.log(), "no series of contention, peaks");
   CHECK(for_scheduler <= 1);
   const size_t for_reads = occurrences(daemon.log(), "all statistics come from files");

@@ -104,7 +104,7 @@ def test_with_start_times_a_short_jobs_first_sample_counts(daemon, tree):
         server.query_until("time() - timestamp(up) < 1")
         job = tree.child("backup.service")
         job.run("dd", "if=/dev/zero", "of=/dev/null", "count=100000", "status=none")
-        job.remove_when_noticed(daemon)
+        job.remove()
         series = f'{CPU}{{id="{job.id}"}}'
         (used,) = server.query_until(f"{series} > 0")
         assert [row.value for row in server.query(f"min_over_time({series}[1m])")] == [0]

@@ -246,6 +246,6 @@ def test_a_job_between_two_scrapes_is_counted(host):
             prometheus.query_until("time() - timestamp(up) < 1")
             job = tree.child("system.slice/backup.service")
             _, _, usage = os.wait4(job.spawn(sys.executable, "-c", spin).pid, 0)
-            job.remove_when_noticed(daemon)
+            job.remove()
             prometheus.query_until(f'{SHORT_JOBS}{{workload="backup.service", kind="service"}}'
                                    f" > {0.9 * (usage.ru_utime + usage.ru_stime)} < 1")

@@ -58,7 +58,7 @@ def test_a_container_between_two_scrapes_leaves_its_final_figures(runtime, servi
     wait_until(lambda: not read_keyed(f"/{parent}", "cgroup.stat")["nr_descendants"], "its removal")
     scrape = service.scrape()
     used = read_keyed(f"/{parent}", "cpu.stat")["usage_usec"] / 1e6
-    assert not scrape.select("container_last_seen", name="job")
+    assert not scrape.select("container_start_time_seconds", name="job")
     assert scrape.value(CPU, name="job") == pytest.approx(used, rel=0.001)
     assert scrape.value("container_cpu_cfs_periods_total", name="job") >= 20
     assert scrape.value("container_memory_max_usage_bytes", name="job") > 0

@@ -40,9 +40,10 @@ def test_a_transient_store_and_a_health_log_of_its_own(podman, service):
     output_of("mkdir", "-p", "/var/log/health")
     transient = podman.with_flags("--transient-store")
     try:
-        transient.run("web", "--label=team=a", *CHECK, "--health-interval=disable",
-                      "--health-log-destination=/var/log/health")
-        assert labels_of(wait_for_container(service, "web"), "web")["container_label_team"] == "a"
+        transient.run("web", "--label=io.podman.compose.service=a", *CHECK,
+                      "--health-interval=disable", "--health-log-destination=/var/log/health")
+        labels = labels_of(wait_for_container(service, "web"), "web")
+        assert labels["container_label_io_podman_compose_service"] == "a"
         wait_for_health(service, 0)
         transient("healthcheck", "run", "web")
         wait_for_health(service, 1)

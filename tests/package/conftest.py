@@ -7,7 +7,7 @@ import pytest
 
 from debian_machine import DebianMachine
 from harness import CgroupTree, require_isolation
-from harness.packages import pack_next_version
+from harness.packages import pack_next_version, pack_version_open_to_the_network
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +27,14 @@ def upgrades(booted):
     """The paths inside of a later version's packages, by their suffixes."""
     pack_next_version(booted.path(booted.release_file("*.deb")), booted.path("/srv/next"))
     return {suffix: booted.release_file(f"next/*.{suffix}") for suffix in ("deb", "rpm")}
+
+
+@pytest.fixture(scope="session")
+def earlier(booted):
+    """The same for a version that listened on every address."""
+    pack_version_open_to_the_network(booted.path(booted.release_file("*.deb")),
+                                     booted.path("/srv/earlier"))
+    return {suffix: booted.release_file(f"earlier/*.{suffix}") for suffix in ("deb", "rpm")}
 
 
 @pytest.fixture

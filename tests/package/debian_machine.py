@@ -1,5 +1,6 @@
 """A Debian root booted by systemd-nspawn."""
 
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -64,6 +65,11 @@ class DebianMachine(Service):
         """The log of the daemon's latest start."""
         return self.run("journalctl", "--output=cat",
                         f"_SYSTEMD_INVOCATION_ID={self.unit('InvocationID')}")
+
+    def listen_address(self):
+        """Of the daemon's latest start."""
+        return self.wait_for(lambda: re.search(r"listening on (\S*:\d+)", self.journal()),
+                             "a listener")[1]
 
     def scrape_until(self, condition, what):
         def probe():

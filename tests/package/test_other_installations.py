@@ -1,7 +1,11 @@
 """The release's .rpm and archive, under a real systemd."""
 
-from harness.manual import code_block
+import pytest
 
+from harness.manual import code_block
+from harness.packages import ADDRESS_DROP_IN
+
+EVERY_ADDRESS = {"[::]:8080", "0.0.0.0:8080", ":8080"}
 LEFT_BEHIND = ("find", "/etc", "/usr", "/opt", "-name", "*cgmeter*")
 
 
@@ -29,6 +33,30 @@ def test_rpm_installs_upgrades_and_removes_the_service(without_package, upgrades
         machine.run("rpm", "--erase", "cgmeter")
     assert (machine.unit("LoadState"), machine.unit("ActiveState")) == ("not-found", "inactive")
     assert machine.run(*LEFT_BEHIND) == ""
+
+
+@pytest.mark.parametrize("edited, address", [
+    (None, EVERY_ADDRESS), ("{}", EVERY_ADDRESS),
+    ('{"web.listen-address": "127.0.0.2:9100"}', {"127.0.0.2:9100"})],
+    ids=["as shipped", "no address", "an address"])
+@pytest.mark.parametrize("suffix, install, remove", [
+    ("deb", ["dpkg", "--install", "--force-confnew"], ["dpkg", "--purge"]),
+    ("rpm", ["rpm", "--upgrade"], ["rpm", "--erase"])], ids=["deb", "rpm"])
+def test_an_upgrade_keeps_the_address_that_the_host_had(without_package, earlier, upgrades, edited,
+                                                        address, suffix, install, remove):
+    machine = without_package
+    machine.run(*install, earlier[suffix])
+    try:
+        machine.run("systemctl", "start", "cgmeter")
+        if edited:
+            machine.path("/etc/cgmeter/config.json").write_text(edited)
+        for package in (machine.release_file(f"*.{suffix}"), upgrades[suffix]):
+            machine.run(*install, package)
+            assert machine.listen_address() in address
+    finally:
+        machine.run(*remove, "cgmeter")
+        machine.run("rm", "-rf", "/etc/cgmeter")
+    assert not machine.path(ADDRESS_DROP_IN).parent.exists()
 
 
 def test_the_manuals_commands_make_a_service_of_the_archive(without_package):

@@ -54,6 +54,7 @@ def test_installation_starts_the_daemon(booted):
     version = booted.run("dpkg-query", "--show", "--showformat=${Version}", "cgmeter")
     assert scrape.one("cgmeter_build_info").labels["version"] == version
     assert booted.run("dpkg", "--verify", "cgmeter") == ""
+    assert booted.listen_address() == "127.0.0.1:8080"
 
 
 def test_systemd_finds_nothing_wrong_with_the_unit(machine):
@@ -111,13 +112,14 @@ def test_it_counts_without_the_two_strongest_capabilities(machine):
     assert set(allowed.split()) == {"cap_dac_read_search", "cap_perfmon", "cap_bpf"}
 
 
-def test_reload_changes_the_events_and_survives_bad_settings(machine):
+def test_reload_changes_the_events_and_fails_for_bad_settings(machine):
     pid = machine.unit("MainPID")
     configure(machine, "reload", perf={"events": ["minor-faults"]})
     machine.scrape_until(
         lambda scrape: scrape.select("container_perf_events_total", event="minor-faults"),
         "the new event")
-    configure(machine, "reload", perf={"backend": "abacus"})
+    with pytest.raises(AssertionError, match="Job for cgmeter.service failed"):
+        configure(machine, "reload", perf={"backend": "abacus"})
     machine.scrape_until(lambda scrape: scrape.value("cgmeter_config_last_reload_successful") == 0,
                          "the refusal")
     assert machine.unit("MainPID") == pid
@@ -139,6 +141,11 @@ def test_an_upgrade_restarts_the_daemon_and_keeps_edited_settings(machine, upgra
     machine.scrape_until(
         lambda scrape: scrape.select("container_perf_events_total", event="minor-faults"),
         "the edited settings")
+
+
+def test_an_upgrade_of_a_fresh_installation_stays_on_loopback(machine, upgrades):
+    machine.run("dpkg", "--install", upgrades["deb"])
+    assert machine.listen_address() == "127.0.0.1:8080"
 
 
 def test_an_upgrade_leaves_a_disabled_unit_off(machine, upgrades):

@@ -1,9 +1,6 @@
 """What the page says of time that it did not watch, and of what it can't measure."""
 
-import contextlib
-import os
 import re
-import signal
 
 import pytest
 
@@ -19,15 +16,6 @@ new MutationObserver(() => window.states.add(["#connection", "#pause", "#row-0 [
     document.body, {subtree: true, childList: true});"""
 
 
-@contextlib.contextmanager
-def stopped(daemon):
-    os.kill(daemon.pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(daemon.pid, signal.SIGCONT)
-
-
 def until_state(page, state):
     page.until(lambda: page.text("#connection") == state, state)
 
@@ -37,7 +25,7 @@ def test_a_hung_daemon_is_announced_soon_and_leaves_a_gap(page, shop):
         page.open(daemon.url, cgroup=shop.store.id).poll_every_second()
         page.until_chart("Memory", lambda chart: chart["line"].count("L") >= 2)
         pieces = page.charts()["Memory"]["line"].count("M")
-        with stopped(daemon):
+        with daemon.stopped():
             until_state(page, "No answer")  # before the request's own timeout says Unreachable
             assert "has not answered for" in page.text("#alert")
             page.find("#pause").click()

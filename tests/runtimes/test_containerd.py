@@ -30,7 +30,8 @@ def run_task(containerd, image_archive, cgroups):
 
 
 def test_the_name_is_the_id_and_the_rest_is_in_the_database(run_task, cgroups):
-    with Daemon(cgroups.include_flag, "--env_metadata_whitelist=APP_") as daemon:
+    with Daemon(cgroups.include_flag, "--env_metadata_whitelist=APP_",
+                "--runtime.all-labels") as daemon:
         container = run_task("--label=team=storage", "--env=APP_MODE=fast", "--env=TOKEN=hunter2")
         scrape = wait_for_container(daemon, container)
     assert labels_of(scrape, name=container) == {
@@ -42,8 +43,8 @@ def test_the_name_is_the_id_and_the_rest_is_in_the_database(run_task, cgroups):
 def test_many_containers_fill_several_database_pages(run_task, cgroups):
     expected = {run_task(f"--label=number={n}", "--label=padding=" + "x" * 900): str(n)
                 for n in range(24)}
-    with Daemon(cgroups.include_flag) as daemon:
-        samples = daemon.scrape().select("container_last_seen", image=IMAGE)
+    with Daemon(cgroups.include_flag, "--runtime.labels=number") as daemon:
+        samples = daemon.scrape().select("container_start_time_seconds", image=IMAGE)
     assert {s.labels["name"]: s.labels["container_label_number"] for s in samples} == expected
 
 

@@ -14,29 +14,33 @@ CONTAINER_CGROUP = re.compile(".*[0-9a-f]{64}")
 
 @every_engine
 def test_name_image_and_labels(engine, cgroups):
-    flags = ["--label=com.example/team=storage", '--label=note=a "b"\\\nü', "--env=TOKEN=hunter2"]
+    flags = ["--label=com.example/team=storage", '--label=note=a "b"\\\nü', "--env=TOKEN=hunter2",
+             "--label=com.docker.compose.service=db", "--label=password=hunter2"]
     started = {"early": engine.run(cgroups, "early", *flags)}
-    with Daemon(cgroups.include_flag) as daemon:
+    with Daemon(cgroups.include_flag, "--runtime.labels=com.example/team,note") as daemon:
         started["late"] = engine.run(cgroups, "late", *flags)
         scrape = wait_for_container(daemon, "late")
     for name, container in started.items():
         assert labels_of(scrape, name=name) == {
             "id": engine.cgroup_of(cgroups, container), "name": name, "image": IMAGE,
+            "container_label_com_docker_compose_service": "db",
             "container_label_com_example_team": "storage", "container_label_note": 'a "b"\\\nü'}
-    assert len(scrape.select("container_last_seen", name=ANY)) == 2
+    assert len(scrape.select("container_start_time_seconds", name=ANY)) == 2
     assert "hunter2" not in scrape.text
 
 
 @every_engine
 def test_a_container_is_never_served_without_its_name(engine, cgroups):
     seen = set()
-    with Daemon(cgroups.include_flag) as daemon, ThreadPoolExecutor(1) as pool:
+    flags = [cgroups.include_flag, "--runtime.labels=a"]
+    with Daemon(*flags) as daemon, ThreadPoolExecutor(1) as pool:
         starting = pool.submit(lambda: [engine.run(cgroups, f"c{n}", "-la=b") for n in range(4)])
 
         def note_labels(scrape):
             seen.update((s.labels["id"], s.labels.get("name"), s.labels.get("container_label_a"))
                         for s in scrape.samples if s.matches({"id": CONTAINER_CGROUP}))
-            return starting.done() and len(scrape.select("container_last_seen", name=ANY)) == 4
+            named = scrape.select("container_start_time_seconds", name=ANY)
+            return starting.done() and len(named) == 4
 
         daemon.scrape_until(note_labels, "four containers")
     assert seen == {(engine.cgroup_of(cgroups, container), f"c{n}", "b")
@@ -93,7 +97,7 @@ def test_docker_starts_after_the_daemon_and_restarts(containerd, image_archive, 
     output_of("ip", "address", "add", "10.203.0.1/24", "dev", "late0")
     dockerd = Dockerd("late", **{"data-root": "/var/lib/late", "bridge": "late0"})
     docker = dockerd.client
-    with Daemon(cgroups.include_flag) as daemon, dockerd:
+    with Daemon(cgroups.include_flag, "--runtime.labels=a") as daemon, dockerd:
         docker("load", f"--input={image_archive}")
         docker.run(cgroups, "first", "-la=b")
         labels = labels_of(wait_for_container(daemon, "first"), name="first")
@@ -101,7 +105,7 @@ def test_docker_starts_after_the_daemon_and_restarts(containerd, image_archive, 
 
         dockerd.stop()
         assert labels_of(daemon.scrape(), name="first") == labels
-        with Daemon(cgroups.include_flag) as started_meanwhile:
+        with Daemon(cgroups.include_flag, "--runtime.labels=a") as started_meanwhile:
             assert labels_of(started_meanwhile.scrape(), name="first") == labels
 
         dockerd.start()
@@ -114,7 +118,7 @@ def test_a_restarted_container_keeps_its_name(docker, cgroups):
     with Daemon(cgroups.include_flag) as daemon:
         docker.run(cgroups, "flaky", "--restart=on-failure", command=[
             "sh", "-c", "test -e /tmp/ran && exec sleep 86400; touch /tmp/ran; exit 1"])
-        daemon.scrape_until(lambda s: s.select("container_last_seen", name="flaky",
+        daemon.scrape_until(lambda s: s.select("container_start_time_seconds", name="flaky",
                                                container_label_restartcount="1"), "the restart")
 
 
@@ -124,7 +128,7 @@ def test_a_renamed_container_gets_its_new_name(docker, cgroups):
     with Daemon(cgroups.include_flag) as daemon:
         wait_for_container(daemon, "temporary")
         docker("rename", "temporary", "final")
-        assert not wait_for_container(daemon, "final").select("container_last_seen",
+        assert not wait_for_container(daemon, "final").select("container_start_time_seconds",
                                                               name="temporary")
 
 
@@ -133,7 +137,7 @@ def test_a_removed_container_leaves_the_next_scrape(docker, cgroups):
     with Daemon(cgroups.include_flag) as daemon:
         wait_for_container(daemon, "web")
         docker.remove_all()
-        assert not daemon.scrape().select("container_last_seen", name="web")
+        assert not daemon.scrape().select("container_start_time_seconds", name="web")
 
 
 def test_docker_only_keeps_containers_of_every_runtime(docker, podman, cgroups):
@@ -143,5 +147,5 @@ def test_docker_only_keeps_containers_of_every_runtime(docker, podman, cgroups):
         podman.run(cgroups, "two")
         wait_for_container(daemon, "one")
         scrape = wait_for_container(daemon, "two")
-    assert sorted(s.labels.get("name", "") for s in scrape.select("container_last_seen")) == [
-        "one", "two"]
+    running = scrape.select("container_start_time_seconds")
+    assert sorted(sample.labels.get("name", "") for sample in running) == ["one", "two"]

@@ -31,7 +31,7 @@ def test_a_container_between_two_scrapes_leaves_its_cpu_time(engine, cgroups):
         used = int(engine("logs", "job").split()[0]) / 1e9
         engine("rm", "job")
         scrape = daemon.scrape()
-    assert not scrape.select("container_last_seen", name="job")
+    assert not scrape.select("container_start_time_seconds", name="job")
     assert scrape.value("container_cpu_usage_seconds_total", name="job") == pytest.approx(
         used, rel=0.02)
     assert scrape.value("container_memory_max_usage_bytes", name="job") > 0

@@ -42,7 +42,7 @@ def test_a_rootless_container_is_named_from_its_users_home(rootless_podman, tmp_
     cgroup = f"/user.slice/user-{UID}.slice/user@{UID}.service/user.slice/libpod-{container}.scope"
     (tmp_path / cgroup[1:]).mkdir(parents=True)
     (tmp_path / "cgroup.controllers").write_text("cpu\n")
-    with Daemon(f"--path.cgroupfs={tmp_path}") as daemon:
+    with Daemon(f"--path.cgroupfs={tmp_path}", "--runtime.labels=a") as daemon:
         scrape = daemon.scrape_until(lambda s: s.select("container_fs_usage_bytes", name="web"),
                                      "the container's writable layer")
     assert labels_of(scrape, name="web") == {

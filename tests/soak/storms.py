@@ -36,6 +36,16 @@ def make_and_remove(cgroup):
         os.rmdir(f"{top}/{number}")
 
 
+def make_and_remove_containers(cgroup):
+    """Each is named as a container, so its state is looked for again and again."""
+    top = cgroup.directory("perf_event")
+    for number in itertools.count():
+        os.mkdir(f"{top}/docker-{number:064x}.scope")
+        time.sleep(0.002)
+        if number >= 500:
+            os.rmdir(f"{top}/docker-{number - 500:064x}.scope")
+
+
 def rename_a_large_parent(cgroup):
     """Only v1 allows it."""
     mount = next(h.mount for h in hierarchies() if h.version == 1 and "cpuacct" in h.controllers)
@@ -45,6 +55,14 @@ def rename_a_large_parent(cgroup):
     for old, new in itertools.cycle(["ab", "ba"]):
         os.rename(f"{top}/{old}", f"{top}/{new}")
         time.sleep(0.02)
+
+
+def make_and_remove_long_names(cgroup):
+    top = cgroup.child("/".join(["x" * 250] * 3)).directory("perf_event")
+    for number in itertools.count():
+        os.mkdir(f"{top}/{number:0200}")
+        time.sleep(0.002)
+        os.rmdir(f"{top}/{number:0200}")
 
 
 STORMS = [rewrite_pids_limit, rewrite_many_weights, move_itself, make_and_remove]

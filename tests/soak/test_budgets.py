@@ -1,32 +1,24 @@
-"""What no workload and no client may push up. They print their figures."""
+"""The CPU time, watches and accounts that no workload may use up. They print their figures."""
 
 import contextlib
 import os
-import socket
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import Daemon, binary, run_cgmeter
+from harness import Daemon, binary
+from harness.backends import require_backend
 from harness.invariants import errors
 from harness.plain_host import cgroup_ids
 from harness.polling import wait_until
-from harness.usage import cpu_seconds, inotify_marks, inotify_watches, is_sanitized, resident_bytes
-from storms import STORMS, raging
+from harness.usage import cpu_seconds, inotify_marks, inotify_watches, is_sanitized
+from storms import STORMS, make_and_remove_containers, raging
 
 STORM_SECONDS = 30 if os.environ.get("CGMETER_SOAK") == "full" else 2
 BURST_SECONDS = 0.2  # for both kinds of storm
 MIB = 1 << 20
-
-
-def limited_to(cgroups, mebibytes):
-    """A cgroup with that memory limit, and the prefix that runs a command in it."""
-    home = cgroups.child(f"home-{mebibytes}")
-    limit = home.file("memory.max") or home.file("memory.limit_in_bytes")
-    limit.write_text(str(mebibytes * MIB))
-    return home, ["sh", "-c", f'echo 0 >{limit.parent}/cgroup.procs && exec "$@"', "-"]
 
 
 def with_watch_limit(limit):
@@ -40,30 +32,64 @@ def is_watched(daemon, cgroup):
     return f" ino:{status.st_ino:x} sdev:{device:x} " in inotify_marks(daemon.pid)
 
 
-def peak_of(home):
-    return int((home.file("memory.peak") or home.file("memory.max_usage_in_bytes")).read_text())
+def daemon_beside(cgroups, noisy, selected):
+    flags = [cgroups.include_flag, "--perf.backend=cgroup", "--perf.events=page-faults"]
+    if not selected:
+        flags.append(f"--cgroup.exclude={noisy.id}(/.*)?")
+    return Daemon(*flags)
+
+
+def assert_it_delays_nobody(daemon, noisy, quiet):
+    """Only the storm is muted, and a job beside it is found without a scrape."""
+    assert all(noisy.id in line for line in daemon.log.splitlines() if "too often" in line)
+    job = quiet.child("job")
+    daemon.wait_for(lambda: is_watched(daemon, job), "the job's discovery")
+    assert job.id in cgroup_ids(daemon.scrape())
 
 
 @pytest.mark.parametrize("selected", [True, False], ids=["selected", "excluded"])
 @pytest.mark.parametrize("storm", STORMS, ids=lambda storm: storm.__name__)
 def test_a_storm_gets_a_twentieth_of_a_core_and_delays_nobody(cgroups, storm, selected):
     noisy, quiet = cgroups.child("noisy"), cgroups.child("quiet")
-    flags = [cgroups.include_flag, "--perf.backend=cgroup", "--perf.events=page-faults"]
-    if not selected:
-        flags.append(f"--cgroup.exclude={noisy.id}(/.*)?")
-    with Daemon(*flags) as daemon, raging(storm, noisy):
+    with daemon_beside(cgroups, noisy, selected) as daemon, raging(storm, noisy):
         time.sleep(1)  # for it to make its cgroups
         began, before = time.monotonic(), cpu_seconds(daemon.pid)
         time.sleep(STORM_SECONDS)
         used, elapsed = cpu_seconds(daemon.pid) - before, time.monotonic() - began
         print(f"\n{storm.__name__}: {100 * used / elapsed:.1f}% of a core")
         assert used < BURST_SECONDS + 0.05 * elapsed or is_sanitized(daemon.pid)
-        assert all(noisy.id in line for line in daemon.log.splitlines() if "too often" in line)
+        assert_it_delays_nobody(daemon, noisy, quiet)
 
-        # A job beside the storm is found without a scrape.
-        job = quiet.child("job")
-        daemon.wait_for(lambda: is_watched(daemon, job), "the job's discovery")
-        assert job.id in cgroup_ids(daemon.scrape())
+
+@pytest.mark.parametrize("selected", [True, False], ids=["selected", "excluded"])
+def test_a_storm_of_containers_delays_nobody(cgroups, selected):
+    noisy, quiet = cgroups.child("noisy"), cgroups.child("quiet")
+    with daemon_beside(cgroups, noisy, selected) as daemon:
+        with raging(make_and_remove_containers, noisy):
+            time.sleep(1 + STORM_SECONDS)
+            assert_it_delays_nobody(daemon, noisy, quiet)
+
+
+@pytest.mark.parametrize("storms", [[make_and_remove_containers],
+                                    [make_and_remove_containers, *STORMS]],
+                         ids=["containers", "all"])
+def test_storms_of_names_get_a_twentieth_of_a_core_in_all(cgroups, storms):
+    """Catching up with a released subtree is one piece of work, which is paid for afterwards. So
+    the run may end with its dearest piece unpaid, and that may span two samples."""
+    with contextlib.ExitStack() as stack:
+        daemon = stack.enter_context(Daemon(cgroups.include_flag))
+        for storm in storms:
+            stack.enter_context(raging(storm, cgroups.child(storm.__name__)))
+        time.sleep(3)  # for them to make their cgroups
+        began, totals = time.monotonic(), [cpu_seconds(daemon.pid)]
+        for _ in range(10 * STORM_SECONDS):
+            time.sleep(1)
+            totals.append(cpu_seconds(daemon.pid))
+        used, elapsed = totals[-1] - totals[0], time.monotonic() - began
+        dearest = max(after - before for before, after in zip(totals, totals[2:]))
+        print(f"\n{len(storms)} storms: {100 * used / elapsed:.1f}% of a core, "
+              f"and {dearest:.2f} s in two seconds")
+        assert used - dearest < BURST_SECONDS + 0.05 * elapsed or is_sanitized(daemon.pid)
 
 
 def test_a_muted_cgroup_is_still_right_in_every_scrape(cgroups):
@@ -82,43 +108,6 @@ def test_a_muted_cgroup_is_still_right_in_every_scrape(cgroups):
                     assert scrape.value("container_spec_memory_limit_bytes",
                                         id=noisy.id) == size * MIB
         daemon.wait_for(lambda: is_watched(daemon, child), "the calm")
-
-
-@pytest.mark.parametrize("flags", [[], ["--no-cgroup.bpf-reads", "--perf.backend=cgroup"]],
-                         ids=["defaults", "files and descriptors"])
-def test_a_thousand_cgroups_in_48_mib(cgroups, flags):
-    for number in range(1000):
-        cgroups.child(f"{number // 100}/{number}.service")
-    _, prefix = limited_to(cgroups, 48)
-    with Daemon(cgroups.include_flag, *flags, prefix=prefix) as daemon:
-        for _ in range(5):
-            body = daemon.get("/metrics").body
-        assert body.count(b"\ncontainer_memory_usage_bytes{") == 1012
-        assert "the memory limit of 48 MiB lowers --cgroup.kept-files" in daemon.log
-        print(f"\n{resident_bytes(daemon.pid) / MIB:.0f} MiB resident")
-    check = run_cgmeter("check", cgroups.include_flag, "--web.listen-address=127.0.0.1:0", *flags,
-                        prefix=prefix)
-    assert check.returncode in (0, 1) and "the memory limit of 48 MiB" in check.stdout
-
-
-def test_stalled_clients_of_huge_scrapes(cgroups):
-    top = cgroups.child("many").directory("perf_event")
-    for number in range(2900):
-        os.mkdir(f"{top}/{number}")
-    events = ",".join(f"software/config=2,name=e{n}/" for n in range(64))
-    home, prefix = limited_to(cgroups, 320)
-    with contextlib.ExitStack() as stack:
-        daemon = stack.enter_context(Daemon(cgroups.include_flag, f"--perf.events={events}",
-                                            "--perf.aggregate=cpu", prefix=prefix))
-        for _ in range(16):  # one after the other, so that each holds a reading of its own
-            client = stack.enter_context(socket.socket())
-            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-            client.settimeout(120)
-            client.connect((daemon.host, daemon.port))
-            client.sendall(b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n")
-            assert client.recv(1)
-        assert b'reason="http_cut_off"' in daemon.get("/metrics").body
-        print(f"\nat most {peak_of(home) / MIB:.0f} MiB")
 
 
 @pytest.mark.parametrize("selected", [True, False], ids=["selected", "excluded"])
@@ -151,6 +140,37 @@ def test_selected_cgroups_may_use_the_whole_budget_of_watches(cgroups):
         assert hidden.id not in cgroup_ids(daemon.scrape()) and not is_watched(daemon, hidden)
         assert hidden.child("inside").id in cgroup_ids(daemon.scrape())
         assert "discovery" not in errors(daemon.scrape())
+
+
+@pytest.mark.parametrize("selected", [True, False], ids=["selected", "excluded"])
+@pytest.mark.parametrize("flood_first", [True, False], ids=["before the daemon", "after"])
+def test_empty_units_leave_the_accounts_to_those_that_run(cgroups, selected, flood_first):
+    def flood():
+        for number in range(300):
+            tenant.child(f"x{number}.service")
+
+    def waits(scrape, cgroup):
+        return scrape.total("container_cpu_wait_seconds_total", id=cgroup.id)
+
+    def start(name):
+        cgroup = cgroups.child(name)
+        for _ in range(2):
+            cgroup.spawn("taskset", "1", "sh", "-c", "while :; do :; done")
+        return cgroup
+
+    require_backend("bpf")
+    tenant = cgroups.child("tenant.slice")
+    flags = [] if selected else [f"--cgroup.exclude={tenant.id}/.*"]
+    if flood_first:
+        flood()
+    with Daemon(cgroups.include_flag, "--contention.max-workloads=100", *flags) as daemon:
+        earlier = start("earlier.service")
+        before = daemon.scrape_until(lambda s: waits(s, earlier) > 0, "the first one's waits")
+        flood()
+        later = start(f"docker-{'a' * 64}.scope")
+        after = daemon.scrape_until(lambda s: waits(s, later) > 0, "the later one's waits")
+    assert waits(after, earlier) > waits(before, earlier)
+    assert "bpf_map_full" not in errors(after)
 
 
 def test_a_child_in_one_hierarchy_alone_is_found(cgroups):

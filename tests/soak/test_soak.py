@@ -10,7 +10,7 @@ import signal
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
@@ -205,6 +205,28 @@ def test_load(cgroups):
         assert int(re.search(r"(\d+) requests in", report)[1]) > 0
         assert "Socket errors" not in report and "Non-2xx" not in report
         assert_returns_to(baseline, daemon, cgroups)
+
+
+def test_a_scrape_overtakes_requests_for_the_api(cgroups):
+    for number in range(1000):
+        cgroups.child(f"{number // 100}/{number}.service")
+
+    def timed(path):
+        began = time.monotonic()
+        assert daemon.get(path).status == 200
+        return time.monotonic() - began
+
+    with Daemon(cgroups.include_flag) as daemon, ThreadPoolExecutor(100) as pool:
+        alone = min(timed("/metrics") for _ in range(3))
+        replies = [pool.submit(lambda: daemon.get("/api/v1.3/subcontainers").status)
+                   for _ in range(100)]
+        next(as_completed(replies))
+        beside, health = timed("/metrics"), timed("/healthz")
+        waiting = sum(not reply.done() for reply in replies)
+        print(f"\na scrape: {alone:.2f} s alone, {beside:.2f} s ahead of {waiting} requests for "
+              f"the API; /healthz: {health:.2f} s")
+        assert waiting > 50
+        assert [reply.result() for reply in replies] == [200] * 100
 
 
 def test_a_long_stop(cgroups):

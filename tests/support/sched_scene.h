@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <chrono>
 #include <string>
 
 #include "base/files.h"
@@ -24,12 +25,16 @@ class HighPriority {
   int niceness_ = ::getpriority(PRIO_PROCESS, 0);
 };
 
+inline void require_scheduler_followed(Daemon& daemon) {
+  INFO(daemon.log());
+  REQUIRE(occurrences(daemon.log(), "no series of") == 0);
+}
+
 /// A daemon that follows the scheduler, and cgroups that the rest of the machine hardly disturbs.
 struct SchedScene {
-  explicit SchedScene(Command flags = {}) : daemon(with_scope(std::move(flags))) {
+  explicit SchedScene(const Command& flags = {}) : daemon(with_scope(flags)) {
     cgroups.set_cpu_weight("", 10'000);
-    INFO(daemon.log());
-    REQUIRE(occurrences(daemon.log(), "no series of") == 0);
+    require_scheduler_followed(daemon);
   }
 
   /// Starts the crowds in order, once the daemon knows them.
@@ -45,9 +50,10 @@ struct SchedScene {
   StolenTime stolen;
 
  private:
-  Command with_scope(Command flags) const {
+  Command with_scope(const Command& own) const {
+    Command flags = kFollowScheduler;
     flags.insert(flags.end(), {cgroups.only(), "--no-collector.perf"});
-    flags.insert(flags.end(), kFollowScheduler.begin(), kFollowScheduler.end());
+    flags.insert(flags.end(), own.begin(), own.end());
     return flags;
   }
 };
@@ -57,6 +63,24 @@ inline double sum_of(const Metrics& metrics, const std::string& name, const Labe
   double sum = 0;
   for (const Series& series : metrics.select(name, labels)) sum += series.value;
   return sum;
+}
+
+inline const std::string kWait = "container_cpu_wait_seconds_total";
+inline const std::string kByNeighbor = "container_cpu_wait_by_neighbor_seconds_total";
+inline const std::string kCaused = "container_cpu_wait_caused_seconds_total";
+
+inline double waited(const Metrics& metrics, const Crowd& victim, const std::string& cause = "") {
+  Labels labels{{"id", victim.id()}};
+  if (!cause.empty()) labels["cause"] = cause;
+  return sum_of(metrics, kWait, labels);
+}
+
+inline double blamed(const Metrics& metrics, const Crowd& victim, const Crowd& culprit) {
+  return sum_of(metrics, kByNeighbor, {{"id", victim.id()}, {"neighbor_id", culprit.id()}});
+}
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace cgmeter::test

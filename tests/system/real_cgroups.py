@@ -1,16 +1,13 @@
 """Limits and workloads for tests on this host's own cgroups."""
 
-import contextlib
-import os
 import signal
 import sys
 from pathlib import Path
 
 import pytest
 
-from harness import Daemon, hierarchies, require_root, wait_until
+from harness import Daemon, hierarchies, require_root
 from harness.disks import new_loop_device
-from harness.usage import state_of
 
 OOM = "container_oom_events_total"
 CPU = "container_cpu_usage_seconds_total"
@@ -52,16 +49,6 @@ def have_one_killed(cgroup):
 def have_forks_refused(cgroup, times):
     write_either(cgroup, {"pids.max": 1})
     cgroup.run(sys.executable, "-c", FORK, times)
-
-
-@contextlib.contextmanager
-def stopped(daemon):
-    os.kill(daemon.pid, signal.SIGSTOP)
-    try:
-        wait_until(lambda: state_of(daemon.pid) == "T", "the daemon to stop")
-        yield
-    finally:
-        os.kill(daemon.pid, signal.SIGCONT)
 
 
 def require_unified():

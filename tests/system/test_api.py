@@ -43,7 +43,7 @@ def labelled_host(root, layout):
 @pytest.fixture(scope="module", params=["v1", "v2"])
 def daemon(request, tmp_path_factory):
     host = labelled_host(tmp_path_factory.mktemp("host"), request.param)
-    with host.daemon(*OPTIONAL_COLLECTORS, "--runtime.env=MODE") as daemon:
+    with host.daemon(*OPTIONAL_COLLECTORS, "--runtime.env=MODE", "--runtime.labels=team") as daemon:
         daemon.scrape_until(lambda scrape: scrape.select("container_fs_limit_bytes", id="/"),
                             "space figures")
         yield daemon

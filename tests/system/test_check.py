@@ -1,5 +1,6 @@
 """`cgmeter check` on this host, and on copies of hosts."""
 
+import json
 import os
 import re
 import signal
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import require_root, run_cgmeter
+from harness import Daemon, hierarchies, require_root, run_cgmeter
 from harness.fixture_host import FixtureHost
 
 NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
@@ -136,12 +137,13 @@ def test_a_v1_host_that_counts_no_block_io_gets_a_warning(tmp_path):
 
 
 @pytest.mark.parametrize("flags, warning", [
-    (["--runtime.labels=team"], "--runtime.labels has no effect"),
-    (["-whitelisted_container_labels=team"], "--runtime.labels has no effect"),
+    (["--runtime.labels=team", "--runtime.all-labels"], "--runtime.labels has no effect"),
+    (["-whitelisted_container_labels=team", "-store_container_labels"],
+     "--runtime.labels has no effect"),
     (["--cgroup.include=docker"], "the filters let none"),
     (["--cgroup.include=/|docker"], "through but /"),
     (["--cgroup.exclude=/.+"], "through but /"),
-    (["--runtime.labels=team", "--no-runtime.all-labels", "--cgroup.include=/"], None)])
+    (["--runtime.labels=team", "--cgroup.include=/"], None)])
 def test_settings_that_do_nothing_get_a_warning_in_the_log_too(tmp_path, flags, warning):
     host = FixtureHost(tmp_path, "v2")
     with host.daemon(*flags) as daemon:
@@ -160,3 +162,27 @@ def test_a_reload_names_the_keys_that_it_ignores(tmp_path):
         daemon.wait_for(lambda: "reloaded" in daemon.log, "the reload")
         assert "not reloading collector.tcp, runtime.env: " in daemon.log
         assert "the filters let none" in daemon.log
+
+
+def test_an_entry_of_perf_extra_that_matches_nothing_gets_a_warning(cgroups):
+    job = cgroups.child("job")
+    entries = [{"match": {"id": pattern}, "events": "minor-faults"}
+               for pattern in (job.id, "/typo")]
+    flags = [cgroups.include_flag, f"--perf.extra={json.dumps(entries)}"]
+    with Daemon(*flags) as daemon:
+        for output in (daemon.log, check(*flags)):
+            assert re.findall(r"entry (\d) of perf.extra matches no", output) == ["2"]
+
+
+def test_in_a_private_cgroup_namespace_its_own_cgroup_is_not_the_root(cgroups, tmp_path):
+    if not any(hierarchy.version == 2 for hierarchy in hierarchies()):
+        pytest.skip("needs the v2 hierarchy")
+    home = cgroups.child("home")
+    enter = f'echo 0 >{home.directory("cgroup")}/cgroup.procs; exec "$@"'
+    prefix = ["sh", "-ec", enter, "-", "unshare", "--cgroup", "--mount", "sh", "-ec",
+              'mount -t cgroup2 none "$0"; exec "$@"', str(tmp_path)]
+    flags = [f"--path.cgroupfs={tmp_path}", "--no-collector.perf"]
+    with Daemon(*flags, prefix=prefix) as daemon:
+        assert not daemon.scrape().select("container_cpu_usage_seconds_total", id="/")
+        for output in (daemon.log, check(*flags, prefix=prefix)):
+            assert re.search("its top is cgmeter's own cgroup.*[Mm]ount the host's /sys", output)

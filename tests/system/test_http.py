@@ -173,6 +173,50 @@ def test_a_bad_request_ends_its_connection(small, connect, sent, statuses):
     assert small.get("/metrics").status == 200
 
 
+@pytest.mark.parametrize("path", ["/metrics", "/api/v2.1/spec/"])
+@pytest.mark.parametrize("query, status", [
+    ("&".join(["a=1"] * 100), 200), ("&".join(["a=1"] * 101), 414), ("&".join(["a"] * 1000), 414),
+    ("&" * 5000, 414), ("a=" + "x" * 8000, 200), ("a=" + "x" * 9000, 414)],
+    ids=lambda value: len(str(value)))
+def test_a_query_of_any_size_gets_an_answer(small, path, query, status):
+    assert small.get(f"{path}?{query}").status == status
+
+
+@pytest.mark.parametrize("header", ["X: y\r\n" * 1000, "Cookie: " + "a=1; " * 1500 + "\r\n"],
+                         ids=["headers", "cookies"])
+def test_more_fields_than_there_is_room_for_get_an_answer(small, connect, header):
+    sent = f"GET /healthz HTTP/1.1\r\nHost: x\r\nConnection: close\r\n{header}\r\n"
+    assert int(read_to_end(connect(small, sent.encode())).split()[1]) in (200, 431)
+
+
+def test_at_a_low_limit_of_descriptors_a_new_client_is_served(large_host, connect):
+    with Daemon(*large_host.flags, prefix=["prlimit", "--nofile=256"]) as daemon:
+        for _ in range(20):
+            for _ in range(50):
+                connect(daemon)
+            assert daemon.get("/healthz").status == 200
+
+
+def test_busy_clients_beyond_the_limit_are_all_served(large_host, connect):
+    with Daemon(*large_host.flags, prefix=["prlimit", "--nofile=128"]) as daemon:
+        with daemon.stopped():
+            clients = [connect(daemon, b"GET /metrics HTTP/1.0\r\n\r\n", 1 << 20)
+                       for _ in range(40)]
+        with ThreadPoolExecutor(len(clients)) as pool:
+            bodies = list(pool.map(read_to_end, clients))
+    for body in bodies:
+        assert_whole(body)
+
+
+def test_clients_that_are_never_idle_keep_nobody_out(large_host, connect):
+    with Daemon(*large_host.flags, prefix=["prlimit", "--nofile=128"]) as daemon:
+        with daemon.stopped():
+            clients = [connect(daemon, request(path="/healthz") * 2, 1 << 16) for _ in range(40)]
+        answers = [client.recv(4096) for client in clients]
+        assert all(answer.startswith(b"HTTP/1.1 200") for answer in answers)
+        assert any(b"Connection: close" in answer for answer in answers)
+
+
 def test_a_path_is_not_echoed(small):
     response = small.get("/%3Cscript%3E")
     assert response.status == 404 and "script" not in response.text

@@ -7,10 +7,10 @@ import time
 
 import pytest
 
-from harness import hierarchies
+from harness import Prometheus, hierarchies
 from harness.invariants import CounterWatch
 from real_cgroups import (CPU, MIB, OOM, REFUSED, count_io_on, daemon_for, have_forks_refused,
-                          have_one_killed, limit_memory, require_unified, stopped, write_either)
+                          have_one_killed, limit_memory, require_unified, write_either)
 
 CONTAINER_ID = "c1" * 32
 BURN = """
@@ -32,33 +32,47 @@ def describe_container(docker_root, restarts=0):
     state.write_text(json.dumps({"Name": "/web", "RestartCount": restarts}))
 
 
-def test_a_job_between_two_scrapes_leaves_its_final_figures(loop_device, cgroups, tmp_path):
-    require_unified()
+def test_a_job_that_is_removed_at_once_leaves_its_final_figures(loop_device, cgroups, tmp_path):
     describe_container(tmp_path)
     with daemon_for(cgroups, f"--runtime.docker-root={tmp_path}") as daemon:
         job = cgroups.child(CONTAINER_ID)
         count_io_on(job, loop_device)
         write_either(job, {"cpu.cfs_quota_us": 50000, "cpu.max": "50000 100000"})
-        job.run("dd", f"of={loop_device}", "if=/dev/zero", "oflag=direct", "bs=4096", "count=25")
-        used = burn(job, 1)
-        job.remove_when_noticed(daemon)
+        daemon.scrape()
+        with daemon.stopped():  # so that it has no chance to read the files
+            job.run("dd", f"of={loop_device}", "if=/dev/zero", "oflag=direct", "bs=4096",
+                    "count=25")
+            used = burn(job, 1)
+            job.remove()
         scrape = daemon.scrape()
     assert scrape.value(CPU, name="web") == pytest.approx(used, rel=0.02)
     assert scrape.value("container_cpu_cfs_periods_total", name="web") >= 19
     assert scrape.value("container_cpu_cfs_throttled_periods_total", name="web") > 0
     assert scrape.value("container_fs_writes_bytes_total", name="web", device=loop_device) == 102400
-    assert [name for name, family in scrape.families.items() if family.type == "gauge"
-            and scrape.select(name, id=job.id)] == ["container_memory_max_usage_bytes"]
+    assert sorted(name for name, family in scrape.families.items() if family.type == "gauge"
+                  and scrape.select(name, id=job.id)) == [
+                "container_last_seen", "container_memory_max_usage_bytes"]
     assert 32 * MIB < scrape.value("container_memory_max_usage_bytes", name="web") < 64 * MIB
 
 
-def test_figures_from_before_the_last_run_are_not_passed_off_as_final(cgroups):
-    require_unified()
+def test_no_job_of_many_loses_its_figures(cgroups):
+    used = {}
     with daemon_for(cgroups) as daemon:
+        for number in range(30):
+            job = cgroups.child(f"{number}.service")
+            used[job.id] = burn(job, 0.05)
+            job.remove()
+        scrape = daemon.scrape()
+    assert {job: scrape.total(CPU, id=job) for job in used} == pytest.approx(used, rel=0.2)
+
+
+def test_without_bpf_figures_from_before_the_last_run_are_not_passed_off_as_final(cgroups):
+    require_unified()
+    with daemon_for(cgroups, "--no-cgroup.bpf") as daemon:
         job = cgroups.child("job")
         job.run("true")
         daemon.scrape()
-        with stopped(daemon):
+        with daemon.stopped():
             burn(job, 0.2)
             job.remove()
         assert not daemon.scrape().select(CPU, id=job.id)
@@ -72,7 +86,7 @@ def test_the_runs_of_a_timer_add_up(cgroups, scraped):
         for seconds in (0.5, 0.2, 0.3):
             job = cgroups.child("backup.service")
             used += burn(job, seconds)
-            job.remove_when_noticed(daemon)
+            job.remove()
             if scraped:
                 watch.check(daemon.scrape())
         assert daemon.scrape().value(CPU, id=job.id) == pytest.approx(used, rel=0.02)
@@ -131,7 +145,7 @@ def test_a_restart_loops_kills_are_one_series_of_the_container(cgroups, tmp_path
             have_one_killed(home)
             if restarts % 2:
                 series.append(daemon.scrape().one(OOM).labels)
-            container.remove_when_noticed(daemon)
+            container.remove()
         scrape = daemon.scrape()
     assert scrape.value(OOM) == 4
     assert series == [scrape.one(OOM).labels] * 2 == [{"id": container.id, "name": "web"}] * 2
@@ -145,7 +159,7 @@ def test_a_restart_loops_refused_forks_add_up_and_its_cpu_time_does_not(cgroups,
             container = cgroups.child(CONTAINER_ID)
             used = burn(container, 0.3)
             have_forks_refused(container, 2)
-            container.remove_when_noticed(daemon)
+            container.remove()
         scrape = daemon.scrape()
     assert scrape.one(REFUSED, name="web").labels == {"id": container.id, "name": "web"}
     assert scrape.value(REFUSED, name="web") == 6
@@ -172,9 +186,9 @@ def test_a_cgroup_that_was_left_out_for_a_while_counts_nothing_twice(cgroups):
     assert usage(scrape) == before
 
 
-def test_last_seen_lingers_on_request_at_the_time_of_the_removal(cgroups):
+def test_last_seen_lingers_at_the_time_of_the_removal(cgroups):
     job = cgroups.child("job")
-    with daemon_for(cgroups, "--cgroup.linger-last-seen") as daemon:
+    with daemon_for(cgroups) as daemon:
         before = time.time()
         job.remove()
         scrape = daemon.scrape()
@@ -184,3 +198,21 @@ def test_last_seen_lingers_on_request_at_the_time_of_the_removal(cgroups):
         later = daemon.scrape_until(
             lambda s: s.value("container_last_seen", id=cgroups.id) > removed, "a later second")
     assert later.value("container_last_seen", id=job.id) == removed
+
+
+def test_the_common_alert_on_last_seen_holds_for_a_removed_cgroup_alone(cgroups):
+    """With 3 s in place of its 60."""
+    job = cgroups.child("job")
+    with daemon_for(cgroups) as daemon, Prometheus(daemon.address) as prometheus:
+        prometheus.query_until(f'container_last_seen{{id="{job.id}"}}')
+        job.remove()
+        prometheus.query_until(f'time() - container_last_seen{{id="{job.id}"}} > 3')
+        behind = prometheus.query("scalar(max(container_last_seen)) - container_last_seen > 1")
+    assert [sample.labels["id"] for sample in behind] == [job.id]
+
+
+def test_last_seen_can_end_with_its_cgroup(cgroups):
+    job = cgroups.child("job")
+    with daemon_for(cgroups, "--no-cgroup.linger-last-seen") as daemon:
+        job.remove()
+        assert not daemon.scrape().select("container_last_seen", id=job.id)

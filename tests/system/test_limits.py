@@ -1,7 +1,6 @@
 """The limits: at each all is well, and past it comes a refusal or a counted skip."""
 
 import json
-import math
 import os
 import re
 import shutil
@@ -110,7 +109,7 @@ def test_the_path_of_a_cgroup(host, longest, too_long):
 def test_the_labels_of_a_container(host, labels, count, longest):
     host.docker_state(CONTAINER_ID).write_text(docker_state_text("web", labels))
     host.add(f"/docker/{CONTAINER_ID}")
-    with Daemon(*host.flags) as daemon:
+    with Daemon(*host.flags, "--runtime.all-labels") as daemon:
         exported = daemon.scrape().one("container_last_seen", name="web").labels
     values = [value for key, value in exported.items() if key.startswith("container_label_")]
     assert (len(values), max(map(len, values))) == (count, longest)
@@ -123,13 +122,14 @@ def test_the_labels_of_a_tenant(host):
     borrowed = [host.add(f"/ci.service/{n:03}/docker-{CONTAINER_ID}.scope") for n in range(300)]
     host.add(f"/system.slice/docker-{CONTAINER_ID}.scope")
     each = 15 * (2000 + len("container_label_key00")) + len("web") + len("nginx:1")
-    with Daemon(*host.flags, "--no-collector.cpu") as daemon:
+    with Daemon(*host.flags, "--no-collector.cpu", "--runtime.all-labels") as daemon:
         def named():
-            return re.findall(rb'\ncontainer_last_seen{.*,id="([^"]*)".*,name="web"',
+            return re.findall(rb'\ncontainer_start_time_seconds{.*,id="([^"]*)".*,name="web"',
                               daemon.get("/metrics").body)
 
-        most = 1 + math.ceil((8 << 20) / each)
-        daemon.wait_for(lambda: len(named()) == most and "8 MiB of" in daemon.log, "the limit")
+        most = 1 + (8 << 20) // each
+        daemon.wait_for(lambda: len(named()) == most and "too many labels" in daemon.log,
+                        "the limit")
         assert f"/system.slice/docker-{CONTAINER_ID}.scope".encode() in named()
         for directory in borrowed[:30]:
             shutil.rmtree(directory)

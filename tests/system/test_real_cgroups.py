@@ -12,7 +12,7 @@ import pytest
 from harness import Daemon, hierarchies
 from harness.manual import TOP
 from real_cgroups import (MIB, OOM, count_io_on, daemon_for, have_one_killed, limit_memory,
-                          stopped, write_either)
+                          write_either)
 SPIN = "while :; do :; done"
 
 
@@ -99,7 +99,7 @@ def test_a_removed_cgroups_gauges_leave_the_next_scrape_and_its_time_stays_in_th
         scrape = daemon.scrape()
     assert {sample.name for sample in scrape.samples if sample.labels.get("id") == job.id
             and scrape.families[sample.name].type == "gauge"} <= {
-                "container_memory_max_usage_bytes"}
+                "container_last_seen", "container_memory_max_usage_bytes"}
     assert scrape.value("container_cpu_usage_seconds_total", id=cgroups.id) >= used > 0
 
 
@@ -120,7 +120,7 @@ def lose_a_kill(daemon, job):
     """Has the job killed and removed while the daemon stands still. Returns the job's count."""
     limit_memory(job, 16 * MIB)
     before = daemon.scrape().total(OOM)
-    with stopped(daemon):
+    with daemon.stopped():
         have_one_killed(job)
         job.remove()
     return daemon.scrape_until(lambda s: s.total(OOM) > before, "the kill").total(OOM, id=job.id)

@@ -9,6 +9,7 @@ import pytest
 from harness import Daemon
 from harness.fixture_host import OPTIONAL_COLLECTORS, WEB, FixtureHost
 from harness.invariants import CounterWatch
+from harness.plain_host import cgroup_ids
 
 CPU = "container_cpu_usage_seconds_total"
 OWN = re.compile("cgmeter_|process_")
@@ -112,13 +113,13 @@ def test_dropped_labels_neither_merge_series_nor_let_one_fall(host):
         return f"/docker/{digit * 64}"
 
     first, second = start("a", 9_000_000), start("b", 1_000_000)
-    with host.daemon("--metrics.drop-labels=name,image,container_label_com_*") as daemon:
+    with host.daemon("--metrics.drop-labels=name,image,container_label_com_*",
+                     "--runtime.all-labels") as daemon:
         scrape = daemon.scrape()  # which refuses a series that comes twice
         for job in (first, second):
             assert scrape.one(CPU, id=job).labels == {
                 "id": job, "cpu": "total", "container_label_team": "x"}
         host.cgroup(first).rename(host.root / "removed")
-        daemon.scrape_until(lambda scrape: not scrape.select("container_last_seen", id=first),
-                            "its end")
+        daemon.scrape_until(lambda scrape: first not in cgroup_ids(scrape), "its end")
         start("a", 2_000_000)  # under another name, which the series no longer has
         daemon.scrape_until(lambda scrape: scrape.total(CPU, id=first) == 11, "both lives' sum")

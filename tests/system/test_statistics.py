@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness.fixture_host import OPTIONAL_COLLECTORS, WEB, FixtureHost
+from harness.fixture_host import DOCKER_ID, OPTIONAL_COLLECTORS, WEB, FixtureHost
 from harness.invariants import errors
 
 OOM = "container_oom_events_total"
@@ -151,6 +151,20 @@ def test_a_logical_volume_has_one_name_on_the_root(v2):
     assert scrape.value("container_fs_reads_total", id=WEB, device="/dev/dm-0") == 4999
 
 
+def test_btrfs_on_a_mapped_device_has_one_name_and_its_diskstats(v2):
+    """The mount has an anonymous device number, and its source is not the kernel's name."""
+    v2.write({"proc/self/mountinfo": "21 1 0:31 / / rw - btrfs /dev/mapper/vault rw\n",
+              "proc/diskstats": "253 0 dm-0 5000 0 0 0 0 0 0 0 0 7000 0\n",
+              "sys/block/dm-0/dm/name": "vault\n", "sys/block/dm-0/dev": "253:0\n"})
+    v2.write_cgroup("", {"io.stat": "253:0 rbytes=4096 wbytes=0 rios=4999 wios=0\n"})
+    with v2.daemon() as daemon:
+        scrape = daemon.scrape()
+    assert scrape.value("container_fs_reads_total", id="/") == 5000
+    assert scrape.value("container_fs_io_time_seconds_total", id="/") == 7
+    assert {s.labels["device"] for s in scrape.samples if s.labels.get("id") == "/"
+            and "device" in s.labels} == {"/dev/mapper/vault"}
+
+
 def test_v1_counts_failures_of_the_limit_with_swap_too(tmp_path):
     host = FixtureHost(tmp_path, "v1")
     host.write_cgroup(f"/memory{WEB}", {"memory.failcnt": "4\n", "memory.memsw.failcnt": "70666\n"})
@@ -192,13 +206,45 @@ def test_v2_has_throttling_a_peak_and_the_reservation_of_docker(v2):
     assert scrape.value("container_spec_memory_limit_bytes", id=WEB) == 0
 
 
+@pytest.mark.parametrize("text, quota", [("50000 100000 0\n", [50000]), ("max 100000 0\n", [])])
+def test_a_vendors_third_field_of_cpu_max_is_ignored(v2, text, quota):
+    v2.write_cgroup(WEB, {"cpu.max": text})
+    with v2.daemon() as daemon:
+        scrape = daemon.scrape()
+    assert [sample.value for sample in scrape.select("container_spec_cpu_quota")] == quota
+    assert len(scrape.select("container_cpu_cfs_throttled_seconds_total")) == len(quota)
+    assert not errors(scrape)
+
+
+@pytest.mark.parametrize("cgroup", [
+    "/kubepods", "/kubepods/burstable",
+    "/kubepods/burstable/pod0a1b2c3d-1111-2222-3333-444455556666",
+    "/kubepods.slice/kubepods-burstable.slice",
+    "/kubepods.slice/kubepods-pod0a1b2c3d_1111_2222_3333_444455556666.slice"])
+def test_the_kubelets_weights_are_linear(v2, cgroup):
+    v2.write_cgroup(cgroup, {"cpu.weight": "39\n", "cpu.stat": "usage_usec 1\n"})
+    with v2.daemon() as daemon:
+        assert daemon.scrape().value("container_spec_cpu_shares", id=cgroup) == 998
+
+
+@pytest.mark.parametrize("asked, weight", [(1024, 39), (512, 59), (512, 20)],
+                         ids=["older runc", "newer runc", "older runc, half"])
+def test_a_containers_weight_is_read_by_its_runtimes_formula(v2, asked, weight):
+    v2.write({f"var/lib/docker/containers/{DOCKER_ID}/hostconfig.json":
+              f'{{"CpuShares": {asked}}}'})
+    v2.write_cgroup(WEB, {"cpu.weight": f"{weight}\n"})
+    with v2.daemon() as daemon:
+        assert daemon.scrape().value("container_spec_cpu_shares", id=WEB) == pytest.approx(
+            asked, abs=26)  # a step of the linear formula
+
+
 def test_each_series_has_only_its_own_labels_and_no_timestamp(v2):
     for number in range(3):
         container = str(number) * 64
         v2.write_cgroup(f"/docker/{container}", {"memory.current": "1\n"})
         v2.write({f"var/lib/docker/containers/{container}/config.v2.json": json.dumps(
             {"Name": f"/n{number}", "Config": {"Labels": {f"key{number}": "x"}}})})
-    with v2.daemon() as daemon:
+    with v2.daemon("--runtime.all-labels") as daemon:
         text = daemon.scrape().text
     [line] = re.findall(r'^container_memory_usage_bytes\{.*name="n1".*', text, flags=re.MULTILINE)
     assert re.findall(r"container_label_\w+", line) == ["container_label_key1"]

@@ -59,7 +59,7 @@ TEST_CASE_METHOD(ReusedPath, "totals that wait for a successor are bounded, the 
   start({"--perf.events=faults", "--cgroup.linger=0"});
   run_job("/first", 1);
   const std::string padding(200, 'x');  // twice in each estate
-  for (size_t made = 0; made * 2 * padding.size() < Successions::kMaxBytes;) {
+  for (size_t made = 0; made * 2 * padding.size() < MemoryShares().carried_totals;) {
     const std::string flood = "/flood" + std::to_string(made);
     for (int i = 0; i < 500; ++i) make(flood + "/" + padding + std::to_string(made++));
     REQUIRE(

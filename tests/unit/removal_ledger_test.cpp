@@ -5,6 +5,13 @@
 namespace cgmeter::test {
 namespace {
 
+constexpr size_t kLedgerCapacity = 64;
+
+std::optional<RemovedCounts> take_v2(RemovalLedger& ledger, uint64_t id) {
+  RemovedCounts counts;
+  return ledger.take(REMOVED_FROM_V2, id, counts) ? std::optional(counts) : std::nullopt;
+}
+
 removal_record removal_of(uint64_t id, uint64_t parent, uint64_t own, uint64_t known) {
   removal_record record{};
   record.id = id;
@@ -20,23 +27,23 @@ removal_record removal_of(uint64_t id, uint64_t parent, uint64_t own, uint64_t k
 TEST_CASE("a removed cgroup's totals take in its children, whatever the kernel has added up") {
   const auto [known, total] = GENERATE(table<uint64_t, uint64_t>(
       {{0, 7000}, {3000, 7000}, {7000, 7000}, {9000, 9000}}));  // 9000: a child that went unseen
-  RemovalLedger ledger;
+  RemovalLedger ledger(kLedgerCapacity);
   ledger.add(removal_of(4, 3, 1000, 0));
   ledger.add(removal_of(3, 2, 2000, 1000));
   ledger.add(removal_of(5, 1, 50'000, 0));
   ledger.add(removal_of(2, 1, 4000, known));
-  const RemovedCounts counts = ledger.take(2).value();
+  const RemovedCounts counts = take_v2(ledger, 2).value();
   CHECK(counts.cpu_time[0] == total);
   REQUIRE(counts.io.size() == 1);
   CHECK(counts.io[0].device.text() == "8:16");
   CHECK(counts.io[0].values[0] == total);
   CHECK(counts.io[0].values[2] == 3U);
   CHECK_FALSE((counts.throttling[0] || counts.memory_peak || counts.refused_forks));
-  CHECK_FALSE(ledger.take(2));
+  CHECK_FALSE(take_v2(ledger, 2));
 }
 
 TEST_CASE("children's I/O is dropped with the kernel's count of it") {
-  RemovalLedger ledger;
+  RemovalLedger ledger(kLedgerCapacity);
   ledger.add(removal_of(3, 2, 100'000, 100'000));
   removal_record parent = removal_of(2, 1, 1000, 1000);
   SECTION("the controller was enabled anew") {
@@ -46,7 +53,7 @@ TEST_CASE("children's I/O is dropped with the kernel's count of it") {
     ++parent.devices[0].disk_sequence;
   }
   ledger.add(parent);
-  CHECK(ledger.take(2).value().io.at(0).values[0] == 1000U);
+  CHECK(take_v2(ledger, 2).value().io.at(0).values[0] == 1000U);
 }
 
 TEST_CASE("a removed cgroup's user and system time add up, and never fall") {
@@ -56,21 +63,47 @@ TEST_CASE("a removed cgroup's user and system time add up, and never fall") {
   record.cpu = {{8000, 3, 1}, {}};
   record.user_shown = user_shown;
   record.system_shown = system_shown;
-  RemovalLedger ledger;
+  RemovalLedger ledger(kLedgerCapacity);
   ledger.add(record);
-  CHECK(ledger.take(0).value().cpu_time == std::array<Number, 3>{8000U, user, 8000 - user});
+  CHECK(take_v2(ledger, 0).value().cpu_time == std::array<Number, 3>{8000U, user, 8000 - user});
+}
+
+TEST_CASE("on a hybrid host each hierarchy's record fills in its own figures") {
+  const auto [scales, user] = GENERATE(table<bool, uint64_t>({{true, 750}, {false, 600}}));
+  constexpr uint64_t kMillisecond = 1'000'000;
+  RemovalLedger ledger(kLedgerCapacity, scales);
+  removal_record unified{.id = 7, .cpu = {{5000}}};
+  removal_record cpuacct{.id = 7, .hierarchy = REMOVED_FROM_CPUACCT};  // each numbers by itself
+  cpuacct.flags = REMOVAL_HAS_CPU_TIME | REMOVAL_HAS_QUOTA;
+  cpuacct.cpu = {{}, {1000 * kMillisecond + 1, 600 * kMillisecond, 200 * kMillisecond}};
+  cpuacct.throttling[2] = 1001;
+  const removal_record pids{
+      .id = 9, .hierarchy = REMOVED_FROM_PIDS, .flags = REMOVAL_HAS_PIDS, .refused_forks = 3};
+  for (const removal_record& record : {cpuacct, unified, pids}) ledger.add(record);
+
+  RemovedCounts counts;
+  CHECK(ledger.take(REMOVED_FROM_CPUACCT, 7, counts));
+  CHECK(ledger.take(REMOVED_FROM_V2, 7, counts));
+  CHECK_FALSE(ledger.take(REMOVED_FROM_PIDS, 7, counts));
+  CHECK(ledger.take(REMOVED_FROM_PIDS, 9, counts));
+  CHECK(counts.cpu_time_is_v1);
+  CHECK(counts.cpu_time[0] == 1000 * kMillisecond + 1);
+  CHECK(counts.cpu_time[1] == user * kMillisecond);
+  CHECK(counts.throttling[2] == 1001U);
+  CHECK_FALSE(counts.throttling[3]);
+  CHECK(counts.refused_forks == 3U);
 }
 
 TEST_CASE("the figures of removed cgroups that nobody takes age out") {
-  RemovalLedger ledger;
-  for (uint64_t id = 1; id <= 2 * RemovalLedger::kCapacity + 1; ++id) {
+  RemovalLedger ledger(kLedgerCapacity);
+  for (uint64_t id = 1; id <= 2 * kLedgerCapacity + 1; ++id) {
     ledger.add(removal_of(id, 100'000 + id, 1000, 0));
   }
-  CHECK_FALSE(ledger.take(RemovalLedger::kCapacity));
-  CHECK(ledger.take(RemovalLedger::kCapacity + 1));
+  CHECK_FALSE(take_v2(ledger, kLedgerCapacity));
+  CHECK(take_v2(ledger, kLedgerCapacity + 1));
   ledger.add(removal_of(20'001, 20'000, 1000, 0));  // there is still room for a new parent
   ledger.add(removal_of(20'000, 0, 0, 0));
-  CHECK(ledger.take(20'000).value().cpu_time[0] == 1000U);
+  CHECK(take_v2(ledger, 20'000).value().cpu_time[0] == 1000U);
 }
 
 }  // namespace cgmeter::test

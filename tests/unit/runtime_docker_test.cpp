@@ -29,20 +29,23 @@ std::string docker_config(const std::string& health = "healthy", const std::stri
 
 TEST_CASE("Docker's state describes a container") {
   test::FakeRuntimeHost host;
-  host.root.write(kDockerConfig, docker_config("healthy", R"("com.example": "x")"));
+  host.root.write(
+      kDockerConfig,
+      docker_config("healthy", R"("com.docker.compose.service": "x", "com.example": "y")"));
   const std::chrono::system_clock::time_point created(std::chrono::seconds(1709208000));
-  Container expected{
-      .name = "web",
-      .image = "nginx:1",
-      .labels = {{"container_label_com_example", "x"}, {"container_label_restartcount", "2"}},
-      .keys = {"com.example"},
-      .runtime = "docker",
-      .health = Container::Health::healthy,
-      .created = created,
-      .started = created + std::chrono::seconds(5),
-      .is_dockers = true,
-      .pid = 42,
-      .reports_network = true};
+  Container expected{.name = "web",
+                     .image = "nginx:1",
+                     .labels = {{"container_label_com_docker_compose_service", "x"},
+                                {"container_label_restartcount", "2"}},
+                     .unexported_labels = {{"com.example", "y"}},
+                     .keys = {"com.docker.compose.service"},
+                     .runtime = "docker",
+                     .health = Container::Health::healthy,
+                     .created = created,
+                     .started = created + std::chrono::seconds(5),
+                     .is_dockers = true,
+                     .pid = 42,
+                     .reports_network = true};
 
   SECTION("with the containerd snapshotter, which records no layer") {}
   SECTION("with overlay2") {

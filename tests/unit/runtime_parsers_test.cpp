@@ -15,7 +15,8 @@ std::string toml_value(const std::string& toml, std::string_view path) {
   return value ? *value : value.error().message;
 }
 
-ExportedLabels exported_labels(StringMap labels, const RuntimeSettings& settings = {}) {
+ExportedLabels exported_labels(StringMap labels, const RuntimeSettings& settings = {
+                                                     .label_choice = LabelChoice::all}) {
   ContainerState state;
   state.labels = std::move(labels);
   const Container container = export_container(state, settings);
@@ -67,8 +68,27 @@ TEST_CASE("state that is cut short or nests too deep is refused") {
 TEST_CASE("runtime labels get valid and distinct names") {
   CHECK(exported_labels({{"a_b", "2"}, {"a.b", "1"}, {"caf\xC3\xA9", "3"}, {"x", ""}, {"", "4"}}) ==
         ExportedLabels{{"container_label_a_b", "1"}, {"container_label_caf_", "3"}});
-  CHECK(exported_labels({{"a.b", "1"}, {"c", "2"}}, {.all_labels = false, .labels = {"a.b"}}) ==
+  CHECK(exported_labels({{"a.b", "1"}, {"c", "2"}},
+                        {.label_choice = LabelChoice::none, .labels = {"a.b"}}) ==
         ExportedLabels{{"container_label_a_b", "1"}});
+}
+
+TEST_CASE("by default only the labels that identify a container are exported") {
+  const StringMap labels{{"com.docker.compose.project", "shop"},
+                         {"traefik.http.middlewares.auth.basicauth.users", "admin:secret"},
+                         {"team", "a"}};
+  const std::pair<std::string, std::string> project{"container_label_com_docker_compose_project",
+                                                    "shop"};
+  CHECK(exported_labels(labels, {}) == ExportedLabels{project});
+  CHECK(exported_labels(labels, {.labels = {"team"}}) ==
+        ExportedLabels{project, {"container_label_team", "a"}});
+}
+
+TEST_CASE("many labels that aren't exported don't crowd out one that is") {
+  StringMap labels{{"io.kubernetes.pod.name", "shop"}};
+  for (int i = 0; i < 500; ++i) labels["a" + std::to_string(i)] = "x";
+  CHECK(exported_labels(labels, {}) ==
+        ExportedLabels{{"container_label_io_kubernetes_pod_name", "shop"}});
 }
 
 TEST_CASE("runtime labels are bounded in number and size") {
@@ -130,17 +150,19 @@ TEST_CASE("mounts that can hang are told from local ones") {
         std::set<DeviceNumber>{{0, 40}, {0, 42}});
 }
 
-TEST_CASE("a tenant's CPU allowance runs out and comes back") {
-  using namespace std::chrono_literals;
-  CpuAllowance allowance;
-  const Clock::time_point now = Clock::now();
-  allowance.charge(900ms, now);
-  CHECK_FALSE(allowance.is_exhausted(now));
-  allowance.charge(200ms, now);
-  CHECK(allowance.is_exhausted(now + 1s));
-  CHECK_FALSE(allowance.is_exhausted(now + 2s));
-  CHECK_FALSE(allowance.is_full(now + 21s));
-  CHECK(allowance.is_full(now + 22s));
+TEST_CASE("tenants share the memory for labels, and none can take it all") {
+  Tenants tenants(CpuBudget(), 300'000);
+  const Container container{.name = std::string(1000, 'x')};
+  std::vector<int> counts;
+  for (const std::string unit : {"/a.service", "/b.service", "/c.service"}) {
+    const auto tenant = tenants.of(unit + "/job");
+    for (counts.push_back(0); tenant->has_room_for(label_bytes_of(container)); ++counts.back())
+      tenant->add_labels(container);
+  }
+  CHECK(counts == std::vector{50, 25, 12});
+  CHECK_FALSE(tenants.of("/d.service/job")->has_room_for(20'000));
+  CHECK(tenants.of("/e.service/job")->has_room_for(19'000));
+  CHECK(tenants.of("/docker/job")->has_room_for(1'000'000));
 }
 
 TEST_CASE("a tenant is the outermost container or unit, or else the top-level cgroup") {
@@ -148,20 +170,20 @@ TEST_CASE("a tenant is the outermost container or unit, or else the top-level cg
   const std::string other(64, 'b');
   Tenants tenants;
   const auto service = tenants.of("/system.slice/ci.service/" + id);
-  CHECK(service->delegated);
+  CHECK(service->is_delegated());
   CHECK(service == tenants.of("/system.slice/ci.service/job.scope/" + other));
   CHECK(service != tenants.of("/system.slice/docker-" + id + ".scope"));
 
   CHECK(tenants.of("/lxc.payload.x/1.scope/" + id) == tenants.of("/lxc.payload.x/2/" + id));
 
   const auto pods = tenants.of("/kubepods/pod1/" + id);
-  CHECK_FALSE(pods->delegated);
+  CHECK_FALSE(pods->is_delegated());
   CHECK(pods == tenants.of("/kubepods/burstable/pod2"));
-  CHECK(tenants.of("/kubepods/pod1/" + id + "/" + other)->delegated);
+  CHECK(tenants.of("/kubepods/pod1/" + id + "/" + other)->is_delegated());
 
-  tenants.of("/a.scope/" + id)->allowance.charge(std::chrono::seconds(100), Clock::now());
+  tenants.of("/a.scope/" + id)->lookups().charge(std::chrono::seconds(100), Clock::now());
   tenants.of("/b.scope/" + id);  // a debt outlasts the tenant's cgroups
-  CHECK(tenants.of("/a.scope/" + other)->allowance.is_exhausted(Clock::now()));
+  CHECK(tenants.of("/a.scope/" + other)->lookups().is_exhausted(Clock::now()));
 }
 
 }  // namespace cgmeter

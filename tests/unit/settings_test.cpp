@@ -19,7 +19,7 @@ Settings settings_from(const std::vector<std::string>& arguments) {
 
 TEST_CASE("the defaults are those of the manual") {
   const Settings settings = settings_from({});
-  CHECK(settings.web.listen_address == ":8080");
+  CHECK(settings.web.listen_address == "127.0.0.1:8080");
   CHECK(settings.web.telemetry_path == "/metrics");
   CHECK(settings.cgroups.linger == 2min);
   CHECK(settings.perf.max_descriptors == 65536);
@@ -118,7 +118,7 @@ TEST_CASE("the command line of cAdvisor's Kubernetes example works") {
                                                              "machine", "memory", "network",
                                                              "peaks", "pids", "process"});
   CHECK(settings.selection.containers_only);
-  CHECK_FALSE(settings.runtime.all_labels);
+  CHECK(settings.runtime.label_choice == LabelChoice::none);
   CHECK(settings.runtime.labels == std::vector<std::string>{"a.b", "c"});
   REQUIRE(settings.notes.size() == 2);
   CHECK_THAT(settings.notes[0],

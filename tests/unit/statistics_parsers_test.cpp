@@ -1,5 +1,6 @@
 #include "collectors/kernel/cgroup_parse.h"
 #include "collectors/kernel/cgroup_view.h"
+#include "collectors/kernel/cpu_shares.h"
 #include "collectors/kernel/io_parse.h"
 #include "collectors/kernel/mount_parse.h"
 #include "collectors/kernel/net_parse.h"
@@ -82,10 +83,20 @@ TEST_CASE("a process's root names its writable layer") {
 }
 
 TEST_CASE("weights read back as the shares that were asked for") {
-  CHECK(shares_of_weight(0) == 2);
-  CHECK(shares_of_weight(1) == 2);
-  CHECK(shares_of_weight(100) == 1024);
-  CHECK(shares_of_weight(10000) == 262144);
+  using enum WeightFormula;
+  for (const WeightFormula formula : {linear, curved}) {
+    CHECK(shares_of_weight(0, formula) == 2);
+    CHECK(shares_of_weight(1, formula) == 2);
+    CHECK(shares_of_weight(10000, formula) == 262144);
+    CHECK(weight_of_shares(2, formula) == 1);
+    CHECK(weight_of_shares(262144, formula) == 10000);
+  }
+  CHECK(shares_of_weight(100, curved) == 1024);
+  CHECK(shares_of_weight(39, linear) == 998);
+  CHECK(weight_of_shares(1024, linear) == 39);
+  CHECK(weight_of_shares(2000, linear) == 77);
+  CHECK(weight_of_shares(1024, curved) == 100);
+  CHECK(weight_of_shares(2000, curved) == 170);
 }
 
 TEST_CASE("io.stat may run two devices into one line") {

@@ -11,25 +11,27 @@ using namespace std::chrono_literals;
 struct StormyHost {
   void notify(const std::string& path) {
     now += 1ms;
-    if (!guard.muted().empty() && now >= guard.calm_at()) guard.release();
+    if (!guard.muted().empty() && guard.until_calm(now) == 0s) guard.release();
     if (guard.is_muted(path)) return;
     used += 1ms;
     guard.charge(path, 1ms, now);
   }
 
-  StormGuard guard;
+  StormGuard guard{CpuBudget()};
   Clock::time_point now = Clock::now();
   Clock::duration used{};
 };
 
 }  // namespace
 
-TEST_CASE_METHOD(StormyHost, "a storm gets 2% however it is spread, and no neighbour is muted") {
-  const int shape = GENERATE(0, 1, 2, 3);
+TEST_CASE_METHOD(StormyHost,
+                 "a storm gets under 5% however it is spread, and no neighbour is muted") {
+  const int shape = GENERATE(0, 1, 2, 3, 4);
   CAPTURE(shape);
   const auto path_of = [&](int turn) {
-    const std::array<int, 4> numbers{0, turn % 3, turn % 1000, turn / 30};
-    return "/pods/noisy/" + std::to_string(numbers.at(static_cast<size_t>(shape)));
+    const std::array<int, 5> numbers{0, turn % 3, turn % 1000, turn / 30, turn};
+    return "/pods/noisy/" + std::string(shape == 4 ? 8000 : 0, 'x') +
+           std::to_string(numbers.at(static_cast<size_t>(shape)));
   };
   for (int turn = 0; turn < 100'000; ++turn) {
     notify(path_of(turn));
@@ -37,8 +39,8 @@ TEST_CASE_METHOD(StormyHost, "a storm gets 2% however it is spread, and no neigh
     REQUIRE_FALSE(guard.is_muted("/pods/noisy-neighbour"));
     notify("/pods/noisy-neighbour");
   }
-  CHECK(used > 1500ms);
-  CHECK(used < 2300ms);
+  CHECK(used > 3500ms);
+  CHECK(used < 4700ms);
 }
 
 TEST_CASE_METHOD(StormyHost, "many muted cgroups of one workload widen no other mute") {
@@ -60,7 +62,7 @@ TEST_CASE_METHOD(StormyHost, "a burst, and a steady 1%, mute nobody") {
 
 TEST_CASE_METHOD(StormyHost, "the work of a release doesn't mute again by itself") {
   while (guard.muted().empty()) notify("/big");
-  now = guard.calm_at();
+  now += guard.until_calm(now);
   CHECK(guard.release() == StormGuard::Paths{"/big"});
   guard.debit(1s, now);
   notify("/big");

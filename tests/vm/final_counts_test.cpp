@@ -3,7 +3,6 @@
 #include <map>
 
 #include "base/files.h"
-#include "collectors/bpf/skeleton.h"
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
@@ -14,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char* kUsage = "container_cpu_usage_seconds_total";
+constexpr const char* kPeak = "container_memory_max_usage_bytes";
 
 struct ShortJob {
   ShortJob() {
@@ -44,7 +44,6 @@ struct ShortJob {
   std::string name = "libpod-" + std::string(64, 'a') + ".scope";
   std::string payload = name + "/container";
   Labels container{{"id", cgroups.id(name)}};
-  bool by_bpf = running_kernel_version() >= KernelVersion(5, 19);
 };
 
 }  // namespace
@@ -60,11 +59,6 @@ TEST_CASE_METHOD(ShortJob, "a removed cgroup's CPU time has every CPU's, and its
       used += job.cpu_seconds();
     }
   });
-  if (!by_bpf) {
-    CHECK_FALSE(metrics.has(kUsage, container));
-    CHECK_THAT(daemon.log(), Catch::Contains("may leave no final counts"));
-    return;
-  }
   CHECK(metrics.value(kUsage, container) == Approx(used).epsilon(0.02));
   CHECK(metrics.value(kUsage, {{"id", cgroups.id(payload)}}) == metrics.value(kUsage, container));
   CHECK(metrics.value("container_cpu_user_seconds_total", container) +
@@ -85,8 +79,7 @@ TEST_CASE_METHOD(ShortJob,
     job.spin(500ms);
     used += job.cpu_seconds();
   });
-  REQUIRE(metrics.has(kUsage, container) == by_bpf);
-  if (by_bpf) CHECK(metrics.value(kUsage, container) == Approx(used).epsilon(0.02));
+  CHECK(metrics.value(kUsage, container) == Approx(used).epsilon(0.02));
 }
 
 TEST_CASE_METHOD(ShortJob, "a removed container's final counts are those of its files") {
@@ -106,7 +99,6 @@ TEST_CASE_METHOD(ShortJob, "a removed container's final counts are those of its 
              "echo $$ >" + cgroups.path(payload, Controller::unified) + "/cgroup.procs; true &"})
         .wait();
     ::usleep(300'000);  // the last period ends, and then the figures stand still
-    if (!by_bpf) return;
     expected = {
         {kUsage, figure(name, "cpu.stat", "usage_usec") / 1e6},
         {"container_cpu_user_seconds_total", figure(name, "cpu.stat", "user_usec") / 1e6},
@@ -114,10 +106,11 @@ TEST_CASE_METHOD(ShortJob, "a removed container's final counts are those of its 
         {"container_cpu_cfs_throttled_periods_total", figure(payload, "cpu.stat", "nr_throttled")},
         {"container_cpu_cfs_throttled_seconds_total",
          figure(payload, "cpu.stat", "throttled_usec") / 1e6},
-        {"container_memory_max_usage_bytes", figure(name, "memory.peak", "")},
         {"container_pids_events_max_total", figure(payload, "pids.events", "max")}};
+    if (path_exists(cgroups.path(name, Controller::unified) + "/memory.peak"))  // Linux 5.19
+      expected[kPeak] = figure(name, "memory.peak", "");
   });
-  CHECK(metrics.has(kUsage, container) == by_bpf);
+  CHECK(metrics.value(kPeak, container) >= 1024 * 4096);
   for (const auto& [family, value] : expected) {
     CAPTURE(family);
     CHECK(value > 0);

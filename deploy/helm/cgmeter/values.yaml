@@ -42,6 +42,17 @@ port: 8080
 # Listen on the node's own address. No metric needs it.
 hostNetwork: false
 
+# The metrics name every tenant's pods, so a NetworkPolicy admits only the release's namespace and
+# these. The kubelet's probes and `kubectl port-forward` are not affected.
+networkPolicy:
+  enabled: true
+  # monitoring, observability, kube-system and the like; `helm get notes` lists them.
+  usualNamespaces: true
+  # More namespaces, such as the one of your Prometheus.
+  namespaces: []
+  # More peers of the policy, such as an ipBlock for a scraper on another node's own network.
+  from: []
+
 # TLS and basic auth: a Secret with the key web.yml and the files that it names.
 webConfig:
   secretName: ""

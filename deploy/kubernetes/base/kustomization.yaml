@@ -4,6 +4,7 @@ namespace: cgmeter
 resources:
   - namespace.yaml
   - serviceaccount.yaml
+  - networkpolicy.yaml
   - daemonset.yaml
 images:
   - name: cgmeter

@@ -140,3 +140,24 @@ nodeAffinity:
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* Beside the release's own. The usual ones are where Prometheus and the clouds' scrapers run. */}}
+{{- define "cgmeter.admittedNamespaces" -}}
+{{- $policy := .Values.networkPolicy | default dict -}}
+{{- if dig "usualNamespaces" true $policy }}
+- monitoring
+- observability
+- prometheus
+- kube-system
+- cattle-monitoring-system
+- gke-gmp-system
+- gmp-system
+- kubesphere-monitoring-system
+- openshift-monitoring
+- openshift-user-workload-monitoring
+- opentelemetry-operator-system
+{{- end }}
+{{- range $policy.namespaces }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
