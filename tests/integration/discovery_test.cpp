@@ -113,7 +113,7 @@ TEST_CASE("the start time is when the cgroup was made, and last seen is now") {
   const RealCgroups cgroups;
   Daemon daemon({cgroups.only()});
   const Metrics metrics = daemon.scrape();
-  for (const char* family : {"container_start_time_seconds", kStartTime}) {
+  for (const char* family : {kStartTime, "container_last_seen"}) {
     CHECK(metrics.value(family) >= before - 1);
     CHECK(metrics.value(family) <= now() + 1);
   }
