@@ -102,6 +102,8 @@ std::string verifier_reason(std::string_view message) {
   while (!message.empty()) {
     const std::string_view line = trim(take_line(message));
     if (line.starts_with("processed ") || line.starts_with("-- END")) break;
+    // Linux 7.3 follows the error with a report for the program's author.
+    if (!lines.empty() && line.starts_with("Verification failed:")) break;
     if (line.starts_with(';') || parse_unsigned(split_once(line, ':').first)) {
       lines.clear();
     } else if (!line.empty()) {

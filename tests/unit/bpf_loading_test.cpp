@@ -49,4 +49,23 @@ TEST_CASE("a refused program's error has the end of the verifier's log") {
   CHECK(verifier_reason("libbpf: failed to load object").empty());
 }
 
+TEST_CASE("the verifier's reason is its error, and not the advice that Linux 7.3 adds") {
+  const char* message = R"(libbpf: prog 'on_switch': -- BEGIN PROG LOAD LOG --
+26: (b7) r2 = 8                       ; R2=8
+27: (85) call bpf_probe_read#4
+program of this type cannot use helper bpf_probe_read#4
+
+Verification failed: Policy: Operation is not allowed
+
+At:
+  on_switch @ addresses.bpf.h:22:3
+
+Suggestion:
+  Use a helper allowed for this program type, or move the logic to a compatible program type.
+
+processed 27 insns (limit 1000000) max_states_per_insn 0 total_states 1 peak_states 1 mark_read 0
+-- END PROG LOAD LOG --)";
+  CHECK(verifier_reason(message) == "program of this type cannot use helper bpf_probe_read#4");
+}
+
 }  // namespace cgmeter::test
