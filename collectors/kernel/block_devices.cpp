@@ -22,9 +22,10 @@ const DiskStatistics* BlockDevices::statistics(DeviceNumber device, std::string_
   }
   auto found = std::ranges::lower_bound(*disks_, device, {}, &DiskStatistics::device);
   if (found != disks_->end() && found->device == device) return &*found;
-  if (!name.starts_with("/dev/")) return nullptr;
+  constexpr std::string_view kDirectory = "/dev/";
+  if (!name.starts_with(kDirectory)) return nullptr;
   found = std::ranges::find_if(*disks_, [&](const DiskStatistics& disk) {
-    return name == "/dev/" + disk.name || is_mapped_as(disk, name);
+    return name.substr(kDirectory.size()) == disk.name || is_mapped_as(disk, name);
   });
   return found == disks_->end() ? nullptr : &*found;
 }

@@ -84,16 +84,20 @@ std::optional<ContainerCgroupName> parse_container_name(std::string_view path) {
   return ContainerCgroupName{id, runtime};
 }
 
+/// Whether `path` is kubepods or one of its QoS classes, as the cgroupfs driver names them.
+bool is_cgroupfs_parent_of_pods(std::string_view path) {
+  if (!strip_suffix(path, "/burstable")) strip_suffix(path, "/besteffort");
+  return path.ends_with("/kubepods");
+}
+
 /// From "podUID" or "kubepods-QOS-podUID.slice". A static pod's UID is a hash, without dashes.
 std::optional<std::string> parse_pod_uid(std::string_view path) {
   std::string_view name = last_component(path);
   if (strip_suffix(name, ".slice")) {
     if (name.find("kubepods-") == std::string_view::npos) return std::nullopt;
     name.remove_prefix(name.rfind('-') + 1);
-  } else {
-    std::string_view above = parent_cgroup(path);
-    if (!strip_suffix(above, "/burstable")) strip_suffix(above, "/besteffort");
-    if (!above.ends_with("/kubepods")) return std::nullopt;
+  } else if (!is_cgroupfs_parent_of_pods(parent_cgroup(path))) {
+    return std::nullopt;
   }
   if (!name.starts_with("pod") || name == "pod") return std::nullopt;
   std::string uid(name.substr(3));
@@ -124,11 +128,10 @@ uid_t delegated_user(std::string_view path) {
   return uid && *uid <= std::numeric_limits<uid_t>::max() ? static_cast<uid_t>(*uid) : 0;
 }
 
-bool is_made_by_kubelet(std::string_view path) {
-  if (parse_pod_uid(path)) return true;
-  const std::string separator = strip_suffix(path, ".slice") ? "-" : "/";
-  if (!strip_suffix(path, separator + "burstable")) strip_suffix(path, separator + "besteffort");
-  return path.ends_with("/kubepods") || path.ends_with(separator + "kubepods");
+bool is_parent_of_pods(std::string_view path) {
+  if (!strip_suffix(path, ".slice")) return is_cgroupfs_parent_of_pods(path);
+  if (!strip_suffix(path, "-burstable")) strip_suffix(path, "-besteffort");
+  return path.ends_with("/kubepods") || path.ends_with("-kubepods");
 }
 
 std::string_view last_component(std::string_view path) {

@@ -18,8 +18,8 @@ RuntimeHint runtime_hint(std::string_view path);
 /// 0 for the rest of the tree.
 uid_t delegated_user(std::string_view path);
 
-/// Whether it is a pod's cgroup, a QoS class's or the kubepods above them.
-bool is_made_by_kubelet(std::string_view path);
+/// Whether `path` is the kubelet's kubepods or one of its QoS classes, with either cgroup driver.
+bool is_parent_of_pods(std::string_view path);
 
 /// "b" for "/a/b".
 std::string_view last_component(std::string_view path);

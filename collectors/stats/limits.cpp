@@ -70,7 +70,8 @@ class LimitsCollector final : public Collector {
   /// with reveal its runtime's formula, which is remembered for the weights of later updates.
   uint64_t shares_of(const Cgroup& cgroup, uint64_t weight) {
     using enum WeightFormula;
-    if (is_made_by_kubelet(cgroup.id)) return shares_of_weight(weight, linear);
+    const bool is_kubelets = cgroup.role.kind == CgroupRole::pod || is_parent_of_pods(cgroup.id);
+    if (is_kubelets) return shares_of_weight(weight, linear);
     if (const uint64_t asked = cgroup.container ? cgroup.container->cpu_shares : 0) {
       if (weight == weight_of_shares(asked, curved)) return asked;
       if (weight == weight_of_shares(asked, linear)) {

@@ -16,8 +16,8 @@ SubjectKind kind_of(const Cgroup& cgroup) {
 }
 
 bool is_dropped(std::string_view label, const std::vector<std::string>& patterns) {
-  return std::ranges::any_of(patterns, [name = std::string(label)](const std::string& pattern) {
-    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  return std::ranges::any_of(patterns, [label](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), std::string(label).c_str(), 0) == 0;
   });
 }
 
