@@ -11,7 +11,7 @@ namespace cgmeter {
 namespace {
 
 struct ThreadMeters {
-  Clock::duration metered{};  // by those that have ended
+  Clock::duration metered{};  // by the meters that have ended
   const CpuMeter* outermost = nullptr;
 };
 

@@ -31,8 +31,8 @@ class CpuBudget {
 /// Work should pause while its account is exhausted. A debt outlives its account.
 class CpuAccount {
  public:
-  /// `burst` is the debt that it may have. Work that can wait has a `price` above 1: its time
-  /// counts that many times.
+  /// The account is exhausted when its debt exceeds `burst`. Each charge is multiplied by `price`,
+  /// so work that can wait takes a price above 1 and gets less of the budget.
   explicit CpuAccount(const CpuBudget& budget, Clock::duration burst = {}, int price = 1)
       : state_(budget.state_), burst_(burst), price_(price) {}
 

@@ -38,7 +38,7 @@ Finding to_finding(Finding::Level level, std::string topic, const Error& error);
 
 inline constexpr const char* kMultiplexingTopic = "multiplexing";
 inline constexpr const char* kDockerTopic = "docker";
-/// Names the labels that are not exported, so no HTTP client may see it.
+/// A finding with this topic names the labels that are not exported, so HTTP must not serve it.
 inline constexpr const char* kLabelsTopic = "labels";
 inline constexpr const char* kEventsTopic = "events";
 inline constexpr const char* kBackendTopic = "backend";

@@ -34,7 +34,7 @@ inline bool allocates_on_demand(KernelVersion version) {
 /// What a program needs of the kernel, beside BTF and privileges.
 struct KernelNeeds {
   KernelVersion version{5, 10};
-  std::string_view features;  ///< continues "a kernel with BTF"
+  std::string_view features;  ///< appended to the words "it needs a kernel with BTF"
 };
 /// The error of a program that didn't load or run, with the remedy for its cause.
 Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths);

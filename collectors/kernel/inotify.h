@@ -23,7 +23,7 @@ class Inotify {
   struct Batch {
     std::vector<Event> events;  ///< in order, without repeats
     bool lost = false;          ///< the queue overflowed, or could not be read
-    bool has_more = false;      ///< it ended at its size, which bounds the memory
+    bool has_more = false;      ///< the read filled its buffer, so more events may be queued
   };
 
   static Result<Inotify> create();

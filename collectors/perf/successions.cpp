@@ -64,7 +64,9 @@ std::shared_ptr<const Successions::Totals> Successions::inherited(const Identity
 
 // An estate whose path exists again is about to be inherited, so it gets a second chance.
 void Successions::trim() {
-  const size_t with_heirs = 8 * max_bytes_;  // those count toward the living cgroups' memory
+  // The totals of recreated paths may exceed the limit, as they count toward living cgroups'
+  // memory.
+  const size_t with_heirs = 8 * max_bytes_;
   for (size_t chances = 16; bytes_ > max_bytes_ && chances > 0;) {
     const auto oldest = estates_.begin();
     if (bytes_ <= with_heirs && tree_.find(oldest->id) != nullptr) {

@@ -103,8 +103,9 @@ GLOBAL note_waking(__u32 cpu) {
   return there && there->rq ? settle(cpu, estimate_clock(there, bpf_ktime_get_ns()), WAKING) : 0;
 }
 
-// Two CPUs look at a moved sleeper, to see it wake. The one that moved it often wakes it at once,
-// and its new one has ticks whenever it would have to wait there.
+// Two CPUs poll a task that was migrated while asleep, to see the task wake. The CPU that did the
+// migration often wakes the task at once. The destination CPU has ticks whenever it is busy, which
+// is whenever the task would have to wait there.
 GLOBAL look_at_moved_sleeper(__u32 index, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
@@ -121,7 +122,7 @@ GLOBAL look_at_moved_sleeper(__u32 index, __u64 now) {
   return note_waking(BPF_CORE_READ(task, se.cfs_rq, rq, cpu));
 }
 
-// Inline, as the path from here to spill() takes all the frames that most kernels allow.
+// Inline, as the calls from here to spill() use all 8 stack frames that most verifiers allow.
 static __always_inline void look_at_moved_sleepers(struct cpu_state* state, __u64 now) {
   for (__u32 i = 0; i < WATCHED_SLEEPERS; ++i) look_at_moved_sleeper(i, now);
   if (now > state->sleepers_watched_until) state->sleepers_watched_until = 0;

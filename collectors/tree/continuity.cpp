@@ -111,7 +111,8 @@ void Continuity::forget(const Cgroup& cgroup) {
 
   History& history = entry.mapped();
   history.series.shrink_to_fit();
-  if (history.bytes() > max_waiting_bytes_ / 16) return;  // or it would displace many others'
+  // One cgroup with very many series must not displace the totals of many others.
+  if (history.bytes() > max_waiting_bytes_ / 16) return;
   if (const auto older = waiting_by_labels_.find(history.lasting_labels);
       older != waiting_by_labels_.end()) {
     drop_waiting(older->second);

@@ -15,7 +15,8 @@ namespace cgmeter {
 /// an earlier one at its path, and so takes over that one's time.
 class Origins final : public CgroupObserver {
  public:
-  /// With as many bytes as each store of totals has, it remembers more paths than those do.
+  /// Give it the same `max_bytes` as Continuity and Successions. Its entries are smaller than
+  /// theirs, so it then remembers more paths than they keep totals for.
   explicit Origins(size_t max_bytes) : max_paths_(max_bytes / kPathBytes) {}
 
   Origin of(const Cgroup& cgroup) const;

@@ -30,7 +30,8 @@ std::optional<std::string> StormGuard::charge(std::string_view path, Clock::dura
   if (account_.debt(now).count() == 0 || spent_bytes_ > kMaxSpentBytes) forget_spending();
   debit(used, now);
   if (is_muted(path)) return std::nullopt;
-  // Many long paths would fill the map before their storm is noticed, so their parents stand in.
+  // Many long paths would fill the map before their storm is noticed. So once the map is half full,
+  // a new path is charged to its parent.
   if (spent_bytes_ > kMaxSpentBytes / 2 && !spent_.contains(path)) path = parent_of(path);
   const auto [entry, is_new] = spent_.try_emplace(std::string(path));
   if (is_new) spent_bytes_ += kNodeBytes + path.size();

@@ -14,7 +14,7 @@ namespace cgmeter {
 namespace {
 
 constexpr std::chrono::seconds kShortestRescanPause{1};
-/// Every scrape rescans too, so those between scrapes need only about 1% of a core.
+/// Every scrape rescans too, so the rescans between scrapes need only about 1% of a core.
 constexpr int kRescanPrice = 4;
 
 size_t label_bytes_of(const std::string& id) {

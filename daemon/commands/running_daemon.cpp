@@ -22,7 +22,7 @@ std::string process_link(const std::string& pid, const char* name) {
   return target;
 }
 
-/// Of /proc/PID/NAME, where each ends with a NUL. Empty if the process has exited.
+/// The NUL-terminated words in /proc/PID/NAME. Empty if the process has exited.
 Arguments process_words(const std::string& pid, const char* name) {
   Arguments words;
   const auto text = read_file(fmt::format("/proc/{}/{}", pid, name));
