@@ -34,12 +34,14 @@ cgmeter_layer(collectors/runtime nlohmann_json::nlohmann_json PkgConfig::sqlite3
   PkgConfig::tomlplusplus)
 cgmeter_layer(collectors/tree PkgConfig::re2)
 cgmeter_layer(collectors/bpf PkgConfig::libbpf)
-cgmeter_layer(collectors/stats)
-cgmeter_layer(collectors/perf PkgConfig::libbpf PkgConfig::re2 "${PFM_LIBRARY}")
+cgmeter_layer(collectors/stats PkgConfig::libbpf
+  SUBFOLDERS figures machine network oom removals storage)
+cgmeter_layer(collectors/perf PkgConfig::libbpf PkgConfig::re2 "${PFM_LIBRARY}"
+  SUBFOLDERS bpf cgroup host names plan totals)
 cgmeter_layer(collectors/sched PkgConfig::libbpf)
 cgmeter_layer(daemon PkgConfig::libcap PkgConfig::re2)
 cgmeter_layer(daemon/http PkgConfig::gnutls PkgConfig::libisal PkgConfig::libmicrohttpd
-  PkgConfig::libxcrypt PkgConfig::libzstd)
+  PkgConfig::libxcrypt PkgConfig::libzstd SUBFOLDERS scrape security server)
 cgmeter_layer(daemon/page nlohmann_json::nlohmann_json)
 cgmeter_layer(daemon/api COLD nlohmann_json::nlohmann_json)
 cgmeter_layer(daemon/stat COLD nlohmann_json::nlohmann_json PkgConfig::re2)
@@ -56,10 +58,10 @@ set_source_files_properties(base/version.cpp PROPERTIES
 set_source_files_properties(config/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cgmeter_embed(cgmeter_config built_in_group_files config/groups/*.json)
 cgmeter_embed(cgmeter_daemon_page page_files daemon/page/assets/*)
-cgmeter_bpf_program(cgmeter_collectors_bpf collectors/bpf/figures.bpf.c)
-cgmeter_bpf_program(cgmeter_collectors_bpf collectors/bpf/memory_stat.bpf.c)
-cgmeter_bpf_program(cgmeter_collectors_bpf collectors/bpf/removals.bpf.c)
-cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/counters.bpf.c)
+cgmeter_bpf_program(cgmeter_collectors_stats collectors/stats/figures/figures.bpf.c)
+cgmeter_bpf_program(cgmeter_collectors_stats collectors/stats/figures/memory_stat.bpf.c)
+cgmeter_bpf_program(cgmeter_collectors_stats collectors/stats/removals/removals.bpf.c)
+cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/bpf/counters.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_sched collectors/sched/sched.bpf.c)
 
 add_library(cgmeter_main OBJECT daemon/commands/main.cpp)

@@ -1,6 +1,7 @@
-# cgmeter_layer(FOLDER [COLD] LIBRARY...) makes the sources directly in FOLDER a static library, named
-# cgmeter_ and the folder's path: cgmeter_collectors_tree. It privately links each LIBRARY. A layer
-# that no scrape runs is COLD, and is compiled at -O1, which is quicker.
+# cgmeter_layer(FOLDER [COLD] LIBRARY... [SUBFOLDERS NAME...]) makes the sources directly in FOLDER and
+# in those subfolders a static library, named cgmeter_ and the folder's path: cgmeter_collectors_tree.
+# It privately links each LIBRARY. A layer that no scrape runs is COLD, and is compiled at -O1, which
+# is quicker.
 #
 # The order of the calls is the order of the layers. The build fails if a file includes a header of
 # a later layer, or of a folder that is no layer.
@@ -18,10 +19,15 @@ set(cold_options $<$<CONFIG:Release>:-O1>)
 target_compile_options(cgmeter_cold PRIVATE ${cold_options})
 
 function(cgmeter_layer folder)
-  cmake_parse_arguments(layer COLD "" "" ${ARGN})
+  cmake_parse_arguments(layer COLD "" SUBFOLDERS ${ARGN})
   string(MAKE_C_IDENTIFIER "cgmeter_${folder}" target)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h ${folder}/*.c)
-  list(APPEND cgmeter_layers ${folder})
+  list(TRANSFORM layer_SUBFOLDERS PREPEND ${folder}/)
+  set(files "")
+  foreach(part IN ITEMS ${folder} ${layer_SUBFOLDERS})
+    file(GLOB found CONFIGURE_DEPENDS ${part}/*.cpp ${part}/*.h ${part}/*.c)
+    list(APPEND files ${found})
+    list(APPEND cgmeter_layers ${part})
+  endforeach()
 
   set(checker "${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake")
   set(stamp "${PROJECT_BINARY_DIR}/${target}.includes")

@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "collectors/bpf/removal_watch.h"
 #include "collectors/sched/collectors.h"
+#include "collectors/stats/removals/removal_watch.h"
 #include "config/load.h"
 
 namespace cgmeter {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "collectors/kernel/paranoid.h"
-#include "collectors/perf/container_matcher.h"
+#include "collectors/perf/cgroup/container_matcher.h"
 #include "collectors/perf/perf_collector.h"
 #include "daemon/findings.h"
 #include "daemon/privileges.h"

@@ -8,10 +8,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collectors/bpf/removal_watch.h"
 #include "collectors/kernel/paranoid.h"
 #include "collectors/sched/collectors.h"
-#include "collectors/stats/fetcher.h"
+#include "collectors/stats/figures/fetcher.h"
+#include "collectors/stats/removals/removal_watch.h"
 
 namespace cgmeter {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 #include <string_view>
 
-#include "collectors/perf/event_totals.h"
-#include "collectors/perf/retrials.h"
+#include "collectors/perf/plan/retrials.h"
+#include "collectors/perf/totals/event_totals.h"
 #include "collectors/tree/collector.h"
 
 namespace cgmeter {

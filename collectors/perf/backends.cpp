@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "collectors/perf/bpf_backend.h"
-#include "collectors/perf/cgroup_backend.h"
-#include "collectors/perf/extra_backend.h"
+#include "collectors/perf/bpf/bpf_backend.h"
+#include "collectors/perf/cgroup/cgroup_backend.h"
+#include "collectors/perf/cgroup/extra_backend.h"
 
 namespace cgmeter {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "collectors/perf/planner.h"
+#include "collectors/perf/plan/planner.h"
 
 namespace cgmeter {
 namespace {

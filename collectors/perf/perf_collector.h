@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "collectors/perf/backends.h"
-#include "collectors/perf/cpu_watch.h"
-#include "collectors/perf/open_sites.h"
+#include "collectors/perf/cgroup/open_sites.h"
+#include "collectors/perf/host/cpu_watch.h"
 #include "collectors/perf/samples.h"
-#include "collectors/perf/silent_events.h"
 #include "collectors/perf/successions.h"
+#include "collectors/perf/totals/silent_events.h"
 
 namespace cgmeter {
 

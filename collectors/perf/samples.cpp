@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectors/perf/generic_events.h"
+#include "collectors/perf/names/generic_events.h"
 #include "metrics/families.h"
 
 namespace cgmeter {

@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "collectors/perf/event_totals.h"
+#include "collectors/perf/totals/event_totals.h"
 #include "collectors/tree/tree.h"
 
 namespace cgmeter {

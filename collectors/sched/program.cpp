@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "collectors/bpf/run_on_cpu.h"
-#include "collectors/perf/topology.h"
+#include "collectors/perf/host/topology.h"
 #include "metrics/histogram.h"
 
 namespace cgmeter {

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "collectors/kernel/proc_files.h"
-#include "collectors/stats/fetcher.h"
-#include "collectors/stats/network_namespaces.h"
+#include "collectors/stats/figures/fetcher.h"
+#include "collectors/stats/network/network_namespaces.h"
 #include "collectors/tree/process_table.h"
 #include "collectors/tree/values.h"
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "collectors/bpf/cpu_time_split.h"
 #include "collectors/stats/context.h"
 #include "collectors/stats/continued_counter.h"
+#include "collectors/stats/figures/cpu_time_split.h"
 #include "metrics/families.h"
 
 namespace cgmeter {

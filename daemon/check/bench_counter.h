@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "collectors/perf/counter_group.h"
+#include "collectors/perf/plan/counter_group.h"
 #include "daemon/check/microbenchmarks.h"
 
 namespace cgmeter {

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "collectors/perf/perf_collector.h"
-#include "collectors/perf/planner.h"
+#include "collectors/perf/plan/planner.h"
 #include "collectors/runtime/docker_socket.h"
 #include "daemon/check/measure.h"
 #include "daemon/check/multiplex_trial.h"
-#include "daemon/http/listener.h"
-#include "daemon/http/security.h"
+#include "daemon/http/security/security.h"
+#include "daemon/http/server/listener.h"
 #include "daemon/monitor.h"
 #include "daemon/privileges.h"
 

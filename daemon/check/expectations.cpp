@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "collectors/perf/generic_events.h"
+#include "collectors/perf/names/generic_events.h"
 #include "daemon/check/loops.h"
 
 // The ranges come from the vendors' definitions and the kernel's mappings. Most figures have one

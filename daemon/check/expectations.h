@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collectors/perf/counter_group.h"
+#include "collectors/perf/plan/counter_group.h"
 #include "daemon/check/microbenchmarks.h"
 
 namespace cgmeter {

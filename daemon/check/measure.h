@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/perf/counter_group.h"
+#include "collectors/perf/plan/counter_group.h"
 #include "daemon/findings.h"
 #include "metrics/formula.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collectors/perf/plan.h"
+#include "collectors/perf/plan/plan.h"
 #include "daemon/findings.h"
 
 namespace cgmeter {

@@ -5,8 +5,8 @@
 
 #include "base/result.h"
 #include "base/text.h"
-#include "collectors/perf/generic_events.h"
-#include "collectors/perf/kernel.h"
+#include "collectors/perf/host/kernel.h"
+#include "collectors/perf/names/generic_events.h"
 #include "config/command_line.h"
 #include "config/named_groups.h"
 #include "config/values.h"

@@ -10,7 +10,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
-#include "daemon/http/listener.h"
+#include "daemon/http/server/listener.h"
 
 namespace cgmeter {
 namespace {

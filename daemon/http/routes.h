@@ -4,10 +4,10 @@
 #include <map>
 
 #include "config/settings.h"
-#include "daemon/http/basic_auth.h"
 #include "daemon/http/exchange.h"
-#include "daemon/http/rate_limiter.h"
-#include "daemon/http/security.h"
+#include "daemon/http/security/basic_auth.h"
+#include "daemon/http/security/security.h"
+#include "daemon/http/server/rate_limiter.h"
 
 namespace cgmeter {
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "collectors/perf/generic_events.h"
+#include "collectors/perf/names/generic_events.h"
 
 namespace cgmeter {
 namespace {

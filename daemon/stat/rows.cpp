@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "collectors/perf/generic_events.h"
+#include "collectors/perf/names/generic_events.h"
 #include "collectors/perf/samples.h"
 #include "daemon/stat/derived.h"
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "collectors/perf/plan.h"
+#include "collectors/perf/plan/plan.h"
 #include "daemon/stat/meter.h"
 #include "daemon/stat/report.h"
 

@@ -9,7 +9,7 @@
 #include "collectors/kernel/mount_parse.h"
 #include "collectors/kernel/net_parse.h"
 #include "collectors/kernel/proc_parse.h"
-#include "collectors/perf/topology.h"
+#include "collectors/perf/host/topology.h"
 #include "tests/fuzz/targets.h"
 
 namespace cgmeter::fuzz {

@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/http/listener.h"
+#include "daemon/http/server/listener.h"
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/stolen_time.h"

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "collectors/perf/topology.h"
+#include "collectors/perf/host/topology.h"
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/real_cgroups.h"

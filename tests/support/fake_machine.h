@@ -7,7 +7,7 @@
 #include <optional>
 #include <set>
 
-#include "collectors/perf/kernel.h"
+#include "collectors/perf/host/kernel.h"
 #include "daemon/monitor.h"
 #include "tests/support/metrics.h"
 #include "tests/support/temp_dir.h"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/perf/plan.h"
+#include "collectors/perf/plan/plan.h"
 #include "tests/support/fake_machine.h"
 
 namespace cgmeter::test {

@@ -1,6 +1,6 @@
 // What is decided before a BPF program is loaded, and what is said when it is refused.
 #include "collectors/bpf/skeleton.h"
-#include "collectors/perf/bpf_sizes.h"
+#include "collectors/perf/bpf/bpf_sizes.h"
 #include "tests/support/catch.h"
 
 namespace cgmeter::test {

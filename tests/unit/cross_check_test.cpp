@@ -1,6 +1,6 @@
-#include "collectors/stats/cross_check.h"
+#include "collectors/stats/figures/cross_check.h"
 
-#include "collectors/bpf/cpu_time_split.h"
+#include "collectors/stats/figures/cpu_time_split.h"
 #include "tests/support/catch.h"
 
 namespace cgmeter::test {

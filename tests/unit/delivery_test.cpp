@@ -1,4 +1,4 @@
-#include "daemon/http/delivery.h"
+#include "daemon/http/server/delivery.h"
 
 #include "tests/support/catch.h"
 

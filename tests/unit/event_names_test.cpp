@@ -1,4 +1,4 @@
-#include "collectors/perf/resolve.h"
+#include "collectors/perf/names/resolve.h"
 #include "config/cadvisor_perf_file.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_machine.h"

@@ -1,5 +1,5 @@
 // One setting on hosts that differ: what a host lacks, and the two kinds of core of a hybrid CPU.
-#include "collectors/perf/vendor_tables.h"
+#include "collectors/perf/names/vendor_tables.h"
 
 // Must follow <linux/perf_event.h>.
 #include <perfmon/pfmlib.h>
@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "collectors/perf/vendor_events.h"
+#include "collectors/perf/names/vendor_events.h"
 #include "tests/support/catch.h"
 #include "tests/support/planning_host.h"
 

@@ -1,4 +1,4 @@
-#include "collectors/stats/oom_ledger.h"
+#include "collectors/stats/oom/oom_ledger.h"
 
 #include "base/files.h"
 #include "tests/support/catch.h"

@@ -1,5 +1,5 @@
 // Events that open and yet don't count: groups that don't fit, filtered events, stopped clocks.
-#include "collectors/perf/scaling.h"
+#include "collectors/perf/totals/scaling.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/process.h"

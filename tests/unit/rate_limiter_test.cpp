@@ -1,4 +1,4 @@
-#include "daemon/http/rate_limiter.h"
+#include "daemon/http/server/rate_limiter.h"
 
 #include "tests/support/catch.h"
 

@@ -1,4 +1,4 @@
-#include "collectors/bpf/removal_ledger.h"
+#include "collectors/stats/removals/removal_ledger.h"
 
 #include "tests/support/catch.h"
 

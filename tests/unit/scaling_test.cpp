@@ -1,4 +1,4 @@
-#include "collectors/perf/scaling.h"
+#include "collectors/perf/totals/scaling.h"
 
 #include <map>
 #include <random>

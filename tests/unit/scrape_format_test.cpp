@@ -1,4 +1,4 @@
-#include "daemon/http/scrape_format.h"
+#include "daemon/http/scrape/scrape_format.h"
 
 #include "metrics/histogram.h"
 #include "tests/support/catch.h"

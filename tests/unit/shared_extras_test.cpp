@@ -1,5 +1,5 @@
 // When the software events of perf.extra are open in the BPF backend.
-#include "collectors/perf/shared_extras.h"
+#include "collectors/perf/cgroup/shared_extras.h"
 
 #include "tests/support/catch.h"
 

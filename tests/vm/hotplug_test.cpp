@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "collectors/perf/cpu_watch.h"
+#include "collectors/perf/host/cpu_watch.h"
 #include "collectors/tree/inventory.h"
 #include "config/load.h"
 #include "tests/support/catch.h"

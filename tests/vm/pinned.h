@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/files.h"
-#include "collectors/perf/kernel.h"
+#include "collectors/perf/host/kernel.h"
 
 namespace cgmeter::test {
 

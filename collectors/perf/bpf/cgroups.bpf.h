@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// For BPF programs: a task's cgroup, and that cgroup's ancestors.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+// These need the types of <linux/bpf.h>.
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "collectors/perf/bpf/ancestry.h"
+
+// Only the fields that are used. libbpf finds their offsets by name in the running kernel's BTF.
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct kernfs_node {
+  __u64 id;
+};
+struct cgroup {
+  int level;
+  struct kernfs_node* kn;
+  struct cgroup* ancestors[1];
+};
+struct cgroup___before_6_1 {
+  __u64 ancestor_ids[1];
+};
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+};
+struct css_set {
+  struct cgroup* dfl_cgrp;
+  struct cgroup_subsys_state* subsys[1];
+};
+struct task_struct {
+  struct css_set* cgroups;
+};
+#pragma clang attribute pop
+enum cgroup_subsys_id { perf_event_cgrp_id };
+
+// Set before loading. On v2 a task's own cgroup is used: its perf_event state is that of the root
+// until a controller has been enabled there.
+const volatile int perf_event_is_on_v2 = 0;
+
+// The task's cgroup in the hierarchy that has the perf_event controller.
+static __always_inline struct cgroup* perf_cgroup_of(struct task_struct* task) {
+  if (perf_event_is_on_v2) return task->cgroups->dfl_cgrp;
+  const __u32 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+  struct cgroup_subsys_state** states = task->cgroups->subsys;
+  return states[controller]->cgroup;
+}
+
+// The same for a pointer that was stored earlier. If the task has exited, the result is arbitrary.
+static __always_inline struct cgroup* perf_cgroup_of_stored(struct task_struct* task) {
+  struct css_set* set = BPF_CORE_READ(task, cgroups);
+  if (perf_event_is_on_v2) return BPF_CORE_READ(set, dfl_cgrp);
+  const __u32 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+  struct cgroup_subsys_state** states = set->subsys;
+  struct cgroup_subsys_state* state = 0;
+  bpf_probe_read_kernel(&state, sizeof state, states + controller);
+  return BPF_CORE_READ(state, cgroup);
+}
+
+// For the status of adding to a hash map: whether it failed though the map is not full.
+static __always_inline int is_out_of_memory(int status) {
+  return status != 0 && status != -EEXIST && status != -E2BIG;
+}
+
+// Stores the cgroup's ancestors under its ID, since it may be removed before user space has ever
+// seen it. They go to the hash map `ancestries`, or to `spare` if that is out of memory. Returns 0
+// or a negative errno, which is -EEXIST if they were there already.
+static __always_inline int record_ancestry(struct cgroup* cgroup, const __u64* id, void* ancestries,
+                                           void* spare) {
+  if (bpf_map_lookup_elem(ancestries, id)) return -EEXIST;
+  struct cgroup_ancestry ancestry = {};
+  const int level = BPF_CORE_READ(cgroup, level);
+  for (int i = 0; i < CGROUP_MAX_LEVELS && i < level; ++i) {
+    if (bpf_core_field_exists(cgroup->ancestors)) {
+      struct cgroup** ancestors = cgroup->ancestors;
+      struct cgroup* ancestor = 0;
+      bpf_probe_read_kernel(&ancestor, sizeof ancestor, ancestors + i);
+      ancestry.ids[i] = BPF_CORE_READ(ancestor, kn, id);
+    } else {
+      __u64* ids = ((struct cgroup___before_6_1*)cgroup)->ancestor_ids;
+      bpf_probe_read_kernel(&ancestry.ids[i], sizeof(__u64), ids + i);
+    }
+  }
+  const int status = bpf_map_update_elem(ancestries, id, &ancestry, BPF_NOEXIST);
+  return is_out_of_memory(status) ? bpf_map_update_elem(spare, id, &ancestry, BPF_NOEXIST) : status;
+}

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "collectors/perf/plan/counter_group.h"
+#include "config/perf_request.h"
+
+namespace cgmeter {
+
+/// The part of a request that this host will count.
+struct PerfPlan {
+  /// Something that was asked for and won't work.
+  struct Shortfall {
+    enum Kind {
+      unavailable,
+      not_permitted,
+      no_pmu,
+      unsupported,
+      lacking,  ///< an event, term, PMU or tracefs that only other hosts may have
+      too_large,
+      never_runs,
+      no_variant
+    };
+
+    Kind kind;
+    std::string events;       ///< an event or "{a,b}"; empty where a named group has no variant
+    Error why;                ///< identical for shortfalls with the same cause
+    bool by_default = false;  ///< a default event, not requested by name
+    std::string named_group;  ///< the named group that this disables, if any
+    std::vector<Encoding> refused;  ///< what the kernel would not open, if it came to that
+    CounterGroup resting;           ///< for `never_runs`: the group as it stands in the plan
+
+    /// For messages: the events, or "group NAME (events)".
+    std::string subject() const;
+  };
+
+  /// What an entry of perf.extra adds for the cgroups that it chooses.
+  struct Extra {
+    ContainerMatch match;
+    std::vector<CounterGroup> groups;  ///< without the events that all cgroups have
+    std::vector<GroupMetric> metrics;
+  };
+
+  std::vector<CounterGroup> groups;  ///< for all cgroups; on one PMU each event is in one only
+  std::vector<std::string> events;   ///< all requested events, in order, without duplicates
+  std::vector<GroupMetric> metrics;  ///< of the named groups' chosen variants
+  std::vector<Extra> extras;
+  std::vector<Shortfall> shortfalls;
+
+  /// With those of the extras, each once.
+  std::vector<CounterGroup> all_groups() const;
+  std::vector<GroupMetric> all_metrics() const;
+  /// Whether the group failed its trial, and is not to be opened until it passes one.
+  bool is_resting(const CounterGroup& group) const;
+};
+
+/// One Error for each cause. Its message starts with the affected events or groups.
+std::vector<Error> group_by_cause(const std::vector<PerfPlan::Shortfall>& shortfalls);
+
+/// Logs one line for each cause.
+void log_shortfalls(const PerfPlan& plan);
+
+}  // namespace cgmeter

@@ -1,0 +1,406 @@
+#include "collectors/perf/plan/planner.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "collectors/perf/names/resolve.h"
+#include "collectors/perf/names/tracepoints.h"
+#include "collectors/perf/plan/grouping.h"
+#include "collectors/perf/plan/trial.h"
+
+namespace cgmeter {
+namespace {
+
+using Shortfall = PerfPlan::Shortfall;
+
+BadInput two_meanings(const std::string& event) {
+  return BadInput(fmt::format("two different events are both called '{}'", event));
+}
+
+class Planner {
+ public:
+  Planner(const Topology& topology, const Paths& paths, PerfKernel* kernel,
+          const Replanning& replanning)
+      : topology_(topology), paths_(paths), replanning_(replanning), tracepoints_(paths) {
+    if (kernel != nullptr) trial_.emplace(*kernel, topology);
+  }
+
+  /// Keeps room for the events that are named, so that no earlier pattern takes it.
+  void reserve(const PerfRequest& request) {
+    for (const PerfRequest::List& list : request.lists) reserve(list.sets, listed_);
+    const std::string cpu = request.groups.empty() ? "" : this_cpu_id();
+    for (const NamedGroup& group : request.groups) {
+      const auto first = std::ranges::find_if(
+          group.variants, [&](const auto& variant) { return variant.matches_cpu(cpu); });
+      if (first != group.variants.end()) reserve(first->events, in_groups_);
+    }
+  }
+
+  void add(const PerfRequest::List& list) {
+    Outcome outcome = located(list.place, [&] { return attempt(list.sets); });
+    for (Shortfall& shortfall : outcome.shortfalls) {
+      shortfall.by_default = list.origin == PerfRequest::Origin::defaults;
+    }
+    accept(std::move(outcome));
+    if (list.origin == PerfRequest::Origin::defaults) default_candidates_ = candidates_.size();
+  }
+
+  void add(const NamedGroup& group) {
+    const std::string cpu = this_cpu_id();
+    Shortfall shortfall{Shortfall::no_variant,
+                        "",
+                        {0, "there is no variant for this CPU, " + cpu, "see docs/groups.md"}};
+    for (const NamedGroup::Variant& variant : group.variants) {
+      if (!variant.matches_cpu(cpu)) continue;
+      Outcome outcome = located("group " + group.name, [&] { return attempt(variant.events); });
+      // Variants differ in size, so it depends on the host whether the groups fit.
+      if (plan_.events.size() <= kMaxEvents && names_with(outcome).size() > kMaxEvents) {
+        outcome.shortfalls.push_back({Shortfall::too_large, "", no_room("its events")});
+      }
+      if (outcome.shortfalls.empty()) {
+        plan_.metrics.insert(plan_.metrics.end(), variant.metrics.begin(), variant.metrics.end());
+        accept(std::move(outcome));
+        return;
+      }
+      shortfall = outcome.shortfalls.front();
+    }
+    shortfall.named_group = group.name;
+    plan_.shortfalls.push_back(shortfall);
+  }
+
+  /// Leaves out the events that `common` has planned for all cgroups.
+  void plan_beside(const Planner& common) {
+    counted_ = common.counted_;
+    for (const auto& [key, encoding] : common.counted_) {  // also where they are in hardware groups
+      if (encoding.kind == PmuKind::software) counted_[{key.first, "software"}] = encoding;
+    }
+  }
+
+  PerfPlan finish() {
+    if (plan_.events.size() > kMaxEvents) {
+      throw BadInput(
+          fmt::format("{} events are more than the limit of {}", plan_.events.size(), kMaxEvents));
+    }
+    const std::vector<size_t> starved = never_running(candidates_);
+    // An event in several groups is counted in the first that runs. Software events come first:
+    // they are exact in their own group, but would be multiplexed in a hardware group.
+    for (const CounterGroup& group : candidates_) {
+      if (group.kind == PmuKind::software) keep(group);
+    }
+    for (size_t i = 0; i < candidates_.size(); ++i) {
+      if (std::ranges::count(starved, i) == 0) keep(candidates_[i]);
+    }
+    for (const size_t i : starved) {
+      if (!keep(candidates_[i])) continue;
+      plan_.shortfalls.push_back(
+          {Shortfall::never_runs,
+           candidates_[i].title(),
+           {0, "never got counters in a trial run, and is not measured until it passes another",
+            "Make the group smaller, or free a counter: the NMI watchdog (kernel.nmi_watchdog) "
+            "pins one"},
+           i < default_candidates_});
+      plan_.shortfalls.back().resting = plan_.groups.back();
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  struct Outcome {
+    std::vector<std::string> events;
+    std::vector<CounterGroup> groups;
+    std::vector<Shortfall> shortfalls;
+  };
+
+  static void reserve(const std::vector<EventSet>& sets, std::set<std::string>& names) {
+    for (const EventSet& set : sets) {
+      for (const EventSpec& event : set.events) names.insert(event.name);
+    }
+  }
+
+  static Error no_room(const std::string& what) {
+    return {0, fmt::format("the limit of {} events leaves no room for {}", kMaxEvents, what),
+            "ask for fewer"};
+  }
+
+  std::vector<size_t> never_running(const std::vector<CounterGroup>& groups) {
+    if (!trial_) return {};
+    return trial_->never_running(groups, replanning_.running, replanning_.while_waiting);
+  }
+
+  std::string this_cpu_id() const {
+    return cpu_id(read_file(join_path(paths_.procfs, "cpuinfo")).or_absent().value_or(""));
+  }
+
+  /// The events that the plan will have if it accepts `outcome`, and no further named group.
+  std::set<std::string> names_with(const Outcome& outcome) const {
+    std::set<std::string> names = listed_;
+    names.insert(plan_.events.begin(), plan_.events.end());
+    names.insert(outcome.events.begin(), outcome.events.end());
+    return names;
+  }
+
+  Outcome attempt(const std::vector<EventSet>& sets) {
+    Outcome outcome;
+    std::vector<size_t> unbraced;  // indexes in outcome.groups
+    for (const EventSet& written : sets) {
+      const EventSet set{expand(written, outcome), written.braced};
+      if (set.braced) {
+        add_groups(set, outcome);
+        continue;
+      }
+      const size_t first = outcome.groups.size();
+      for (const EventSpec& event : set.events) add_groups({{event}}, outcome);
+      for (size_t i = first; i < outcome.groups.size(); ++i) unbraced.push_back(i);
+    }
+    if (trial_) share_leaders(outcome.groups, unbraced, *trial_);
+    add_supplied_leaders(outcome);
+    return outcome;
+  }
+
+  /// The set's events, with each tracepoint's name or pattern replaced by what it matches.
+  std::vector<EventSpec> expand(const EventSet& set, Outcome& outcome) {
+    std::vector<EventSpec> events;
+    for (const EventSpec& event : set.events) {
+      try {
+        std::vector<EventSpec> found = tracepoints_.expand(event);
+        if (is_pattern(event.symbol)) take_room(event, found, outcome);
+        for (EventSpec& each : found) {
+          outcome.events.push_back(each.name);
+          events.push_back(std::move(each));
+        }
+      } catch (const HostLacks& lack) {
+        outcome.events.push_back(event.name);
+        outcome.shortfalls.push_back({Shortfall::lacking, event.name, lack.error()});
+      }
+    }
+    return events;
+  }
+
+  /// Throws HostLacks if the matches don't all fit. Any part of them would be an arbitrary choice.
+  void take_room(const EventSpec& pattern, const std::vector<EventSpec>& matches,
+                 const Outcome& outcome) {
+    std::set<std::string> names = names_with(outcome);
+    names.insert(in_groups_.begin(), in_groups_.end());
+    names.erase(pattern.name);
+    for (const EventSpec& match : matches) names.insert(match.name);
+    if (names.size() > kMaxEvents) {
+      const Error why = no_room(fmt::format("its {} tracepoints", matches.size()));
+      throw HostLacks(why.message, "narrow the pattern");
+    }
+    listed_.erase(pattern.name);
+    in_groups_.erase(pattern.name);
+  }
+
+  void add_groups(const EventSet& set, Outcome& outcome) {
+    std::vector<TriedMember> tried;
+    std::map<std::string, Error> lacks;  // by event
+    for (const EventSpec& event : set.events) {
+      try {
+        for (const Encoding& encoding : resolve_event(event, topology_)) {
+          const CounterGroup alone{encoding.pmu, encoding.kind, {{event.name, encoding}}};
+          if (trial_) tried.push_back({alone.members.front(), trial_->open_error(alone)});
+        }
+      } catch (const HostLacks& lack) {
+        lacks[event.name] = tracepoints_.explain_unknown(event).value_or(lack.error());
+      }
+    }
+    if (trial_) retry_behind_leaders(tried, topology_, *trial_);
+    for (const EventSpec& event : set.events) {
+      if (const auto lack = lacks.find(event.name); lack != lacks.end()) {
+        outcome.shortfalls.push_back({Shortfall::lacking, event.name, lack->second});
+      } else {
+        explain_if_refused(event, tried, outcome);
+      }
+    }
+    std::vector<CounterGroup::Member> members;
+    for (const TriedMember& each : tried) {
+      if (each.error == 0) members.push_back(each.member);
+    }
+    try {
+      const GroupModifiers modifiers = group_modifiers(set);
+      for (CounterGroup& group : split_by_pmu(members, modifiers)) {
+        add_if_it_fits(std::move(group), set, modifiers.weak, outcome);
+      }
+    } catch (const HostLacks& lack) {
+      outcome.shortfalls.push_back({Shortfall::lacking, set.title(), lack.error()});
+    }
+  }
+
+  void add_if_it_fits(CounterGroup group, const EventSet& set, bool weak, Outcome& outcome) {
+    const bool alone = group.members.size() == 1;
+    // The kernel's check at the open doesn't allow for the counters that others have pinned.
+    if (alone || (trial_->open_error(group) == 0 && (!weak || never_running({group}).empty()))) {
+      outcome.groups.push_back(std::move(group));
+    } else if (weak) {
+      for (CounterGroup& part : break_up(group))
+        add_if_it_fits(std::move(part), set, false, outcome);
+    } else {
+      outcome.shortfalls.push_back(
+          {Shortfall::too_large,
+           set.title(),
+           {0, "the group needs more counters than " + group.pmu + " has",
+            "split it, or add :W to have its events counted singly where it doesn't fit"}});
+    }
+  }
+
+  /// A leader that was supplied is an event like any other, and needs room within the limit.
+  void add_supplied_leaders(Outcome& outcome) const {
+    std::erase_if(outcome.groups, [&](const CounterGroup& group) {
+      const std::string& leader = group.members.front().event;
+      if (std::ranges::count(outcome.events, leader) > 0) return false;
+      const std::set<std::string> names = names_with(outcome);
+      if (names.size() < kMaxEvents || names.contains(leader)) {
+        outcome.events.push_back(leader);
+        return false;
+      }
+      outcome.shortfalls.push_back({Shortfall::too_large, group.title(), no_room(leader)});
+      return true;
+    });
+  }
+
+  /// An event is counted if any of its PMUs takes it.
+  void explain_if_refused(const EventSpec& event, const std::vector<TriedMember>& tried,
+                          Outcome& outcome) {
+    std::vector<Encoding> refused;
+    int error = ENOENT;
+    for (const TriedMember& each : tried) {
+      if (each.member.event != event.name) continue;
+      if (each.error == 0) return;
+      refused.push_back(each.member.encoding);
+      error = each.error;
+    }
+    const bool needs_pmu = refused.empty() || refused.back().kind != PmuKind::software;
+    outcome.shortfalls.push_back(explain(event, error, needs_pmu));
+    outcome.shortfalls.back().refused = std::move(refused);
+  }
+
+  Shortfall explain(const EventSpec& event, int error, bool needs_pmu) {
+    const auto because = [&](Shortfall::Kind kind, Error why) {
+      return Shortfall{kind, event.name, std::move(why)};
+    };
+    if (!trial_) {
+      return because(Shortfall::unavailable,
+                     {0, paths_.cgroupfs + " has no perf_event hierarchy of the kernel's"});
+    }
+    if (is_permission_error(error) && !trial_->may_count())
+      return because(Shortfall::not_permitted, permission_error("no permission", paths_));
+    if (is_permission_error(error)) {
+      return because(
+          Shortfall::unsupported,
+          {error, "the kernel refuses this event, though it lets cgmeter count others",
+           "Some need CAP_SYS_ADMIN, and it refuses ftrace's own tracepoints to everyone"});
+    }
+    if (needs_pmu && topology_.core_pmus().empty() && error != ENOSYS) {
+      return because(Shortfall::no_pmu, {0, "this host has no PMU for hardware events",
+                                         "In a virtual machine, turn on the virtual PMU or choose "
+                                         "an instance type that has one"});
+    }
+    return because(Shortfall::unsupported,
+                   system_error(error, "not supported here",
+                                "`cgmeter events` lists what this host can count"));
+  }
+
+  void accept(Outcome outcome) {
+    for (const std::string& event : outcome.events) {
+      if (std::ranges::count(plan_.events, event) == 0) plan_.events.push_back(event);
+    }
+    std::ranges::move(outcome.groups, std::back_inserter(candidates_));
+    std::ranges::move(outcome.shortfalls, std::back_inserter(plan_.shortfalls));
+  }
+
+  /// Adds the group without the events that the plan has already. Returns whether any is left.
+  bool keep(CounterGroup group) {
+    const CounterGroup::Member leader = group.members.front();
+    std::erase_if(group.members, [&](const CounterGroup::Member& member) {
+      for (const std::string& pmu : {std::string("software"), group.pmu}) {
+        const auto known = counted_.find({member.event, pmu});
+        if (known == counted_.end()) continue;
+        if (known->second == member.encoding) return true;
+        throw two_meanings(member.event);
+      }
+      counted_[{member.event, group.pmu}] = member.encoding;
+      return false;
+    });
+    if (group.members.empty()) return false;
+    if (group.members.front() != leader &&
+        std::ranges::any_of(group.members, &CounterGroup::Member::needs_leader)) {
+      group.members.insert(group.members.begin(), leader);
+      group.silent_leader = true;
+    }
+    // All software events go into one group, as one read is much cheaper than several.
+    if (group.kind == PmuKind::software && !plan_.groups.empty()) {
+      auto& members = plan_.groups.front().members;
+      members.insert(members.end(), group.members.begin(), group.members.end());
+    } else {
+      plan_.groups.push_back(std::move(group));
+    }
+    return true;
+  }
+
+  const Topology& topology_;
+  const Paths& paths_;
+  const Replanning& replanning_;
+  Tracepoints tracepoints_;
+  std::set<std::string> listed_;     // the events and unexpanded patterns of all lists
+  std::set<std::string> in_groups_;  // likewise, of the named groups' first variants for this CPU
+  std::optional<Trial> trial_;
+  std::vector<CounterGroup> candidates_;
+  size_t default_candidates_ = 0;                                    // first in candidates_
+  std::map<std::pair<std::string, std::string>, Encoding> counted_;  // by event and group's PMU
+  PerfPlan plan_;
+};
+
+void add_extra(const PerfRequest::Extra& extra, PerfPlan more, PerfPlan& plan) {
+  std::erase_if(more.groups, [&](const CounterGroup& group) {
+    if (group.kind != PmuKind::uncore) return false;
+    more.shortfalls.push_back({Shortfall::unsupported,
+                               group.title(),
+                               {0, "an uncore event can't be counted for a container"}});
+    return true;
+  });
+  std::erase_if(more.shortfalls,
+                [](const Shortfall& each) { return each.resting.kind == PmuKind::uncore; });
+  for (const CounterGroup& group : more.groups) {
+    for (const CounterGroup& earlier : plan.all_groups()) {
+      for (const CounterGroup::Member& member : group.members) {
+        const auto namesake =
+            std::ranges::find(earlier.members, member.event, &CounterGroup::Member::event);
+        if (namesake == earlier.members.end() || earlier.pmu != group.pmu) continue;
+        if (namesake->encoding != member.encoding) throw two_meanings(member.event);
+      }
+    }
+  }
+  for (const std::string& event : more.events) {
+    if (std::ranges::count(plan.events, event) == 0) plan.events.push_back(event);
+  }
+  std::ranges::move(more.shortfalls, std::back_inserter(plan.shortfalls));
+  plan.extras.push_back({extra.match, std::move(more.groups), std::move(more.metrics)});
+}
+
+}  // namespace
+
+PerfPlan make_plan(const PerfRequest& request, const Topology& topology, const Paths& paths,
+                   PerfKernel* kernel, const Replanning& replanning) {
+  Planner planner(topology, paths, kernel, replanning);
+  planner.reserve(request);
+  for (const PerfRequest::List& list : request.lists) planner.add(list);
+  for (const NamedGroup& group : request.groups) planner.add(group);
+  PerfPlan plan = planner.finish();
+  for (const PerfRequest::Extra& extra : request.extras) {
+    Planner more(topology, paths, kernel, replanning);
+    more.reserve({{extra.list}, extra.groups});
+    more.plan_beside(planner);
+    more.add(extra.list);
+    located(extra.list.place, [&] {
+      for (const NamedGroup& group : extra.groups) more.add(group);
+      add_extra(extra, more.finish(), plan);
+    });
+  }
+  return plan;
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,93 @@
+#include "collectors/perf/totals/silent_events.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace cgmeter {
+namespace {
+
+using EventNames = std::set<std::string>;
+
+/// The sets of events that the formula adds up, each perhaps with a constant factor.
+std::vector<EventNames> addends_of(const Formula& formula) {
+  std::vector<EventNames> sums;
+  std::vector<std::optional<EventNames>> stack;  // nothing for an operand that is no such sum
+  for (const Formula::Step& step : formula.steps()) {
+    if (step.operation == 0) {
+      stack.emplace_back(step.event.empty() ? EventNames() : EventNames{step.event});
+      continue;
+    }
+    std::optional<EventNames> right = std::move(stack.back());
+    stack.pop_back();
+    std::optional<EventNames>& left = stack.back();
+    const bool scales = step.operation == '*' && left && right && (left->empty() || right->empty());
+    if (left && right && (step.operation == '+' || scales)) {
+      left->merge(*right);
+      sums.push_back(*left);
+    } else {
+      left.reset();
+    }
+  }
+  return sums;
+}
+
+}  // namespace
+
+SilentEvents::SilentEvents(std::string_view cpuinfo) {
+  while (!cpuinfo.empty()) {
+    const auto [key, flags] = split_once(take_line(cpuinfo), ':');
+    if (trim(key) != "flags") continue;
+    believes_zeros_ = std::ranges::count(split_list(flags, ' '), "hypervisor") == 0;
+    break;
+  }
+}
+
+bool SilentEvents::is_silent(const EventSeries& series) const {
+  return !believes_zeros_ && series.kind != PmuKind::software && !heard_.contains(series.event);
+}
+
+void SilentEvents::review(EventCounts& counts) {
+  const std::vector<EventSeries>& series = counts.catalog->series;
+  std::vector<size_t> silent;
+  for (size_t i = 0; i < series.size(); ++i) {
+    if (is_silent(series[i])) silent.push_back(i);
+  }
+  for (const auto& [instance, row] : counts.rows) {
+    for (const size_t i : silent) {
+      if (row.cell(i).total.value > 0) heard_.insert(series[i].event);
+    }
+  }
+  if (!silent.empty()) vouch_for_addends(*counts.catalog);
+  std::erase_if(silent, [&](size_t i) { return !is_silent(series[i]); });
+
+  suspects_.clear();
+  for (auto& [instance, row] : counts.rows) {
+    for (const size_t i : silent) {
+      if (i >= row.cells.size()) break;
+      EventCounts::Cell& cell = row.cells[i];
+      if (std::exchange(cell.total.running, 0) > 0 && cell.counted)
+        suspects_.insert(series[i].event);
+    }
+  }
+}
+
+void SilentEvents::apply(const EventCatalog& catalog, std::vector<EventCounts::Cell>& cells) const {
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i].total.value == 0 && is_silent(catalog.series[i])) cells[i].total.running = 0;
+  }
+}
+
+// Some addends rightly stay 0 for good, such as operations on the widest vectors.
+void SilentEvents::vouch_for_addends(const EventCatalog& catalog) {
+  for (const GroupMetric& metric : catalog.metrics) {
+    for (const EventNames& sum : addends_of(metric.formula)) {
+      if (std::ranges::any_of(sum,
+                              [&](const std::string& each) { return heard_.contains(each); })) {
+        heard_.insert(sum.begin(), sum.end());
+      }
+    }
+  }
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,134 @@
+#include "collectors/stats/figures/figure_reader.h"
+
+#include <figures.skel.h>
+#include <memory_stat.skel.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <span>
+
+#include "collectors/bpf/run_on_cpu.h"
+#include "collectors/stats/figures/cpu_time_split.h"
+
+namespace cgmeter {
+namespace {
+
+figure_hierarchy hierarchy_of(const Mounts& mounts, Controller controller) {
+  if (mounts.is_v2(controller)) return IN_V2;
+  if (controller == Controller::cpu) return IN_CPU;
+  if (controller == Controller::cpuacct) return IN_CPUACCT;
+  return controller == Controller::memory ? IN_MEMORY : IN_PIDS;
+}
+
+Figures to_figures(const cgroup_figures& raw) {
+  Figures figures;
+  std::ranges::transform(raw.values, figures.begin(), [](uint64_t value) {
+    return value == FIGURE_ABSENT ? Number() : Number(value);
+  });
+  return figures;
+}
+
+void round_down(Figures& figures, std::initializer_list<size_t> which, uint64_t unit) {
+  for (const size_t index : which) {
+    if (Number& value = figures.at(index)) *value -= *value % unit;
+  }
+}
+
+void scale_cpu_times(Figures& cpu) {
+  const auto take = [&](cpu_figure figure) {
+    return std::exchange(cpu.at(figure), {}).value_or(0);
+  };
+  const auto [user, system] =
+      split_cpu_time(cpu[CPU_USAGE].value_or(0), {take(CPU_USER), take(CPU_SYSTEM)},
+                     {take(CPU_USER_SHOWN), take(CPU_SYSTEM_SHOWN)});
+  cpu[CPU_USER] = user;
+  cpu[CPU_SYSTEM] = system;
+}
+
+Figures as_in_files(figure_set set, Figures figures) {
+  constexpr uint64_t kMicrosecond = 1000;
+  constexpr uint64_t kTick = 10'000'000;  // USER_HZ is 100
+  if (set == FIGURES_CPU_V2) {
+    scale_cpu_times(figures);
+    round_down(figures, {CPU_USAGE, CPU_USER, CPU_SYSTEM, CPU_THROTTLED, CPU_BURST}, kMicrosecond);
+  } else if (set == FIGURES_CPU_TIME_V1) {
+    scale_cpu_times(figures);
+    round_down(figures, {CPU_USER, CPU_SYSTEM}, kTick);
+  } else if (set == FIGURES_STALLS) {
+    round_down(figures, {STALL_MEMORY_SOME, STALL_MEMORY_FULL, STALL_IO_SOME, STALL_IO_FULL},
+               kMicrosecond);
+  }
+  return figures;
+}
+
+}  // namespace
+
+Result<FigureReader> FigureReader::load(const Mounts& mounts) {
+  const int cpus = ::libbpf_num_possible_cpus();
+  if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
+  auto program = load_skeleton<figures_bpf>([&](figures_bpf& opened) {
+    opened.rodata->page_bytes = static_cast<unsigned>(::getpagesize());
+    opened.rodata->cpu_count = static_cast<uint32_t>(cpus);
+    ::bpf_program__set_autoload(
+        opened.progs.read_cpu_time_v1,
+        !mounts.is_v2(Controller::cpuacct) &&
+            ::libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem,
+                                      nullptr) == 1);
+    return -::bpf_map__set_max_entries(opened.maps.offsets, static_cast<uint32_t>(cpus));
+  });
+  if (!program) return program.error();
+  FigureReader reader(mounts, std::move(*program));
+  auto memory_stat = load_skeleton<memory_stat_bpf>([&](memory_stat_bpf& opened) {
+    opened.rodata->is_on_v2 = mounts.is_v2(Controller::memory) ? 1 : 0;
+    return 0;
+  });
+  if (memory_stat) reader.memory_stat_program_ = std::move(*memory_stat);
+  return reader;
+}
+
+bool FigureReader::offers(figure_set set) const {
+  if (set == FIGURES_MEMORY_STAT) return memory_stat_program_.has_value();
+  return set != FIGURES_CPU_TIME_V1 || ::bpf_program__autoload(program_->progs.read_cpu_time_v1);
+}
+
+std::optional<Figures> FigureReader::read(figure_set set, Controller controller, uint64_t id) {
+  if (!offers(set)) return std::nullopt;
+  if (set == FIGURES_MEMORY_STAT) return read_memory_stat(id);
+  auto& shared = *program_->bss;
+  shared.wanted_set = set;
+  shared.wanted_hierarchy = hierarchy_of(*mounts_, controller);
+  shared.answer.id = id;
+  std::ranges::fill(shared.answer.values, FIGURE_ABSENT);
+  const auto& programs = program_->progs;
+  uint32_t found = 0;
+  run_on_cpu(set == FIGURES_CPU_TIME_V1 ? programs.read_cpu_time_v1 : programs.read_figures, -1, {},
+             found);
+  if (found == 0) return std::nullopt;
+  return as_in_files(set, to_figures(shared.answer));
+}
+
+std::optional<Figures> FigureReader::read_memory_stat(uint64_t id) {
+  if (!memory_stats_) memory_stats_ = read_all_memory_stats();
+  const auto found = std::ranges::lower_bound(*memory_stats_, id, {}, &cgroup_figures::id);
+  if (found == memory_stats_->end() || found->id != id) return std::nullopt;
+  return to_figures(*found);
+}
+
+// A cgroup that is removed between two batches shifts another out of both. That one is left to its
+// files.
+std::vector<cgroup_figures> FigureReader::read_all_memory_stats() {
+  std::vector<cgroup_figures> all;
+  if (!memory_stat_program_) return all;
+  const memory_stat_bpf& program = **memory_stat_program_;
+  const std::span batch = program.bss->batch;
+  program.bss->visited = 0;
+  for (uint32_t unused = 0; run_on_cpu(program.progs.read_batch, -1, {}, unused) == 0;) {
+    const auto filled = batch.first(program.bss->filled);
+    all.insert(all.end(), filled.begin(), filled.end());
+    if (filled.size() < batch.size()) break;
+  }
+  std::ranges::sort(all, {}, &cgroup_figures::id);
+  return all;
+}
+
+}  // namespace cgmeter

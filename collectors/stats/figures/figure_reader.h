@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "collectors/bpf/skeleton.h"
+#include "collectors/kernel/cgroup_mounts.h"
+#include "collectors/kernel/cgroup_parse.h"
+#include "collectors/stats/figures/figure_sets.h"
+
+struct figures_bpf;
+struct memory_stat_bpf;
+
+namespace cgmeter {
+
+/// One figure_set, indexed by its enum.
+using Figures = std::array<Number, MOST_FIGURES>;
+
+/// Reads cgroups' figures by BPF, with the units and the rounding of their files.
+class FigureReader {
+ public:
+  static Result<FigureReader> load(const Mounts& mounts);
+
+  /// Whether this kernel has what the set needs.
+  bool offers(figure_set set) const;
+  /// `id` is the cgroup's in the controller's hierarchy. Nothing if it is for the files to tell.
+  std::optional<Figures> read(figure_set set, Controller controller, uint64_t id);
+  /// FIGURES_MEMORY_STAT comes from one pass over all cgroups. After this, from a new one.
+  void forget_memory_stats() { memory_stats_.reset(); }
+
+ private:
+  FigureReader(const Mounts& mounts, Skeleton<figures_bpf> program)
+      : mounts_(&mounts), program_(std::move(program)) {}
+
+  std::optional<Figures> read_memory_stat(uint64_t id);
+  std::vector<cgroup_figures> read_all_memory_stats();
+
+  const Mounts* mounts_;
+  Skeleton<figures_bpf> program_;
+  std::optional<Skeleton<memory_stat_bpf>> memory_stat_program_;
+  std::optional<std::vector<cgroup_figures>> memory_stats_;  // sorted by ID
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Reports the counters of each cgroup as it is removed, in one record for each hierarchy that has
+// any. Its files are gone by then, but its controllers' states are freed only after rmdir has
+// released cgroup_mutex. That mutex also serialises this program, so it works in global variables.
+#include "collectors/bpf/has_run.h"
+#include "collectors/bpf/percpu.bpf.h"
+#include "collectors/stats/removals/block.bpf.h"
+#include "collectors/stats/removals/removal_record.h"
+
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+enum { MAX_QUEUES = 64 };
+
+const volatile __u32 ring_bytes = 0;  // set before loading, as is the size of `records`
+
+__u64 lost;  // records that didn't fit
+struct removal_record record;
+struct removal_sums sums;  // the result of add_all_cpus()
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} records SEC(".maps");
+
+// What is at the address that add_all_cpus() takes.
+enum percpu_source { OF_CGROUP, OF_BLKCG_GQ, OF_CPUACCT, OF_PERCPU_COUNTER };
+
+static __always_inline void get_io(__u64* values, const struct blkg_iostat* stat) {
+  values[0] = BPF_CORE_READ(stat, bytes[0]);
+  values[1] = BPF_CORE_READ(stat, bytes[1]);
+  values[2] = BPF_CORE_READ(stat, ios[0]);
+  values[3] = BPF_CORE_READ(stat, ios[1]);
+}
+
+static __always_inline void get_cpu_times(__u64* counted, __u64* flushed,
+                                          const struct cgroup* cgroup, __u64 offset) {
+  if (bpf_core_field_exists(cgroup->rstat_base_cpu)) {
+    const struct cgroup_rstat_base_cpu* own = (void*)BPF_CORE_READ(cgroup, rstat_base_cpu) + offset;
+    get_cpu_time(flushed, &own->last_bstat);
+    get_cpu_time(counted, &own->bstat);
+  } else {
+    const struct cgroup___before_6_16* older = (void*)cgroup;
+    const struct cgroup_rstat_cpu* own = (void*)BPF_CORE_READ(older, rstat_cpu) + offset;
+    get_cpu_time(flushed, &own->last_bstat);
+    get_cpu_time(counted, &own->bstat);
+  }
+}
+
+GLOBAL add_one_cpu(__u32 cpu, __u32 source, __u64 address) {
+  const __u64 offset = offset_of_cpu(cpu);
+  const struct blkcg_gq* group = (void*)address;
+  const struct percpu_counter* counter = (void*)address;
+  if (!offset) return 0;
+  __u64 counted[4] = {}, flushed[4] = {};  // the flushed part is in the kernel's sum already
+  if (source == OF_CGROUP) {
+    get_cpu_times(counted, flushed, (void*)address, offset);
+  } else if (source == OF_BLKCG_GQ && bpf_core_field_exists(group->iostat_cpu)) {
+    const struct blkg_iostat_set* own = (void*)BPF_CORE_READ(group, iostat_cpu) + offset;
+    get_io(flushed, &own->last);
+    get_io(counted, &own->cur);
+  } else if (source == OF_CPUACCT) {
+    add_cpuacct(sums.known, (void*)address, offset);
+  } else if (source == OF_PERCPU_COUNTER && bpf_core_field_exists(counter->counters)) {
+    __s32 count = 0;
+    bpf_probe_read_kernel(&count, sizeof count, (void*)BPF_CORE_READ(counter, counters) + offset);
+    sums.known[0] += count;
+  }
+  for (int i = 0; i < 4; ++i) {
+    sums.own[i] += counted[i];
+    sums.known[i] += counted[i] - flushed[i];
+  }
+  return 0;
+}
+
+// `sums.known` must hold the kernel's sum first: a flush meanwhile then leaves it low, and not
+// high.
+GLOBAL add_all_cpus(__u32 source, __u64 address) {
+  for (__u32 cpu = 0; cpu < cpu_count; ++cpu) add_one_cpu(cpu, source, address);
+  return 0;
+}
+
+static __always_inline void read_cpu_time(const struct cgroup* cgroup) {
+  const struct cpuacct* accounts = STATE_OF(cgroup, cpuacct_cgrp_id);
+  sums = (struct removal_sums){};
+  if (record.hierarchy == REMOVED_FROM_V2) {
+    get_cpu_time(sums.known, &cgroup->bstat);
+    add_all_cpus(OF_CGROUP, (__u64)cgroup);
+  } else if (accounts) {
+    add_all_cpus(OF_CPUACCT, (__u64)accounts);
+  } else {
+    return;
+  }
+  record.flags |= REMOVAL_HAS_CPU_TIME;
+  record.cpu = sums;
+  record.user_shown = BPF_CORE_READ(cgroup, prev_cputime.utime);
+  record.system_shown = BPF_CORE_READ(cgroup, prev_cputime.stime);
+}
+
+static __always_inline void read_throttling(const struct cgroup* cgroup) {
+  const struct task_group* group = STATE_OF(cgroup, cpu_cgrp_id);
+  if (!group || !bpf_core_field_exists(group->cfs_bandwidth.quota)) return;
+  if (BPF_CORE_READ(group, cfs_bandwidth.quota) == ~0ULL) return;
+  record.flags |= REMOVAL_HAS_QUOTA;
+  if (bpf_core_field_exists(group->cfs_bandwidth.nr_burst)) record.flags |= REMOVAL_HAS_BURSTS;
+  get_throttling(record.throttling, group);
+}
+
+static __always_inline void read_memory(const struct cgroup* cgroup) {
+  const struct mem_cgroup* memory = STATE_OF(cgroup, memory_cgrp_id);
+  if (!memory) return;
+  record.flags |= REMOVAL_HAS_MEMORY;
+  record.memory_peak_pages = BPF_CORE_READ(memory, memory.watermark);
+}
+
+static __always_inline void read_pids(const struct cgroup* cgroup) {
+  const struct pids_cgroup* pids = STATE_OF(cgroup, pids_cgrp_id);
+  if (!pids) return;
+  record.flags |= REMOVAL_HAS_PIDS;
+  record.refused_forks = refused_forks_of(cgroup, pids);
+}
+
+static __always_inline __u64 rwstat_total(const struct blkg_rwstat* stat, __u32 index) {
+  const struct percpu_counter* counter =
+      (void*)stat->cpu_cnt + index * bpf_core_type_size(struct percpu_counter);
+  sums.known[0] = BPF_CORE_READ(counter, count) + word_at(stat->aux_cnt, index);
+  add_all_cpus(OF_PERCPU_COUNTER, (__u64)counter);
+  return sums.known[0];
+}
+
+// Returns whether the throttler counts for the disk. BFQ has files of its own, which are the ones
+// that are served, and whose types may be in a module.
+static __always_inline int read_io_v1(const struct blkcg_gq* group, struct removal_device* device) {
+  const struct throtl_grp* throttler = throttler_of(group);
+  if (!bpf_core_field_exists(throttler->stat_bytes) || !throttler) return 0;
+  if (is_scheduled_by_bfq(BPF_CORE_READ(group, q))) return 0;
+  device->io.known[0] = rwstat_total(&throttler->stat_bytes, RWSTAT_READ);
+  device->io.known[1] = rwstat_total(&throttler->stat_bytes, RWSTAT_WRITE);
+  device->io.known[2] = rwstat_total(&throttler->stat_ios, RWSTAT_READ);
+  device->io.known[3] = rwstat_total(&throttler->stat_ios, RWSTAT_WRITE);
+  device->sync_bytes = rwstat_total(&throttler->stat_bytes, RWSTAT_SYNC);
+  device->async_bytes = rwstat_total(&throttler->stat_bytes, RWSTAT_ASYNC);
+  device->discarded_bytes = rwstat_total(&throttler->stat_bytes, RWSTAT_DISCARD);
+  return 1;
+}
+
+// `address` is that of a blkcg_gq.
+GLOBAL add_device(__u64 address) {
+  enum { MINOR_BITS = 20 };
+  const struct blkcg_gq* group = (void*)address;
+  if (!bpf_core_field_exists(group->q)) return 0;
+  const struct request_queue* queue = BPF_CORE_READ(group, q);
+  const struct backing_dev_info* bdi = bdi_of(queue);
+  // io.stat has no name for a hidden disk, such as an NVMe path that repeats its head's requests.
+  if (!BPF_CORE_READ(bdi, dev)) return 0;
+  const __u64 index = record.device_count;
+  if (index >= REMOVAL_MAX_DEVICES) {
+    record.flags |= REMOVAL_HAS_MORE_DEVICES;
+    return 0;
+  }
+  const __u32 number = BPF_CORE_READ(bdi, owner, devt);
+  struct removal_device* device = &record.devices[index];
+  *device = (struct removal_device){.major_number = number >> MINOR_BITS,
+                                    .minor_number = number & ((1 << MINOR_BITS) - 1),
+                                    .disk_sequence = disk_sequence_of(queue)};
+  if (record.hierarchy == REMOVED_FROM_V2) {
+    sums = (struct removal_sums){};
+    get_io(sums.known, &group->iostat.cur);
+    add_all_cpus(OF_BLKCG_GQ, address);
+    device->io = sums;
+  } else if (!read_io_v1(group, device)) {
+    return 0;
+  }
+  record.device_count = index + 1;
+  return 0;
+}
+
+static __always_inline void read_io(const struct cgroup* cgroup) {
+  const struct blkcg* io = STATE_OF(cgroup, io_cgrp_id);
+  if (!io) return;
+  record.io_serial = BPF_CORE_READ(io, css.serial_nr);
+  record.parent_io_serial = BPF_CORE_READ(io, css.parent, serial_nr);
+  struct hlist_node* node = BPF_CORE_READ(io, blkg_list.first);
+  for (int seen = 0; node && seen < MAX_QUEUES; ++seen, node = BPF_CORE_READ(node, next))
+    add_device((__u64)node - OFFSET_OF(struct blkcg_gq, blkcg_node));
+}
+
+// REMOVAL_HIERARCHIES for a v1 hierarchy without counters.
+static __always_inline enum removal_hierarchy hierarchy_of(const struct cgroup* cgroup) {
+  if (BPF_CORE_READ(cgroup, root, hierarchy_id) == 0) return REMOVED_FROM_V2;
+  if (STATE_OF(cgroup, cpuacct_cgrp_id)) return REMOVED_FROM_CPUACCT;
+  if (STATE_OF(cgroup, cpu_cgrp_id)) return REMOVED_FROM_CPU;
+  if (STATE_OF(cgroup, memory_cgrp_id)) return REMOVED_FROM_MEMORY;
+  if (STATE_OF(cgroup, pids_cgrp_id)) return REMOVED_FROM_PIDS;
+  return STATE_OF(cgroup, io_cgrp_id) ? REMOVED_FROM_BLKIO : REMOVAL_HIERARCHIES;
+}
+
+SEC("raw_tp/cgroup_rmdir")
+int report_removal(struct bpf_raw_tracepoint_args* context) {
+  const struct cgroup* cgroup = (void*)context->args[0];
+  const __u64 fixed_size = __builtin_offsetof(struct removal_record, devices);
+  __builtin_memset(&record, 0, fixed_size);
+  record.hierarchy = hierarchy_of(cgroup);
+  if (record.hierarchy == REMOVAL_HIERARCHIES) return 0;
+  record.id = BPF_CORE_READ(cgroup, kn, id);
+  record.parent_id = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id);
+  read_cpu_time(cgroup);
+  read_throttling(cgroup);
+  read_memory(cgroup);
+  read_pids(cgroup);
+  read_io(cgroup);
+  const __u64 devices = record.device_count;
+  if (devices > REMOVAL_MAX_DEVICES) return 0;  // for the verifier
+  const __u64 size = fixed_size + devices * sizeof(struct removal_device);
+  // User space takes the record when discovery tells it to, so a storm of removals needn't wake it.
+  const _Bool is_filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > ring_bytes / 4;
+  if (bpf_ringbuf_output(&records, &record, size,
+                         is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+    ++lost;
+  return 0;
+}
+
+// Only before Linux 5.19: see offset_of_cpu(). User space runs it on each CPU that is online, and
+// the kernel on each that comes online later.
+SEC("raw_tp/cpuhp_exit")
+int find_own_offset(void* context) {
+  note_own_offset();
+  return PROGRAM_HAS_RUN;
+}

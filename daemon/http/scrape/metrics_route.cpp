@@ -1,0 +1,92 @@
+#include "daemon/http/scrape/metrics_route.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "config/options.h"
+#include "daemon/http/scrape/scrape_format.h"
+#include "metrics/encode/protobuf.h"
+#include "metrics/encode/text.h"
+
+namespace cgmeter {
+namespace {
+
+struct LabelCaches {
+  LabelCache text;
+  LabelCache protobuf;
+};
+
+BodySource scrape_body(ScrapeFormat format, const std::shared_ptr<const Reading>& reading,
+                       LabelCaches& caches) {
+  if (format == ScrapeFormat::protobuf)
+    return [writer = ProtobufWriter(reading, caches.protobuf)]() mutable { return writer.next(); };
+  const TextDialect dialect =
+      format == ScrapeFormat::open_metrics ? TextDialect::open_metrics : TextDialect::prometheus;
+  return [writer = TextWriter(reading, caches.text, dialect)]() mutable { return writer.next(); };
+}
+
+/// Throws BadInput for a name that no collector has.
+CollectorSet named_collectors(const Request& request, const std::string& parameter) {
+  std::vector<std::string> known;
+  known.reserve(kCollectorNames.size());
+  for (const CollectorName& collector : kCollectorNames) known.emplace_back(collector.name);
+  CollectorSet names;
+  for (const auto& [key, name] : request.query) {
+    if (key != parameter) continue;
+    if (std::ranges::count(known, name) == 0) {
+      throw BadInput(fmt::format("{}: no collector is called '{:.64}'", parameter, printable(name)),
+                     "there are " + join(known, ", "));
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+/// Those of `enabled` that collect[] or exclude[] leave out. Throws BadInput.
+CollectorSet collectors_left_out(const Request& request, const CollectorSet& enabled) {
+  const CollectorSet wanted = named_collectors(request, "collect[]");
+  const CollectorSet unwanted = named_collectors(request, "exclude[]");
+  if (!wanted.empty() && !unwanted.empty())
+    throw BadInput("collect[] and exclude[] can't be combined");
+  for (const std::string& name : wanted) {
+    if (!enabled.contains(name))
+      throw BadInput("collect[]: '" + name + "' is off", "start cgmeter with --collector." + name);
+  }
+  CollectorSet left_out = enabled;
+  std::erase_if(left_out, [&](const std::string& name) {
+    return wanted.empty() ? !unwanted.contains(name) : wanted.contains(name);
+  });
+  return left_out;
+}
+
+}  // namespace
+
+Route metrics_route(SharedReadings& readings, const CollectorSet& enabled) {
+  const auto caches = std::make_shared<LabelCaches>();
+  return [&readings, enabled, caches](const ExchangePtr& exchange) {
+    CollectorSet without;
+    try {
+      without = collectors_left_out(exchange->request(), enabled);
+    } catch (const BadInput& bad) {
+      return exchange->respond(refusal(400, bad.what()));
+    }
+    const ScrapeFormat format = negotiate_format(exchange->request().header("accept"));
+    const auto respond = [exchange, format](BodySource body) {
+      Response response =
+          streamed(exchange->request(), std::string(content_type_of(format)), std::move(body));
+      response.headers["Vary"] += ", Accept";
+      exchange->respond(std::move(response));
+    };
+    if (exchange->request().method == "HEAD") return respond([] { return std::string_view(); });
+    exchange->when_slot_free(Lane::main, [&readings, without, caches, exchange, format, respond] {
+      readings.ask(
+          [caches, exchange, format, respond](const std::shared_ptr<const Reading>& reading) {
+            if (!reading) return exchange->respond(failure_response());
+            respond(scrape_body(format, reading, *caches));
+          },
+          without);
+    });
+  };
+}
+
+}  // namespace cgmeter
