@@ -26,7 +26,8 @@ include_directories("${PROJECT_SOURCE_DIR}")
 cgmeter_layer(base spdlog::spdlog)
 cgmeter_layer(metrics PkgConfig::prometheus-cpp-core)
 cgmeter_layer(metrics/encode)
-cgmeter_layer(metrics/verdict COLD)
+cgmeter_layer(metrics/interval)
+cgmeter_layer(metrics/verdict COLD nlohmann_json::nlohmann_json)
 cgmeter_layer(config COLD CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::re2
   PkgConfig::yaml-cpp)
 cgmeter_layer(collectors/kernel PkgConfig::libcgroup)
@@ -39,7 +40,7 @@ cgmeter_layer(collectors/stats PkgConfig::libbpf
 cgmeter_layer(collectors/perf PkgConfig::libbpf PkgConfig::re2 "${PFM_LIBRARY}"
   SUBFOLDERS bpf cgroup host names plan totals)
 cgmeter_layer(collectors/sched PkgConfig::libbpf)
-cgmeter_layer(daemon PkgConfig::libcap PkgConfig::re2)
+cgmeter_layer(daemon PkgConfig::libcap PkgConfig::re2 SUBFOLDERS subsystems)
 cgmeter_layer(daemon/http PkgConfig::gnutls PkgConfig::libisal PkgConfig::libmicrohttpd
   PkgConfig::libxcrypt PkgConfig::libzstd SUBFOLDERS scrape security server)
 cgmeter_layer(daemon/page nlohmann_json::nlohmann_json)

@@ -1,5 +1,6 @@
 #include "base/faults.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/log.h"
@@ -25,9 +26,13 @@ Error Faults::report(Fault reason, Error error, uint64_t times) {
 }
 
 void Faults::count(Fault reason, const Error& error, uint64_t times) {
-  by_reason_[reason] += times;
+  counter_(reason, times);
   const bool first = logged_.emplace(reason, error.code).second;
   log::write(first ? log::Level::warn : log::Level::debug, error.text());
+}
+
+bool Faults::has_occurred(Fault reason) const {
+  return std::ranges::any_of(logged_, [&](const auto& each) { return each.first == reason; });
 }
 
 }  // namespace cgmeter

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <functional>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -43,10 +43,15 @@ enum class Fault {
 
 std::string_view fault_name(Fault reason);
 
-/// Counts run-time errors for cgmeter_errors_total. The first error with each reason and errno is
-/// logged as a warning, and repeats at debug level. Only the event loop's thread may use it.
+/// Takes run-time errors, for cgmeter_errors_total and the log. The first error with each reason
+/// and errno is logged as a warning, and repeats at debug level. Only the event loop's thread may
+/// use it.
 class Faults {
  public:
+  using Counter = std::function<void(Fault reason, uint64_t times)>;
+
+  explicit Faults(Counter counter = [](Fault, uint64_t) {}) : counter_(std::move(counter)) {}
+
   /// Counts an error and marks the current run() as failed. Pass `times` 0 for an error that was
   /// already counted but still leaves a value missing.
   Error report(Fault reason, Error error, uint64_t times = 1);
@@ -65,10 +70,10 @@ class Faults {
     return std::exchange(first_, std::move(outer));
   }
 
-  const std::map<Fault, uint64_t>& by_reason() const { return by_reason_; }
+  bool has_occurred(Fault reason) const;
 
  private:
-  std::map<Fault, uint64_t> by_reason_;
+  Counter counter_;
   std::set<std::pair<Fault, int>> logged_;
   std::optional<Error> first_;  // since run() began
 };

@@ -137,6 +137,9 @@ Settings load_settings(const Flags& flags) {
       return !settings.given.contains("collector." + name);
     });
   }
+  for (const std::string& name : settings.web.page_collectors) {
+    if (settings.collectors.insert(name).second) settings.analysis_only.insert(name);
+  }
   complete_paths(settings.paths);
   settings.notes = flags.notes;
   settings.warnings = flags.warnings;
@@ -149,8 +152,9 @@ Settings load_settings(const Flags& flags) {
 
 std::vector<std::string> changes_that_need_restart(const Settings& running, const Settings& fresh) {
   const auto fixed_part = [](const Settings& s) {
-    return std::tie(s.web, s.paths, s.cgroups, s.runtime, s.collectors, s.machine_id_files,
-                    s.perf.backend, s.perf.bpf_entries, s.sched, s.metrics, s.default_collectors);
+    return std::tie(s.web, s.paths, s.cgroups, s.runtime, s.collectors, s.analysis_only,
+                    s.machine_id_files, s.perf.backend, s.perf.bpf_entries, s.sched, s.metrics,
+                    s.default_collectors);
   };
   std::vector<std::string> names;
   if (fixed_part(running) == fixed_part(fresh)) return names;

@@ -51,6 +51,18 @@ CpuChoice cpu_choice(Value value) {
   return {CpuChoice::listed, std::move(*list)};
 }
 
+std::vector<std::string> verdict_collectors(Value list) {
+  const std::vector<std::string> known{"cpu",      "memory", "limits", "diskio",
+                                       "pressure", "oom",    "pids"};
+  std::vector<std::string> names = split_list(list, ',');
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0)
+      throw BadInput("the page's verdicts use no collector '" + name + "'",
+                     "they use " + join(known, ", "));
+  }
+  return names;
+}
+
 std::vector<Option> web_and_path_options() {
   return {
       {"web.listen-address", Option::text, "ADDRESS", "127.0.0.1:8080",
@@ -66,6 +78,9 @@ std::vector<Option> web_and_path_options() {
       {"web.config.file", Option::text, "FILE", "",
        "TLS and basic auth, in the format of the Prometheus exporter-toolkit",
        [](Settings& s, Value v) { s.web.config_file = v; }},
+      {"web.page-collectors", Option::list, "NAMES", "",
+       "Collectors that run for the page even where they are off for /metrics",
+       [](Settings& s, Value v) { s.web.page_collectors = verdict_collectors(v); }},
       {"web.api", Option::toggle, "", "true", "Serve cAdvisor's REST API, read-only, below /api/",
        [](Settings& s, Value v) { s.web.api = parse_switch(v); }},
       {"path.rootfs", Option::text, "DIR", "",
@@ -262,6 +277,7 @@ Option collector_option(const CollectorName& collector) {
           "Collect " + std::string(collector.help),
           [name](Settings& s, Value v) {
             s.collectors.erase(name);
+            s.analysis_only.erase(name);
             if (parse_switch(v)) s.collectors.insert(name);
           }};
 }

@@ -22,6 +22,7 @@ struct WebSettings {
   std::string route_prefix;  ///< empty, or "/prefix"
   std::string config_file;
   bool api = false;
+  std::vector<std::string> page_collectors;
 
   bool operator==(const WebSettings&) const = default;
 };
@@ -73,7 +74,7 @@ enum class LabelChoice { none, identifying, all };
 /// where cAdvisor's usual mounts put them.
 struct RuntimeSettings {
   LabelChoice label_choice = LabelChoice::identifying;
-  std::vector<std::string> labels;        ///< exact keys, exported beside those of label_choice
+  std::vector<std::string> labels;        ///< exact keys, exported in addition to label_choice
   std::vector<std::string> env_prefixes;  ///< no other environment variable is exported
   std::string docker_root;                ///< empty: Docker's own setting, or its default
   std::string containerd_state;           ///< empty: containerd's own setting, or the usual places
@@ -123,7 +124,7 @@ struct PerfSettings {
   Aggregation aggregate = Aggregation::total;
   std::chrono::nanoseconds window{};  ///< the least time that a derived gauge covers
   BackendChoice backend = BackendChoice::automatic;
-  std::string optional_events;  ///< set by `stat`; like the defaults, these may be lacking
+  std::string optional_events;  ///< set by `stat`; as with the defaults, a host may lack them
   bool few_cgroups = false;     ///< set by `stat`; `automatic` then prefers events for each cgroup
   uint64_t max_descriptors = 0;
   uint64_t bpf_entries = 0;  ///< 0: by the number of CPUs
@@ -146,9 +147,9 @@ struct SchedSettings {
 /// MemoryBudget lowers them to fit a limit on the daemon's memory.
 struct MemoryShares {
   size_t connections = size_t{128} << 20;
-  size_t responses = size_t{64} << 20;      ///< their readings and compressors
+  size_t responses = size_t{64} << 20;      ///< with their readings and compressors
   size_t lingering = size_t{64} << 20;      ///< removed cgroups, with their final counts
-  size_t carried_totals = size_t{2} << 20;  ///< for each of the three stores that await a successor
+  size_t carried_totals = size_t{6} << 20;  ///< of removed cgroups, for their successors
   size_t removal_records = size_t{8} << 20;
   size_t event_log = size_t{1} << 20;
   size_t walks = size_t{24} << 20;
@@ -170,16 +171,22 @@ struct Settings {
   SchedSettings sched;
   MemoryShares memory;
   CollectorSet collectors;  ///< the enabled ones
+  /// The enabled collectors that run only for the page. /metrics and the REST API lack their
+  /// families.
+  CollectorSet analysis_only;
   bool default_collectors = true;
   std::vector<std::string> machine_id_files;  ///< the host's paths; the first that exists is used
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
   std::vector<std::string> notes;  ///< for the log: flags that were accepted and have no effect
   std::vector<Error> warnings;     ///< settings that can't do what the user meant
-  std::map<std::string, std::string> values;  ///< each option's, as it was typed
+  std::map<std::string, std::string> values;  ///< by option, as typed
   std::set<std::string, std::less<>> given;   ///< the options that were set
 
   bool collects(std::string_view collector) const { return collectors.contains(collector); }
+  bool exports(std::string_view collector) const {
+    return collects(collector) && !analysis_only.contains(collector);
+  }
 };
 
 }  // namespace cgmeter

@@ -19,7 +19,7 @@ struct RequiredController {
   Controller controller;
   std::string_view name;     // on v1
   std::string_view v2_name;  // in cgroup.controllers; empty if v2 needs no controller for it
-  Finding::Level level;      // failure if the collector is opt-in and is useless without it
+  Finding::Level level;  // failure if the collector is opt-in and useless without the controller
   bool only_on_v1 = false;
 };
 
@@ -185,8 +185,8 @@ void check_health(const Inventory& inventory, const CgroupSummary& summary,
   }
 }
 
-/// Without BFQ or CFQ only the throttler counts, and recent kernels start that for a disk when the
-/// first limit is set on it.
+/// Without BFQ or CFQ only the throttler counts block I/O, and recent kernels start a disk's
+/// throttler only when the first limit is set on that disk.
 void check_block_io_v1(const Inventory& inventory, std::vector<Finding>& findings) {
   const CollectorContext& context = inventory.context();
   const Hierarchy* blkio = context.files.mounts().of(Controller::blkio);
@@ -207,32 +207,21 @@ void check_block_io_v1(const Inventory& inventory, std::vector<Finding>& finding
            blkio->path + "/blkio.throttle.read_bps_device"});
 }
 
-void check_faults(const Faults& faults, std::vector<Finding>& findings) {
-  std::vector<std::string> counts;
-  for (const auto& [reason, count] : faults.by_reason()) {
-    if (count > 0) counts.push_back(fmt::format("{} ({})", fault_name(reason), count));
-  }
-  if (counts.empty()) return;
-  findings.push_back({Finding::warning, "errors", "since the start: " + join(counts, ", "),
-                      "The log has the first of each kind; --log.level=debug shows them all"});
-}
-
 }  // namespace
 
-std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf,
-                                const std::vector<Finding>& of_bpf) {
+std::vector<Finding> check_host(const Inventory& inventory,
+                                const std::function<void(std::vector<Finding>&)>& of_subsystems) {
   std::vector<Finding> findings;
   const CgroupSummary summary = summarize_cgroups(inventory);
   try {
     check_layout(inventory, findings);
     check_block_io_v1(inventory, findings);
-    findings.insert(findings.end(), of_bpf.begin(), of_bpf.end());
     check_selection(inventory, summary, findings);
     check_runtimes(inventory, summary, findings);
     check_labels(summary, findings);
     check_health(inventory, summary, findings);
-    check_perf(inventory.context(), perf, findings);
-  } catch (const Failure& shortage) {  // the errors below matter all the more then
+    of_subsystems(findings);
+  } catch (const Failure& shortage) {  // the findings so far may explain the shortage
     findings.push_back(to_finding(Finding::failure, "errors", shortage.error()));
   }
   for (const std::string& note : inventory.context().settings.notes) {
@@ -241,8 +230,18 @@ std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector*
   for (const Error& warning : inventory.context().settings.warnings) {
     findings.push_back(to_finding(Finding::warning, "settings", warning));
   }
-  check_faults(inventory.context().faults, findings);
   return findings;
+}
+
+void check_errors(const std::map<std::string, uint64_t>& by_reason,
+                  std::vector<Finding>& findings) {
+  std::vector<std::string> counts;
+  for (const auto& [reason, count] : by_reason) {
+    if (count > 0) counts.push_back(fmt::format("{} ({})", reason, count));
+  }
+  if (counts.empty()) return;
+  findings.push_back({Finding::warning, "errors", "since the start: " + join(counts, ", "),
+                      "The log has the first of each kind; --log.level=debug shows them all"});
 }
 
 std::optional<Error> why_nothing_is_selected(const Inventory& inventory) {
@@ -260,15 +259,6 @@ std::optional<Error> why_nothing_is_selected(const Inventory& inventory) {
                filters.prefixes.empty()
                    ? "--cgroup.include and --cgroup.exclude match the whole id, as in '/kubepods.*'"
                    : "each of --cgroup.prefixes is the start of an id, such as /system.slice"};
-}
-
-Finding to_finding(Finding::Level level, std::string topic, const Error& error) {
-  Finding finding{level, std::move(topic), error.message, error.remedy};
-  if (!finding.remedy.empty()) {
-    char& first = finding.remedy.front();
-    first = static_cast<char>(std::toupper(static_cast<unsigned char>(first)));
-  }
-  return finding;
 }
 
 }  // namespace cgmeter

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/result.h"
+#include "base/finding.h"
 
 namespace cgmeter {
 
@@ -12,29 +14,15 @@ class Inventory;
 class PerfCollector;
 struct CollectorContext;
 
-/// The result of one check of this host. Its text may contain names that users chose.
-struct Finding {
-  enum Level {
-    ok,
-    note,
-    warning,  ///< a default won't work, but the user didn't ask for it by name
-    failure,  ///< something that was asked for won't work
-  };
+/// See Monitor::diagnose(). `of_subsystems` are put after the findings on cgroups and runtimes.
+std::vector<Finding> check_host(const Inventory& inventory,
+                                const std::function<void(std::vector<Finding>&)>& of_subsystems);
 
-  Level level = ok;
-  std::string topic;  ///< one word, such as "cgroups" or "events"
-  std::string text;
-  std::string remedy;  ///< empty if there is nothing to do
-};
+/// Adds a warning if any errors have been counted.
+void check_errors(const std::map<std::string, uint64_t>& by_reason, std::vector<Finding>& findings);
 
-/// See Monitor::diagnose(). `perf` is null if that collector is off.
-std::vector<Finding> check_host(const Inventory& inventory, const PerfCollector* perf,
-                                const std::vector<Finding>& of_bpf);
-
-/// Set if the filters let no cgroup through but, perhaps, the root, which is there by default.
+/// Set if the filters let no cgroup through except perhaps the root, which is selected by default.
 std::optional<Error> why_nothing_is_selected(const Inventory& inventory);
-
-Finding to_finding(Finding::Level level, std::string topic, const Error& error);
 
 inline constexpr const char* kMultiplexingTopic = "multiplexing";
 inline constexpr const char* kDockerTopic = "docker";
@@ -47,7 +35,7 @@ inline constexpr const char* kDescriptorsTopic = "descriptors";
 /// One for each entry of perf.extra that chooses no cgroup.
 std::vector<Error> extras_without_match(const CollectorContext& context);
 
-/// The perf checks of check_host().
+/// `perf` is null if that collector is off.
 void check_perf(const CollectorContext& context, const PerfCollector* perf,
                 std::vector<Finding>& findings);
 

@@ -12,7 +12,7 @@
 namespace cgmeter {
 namespace {
 
-// Each includes the kernel's part. docs/performance.md has the measurements.
+// Each size includes the kernel's memory. docs/performance.md has the measurements.
 constexpr uint64_t kFixedBytes = uint64_t{16} << 20;
 constexpr uint64_t kCgroupBytes = 14 * 1024;
 constexpr uint64_t kKeptFileBytes = 5 * 1024;
@@ -27,13 +27,12 @@ constexpr uint64_t kKeptFilesParts = 24;
 struct MemoryShare {
   size_t MemoryShares::*bytes;
   uint64_t parts;
-  uint64_t users = 1;  ///< each of which may take that many parts
 };
 constexpr auto kMemoryShares = std::to_array<MemoryShare>({
     {&MemoryShares::responses, 24},
     {&MemoryShares::connections, 16},
     {&MemoryShares::lingering, 12},
-    {&MemoryShares::carried_totals, 2, 3},
+    {&MemoryShares::carried_totals, 6},
     {&MemoryShares::walks, 4},
     {&MemoryShares::tenant_labels, 4},
     {&MemoryShares::removal_records, 3},
@@ -42,7 +41,7 @@ constexpr auto kMemoryShares = std::to_array<MemoryShare>({
 static_assert(std::accumulate(kMemoryShares.begin(), kMemoryShares.end(),
                               kTrackedCgroupsParts + kPerfDescriptorsParts + kKeptFilesParts,
                               [](uint64_t sum, const MemoryShare& share) {
-                                return sum + share.parts * share.users;
+                                return sum + share.parts;
                               }) == kAllParts);
 
 }  // namespace

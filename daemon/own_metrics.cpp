@@ -1,10 +1,11 @@
 #include "daemon/own_metrics.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/version.h"
 #include "collectors/kernel/process_usage.h"
-#include "metrics/machine_metrics.h"
 
 namespace cgmeter {
 namespace {
@@ -36,63 +37,68 @@ constexpr Family kConfigLastReloadSuccessful{"cgmeter_config_last_reload_success
                                              "0 if the latest SIGHUP met bad settings."};
 constexpr Family kCgroupsTracked{"cgmeter_cgroups_tracked", Family::gauge, Family::count,
                                  "Cgroups that are followed, selected or not."};
-constexpr Family kCgroupsSkipped{
-    "cgmeter_cgroups_skipped", Family::gauge, Family::count,
-    "Cgroups left out: wholly for a limit, or of perf for descriptors."};
 constexpr Family kKeptFiles{"cgmeter_kept_files", Family::gauge, Family::count,
                             "Statistics files that are kept open."};
-constexpr Family kPerfBackendInfo{"cgmeter_perf_backend_info", Family::gauge, Family::count,
-                                  "Always 1, with the perf backend in use."};
-constexpr Family kPerfDescriptors{"cgmeter_perf_descriptors", Family::gauge, Family::count,
-                                  "Perf events that the backend holds open."};
-constexpr Family kPerfBpfEntries{"cgmeter_perf_bpf_entries", Family::gauge, Family::count,
-                                 "Entries that the latest read took out of the BPF map."};
 constexpr Family kErrors{"cgmeter_errors_total", Family::counter, Family::count,
                          "Errors that cgmeter has met and gone on from."};
 
-void add_process(const OwnStatus& status, MachineMetrics& out) {
+/// The kernel holds these values. One that can't be read is absent, and not the previous reading's.
+void add_process_usage(Reading& reading) {
   const ProcessUsage usage = read_process_usage();
-  out.add(kProcessCpu, usage.cpu_seconds);
-  out.add(kProcessStartTime,
-          std::chrono::duration<double>(status.started.time_since_epoch()).count());
-  out.add(kProcessMaxFds, status.descriptor_limit);
-  if (usage.open_descriptors) out.add(kProcessOpenFds, *usage.open_descriptors);
-  if (usage.resident_bytes) out.add(kProcessResidentMemory, *usage.resident_bytes);
-  if (usage.virtual_bytes) out.add(kProcessVirtualMemory, *usage.virtual_bytes);
-}
-
-void add_collectors(const OwnStatus& status, MachineMetrics& out) {
-  using Run = OwnStatus::CollectorRun;
-  for (const Run& run : status.collectors) {
-    const LabelSet labels{{"collector", run.name}};
-    out.add(kCollectorSuccess, run.succeeded, labels);
-    out.add(kCollectorDuration, run.took.count(), labels);
+  reading.add_real(kProcessCpu, reading.machine(), usage.cpu_seconds);
+  for (const auto& [family, value] :
+       {std::pair<const Family*, Number>{&kProcessOpenFds, usage.open_descriptors},
+        {&kProcessResidentMemory, usage.resident_bytes},
+        {&kProcessVirtualMemory, usage.virtual_bytes}}) {
+    if (value) reading.add(*family, reading.machine(), *value);
   }
-  // The kubelet has this family too, so it must be possible to turn it off.
-  if (std::ranges::count(status.collectors, "lifecycle", &Run::name) == 0) return;
-  out.add(kScrapeError, !std::ranges::all_of(status.collectors, &Run::succeeded));
 }
 
 }  // namespace
 
-void add_own_metrics(const OwnStatus& status, const CollectorContext& context, Reading& reading) {
-  MachineMetrics out;
-  out.add(kBuildInfo, 1, {{"version", version()}});
-  out.add(kReadings, status.readings);
-  out.add(kConfigLastReloadSuccessful, status.last_reload_succeeded);
-  out.add(kCgroupsTracked, context.tree.tracked());
-  out.add(kCgroupsSkipped, context.tree.skipped(), {{"reason", "limit"}});
-  out.add(kCgroupsSkipped, status.perf.cgroups_waiting, {{"reason", "descriptors"}});
-  out.add(kKeptFiles, context.files.kept_files());
-  out.add(kPerfBackendInfo, 1, {{"backend", backend_name(status.perf.kind)}});
-  out.add(kPerfDescriptors, status.perf.descriptors);
-  if (status.perf.uses_bpf()) out.add(kPerfBpfEntries, status.perf.bpf_entries);
-  for (const auto& [reason, count] : context.faults.by_reason()) {
-    out.add(kErrors, count, {{"reason", fault_name(reason)}});
+OwnMetrics::OwnMetrics(Instruments& instruments, size_t descriptor_limit)
+    : instruments_(instruments) {
+  instruments_.set(kBuildInfo, 1, {{"version", version()}});
+  instruments_.set(kProcessStartTime,
+                   std::chrono::duration<double>(started_.time_since_epoch()).count());
+  instruments_.set(kProcessMaxFds, descriptor_limit);
+  note_reload(true);
+}
+
+void OwnMetrics::count_errors(Fault reason, uint64_t times) {
+  instruments_.increment(kErrors, times, {{"reason", fault_name(reason)}});
+}
+
+std::map<std::string, uint64_t> OwnMetrics::errors() const {
+  return instruments_.counts(kErrors);
+}
+
+void OwnMetrics::note_reload(bool succeeded) {
+  instruments_.set(kConfigLastReloadSuccessful, succeeded);
+}
+
+void OwnMetrics::add_to(Reading& reading, const CollectorContext& context) {
+  reading.edit_host().daemon_start = started_;
+  reading.edit_host().page_bytes = static_cast<uint64_t>(::getpagesize());
+  instruments_.increment(kReadings);
+  instruments_.set(kCgroupsTracked, context.tree.tracked());
+  instruments_.set(kCgroupsSkipped, context.tree.skipped(), {{"reason", "limit"}});
+  instruments_.set(kKeptFiles, context.files.kept_files());
+  instruments_.add_to(reading);
+  add_process_usage(reading);
+}
+
+void add_collector_runs(std::span<const CollectorRun> runs, Reading& reading) {
+  for (const auto& [name, succeeded, took] : runs) {
+    const LabelSet labels{{"collector", name}};
+    reading.add(kCollectorSuccess, reading.machine(), succeeded ? 1 : 0, labels);
+    reading.add_real(kCollectorDuration, reading.machine(), took.count(), labels);
   }
-  add_collectors(status, out);
-  add_process(status, out);
-  add_machine_samples(out.collect(), reading);
+  const bool any_failed = !std::ranges::all_of(runs, &CollectorRun::succeeded);
+  reading.edit_host().collector_failed = any_failed;
+  // The kubelet has this family too, so it must be possible to turn the family off.
+  if (std::ranges::count(runs, "lifecycle", &CollectorRun::name) > 0)
+    reading.add(kScrapeError, reading.machine(), any_failed ? 1 : 0);
 }
 
 }  // namespace cgmeter

@@ -1,32 +1,41 @@
+// The cgmeter_* and process_* families.
 #pragma once
 
-#include <chrono>
-#include <cstdint>
-#include <string_view>
-#include <vector>
+#include <span>
 
-#include "collectors/perf/backend.h"
+#include "collectors/tree/collector.h"
+#include "metrics/instruments.h"
 
 namespace cgmeter {
 
-/// The daemon's own state at one reading.
-struct OwnStatus {
-  struct CollectorRun {
-    std::string_view name;
-    bool succeeded;
-    std::chrono::duration<double> took;
-  };
+inline constexpr Family kCgroupsSkipped{
+    "cgmeter_cgroups_skipped", Family::gauge, Family::count,
+    "Cgroups left out: wholly for a limit, or of perf for descriptors."};
 
-  std::chrono::system_clock::time_point started;
-  uint64_t readings = 0;
+/// The instruments that describe the daemon as a whole.
+class OwnMetrics {
+ public:
+  OwnMetrics(Instruments& instruments, size_t descriptor_limit);
 
-  size_t descriptor_limit = 0;
-  bool last_reload_succeeded = true;
-  BackendStatus perf;
-  std::vector<CollectorRun> collectors;
+  void count_errors(Fault reason, uint64_t times);
+  /// By the `reason` label.
+  std::map<std::string, uint64_t> errors() const;
+  void note_reload(bool succeeded);
+  /// Counts the reading, and adds all instruments, the process's usage and the HostFacts to it.
+  void add_to(Reading& reading, const CollectorContext& context);
+
+ private:
+  Instruments& instruments_;
+  std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
 };
 
-/// Adds the cgmeter_* and process_* families.
-void add_own_metrics(const OwnStatus& status, const CollectorContext& context, Reading& reading);
+struct CollectorRun {
+  std::string_view name;
+  bool succeeded;
+  std::chrono::duration<double> took;
+};
+
+/// These samples are about one reading, so they are no instruments.
+void add_collector_runs(std::span<const CollectorRun> runs, Reading& reading);
 
 }  // namespace cgmeter

@@ -89,7 +89,7 @@ void add_uncounted(const CollectorContext& context, const PerfStatus& status,
   const bool opens_per_cgroup =
       status.backend.descriptors_per_container > 0 || !status.plan.extras.empty();
   const auto why = why_children_lack_perf(context.files.mounts());
-  if (why && opens_per_cgroup && context.faults.by_reason().contains(Fault::perf_open)) {
+  if (why && opens_per_cgroup && context.faults.has_occurred(Fault::perf_open)) {
     findings.push_back(to_finding(Finding::failure, kBackendTopic, *why));
   }
 }

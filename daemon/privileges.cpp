@@ -10,8 +10,7 @@
 #include "base/text.h"
 #include "collectors/kernel/paranoid.h"
 #include "collectors/sched/collectors.h"
-#include "collectors/stats/figures/fetcher.h"
-#include "collectors/stats/removals/removal_watch.h"
+#include "daemon/subsystems/statistics.h"
 
 namespace cgmeter {
 namespace {

@@ -1,5 +1,7 @@
 #include "metrics/event_counts.h"
 
+#include "base/text.h"
+
 namespace cgmeter {
 
 const EventCounts::Row& EventCounts::row(uint64_t instance) const {
@@ -8,12 +10,33 @@ const EventCounts::Row& EventCounts::row(uint64_t instance) const {
   return found == rows.end() ? kEmpty : found->second;
 }
 
-SeriesCounts counts_between(const EventCounts::Row& earlier, const EventCounts::Row& later) {
-  SeriesCounts counts(later.cells.size());
+std::optional<EventSum> sum_event(const SeriesCounts& counts, const EventCatalog& catalog,
+                                  std::string_view event) {
+  std::optional<EventSum> sum;
   for (size_t i = 0; i < counts.size(); ++i) {
-    if (later.cells[i].counted) counts[i] = difference(later.cells[i].total, earlier.cell(i).total);
+    if (!counts[i] || catalog.series[i].event != event) continue;
+    if (!sum) sum = {{}, catalog.series[i].kind};
+    sum->count += *counts[i];
   }
-  return counts;
+  return sum;
+}
+
+bool is_clock_event(std::string_view event) {
+  const std::string name = to_lower(split_once(event, ':').first);
+  return name == "cpu-clock" || name == "task-clock";
+}
+
+std::optional<double> formula_value(
+    const Formula& formula,
+    const std::function<std::optional<EventSum>(const std::string&)>& sum_of, double seconds,
+    bool is_root) {
+  return formula.evaluate([&](const std::string& event) -> std::optional<double> {
+    const auto sum = sum_of(event);
+    if (!sum || seconds <= 0 || (is_root && is_clock_event(event))) return std::nullopt;
+    // Software events are never starved, so a zero is a real measurement.
+    if (sum->kind != PmuKind::software && sum->count.running == 0) return std::nullopt;
+    return static_cast<double>(sum->count.value) / seconds;
+  });
 }
 
 }  // namespace cgmeter

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -33,27 +34,28 @@ struct Cpu {
 struct EventSeries {
   std::string event;
   PmuKind kind = PmuKind::software;
-  Cpu cpu;  ///< any CPU of the set; it identifies the socket, die, node or core
+  Cpu cpu;  ///< any CPU of the set, which identifies the socket, die, node or core
   LabelSet labels;
 };
 
-/// What is being counted. It is replaced at a reload, and on CPU hotplug.
+/// What is being counted. A reload or CPU hotplug makes a new catalog.
 struct EventCatalog {
   struct Event {
     std::string name;
-    std::optional<PmuKind> kind;  ///< none if this host can't count it
+    std::optional<PmuKind> kind;  ///< unset if this host can't count the event
   };
 
   std::vector<Event> events;         ///< all that were asked for, in that order
   std::vector<EventSeries> series;   ///< a series has the same index in every later catalog
   std::vector<GroupMetric> metrics;  ///< those of all cgroups first, then those of perf.extra
-  size_t common_metrics = 0;         ///< how many all cgroups have
+  size_t common_metrics = 0;         ///< how many of `metrics` apply to all cgroups
   std::vector<Cpu> cpus;             ///< online, and chosen by --perf.cpus
-  uint64_t generation =
-      0;  ///< rises when a reload changes the common events, or their CPUs or aggregation
+  /// Rises when a reload changes the common events, or their CPUs or aggregation.
+  uint64_t generation = 0;
 };
 
-/// What perf.extra adds for one cgroup. It stays the same object for as long as that is the same.
+/// What perf.extra adds for one cgroup. The cgroup keeps the same object until its extra events
+/// change, so comparing addresses shows a change.
 struct ExtraEvents {
   std::set<std::string> events;
   std::set<std::string> named_groups;
@@ -72,9 +74,7 @@ struct EventCounts {
     std::vector<Cell> cells;        ///< by index in the catalog's series; may be shorter
     bool in_perf_hierarchy = true;  ///< on v1 a cgroup may exist only for other controllers
 
-    std::shared_ptr<const ExtraEvents> extras;  ///< null if it has none
-    /// By series too: the totals of earlier cgroups with the same labels. Counters include them.
-    std::shared_ptr<const std::vector<Count>> inherited;
+    std::shared_ptr<const ExtraEvents> extras;  ///< null without extra events
 
     Cell cell(size_t series) const { return series < cells.size() ? cells[series] : Cell(); }
   };
@@ -83,14 +83,32 @@ struct EventCounts {
   std::shared_ptr<const EventCatalog> catalog = std::make_shared<EventCatalog>();
   std::unordered_map<uint64_t, Row> rows;  ///< by Identity::instance
 
-  /// An empty row if nothing has been counted for it yet.
+  /// An empty row if nothing has been counted for that cgroup yet.
   const Row& row(uint64_t instance) const;
 };
 
 /// By index in the catalog's series. Nothing for a series that is not counted.
 using SeriesCounts = std::vector<std::optional<Count>>;
 
-/// What a cgroup counted between two readings.
-SeriesCounts counts_between(const EventCounts::Row& earlier, const EventCounts::Row& later);
+/// What an event counted in an interval, summed over some of the event's series.
+struct EventSum {
+  Count count;
+  PmuKind kind;
+};
+
+/// The sum over all series of the event. Nothing if none of them is counted.
+std::optional<EventSum> sum_event(const SeriesCounts& counts, const EventCatalog& catalog,
+                                  std::string_view event);
+
+/// cpu-clock and task-clock, which count nanoseconds. The root cgroup has the idle task, so the
+/// clocks include idle time there.
+bool is_clock_event(std::string_view event);
+
+/// Evaluates a formula over a cgroup's rates in an interval of `seconds`. Returns nullopt if an
+/// event has no sum, is a hardware event that did not run, or is_clock_event() in the root cgroup.
+std::optional<double> formula_value(
+    const Formula& formula,
+    const std::function<std::optional<EventSum>(const std::string&)>& sum_of, double seconds,
+    bool is_root);
 
 }  // namespace cgmeter

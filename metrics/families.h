@@ -1,5 +1,5 @@
-// The families that a consumer of readings refers to. Each of the others is in its collector's
-// file.
+// The families that a consumer of readings refers to. Every other family is declared in its
+// collector's file.
 #pragma once
 
 #include "metrics/family.h"
@@ -8,8 +8,11 @@ namespace cgmeter {
 
 inline constexpr Family kStartTime{"container_start_time_seconds", Family::gauge, Family::count,
                                    "When the container started, in seconds since 1970."};
-inline constexpr Family kCpuUsage{"container_cpu_usage_seconds_total", Family::counter,
-                                  Family::nanoseconds, "Time that the tasks spent on a CPU."};
+inline constexpr Family kCpuUsage{.name = "container_cpu_usage_seconds_total",
+                                  .type = Family::counter,
+                                  .unit = Family::nanoseconds,
+                                  .help = "Time that the tasks spent on a CPU.",
+                                  .sparse = true};
 inline constexpr Family kCpuUser{"container_cpu_user_seconds_total", Family::counter,
                                  Family::nanoseconds, "CPU time in user mode."};
 inline constexpr Family kCpuSystem{"container_cpu_system_seconds_total", Family::counter,
@@ -27,6 +30,13 @@ inline constexpr Family kCpuPeriod{"container_spec_cpu_period", Family::gauge, F
                                    "Length of a CPU quota period, in microseconds."};
 inline constexpr Family kCpuQuota{"container_spec_cpu_quota", Family::gauge, Family::count,
                                   "CPU time allowed in each period, in microseconds."};
+/// kCpuQuota is absent both without a quota and where the quota is unknown. This tells the two
+/// apart.
+inline constexpr Family kCpuLimit{.name = "cpu_limit_cores",
+                                  .type = Family::gauge,
+                                  .unit = Family::real,
+                                  .help = "The quota divided by the period, or 0 without a quota.",
+                                  .detail_of = &kCpuQuota};
 inline constexpr Family kMemoryLimit{"container_spec_memory_limit_bytes", Family::gauge,
                                      Family::count, "Memory limit, or 0 without one."};
 inline constexpr Family kWorkingSet{"container_memory_working_set_bytes", Family::gauge,
@@ -34,19 +44,28 @@ inline constexpr Family kWorkingSet{"container_memory_working_set_bytes", Family
 inline constexpr Family kMemoryCache{"container_memory_cache", Family::gauge, Family::count,
                                      "Page cache, with tmpfs and shared memory, in bytes."};
 inline constexpr Family kOomKills{
-    "container_oom_events_total",
-    Family::counter,
-    Family::count,
-    "Processes of this cgroup or container that the OOM killer ended.",
-    Family::by_collector,
-    /*spans_restarts=*/true};
-inline constexpr Family kDiskBytesRead{"container_fs_reads_bytes_total", Family::counter,
-                                       Family::count, "Bytes read from the device."};
-inline constexpr Family kDiskBytesWritten{"container_fs_writes_bytes_total", Family::counter,
-                                          Family::count, "Bytes written to the device."};
+    .name = "container_oom_events_total",
+    .type = Family::counter,
+    .unit = Family::count,
+    .help = "Processes of this cgroup or container that the OOM killer ended.",
+    .spans_restarts = true,
+    .sparse = true};
+inline constexpr Family kDiskBytesRead{.name = "container_fs_reads_bytes_total",
+                                       .type = Family::counter,
+                                       .unit = Family::count,
+                                       .help = "Bytes read from the device.",
+                                       .sparse = true};
+inline constexpr Family kDiskBytesWritten{.name = "container_fs_writes_bytes_total",
+                                          .type = Family::counter,
+                                          .unit = Family::count,
+                                          .help = "Bytes written to the device.",
+                                          .sparse = true};
 inline constexpr Family kCpuPressure{"container_pressure_cpu_waiting_seconds_total",
                                      Family::counter, Family::nanoseconds,
                                      "Time in which some task waited for a CPU."};
+inline constexpr Family kCpuStalled{"container_pressure_cpu_stalled_seconds_total", Family::counter,
+                                    Family::nanoseconds,
+                                    "Time in which every task with work waited for a CPU."};
 inline constexpr Family kMemoryPressure{"container_pressure_memory_waiting_seconds_total",
                                         Family::counter, Family::nanoseconds,
                                         "Time in which some task waited for memory."};
@@ -56,28 +75,27 @@ inline constexpr Family kReceivedBytes{"container_network_receive_bytes_total", 
                                        Family::count, "Bytes received.", Family::from_network};
 inline constexpr Family kSentBytes{"container_network_transmit_bytes_total", Family::counter,
                                    Family::count, "Bytes sent.", Family::from_network};
-inline constexpr Family kPerfEvents{"container_perf_events_total",
-                                    Family::counter,
-                                    Family::count,
-                                    "Perf events counted for the cgroup, scaled for multiplexing.",
-                                    Family::by_collector,
-                                    /*spans_restarts=*/false,
-                                    /*since_daemon=*/true};
-inline constexpr Family kPerfRunning{"container_perf_events_running_seconds_total",
-                                     Family::counter,
-                                     Family::nanoseconds,
-                                     "CPU time during which the hardware event had a counter.",
-                                     Family::by_collector,
-                                     /*spans_restarts=*/false,
-                                     /*since_daemon=*/true};
+inline constexpr Family kPerfEvents{
+    .name = "container_perf_events_total",
+    .type = Family::counter,
+    .unit = Family::count,
+    .help = "Perf events counted for the cgroup, scaled for multiplexing.",
+    .succession = Family::monotonic,
+    .since_daemon = true};
+inline constexpr Family kPerfRunning{
+    .name = "container_perf_events_running_seconds_total",
+    .type = Family::counter,
+    .unit = Family::nanoseconds,
+    .help = "CPU time during which the hardware event had a counter.",
+    .succession = Family::monotonic,
+    .since_daemon = true};
 inline constexpr Family kUncoreEvents{
-    "container_perf_uncore_events_total",
-    Family::counter,
-    Family::count,
-    "Uncore events counted on the machine, scaled for multiplexing.",
-    Family::by_collector,
-    /*spans_restarts=*/false,
-    /*since_daemon=*/true};
+    .name = "container_perf_uncore_events_total",
+    .type = Family::counter,
+    .unit = Family::count,
+    .help = "Uncore events counted on the machine, scaled for multiplexing.",
+    .succession = Family::monotonic,
+    .since_daemon = true};
 inline constexpr Family kUncoreRatio{
     "container_perf_uncore_events_scaling_ratio", Family::gauge, Family::real,
     "Share of the time that the uncore event was measured, in the latest window."};
@@ -111,13 +129,25 @@ inline constexpr Family kCpuWait{
     .type = Family::counter,
     .unit = Family::nanoseconds,
     .help = "Time that the workload's threads were ready and not running, summed over them.",
-    .since_daemon = true};
+    .since_daemon = true,
+    .sparse = true};
 inline constexpr Family kCpuWaitByNeighbor{
     .name = "container_cpu_wait_by_neighbor_seconds_total",
     .type = Family::counter,
     .unit = Family::nanoseconds,
     .help = "The part of that wait in which the CPU ran another workload, by the worst of them.",
+    .succession = Family::increments,
     .since_daemon = true};
+/// As kCpuWaitByNeighbor, but with every culprit in the BPF program's table, and no "other".
+inline constexpr Family kCpuWaitByCulprit{
+    .name = "cpu_wait_by_culprit_seconds_total",
+    .type = Family::counter,
+    .unit = Family::nanoseconds,
+    .help = "The wait that the culprit has caused since it entered the table.",
+    .succession = Family::not_carried,
+    .since_daemon = true,
+    .sparse = true,
+    .detail_of = &kCpuWaitByNeighbor};
 
 inline constexpr Family kCfsBurstPeriods{"container_cpu_cfs_burst_periods_total", Family::counter,
                                          Family::count,

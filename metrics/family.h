@@ -17,11 +17,13 @@ struct Family {
     nanoseconds,  ///< as seconds
     real,         ///< a double: Reading::add_real()
   };
-  /// How a cgroup's counter goes on in the next cgroup with the same labels. See Continuity.
+  /// How a cgroup's counter continues in the next cgroup with the same labels. See Continuity.
   enum Succession {
-    from_zero,     ///< the kernel counts anew for each cgroup
-    from_network,  ///< it is a network namespace's, which the next cgroup may or may not share
-    by_collector,  ///< its collector carries the total over
+    from_zero,     ///< the kernel counts from 0 for each cgroup, and may reset the count
+    from_network,  ///< the count is a network namespace's, which the next cgroup may share
+    monotonic,     ///< never falls, and the collector passes the final total to carry_over()
+    increments,    ///< the collector gives the increase since its last sample, and Continuity sums
+    not_carried,   ///< each cgroup's series start from 0
   };
 
   std::string_view name;
@@ -29,8 +31,11 @@ struct Family {
   Unit unit;
   std::string_view help;
   Succession succession = from_zero;
-  bool spans_restarts = false;  ///< its labels are those of Identity::across_restarts
-  bool since_daemon = false;    ///< cgmeter counts it, so it has nothing from before its start
+  bool spans_restarts = false;  ///< the series have the labels of Identity::across_restarts
+  bool since_daemon = false;    ///< cgmeter does the counting, so nothing predates the daemon
+  bool sparse = false;          ///< a series may be absent until the counter is above 0
+  /// If set, /metrics never has this family. Other consumers get it unless `detail_of` is hidden.
+  const Family* detail_of = nullptr;
 };
 
 }  // namespace cgmeter

@@ -45,9 +45,12 @@ inline constexpr Family kFsInodes{
 inline constexpr Family kFsFreeInodes{
     "container_fs_inodes_free", Family::gauge, Family::count,
     "Free inodes of the filesystem on the root, and 0 on a container."};
-/// A Reading::Detail of kFsLimit, with the labels `device` and `mount_point`.
-inline constexpr Family kFsAvailable{"fs_available_bytes", Family::gauge, Family::count,
-                                     "Space that ordinary users may still take."};
+/// With the labels `device` and `mount_point`.
+inline constexpr Family kFsAvailable{.name = "fs_available_bytes",
+                                     .type = Family::gauge,
+                                     .unit = Family::count,
+                                     .help = "Space that ordinary users may still take.",
+                                     .detail_of = &kFsLimit};
 
 inline constexpr Family kReceivedPackets{"container_network_receive_packets_total", Family::counter,
                                          Family::count, "Packets received.", Family::from_network};

@@ -22,10 +22,13 @@ inline constexpr Family kDimmCapacity{"machine_dimm_capacity_bytes", Family::gau
 inline constexpr Family kVersionInfo{
     "cadvisor_version_info", Family::gauge, Family::count,
     "Always 1, with the versions of the kernel, the system and cgmeter as labels."};
-/// A Reading::Detail of kMachineCpus, with the label `vendor`. 0 if the frequency is unknown.
+/// With the label `vendor`. 0 if the frequency is unknown.
 inline constexpr Family kCpuModel{
-    "cpu_frequency_khz", Family::gauge, Family::count,
-    "The first CPU's highest frequency, or else its frequency at the start."};
+    .name = "cpu_frequency_khz",
+    .type = Family::gauge,
+    .unit = Family::count,
+    .help = "The first CPU's highest frequency, or else its frequency at the start.",
+    .detail_of = &kMachineCpus};
 
 inline constexpr Family kCacheCapacity{
     "machine_cpu_cache_capacity_bytes", Family::gauge, Family::count,

@@ -6,7 +6,8 @@
 
 namespace cgmeter {
 
-Reading::Reading(std::vector<Subject> cgroups) : subjects_(std::move(cgroups)) {
+Reading::Reading(std::vector<Subject> cgroups, Purpose purpose, Clock::time_point monotonic_time)
+    : monotonic_time_(monotonic_time), purpose_(purpose), subjects_(std::move(cgroups)) {
   std::unordered_map<std::string_view, SubjectIndex> by_id(subjects_.size());
   for (SubjectIndex i = 0; i < subjects_.size(); ++i) by_id.emplace(subjects_[i].identity->id, i);
   for (Subject& subject : subjects_) {
@@ -21,6 +22,7 @@ Reading::Reading(std::vector<Subject> cgroups) : subjects_(std::move(cgroups)) {
 
 void Reading::add(const Family& family, SubjectIndex subject, uint64_t value,
                   const LabelSet& labels) {
+  if (family.detail_of != nullptr && purpose_ == Purpose::scrape) return;
   const auto [entry, is_new] = family_index_.try_emplace(&family, families_.size());
   if (is_new) families_.push_back({&family, {}});
   families_[entry->second].samples.push_back({subject, intern(labels), value});
@@ -36,14 +38,36 @@ void Reading::add_histogram(const Family& family, SubjectIndex subject, Histogra
   histograms_.push_back(std::move(histogram));
 }
 
-void Reading::add_detail(const Family& of, const Family& family, SubjectIndex subject,
-                         uint64_t value, const LabelSet& labels) {
-  details_.push_back({&of, &family, {subject, intern(labels), value}});
+void Reading::add_new_series(const Family& family, SubjectIndex subject, const LabelSet& labels,
+                             uint64_t increase, Clock::time_point since) {
+  new_series_.push_back({&family, {subject, intern(labels), increase}, since});
 }
 
-void Reading::keep_families(const std::function<bool(const Family&)>& keep) {
-  std::erase_if(families_, [&](const FamilySamples& each) { return !keep(*each.family); });
-  std::erase_if(details_, [&](const Detail& each) { return !keep(*each.of); });
+void Reading::finish() {
+  for (auto& [family, samples] : families_) {
+    if (!std::ranges::is_sorted(samples, {}, &Sample::subject))
+      std::ranges::stable_sort(samples, {}, &Sample::subject);
+  }
+}
+
+Reading Reading::copy_with(std::span<const Family* const> families) const {
+  Reading copy({}, purpose_, monotonic_time_);
+  copy.time_ = time_;
+  copy.host_ = host_;
+  copy.events_ = events_;
+  if (!families.empty()) copy.subjects_ = subjects_;
+  for (const Family* family : families) {
+    for (const Sample& sample : samples(*family))
+      copy.add(*family, sample.subject, sample.bits, labels_of(sample));
+  }
+  for (FamilySamples& each : copy.families_) each.samples.shrink_to_fit();
+  return copy;
+}
+
+void Reading::keep_families(const std::function<bool(const Family&)>& admits) {
+  std::erase_if(families_, [&](const FamilySamples& each) {
+    return !admits(each.family->detail_of != nullptr ? *each.family->detail_of : *each.family);
+  });
   family_index_.clear();
   for (size_t i = 0; i < families_.size(); ++i) family_index_[families_[i].family] = i;
 }
@@ -52,10 +76,9 @@ std::optional<std::chrono::sys_seconds> Reading::counted_since(const Family& fam
                                                                SubjectIndex subject) const {
   // A network namespace may be older than the cgroup.
   if (family.type == Family::gauge || family.succession == Family::from_network) return {};
-  const Origin& origin = subjects_[subject].origin;
-  const auto since = family.succession == Family::by_collector ? origin.by_collector : origin.usual;
+  const auto since = subjects_[subject].origin_of(family).time;
   if (!family.since_daemon) return since;
-  const auto start = std::chrono::floor<std::chrono::seconds>(daemon_start_);
+  const auto start = std::chrono::floor<std::chrono::seconds>(host_.daemon_start);
   return std::max(since.value_or(start), start);
 }
 
@@ -63,6 +86,17 @@ const std::vector<Sample>& Reading::samples(const Family& family) const {
   static const std::vector<Sample> kNone;
   const auto found = family_index_.find(&family);
   return found == family_index_.end() ? kNone : families_[found->second].samples;
+}
+
+std::span<const Sample> Reading::samples(const Family& family, SubjectIndex subject) const {
+  const auto [first, last] =
+      std::ranges::equal_range(samples(family), subject, {}, &Sample::subject);
+  return {first, last};
+}
+
+std::optional<uint64_t> Reading::bits(const Family& family, SubjectIndex subject) const {
+  const std::span<const Sample> found = samples(family, subject);
+  return found.empty() ? std::nullopt : std::optional(found.front().bits);
 }
 
 size_t Reading::bytes() const {
@@ -85,9 +119,9 @@ uint32_t Reading::intern(const LabelSet& labels) {
   return entry->second;
 }
 
-double sample_value(const Family& family, const Sample& sample) {
-  if (family.unit == Family::real) return std::bit_cast<double>(sample.bits);
-  const auto value = static_cast<double>(sample.bits);
+double sample_value(const Family& family, uint64_t bits) {
+  if (family.unit == Family::real) return std::bit_cast<double>(bits);
+  const auto value = static_cast<double>(bits);
   return family.unit == Family::nanoseconds ? value / 1e9 : value;
 }
 

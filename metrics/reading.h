@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/result.h"
 #include "metrics/event_counts.h"
 #include "metrics/family.h"
 #include "metrics/histogram.h"
@@ -26,45 +28,72 @@ struct FamilySamples {
   std::vector<Sample> samples;
 };
 
-/// The samples of one scrape, independent of any wire format. Collectors fill it; after that it is
-/// shared, read-only, between threads.
+/// A series that has only just got a place among a cgroup's few, such as a culprit's. Exposition
+/// uses this to give each scraper a first sample from before the series' increase.
+struct NewSeries {
+  const Family* family;
+  Sample increase;  ///< what the series has gained since `since`
+  Clock::time_point since;
+};
+
+/// What a consumer must know of the host to interpret the samples.
+struct HostFacts {
+  std::chrono::system_clock::time_point daemon_start;
+  uint64_t page_bytes = 0;
+  std::vector<Error> blind_spots;  ///< sentences on what the collectors can't measure here
+  bool collector_failed = false;   ///< so a series that is absent may have been unreadable
+};
+
+/// All that one moment showed, independent of any wire format. Collectors fill a Reading, and after
+/// finish() threads share it read-only.
 class Reading {
  public:
-  /// A figure that only the REST API shows, and only along with the family `of`.
-  struct Detail {
-    const Family* of;
-    const Family* family;
-    Sample sample;
+  enum class Purpose {
+    scrape,    ///< for /metrics: a few culprits by name, and no family with Family::detail_of
+    analysis,  ///< for verdicts, rates and the REST API: every culprit, and the details
   };
 
   /// The subjects keep their indexes. Their parents are filled in, and the machine is appended.
-  explicit Reading(std::vector<Subject> cgroups = {});
+  explicit Reading(std::vector<Subject> cgroups = {}, Purpose purpose = Purpose::scrape,
+                   Clock::time_point monotonic_time = Clock::now());
 
   void add(const Family& family, SubjectIndex subject, uint64_t value, const LabelSet& labels = {});
   /// For Family::real. A value that is not finite is left out.
   void add_real(const Family& family, SubjectIndex subject, double value,
                 const LabelSet& labels = {});
   void add_histogram(const Family& family, SubjectIndex subject, Histogram histogram);
-  void add_detail(const Family& of, const Family& family, SubjectIndex subject, uint64_t value,
-                  const LabelSet& labels);
-  /// Removes the other families, with their details.
-  void keep_families(const std::function<bool(const Family&)>& keep);
-  void set_daemon_start(std::chrono::system_clock::time_point time) { daemon_start_ = time; }
+  void add_new_series(const Family& family, SubjectIndex subject, const LabelSet& labels,
+                      uint64_t increase, Clock::time_point since);
   void set_events(std::shared_ptr<const EventCounts> events) { events_ = std::move(events); }
+  /// Orders each family's samples by subject, which the lookups by subject rely on.
+  void finish();
+  /// Removes the families that `admits` rejects, and their details.
+  void keep_families(const std::function<bool(const Family&)>& admits);
+  /// A copy that has the perf totals and only these families. With no family, the copy has no
+  /// cgroups either.
+  Reading copy_with(std::span<const Family* const> families) const;
 
+  Purpose purpose() const { return purpose_; }
+  const HostFacts& host() const { return host_; }
+  HostFacts& edit_host() { return host_; }
   std::chrono::system_clock::time_point time() const { return time_; }
   /// The same moment, for the interval between two readings.
-  std::chrono::steady_clock::time_point monotonic_time() const { return monotonic_time_; }
+  Clock::time_point monotonic_time() const { return monotonic_time_; }
   const std::vector<Subject>& subjects() const { return subjects_; }
+  Subject& edit_subject(SubjectIndex index) { return subjects_[index]; }
   SubjectIndex machine() const { return static_cast<SubjectIndex>(subjects_.size() - 1); }
   const std::vector<FamilySamples>& families() const { return families_; }
   std::span<FamilySamples> edit_families() { return families_; }
   /// Empty if the reading has none.
   const std::vector<Sample>& samples(const Family& family) const;
-  const std::vector<Detail>& details() const { return details_; }
+  std::span<const Sample> samples(const Family& family, SubjectIndex subject) const;
+  /// Sample::bits of the subject's first sample in that family.
+  std::optional<uint64_t> bits(const Family& family, SubjectIndex subject) const;
+  const LabelSet& labels_of(const Sample& sample) const { return label_sets_[sample.labels]; }
+  const std::vector<NewSeries>& new_series() const { return new_series_; }
   const std::vector<Histogram>& histograms() const { return histograms_; }
   std::span<Histogram> edit_histograms() { return histograms_; }
-  /// When the subject's counters of that family were zero, if that is known.
+  /// When the subject's counters of that family were 0, if known.
   std::optional<std::chrono::sys_seconds> counted_since(const Family& family,
                                                         SubjectIndex subject) const;
   /// Each distinct set once.
@@ -72,26 +101,29 @@ class Reading {
   /// The totals from which the perf families were made. Never null.
   const std::shared_ptr<const EventCounts>& events() const { return events_; }
 
-  /// Roughly the memory that it alone keeps alive.
+  /// Roughly the memory that only this reading keeps alive.
   size_t bytes() const;
 
  private:
   uint32_t intern(const LabelSet& labels);
 
   std::chrono::system_clock::time_point time_ = std::chrono::system_clock::now();
-  std::chrono::steady_clock::time_point monotonic_time_ = std::chrono::steady_clock::now();
-  std::chrono::system_clock::time_point daemon_start_;
+  Clock::time_point monotonic_time_;
+  Purpose purpose_;
+  HostFacts host_;
   std::vector<Subject> subjects_;
   std::vector<Histogram> histograms_;
   std::vector<FamilySamples> families_;
-  std::vector<Detail> details_;
+  std::vector<NewSeries> new_series_;
   std::unordered_map<const Family*, size_t> family_index_;
   std::vector<LabelSet> label_sets_{LabelSet()};
   std::unordered_map<std::string, uint32_t> label_set_index_;  // by LabelSet::key()
   std::shared_ptr<const EventCounts> events_ = std::make_shared<EventCounts>();
 };
 
-/// The sample's value as Prometheus sees it.
-double sample_value(const Family& family, const Sample& sample);
+using ReadingPtr = std::shared_ptr<const Reading>;
+
+/// Sample::bits as Prometheus sees the value: times are in seconds.
+double sample_value(const Family& family, uint64_t bits);
 
 }  // namespace cgmeter

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metrics/family.h"
 #include "metrics/labels.h"
 
 namespace cgmeter {
@@ -21,7 +22,8 @@ enum class SubjectKind {
   container,
 };
 
-/// What a cgroup is if it is a workload. `none` only groups others, as a slice or a pod does.
+/// The kind of workload that a cgroup may be. `none` is a cgroup that only groups workloads, as a
+/// slice or a pod does.
 enum class WorkloadKind { none, container, service, vm, job, cgroup };
 
 constexpr std::string_view workload_kind_name(WorkloadKind kind) {
@@ -32,7 +34,7 @@ constexpr std::string_view workload_kind_name(WorkloadKind kind) {
 
 /// A subject's names and labels. Immutable: readings share it until one of its fields changes.
 struct Identity {
-  std::string id;  ///< the cgroup's path; it and the names are raw bytes, not always UTF-8
+  std::string id;  ///< the cgroup's path. The path and the names are raw bytes, not always UTF-8
   std::string name;
   std::string image;
   std::string container;
@@ -43,10 +45,11 @@ struct Identity {
   uint64_t instance = 0;   ///< see Cgroup::instance
   /// When the container started, or else when the cgroup was made.
   std::optional<std::chrono::system_clock::time_point> start_time;
-  LabelSet labels;  ///< on every one of its samples
+  LabelSet labels;  ///< on all of the subject's samples
   WorkloadKind workload_kind = WorkloadKind::none;
-  std::string workload;  ///< its readable name; see Subject::is_workload
-  /// The same without the label that each restart of the container changes. Null if it has none.
+  std::string workload;  ///< a readable name; see Subject::is_workload
+  /// This identity without Docker's restart count, the label that each restart changes. Null if
+  /// there is no such label.
   std::shared_ptr<const Identity> across_restarts;
   std::string_view runtime;                                      ///< as Container::runtime
   std::shared_ptr<const std::vector<std::string>> runtime_keys;  ///< Container::keys, or null
@@ -55,20 +58,27 @@ struct Identity {
 /// A subject's index in one Reading.
 using SubjectIndex = uint32_t;
 
-/// When a cgroup's counters were zero. That is before its own start if they may go on from an
-/// earlier cgroup's. Unset if it is not known.
+/// The first cgroup whose counts a cgroup's counters include: the cgroup itself, or a predecessor
+/// whose totals Continuity has carried over.
 struct Origin {
-  std::optional<std::chrono::sys_seconds> usual;
-  std::optional<std::chrono::sys_seconds> by_collector;  ///< such totals may wait for longer
+  uint64_t instance = 0;
+  /// When the counters were 0, if known. Prometheus inserts a 0 at this time, so a time after a
+  /// series' earlier samples would count the whole total again.
+  std::optional<std::chrono::sys_seconds> time;
 };
 
 /// What a sample describes: a cgroup or the machine.
 struct Subject {
   std::shared_ptr<const Identity> identity;
-  bool gone = false;                   ///< it was removed, and has only its final counts
+  bool gone = false;                   ///< the cgroup was removed, and has only its final counts
   bool is_workload = false;            ///< alive, and neither inside nor around another workload
-  std::optional<SubjectIndex> parent;  ///< its nearest ancestor in the same Reading
+  std::optional<SubjectIndex> parent;  ///< the nearest ancestor in the same Reading
   Origin origin;
+  Origin origin_across_restarts;  ///< for the families with Family::spans_restarts
+
+  const Origin& origin_of(const Family& family) const {
+    return family.spans_restarts ? origin_across_restarts : origin;
+  }
 };
 
 }  // namespace cgmeter

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string_view>
@@ -12,6 +13,13 @@ enum class WaitCause { own_limit, parent_limit, self, neighbor, system, idle, un
 /// The values of the `cause` label, in that order.
 inline constexpr auto kWaitCauseNames = std::to_array<std::string_view>(
     {"own_limit", "parent_limit", "self", "neighbor", "system", "idle", "unknown"});
+
+/// A label value that this version doesn't know is WaitCause::unknown.
+inline WaitCause wait_cause_named(std::string_view name) {
+  const auto* found = std::ranges::find(kWaitCauseNames, name);
+  if (found == kWaitCauseNames.end()) return WaitCause::unknown;
+  return static_cast<WaitCause>(found - kWaitCauseNames.begin());
+}
 
 /// A value for each cause.
 template <typename T>

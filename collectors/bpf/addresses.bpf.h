@@ -3,18 +3,7 @@
 // For BPF programs: kernel addresses as numbers, and per-CPU data.
 #pragma once
 
-#include <linux/bpf.h>
-// This needs the types of <linux/bpf.h>.
-#include <bpf/bpf_helpers.h>
-
-// The verifier checks a global function once, and not at each call. Before Linux 5.12 it can take
-// only numbers, so addresses are passed as numbers. Before 6.8 it is checked even if nothing calls
-// it, so it must itself test for the kernel's optional fields.
-#define GLOBAL __attribute__((noinline)) int
-
-struct bpf_array {
-  void* pptrs[1];
-} __attribute__((preserve_access_index));
+#include "collectors/bpf/kernel_types.bpf.h"
 
 // The verifier allows no arithmetic between pointers, so this copies one into a number.
 static __always_inline __u64 address_of(const void* pointer) {
@@ -24,14 +13,15 @@ static __always_inline __u64 address_of(const void* pointer) {
 }
 
 struct {
-  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);  // only its address is of use
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);  // only the address of its value is used
   __uint(max_entries, 1);
   __type(key, __u32);
   __type(value, __u64);
 } anchor SEC(".maps");
 
-// What to add to a per-CPU pointer for one CPU's copy. The kernel's table of these offsets may have
-// no symbol, but all per-CPU data of a CPU has the same one. `copy` is that CPU's copy of the value
+// The offset to add to a per-CPU pointer for one CPU's copy. __per_cpu_offset may have no symbol,
+// but all per-CPU data of a CPU has the same offset, so a per-CPU map reveals it.
+// `copy` is that CPU's copy of the value
 // in `anchor`. Returns 0 if `copy` is null.
 static __always_inline __u64 percpu_offset_of(const void* copy) {
   if (!copy) return 0;

@@ -4,8 +4,7 @@
 #pragma once
 
 #include "collectors/bpf/addresses.bpf.h"
-// This needs the types of <linux/bpf.h>.
-#include <bpf/bpf_core_read.h>
+#include "collectors/bpf/kernel_types.bpf.h"
 
 const volatile __u32 cpu_count = 1;  // the possible CPUs; set before loading
 
@@ -16,7 +15,7 @@ struct {
   __type(value, __u64);
 } offsets SEC(".maps");
 
-// Before Linux 5.19 only the CPU itself can find its offset, with note_own_offset(). Until it has,
+// Before Linux 5.19 only the CPU itself can find its offset, with note_own_offset(). Until then
 // the result is 0.
 static __always_inline __u64 offset_of_cpu(__u32 cpu) {
   __u64* offset = bpf_map_lookup_elem(&offsets, &cpu);

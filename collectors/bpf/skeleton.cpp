@@ -80,6 +80,12 @@ Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths)
   return with_selinux_remedy(std::move(error), paths);
 }
 
+Result<uint32_t> count_possible_cpus() {
+  const int cpus = ::libbpf_num_possible_cpus();
+  if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
+  return static_cast<uint32_t>(cpus);
+}
+
 void log_libbpf() {
   last_verifier_reason().clear();
   ::libbpf_set_print(write_libbpf_message);

@@ -39,20 +39,25 @@ struct KernelNeeds {
 /// The error of a program that didn't load or run, with the remedy for its cause.
 Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths);
 
+/// A map with an entry for each CPU needs this many, as CPUs may come online later.
+Result<uint32_t> count_possible_cpus();
+
 /// Sends libbpf's messages to the debug log.
 void log_libbpf();
 /// The error for a load that has just failed, with the verifier's reason if it gave one.
 Error load_error(int code);
-/// The reason in libbpf's message with a verifier's log, which is at its end. Empty for any other.
+/// Extracts the reason from the end of a verifier's log in libbpf's message. Empty for any other
+/// message.
 std::string verifier_reason(std::string_view message);
 
-/// Loads and attaches a program. `configure` is called with the skeleton first, to size its maps
-/// and set its constants. It returns 0 or an errno. The program may use no type of a kernel module.
+/// Loads and attaches a program. `configure` is called with the opened skeleton, to size the maps
+/// and set the constants, and returns 0 or an errno.
+/// The program may use no type of a kernel module.
 template <typename Generated, typename Configure>
 Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
   log_libbpf();
-  // Or libbpf would search the modules for a type that this kernel lacks, which takes
-  // CAP_SYS_ADMIN.
+  // Without the path, libbpf would search the modules for a type that this kernel lacks, which
+  // takes CAP_SYS_ADMIN.
   const bpf_object_open_opts options{.sz = sizeof options,
                                      .btf_custom_path = "/sys/kernel/btf/vmlinux"};
   Skeleton<Generated> skeleton(Generated::open(&options), Generated::destroy);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -43,6 +44,8 @@ class Mounts {
     const auto index = index_of(controller);
     return index ? &hierarchies_[*index] : nullptr;
   }
+  /// False if any hierarchy is a plain directory, as in tests.
+  bool are_real() const { return std::ranges::all_of(hierarchies_, &Hierarchy::real); }
   bool is_v2(Controller controller) const {
     return of(controller) != nullptr && of(controller)->v2;
   }

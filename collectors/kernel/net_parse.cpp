@@ -8,17 +8,18 @@ namespace cgmeter {
 namespace {
 
 std::optional<InterfaceCounters> parse_interface(std::string_view line) {
-  constexpr size_t kColumnsEachWay = 8;
-  constexpr size_t kWantedEachWay = 4;
   auto [name, numbers] = split_once(line, ':');
   InterfaceCounters interface { trim(name) };
   if (interface.name.empty()) return std::nullopt;
-  for (size_t way = 0; way < 2; ++way) {
-    for (size_t column = 0; column < kColumnsEachWay; ++column) {
+  for (TrafficCounts* counts : {&interface.received, &interface.sent}) {
+    std::array<uint64_t, 8> columns{};
+    for (uint64_t& column : columns) {
       const auto value = parse_unsigned(take_word(numbers));
       if (!value) return std::nullopt;
-      if (column < kWantedEachWay) interface.counts.at(way * kWantedEachWay + column) = *value;
+      column = *value;
     }
+    *counts = {
+        .bytes = columns[0], .packets = columns[1], .errors = columns[2], .drops = columns[3]};
   }
   return interface;
 }

@@ -10,10 +10,17 @@
 // Parsers of the files in /proc/PID/net. Each gives nothing, or false, for garbled text.
 namespace cgmeter {
 
+struct TrafficCounts {
+  uint64_t bytes = 0;
+  uint64_t packets = 0;
+  uint64_t errors = 0;
+  uint64_t drops = 0;
+};
+
 struct InterfaceCounters {
   std::string_view name;  ///< in the parsed text
-  /// Bytes, packets, errors and drops: received, then transmitted.
-  std::array<uint64_t, 8> counts{};
+  TrafficCounts received;
+  TrafficCounts sent;
 };
 /// Replaces `interfaces`, sorted and distinct. Keeps the valid lines of a garbled file.
 bool parse_net_dev(std::string_view text, std::vector<InterfaceCounters>& interfaces);

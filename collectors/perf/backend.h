@@ -7,6 +7,7 @@
 #include "collectors/perf/plan/retrials.h"
 #include "collectors/perf/totals/event_totals.h"
 #include "collectors/tree/collector.h"
+#include "collectors/tree/continuity.h"
 
 namespace cgmeter {
 
@@ -15,8 +16,9 @@ inline size_t descriptor_budget(const CollectorContext& host) {
   return std::min<size_t>(host.settings.perf.max_descriptors, host.descriptors.capacity());
 }
 
-/// Groups on isolated CPUs that are done with. Closing one interrupts its CPU, so they wait for the
-/// next scrape, as long as they take at most an eighth as many descriptors as the budget.
+/// Groups on isolated CPUs that are no longer needed. Closing a group interrupts its CPU, so
+/// closing waits for the next scrape. Parked groups may hold up to 1/8 of the descriptor budget, in
+/// addition to that budget.
 class ParkedGroups {
  public:
   /// Closes the group if there is no room.
@@ -33,7 +35,7 @@ class ParkedGroups {
   size_t descriptors_ = 0;
 };
 
-/// The objects that a backend uses. They outlive it.
+/// The objects that a backend uses, all of which outlive the backend.
 struct BackendContext {
   CollectorContext host;
   PerfKernel& kernel;
@@ -41,8 +43,10 @@ struct BackendContext {
   TotalsByCgroup& totals;
   Retrials& retrials;
   ParkedGroups& parked;
+  /// Takes the counts that arrive after a cgroup has been forgotten.
+  std::function<void(const Continuity::Key&, EventTotals&)> carry_over;
 
-  /// The inode of the cgroup's perf_event directory, or 0 if it has none.
+  /// The inode of the cgroup's perf_event directory, or 0 without one.
   uint64_t cgroup_id(const Cgroup& cgroup) const {
     const size_t hierarchy = host.files.mounts().index_of(Controller::perf_event).value();
     return cgroup.directories.at(hierarchy).inode;

@@ -96,28 +96,8 @@ void Backends::start(std::unique_ptr<PerfBackend> backend) {
   if (root.identity) {  // the tree has started
     for_each_cgroup(root, [&](const Cgroup& cgroup) { backend->added(cgroup); });
   }
+  context_.host.observers.add(*backend);
   running_.push_back(std::move(backend));
-}
-
-void Backends::added(const Cgroup& cgroup) {
-  for (const auto& backend : running_) backend->added(cgroup);
-}
-
-void Backends::changed(const Cgroup& cgroup, std::string_view file) {
-  for (const auto& backend : running_) backend->changed(cgroup, file);
-}
-
-void Backends::named(const Cgroup& cgroup) {
-  for (const auto& backend : running_) backend->named(cgroup);
-}
-
-void Backends::removed(const Cgroup& cgroup) {
-  for (const auto& backend : running_) backend->removed(cgroup);
-}
-
-void Backends::retire(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate) {
-  if (bpf_ != nullptr) bpf_->bequeath(cgroup, estate);
-  for (const auto& backend : running_) backend->forget(cgroup);
 }
 
 void Backends::apply_layout() {
@@ -127,14 +107,15 @@ void Backends::apply_layout() {
     extras_ = extras.get();
     start(std::move(extras));
   }
-  if (extras_ != nullptr) {  // first, as it tells the BPF backend which of its events to count
+  if (extras_ != nullptr) {  // first, as it tells the BPF backend which extra events to count
     extras_->share_with(bpf_kinds_.contains(PmuKind::software) ? bpf_ : nullptr);
     extras_->apply_layout();
   }
   for (const auto& backend : running_) {
     if (backend.get() != extras_ && backend.get() != bpf_) backend->apply_layout();
   }
-  // Last, as it starts at once: an event that it takes over would be counted twice meanwhile.
+  // The BPF backend starts counting at once, so it goes last. Otherwise an event that it takes over
+  // from another backend would be counted twice meanwhile.
   if (bpf_ != nullptr) bpf_->apply_layout();
 }
 
@@ -176,7 +157,7 @@ std::string Backends::reason() const {
 }
 
 std::optional<Error> Backends::try_bpf() const {
-  TotalsByCgroup unused;
+  TotalsByCgroup unused(context_.host.observers, Until::removed);
   const PmuKinds kinds = cgroup_event_kinds();
   const auto backend = BpfBackend::create({context_.host, system_perf_kernel(), context_.layout,
                                            unused, context_.retrials, context_.parked},

@@ -30,23 +30,16 @@ struct BackendStatus : BackendUsage {
   bool uses_bpf() const { return kind == Backend::bpf || kind == Backend::both; }
 };
 
-/// Gives each kind of event to a backend, as --perf.backend says, and runs those that are in use.
-/// A kind gets its backend when the layout first has such events, and keeps it, as a change of
-/// backend would lose counts.
-class Backends final : public CgroupObserver {
+/// Gives each kind of event to a backend, as --perf.backend says, and runs the backends in use.
+/// A kind gets its backend when the layout first has such events, and keeps that backend, as a
+/// change of backend would lose counts.
+class Backends {
  public:
   /// Applies the layout. Throws BpfUnavailable.
   explicit Backends(const BackendContext& context);
   Backends(const Backends&) = delete;
   Backends& operator=(const Backends&) = delete;
-  ~Backends() override;
-
-  void added(const Cgroup& cgroup) override;
-  void changed(const Cgroup& cgroup, std::string_view file) override;
-  void named(const Cgroup& cgroup) override;
-  void removed(const Cgroup& cgroup) override;
-  /// `estate` gets the cgroup's counts that have not been read yet.
-  void retire(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate);
+  ~Backends();
 
   // See PerfBackend.
   void apply_layout();

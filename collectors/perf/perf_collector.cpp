@@ -9,6 +9,9 @@
 namespace cgmeter {
 namespace {
 
+/// The window is --perf.window.
+constexpr History::Limits kGaugeHistoryLimits{.max_readings = 10, .max_bytes = size_t{8} << 20};
+
 Topology first_topology(const Settings& settings, bool needed) {
   auto topology = Topology::read(settings.paths.sysfs, settings.perf.cpus);
   return topology || needed ? std::move(topology).or_throw() : Topology{};
@@ -19,7 +22,15 @@ Topology first_topology(const Settings& settings, bool needed) {
 PerfCollector::Counting::Counting(PerfCollector& collector, PerfKernel& kernel)
     : retrials(collector.context_.loop, kernel, collector.topology_,
                [&collector](const CounterGroup& group) { collector.end_rest(group); }),
-      context{collector.context_, kernel, collector.layout_, collector.totals_, retrials, parked},
+      context{collector.context_,
+              kernel,
+              collector.layout_,
+              collector.totals_,
+              retrials,
+              parked,
+              [&collector](const Continuity::Key& key, EventTotals& late) {
+                collector.carry_over(key, late);
+              }},
       cpu_watch(collector.context_, kernel, collector.topology_,
                 [&collector] { collector.check_cpus(); }),
       backends(context),
@@ -32,7 +43,11 @@ PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest&
       topology_(first_topology(context.settings, kernel != nullptr)),
       plan_(make_plan(request, topology_, context.settings.paths, kernel)),
       silent_events_(
-          read_file(join_path(context.settings.paths.procfs, "cpuinfo")).or_absent().value_or("")) {
+          read_file(join_path(context.settings.paths.procfs, "cpuinfo")).or_absent().value_or("")),
+      history_(std::vector<const Family*>(), kGaugeHistoryLimits) {
+  Reading start;  // at which all totals are 0
+  start.set_events(latest_);
+  history_.add(start);
   if (kernel_ != nullptr) {
     layout_.update(plan_, topology_, context.settings.perf.aggregate, {});
     counting_ = std::make_unique<Counting>(*this, *kernel_);
@@ -65,34 +80,26 @@ void PerfCollector::finish_opening() {
   if (counting_) counting_->backends.finish_opening();
 }
 
-void PerfCollector::added(const Cgroup& cgroup) {
-  if (counting_) counting_->backends.added(cgroup);
-}
-
-void PerfCollector::changed(const Cgroup& cgroup, std::string_view file) {
-  if (counting_) counting_->backends.changed(cgroup, file);
-}
-
-void PerfCollector::named(const Cgroup& cgroup) {
-  if (counting_) counting_->backends.named(cgroup);
-}
-
-void PerfCollector::removed(const Cgroup& cgroup) {
-  if (counting_) counting_->backends.removed(cgroup);
-}
-
 size_t PerfCollector::lingering_bytes(const Cgroup& /*cgroup*/) const {
-  constexpr size_t kSeriesBytes = 256;  // its totals, and its copies in readings
+  constexpr size_t kSeriesBytes = 256;  // the totals, and their copies in readings
   return layout_.series().size() * kSeriesBytes;
 }
 
 void PerfCollector::forget(const Cgroup& cgroup) {
-  if (!counting_) return;
-  auto totals = totals_.extract(&cgroup);
-  std::vector<EventCounts::Cell> cells;
-  if (totals) cells = totals.mapped().scale(layout_.series());
+  const auto totals = totals_.find(&cgroup);
+  if (totals == totals_.end()) return;
+  if (const auto key = context_.continuity.key_for_successor(cgroup))
+    carry_over(*key, totals->second);
+}
+
+// With the series that are not being counted just now, as those may have been served before.
+void PerfCollector::carry_over(const Continuity::Key& key, EventTotals& totals) {
+  std::vector<EventCounts::Cell> cells = totals.scale(layout_.series());
   silent_events_.apply(*catalog_, cells);
-  counting_->backends.retire(cgroup, successions_.retire(cgroup, cells));
+  for (EventCounts::Cell& cell : cells) cell.counted = cell.total != Count();
+  Reading counts;
+  add_perf_totals(cells, *catalog_, counts.machine(), counts);
+  context_.continuity.carry_over(key, counts);
 }
 
 void PerfCollector::collect(const Scrape& scrape) {
@@ -102,13 +109,24 @@ void PerfCollector::collect(const Scrape& scrape) {
     open_uncore();
     counting_->uncore.read();
   }
-  std::shared_ptr<EventCounts> counts = take_counts(scrape);
-  const auto earlier = history_.baseline(counts->time, context_.settings.perf.window);
-  set_ratios(*earlier, *counts);
+  const std::shared_ptr<EventCounts> counts = take_counts(scrape);
   latest_ = counts;
-  history_.offer(counts, context_.settings.perf.window);
-  scrape.reading.set_events(std::move(counts));
-  add_perf_samples(*earlier, scrape.reading, [this] { context_.keep_up(); });
+  scrape.reading.set_events(counts);
+  history_.set_window(context_.settings.perf.window);
+  const Interval interval = history_.up_to(scrape.reading);
+  set_ratios(interval, *counts);
+  history_.add(scrape.reading);
+  for (const CgroupSamples& samples : scrape.cgroups.all()) {
+    context_.keep_up();
+    add_totals(samples);
+    add_perf_gauges(interval, samples);
+  }
+}
+
+void PerfCollector::add_totals(const CgroupSamples& samples) {
+  const EventCounts& counts = *samples.reading.events();
+  add_perf_totals(counts.row(samples.cgroup.instance).cells, *counts.catalog, samples.subject,
+                  samples.reading);
 }
 
 std::shared_ptr<EventCounts> PerfCollector::take_counts(const Scrape& scrape) {
@@ -121,11 +139,6 @@ std::shared_ptr<EventCounts> PerfCollector::take_counts(const Scrape& scrape) {
   for (const CgroupSamples& samples : scrape.cgroups) {
     counts->rows[samples.cgroup.instance].in_perf_hierarchy =
         context_.files.has(samples.cgroup, Controller::perf_event);
-  }
-  for (const Subject& subject : scrape.reading.subjects()) {
-    if (auto inherited = successions_.inherited(*subject.identity)) {
-      counts->rows[subject.identity->instance].inherited = std::move(inherited);
-    }
   }
   silent_events_.review(*counts);
   return counts;

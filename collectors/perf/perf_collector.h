@@ -7,8 +7,8 @@
 #include "collectors/perf/cgroup/open_sites.h"
 #include "collectors/perf/host/cpu_watch.h"
 #include "collectors/perf/samples.h"
-#include "collectors/perf/successions.h"
 #include "collectors/perf/totals/silent_events.h"
+#include "metrics/interval/history.h"
 
 namespace cgmeter {
 
@@ -29,20 +29,18 @@ class PerfCollector final : public Collector {
   /// Throws BadInput for bad events, and BpfUnavailable.
   PerfCollector(const CollectorContext& context, const PerfRequest& request, PerfKernel* kernel);
 
-  /// Plans a new request without applying it. Throws BadInput.
+  /// Plans a new request, but changes nothing yet. Throws BadInput.
   PerfPlan prepare(const PerfRequest& request) const;
   /// Applies the plan from prepare(), after the context's settings have changed.
   void adopt(PerfPlan plan);
   /// Returns once every cgroup that fits the budget is being counted.
   void finish_opening();
 
-  void added(const Cgroup& cgroup) override;
-  void changed(const Cgroup& cgroup, std::string_view file) override;
-  void named(const Cgroup& cgroup) override;
-  void removed(const Cgroup& cgroup) override;
   size_t lingering_bytes(const Cgroup& cgroup) const override;
   void forget(const Cgroup& cgroup) override;
   void collect(const Scrape& scrape) override;
+  void collect_last(const CgroupSamples& samples) override { add_totals(samples); }
+  bool holds_last_counts() const override { return true; }
 
   const PerfPlan& plan() const { return plan_; }
   BackendStatus backend_status() const;
@@ -53,7 +51,7 @@ class PerfCollector final : public Collector {
   std::optional<Error> try_bpf() const { return counting_->backends.try_bpf(); }
 
  private:
-  /// What there is only with a kernel to count with.
+  /// The members that exist only where there is a kernel to count with.
   struct Counting {
     Counting(PerfCollector& collector, PerfKernel& kernel);
 
@@ -68,10 +66,12 @@ class PerfCollector final : public Collector {
   };
 
   std::shared_ptr<EventCounts> take_counts(const Scrape& scrape);
+  static void add_totals(const CgroupSamples& samples);
+  void carry_over(const Continuity::Key& key, EventTotals& totals);
   void check_cpus();
   void end_rest(const CounterGroup& group);
   void lay_out();
-  /// The part of lay_out() that is not the backends'.
+  /// Applies the layout to everything but the backends.
   void follow_layout();
   void open_uncore();
   void update_catalog();
@@ -81,8 +81,7 @@ class PerfCollector final : public Collector {
   Topology topology_;
   PerfPlan plan_;
   Layout layout_;
-  TotalsByCgroup totals_;
-  Successions successions_{context_.tree, layout_, context_.settings.memory.carried_totals};
+  TotalsByCgroup totals_{context_.observers, Until::forgotten};
   SilentEvents silent_events_;
   std::unique_ptr<Counting> counting_;
   std::set<int> restarted_cpus_;  // not yet applied to the layout
@@ -90,7 +89,7 @@ class PerfCollector final : public Collector {
   std::shared_ptr<const EventCatalog> catalog_;
   std::shared_ptr<const EventCounts> latest_ =
       std::make_shared<EventCounts>(EventCounts{Clock::now()});
-  CountHistory history_{latest_};
+  History history_;  // for the derived gauges
 };
 
 }  // namespace cgmeter

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Gets amounts into the accounts. A CPU adds them up by itself, and spills its sums once a step, so
-// a workload that switches fast on many CPUs doesn't make them fight for its account.
+// Each CPU buffers its wait and run times, and flushes them to the workloads' shared accounts every
+// 10 ms. A workload that switches fast on many CPUs thus doesn't make the CPUs contend for its
+// account's cache lines.
 //
 // A tracing program can take no lock, and older kernels have no compare-and-swap. Totals are added
-// atomically. Where two CPUs claim one cell at once, one amount is left out of a peak or goes to
-// no named culprit, but nothing is ever too high.
+// atomically. Where two CPUs claim one cell of a ring at once, one amount is left out of a peak,
+// but no figure is ever too high.
 #pragma once
 
 #include "collectors/sched/state.bpf.h"
@@ -16,7 +17,7 @@ static __always_inline void add_to_ring(__u64* ring, __u64 step, __u32 value_bit
   if (held > step) return;
   if (held < step) *cell = step << value_bits;
   __sync_fetch_and_add(cell, amount);
-  // Ahead of time, as every CPU gets to the next step at once.
+  // Prepare the next cell now, because all CPUs reach the next step at once and would race for it.
   __u64* next = &ring[(step + 1) % RING_CELLS];
   if (*next >> value_bits <= step) *next = (step + 1) << value_bits;
 }
@@ -43,19 +44,20 @@ static __always_inline void add_run(struct sched_account* account, __u64 step, _
   raise_peak(account->cpu_peaks, step * RUN_STEP_NS, sum);
 }
 
-GLOBAL add_whole_step(__u32 ticket, __u64 step) {
-  struct sched_account* account = account_of(ticket);
+GLOBAL add_whole_step(__u32 workload_id, __u64 step) {
+  struct sched_account* account = account_of(workload_id);
   if (account) add_run(account, step, RUN_STEP_NS);
   return 0;
 }
 
-// For a task that has kept its CPU for `count` steps before `end`, and wasn't looked at meanwhile.
-GLOBAL add_whole_steps(__u32 ticket, __u64 end, __u64 count) {
+// For a task that has kept its CPU for `count` steps before `end`, with no tick or switch in
+// between.
+GLOBAL add_whole_steps(__u32 workload_id, __u64 end, __u64 count) {
   const __u64 steps_in_load = LOAD_STEP_NS / RUN_STEP_NS;
-  struct sched_account* account = account_of(ticket);
+  struct sched_account* account = account_of(workload_id);
   if (!account) return 0;
   for (__u64 back = RUN_STEPS_IN_PEAK; back > 0; --back) {
-    if (back <= count) add_whole_step(ticket, end - back);
+    if (back <= count) add_whole_step(workload_id, end - back);
   }
   for (__u64 i = 0; keeps_load && i < RING_CELLS - 1 && count > 0; ++i) {
     const __u64 part = smaller(count, (end - 1) % steps_in_load + 1);
@@ -66,30 +68,8 @@ GLOBAL add_whole_steps(__u32 ticket, __u64 end, __u64 count) {
   return 0;
 }
 
-static __always_inline void blame(struct sched_account* victim, __u32 culprit, __u64 ns) {
-  const __u64 ticket_mask = (1 << TICKET_BITS) - 1;
-  // Far more than one spill, so that an entry that nobody empties stops short of wrapping.
-  const __u64 most = 1ULL << 63;
-  const __u64 amount = ns >> CULPRIT_UNIT_BITS << TICKET_BITS;
-  __u64 lowest_rank = ~0ULL, lowest = 0;
-  for (__u64 i = 0; i < CULPRITS; ++i) {
-    const __u64 at = (culprit + i) % CULPRITS;  // so that newcomers try different places
-    const __u64 entry = victim->culprits[at];
-    if ((entry & ticket_mask) == culprit) {
-      if (entry < most) __sync_fetch_and_add(&victim->culprits[at], amount);
-      return;
-    }
-    const __u64 rank = (entry >> TICKET_BITS) + victim->head_starts[at];
-    if (rank >= lowest_rank) continue;
-    lowest_rank = rank;
-    lowest = at;
-  }
-  victim->culprits[lowest % CULPRITS] = amount | culprit;
-  victim->head_starts[lowest % CULPRITS] = lowest_rank;
-}
-
-static __always_inline void add_latency(__u32 ticket, __u64 item, __u64 amount) {
-  const __u32 index = index_of(ticket);
+static __always_inline void add_latency(__u32 workload_id, __u64 item, __u64 amount) {
+  const __u32 index = index_of(workload_id);
   struct sched_latencies* kept = keeps_latencies ? bpf_map_lookup_elem(&latencies, &index) : 0;
   if (!kept) return;
   if (item == ITEM_LATENCY_SUM) {
@@ -99,11 +79,11 @@ static __always_inline void add_latency(__u32 ticket, __u64 item, __u64 amount) 
   }
 }
 
-GLOBAL spill(__u32 ticket, __u64 item, __u64 amount, __u64 step) {
-  struct sched_account* account = account_of(ticket);
+GLOBAL flush_amount(__u32 workload_id, __u64 item, __u64 amount, __u64 step) {
+  struct sched_account* account = account_of(workload_id);
   if (!account) return 0;
-  if (item >= ITEM_LATENCY_SUM && !is_ticket(item)) {
-    add_latency(ticket, item, amount);
+  if (item >= ITEM_LATENCY_SUM && !is_workload_id(item)) {
+    add_latency(workload_id, item, amount);
     return 0;
   }
   add_load(account, step, amount);
@@ -111,62 +91,64 @@ GLOBAL spill(__u32 ticket, __u64 item, __u64 amount, __u64 step) {
     __sync_fetch_and_add(&account->waits[item], amount);
   } else if (item == ITEM_RUN) {
     add_run(account, step, amount);
-  } else if (item == ticket) {
+  } else if (item == workload_id) {
     __sync_fetch_and_add(&account->waits[WAIT_SELF], amount);
   } else {
     __sync_fetch_and_add(&account->waits[WAIT_NEIGHBOR], amount);
     struct sched_account* culprit = account_of(item);
     if (culprit) __sync_fetch_and_add(&culprit->caused, amount);
-    blame(account, item, amount);
+    add_blame(&account->culprits, item, amount >> CULPRIT_UNIT_BITS,
+              step / (1000 * 1000 * 1000 / RUN_STEP_NS));
   }
   return 0;
 }
 
-GLOBAL spill_all(void) {
+GLOBAL flush_pending(void) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   for (__u32 i = 0; i < 1 << PENDING_BITS; ++i) {
     struct pending* pending = &state->pending[i];
-    if (!pending->ticket) continue;
-    spill(pending->ticket, pending->item, pending->amount, state->step);
-    pending->ticket = 0;
+    if (!pending->workload_id) continue;
+    flush_amount(pending->workload_id, pending->item, pending->amount, state->step);
+    pending->workload_id = 0;
   }
   state->pending_run = 0;
   return 0;
 }
 
-// Each pair has two places, so that two that take turns don't displace each other.
-static __always_inline struct pending* place_of(struct cpu_state* state, __u32 ticket, __u32 item,
-                                                int second) {
-  const __u64 hash = ((__u64)ticket << 32 | item) * 0x9E3779B97F4A7C15ULL;
+// Each pair of a workload and an item hashes to two places in the buffer, so that two pairs that
+// alternate don't evict each other.
+static __always_inline struct pending* place_of(struct cpu_state* state, __u32 workload_id,
+                                                __u32 item, int second) {
+  const __u64 hash = ((__u64)workload_id << 32 | item) * 0x9E3779B97F4A7C15ULL;
   return &state->pending[second ? (hash >> 32) % (1 << PENDING_BITS) : hash >> (64 - PENDING_BITS)];
 }
 
-// Returns whether the pair had a place.
-static __always_inline int add_to_pending(struct cpu_state* state, __u32 ticket, __u32 item,
+// Returns whether the pair was in the buffer.
+static __always_inline int add_to_pending(struct cpu_state* state, __u32 workload_id, __u32 item,
                                           __u64 amount) {
 #pragma unroll
   for (int second = 0; second < 2; ++second) {
-    struct pending* place = place_of(state, ticket, item, second);
-    if (place->ticket != ticket || place->item != item) continue;
+    struct pending* place = place_of(state, workload_id, item, second);
+    if (place->workload_id != workload_id || place->item != item) continue;
     place->amount += amount;
     return 1;
   }
   return 0;
 }
 
-GLOBAL charge(__u32 ticket, __u32 item, __u64 amount) {
+GLOBAL charge(__u32 workload_id, __u32 item, __u64 amount) {
   struct cpu_state* state = this_cpu();
-  if (!state || add_to_pending(state, ticket, item, amount)) return 0;
-  struct pending* place = place_of(state, ticket, item, 0);
-  if (place->ticket) place = place_of(state, ticket, item, 1);
-  if (place->ticket) spill(place->ticket, place->item, place->amount, state->step);
-  *place = (struct pending){ticket, item, amount};
+  if (!state || add_to_pending(state, workload_id, item, amount)) return 0;
+  struct pending* place = place_of(state, workload_id, item, 0);
+  if (place->workload_id) place = place_of(state, workload_id, item, 1);
+  if (place->workload_id) flush_amount(place->workload_id, place->item, place->amount, state->step);
+  *place = (struct pending){workload_id, item, amount};
   return 0;
 }
 
 // For the path of every switch, where a call costs more than the work.
-static __always_inline void charge_inline(struct cpu_state* state, __u32 ticket, __u32 item,
+static __always_inline void charge_inline(struct cpu_state* state, __u32 workload_id, __u32 item,
                                           __u64 amount) {
-  if (!add_to_pending(state, ticket, item, amount)) charge(ticket, item, amount);
+  if (!add_to_pending(state, workload_id, item, amount)) charge(workload_id, item, amount);
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <memory>
-
-#include "collectors/sched/workload_accounts.h"
+#include "collectors/sched/program.h"
+#include "collectors/stats/figures/fetcher.h"
 
 namespace cgmeter {
 
@@ -12,40 +11,45 @@ inline bool wants_scheduler_followed(const Settings& settings) {
          settings.collects("latency");
 }
 
-/// `accounts` must outlive each of these. They serve workloads only.
-std::unique_ptr<Collector> make_contention_collector(const SchedSettings& settings,
-                                                     WorkloadAccounts& accounts);
-/// Runs after the memory collector, whose working sets it takes in.
-std::unique_ptr<Collector> make_peaks_collector(const SchedSettings& settings,
-                                                WorkloadAccounts& accounts);
-std::unique_ptr<Collector> make_latency_collector(const SchedSettings& settings,
-                                                  WorkloadAccounts& accounts);
+/// What the collectors work with. All of it must outlive them.
+struct SchedContext {
+  const CollectorContext& host;
+  WorkloadIds& ids;
+  SchedProgram& program;
+  Fetcher& figures;
+};
 
-/// What the three have in common.
+std::unique_ptr<Collector> make_contention_collector(const SchedContext& context);
+/// Must run after the memory collector.
+std::unique_ptr<Collector> make_peaks_collector(const SchedContext& context);
+std::unique_ptr<Collector> make_latency_collector(const SchedContext& context);
+
+/// A collector that serves each workload's account.
 class AccountCollector : public Collector {
  public:
-  AccountCollector(const SchedSettings& settings, WorkloadAccounts& accounts)
-      : settings_(settings), accounts_(accounts) {}
+  explicit AccountCollector(const SchedContext& context) : context_(context) {}
 
   void collect(const Scrape& scrape) override {
-    accounts_.prepare(scrape);
+    context_.ids.prepare(scrape);
     for (const CgroupSamples& samples : scrape.cgroups) {
-      if (scrape.reading.subjects()[samples.subject].is_workload) collect_kept(samples);
+      const WorkloadId id = context_.ids.id_of(samples.cgroup);
+      if (id != 0 && scrape.reading.subjects()[samples.subject].is_workload)
+        add(samples, id, &scrape);
     }
   }
-  void collect_kept(const CgroupSamples& samples) override {
-    if (const Ticket ticket = accounts_.ticket_of(samples.cgroup)) add(samples, ticket);
+  void collect_last(const CgroupSamples& samples) override {
+    if (const WorkloadId id = context_.ids.id_of(samples.cgroup)) add(samples, id, nullptr);
   }
+  bool holds_last_counts() const override { return true; }
 
  protected:
-  /// The cgroup may have been removed.
-  virtual void add(const CgroupSamples& samples, Ticket ticket) = 0;
-  const SchedSettings& settings() const { return settings_; }
-  WorkloadAccounts& accounts() const { return accounts_; }
+  /// `scrape` is null for a removed cgroup, which has no gauges.
+  virtual void add(const CgroupSamples& samples, WorkloadId id, const Scrape* scrape) = 0;
+  const SchedContext& context() const { return context_; }
+  const SchedSettings& settings() const { return context_.host.settings.sched; }
 
  private:
-  const SchedSettings& settings_;
-  WorkloadAccounts& accounts_;
+  SchedContext context_;
 };
 
 }  // namespace cgmeter

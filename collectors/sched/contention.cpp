@@ -1,8 +1,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "collectors/bpf/culprits.h"
 #include "collectors/sched/collectors.h"
-#include "collectors/sched/culprits.h"
 #include "metrics/families.h"
 #include "metrics/wait_cause.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 static_assert(kWaitCauseNames.size() == WAIT_CAUSES);
 static_assert(SchedSettings::kMaxNeighbors == CULPRITS);
-static_assert(SchedSettings::kMaxWorkloads == 1U << TICKET_INDEX_BITS);
+static_assert(SchedSettings::kMaxWorkloads == 1U << WORKLOAD_INDEX_BITS);
 
 constexpr Family kCpuWaitCaused{
     .name = "container_cpu_wait_caused_seconds_total",
@@ -42,89 +42,80 @@ double load_average(sched_account& account, Clock::time_point now) {
   return sum / weight_up_to(age);
 }
 
+constexpr CulpritKind kCpuCulprits{.named = &kCpuWaitByNeighbor,
+                                   .all = &kCpuWaitByCulprit,
+                                   .unit_bits = CULPRIT_UNIT_BITS,
+                                   .least_to_name = 1'000'000,
+                                   .least_to_name_at_once = 10'000'000};
+
+/// Every workload has a series for four causes. The other three have one only where they matter.
+bool is_worth_a_series(WaitCause cause, const ByWaitCause<uint64_t>& waits) {
+  if (cause == WaitCause::unknown)
+    return waits.of(cause) > std::reduce(waits.begin(), waits.end()) / 1000;
+  return (cause != WaitCause::own_limit && cause != WaitCause::parent_limit) || waits.of(cause) > 0;
+}
+
+/// A workload has at most 5 + --contention.neighbors series of causes and named culprits together.
+/// So a sixth and a seventh cause each take the place of one culprit, though never of the last.
+size_t places_for_culprits(size_t neighbors, size_t causes) {
+  constexpr size_t kFreeCauses = 5;
+  const size_t taken = causes - std::min(causes, kFreeCauses);
+  return neighbors > taken ? neighbors - taken : std::min<size_t>(neighbors, 1);
+}
+
 class ContentionCollector final : public AccountCollector {
  public:
-  ContentionCollector(const SchedSettings& settings, WorkloadAccounts& accounts)
-      : AccountCollector(settings, accounts) {
+  explicit ContentionCollector(const SchedContext& context)
+      : AccountCollector(context),
+        find_([&ids = context.ids](WorkloadId id) { return ids.name_of(id); }),
+        victims_(context.host.observers, Until::forgotten) {
     for (size_t i = 0; i < cause_labels_.size(); ++i)
       cause_labels_.at(i) = {{"cause", kWaitCauseNames.at(i)}};
   }
 
-  void collect(const Scrape& scrape) override {
-    AccountCollector::collect(scrape);
-    previous_reading_ = scrape.reading.monotonic_time();
-  }
-  void forget(const Cgroup& cgroup) override { victims_.erase(&cgroup); }
-
  private:
   struct Victim {
-    Ticket ticket = 0;
-    Clock::time_point read_at;
-    Culprits culprits;
-    bool shows_unknown = false;
+    WorkloadId id = 0;
+    CulpritSeries culprits;
   };
 
-  void add(const CgroupSamples& samples, Ticket ticket) override {
-    const Clock::time_point now = samples.reading.monotonic_time();
-    Victim& victim = victims_[&samples.cgroup];
-    if (victim.ticket != ticket) victim = {ticket, previous_reading_};
-    sched_account& account = accounts().program().account(ticket);
-    const std::vector<Culprits::Blame> blames = take_blames(account);  // before their total
+  void add(const CgroupSamples& samples, WorkloadId id, const Scrape* scrape) override {
+    const bool is_scrape = samples.reading.purpose() == Reading::Purpose::scrape;
+    sched_account& account = context().program.account(id);
     ByWaitCause<uint64_t> waits{};
-    std::ranges::transform(account.waits, waits.begin(), read_shared);
-
-    // The rarer causes have a series only once they occur. A second one takes a culprit's place,
-    // so that no workload has more series than with one.
-    const uint64_t whole = std::reduce(waits.begin(), waits.end());
-    victim.shows_unknown |= waits.of(WaitCause::unknown) > whole / 1000;
-    ByWaitCause<bool> is_shown{};
-    is_shown.fill(true);
-    is_shown.of(WaitCause::own_limit) = waits.of(WaitCause::own_limit) > 0;
-    is_shown.of(WaitCause::parent_limit) = waits.of(WaitCause::parent_limit) > 0;
-    is_shown.of(WaitCause::unknown) = victim.shows_unknown;
-    size_t places = settings().neighbors;
-    for (auto hidden = std::ranges::count(is_shown, false); hidden < 2 && places > 1; ++hidden)
-      --places;
-
+    std::ranges::transform(account.waits, waits.begin(), read_shared<__u64>);
+    size_t causes = 0;
     for (size_t i = 0; i < waits.size(); ++i) {
-      if (is_shown.at(i)) samples.add(kCpuWait, waits.at(i), cause_labels_.at(i));
+      const auto cause = static_cast<WaitCause>(i);
+      const bool is_for_analysis = !is_scrape && waits.of(cause) > 0;
+      if (!is_for_analysis && !is_worth_a_series(cause, waits)) continue;
+      samples.add(kCpuWait, waits.at(i), cause_labels_.at(i));
+      ++causes;
     }
-    victim.culprits.update(blames, waits.of(WaitCause::neighbor),
-                           now - std::exchange(victim.read_at, now), places);
-    for (const auto& [labels, ns] : victim.culprits.named())
-      samples.add(kCpuWaitByNeighbor, ns, labels);
-    samples.add(kCpuWaitByNeighbor, victim.culprits.other_ns(), other_labels_);
+    if (is_scrape) {
+      Victim& victim = victims_[&samples.cgroup];
+      if (victim.id != id) victim = {id};
+      victim.culprits.add_samples(kCpuCulprits, account.culprits, find_,
+                                  waits.of(WaitCause::neighbor),
+                                  places_for_culprits(settings().neighbors, causes), samples);
+    } else if (settings().neighbors > 0) {
+      add_all_culprits(kCpuCulprits, account.culprits, find_, samples);
+    }
     samples.add(kCpuWaitCaused, read_shared(account.caused));
-    if (settings().load_average && !samples.cgroup.removed)
-      samples.add(kLoadAverage, std::llround(1000 * load_average(account, now)));
+    if (settings().load_average && scrape != nullptr)
+      samples.add(kLoadAverage,
+                  std::llround(1000 * load_average(account, samples.reading.monotonic_time())));
   }
 
-  std::vector<Culprits::Blame> take_blames(sched_account& account) const {
-    std::vector<Culprits::Blame> blames;
-    if (settings().neighbors == 0) return blames;
-    for (size_t i = 0; i < CULPRITS; ++i) {
-      if (read_shared(std::span(account.culprits)[i]) == 0) continue;
-      const uint64_t entry = std::atomic_ref(std::span(account.culprits)[i]).exchange(0);
-      std::atomic_ref(std::span(account.head_starts)[i]).store(0);
-      const Identity* culprit = accounts().holder_of(entry % (1U << TICKET_BITS));
-      if (culprit == nullptr) continue;
-      blames.push_back({{{"neighbor", culprit->workload}, {"neighbor_id", culprit->id}},
-                        entry >> TICKET_BITS << CULPRIT_UNIT_BITS});
-    }
-    return blames;
-  }
-
+  FindWorkload find_;
   ByWaitCause<LabelSet> cause_labels_;
-  LabelSet other_labels_{{"neighbor", "other"}};
-  std::unordered_map<const Cgroup*, Victim> victims_;
-  Clock::time_point previous_reading_ = Clock::now();
+  PerCgroup<Victim> victims_;
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_contention_collector(const SchedSettings& settings,
-                                                     WorkloadAccounts& accounts) {
-  return std::make_unique<ContentionCollector>(settings, accounts);
+std::unique_ptr<Collector> make_contention_collector(const SchedContext& context) {
+  return std::make_unique<ContentionCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -15,20 +15,19 @@ class LatencyCollector final : public AccountCollector {
   using AccountCollector::AccountCollector;
 
  private:
-  void add(const CgroupSamples& samples, Ticket ticket) override {
-    sched_latencies& latencies = accounts().program().latencies(ticket);
+  void add(const CgroupSamples& samples, WorkloadId id, const Scrape* /*scrape*/) override {
+    sched_latencies& latencies = context().program.latencies(id);
     Histogram histogram{read_shared(latencies.sum), std::vector<uint64_t>(duration_bins().size())};
     std::ranges::transform(std::span(latencies.bins).first(histogram.counts.size()),
-                           histogram.counts.begin(), read_shared);
+                           histogram.counts.begin(), read_shared<__u64>);
     samples.reading.add_histogram(kWaitDurations, samples.subject, std::move(histogram));
   }
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_latency_collector(const SchedSettings& settings,
-                                                  WorkloadAccounts& accounts) {
-  return std::make_unique<LatencyCollector>(settings, accounts);
+std::unique_ptr<Collector> make_latency_collector(const SchedContext& context) {
+  return std::make_unique<LatencyCollector>(context);
 }
 
 }  // namespace cgmeter

@@ -7,8 +7,8 @@
 
 enum {
   INACTIVE_FILE = 2,  // in a memory cgroup's statistics, on every kernel
-  // The inactive cache costs a read for each CPU. It is read this often for each, and at most the
-  // second often where the usage alone suggests a new peak.
+  // Finding the inactive page cache takes a read for each CPU. So the time between two samples is
+  // one of these, times the number of CPUs: the shorter where the usage alone suggests a new peak.
   CACHE_INTERVAL_NS = 1000 * 1000,
   SHORTEST_CACHE_INTERVAL_NS = 20 * 1000,
   LONGEST_INTERVAL_NS = 20 * 1000 * 1000,  // however many CPUs there are
@@ -27,7 +27,8 @@ static __always_inline __s64 flushed_inactive_pages(const struct mem_cgroup* mem
          BPF_CORE_READ(stats, state_pending[INACTIVE_FILE]);
 }
 
-// What that sum lacks from one CPU, in pages. Without it, reading a file would look like a peak.
+// What that sum lacks from one CPU, in pages. Without this part, reading a file would look like a
+// peak.
 GLOBAL unflushed_inactive_pages(__u64 percpu, __u32 cpu) {
   const struct cpu_state* state = state_of(cpu);
   if (!state || !state->percpu_offset) return 0;
@@ -37,8 +38,8 @@ GLOBAL unflushed_inactive_pages(__u64 percpu, __u32 cpu) {
          BPF_CORE_READ(stats, state_prev[INACTIVE_FILE]);
 }
 
-// Leaves the memory cgroup at `address`, or its ancestor, that has the ID in cpu_state.memory_top.
-// Returns whether there is one.
+// Looks for the memory cgroup with that ID, from the one at `address` up. Returns whether there is
+// one, and leaves its address in cpu_state.memory_top.
 GLOBAL find_memory_ancestor(__u64 address, __u64 id) {
   struct cpu_state* state = this_cpu();
   const struct cgroup_subsys_state* css = (void*)address;  // a mem_cgroup's first member
@@ -50,14 +51,14 @@ GLOBAL find_memory_ancestor(__u64 address, __u64 id) {
   return 0;
 }
 
-// The current task is one of that workload's. `time` is CLOCK_MONOTONIC.
-GLOBAL sample_memory(__u32 ticket, __u64 time) {
-  struct sched_account* account = account_of(ticket);
+// The current task belongs to that workload. `time` is CLOCK_MONOTONIC.
+GLOBAL sample_memory(__u32 workload_id, __u64 time) {
+  struct sched_account* account = account_of(workload_id);
   const struct task_struct* task = (void*)bpf_get_current_task();
   const struct mem_cgroup* own = 0;
   if (!peak_step_ns || !bpf_core_field_exists(own->memory)) return 0;
   if (!account || !account->memory_cgroup_id) return 0;
-  own = (void*)STATE_IN(BPF_CORE_READ(task, cgroups), memory_cgrp_id);
+  own = (void*)CSS_OF(BPF_CORE_READ(task, cgroups), memory_cgrp_id);
   const struct cpu_state* state = this_cpu();
   if (!state || !find_memory_ancestor((__u64)own, account->memory_cgroup_id)) return 0;
   const struct mem_cgroup* top = (void*)state->memory_top;

@@ -17,27 +17,29 @@ class PeaksCollector final : public AccountCollector {
  public:
   using AccountCollector::AccountCollector;
 
-  void collect(const Scrape& scrape) override {
-    working_sets_.assign(scrape.reading.subjects().size(), {});
-    for (const Sample& sample : scrape.reading.samples(kWorkingSet))
-      working_sets_[sample.subject] = sample.bits;
-    AccountCollector::collect(scrape);
-  }
-
  private:
-  void add(const CgroupSamples& samples, Ticket ticket) override {
-    if (samples.cgroup.removed) return;  // as other gauges, these end with it
+  void add(const CgroupSamples& samples, WorkloadId id, const Scrape* scrape) override {
+    if (scrape == nullptr) return;
     constexpr double kMicrosecondsInPeak = double{RUN_STEP_NS * RUN_STEPS_IN_PEAK} / 1e3;
-    sched_account& account = accounts().program().account(ticket);
+    sched_account& account = context().program.account(id);
     const auto step =
         static_cast<uint64_t>(Clock::now().time_since_epoch() / peak_step(settings()));
     const uint64_t run = highest(account.cpu_peaks, step).value_or(0);
     samples.add_real(kPeakCores, static_cast<double>(run) / kMicrosecondsInPeak);
 
-    // A workload that doesn't run is not sampled, so what a reading finds is a sample too.
-    if (const Number bytes = working_sets_[samples.subject])
-      raise(account.memory_peaks, step, (*bytes + page_bytes_ - 1) / page_bytes_);
-    samples.add(kPeakWorkingSet, multiplied(highest(account.memory_peaks, step), page_bytes_));
+    // The program samples only a workload that runs, so this reading's value is a sample too. That
+    // sample is not stored, as it would change what another reader gets.
+    const Number sampled = multiplied(highest(account.memory_peaks, step), page_bytes_);
+    samples.add(kPeakWorkingSet, std::max(sampled, working_set_now(samples, *scrape)));
+  }
+
+  Number working_set_now(const CgroupSamples& samples, const Scrape& scrape) const {
+    const bool was_collected = !scrape.reading.samples(kWorkingSet).empty();
+    if (was_collected || !context().host.settings.exports("memory"))
+      return scrape.reading.bits(kWorkingSet, samples.subject);
+    Fetcher& figures = context().figures;
+    return working_set(figures.memory(samples.cgroup, scrape).usage,
+                       figures.memory_stat(samples.cgroup, scrape));
   }
 
   /// Nothing if the window has no sample.
@@ -51,22 +53,13 @@ class PeaksCollector final : public AccountCollector {
     return peak;
   }
 
-  static void raise(PeakRing ring, uint64_t step, uint64_t value) {
-    const std::atomic_ref cell(ring[step % RING_CELLS]);
-    const __u64 wanted = step << PEAK_VALUE_BITS | std::min<uint64_t>(value, UINT32_MAX);
-    for (__u64 held = cell.load(); held < wanted && !cell.compare_exchange_weak(held, wanted);) {
-    }
-  }
-
   uint64_t page_bytes_ = static_cast<uint64_t>(::getpagesize());
-  std::vector<Number> working_sets_;  // by subject, in the current scrape
 };
 
 }  // namespace
 
-std::unique_ptr<Collector> make_peaks_collector(const SchedSettings& settings,
-                                                WorkloadAccounts& accounts) {
-  return std::make_unique<PeaksCollector>(settings, accounts);
+std::unique_ptr<Collector> make_peaks_collector(const SchedContext& context) {
+  return std::make_unique<PeaksCollector>(context);
 }
 
 }  // namespace cgmeter

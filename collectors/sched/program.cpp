@@ -14,33 +14,9 @@
 namespace cgmeter {
 namespace {
 
-/// In the order of sched_source.
-constexpr std::array kSourceControllers{Controller::cpuacct, Controller::cpu, Controller::memory,
-                                        Controller::perf_event, Controller::unified};
-
-/// The source that stands for the controller's hierarchy, which may have several controllers.
-uint32_t source_of(const Mounts& mounts, Controller controller) {
-  if (mounts.is_v2(controller) || mounts.of(controller) == nullptr) return SOURCE_UNIFIED;
-  const auto* first = std::ranges::find_if(kSourceControllers, [&](Controller other) {
-    return mounts.of(other) == mounts.of(controller);
-  });
-  return static_cast<uint32_t>(first - kSourceControllers.begin());
-}
-
-uint32_t source_bits(const Mounts& mounts) {
-  uint32_t bits = 0;
-  for (const Controller controller : kSourceControllers) {
-    if (mounts.of(controller) != nullptr) bits |= 1U << source_of(mounts, controller);
-  }
-  return bits;
-}
-
-void configure_sched(sched_bpf& program, const CollectorContext& context, uint32_t cpus) {
-  const Settings& settings = context.settings;
+void configure_sched(sched_bpf& program, const Settings& settings, uint32_t cpus) {
   auto& constants = *program.rodata;
   constants.cpu_count = cpus;
-  constants.sources = source_bits(context.files.mounts());
-  constants.quota_source = source_of(context.files.mounts(), Controller::cpu);
   const bool explains_waits = settings.collects("contention");
   constants.explains_waits = explains_waits ? 1 : 0;
   constants.keeps_load = explains_waits && settings.sched.load_average ? 1 : 0;
@@ -52,11 +28,7 @@ void configure_sched(sched_bpf& program, const CollectorContext& context, uint32
   std::ranges::transform(duration_bins(), bounds.begin(), &DurationBin::longest_ns);
 
   const auto workloads = static_cast<uint32_t>(settings.sched.max_workloads);
-  const auto hierarchies = static_cast<uint32_t>(std::popcount(constants.sources));
   ::bpf_map__set_max_entries(program.maps.cpus, cpus);
-  ::bpf_map__set_max_entries(program.maps.workloads, workloads * std::max(hierarchies, 1U));
-  if (allocates_on_demand(running_kernel_version()))
-    ::bpf_map__set_map_flags(program.maps.workloads, BPF_F_NO_PREALLOC);
   ::bpf_map__set_max_entries(program.maps.accounts, workloads);
   if (constants.keeps_latencies != 0) ::bpf_map__set_max_entries(program.maps.latencies, workloads);
   // Each CPU reserves up to 128 entries of an LRU map.
@@ -73,19 +45,23 @@ std::optional<Error> why_waits_are_untimed(const Paths& paths) {
   return Error{0, "the kernel doesn't time waits for a CPU", "boot without nodelayacct"};
 }
 
-Result<std::unique_ptr<SchedProgram>> SchedProgram::load(const CollectorContext& context) {
+Result<std::unique_ptr<SchedProgram>> SchedProgram::load(const CollectorContext& context,
+                                                         WorkloadIds& ids) {
   const Paths& paths = context.settings.paths;
-  const int cpus = ::libbpf_num_possible_cpus();
-  if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
+  const Result<uint32_t> cpus = count_possible_cpus();
+  if (!cpus) return cpus.error();
   auto skeleton = load_skeleton<sched_bpf>([&](sched_bpf& opened) {
-    configure_sched(opened, context, static_cast<uint32_t>(cpus));
-    return 0;
+    configure_sched(opened, context.settings, *cpus);
+    opened.rodata->quota_source = ids.map().source_of(Controller::cpu);
+    return ids.map().configure(opened);
   });
   if (!skeleton) return with_bpf_remedy(skeleton.error(), kSchedNeeds, paths);
   auto program = std::make_unique<SchedProgram>(context, std::move(*skeleton));
-  // The first flush also tells the program how to know a quota's timers.
+  // The first flush also finds the handlers by which the program recognises a quota's timers.
   if (const int error = program->flush_on(-1))
     return with_bpf_remedy(system_error(error, "can't run the BPF program"), kSchedNeeds, paths);
+  ids.map().attach(*program->program_);
+  ids.add_program(*program);
   return program;
 }
 
@@ -113,40 +89,24 @@ void SchedProgram::flush() {
 
 int SchedProgram::flush_on(int cpu) {
   uint32_t answer = 0;
-  return run_on_cpu(program_->progs.flush, cpu, {}, answer);
+  return run_on_cpu(program_->progs.flush_cpu, cpu, {}, answer);
 }
 
-std::vector<workload_key> SchedProgram::keys_of(const Cgroup& cgroup) const {
-  std::vector<workload_key> keys;
-  for (uint32_t source = 0; source < SOURCES; ++source) {
-    if ((program_->rodata->sources >> source & 1U) == 0) continue;
-    const size_t hierarchy =
-        context_.files.mounts().index_of(kSourceControllers.at(source)).value();
-    if (const uint64_t id = cgroup.directories.at(hierarchy).inode) keys.push_back({id, source});
-  }
-  return keys;
+void SchedProgram::set_cgroup(WorkloadId id, const Cgroup& cgroup) {
+  const auto memory = context_.files.mounts().index_of(Controller::memory);
+  std::atomic_ref(account(id).memory_cgroup_id)
+      .store(memory ? cgroup.directories.at(*memory).inode : 0);
 }
 
-void SchedProgram::assign(const workload_key& key, Ticket ticket) {
-  const int map = ::bpf_map__fd(program_->maps.workloads);
-  if (const int status = ::bpf_map_update_elem(map, &key, &ticket, BPF_ANY))
-    context_.faults.count(Fault::bpf, system_error(-status, "can't add a workload to the BPF map"));
-  ++std::atomic_ref(program_->bss->epoch);
+bool SchedProgram::has_activity(WorkloadId id) {
+  return std::ranges::any_of(account(id).waits, read_shared<__u64>);
 }
 
-void SchedProgram::unassign(const workload_key& key, Ticket ticket) {
-  const int map = ::bpf_map__fd(program_->maps.workloads);
-  Ticket current = 0;
-  if (::bpf_map_lookup_elem(map, &key, &current) != 0 || current != ticket) return;
-  ::bpf_map_delete_elem(map, &key);
-  ++std::atomic_ref(program_->bss->epoch);
-}
-
-void SchedProgram::open_account(Ticket ticket) {
-  std::atomic_ref(account(ticket).ticket).store(0);
-  account(ticket) = {};
-  if (program_->rodata->keeps_latencies != 0) latencies(ticket) = {};
-  std::atomic_ref(account(ticket).ticket).store(ticket);
+void SchedProgram::open_account(WorkloadId id) {
+  std::atomic_ref(account(id).workload_id).store(0);
+  account(id) = {};
+  if (program_->rodata->keeps_latencies != 0) latencies(id) = {};
+  std::atomic_ref(account(id).workload_id).store(id);
 }
 
 }  // namespace cgmeter

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Shares a stretch of a wait among those who ran on the CPU during it.
+// Splits a stretch of a wait among the runners that had the CPU during that stretch.
 //
-// With many threads ready, each slice is in the wait of them all, and going through every one would
-// cost the square of their number. So a CPU earns credit for slices by switches and by time. A wait
-// that it can't pay for is sampled, which is right on average.
+// With many threads ready, each slice lies in the wait of every one of them, so visiting all slices
+// would cost the square of the number of threads. A token bucket therefore limits the visits: a CPU
+// earns credit with each switch and with time, and spends one credit for each slice. A wait that
+// the credit doesn't cover is sampled at two random times instead, which is right on average.
 #pragma once
 
 #include "collectors/sched/accounts.bpf.h"
 
 enum {
-  FREE_SLICES = 4,  // a wait of so few takes no credit
+  FREE_SLICES = 4,  // a wait that spans at most this many takes no credit
   CREDIT_PER_SLICE = 2,
   NS_PER_CREDIT = 8192,
   MOST_CREDIT = 2048,
@@ -24,7 +25,7 @@ GLOBAL find_slice(__u32 cpu, __u32 head, __u64 time) {
   if (!state) return 0;
   __u32 number = head - (SLICES - 1);
   for (__u32 half = SLICES / 2; half > 0; half /= 2) {
-    // Without a branch, which the verifier would follow down to each slice.
+    // Without a branch, since the verifier would explore a path for each slice.
     number += half & ~(__u32)((__s64)(time - slice_at(state, number + half)->start) >> 63);
   }
   return number;
@@ -38,7 +39,7 @@ static __always_inline int charge_slices(const struct cpu_state* state, __u32 nu
     const __u64 start = slice->start;
     if (!start) return 0;  // the rest was before this program ran
     if (start >= to) continue;
-    charge(victim, slice->party, to - larger(start, from));
+    charge(victim, slice->runner, to - larger(start, from));
     if (start <= from) return 0;
     to = start;
   }
@@ -87,12 +88,12 @@ GLOBAL share_long_wait(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
   const __u64 offset = part * (bpf_get_prandom_u32() >> 16) >> 16;
   for (__u64 i = 0; i < SAMPLES; ++i) {
     const struct slice* slice = slice_at(state, find_slice(cpu, head, from + i * part + offset));
-    if (slice->start) charge(victim, slice->party, i == 0 ? part + length % SAMPLES : part);
+    if (slice->start) charge(victim, slice->runner, i == 0 ? part + length % SAMPLES : part);
   }
   return 0;
 }
 
-// Returns whether it was short.
+// Returns whether the wait was short enough.
 GLOBAL share_short_wait(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
   const struct cpu_state* state = state_of(cpu);
   if (!state) return 0;

@@ -1,6 +1,33 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Follows who runs on each CPU, to explain waits and find peaks. docs/contention.md has the method.
+// Follows who runs on each CPU, to explain each wait for a CPU and to find peaks of CPU and memory.
+//
+// The kernel sets a thread's last_queued when the thread becomes runnable, so no hook on wakeups is
+// needed. Each CPU keeps a ring of its latest slices. When a thread gets a CPU, its wait is split
+// among the slices that the wait overlaps, except where a quota had throttled the thread:
+//
+//   slices of the CPU   |-- A --|---- B ----|- idle -|--- B ---|-- V --
+//   V's quota ran out                  |=============|
+//   V waits                 ^ last_queued                      ^ V gets the CPU
+//   charged to V            |-A-|--B---|--own_limit--|----B----|
+//
+//   sched_switch ---+                      +-> this CPU's buffer
+//   migration ------+-> account_wait() ----+        | every 10 ms: flush_pending()
+//   tick, sweep ----+                               v
+//   flush_cpu() ----+                      the workload's sched_account <- mmap <- user space
+//
+// runner   Who has a CPU: a workload's ID, or else a wait_cause such as WAIT_IDLE or WAIT_SYSTEM.
+// slice    A stretch of time in which a CPU had one runner.
+// span     A stretch of time in which a quota throttled a cfs_rq.
+// step     10 ms of CLOCK_MONOTONIC. Peaks are sums of adjacent steps.
+// sweep    Charges the waits that are still going on, before the ring overwrites their slices.
+//
+// Each thread's charges are reconciled with the kernel's run_delay, so they add up to run_delay
+// whichever hook sees the thread. docs/contention.md has the measured error, and what can't be
+// seen.
+//
+// state.bpf.h has the maps, waits.bpf.h the threads' waits, runners.bpf.h the split among slices,
+// accounts.bpf.h the buffer, and memory.bpf.h the memory peak.
 #include "collectors/bpf/has_run.h"
 #include "collectors/sched/memory.bpf.h"
 #include "collectors/sched/waits.bpf.h"
@@ -11,12 +38,12 @@ enum {
   SWEEP_INTERVAL_NS = 50 * 1000 * 1000,  // under the usual quota period
   SWEEP_INTERVAL_SLICES = SLICES - 64,
   SHORTEST_TICK_NS = 2 * 1000 * 1000,
-  LONG_RUN_NS = 200 * 1000,  // a shorter one can't have changed the memory by much
+  LONG_RUN_NS = 200 * 1000,  // a shorter run can't have changed the memory by much
   MOST_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
   LONGEST_WATCH_NS = 1000 * 1000 * 1000,  // of a moved sleeper
 };
 
-// The handlers of a quota's two timers. Their symbols would take CAP_SYSLOG.
+// The handlers of a quota's two timers. Looking up their symbols would take CAP_SYSLOG.
 __u64 period_handler, slack_handler;
 
 GLOBAL start_cpu(__u64 rq, __u64 now) {
@@ -33,34 +60,34 @@ GLOBAL start_cpu(__u64 rq, __u64 now) {
 GLOBAL begin_step(__u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
-  const __u32 party = running_party(state);
+  const __u32 runner = current_runner(state);
   const __u64 step = (now + state->clock_offset) / RUN_STEP_NS;
   const __u64 whole_steps = (now - state->step_end) / RUN_STEP_NS;
-  if (is_ticket(party)) charge(party, ITEM_RUN, state->step_end - state->charged_until);
-  spill_all();
-  if (is_ticket(party) && whole_steps) add_whole_steps(party, step, whole_steps);
+  if (is_workload_id(runner)) charge(runner, ITEM_RUN, state->step_end - state->charged_until);
+  flush_pending();
+  if (is_workload_id(runner) && whole_steps) add_whole_steps(runner, step, whole_steps);
   state->charged_until = state->step_end + whole_steps * RUN_STEP_NS;
   state->step = step;
   state->step_end = (step + 1) * RUN_STEP_NS - state->clock_offset;
   return 0;
 }
 
-// Charges the running party's run time up to `now`.
+// Charges the running runner's run time up to `now`.
 static __always_inline void advance(struct cpu_state* state, __u64 now) {
   if (now >= state->step_end) begin_step(now);
   if (now <= state->charged_until) return;
-  const __u32 party = running_party(state);
-  if (is_ticket(party) && (peak_step_ns || keeps_load)) {
-    charge_inline(state, party, ITEM_RUN, now - state->charged_until);
+  const __u32 runner = current_runner(state);
+  if (is_workload_id(runner) && (peak_step_ns || keeps_load)) {
+    charge_inline(state, runner, ITEM_RUN, now - state->charged_until);
     state->pending_run += now - state->charged_until;
   }
   state->charged_until = now;
 }
 
-static __always_inline void hand_over(struct cpu_state* state, __u32 party, __u64 now) {
+static __always_inline void start_slice(struct cpu_state* state, __u32 runner, __u64 now) {
   const struct slice* last = &state->slices[state->head % SLICES];
-  if (last->party == party && last->start) return;
-  state->slices[(state->head + 1) % SLICES] = (struct slice){larger(now, last->start), party};
+  if (last->runner == runner && last->start) return;
+  state->slices[(state->head + 1) % SLICES] = (struct slice){larger(now, last->start), runner};
   ++state->head;  // last, as another CPU may be reading
 }
 
@@ -71,21 +98,21 @@ static __always_inline void sweep_if_due(struct cpu_state* state, __u64 now) {
   }
 }
 
-// For a running task whose arrival wasn't seen: it was there before this program, or the kernel
-// skips BPF programs at some switches.
+// For a running task whose arrival wasn't seen: the task ran before this program was loaded, or the
+// kernel skips BPF programs at some switches.
 GLOBAL catch_up_with_current(__u64 now) {
   struct cpu_state* state = this_cpu();
   const struct task_struct* task = (void*)bpf_get_current_task();
   if (!state) return 0;
-  __u32 party = WAIT_IDLE;
+  __u32 runner = WAIT_IDLE;
   __u64 arrival = state->task ? state->charged_until : now;
   if (BPF_CORE_READ(task, pid)) {
     arrival = larger(arrival, smaller(BPF_CORE_READ(task, sched_info.last_arrival), now));
     advance(state, arrival);
     view_task_at((__u64)task);
-    party = settle(bpf_get_smp_processor_id(), arrival, ARRIVED);
+    runner = account_wait(bpf_get_smp_processor_id(), arrival, ARRIVED);
   }
-  hand_over(state, party, arrival);
+  start_slice(state, runner, arrival);
   state->task = (__u64)task;
   state->arrived_at = arrival;
   return 0;
@@ -97,16 +124,17 @@ static __always_inline __u64 estimate_clock(const struct cpu_state* state, __u64
   return larger(BPF_CORE_READ(rq, clock), time - state->clock_offset);
 }
 
-// The viewed task is awake, and may have a stamp from its sleep.
+// The viewed task is awake, and its last_queued may date from its sleep.
 GLOBAL note_waking(__u32 cpu) {
   const struct cpu_state* there = state_of(cpu);
-  return there && there->rq ? settle(cpu, estimate_clock(there, bpf_ktime_get_ns()), WAKING) : 0;
+  return there && there->rq ? account_wait(cpu, estimate_clock(there, bpf_ktime_get_ns()), WAKING)
+                            : 0;
 }
 
 // Two CPUs poll a task that was migrated while asleep, to see the task wake. The CPU that did the
 // migration often wakes the task at once. The destination CPU has ticks whenever it is busy, which
 // is whenever the task would have to wait there.
-GLOBAL look_at_moved_sleeper(__u32 index, __u64 now) {
+GLOBAL poll_moved_sleeper(__u32 index, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   __u64* watched = &state->moved_sleepers[index % WATCHED_SLEEPERS];
@@ -122,9 +150,10 @@ GLOBAL look_at_moved_sleeper(__u32 index, __u64 now) {
   return note_waking(BPF_CORE_READ(task, se.cfs_rq, rq, cpu));
 }
 
-// Inline, as the calls from here to spill() use all 8 stack frames that most verifiers allow.
-static __always_inline void look_at_moved_sleepers(struct cpu_state* state, __u64 now) {
-  for (__u32 i = 0; i < WATCHED_SLEEPERS; ++i) look_at_moved_sleeper(i, now);
+// Inline, as the calls from here to flush_amount() use all 8 stack frames that most verifiers
+// allow.
+static __always_inline void poll_moved_sleepers(struct cpu_state* state, __u64 now) {
+  for (__u32 i = 0; i < WATCHED_SLEEPERS; ++i) poll_moved_sleeper(i, now);
   if (now > state->sleepers_watched_until) state->sleepers_watched_until = 0;
 }
 
@@ -156,11 +185,9 @@ GLOBAL note_throttled(void) {
   return 0;
 }
 
-// The kernel stamps a task when it is queued, and still has that stamp here. So a wakeup needs
-// no record.
+// The kernel clears the next task's last_queued only after this tracepoint.
 SEC("tp_btf/sched_switch")
-int on_switch(__u64* arguments) {
-  struct task_struct *previous = (void*)arguments[1], *next = (void*)arguments[2];
+int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task_struct* next) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   const struct rq* rq = next->se.cfs_rq->rq;
@@ -173,33 +200,34 @@ int on_switch(__u64* arguments) {
   }
   if (state->task != (__u64)previous) catch_up_with_current(now);
   advance(state, now);
-  if (is_ticket(running_party(state)) && (begins_step || now >= state->arrived_at + LONG_RUN_NS))
-    sample_memory(running_party(state), now + state->clock_offset);
+  if (is_workload_id(current_runner(state)) &&
+      (begins_step || now >= state->arrived_at + LONG_RUN_NS))
+    sample_memory(current_runner(state), now + state->clock_offset);
   if (leaves_throttled(previous)) note_throttled();
-  if (state->sleepers_watched_until) look_at_moved_sleeper(state->latest_sleeper, now);
+  if (state->sleepers_watched_until) poll_moved_sleeper(state->latest_sleeper, now);
 
-  __u32 party = WAIT_IDLE;
+  __u32 runner = WAIT_IDLE;
   if (next->pid) {
     VIEW_TASK(state, next, DIRECTLY);
-    party = settle_arrival(state, now);
+    runner = account_arrival(state, now);
   } else {
-    if (state->pending_run >= MOST_RUN_KEPT_WHILE_IDLE_NS) spill_all();
-    // Core scheduling keeps a CPU idle for its sibling's sake, which is no time to wake it.
+    if (state->pending_run >= MOST_RUN_KEPT_WHILE_IDLE_NS) flush_pending();
+    // Core scheduling keeps a CPU idle for its sibling's sake, which is not the latency of waking
+    // an idle CPU.
     if (bpf_core_field_exists(rq->core_enabled) && rq->core_enabled && rq->nr_running)
-      party = WAIT_UNKNOWN;
+      runner = WAIT_UNKNOWN;
   }
-  hand_over(state, party, now);
+  start_slice(state, runner, now);
   state->task = (__u64)next;
   state->arrived_at = now;
   sweep_if_due(state, now);
   return 0;
 }
 
-// Settles the part of a wait that was on the old CPU, whose run queue is locked unless the task is
+// Charges the part of a wait that was on the old CPU, whose run queue is locked unless the task is
 // being woken.
 SEC("tp_btf/sched_migrate_task")
-int on_migration(__u64* arguments) {
-  struct task_struct* task = (void*)arguments[0];
+int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
   struct cpu_state* state = this_cpu();
   const _Bool wakes_stamped = !task->on_rq && task->sched_info.last_queued;
   if (task->on_rq != TASK_ON_RQ_MIGRATING && !wakes_stamped) return 0;
@@ -209,7 +237,7 @@ int on_migration(__u64* arguments) {
   if (is_asleep) {
     const __u32 here = bpf_get_smp_processor_id();
     watch_moved_sleeper(here, address_of(task), old->clock);
-    if (arguments[1] != here) watch_moved_sleeper(arguments[1], address_of(task), old->clock);
+    if (destination != here) watch_moved_sleeper(destination, address_of(task), old->clock);
   }
   if (state->is_flushing) {  // the flush that this has interrupted is using the view
     const __u64 key = key_of(address_of(task), task->start_time);
@@ -221,18 +249,19 @@ int on_migration(__u64* arguments) {
   if (wakes_stamped) {
     note_waking(old->cpu);
   } else {
-    settle(old->cpu, old->clock, is_asleep ? LEAVING_ASLEEP : LEAVING);
+    account_wait(old->cpu, old->clock, is_asleep ? LEAVING_ASLEEP : LEAVING);
   }
   return 0;
 }
 
 // Brings this CPU up to date without a switch. `time` is CLOCK_MONOTONIC.
-static __always_inline __u64 look_at_current(struct cpu_state* state, __u64 time) {
+static __always_inline __u64 update_current(struct cpu_state* state, __u64 time) {
   const struct task_struct* task = (void*)bpf_get_current_task();
   const struct rq* rq = BPF_CORE_READ(task, se.cfs_rq, rq);
   const __u64 clock = BPF_CORE_READ(rq, clock);
   if (!state->rq) start_cpu((__u64)rq, clock);
-  // An old clock makes the offset look too high, so it may rise only as fast as clocks drift.
+  // An old clock makes the offset look too high, so the offset may rise only as fast as clocks
+  // drift.
   const __s64 rise = time - clock - state->clock_offset;
   const __s64 drift = (clock - state->offset_taken_at) / 1024;
   state->clock_offset += rise < drift ? rise : drift;
@@ -241,26 +270,26 @@ static __always_inline __u64 look_at_current(struct cpu_state* state, __u64 time
   const __u64 now = estimate_clock(state, time);
   if (state->task != (__u64)task) catch_up_with_current(now);
   advance(state, now);
-  if (state->sleepers_watched_until) look_at_moved_sleepers(state, now);
+  if (state->sleepers_watched_until) poll_moved_sleepers(state, now);
   if (!BPF_CORE_READ(task, pid)) return now;
-  view_task_at((__u64)task);  // it may have been moved, or its workload discovered
-  const __u32 party = settle(bpf_get_smp_processor_id(), state->arrived_at, ARRIVED);
-  hand_over(state, party, now);
-  if (is_ticket(party)) sample_memory(party, time);
+  view_task_at((__u64)task);  // the task may have been moved, or its workload discovered
+  const __u32 runner = account_wait(bpf_get_smp_processor_id(), state->arrived_at, ARRIVED);
+  start_slice(state, runner, now);
+  if (is_workload_id(runner)) sample_memory(runner, time);
   return now;
 }
 
-// Rides on the interrupts that a busy CPU takes anyway, above all its tick.
+// Uses the timer interrupts that a busy CPU takes anyway, above all its tick.
 SEC("raw_tp/hrtimer_expire_exit")
-int on_tick(struct bpf_raw_tracepoint_args* context) {
+int BPF_PROG(on_tick, __u64 timer) {
   struct cpu_state* state = this_cpu();
-  if (!state || state->is_flushing || state->soft_timer == context->args[0]) return 0;
-  if (running_party(state) == WAIT_IDLE && state->task == bpf_get_current_task()) return 0;
+  if (!state || state->is_flushing || state->soft_timer == timer) return 0;
+  if (current_runner(state) == WAIT_IDLE && state->task == bpf_get_current_task()) return 0;
   const __u64 time = bpf_ktime_get_ns();
   if (time < state->ticked_at + SHORTEST_TICK_NS) return 0;
 
   state->ticked_at = time;
-  sweep_if_due(state, look_at_current(state, time));
+  sweep_if_due(state, update_current(state, time));
   return 0;
 }
 
@@ -269,7 +298,7 @@ GLOBAL note_throttle(__u64 address, __u64 time) {
   struct cpu_state* there = state_of(BPF_CORE_READ(queue, rq, cpu));
   if (!there || !there->rq || !bpf_core_field_exists(queue->throttled_clock)) return 0;
   struct throttle throttle = {BPF_CORE_READ(queue, throttled_clock), estimate_clock(there, time)};
-  if (!throttle.start) return 0;  // it has held no task back
+  if (!throttle.start) return 0;  // the throttle has held no task back
   struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
   if (past) {
     const _Bool goes_on = past->start == throttle.start;
@@ -286,13 +315,13 @@ GLOBAL note_throttle(__u64 address, __u64 time) {
 }
 
 // Throttling has no tracepoint, and need not begin or end with a switch. But it ends in one of the
-// quota's timers, and at their entry the kernel still has each run queue and the time it began.
+// quota's timers, and at that timer's entry the kernel still lists each throttled cfs_rq, with the
+// time at which its throttling began.
 SEC("raw_tp/hrtimer_expire_entry")
-int on_timer(struct bpf_raw_tracepoint_args* context) {
-  struct hrtimer* timer = (void*)context->args[0];
+int BPF_PROG(on_timer, struct hrtimer* timer) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
-  // For on_tick(), by when the timer may have been freed.
+  // on_tick() needs this, and can't read the timer itself, which may have been freed by then.
   if (BPF_CORE_READ_BITFIELD_PROBED(timer, is_soft)) state->soft_timer = (__u64)timer;
   if (!explains_waits || !bpf_core_field_exists(((struct cfs_rq*)0)->throttled_list)) return 0;
   const __u64 handler = (__u64)BPF_CORE_READ(timer, function);
@@ -308,10 +337,10 @@ int on_timer(struct bpf_raw_tracepoint_args* context) {
   return 0;
 }
 
-// User space runs this on each CPU before it reads the accounts. On the caller's own CPU that is
-// with interrupts on.
+// User space runs this on each CPU before it reads the accounts. On the caller's own CPU the
+// program runs with interrupts on.
 SEC("raw_tp")
-int flush(void* context) {
+int BPF_PROG(flush_cpu) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   const struct task_struct* task = (void*)bpf_get_current_task();
@@ -323,8 +352,8 @@ int flush(void* context) {
   if (!state->rq && !BPF_CORE_READ(task, pid)) return PROGRAM_HAS_RUN;  // nothing has run here yet
   state->is_flushing = 1;
   barrier();
-  sweep(state, look_at_current(state, bpf_ktime_get_ns()));
-  spill_all();
+  sweep(state, update_current(state, bpf_ktime_get_ns()));
+  flush_pending();
   barrier();
   state->is_flushing = 0;
   return PROGRAM_HAS_RUN;

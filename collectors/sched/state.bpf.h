@@ -4,22 +4,21 @@
 #pragma once
 
 #include "collectors/bpf/addresses.bpf.h"
-#include "collectors/sched/kernel_types.bpf.h"
+#include "collectors/bpf/workloads.bpf.h"
 #include "collectors/sched/sched_maps.h"
 
-// Most kernels allow 8 frames of GLOBAL functions, which the path from a sweep to spill() takes.
+// Most kernels allow 8 frames of GLOBAL functions, and the calls from a sweep to flush_amount() use
+// all 8.
 
 // Set before loading.
 const volatile __u32 cpu_count = 1;
-const volatile __u32 sources = 0;  // a bit for each sched_source that is a hierarchy of its own
-const volatile __u32 quota_source = SOURCE_UNIFIED;  // the one with the cpu controller
+const volatile __u32 quota_source = SOURCE_UNIFIED;  // the hierarchy with the cpu controller
 const volatile __u8 explains_waits = 0;
 const volatile __u8 keeps_load = 0;
 const volatile __u64 peak_step_ns = 0;  // 0: no peaks
 const volatile __u8 keeps_latencies = 0;
 const volatile __u64 latency_bounds[LATENCY_BINS] = {};  // the longest wait in each bin, in ns
 
-__u32 epoch;         // user space raises it when `workloads` changes
 __u64 lost_threads;  // times that `threads` had no room
 
 enum {
@@ -27,20 +26,19 @@ enum {
   PENDING_BITS = 6,
   MAX_SPANS = 8,
   LIMBO_QUEUES = 16,
-  MAX_DEPTH = 33,
   WATCHED_SLEEPERS = 32,  // as many as one load balancing moves: SCHED_NR_MIGRATE_BREAK
 };
 
-// A stretch in which a CPU ran one party. It ends where the next begins.
+// A stretch in which a CPU had one runner. A slice ends where the next begins.
 struct slice {
-  __u64 start;  // 0 if it is unused
-  __u32 party;
+  __u64 start;  // 0 if unused
+  __u32 runner;
 };
 
-// An amount that has yet to go to an account.
+// A buffered amount that has yet to go to an account.
 struct pending {
-  __u32 ticket;  // 0 if it is unused
-  __u32 item;    // the party that caused a wait, or one of these:
+  __u32 workload_id;  // 0 if unused
+  __u32 item;         // the runner that caused a wait, or one of these:
   __u64 amount;
 };
 enum { ITEM_RUN = WAIT_CAUSES, ITEM_LATENCY_SUM, ITEM_FIRST_BIN };
@@ -51,7 +49,8 @@ struct span {
   _Bool is_own;
 };
 
-// The task in hand, so that the same code serves for one that is read directly or by address.
+// A copy of the fields of one task, the "viewed" task. The same code thus serves for a tracepoint's
+// argument, which is read directly, and for a task that is known only by its address.
 struct task_view {
   __u64 address, key, css_set;
   __u64 last_queued, run_delay;
@@ -62,12 +61,12 @@ struct task_view {
 // writes its state, apart from last_release, swept_at and the moved sleepers.
 struct cpu_state {
   __u64 rq;    // 0 until the CPU has been seen
-  __u64 task;  // that is running
+  __u64 task;  // the address of the task that is running
   __u64 arrived_at;
-  __u64 charged_until;   // the run time
+  __u64 charged_until;   // run time has been charged up to this time
   __u64 step, step_end;  // of RUN_STEP_NS
   __u64 pending_run;
-  __u64 clock_offset;  // add it for CLOCK_MONOTONIC
+  __u64 clock_offset;  // CLOCK_MONOTONIC minus the run queue's clock
   __u64 offset_taken_at;
   __u64 ticked_at;  // CLOCK_MONOTONIC
   __u64 swept_at;
@@ -75,19 +74,19 @@ struct cpu_state {
   __u32 swept_head;
   __u32 head;  // the latest slice
   _Bool is_flushing;
-  __u64 soft_timer;  // the latest whose handler was entered with interrupts on
+  __u64 soft_timer;  // the latest hrtimer whose handler ran with interrupts on
   __u32 span_count;
   __u64 last_release;  // the latest end of a record in `throttles`
   __u64 percpu_offset;
   __u64 memory_top;  // the result of find_memory_ancestor()
   __u32 latest_sleeper;
   __u64 sleepers_watched_until;            // 0 if none is watched
-  __u64 moved_sleepers[WATCHED_SLEEPERS];  // the latest that this CPU moved or got while they slept
+  __u64 moved_sleepers[WATCHED_SLEEPERS];  // tasks lately migrated from or to here asleep
   struct task_view view;
   struct span spans[MAX_SPANS];    // of the viewed task's wait
-  __u64 cursor;                    // that wait is charged from here on
-  __u64 limbo[LIMBO_QUEUES];       // run queues that have put tasks aside for a quota
-  __u64 node;                      // the next in the list of waiters that is being walked
+  __u64 cursor;                    // that wait has been charged from this time on
+  __u64 limbo[LIMBO_QUEUES];       // cfs_rqs whose throttled_limbo_list may have tasks
+  __u64 node;                      // the next node in the list of waiters that is being walked
   __u64 credit, credited_periods;  // see runners.bpf.h
   __u32 credited_head;
   struct pending pending[1 << PENDING_BITS];
@@ -95,13 +94,13 @@ struct cpu_state {
 };
 
 struct thread {
-  __u64 css_set;  // for which `party` holds
-  __u32 epoch;    // likewise
-  __u32 party;
-  __u64 settled;           // the part of its run_delay and current wait that has been charged
-  __u64 delay_at_arrival;  // its run_delay when it last got a CPU
-  __u64 moved_asleep_at;   // 0 once it has been seen awake
-  _Bool was_throttled;     // when it was last seen
+  __u64 css_set;  // `runner` is cached for this css_set and this workloads_version
+  __u32 version;
+  __u32 runner;
+  __u64 charged;           // the part of run_delay and the current wait that has been charged
+  __u64 delay_at_arrival;  // run_delay when the thread last got a CPU
+  __u64 moved_asleep_at;   // 0 once the thread has been seen awake
+  _Bool was_throttled;     // when the thread was last seen
 };
 
 // The last two stretches in which a run queue was throttled.
@@ -117,13 +116,6 @@ struct {
   __type(value, struct cpu_state);
   __uint(max_entries, 1);
 } cpus SEC(".maps");
-
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);  // tickets; only user space writes it
-  __type(key, struct workload_key);
-  __type(value, __u32);
-  __uint(max_entries, 1);
-} workloads SEC(".maps");
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -163,19 +155,11 @@ static __always_inline struct cpu_state* this_cpu(void) {
   return state_of(bpf_get_smp_processor_id());
 }
 
-static __always_inline int is_ticket(__u32 party) {
-  return party >> TICKET_INDEX_BITS != 0;
-}
-
-static __always_inline __u32 index_of(__u32 ticket) {
-  return ticket & ((1 << TICKET_INDEX_BITS) - 1);
-}
-
-// Null if it has been closed.
-static __always_inline struct sched_account* account_of(__u32 ticket) {
-  const __u32 index = index_of(ticket);
+// Null if the account has gone to another workload.
+static __always_inline struct sched_account* account_of(__u32 workload_id) {
+  const __u32 index = index_of(workload_id);
   struct sched_account* account = bpf_map_lookup_elem(&accounts, &index);
-  return account && account->ticket == ticket ? account : 0;
+  return account && account->workload_id == workload_id ? account : 0;
 }
 
 static __always_inline const struct slice* slice_at(const struct cpu_state* state, __u64 number) {
@@ -183,8 +167,8 @@ static __always_inline const struct slice* slice_at(const struct cpu_state* stat
   return &state->slices[number % SLICES];
 }
 
-static __always_inline __u32 running_party(const struct cpu_state* state) {
-  return state->slices[state->head % SLICES].party;
+static __always_inline __u32 current_runner(const struct cpu_state* state) {
+  return state->slices[state->head % SLICES].runner;
 }
 
 static __always_inline __u64 larger(__u64 a, __u64 b) {

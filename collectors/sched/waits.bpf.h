@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Finds whose thread has waited and for how long, and shares that time among its causes.
+// Finds which workload's thread has waited and for how long, and splits the wait among its causes.
 #pragma once
 
 #include "collectors/sched/runners.bpf.h"
@@ -8,45 +8,14 @@
 enum {
   MAX_WAITERS = 512,
   CLOCK_SKEW_NS = 200 * 1000,
-  // A busy CPU is swept far more often. On an idle one only a quota makes a thread wait, usually
-  // for less than a period of 100 ms.
+  // A thread can't have waited for longer than this without a sweep finding it. A busy CPU is swept
+  // far more often, and on an idle CPU only a quota makes a thread wait, usually for under 100 ms.
   LONGEST_UNSWEPT_WAIT_NS = 250 * 1000 * 1000,
 };
 
-// The ticket of the cgroup or of its nearest ancestor that has one, or else a wait_cause.
-GLOBAL party_of_cgroup(__u64 address, __u64 source) {
-  int party = WAIT_SYSTEM;
-  for (int level = 0; level < MAX_DEPTH; ++level) {
-    const struct cgroup* cgroup = (void*)address;
-    address = (__u64)BPF_CORE_READ(cgroup, self.parent);  // `self` is a cgroup's first member
-    if (!address) break;
-    const struct workload_key key = {BPF_CORE_READ(cgroup, kn, id), source};
-    const __u32* ticket = bpf_map_lookup_elem(&workloads, &key);
-    if (ticket) return *ticket;
-    party = WAIT_NEIGHBOR;
-  }
-  return party;
-}
-
-static __always_inline struct cgroup* cgroup_in(struct css_set* set, enum sched_source source) {
-  if (source == SOURCE_UNIFIED) return BPF_CORE_READ(set, dfl_cgrp);
-  struct cgroup_subsys_state* state = source == SOURCE_CPUACCT  ? STATE_IN(set, cpuacct_cgrp_id)
-                                      : source == SOURCE_CPU    ? STATE_IN(set, cpu_cgrp_id)
-                                      : source == SOURCE_MEMORY ? STATE_IN(set, memory_cgrp_id)
-                                                                : STATE_IN(set, perf_event_cgrp_id);
-  return BPF_CORE_READ(state, cgroup);
-}
-
-static __always_inline __u32 party_of_css_set(__u64 set) {
-  __u32 party = WAIT_SYSTEM;
-#pragma unroll
-  for (int source = 0; source < SOURCES; ++source) {
-    if (!(sources >> source & 1)) continue;
-    const __u32 found = party_of_cgroup((__u64)cgroup_in((void*)set, source), source);
-    if (is_ticket(found)) return found;
-    if (found == WAIT_NEIGHBOR) party = found;
-  }
-  return party;
+static __always_inline __u32 runner_of_css_set(__u64 set) {
+  const __u32 found = workload_of_css_set(set);
+  return is_workload_id(found) ? found : found == IN_ROOT_CGROUP ? WAIT_SYSTEM : WAIT_NEIGHBOR;
 }
 
 static __always_inline void add_span(struct cpu_state* state, __u64 start, __u64 end,
@@ -64,12 +33,12 @@ GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
   if (!state || !bpf_core_field_exists(queue->throttled_clock)) return 0;
   if (!BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled)) return 0;
   const struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
-  // Since Linux 6.18 this is 0 until the throttle has held a task back.
+  // Since Linux 6.18 throttled_clock is 0 until the throttle has held a task back.
   const __u64 throttled_at = BPF_CORE_READ(queue, throttled_clock);
   const _Bool is_throttled = BPF_CORE_READ_BITFIELD_PROBED(queue, throttled) && throttled_at;
   if (!is_throttled && (!past || past->end <= from)) return 0;
   const __u64 cgroup = (__u64)BPF_CORE_READ(queue, tg, css.cgroup);
-  const _Bool is_own = party_of_cgroup(cgroup, quota_source) == victim;
+  const _Bool is_own = workload_of_cgroup(cgroup, quota_source) == victim;
   if (is_throttled) add_span(state, throttled_at, to, is_own);
   if (past && past->end > from) add_span(state, past->start, past->end, is_own);
   if (past && past->earlier_end > from)
@@ -78,7 +47,8 @@ GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
 }
 
 // Moves cpu_state.cursor back over the last piece of a wait in which no span begins or ends. If a
-// quota held it then, charges that and returns 1: whoever ran meanwhile is innocent.
+// quota throttled the task during that piece, charges the piece to the quota and returns 1: the
+// tasks that ran meanwhile did not cause the wait.
 GLOBAL charge_last_piece(__u32 victim, __u64 from) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
@@ -98,8 +68,8 @@ GLOBAL charge_last_piece(__u32 victim, __u64 from) {
 }
 
 // Charges the viewed task's wait on `cpu` between these times.
-static __always_inline void explain(struct cpu_state* state, __u32 cpu, __u32 victim, __u64 from,
-                                    __u64 to) {
+static __always_inline void split_wait(struct cpu_state* state, __u32 cpu, __u32 victim, __u64 from,
+                                       __u64 to) {
   const struct cpu_state* there = state_of(cpu);
   const _Bool may_have_been_throttled =
       bpf_core_field_exists(((struct cfs_rq*)0)->throttle_count) && state->view.is_fair &&
@@ -126,7 +96,7 @@ static __always_inline void explain(struct cpu_state* state, __u32 cpu, __u32 vi
   }
 }
 
-GLOBAL count_latency(__u32 ticket, __u64 ns) {
+GLOBAL count_latency(__u32 workload_id, __u64 ns) {
   __u64 bin = 0;
   for (__u64 half = LATENCY_BINS / 2; half > 0; half /= 2) {
     // Without a branch, which the verifier would follow down to each bin.
@@ -134,11 +104,11 @@ GLOBAL count_latency(__u32 ticket, __u64 ns) {
     barrier_var(last);  // or the compiler drops the bound below, which older verifiers need
     bin += half & -((latency_bounds[last % LATENCY_BINS] - ns) >> 63);
   }
-  charge(ticket, ITEM_FIRST_BIN + bin, 1);
-  return charge(ticket, ITEM_LATENCY_SUM, ns);
+  charge(workload_id, ITEM_FIRST_BIN + bin, 1);
+  return charge(workload_id, ITEM_LATENCY_SUM, ns);
 }
 
-// Not by the PID, which a thread takes over from its leader in exec().
+// A thread's key is not its PID, which a thread takes over from its leader in exec().
 static __always_inline __u64 key_of(__u64 address, __u64 start_time) {
   return address ^ start_time;
 }
@@ -171,9 +141,10 @@ GLOBAL view_task_at(__u64 address) {
   return 0;
 }
 
-// For a thread that has run before and has no entry: it is older than this program, or its entry
-// was evicted. Either way it may have been moved while it slept (see hides_sleep()). Had it been
-// waiting since its stamp, a sweep would have entered it.
+// For a thread that has run before and has no entry in `threads`, because the thread is older than
+// this program or its entry was evicted. Such a thread may have been migrated while asleep: see
+// delay_is_sleep(). If it had really been waiting since last_queued, a sweep would have made an
+// entry.
 static __always_inline int is_stamp_from_sleep(const struct task_view* view, __u32 cpu, __u64 now) {
   const struct task_struct* task = (void*)view->address;
   const struct cpu_state* there = state_of(cpu);
@@ -191,7 +162,7 @@ static __always_inline struct thread* viewed_thread(const struct task_view* view
   struct thread fresh;
   __builtin_memset(&fresh, 0, sizeof fresh);  // older verifiers want the padding set too
   if (BPF_CORE_READ(task, sched_info.pcount)) {
-    fresh.settled = fresh.delay_at_arrival = view->run_delay;
+    fresh.charged = fresh.delay_at_arrival = view->run_delay;
     if (is_stamp_from_sleep(view, cpu, now)) fresh.moved_asleep_at = view->last_queued;
   }
   bpf_map_update_elem(&threads, &view->key, &fresh, BPF_NOEXIST);
@@ -199,19 +170,23 @@ static __always_inline struct thread* viewed_thread(const struct task_view* view
 }
 
 enum occasion {
-  WAKING,  // see hides_sleep()
+  WAKING,  // see delay_is_sleep()
   STILL_WAITING,
-  ARRIVING,        // it gets the CPU now
-  ARRIVED,         // it got the CPU then, and the kernel has put that wait into run_delay
-  LEAVING,         // for another CPU, and the kernel has done the same
-  LEAVING_ASLEEP,  // or found asleep with a stamp: see hides_sleep()
+  ARRIVING,        // the task gets the CPU now
+  ARRIVED,         // the task got the CPU at `now`, and the kernel has put that wait into run_delay
+  LEAVING,         // the task is being migrated, and the kernel has put its wait into run_delay
+  LEAVING_ASLEEP,  // migrated while asleep, or found asleep with last_queued set: see
+                   // delay_is_sleep()
 };
 
-// Since Linux 6.12 a sleeper may stay queued for a while. If it is moved then, some kernels stamp
-// it as a waiter, and run_delay gets its whole sleep. A hook on every wakeup would tell when that
-// ends, for a third more cost at each switch. Instead the wait counts from when it is seen awake.
-static __always_inline int hides_sleep(struct thread* thread, __s64 owed, __u64 now,
-                                       __u32 occasion) {
+// Returns whether the uncharged part of run_delay is really sleep.
+//
+// Since Linux 6.12 a sleeping task may stay on the run queue for a while (delayed dequeue). If the
+// task is migrated then, some kernels set its last_queued, and run_delay later gets the whole
+// sleep. A hook on every wakeup would tell when the sleep ends, but would make each switch cost a
+// third more. Instead the wait counts from when this program first sees the task awake.
+static __always_inline int delay_is_sleep(struct thread* thread, __s64 owed, __u64 now,
+                                          __u32 occasion) {
   const __u64 moved_at = thread->moved_asleep_at;
   if (!moved_at && occasion != LEAVING_ASLEEP) return occasion == WAKING;
   thread->moved_asleep_at = occasion == LEAVING_ASLEEP ? now : 0;
@@ -220,8 +195,9 @@ static __always_inline int hides_sleep(struct thread* thread, __s64 owed, __u64 
 }
 
 // Charges what the viewed task has waited up to `now` and has not been charged yet. So the charges
-// add up to the kernel's run_delay, however often or seldom this is called. Returns its party.
-GLOBAL settle(__u32 cpu, __u64 now, __u32 occasion) {
+// add up to the kernel's run_delay, however often or seldom this is called. Returns the
+// task's runner.
+GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
   struct cpu_state* state = this_cpu();
   if (!state) return WAIT_UNKNOWN;
   struct task_view* view = &state->view;
@@ -230,65 +206,66 @@ GLOBAL settle(__u32 cpu, __u64 now, __u32 occasion) {
     __sync_fetch_and_add(&lost_threads, 1);
     return WAIT_UNKNOWN;
   }
-  const __u32 current_epoch = epoch;
-  if (thread->css_set != view->css_set || thread->epoch != current_epoch) {
-    thread->party = party_of_css_set(view->css_set);
+  const __u32 version = workloads_version;
+  if (thread->css_set != view->css_set || thread->version != version) {
+    thread->runner = runner_of_css_set(view->css_set);
     thread->css_set = view->css_set;
-    thread->epoch = current_epoch;
+    thread->version = version;
   }
-  const __u32 party = thread->party;
+  const __u32 runner = thread->runner;
   const _Bool is_stamped = view->last_queued && occasion <= ARRIVING;
   const __u64 ongoing = is_stamped && now > view->last_queued ? now - view->last_queued : 0;
   const __u64 delay = view->run_delay + ongoing;
-  const __s64 owed = delay - thread->settled;
+  const __s64 owed = delay - thread->charged;
   view->was_throttled = thread->was_throttled;
   thread->was_throttled = 0;
   state->span_count = 0;
-  if (hides_sleep(thread, owed, now, occasion)) {
-    thread->settled = thread->delay_at_arrival = larger(delay, thread->settled);
-    return party;
+  if (delay_is_sleep(thread, owed, now, occasion)) {
+    thread->charged = thread->delay_at_arrival = larger(delay, thread->charged);
+    return runner;
   }
   if (owed > 0) {
-    __sync_fetch_and_add(&thread->settled, owed);  // so that a double charge is made up for
+    __sync_fetch_and_add(&thread->charged,
+                         owed);  // if two CPUs charge this at once, the next wait is charged less
     const __u64 placed = smaller(owed, occasion <= ARRIVING ? ongoing : now);
-    if (explains_waits && is_ticket(party)) {
-      if (placed < owed) charge(party, WAIT_UNKNOWN, owed - placed);
-      if (placed) explain(state, cpu, party, now - placed, now);
+    if (explains_waits && is_workload_id(runner)) {
+      if (placed < owed) charge(runner, WAIT_UNKNOWN, owed - placed);
+      if (placed) split_wait(state, cpu, runner, now - placed, now);
     }
   }
   if (occasion == STILL_WAITING && view->is_throttled && state->span_count)
     thread->was_throttled = 1;
 
-  if (occasion != ARRIVING && occasion != ARRIVED) return party;
+  if (occasion != ARRIVING && occasion != ARRIVED) return runner;
   const _Bool has_waited = is_stamped || delay > thread->delay_at_arrival;
-  if (keeps_latencies && is_ticket(party) && has_waited)
-    count_latency(party, delay - smaller(delay, thread->delay_at_arrival));
+  if (keeps_latencies && is_workload_id(runner) && has_waited)
+    count_latency(runner, delay - smaller(delay, thread->delay_at_arrival));
   thread->delay_at_arrival = delay;
 
-  return party;
+  return runner;
 }
 
-// As settle() for ARRIVING, with a short way for the usual wait: a known thread that was woken
-// during the CPU's latest slice.
-static __always_inline __u32 settle_arrival(struct cpu_state* state, __u64 now) {
+// As account_wait() for ARRIVING, with a short way for the usual wait: a known thread that was
+// woken during the CPU's latest slice.
+static __always_inline __u32 account_arrival(struct cpu_state* state, __u64 now) {
   const struct task_view* view = &state->view;
   struct thread* thread = keeps_latencies ? 0 : bpf_map_lookup_elem(&threads, &view->key);
   const struct slice* latest = slice_at(state, state->head);
   const __u64 from = view->last_queued;
-  if (!thread || thread->css_set != view->css_set || thread->epoch != epoch ||
-      thread->settled != view->run_delay || thread->moved_asleep_at || view->is_throttled ||
+  if (!thread || thread->css_set != view->css_set || thread->version != workloads_version ||
+      thread->charged != view->run_delay || thread->moved_asleep_at || view->is_throttled ||
       thread->was_throttled || from < larger(latest->start, state->last_release) || from > now ||
       !latest->start)
-    return settle(bpf_get_smp_processor_id(), now, ARRIVING);
-  thread->settled += now - from;
-  if (explains_waits && is_ticket(thread->party) && now > from)
-    charge_inline(state, thread->party, latest->party, now - from);
-  return thread->party;
+    return account_wait(bpf_get_smp_processor_id(), now, ARRIVING);
+  thread->charged += now - from;
+  if (explains_waits && is_workload_id(thread->runner) && now > from)
+    charge_inline(state, thread->runner, latest->runner, now - from);
+  return thread->runner;
 }
 
-// Returns whether the list goes on. Outside a switch nothing locks it, so the walk ends at a task
-// that has left this CPU's queue.
-GLOBAL settle_next(__u64 head, __u64 offset, __u64 now) {
+// Returns whether the list goes on. Outside a switch nothing locks the list, so the walk ends at a
+// task that has left this CPU's queue.
+GLOBAL account_next_waiter(__u64 head, __u64 offset, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state || state->node == head) return 0;
   const __u32 cpu = bpf_get_smp_processor_id();
@@ -299,22 +276,24 @@ GLOBAL settle_next(__u64 head, __u64 offset, __u64 now) {
   state->node = next_in_list(state->node);
   if ((__u64)task == state->task || !BPF_CORE_READ(task, sched_info.last_queued)) return 1;
   view_task_at((__u64)task);
-  settle(cpu, now, IS_QUEUED_ASLEEP(task, BPF_CORE_READ) ? LEAVING_ASLEEP : STILL_WAITING);
+  account_wait(cpu, now, IS_QUEUED_ASLEEP(task, BPF_CORE_READ) ? LEAVING_ASLEEP : STILL_WAITING);
   return 1;
 }
 
-// Settles the waiting tasks in one of the kernel's lists. `offset` is that of a task's node.
-GLOBAL settle_list(__u64 head, __u64 offset, __u64 now) {
+// Charges the waits so far of the tasks in one of the kernel's lists. `offset` is that of the
+// list's node in task_struct.
+GLOBAL account_waiters(__u64 head, __u64 offset, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   state->node = next_in_list(head);
-  for (int i = 0; i < MAX_WAITERS && settle_next(head, offset, now); ++i) {
+  for (int i = 0; i < MAX_WAITERS && account_next_waiter(head, offset, now); ++i) {
   }
   return 0;
 }
 
-// Since Linux 6.18 a throttled task leaves the CPU's list for one of its own run queue. Returns
-// whether that may still hold any. Its cgroup may have been freed since it was noted.
+// Since Linux 6.18 a throttled task leaves the CPU's list for its cfs_rq's throttled_limbo_list.
+// Returns whether that list may still have tasks. The cfs_rq may have been freed since its address
+// was stored.
 GLOBAL is_in_limbo(__u64 address) {
   const struct cpu_state* state = this_cpu();
   const struct cfs_rq* queue = (void*)address;
@@ -323,27 +302,27 @@ GLOBAL is_in_limbo(__u64 address) {
          (__u64)BPF_CORE_READ(queue, rq) == state->rq && BPF_CORE_READ(queue, throttle_count) > 0;
 }
 
-static __always_inline void settle_limbo(struct cpu_state* state, __u64 now) {
+static __always_inline void account_limbo(struct cpu_state* state, __u64 now) {
   if (!bpf_core_field_exists(((struct cfs_rq*)0)->throttled_limbo_list)) return;
   for (int i = 0; i < LIMBO_QUEUES; ++i) {
     const __u64 queue = state->limbo[i];
     if (queue && is_in_limbo(queue)) {
-      settle_list(queue + OFFSET_OF(struct cfs_rq, throttled_limbo_list),
-                  OFFSET_OF(struct task_struct, throttle_node), now);
+      account_waiters(queue + OFFSET_OF(struct cfs_rq, throttled_limbo_list),
+                      OFFSET_OF(struct task_struct, throttle_node), now);
     } else {
       state->limbo[i] = 0;
     }
   }
 }
 
-// Settles every wait that is going on here, before the slices and throttles that explain it are
-// overwritten.
+// Charges every wait that is going on on this CPU, before the slices and throttles that explain the
+// wait are overwritten.
 static __always_inline void sweep(struct cpu_state* state, __u64 now) {
   state->swept_at = now;
   state->swept_head = state->head;
   if (!explains_waits) return;
-  settle_list(state->rq + OFFSET_OF(struct rq, cfs_tasks),
-              OFFSET_OF(struct task_struct, se.group_node), now);
-  settle_limbo(state, now);
+  account_waiters(state->rq + OFFSET_OF(struct rq, cfs_tasks),
+                  OFFSET_OF(struct task_struct, se.group_node), now);
+  account_limbo(state, now);
   state->waiters_known_at = now;
 }

@@ -10,8 +10,8 @@
 
 namespace cgmeter {
 
-/// What the collectors of statistics work with. Whatever they share is read once in a scrape, and
-/// only if one of them asks.
+/// What the collectors of statistics work with. A shared source is read once in a scrape, and
+/// only if a collector asks for it.
 struct StatsContext : CollectorContext {
   explicit StatsContext(const CollectorContext& context) : CollectorContext(context) {}
 
@@ -20,8 +20,6 @@ struct StatsContext : CollectorContext {
   ProcessTable processes{*this, proc};
   Fetcher figures{*this, proc, processes};
   NetworkNamespaces namespaces{tree.root(), processes, proc};
-  /// Is told of new kills, with the cgroup that they count for.
-  std::function<void(const Cgroup&, uint64_t)> on_oom_kills = [](const Cgroup&, uint64_t) {};
 };
 
 /// Each collector's file defines its factory as one of the two below.

@@ -7,8 +7,8 @@
 namespace cgmeter {
 
 /// A count that can come from either of two hierarchies, each with a start of its own. When the
-/// source changes or restarts, it continues from its last value. That loses one interval, where the
-/// files' own values would fall or jump.
+/// source changes or restarts, the count continues from its last value. That loses one interval,
+/// whereas the files' own values would fall or jump.
 class ContinuedCounter {
  public:
   Number next(bool on_v1, Number value) {

@@ -16,95 +16,69 @@ class CpuCollector final : public Collector {
   explicit CpuCollector(StatsContext& context)
       : values_(context.values),
         figures_(context.figures),
+        times_(context.observers, Until::removed),
+        of_removed_payload_(context.observers, Until::removed),
         per_cpu_(context.settings.collects("percpu")),
         hybrid_(values_.is_v2(Controller::unified) && !values_.is_v2(Controller::cpuacct)) {}
-
-  void removed(const Cgroup& cgroup) override {
-    times_.erase(&cgroup);
-    of_removed_payload_.erase(&cgroup);
-  }
 
   void collect(const Scrape& scrape) override {
     for (const CgroupSamples& samples : scrape.cgroups) add(samples, &scrape);
   }
 
-  void collect_final(const CgroupSamples& samples) override { add(samples, nullptr); }
-
-  void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
-    const Cgroup& cgroup = samples.cgroup;
-    if (is_payload(cgroup)) of_removed_payload_[cgroup.parent] = counts.throttling;
-    add_time(samples, counts.cpu_time_is_v1, counts.cpu_time);
-    add_throttling(samples, counts.throttling, /*absent_is_none=*/true);
-  }
+  void collect_last(const CgroupSamples& samples) override { add(samples, nullptr); }
 
  private:
-  using Throttling = decltype(RemovedCounts::throttling);
+  using Throttling = std::optional<throttling_figures>;
   struct Times {
-    std::array<ContinuedCounter, 3> counters;  // on a hybrid host
+    ContinuedCounter usage, user, system;  // on a hybrid host
     CpuTimeSplit shown;
   };
 
   void add(const CgroupSamples& samples, const Scrape* scrape) {
     const Cgroup& cgroup = samples.cgroup;
-    // On a hybrid host the unified hierarchy accounts for the cgroups that cpuacct lacks.
-    const bool on_v1 = values_.has_on_v1(cgroup, Controller::cpuacct);
-    const Figures cpu =
-        figures_.fetch(on_v1 ? FIGURES_CPU_TIME_V1 : FIGURES_CPU_V2, cgroup, scrape);
-    add_time(samples, on_v1, {cpu[CPU_USAGE], cpu[CPU_USER], cpu[CPU_SYSTEM]});
-
-    const Cgroup* payload = payload_of(cgroup);
-    if (payload != nullptr && !values_.has(*payload, Controller::cpu)) payload = nullptr;
-    const auto has_quota = [&](const Cgroup& level) {
-      return figures_.fetch(FIGURES_CPU_LIMITS, level, scrape)[CPU_QUOTA_US].has_value();
-    };
-    if (!has_quota(cgroup) && (payload == nullptr || !has_quota(*payload))) return;
-    const figure_set set = values_.is_v2(Controller::cpu) ? FIGURES_CPU_V2 : FIGURES_THROTTLING_V1;
-    Throttling throttling =
-        throttling_in(set == FIGURES_CPU_V2 && !on_v1 ? cpu : figures_.fetch(set, cgroup, scrape));
-    // Each level counts only its own quota's throttling. Both have the same quota, and may hold the
-    // tasks back at once, so a sum would be too much.
-    if (payload != nullptr) {
-      const Throttling inner = throttling_in(figures_.fetch(set, *payload, scrape));
-      for (size_t i = 0; i < inner.size(); ++i) {
-        // One level alone could be less than what was served, and the return to both a leap.
-        const bool unread = !inner.at(i) && (set != FIGURES_CPU_V2 || has_quota(*payload));
-        throttling.at(i) = unread ? std::nullopt : std::max(throttling.at(i), inner.at(i));
-      }
-    }
-    add_throttling(samples, throttling, /*absent_is_none=*/false);
+    const CpuFigures cpu = figures_.cpu(cgroup, scrape);
+    add_time(samples, cpu.time_is_v1, cpu.time);
+    if (cgroup.removed && is_payload(cgroup)) of_removed_payload_[cgroup.parent] = cpu.throttling;
+    const Throttling throttling = larger_of(cpu.throttling, throttling_of_payload(cgroup, scrape));
+    if (!throttling) return;
+    samples.add(kCfsPeriods, throttling->periods);
+    samples.add(kCfsThrottledPeriods, throttling->throttled_periods);
+    samples.add(kCfsThrottled, throttling->throttled_time);
+    samples.add(kCfsBurstPeriods, throttling->bursts);
+    samples.add(kCfsBurst, throttling->burst_time);
   }
 
-  /// A value that could not be read stays absent, as a removed payload's alone may be too low.
-  void add_throttling(const CgroupSamples& samples, Throttling throttling,
-                      bool absent_is_none) const {
-    const auto inner = of_removed_payload_.find(&samples.cgroup);
-    for (size_t i = 0; inner != of_removed_payload_.end() && i < throttling.size(); ++i) {
-      Number& value = throttling.at(i);
-      if (value || absent_is_none) value = std::max(value, inner->second.at(i));
-    }
-    samples.add(kCfsPeriods, throttling[0]);
-    samples.add(kCfsThrottledPeriods, throttling[1]);
-    samples.add(kCfsThrottled, throttling[2]);
-    samples.add(kCfsBurstPeriods, throttling[3]);
-    samples.add(kCfsBurst, throttling[4]);
+  Throttling throttling_of_payload(const Cgroup& container, const Scrape* scrape) {
+    const auto removed = of_removed_payload_.find(&container);
+    const Cgroup* payload = payload_of(container);
+    return larger_of(removed != of_removed_payload_.end() ? removed->second : std::nullopt,
+                     payload != nullptr ? figures_.throttling(*payload, scrape) : std::nullopt);
   }
 
-  static Throttling throttling_in(const Figures& cpu) {
-    return {cpu[CPU_PERIODS], cpu[CPU_THROTTLED_PERIODS], cpu[CPU_THROTTLED], cpu[CPU_BURSTS],
-            cpu[CPU_BURST]};
+  /// A container and its payload have the same quota, and each counts only the throttling by its
+  /// own. Both may throttle the tasks at once, so a sum would be too high. If one of them can't be
+  /// read, the figure is unknown: the other's alone could be lower than the value served before,
+  /// and the counter would then jump at the next reading.
+  static Throttling larger_of(const Throttling& first, const Throttling& second) {
+    if (!first || !second) return first ? first : second;
+    return combine_sets(*first, *second,
+                        [](Number a, Number b) { return a && b ? std::max(a, b) : std::nullopt; });
   }
 
-  /// `time` is usage, user and system, in nanoseconds.
-  void add_time(const CgroupSamples& samples, bool on_v1, std::array<Number, 3> time) {
-    if (on_v1 && per_cpu_) time[0].reset();  // the percpu collector's series take its place
+  void add_time(const CgroupSamples& samples, bool on_v1, const cpu_time_figures& time) {
+    Number usage = on_v1 && per_cpu_ ? std::nullopt : time.usage;  // percpu's series replace it
+    Number user = time.user;
+    Number system = time.system;
     Times& times = times_[&samples.cgroup];
-    for (size_t i = 0; hybrid_ && i < time.size(); ++i)
-      time.at(i) = times.counters.at(i).next(on_v1, time.at(i));
-    auto& [usage, user, system] = time;
-    // The kernel holds both parts up only to what its files have shown. If the sum has fallen too,
-    // the counters were reset.
+    if (hybrid_) {
+      usage = times.usage.next(on_v1, usage);
+      user = times.user.next(on_v1, user);
+      system = times.system.next(on_v1, system);
+    }
+    // The kernel keeps user and system time from falling only below what its files have shown, and
+    // BPF reads no file. So this does the same. If the sum has fallen too, the counters were reset.
     if (user && system) {
-      constexpr uint64_t kRounding = 20'000'000;  // two ticks of cpuacct.stat
+      constexpr uint64_t kRounding = 2 * kCpuacctTickNs;
       if (*user + *system + kRounding < times.shown.user + times.shown.system) times.shown = {};
       times.shown = at_least({*user, *system}, times.shown);
       user = times.shown.user;
@@ -117,10 +91,10 @@ class CpuCollector final : public Collector {
 
   CgroupValues& values_;
   Fetcher& figures_;
+  PerCgroup<Times> times_;
+  PerCgroup<Throttling> of_removed_payload_;  // by container
   bool per_cpu_;
   bool hybrid_;
-  std::unordered_map<const Cgroup*, Times> times_;
-  std::unordered_map<const Cgroup*, Throttling> of_removed_payload_;  // by container
 };
 
 }  // namespace

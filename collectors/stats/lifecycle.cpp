@@ -20,7 +20,7 @@ double health_value(const Container* container) {
   return container->health == Container::Health::healthy ? 1 : 0;
 }
 
-void collect_lifecycle(StatsContext& context, const Scrape& scrape) {
+void collect_lifecycle(const Scrape& scrape) {
   const Number now = unix_seconds(scrape.reading.time());
   for (const CgroupSamples& samples : scrape.cgroups) {
     const Cgroup& cgroup = samples.cgroup;
@@ -39,14 +39,25 @@ void collect_lifecycle(StatsContext& context, const Scrape& scrape) {
                    {"workload", subject.identity->workload}});
     }
   }
-  if (!context.settings.cgroups.linger_last_seen) return;
-  for (const CgroupSamples& samples : scrape.lingering) {
-    samples.add(kLastSeen, unix_seconds(samples.cgroup.removal_time));
-  }
 }
+
+class LifecycleCollector final : public Collector {
+ public:
+  explicit LifecycleCollector(StatsContext& context) : settings_(context.settings.cgroups) {}
+
+  void collect(const Scrape& scrape) override { collect_lifecycle(scrape); }
+  void collect_last(const CgroupSamples& samples) override {
+    if (settings_.linger_last_seen)
+      samples.add(kLastSeen, unix_seconds(samples.cgroup.removal_time));
+  }
+  bool holds_last_counts() const override { return true; }
+
+ private:
+  const CgroupSettings& settings_;
+};
 
 }  // namespace
 
-const CollectorFactory make_lifecycle_collector = stateless<collect_lifecycle>;
+const CollectorFactory make_lifecycle_collector = stateful<LifecycleCollector>;
 
 }  // namespace cgmeter

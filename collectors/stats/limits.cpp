@@ -10,58 +10,57 @@
 namespace cgmeter {
 namespace {
 
-double cpus_of(const Figures& limits) {
-  const Number quota = limits[CPU_QUOTA_US];
-  const Number period = limits[CPU_PERIOD_US];
+double cpus_of(const cpu_limit_figures& limits) {
+  const Number quota = limits.quota_us;
+  const Number period = limits.period_us;
   return quota && period ? static_cast<double>(*quota) / static_cast<double>(*period)
                          : std::numeric_limits<double>::infinity();
 }
 
-// Of a container and its payload, these two take the lower limits.
+// For a container with a payload, the next two functions give the lower limits of the two cgroups.
 
-Figures cpu_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
-  const Figures limits = context.figures.fetch(FIGURES_CPU_LIMITS, cgroup, &scrape);
+cpu_limit_figures cpu_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
+  const cpu_limit_figures limits = context.figures.cpu_limits(cgroup, &scrape);
   const Cgroup* payload = payload_of(cgroup);
   if (payload == nullptr) return limits;
-  Figures inner = context.figures.fetch(FIGURES_CPU_LIMITS, *payload, &scrape);
-  inner[CPU_WEIGHT] = limits[CPU_WEIGHT];  // the payload has no siblings, so its own means nothing
+  cpu_limit_figures inner = context.figures.cpu_limits(*payload, &scrape);
+  inner.weight = limits.weight;  // the payload has no siblings, so its weight has no effect
   return cpus_of(inner) < cpus_of(limits) ? inner : limits;
 }
 
-Figures memory_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
+memory_limit_figures memory_limits(StatsContext& context, const Scrape& scrape,
+                                   const Cgroup& cgroup) {
   if (cgroup.is_root()) {
     const HostMemory& host = context.proc.memory(scrape.number);
     return {host.total, host.swap_total, 0};
   }
-  Figures limits = context.figures.fetch(FIGURES_MEMORY_LIMITS, cgroup, &scrape);
-  if (const Cgroup* payload = payload_of(cgroup)) {
-    std::ranges::transform(limits, context.figures.fetch(FIGURES_MEMORY_LIMITS, *payload, &scrape),
-                           limits.begin(), [](Number outer, Number inner) {
-                             return inner > 0U && (outer <= 0U || inner < outer) ? inner : outer;
-                           });
-  }
-  return limits;
+  const memory_limit_figures limits = context.figures.memory_limits(cgroup, scrape);
+  const Cgroup* payload = payload_of(cgroup);
+  if (payload == nullptr) return limits;
+  return combine_sets(limits, context.figures.memory_limits(*payload, scrape),
+                      [](Number outer, Number inner) {
+                        return inner > 0U && (outer <= 0U || inner < outer) ? inner : outer;
+                      });
 }
 
 class LimitsCollector final : public Collector {
  public:
   explicit LimitsCollector(StatsContext& context) : context_(context) {}
 
-  void removed(const Cgroup& cgroup) override { with_linear_runtime_.erase(&cgroup); }
-
   void collect(const Scrape& scrape) override {
     const bool has_weights = context_.values.is_v2(Controller::cpu);
     for (const CgroupSamples& samples : scrape.cgroups) {
-      const Figures cpu = cpu_limits(context_, scrape, samples.cgroup);
-      const Number weight = cpu[CPU_WEIGHT];
-      samples.add(kCpuPeriod, cpu[CPU_PERIOD_US]);
-      samples.add(kCpuQuota, cpu[CPU_QUOTA_US]);
+      const cpu_limit_figures cpu = cpu_limits(context_, scrape, samples.cgroup);
+      const Number weight = cpu.weight;
+      samples.add(kCpuPeriod, cpu.period_us);
+      samples.add(kCpuQuota, cpu.quota_us);
+      if (cpu.period_us > 0U) samples.add_real(kCpuLimit, cpu.quota_us ? cpus_of(cpu) : 0);
       samples.add(kCpuShares, weight && has_weights ? shares_of(samples.cgroup, *weight) : weight);
-      const Figures memory = memory_limits(context_, scrape, samples.cgroup);
-      samples.add(kMemoryLimit, memory[LIMIT_MEMORY]);
-      samples.add(kSwapLimit, memory[LIMIT_SWAP]);
+      const memory_limit_figures memory = memory_limits(context_, scrape, samples.cgroup);
+      samples.add(kMemoryLimit, memory.memory);
+      samples.add(kSwapLimit, memory.swap);
       // Docker writes a reservation to memory.low, the kubelet to memory.min.
-      samples.add(kReservation, std::max(memory[LIMIT_MIN], memory[LIMIT_LOW]));
+      samples.add(kReservation, std::max(memory.min, memory.low));
     }
   }
 
@@ -83,7 +82,7 @@ class LimitsCollector final : public Collector {
   }
 
   StatsContext& context_;
-  std::unordered_set<const Cgroup*> with_linear_runtime_;
+  CgroupSet with_linear_runtime_{context_.observers, Until::removed};
 };
 
 }  // namespace

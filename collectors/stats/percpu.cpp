@@ -14,7 +14,9 @@ class PerCpuCollector final : public Collector {
     for (const CgroupSamples& samples : scrape.cgroups) add(samples);
   }
 
-  void collect_final(const CgroupSamples& samples) override { add(samples); }
+  void collect_last(const CgroupSamples& samples) override {
+    if (!samples.cgroup.removed) add(samples);  // only the file has these figures
+  }
 
  private:
   void add(const CgroupSamples& samples) {

@@ -14,8 +14,6 @@ class SchedstatCollector final : public Collector {
   explicit SchedstatCollector(StatsContext& context)
       : context_(context), processes_(context.processes), proc_(context.proc) {}
 
-  void forget(const Cgroup& cgroup) override { totals_.erase(&cgroup); }
-
   void collect(const Scrape& scrape) override {
     ++round_;
     for (const CgroupSamples& samples : scrape.cgroups) {
@@ -72,7 +70,7 @@ class SchedstatCollector final : public Collector {
   ProcFiles& proc_;
   uint64_t round_ = 0;
   std::unordered_map<int, Thread> threads_;
-  std::unordered_map<const Cgroup*, Schedstat> totals_;
+  PerCgroup<Schedstat> totals_{context_.observers, Until::forgotten};
 };
 
 }  // namespace

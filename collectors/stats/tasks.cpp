@@ -4,19 +4,17 @@
 namespace cgmeter {
 namespace {
 
-/// In the order of task_figure.
-const auto kTaskStates = std::to_array<LabelSet>({
-    {{"state", "sleeping"}},
-    {{"state", "running"}},
-    {{"state", "stopped"}},
-    {{"state", "uninterruptible"}},
+const auto kTaskStates = std::to_array<std::pair<Number task_figures::*, LabelSet>>({
+    {&task_figures::sleeping, {{"state", "sleeping"}}},
+    {&task_figures::running, {{"state", "running"}}},
+    {&task_figures::stopped, {{"state", "stopped"}}},
+    {&task_figures::uninterruptible, {{"state", "uninterruptible"}}},
 });
 
 void collect_tasks(StatsContext& context, const Scrape& scrape) {
   for (const CgroupSamples& samples : scrape.cgroups) {
-    const Figures counts = context.figures.fetch(FIGURES_TASKS, samples.cgroup, &scrape);
-    for (size_t i = 0; i < kTaskStates.size(); ++i)
-      samples.add(kTasksState, counts.at(i), kTaskStates.at(i));
+    const task_figures counts = context.figures.tasks(samples.cgroup, scrape);
+    for (const auto& [field, labels] : kTaskStates) samples.add(kTasksState, counts.*field, labels);
   }
 }
 

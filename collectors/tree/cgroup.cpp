@@ -21,7 +21,7 @@ bool is_dropped(std::string_view label, const std::vector<std::string>& patterns
   });
 }
 
-/// The name that the cgroup's path gives stands in for any name that has been dropped.
+/// Where --metrics.drop-labels hides a name, the name from the cgroup's path replaces it.
 std::string workload_name(const Cgroup& cgroup, const Container& known, const Identity& shown) {
   if (known.name.empty()) return cgroup.workload.name;
   if (known.pod.empty()) return shown.name.empty() ? cgroup.workload.name : shown.name;

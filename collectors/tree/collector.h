@@ -10,7 +10,6 @@
 #include "collectors/kernel/cgroup_parse.h"
 #include "collectors/kernel/mount_table.h"
 #include "collectors/tree/file_cache.h"
-#include "collectors/tree/removed_counts.h"
 #include "collectors/tree/tree.h"
 #include "config/settings.h"
 #include "metrics/reading.h"
@@ -19,18 +18,22 @@ namespace cgmeter {
 
 inline constexpr uint64_t kNanosecondsPerMicrosecond = 1000;
 
+class Continuity;
+
 /// The objects that collectors share. They outlive every collector.
 struct CollectorContext {
   const Settings& settings;
   CgroupTree& tree;
+  CgroupObservers& observers;
+  Continuity& continuity;
   CgroupFileCache& files;
   MountTable& mount_table;
   EventLoop& loop;
   DescriptorPool& descriptors;
   Faults& faults;
 
-  /// Lets discovery, and the counting that follows it, go on during long work. Cgroups may be added
-  /// and removed in this call, but none is forgotten or destroyed during a reading.
+  /// Lets discovery, and the opening of events for new cgroups, go on during long work. Cgroups may
+  /// be added and removed in this call, but none is forgotten or destroyed during a reading.
   void keep_up() const {
     if (loop.urgent_work_is_due()) faults.run("discovery", [&] { loop.run_urgent(); });
   }
@@ -86,7 +89,7 @@ class LivingCgroups {
 
   Iterator begin() const { return {context_, all_}; }
   static std::default_sentinel_t end() { return {}; }
-  /// As they were when the scrape began.
+  /// The cgroups as they were when the scrape began.
   Span all() const { return all_; }
 
  private:
@@ -98,8 +101,7 @@ class LivingCgroups {
 struct Scrape {
   uint64_t number;  ///< starts at 1; the key for results that are cached within a scrape
   Reading& reading;
-  LivingCgroups cgroups;                     ///< selected and alive, parents first
-  std::span<const CgroupSamples> lingering;  ///< removed within --cgroup.linger: final counts only
+  LivingCgroups cgroups;  ///< selected and alive, parents first
 };
 
 /// One source of metrics. Every call comes on the event loop's thread, so work that may hang must
@@ -107,16 +109,21 @@ struct Scrape {
 /// between the steps of a loop over Scrape::cgroups.
 class Collector : public CgroupObserver {
  public:
-  /// Adds the samples whose values are known. Reporting a fault or throwing marks it as failed.
+  /// Adds the samples whose values are known. A reported fault or an exception marks the
+  /// collector as failed.
   virtual void collect(const Scrape& scrape) = 0;
-  /// Adds the samples that should outlive a cgroup whose last task has just left. See FinalCounts.
-  virtual void collect_final(const CgroupSamples& /*samples*/) {}
-  /// Takes the place of collect_final() where the kernel reports on a removal. It comes just before
-  /// removed(), also for an unselected cgroup whose owner_of() is selected.
-  virtual void collect_removed(const CgroupSamples& /*samples*/, const RemovedCounts& /*counts*/) {}
-  /// Adds a removed cgroup's samples, where the collector has the counts until forget(). See
-  /// FinalCounts::add_keeper().
-  virtual void collect_kept(const CgroupSamples& /*samples*/) {}
+  /// Adds the samples that outlive a cgroup. FinalCounts says when this is called.
+  virtual void collect_last(const CgroupSamples& /*samples*/) {}
+  /// Whether collect_last() can answer for as long as the cgroup lingers, because the collector
+  /// holds the counts itself. Otherwise the counts go with the cgroup's directory.
+  virtual bool holds_last_counts() const { return false; }
+  /// Looks for what no notification reports, so that the EventLog is complete without a reading.
+  virtual void find_events() {}
+};
+
+struct NamedCollector {
+  std::string_view name;  ///< from kCollectorNames
+  std::unique_ptr<Collector> collector;
 };
 
 }  // namespace cgmeter

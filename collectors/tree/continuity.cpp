@@ -1,61 +1,126 @@
 #include "collectors/tree/continuity.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cgmeter {
 namespace {
 
 /// A series that is missing for longer, such as that of a removed interface, starts anew.
 constexpr uint32_t kLongestAbsenceSeconds = 300;
-/// A container can rename its interfaces without end.
+/// A container can rename its interfaces, and meet new culprits, without end.
 constexpr size_t kMaxAbsentSeries = 256;
 
 bool needs_continuity(const Family& family) {
   return family.type != Family::gauge && family.unit != Family::real &&
-         (family.succession == Family::from_zero || family.succession == Family::from_network);
+         family.succession != Family::not_carried;
 }
 
 size_t hash_of(std::string_view text) {
   return std::hash<std::string_view>{}(text);
 }
 
+uint32_t whole_seconds(Clock::time_point time) {
+  return static_cast<uint32_t>(
+      std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count());
+}
+
+Continuity::Key continuity_key(const Identity& identity) {
+  const size_t labels = hash_of(identity.labels.key());
+  return {labels,
+          identity.across_restarts ? hash_of(identity.across_restarts->labels.key()) : labels};
+}
+
+Origin own_origin(const Cgroup& cgroup) {
+  auto created = cgroup.created;
+  // A directory's time may be that of the first lookup, long after the cgroup began to count.
+  if (cgroup.found_at_start || cgroup.old_directories > 0)
+    created = cgroup.container ? cgroup.container->started : std::nullopt;
+  if (!created) return {cgroup.instance};
+  return {cgroup.instance, std::chrono::floor<std::chrono::seconds>(*created)};
+}
+
 }  // namespace
 
-Continuity::Series& Continuity::History::find(size_t key) {
-  if (next >= series.size() || series[next].key != key) {
-    next = static_cast<size_t>(std::ranges::find(series, key, &Series::key) - series.begin());
-    if (next == series.size()) series.push_back({key});
+Continuity::Series& Continuity::Totals::find(size_t series_key, uint16_t family) {
+  if (next >= series.size() || series[next].key != series_key) {
+    next =
+        static_cast<size_t>(std::ranges::find(series, series_key, &Series::key) - series.begin());
+    if (next == series.size()) series.push_back({.key = series_key, .family = family});
   }
   return series[next++];
 }
 
-void Continuity::History::drop_absent(uint32_t now, Coverage coverage) {
-  if (coverage == Coverage::none) return;
-  const auto is_absent = [&](const Series& each) {
-    return each.read_at < now && (each.of_network || coverage == Coverage::all);
-  };
-  if (std::cmp_greater(std::ranges::count_if(series, is_absent), kMaxAbsentSeries)) {
-    std::erase_if(series, [&](const Series& each) { return each.of_network && is_absent(each); });
-  }
-  std::erase_if(series, [&](const Series& each) {
-    return is_absent(each) && each.read_at + kLongestAbsenceSeconds < now;
-  });
+size_t Continuity::Waiting::bytes() const {
+  constexpr size_t kNodeBytes = 96;  // in the list and the map
+  return sizeof(Waiting) + kNodeBytes + path.size() + totals.series.capacity() * sizeof(Series);
 }
 
-size_t Continuity::History::bytes() const {
-  constexpr size_t kOverhead = 128;  // its nodes in the list and the map
-  return kOverhead + series.capacity() * sizeof(Series);
-}
-
-void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups,
-                       Coverage coverage) {
-  const auto now = static_cast<uint32_t>(
-      std::chrono::floor<std::chrono::seconds>(reading.monotonic_time().time_since_epoch())
-          .count());
+void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups) {
+  const uint32_t now = whole_seconds(reading.monotonic_time());
   trim_waiting();
-  std::vector<History*> histories;
-  histories.reserve(cgroups.size());
-  for (const Cgroup* cgroup : cgroups) histories.push_back(&history_of(*cgroup, now));
+  std::vector<Totals*> all;
+  all.reserve(cgroups.size());
+  for (const Cgroup* cgroup : cgroups) all.push_back(&totals_of(*cgroup, now));
+  continue_samples(reading, all, now);
+  for (const FamilySamples& each : reading.families()) {
+    if (needs_continuity(*each.family)) families_[index_of(*each.family)].read_at = now;
+  }
+  for (SubjectIndex i = 0; i < cgroups.size(); ++i) {
+    reading.edit_subject(i).origin = all[i]->origin;
+    reading.edit_subject(i).origin_across_restarts = all[i]->origin_across_restarts;
+    if (!cgroups[i]->removed) drop_absent_series(*all[i]);
+  }
+}
+
+void Continuity::retire(const Cgroup& cgroup, Reading& last) {
+  if (!key_for_successor(cgroup) || (!cgroup.selected && !living_.contains(&cgroup))) return;
+  const uint32_t now = whole_seconds(last.monotonic_time());
+  Totals& totals = totals_of(cgroup, now);
+  continue_samples(last, std::array{&totals}, now);
+  add_waiting({std::move(totals), cgroup.id});
+  trim_waiting();
+}
+
+std::optional<Continuity::Key> Continuity::key_for_successor(const Cgroup& cgroup) const {
+  // Kubernetes never reuses an ID, so a pod's totals are of use only if the path is back already.
+  if (max_waiting_bytes_ == 0 || (belongs_to_pod(cgroup) && tree_.find(cgroup.id) == nullptr))
+    return std::nullopt;
+  return continuity_key(*cgroup.identity);
+}
+
+void Continuity::carry_over(const Key& key, const Reading& counts) {
+  const auto found = waiting_by_lasting_labels_.find(key.lasting_labels);
+  const bool is_waiting = found != waiting_by_lasting_labels_.end();
+  if (is_waiting && found->second->totals.key != key) return;  // a later restart has ended already
+  Waiting waiting = is_waiting ? take_waiting(found->second) : Waiting{{key}};
+  for (const auto& [family, samples] : counts.families()) {
+    if (family->succession != Family::monotonic) continue;
+    const uint16_t index = index_of(*family);
+    for (const Sample& sample : samples) {
+      const size_t series_key = hash_of(family->name) ^ hash_of(counts.labels_of(sample).key());
+      waiting.totals.find(series_key, index).served += sample.bits;
+    }
+  }
+  add_waiting(std::move(waiting));
+}
+
+Continuity::Totals& Continuity::totals_of(const Cgroup& cgroup, uint32_t now) {
+  Totals& totals = living_[&cgroup];
+  totals.key = continuity_key(*cgroup.identity);
+  // A container that is named late brings its start time with it.
+  for (Origin* origin : {&totals.origin, &totals.origin_across_restarts}) {
+    if (origin->instance == 0 || origin->instance == cgroup.instance) *origin = own_origin(cgroup);
+  }
+  take_over_waiting(totals, now);
+  if (std::exchange(totals.old_directories, cgroup.old_directories) != cgroup.old_directories) {
+    for (Series& series : totals.series) series.count = kUnknownCount;
+  }
+  totals.next = 0;
+  return totals;
+}
+
+void Continuity::continue_samples(Reading& reading, std::span<Totals* const> totals, uint32_t now) {
   std::vector<size_t> label_hashes;
   label_hashes.reserve(reading.label_sets().size());
   for (const LabelSet& labels : reading.label_sets()) label_hashes.push_back(hash_of(labels.key()));
@@ -63,110 +128,117 @@ void Continuity::apply(Reading& reading, std::span<const Cgroup* const> cgroups,
   for (auto& [family, samples] : reading.edit_families()) {
     if (!needs_continuity(*family)) continue;
     const size_t family_hash = hash_of(family->name);
+    const uint16_t index = index_of(*family);
     for (Sample& sample : samples) {
-      if (sample.subject >= histories.size()) continue;  // the machine
-      History& history = *histories[sample.subject];
+      if (sample.subject >= totals.size()) continue;  // the machine
+      Totals& own = *totals[sample.subject];
+      // Perf can have thousands of series for each cgroup, so only a successor stores them.
+      if (family->succession == Family::monotonic && !own.has_predecessor) continue;
       size_t key = family_hash ^ label_hashes[sample.labels];
       if (family->type == Family::counter) {
-        sample.bits = carry_on(history, *family, key, sample.bits, now);
+        sample.bits = next_value(own.find(key, index), *family, sample.bits, now);
         continue;
       }
       Histogram& histogram = reading.edit_histograms()[sample.bits];
-      histogram.sum_ns = carry_on(history, *family, key, histogram.sum_ns, now);
+      histogram.sum_ns = next_value(own.find(key, index), *family, histogram.sum_ns, now);
       for (uint64_t& count : histogram.counts)
-        count = carry_on(history, *family, ++key, count, now);
+        count = next_value(own.find(++key, index), *family, count, now);
     }
-  }
-  for (size_t i = 0; i < cgroups.size(); ++i) {
-    if (!cgroups[i]->removed) histories[i]->drop_absent(now, coverage);
   }
 }
 
-uint64_t Continuity::carry_on(History& history, const Family& family, size_t key, uint64_t count,
-                              uint32_t now) {
-  Series& series = history.find(key);
-  series.of_network = family.succession == Family::from_network;
-  series.spans_restarts = family.spans_restarts;
+uint64_t Continuity::next_value(Series& series, const Family& family, uint64_t count,
+                                uint32_t now) {
+  series.read_at = now;
+  if (family.succession == Family::monotonic) return series.served + count;
+  if (family.succession == Family::increments) return series.served += count;
   if (count >= series.count) {
     series.served += count - series.count;
-  } else if (series.of_network && series.count != kUnknownCount) {
-    series.served += count;  // a new interface
+  } else if (family.succession == Family::from_network && series.count != kUnknownCount) {
+    series.served += count;  // a new interface has the same name
   }
   series.count = count;
-  series.read_at = now;
   return series.served;
 }
 
-void Continuity::forget(const Cgroup& cgroup) {
-  if (cgroup.selected && final_counts_.may_have(cgroup)) {  // no reading may have had them
-    Reading last({{cgroup.identity}});
-    final_counts_.add_to({cgroup, last, 0});
-    apply(last, std::array{&cgroup}, Coverage::none);
+void Continuity::take_over_waiting(Totals& successor, uint32_t now) {
+  const auto found = waiting_by_lasting_labels_.find(successor.key.lasting_labels);
+  if (found == waiting_by_lasting_labels_.end()) return;
+  const Totals earlier = take_waiting(found->second).totals;
+  const bool has_same_labels = earlier.key == successor.key;
+  if (earlier.origin.instance != 0) {  // or the entry has only late counts
+    if (has_same_labels) successor.origin = earlier.origin;
+    successor.origin_across_restarts = earlier.origin_across_restarts;
   }
-  auto entry = histories_.extract(&cgroup);
-  if (!entry || entry.mapped().series.empty()) return;
-  // Kubernetes never reuses an ID, so its totals are worth keeping only if the path is back
-  // already.
-  if (belongs_to_pod(cgroup) && tree_.find(cgroup.id) == nullptr) return;
-
-  History& history = entry.mapped();
-  history.series.shrink_to_fit();
-  // One cgroup with very many series must not displace the totals of many others.
-  if (history.bytes() > max_waiting_bytes_ / 16) return;
-  if (const auto older = waiting_by_labels_.find(history.lasting_labels);
-      older != waiting_by_labels_.end()) {
-    drop_waiting(older->second);
-  }
-  history.waiting_since = Clock::now();
-  waiting_bytes_ += history.bytes();
-  waiting_.push_back(std::move(history));
-  waiting_by_labels_[waiting_.back().lasting_labels] = std::prev(waiting_.end());
-  trim_waiting();
-}
-
-Continuity::History& Continuity::history_of(const Cgroup& cgroup, uint32_t now) {
-  History& history = histories_[&cgroup];
-  const Identity& identity = *cgroup.identity;
-  const size_t labels = hash_of(identity.labels.key());
-  if (std::exchange(history.labels, labels) != labels) {
-    history.lasting_labels =
-        identity.across_restarts ? hash_of(identity.across_restarts->labels.key()) : labels;
-    inherit(history, now);
-  }
-  if (std::exchange(history.old_directories, cgroup.old_directories) != cgroup.old_directories) {
-    for (Series& series : history.series) series.count = kUnknownCount;
-  }
-  history.next = 0;
-  return history;
-}
-
-void Continuity::inherit(History& heir, uint32_t now) {
-  const auto found = waiting_by_labels_.find(heir.lasting_labels);
-  if (found == waiting_by_labels_.end()) return;
-  for (const Series& earlier : found->second->series) {
-    if (found->second->labels != heir.labels && !earlier.spans_restarts) continue;
-    Series& series = heir.find(earlier.key);
-    if (earlier.of_network && series.served > 0) continue;  // it may be the same traffic
-    if (earlier.of_network) series.count = earlier.count;
-    series.of_network = earlier.of_network;
-    series.spans_restarts = earlier.spans_restarts;
-    series.served += earlier.served;
+  successor.has_predecessor |= has_same_labels;
+  for (const Series& carried : earlier.series) {
+    const Family& family = *families_[carried.family].family;
+    if (!has_same_labels && !family.spans_restarts) continue;
+    Series& series = successor.find(carried.key, carried.family);
+    if (family.succession == Family::from_network) {
+      if (series.served > 0) continue;  // both cgroups may have counted the same traffic
+      series.count = carried.count;
+    }
+    series.served += carried.served;
     series.read_at = now;
   }
-  drop_waiting(found->second);
 }
 
-void Continuity::drop_waiting(std::list<History>::iterator history) {
-  waiting_bytes_ -= history->bytes();
-  waiting_by_labels_.erase(history->lasting_labels);
-  waiting_.erase(history);
+// A series is absent only if a later reading had its family: a scrape with collect[] may leave a
+// whole family to a slower scrape.
+void Continuity::drop_absent_series(Totals& totals) const {
+  const auto absent_seconds = [&](const Series& series) {
+    const auto& [family, read_at] = families_[series.family];
+    return family->succession == Family::monotonic ? 0
+                                                   : read_at - std::min(read_at, series.read_at);
+  };
+  const auto is_absent = [&](const Series& series) { return absent_seconds(series) > 0; };
+  const auto absent = static_cast<size_t>(std::ranges::count_if(totals.series, is_absent));
+  if (absent == 0) return;
+  std::erase_if(totals.series, [&](const Series& series) {
+    const Family::Succession kind = families_[series.family].family->succession;
+    const bool is_unbounded = kind == Family::from_network || kind == Family::increments;
+    return absent_seconds(series) >
+           (absent > kMaxAbsentSeries && is_unbounded ? 0 : kLongestAbsenceSeconds);
+  });
 }
 
+uint16_t Continuity::index_of(const Family& family) {
+  auto found = std::ranges::find(families_, &family, &KnownFamily::family);
+  if (found == families_.end()) found = families_.insert(found, {&family});
+  return static_cast<uint16_t>(found - families_.begin());
+}
+
+void Continuity::add_waiting(Waiting waiting) {
+  waiting.totals.series.shrink_to_fit();
+  // One cgroup with very many series must not displace the totals of many others.
+  if (waiting.bytes() > max_waiting_bytes_ / 8) return;
+  waiting.since = Clock::now();
+  waiting_bytes_ += waiting.bytes();
+  const size_t key = waiting.totals.key.lasting_labels;
+  waiting_by_lasting_labels_[key] = waiting_.insert(waiting_.end(), std::move(waiting));
+}
+
+Continuity::Waiting Continuity::take_waiting(std::list<Waiting>::iterator waiting) {
+  waiting_bytes_ -= waiting->bytes();
+  waiting_by_lasting_labels_.erase(waiting->totals.key.lasting_labels);
+  Waiting taken = std::move(*waiting);
+  waiting_.erase(waiting);
+  return taken;
+}
+
+// The totals of a path that has been recreated are spared, as the next reading will continue them.
+// They count toward the new cgroup's memory, so the store may then be twice its size.
 void Continuity::trim_waiting() {
+  constexpr int kMaxSparedInOneCall = 16;
   const Clock::time_point oldest = Clock::now() - kWaitingTime;
-  while (!waiting_.empty() &&
-         (waiting_bytes_ > max_waiting_bytes_ || waiting_.front().waiting_since < oldest)) {
-    drop_waiting(waiting_.begin());
+  while (!waiting_.empty() && waiting_.front().since < oldest) take_waiting(waiting_.begin());
+  for (int spared = 0; waiting_bytes_ > max_waiting_bytes_ && spared < kMaxSparedInOneCall;) {
+    Waiting waiting = take_waiting(waiting_.begin());
+    const bool is_recreated = !waiting.path.empty() && tree_.find(waiting.path) != nullptr;
+    if (!is_recreated || waiting_bytes_ > 2 * max_waiting_bytes_) continue;
+    add_waiting(std::move(waiting));
+    ++spared;
   }
 }
 

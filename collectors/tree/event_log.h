@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/tree/cgroup.h"
+#include "collectors/tree/observers.h"
 #include "collectors/tree/selector.h"
 
 namespace cgmeter {
@@ -20,8 +20,8 @@ struct CgroupEvent {
   std::string id;
 };
 
-/// The latest starts, ends and OOM kills of selected cgroups. Each type has limits of its own, so
-/// that churn displaces no kill.
+/// The latest starts, ends and OOM kills of selected cgroups. Each type has a queue of its own, so
+/// many starts and ends can't push a kill out.
 class EventLog final : public CgroupObserver {
  public:
   static constexpr size_t kMaxEvents = 1024;
@@ -30,7 +30,7 @@ class EventLog final : public CgroupObserver {
 
   void added(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
-  void killed(const Cgroup& cgroup, uint64_t kills);
+  void killed(const Cgroup& cgroup, uint64_t kills) override;
 
   /// Oldest first.
   std::vector<CgroupEvent> list(const Selector& selector) const;

@@ -9,7 +9,7 @@
 
 #include "base/descriptor_pool.h"
 #include "base/faults.h"
-#include "collectors/tree/cgroup.h"
+#include "collectors/tree/observers.h"
 
 namespace cgmeter {
 

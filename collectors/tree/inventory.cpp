@@ -12,9 +12,21 @@ Inventory::Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& 
             [this](CgroupTree::Owner cgroup) { linger(std::move(cgroup)); }),
       lingering_(loop, faults, settings.cgroups.linger, settings.memory.lingering,
                  [this](Lingering::Owner cgroup) { evicted(std::move(cgroup)); }),
-      naming_(settings, mount_table_, loop, faults, *this),
-      origins_(settings.memory.carried_totals),
-      context_{settings, tree_, files_, mount_table_, loop, descriptors, faults} {}
+      naming_(settings, mount_table_, loop, faults, observers_),
+      continuity_(tree_, observers_, settings.memory.carried_totals),
+      context_{settings,     tree_, observers_,  continuity_, files_,
+               mount_table_, loop,  descriptors, faults} {
+  // These come before the collectors, which rely on current files, names and final counts.
+  observers_.add(files_);
+  observers_.add(naming_);
+  observers_.add(workloads_);
+  observers_.add(final_counts_);
+}
+
+void Inventory::report_every_instance() {
+  every_instance_ = true;
+  continuity_.carry_nothing();
+}
 
 void Inventory::start() {
   tree_.start();
@@ -32,9 +44,13 @@ void Inventory::select(const Selection& selection) {
   }
 }
 
-std::vector<const Cgroup*> Inventory::begin_reading() {
+void Inventory::catch_up() {
   tree_.catch_up();
   refresh_names();
+}
+
+std::vector<const Cgroup*> Inventory::begin_reading() {
+  catch_up();
   std::vector<const Cgroup*> cgroups;
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
     if (cgroup.selected && (every_instance_ || !naming_.awaits_name(cgroup)))
@@ -43,8 +59,8 @@ std::vector<const Cgroup*> Inventory::begin_reading() {
   for (const Cgroup* cgroup : lingering_.list()) {
     if (cgroup->selected) cgroups.push_back(cgroup);
   }
-  for (const auto& cgroup : evicted_) cgroups.push_back(cgroup.get());
-  sparing_ = true;
+  for (const auto& cgroup : unread_) cgroups.push_back(cgroup.get());
+  defers_evictions_ = true;
   tree_.mark_read();
   return cgroups;
 }
@@ -54,15 +70,14 @@ std::vector<Subject> Inventory::subjects_of(const std::vector<const Cgroup*>& cg
   std::vector<Subject> subjects;
   subjects.reserve(cgroups.size() + 1);  // a Reading adds the machine
   for (const Cgroup* cgroup : cgroups) {
-    subjects.push_back(
-        {cgroup->identity, cgroup->removed, workloads.contains(cgroup), {}, origins_.of(*cgroup)});
+    subjects.push_back({cgroup->identity, cgroup->removed, workloads.contains(cgroup)});
   }
   return subjects;
 }
 
 void Inventory::end_reading() {
-  for (const auto& cgroup : std::exchange(evicted_, {})) forget(*cgroup);
-  forget_spared();
+  for (const auto& cgroup : std::exchange(unread_, {})) forget(*cgroup);
+  run_deferred_evictions();
 }
 
 void Inventory::added(const Cgroup& cgroup) {
@@ -70,45 +85,43 @@ void Inventory::added(const Cgroup& cgroup) {
   const bool unwanted =
       wanted_ && cgroup.role.kind == CgroupRole::plain && !wanted_(*cgroup.identity);
   tree_.set_selected(cgroup, !unwanted && selector_.selects(*cgroup.identity));
-  for (CgroupObserver* observer : observers_) observer->added(cgroup);
+  observers_.added(cgroup);
 }
 
 void Inventory::changed(const Cgroup& cgroup, std::string_view file) {
-  for (CgroupObserver* observer : observers_) observer->changed(cgroup, file);
-}
-
-void Inventory::named(const Cgroup& cgroup) {
-  for (CgroupObserver* observer : observers_) observer->named(cgroup);
+  observers_.changed(cgroup, file);
 }
 
 void Inventory::removed(const Cgroup& cgroup) {
-  for (CgroupObserver* observer : observers_) observer->removed(cgroup);
+  observers_.removed(cgroup);
 }
 
 void Inventory::forget(const Cgroup& cgroup) {
-  for (CgroupObserver* observer : observers_) observer->forget(cgroup);
+  Reading last({{cgroup.identity}});
+  if (cgroup.selected) final_counts_.add_all_samples({cgroup, last, 0});
+  continuity_.retire(cgroup, last);
+  observers_.forget(cgroup);
 }
 
 void Inventory::linger(CgroupTree::Owner cgroup) {
-  // The id and the labels are also in its identity, in queues and in the encoders' caches.
+  // The id and the labels are also in the Identity, in queues and in the encoders' caches.
   constexpr size_t kFixedBytes = 3072;
   size_t bytes = kFixedBytes + 5 * cgroup->id.size() + 4 * cgroup->identity->labels.key().size();
   if (cgroup->container) bytes += cgroup->container->unexported_labels.key().size();
-  for (const CgroupObserver* observer : observers_) bytes += observer->lingering_bytes(*cgroup);
+  bytes += observers_.lingering_bytes(*cgroup);
   lingering_.add(std::move(cgroup), bytes);
 }
 
 void Inventory::evicted(Lingering::Owner cgroup) {
   constexpr size_t kMaxUnread = 65536;  // in case the reader is blocked
-  if (sparing_) return spared_.push_back(std::move(cgroup));
-  if (!every_instance_ || !cgroup->selected || evicted_.size() == kMaxUnread)
-    return forget(*cgroup);
-  evicted_.push_back(std::move(cgroup));
+  if (defers_evictions_) return deferred_evictions_.push_back(std::move(cgroup));
+  if (!every_instance_ || !cgroup->selected || unread_.size() == kMaxUnread) return forget(*cgroup);
+  unread_.push_back(std::move(cgroup));
 }
 
-void Inventory::forget_spared() {
-  sparing_ = false;
-  for (auto& cgroup : std::exchange(spared_, {})) evicted(std::move(cgroup));
+void Inventory::run_deferred_evictions() {
+  defers_evictions_ = false;
+  for (auto& cgroup : std::exchange(deferred_evictions_, {})) evicted(std::move(cgroup));
 }
 
 void Inventory::refresh_names() {
@@ -116,12 +129,12 @@ void Inventory::refresh_names() {
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
     if (cgroup.role.kind != CgroupRole::plain) cgroups.push_back(&cgroup);
   });
-  sparing_ = true;
+  defers_evictions_ = true;
   for (auto cgroup = cgroups.rbegin(); cgroup != cgroups.rend(); ++cgroup) {
     if (!(*cgroup)->removed) naming_.refresh(**cgroup);
-    if (!wanted_) context_.keep_up();  // or it would open counters before the narrowing below
+    if (!wanted_) context_.keep_up();  // which would open counters before the narrowing below
   }
-  forget_spared();
+  run_deferred_evictions();
   if (!wanted_) return;
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
     if (cgroup.selected && !naming_.awaits_name(cgroup))

@@ -3,34 +3,33 @@
 #include <functional>
 #include <vector>
 
-#include "collectors/tree/collector.h"
+#include "collectors/tree/continuity.h"
+#include "collectors/tree/final_counts.h"
 #include "collectors/tree/lingering.h"
 #include "collectors/tree/naming.h"
-#include "collectors/tree/origins.h"
 #include "collectors/tree/selector.h"
 #include "collectors/tree/workloads.h"
 
 namespace cgmeter {
 
-/// The cgroups to report on. Joins discovery, selection, naming and lingering, and passes the
-/// tree's notifications on to the collectors.
+/// The cgroups to report on. Joins discovery, selection, naming, lingering and continuity, and
+/// passes the tree's notifications on to CollectorContext::observers.
 class Inventory final : private CgroupObserver {
  public:
   /// Throws Failure if there is no cgroup hierarchy.
   Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& descriptors, Faults& faults);
 
-  /// Call before start(). The observer must outlive all later calls.
-  void add_observer(CgroupObserver& observer) { observers_.push_back(&observer); }
   /// See Monitor.
   void narrow(std::function<bool(const Identity&)> wanted) { wanted_ = std::move(wanted); }
-  void report_every_instance() { every_instance_ = true; }
-  bool reports_every_instance() const { return every_instance_; }
+  void report_every_instance();
   void start();
   /// Applies new filters to every cgroup.
   void select(const Selection& selection);
 
-  /// Processes pending changes and lists the cgroups for a reading: live ones, parents first, and
-  /// then removed ones. None is destroyed before end_reading().
+  /// Processes the pending changes, and brings the containers' names up to date.
+  void catch_up();
+  /// Lists the cgroups for a reading: the living, parents first, and then the removed. None is
+  /// destroyed before end_reading().
   std::vector<const Cgroup*> begin_reading();
   void end_reading();
   /// For the cgroups of begin_reading().
@@ -39,19 +38,20 @@ class Inventory final : private CgroupObserver {
   const CollectorContext& context() const { return context_; }
   const Naming& naming() const { return naming_; }
   Workloads& workloads() { return workloads_; }
+  FinalCounts& final_counts() { return final_counts_; }
 
  private:
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
-  void named(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
   void forget(const Cgroup& cgroup) override;
   void linger(CgroupTree::Owner cgroup);
   void evicted(Lingering::Owner cgroup);
-  void forget_spared();
+  void run_deferred_evictions();
   void refresh_names();
   void set_selected(const Cgroup& cgroup, bool selected);
 
+  CgroupObservers observers_;
   Mounts mounts_;
   MountTable mount_table_;
   Selector selector_;
@@ -59,15 +59,17 @@ class Inventory final : private CgroupObserver {
   CgroupTree tree_;
   Lingering lingering_;
   Naming naming_;
-  Workloads workloads_{files_};
-  Origins origins_;
+  Workloads workloads_{files_, observers_};
+  Continuity continuity_;
   CollectorContext context_;
-  std::vector<CgroupObserver*> observers_{&files_, &naming_, &workloads_, &origins_};
+  FinalCounts final_counts_{context_};
   std::function<bool(const Identity&)> wanted_;
   bool every_instance_ = false;
-  bool sparing_ = false;                   // a list of cgroups is in use
-  std::vector<Lingering::Owner> spared_;   // evicted meanwhile
-  std::vector<Lingering::Owner> evicted_;  // since the last reading, if every_instance_
+  // CollectorContext::keep_up() can evict a cgroup while a list of cgroups is in use. Destroying
+  // the cgroup is then deferred until that list is done with.
+  bool defers_evictions_ = false;
+  std::vector<Lingering::Owner> deferred_evictions_;
+  std::vector<Lingering::Owner> unread_;  // evicted since the last reading, if every_instance_
 };
 
 }  // namespace cgmeter

@@ -22,8 +22,8 @@ bool needs_name(const Cgroup& cgroup) {
 }  // namespace
 
 Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults,
-               CgroupObserver& observer)
-    : observer_(observer),
+               CgroupObservers& observers)
+    : observers_(observers),
       dropped_labels_(settings.metrics.dropped_labels),
       resolver_(settings.paths, settings.runtime, mounts, faults,
                 Tenants(loop.cpu_budget(), settings.memory.tenant_labels)),
@@ -40,12 +40,11 @@ void Naming::added(const Cgroup& cgroup) {
 }
 
 void Naming::changed(const Cgroup& cgroup, std::string_view file) {
-  if (file == "cgroup.procs" && !cgroup.container) look_up(cgroup);  // it is being started
+  if (file == "cgroup.procs" && !cgroup.container) look_up(cgroup);  // the container is starting
 }
 
 void Naming::removed(const Cgroup& cgroup) {
   if (!cgroup.container) look_up(cgroup);
-  name_deadlines_.erase(&cgroup);
   if (cgroup.role.kind != CgroupRole::plain) resolver_.forget(cgroup.id);
 }
 
@@ -65,7 +64,7 @@ void Naming::look_up(const Cgroup& cgroup) {
   if (container == cgroup.container) return;
   CgroupTree::set_container(cgroup, std::move(container), dropped_labels_);
   name_deadlines_.erase(&cgroup);
-  observer_.named(cgroup);
+  observers_.named(cgroup);
 }
 
 void Naming::retry_unnamed() {

@@ -4,18 +4,18 @@
 
 #include "base/event_loop.h"
 #include "collectors/runtime/container_resolver.h"
-#include "collectors/tree/cgroup.h"
+#include "collectors/tree/observers.h"
 
 namespace cgmeter {
 
-/// Looks up each cgroup's container, and keeps it current. A runtime writes its state shortly after
-/// it creates the cgroup, so a new container's series are withheld until its name is known.
+/// Looks up each cgroup's container, and keeps that current. A runtime writes its state shortly
+/// after creating the cgroup, so a new container's series are withheld until the name is known.
 /// Otherwise their labels would change, which splits each series in two.
 class Naming final : public CgroupObserver {
  public:
-  /// `observer` gets the calls of named().
+  /// Tells `observers` when a cgroup has been named.
   Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults,
-         CgroupObserver& observer);
+         CgroupObservers& observers);
 
   void added(const Cgroup& cgroup) override;
   void changed(const Cgroup& cgroup, std::string_view file) override;
@@ -31,11 +31,11 @@ class Naming final : public CgroupObserver {
   void look_up(const Cgroup& cgroup);
   void retry_unnamed();
 
-  CgroupObserver& observer_;
+  CgroupObservers& observers_;
   std::vector<std::string> dropped_labels_;
   ContainerResolver resolver_;
   CpuAccount retries_;
-  std::unordered_map<const Cgroup*, Clock::time_point> name_deadlines_;
+  PerCgroup<Clock::time_point> name_deadlines_{observers_, Until::removed};
   bool warned_of_unnamed_ = false;
   Timer retry_timer_;
 };

@@ -7,8 +7,8 @@
 
 #include "base/event_loop.h"
 #include "base/faults.h"
-#include "collectors/tree/cgroup.h"
 #include "collectors/tree/fair_queue.h"
+#include "collectors/tree/observers.h"
 #include "collectors/tree/storms.h"
 #include "collectors/tree/watches.h"
 

@@ -26,12 +26,6 @@ void Workloads::added(const Cgroup& cgroup) {
   }
 }
 
-void Workloads::removed(const Cgroup& cgroup) {
-  chosen_.erase(&cgroup);
-  enclosing_services_.erase(&cgroup);
-  has_held_tasks_.erase(&cgroup);
-}
-
 void Workloads::changed(const Cgroup& cgroup, std::string_view file) {
   if (moves_tasks(file)) has_held_tasks_[&cgroup] = true;
   const auto known = file.empty() ? has_held_tasks_.find(&cgroup) : has_held_tasks_.end();
@@ -64,7 +58,7 @@ bool Workloads::has_held_tasks(const Cgroup& cgroup) {
   const auto [entry, is_new] = has_held_tasks_.try_emplace(&cgroup, false);
   bool& held = entry->second;
   const auto lists_any = [](const CgroupFileCache::Text& list) { return list && !list->empty(); };
-  // On v2 a task can be born in a cgroup, without the write that changed() would hear of.
+  // On v2 a task can be born in a cgroup, without the write that changed() would report.
   held = held || lists_any(files_.statistic(cgroup, Controller::unified, "cgroup.threads"));
   for (const Controller controller :
        {Controller::cpuacct, Controller::memory, Controller::perf_event}) {

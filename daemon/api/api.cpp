@@ -64,10 +64,10 @@ Json events_json(const ApiQuery& query, const std::vector<CgroupEvent>& events) 
 }  // namespace
 
 Api::Api(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings,
-         const FamilyFilter& filter, const std::string& route_prefix)
-    : prefix_size_(route_prefix.size() + std::string_view("/api").size()),
-      shows_kills_(filter.admits(kOomKills)),
-      history_(http_loop, readings),
+         const FamilyFilter& filter, const Settings& settings)
+    : prefix_size_(settings.web.route_prefix.size() + std::string_view("/api").size()),
+      shows_kills_(filter.admits(kOomKills) && settings.exports("oom")),
+      recent_(http_loop, readings, settings.analysis_only),
       events_(monitor, http_loop, [](Monitor& asked, std::monostate) {
         return std::make_shared<const std::vector<CgroupEvent>>(asked.events());
       }) {}
@@ -89,13 +89,13 @@ void Api::handle(const ExchangePtr& exchange) {
 
 bool Api::can_answer(const Asked& asked) const {
   const ApiQuery& query = asked.query;
-  const Snapshots& snapshots = history_.snapshots();
+  const ApiReadings& readings = recent_.readings();
   if (query.resource == ApiQuery::version) return true;
-  if (snapshots.empty()) return false;
-  const Snapshot& latest = *snapshots.back();
-  const auto max_age = std::min<Clock::duration>(query.max_age.value_or(ApiHistory::kShortestStep),
-                                                 ApiHistory::kShortestStep);
-  if (asked.waits == 0 && latest.monotonic_time + max_age < asked.time) return false;
+  if (readings.empty()) return false;
+  const ApiReading& latest = *readings.back();
+  const auto max_age = std::min<Clock::duration>(
+      query.max_age.value_or(RecentReadings::kShortestStep), RecentReadings::kShortestStep);
+  if (asked.waits == 0 && latest.reading->monotonic_time() + max_age < asked.time) return false;
   if (!query.wants_samples() && query.resource != ApiQuery::spec) return true;
 
   std::vector<std::string_view> names;
@@ -107,10 +107,10 @@ bool Api::can_answer(const Asked& asked) const {
   // Clients take rates from within one reply. Only a cgroup that is newer than the request may have
   // a single sample.
   if (!query.wants_samples() || query.count < 2 || asked.waits >= 2) return true;
-  return snapshots.size() >= 2 && std::ranges::all_of(names, [&](std::string_view name) {
-           const Snapshot::Entry* earlier = snapshots[snapshots.size() - 2]->find(name);
+  return readings.size() >= 2 && std::ranges::all_of(names, [&](std::string_view name) {
+           const ApiSubject* earlier = readings[readings.size() - 2]->find(name);
            return earlier != nullptr &&
-                  earlier->identity->instance == latest.find(name)->identity->instance;
+                  earlier->identity().instance == latest.find(name)->identity().instance;
          });
 }
 
@@ -118,7 +118,7 @@ void Api::answer_when_ready(Asked asked) {
   const ExchangePtr exchange = asked.exchange;
   if (!can_answer(asked)) {
     ++asked.waits;
-    return history_.await_next([this, asked](bool has_come) {
+    return recent_.await_next([this, asked](bool has_come) {
       if (!has_come) return asked.exchange->respond(failure_response());
       answer_when_ready(asked);
     });
@@ -132,13 +132,13 @@ void Api::answer_when_ready(Asked asked) {
 BodySource Api::body_for(const ApiQuery& query) const {
   if (query.resource == ApiQuery::version)
     return whole_body(Json("cgmeter-" + std::string(version())).dump());
-  if (history_.snapshots().empty()) throw ApiRefusal(503, "the request has waited too long");
-  const Snapshot& latest = *history_.snapshots().back();
+  if (recent_.readings().empty()) throw ApiRefusal(503, "the request has waited too long");
+  const ApiReading& latest = *recent_.readings().back();
   if (query.resource == ApiQuery::machine) return whole_body(machine_json(latest).dump());
   if (query.resource == ApiQuery::attributes) return whole_body(attributes_json(latest).dump());
   if (query.resource == ApiQuery::storage)
     return whole_body(storage_json(latest, query.storage_label).dump());
-  return cgroups_body(query, history_.snapshots());
+  return cgroups_body(query, recent_.readings());
 }
 
 void Api::answer_events(const Asked& asked) {

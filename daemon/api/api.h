@@ -2,18 +2,18 @@
 
 #include <string>
 
-#include "daemon/api/history.h"
 #include "daemon/api/query.h"
+#include "daemon/api/recent_readings.h"
 #include "daemon/family_filter.h"
 
 namespace cgmeter {
 
-/// cAdvisor's REST API. It shows only what is in the readings that /metrics is made from. Use it on
+/// cAdvisor's REST API. It shows only the families that /metrics has. Use it on
 /// the HTTP thread only.
 class Api {
  public:
   Api(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings, const FamilyFilter& filter,
-      const std::string& route_prefix);
+      const Settings& settings);
 
   void handle(const ExchangePtr& exchange);
 
@@ -22,7 +22,7 @@ class Api {
     ExchangePtr exchange;
     ApiQuery query;
     Clock::time_point time = Clock::now();
-    int waits = 0;  ///< for snapshots
+    int waits = 0;  ///< how many readings the request has waited for
   };
 
   bool can_answer(const Asked& asked) const;
@@ -32,7 +32,7 @@ class Api {
 
   size_t prefix_size_;
   bool shows_kills_;
-  ApiHistory history_;
+  RecentReadings recent_;
   MonitorQuery<std::vector<CgroupEvent>> events_;
 };
 

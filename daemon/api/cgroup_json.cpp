@@ -30,7 +30,7 @@ Json runtime_pairs(const Identity& cgroup, std::string_view prefix) {
   return pairs;
 }
 
-Json spec_of(const Snapshot::Entry& cgroup) {
+Json spec_of(const ApiSubject& cgroup) {
   Json spec{{"has_custom_metrics", false}};
   const Json sample = v1_sample(cgroup);
   for (const std::string name :
@@ -52,7 +52,7 @@ Json spec_of(const Snapshot::Entry& cgroup) {
   add("/memory/swap_limit", kSwapLimit, kApiUnlimited);
   add("/memory/reservation", kReservation);
   add("/processes/limit", kThreadsMax, kApiUnlimited);
-  const Identity& identity = *cgroup.identity;
+  const Identity& identity = cgroup.identity();
   if (const auto image = identity.labels.find("image"); !image.empty()) spec["image"] = image;
   for (const auto& [name, prefix] :
        {std::pair{"labels", "container_label_"}, {"envs", "container_env_"}}) {
@@ -66,13 +66,13 @@ Json names_of(const Identity& cgroup) {
   return {{"aliases", aliases_of(cgroup)}, {"namespace", cgroup.runtime}};
 }
 
-/// Answers one query, from the snapshots of the moment.
+/// Answers one query, from the readings that were kept when the query came.
 class CgroupsWriter {
  public:
-  CgroupsWriter(ApiQuery query, Snapshots snapshots)
+  CgroupsWriter(ApiQuery query, ApiReadings readings)
       : query_(std::move(query)),
-        snapshots_(std::move(snapshots)),
-        names_(select_cgroups(query_, *snapshots_.back())) {
+        readings_(std::move(readings)),
+        names_(select_cgroups(query_, *readings_.back())) {
     if (query_.resource == ApiQuery::stats_2_1) std::erase(names_, "/");  // machinestats has it
     const bool is_single =
         query_.resource == ApiQuery::containers || query_.resource == ApiQuery::machine_stats;
@@ -95,18 +95,18 @@ class CgroupsWriter {
 
  private:
   Json describe(std::string_view name) const {
-    const Snapshot::Entry& cgroup = *snapshots_.back()->find(name);
+    const ApiSubject& cgroup = *readings_.back()->find(name);
     if (query_.resource == ApiQuery::stats_2_0) return samples(name, as_v2_0_sample);
     if (query_.resource == ApiQuery::machine_stats) return samples(name, as_machine_sample);
     Json spec = spec_of(cgroup);
-    Json info = names_of(*cgroup.identity);
+    Json info = names_of(cgroup.identity());
     if (query_.resource == ApiQuery::spec || query_.resource == ApiQuery::stats_2_1) {
       spec.update(info);
       if (query_.resource == ApiQuery::spec) return spec;
       return {{"spec", std::move(spec)}, {"stats", samples(name, as_v2_1_sample)}};
     }
     info["name"] = name;
-    if (!cgroup.identity->runtime.empty()) info["id"] = cgroup.identity->runtime_id;
+    if (!cgroup.identity().runtime.empty()) info["id"] = cgroup.identity().runtime_id;
     if (spec.contains("labels")) info["labels"] = spec["labels"];  // where Datadog looks
     for (const std::string_view child : cgroup.children)
       info["subcontainers"].push_back({{"name", child}});
@@ -117,31 +117,29 @@ class CgroupsWriter {
 
   /// `to_v2` is null for v1. An earlier cgroup with the same path has other counters.
   Json samples(std::string_view name, Json (*to_v2)(Json)) const {
-    const uint64_t instance = snapshots_.back()->find(name)->identity->instance;
-    std::vector<const Snapshot*> chosen;
-    for (const auto& snapshot : snapshots_) {
-      const Snapshot::Entry* cgroup = snapshot->find(name);
-      if (cgroup != nullptr && cgroup->identity->instance == instance &&
-          query_.covers(snapshot->time))
-        chosen.push_back(snapshot.get());
+    const uint64_t instance = readings_.back()->find(name)->identity().instance;
+    std::vector<const ApiReading*> chosen;
+    for (const auto& kept : readings_) {
+      const ApiSubject* cgroup = kept->find(name);
+      if (cgroup != nullptr && cgroup->identity().instance == instance &&
+          query_.covers(kept->reading->time()))
+        chosen.push_back(kept.get());
     }
     Json list = Json::array();
     for (size_t i = chosen.size() - std::min(chosen.size(), query_.count); i < chosen.size(); ++i) {
-      Json sample = v1_sample(*chosen[i]->find(name));
-      sample["timestamp"] = api_time(chosen[i]->time);
-      if (to_v2 != nullptr && !list.empty()) {
-        const std::chrono::duration<double> step =
-            chosen[i]->monotonic_time - chosen[i - 1]->monotonic_time;
-        add_cpu_rates(sample, list.back(), step.count());
-      }
+      const ApiSubject& cgroup = *chosen[i]->find(name);
+      Json sample = v1_sample(cgroup);
+      sample["timestamp"] = api_time(chosen[i]->reading->time());
+      if (to_v2 != nullptr && !list.empty())
+        add_cpu_rates(sample, chosen[i]->since_previous.cgroups()[cgroup.index]);
       list.push_back(to_v2 != nullptr ? to_v2(std::move(sample)) : std::move(sample));
     }
     return list;
   }
 
   ApiQuery query_;
-  Snapshots snapshots_;
-  std::vector<std::string_view> names_;  // keys in the latest snapshot
+  ApiReadings readings_;
+  std::vector<std::string_view> names_;  // keys in the latest reading
   std::string_view brackets_;
   size_t next_ = 0;
   bool finished_ = false;
@@ -150,8 +148,8 @@ class CgroupsWriter {
 
 }  // namespace
 
-BodySource cgroups_body(const ApiQuery& query, Snapshots snapshots) {
-  return [writer = CgroupsWriter(query, std::move(snapshots))]() mutable { return writer.next(); };
+BodySource cgroups_body(const ApiQuery& query, ApiReadings readings) {
+  return [writer = CgroupsWriter(query, std::move(readings))]() mutable { return writer.next(); };
 }
 
 }  // namespace cgmeter

@@ -5,8 +5,8 @@
 
 namespace cgmeter {
 
-/// The answer to a query about cgroups, written a cgroup at a time. `snapshots` is not empty.
+/// The answer to a query about cgroups, written a cgroup at a time. `readings` is not empty.
 /// Throws ApiRefusal.
-BodySource cgroups_body(const ApiQuery& query, Snapshots snapshots);
+BodySource cgroups_body(const ApiQuery& query, ApiReadings readings);
 
 }  // namespace cgmeter

@@ -15,18 +15,18 @@ uint64_t number_in(const LabelSet& labels, std::string_view name) {
 }
 
 /// As in the root's samples.
-Json host_filesystems(const Snapshot& snapshot) {
-  const Snapshot::Entry* root = snapshot.find("/");
+Json host_filesystems(const ApiReading& kept) {
+  const ApiSubject* root = kept.find("/");
   return root != nullptr ? v1_sample(*root).value("filesystem", Json::array()) : Json::array();
 }
 
 /// From the topology collector.
-void add_topology(const Snapshot::Entry& machine, Json& info) {
+void add_topology(const ApiSubject& machine, Json& info) {
   std::map<uint64_t, Json> nodes;
   std::map<std::pair<uint64_t, uint64_t>, Json> cores;         // by node and core
   std::map<uint64_t, std::map<uint64_t, uint64_t>> distances;  // by node and target
   std::map<uint64_t, uint64_t> huge_pages;                     // by size
-  for (const auto& [family, labels, value] : machine.figures) {
+  for (const auto& [family, labels, value] : machine.figures()) {
     if (labels->find("node_id").empty()) continue;
     const uint64_t id = number_in(*labels, "node_id");
     Json& node = nodes[id];
@@ -59,19 +59,19 @@ void add_topology(const Snapshot::Entry& machine, Json& info) {
     info["hugepages"].push_back({{"page_size", size}, {"num_pages", pages}});
 }
 
-void copy_labels(const Snapshot::Figure* figure, Json& info,
+void copy_labels(const LabelSet* labels, Json& info,
                  std::initializer_list<std::pair<const char*, const char*>> members_and_labels) {
   for (const auto& [member, label] : members_and_labels) {
-    const std::string_view value = figure != nullptr ? figure->labels->find(label) : "";
+    const std::string_view value = labels != nullptr ? labels->find(label) : "";
     if (!value.empty()) info[member] = value;
   }
 }
 
 }  // namespace
 
-Json machine_json(const Snapshot& snapshot) {
-  const Snapshot::Entry& machine = snapshot.machine;
-  Json info{{"timestamp", api_time(snapshot.time)},
+Json machine_json(const ApiReading& kept) {
+  const ApiSubject machine = kept.machine();
+  Json info{{"timestamp", api_time(kept.reading->time())},
             {"cloud_provider", "Unknown"},
             {"instance_type", "Unknown"}};
   for (const auto& [member, family] : {std::pair{"num_cores", &kMachineCpus},
@@ -82,16 +82,16 @@ Json machine_json(const Snapshot& snapshot) {
     if (const auto value = machine.value(*family)) info[member] = *value;
   }
   if (const auto khz = machine.value(kCpuModel); khz > 0U) info["cpu_frequency_khz"] = *khz;
-  copy_labels(machine.first(kCpuModel), info, {{"vendor_id", "vendor"}});
+  copy_labels(machine.labels(kCpuModel), info, {{"vendor_id", "vendor"}});
   copy_labels(
-      machine.first(kMachineCpus), info,
+      machine.labels(kMachineCpus), info,
       {{"machine_id", "machine_id"}, {"system_uuid", "system_uuid"}, {"boot_id", "boot_id"}});
-  for (const auto& [family, labels, value] : machine.figures) {
+  for (const auto& [family, labels, value] : machine.figures()) {
     if (family != &kDimmCount && family != &kDimmCapacity) continue;
     info["memory_by_type"][std::string(labels->find("type"))]
         [family == &kDimmCount ? "dimm_count" : "capacity"] = value;
   }
-  for (const Json& whole : host_filesystems(snapshot)) {
+  for (const Json& whole : host_filesystems(kept)) {
     Json& filesystem = info["filesystems"].emplace_back();
     for (const char* member : {"device", "capacity", "type", "inodes", "has_inodes"}) {
       if (whole.contains(member)) filesystem[member] = whole[member];
@@ -101,27 +101,27 @@ Json machine_json(const Snapshot& snapshot) {
   return info;
 }
 
-Json attributes_json(const Snapshot& snapshot) {
-  Json info = machine_json(snapshot);
+Json attributes_json(const ApiReading& kept) {
+  Json info = machine_json(kept);
   for (const char* member : {"timestamp", "vendor_id", "num_physical_cores", "num_sockets",
                              "swap_capacity", "memory_by_type", "boot_id"})
     info.erase(member);
-  copy_labels(snapshot.machine.first(kVersionInfo), info,
+  copy_labels(kept.machine().labels(kVersionInfo), info,
               {{"kernel_version", "kernelVersion"},
                {"container_os_version", "osVersion"},
                {"cadvisor_version", "cadvisorVersion"}});
   return info;
 }
 
-Json storage_json(const Snapshot& snapshot, std::string_view label) {
+Json storage_json(const ApiReading& kept, std::string_view label) {
   Json list = Json::array();
-  for (const Json& whole : host_filesystems(snapshot)) {
-    Json filesystem{{"timestamp", api_time(snapshot.time)}, {"labels", Json::array()}};
+  for (const Json& whole : host_filesystems(kept)) {
+    Json filesystem{{"timestamp", api_time(kept.reading->time())}, {"labels", Json::array()}};
     for (const char* member :
          {"device", "capacity", "available", "usage", "inodes", "inodes_free"}) {
       if (whole.contains(member)) filesystem[member] = whole[member];
     }
-    for (const auto& [family, labels, value] : snapshot.find("/")->figures) {
+    for (const auto& [family, labels, value] : kept.find("/")->figures()) {
       if (family == &kFsAvailable &&
           labels->find("device") == whole["device"].get_ref<const std::string&>())
         filesystem["mountpoint"] = labels->find("mount_point");

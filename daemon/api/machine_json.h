@@ -1,13 +1,13 @@
 #pragma once
 
 #include "config/json.h"
-#include "daemon/api/snapshot.h"
+#include "daemon/api/api_reading.h"
 
 namespace cgmeter {
 
-Json machine_json(const Snapshot& snapshot);
-Json attributes_json(const Snapshot& snapshot);
-/// With a `label`, only the filesystems that have it. The only one is "root".
-Json storage_json(const Snapshot& snapshot, std::string_view label);
+Json machine_json(const ApiReading& kept);
+Json attributes_json(const ApiReading& kept);
+/// With a `label`, only the filesystems that have the label. The only label is "root".
+Json storage_json(const ApiReading& kept, std::string_view label);
 
 }  // namespace cgmeter

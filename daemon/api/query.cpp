@@ -140,12 +140,12 @@ void read_event_parameters(const Request& request, ApiQuery& query) {
 }
 
 /// By a name or an ID, or by the start of one if only one container has that.
-std::vector<std::string_view> select_containers(const ApiQuery& query, const Snapshot& snapshot) {
+std::vector<std::string_view> select_containers(const ApiQuery& query, const ApiReading& kept) {
   const std::string_view wanted = std::string_view(query.name).substr(1);
   std::vector<std::string_view> found;
-  for (const auto& [name, entry] : snapshot.cgroups) {
-    if (entry.identity->runtime != query.runtime) continue;
-    const std::vector<std::string> aliases = aliases_of(*entry.identity);
+  for (const auto& [name, entry] : kept.cgroups) {
+    if (entry.identity().runtime != query.runtime) continue;
+    const std::vector<std::string> aliases = aliases_of(entry.identity());
     if (std::ranges::count(aliases, wanted) > 0) return {name};
     if (std::ranges::any_of(aliases, [&](auto& alias) { return alias.starts_with(wanted); }))
       found.push_back(name);
@@ -191,11 +191,11 @@ ApiQuery parse_api_query(std::string_view path, const Request& request) {
   return query;
 }
 
-std::vector<std::string_view> select_cgroups(const ApiQuery& query, const Snapshot& snapshot) {
-  if (!query.runtime.empty()) return select_containers(query, snapshot);
+std::vector<std::string_view> select_cgroups(const ApiQuery& query, const ApiReading& kept) {
+  if (!query.runtime.empty()) return select_containers(query, kept);
   std::vector<std::string_view> found;
-  for (auto each = snapshot.cgroups.lower_bound(query.name);
-       each != snapshot.cgroups.end() && each->first.starts_with(query.name); ++each) {
+  for (auto each = kept.cgroups.lower_bound(query.name);
+       each != kept.cgroups.end() && each->first.starts_with(query.name); ++each) {
     if (each->first == query.name || (query.recursive && lies_below(each->first, query.name)))
       found.push_back(each->first);
     if (!query.recursive) break;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/api/snapshot.h"
+#include "daemon/api/api_reading.h"
 #include "daemon/http/exchange.h"
 
 namespace cgmeter {
@@ -57,7 +57,7 @@ struct ApiQuery {
 ApiQuery parse_api_query(std::string_view path, const Request& request);
 
 /// The keys of the cgroups that it asks for. Throws ApiRefusal.
-std::vector<std::string_view> select_cgroups(const ApiQuery& query, const Snapshot& snapshot);
+std::vector<std::string_view> select_cgroups(const ApiQuery& query, const ApiReading& kept);
 
 /// A container's name and ID, as far as /metrics has them. Empty for any other cgroup.
 std::vector<std::string> aliases_of(const Identity& cgroup);

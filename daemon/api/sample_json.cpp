@@ -14,14 +14,13 @@
 namespace cgmeter {
 namespace {
 
-using ApiFigure = Snapshot::Figure;
 /// Puts one figure into a sample.
 using Placement = std::function<void(Json&, const ApiFigure&)>;
 
 constexpr uint64_t kApiMicrosecond = 1000;  // in nanoseconds
 constexpr uint64_t kApiMillisecond = 1'000'000;
 
-/// Adds up the family's samples there.
+/// Sums the family's samples at that JSON pointer.
 Placement sum_at(const char* pointer, uint64_t unit = 1) {
   return [where = Json::json_pointer(pointer), unit](Json& sample, const ApiFigure& figure) {
     Json& sum = sample[where];
@@ -110,16 +109,16 @@ void place_health(Json& sample, const ApiFigure& figure) {
   if (health >= 0) sample["health"]["status"] = health > 0 ? "healthy" : "unhealthy";
 }
 
-Json perf_stats(const Snapshot::Entry& cgroup) {
+Json perf_stats(const ApiSubject& cgroup) {
   Json list = Json::array();
   std::unordered_map<const LabelSet*, size_t> indexes;
-  for (const auto& [family, labels, bits] : cgroup.figures) {
+  for (const auto& [family, labels, bits] : cgroup.figures()) {
     if (family != &kPerfEvents) continue;
     indexes[labels] = list.size();
     Json& stat = list.emplace_back(Json{{"name", labels->find("event")}, {"value", bits}});
     if (const auto cpu = parse_unsigned(labels->find("cpu"))) stat["cpu"] = *cpu;
   }
-  for (const auto& [family, labels, bits] : cgroup.figures) {
+  for (const auto& [family, labels, bits] : cgroup.figures()) {
     if (family == &kPerfRatio && indexes.contains(labels))
       list[indexes[labels]]["scaling_ratio"] = std::bit_cast<double>(bits);
   }
@@ -218,14 +217,15 @@ const Placements& root_placements() {
   return kPlacements;
 }
 
-void place_all(const Snapshot::Entry& cgroup, const Placements& table, Json& sample) {
-  for (const ApiFigure& figure : cgroup.figures) {
+void place_all(const ApiSubject& cgroup, const Placements& table, Json& sample) {
+  for (const ApiFigure& figure : cgroup.figures()) {
     const auto found = table.find(figure.family);
     if (found != table.end()) found->second(sample, figure);
   }
 }
 
-/// Clients take a section's presence for that of its main figure. Nor may a list be empty.
+/// Clients assume that a section has its main figure, and that a list is not empty. So this removes
+/// the sections and lists that don't qualify, and adds the members that cAdvisor always has.
 void complete_sections(Json& sample, bool is_root) {
   for (const auto& [section, main] :
        {std::pair{"cpu", "usage"}, {"memory", "usage"}, {"diskio", "io_service_bytes"}}) {
@@ -272,8 +272,8 @@ Json as_v2_sample(Json sample) {
 
 }  // namespace
 
-Json v1_sample(const Snapshot::Entry& cgroup) {
-  const bool is_root = cgroup.identity->kind == SubjectKind::root;
+Json v1_sample(const ApiSubject& cgroup) {
+  const bool is_root = cgroup.identity().kind == SubjectKind::root;
   Json sample = Json::object();
   place_all(cgroup, placements(), sample);
   if (is_root) place_all(cgroup, root_placements(), sample);
@@ -321,19 +321,16 @@ Json as_machine_sample(Json sample) {
   return sample;
 }
 
-void add_cpu_rates(Json& sample, const Json& earlier, double seconds) {
-  if (!sample.contains("cpu") || !earlier.contains("cpu") || seconds <= 0) return;
-  const Json now = sample["cpu"]["usage"].flatten();
-  const Json before = earlier["cpu"]["usage"].flatten();
-  for (const auto& member : now.items()) {
-    // A CPU is listed only once the cgroup has run on it.
-    const bool is_of_cpu = member.key().starts_with("/per_cpu_usage");
-    if (!is_of_cpu && !before.contains(member.key())) continue;
-    const auto total = member.value().get<uint64_t>();
-    const uint64_t used = total - std::min(total, before.value(member.key(), uint64_t{0}));
-    sample["cpu_inst"]["usage"][Json::json_pointer(member.key())] =
-        static_cast<uint64_t>(static_cast<double>(used) / seconds);
+void add_cpu_rates(Json& sample, const CgroupInterval& cgroup) {
+  if (!sample.contains("cpu") || cgroup.seconds() <= 0) return;
+  Json rates;
+  for (const Family* family : {&kCpuUsage, &kCpuUser, &kCpuSystem}) {
+    for (const auto& [labels, ns] : cgroup.increases(*family)) {
+      const auto per_second = static_cast<uint64_t>(static_cast<double>(ns) / cgroup.seconds());
+      placements().at(family)(rates, {family, labels, per_second});
+    }
   }
+  if (!rates.is_null()) sample["cpu_inst"] = std::move(rates["cpu"]);
 }
 
 }  // namespace cgmeter

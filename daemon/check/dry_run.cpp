@@ -99,9 +99,10 @@ class DryRun {
     for (Finding& finding : monitor->diagnose()) {
       if (is_about_given_settings(finding)) findings_.push_back(std::move(finding));
     }
-    const auto perf = monitor->perf_status();
+    const auto* collector = monitor->find_collector<PerfCollector>();
+    const auto perf = collector != nullptr ? std::optional(collector->status()) : std::nullopt;
     if (!perf || perf->backend.kind == Backend::none) return;
-    if (!bpf_refused_) findings_.push_back(try_bpf(*monitor, perf->backend.uses_bpf()));
+    if (!bpf_refused_) findings_.push_back(try_bpf(*collector, perf->backend.uses_bpf()));
     if (events_refused_ || perf->plan.groups.empty()) return;
 
     const bool root_has_own_events =
@@ -139,9 +140,9 @@ class DryRun {
     return true;
   }
 
-  static Finding try_bpf(const Monitor& monitor, bool in_use) {
+  static Finding try_bpf(const PerfCollector& perf, bool in_use) {
     if (in_use) return {Finding::ok, "bpf", "loads, and is in use"};
-    if (const auto error = monitor.try_bpf()) return to_finding(Finding::note, "bpf", *error);
+    if (const auto error = perf.try_bpf()) return to_finding(Finding::note, "bpf", *error);
     return {Finding::ok, "bpf", "loads, so --perf.backend=bpf would work"};
   }
 

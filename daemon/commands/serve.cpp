@@ -28,7 +28,8 @@ constexpr std::chrono::milliseconds kShutdownTimeout{600};
 void serve(const Flags& flags) {
   // khugepaged can interrupt every CPU, also an isolated one, to make a huge page of the heap.
   ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-  Settings settings = load_daemon_settings(flags);
+  // The HTTP thread keeps these settings. A reload changes only the monitor's copy.
+  const Settings settings = load_daemon_settings(flags);
   log::configure(settings.log_level, settings.log_format);
   WebSecurity security(settings.web.config_file);
   security.log_findings();
@@ -54,32 +55,30 @@ void serve(const Flags& flags) {
   drop_unneeded_capabilities(settings);
   const LoopThread signal_thread(signal_loop);
 
-  const WebSettings web = settings.web;
-  const CollectorSet collectors = settings.collectors;
+  const WebSettings& web = settings.web;
   const FamilyFilter filter(settings.metrics);
-  Monitor monitor(std::move(settings), main_loop, limits);
+  Monitor monitor(settings, main_loop, limits);
 
   reload = [&] { return monitor.reload([&] { return load_daemon_settings(flags); }); };
   monitor.log_setup();
 
   Routes routes(web, http_loop, security);
-  std::function<void(const Reading&, const CollectorSet&)> on_reading;
-  size_t largest = 0;  // in bytes, of the readings since the last whole one
-  SharedReadings readings(monitor, http_loop, [&](Monitor& asked, const CollectorSet& without) {
-    auto reading = asked.read(without);
+  std::function<void(const Reading&, const ReadingRequest&)> on_reading;
+  size_t largest = 0;  // in bytes, of the readings since the last whole scrape
+  SharedReadings readings(monitor, http_loop, [&](Monitor& asked, const ReadingRequest& request) {
+    auto reading = asked.read(request);
     filter.apply(*reading);
-    on_reading(*reading, without);
+    on_reading(*reading, request);
     return reading;
   });
-  Page page(monitor, http_loop, readings, collectors);
+  Page page(monitor, http_loop, readings, settings);
   for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
-  Api api(monitor, http_loop, readings, filter, web.route_prefix);
+  Api api(monitor, http_loop, readings, filter, settings);
   if (web.api) {
     monitor.keep_events();
     routes.add_api([&](const ExchangePtr& exchange) { api.handle(exchange); });
   }
-  routes.add(web.telemetry_path,
-             metrics_route(readings, collectors));  // last, so that it wins over the page
+  routes.add(web.telemetry_path, metrics_route(readings, settings));  // last, to win over the page
   const auto report = [&](Fault reason, const Error& error) { monitor.post_fault(reason, error); };
   const size_t connections = std::clamp(monitor.memory().connections / HttpServer::kConnectionBytes,
                                         DescriptorLimits::kLeastConnections, limits.connections);
@@ -87,9 +86,9 @@ void serve(const Flags& flags) {
                     {[&](const ExchangePtr& exchange) { routes.handle(exchange); },
                      [&](std::string_view path) { return routes.is_for_api(path); }},
                     report);
-  on_reading = [&](const Reading& reading, const CollectorSet& without) {
-    // A fast scrape's small reading must not make room for more of a slow one's.
-    if (without.empty()) largest = 0;
+  on_reading = [&](const Reading& reading, const ReadingRequest& request) {
+    // The small reading of a scrape with collect[] must not make room for more large readings.
+    if (request.without == settings.analysis_only) largest = 0;
     largest = std::max(largest, reading.bytes());
     server.fit_slots(monitor.memory().responses, largest);
   };

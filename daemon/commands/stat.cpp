@@ -57,7 +57,8 @@ class StatRun {
     const std::vector<BadInput> unmatched = scope.unmatched(monitor.cgroups());
     if (!unmatched.empty() && !options_.wait) throw BadInput(unmatched.front());
     Meter meter(monitor);
-    StatReporter reporter(options_, scope, monitor.perf_status().value_or(PerfStatus{}), meter);
+    const auto* perf = monitor.find_collector<PerfCollector>();
+    StatReporter reporter(options_, scope, perf != nullptr ? perf->status() : PerfStatus(), meter);
     StatOutput output(options_.output, options_.append, options_.output_fd.value_or(STDOUT_FILENO),
                       [this] {
                         wait_until(Clock::now());

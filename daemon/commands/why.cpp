@@ -10,6 +10,8 @@
 #include "daemon/monitor.h"
 #include "daemon/why/names.h"
 #include "daemon/why/report.h"
+#include "metrics/families.h"
+#include "metrics/interval/history.h"
 
 namespace cgmeter {
 namespace {
@@ -69,9 +71,10 @@ Settings settings_for_why(Settings settings, std::chrono::nanoseconds duration) 
   settings.collectors = {"contention", "cpu",  "diskio", "limits",  "memory",
                          "oom",        "perf", "pids",   "pressure"};
   settings.cgroups.linger = 2 * duration + std::chrono::minutes(1);
+  settings.analysis_only.clear();
   settings.metrics = {};  // a config file's filters are for the daemon's clients
   settings.cgroups.kept_files = 0;
-  settings.cgroups.bpf_reads = false;  // loading takes longer than its two readings
+  settings.cgroups.bpf_reads = false;  // loading the program would take longer than two readings
   settings.perf.events = settings.perf.cadvisor_file = "";
   settings.perf.groups = {"ipc", "topdown"};
   settings.perf.extras = {};
@@ -79,27 +82,21 @@ Settings settings_for_why(Settings settings, std::chrono::nanoseconds duration) 
   return settings;
 }
 
-std::vector<Error> blind_spots_of(const Monitor& monitor, const Vitals& vitals) {
-  std::vector<Error> blind_spots;
-  if (const auto& failure = monitor.scheduler_failure()) {
-    blind_spots.push_back({failure->code,
-                           "Can't see the causes of waits for a CPU here: " + failure->message,
-                           failure->remedy});
-  }
-  const auto has_pressure = [](const auto& entry) {
-    return entry.second.is_workload && entry.second.figures[CgroupVitals::memory_pressure];
+std::vector<Error> blind_spots_of(const Reading& reading) {
+  std::vector<Error> blind_spots = reading.host().blind_spots;
+  const auto is_of_workload = [&](const Sample& sample) {
+    return reading.subjects()[sample.subject].is_workload;
   };
-  if (std::ranges::none_of(vitals.cgroups, has_pressure)) {
+  if (std::ranges::none_of(reading.samples(kMemoryPressure), is_of_workload)) {
     blind_spots.push_back(
         {0, "Can't see stalls on memory and I/O here", "that needs cgroup v2 mounted, and psi=1"});
   }
   return blind_spots;
 }
 
-WhyReport make_why_report(const WhyOptions& options, const Vitals& earlier, const Vitals& later) {
-  WhyReport report{
-      std::chrono::duration<double>(later.monotonic_time - earlier.monotonic_time).count()};
-  report.verdicts = judge(earlier, later);
+WhyReport make_why_report(const WhyOptions& options, const Interval& interval) {
+  WhyReport report{interval.seconds()};
+  report.verdicts = judge(interval, options.settings.sched.neighbors);
   const bool is_named = !options.names.empty();
   std::erase_if(report.verdicts, [&](const Verdict& verdict) {
     return is_named && std::ranges::none_of(options.names, [&](const std::string& name) {
@@ -113,6 +110,7 @@ WhyReport make_why_report(const WhyOptions& options, const Vitals& earlier, cons
                                 options.top.value_or(is_named ? SIZE_MAX : kUsualTop));
   report.verdicts.resize(shown);
   report.left_out = held_back - std::min(held_back, shown);
+  if (report.workloads > 0) report.blind_spots = blind_spots_of(*interval.earlier());
   return report;
 }
 
@@ -128,16 +126,17 @@ int run_why(const Arguments& arguments) {
   Monitor monitor(settings_for_why(options->settings, options->duration), loop,
                   raise_descriptor_limit());
   monitor.start();
-  const Vitals earlier(*monitor.read());
-  expect_workloads(options->names, earlier);
+  const ReadingRequest request{Reading::Purpose::analysis};
+  History history(verdict_families(), {});
+  history.add(*monitor.read(request));
+  expect_workloads(options->names, *history.readings().back());
   log::info("watching for {:.3g} s", std::chrono::duration<double>(options->duration).count());
   Timer end(loop, [&] { loop.stop(); });
   end.arm(options->duration);
   loop.run();
-  const Vitals later(*monitor.read());
+  const ReadingPtr later = monitor.read(request);
 
-  WhyReport report = make_why_report(*options, earlier, later);
-  if (report.workloads > 0) report.blind_spots = blind_spots_of(monitor, earlier);
+  const WhyReport report = make_why_report(*options, history.up_to(*later));
   fmt::print("{}", options->json ? format_why_json(report) : format_why_text(report));
   return EXIT_SUCCESS;
 }

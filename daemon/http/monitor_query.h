@@ -55,7 +55,6 @@ class MonitorQuery {
   std::map<Argument, std::vector<Receiver>> receivers_;
 };
 
-/// The argument is the collectors to leave out.
-using SharedReadings = MonitorQuery<Reading, CollectorSet>;
+using SharedReadings = MonitorQuery<Reading, ReadingRequest>;
 
 }  // namespace cgmeter

@@ -22,6 +22,29 @@ constexpr const char* kPagePolicy =
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'";
 
+/// Verdicts cover the window, whoever else is watching. An older reading than max_age says little
+/// about now.
+constexpr History::Limits kPageHistoryLimits{.window = std::chrono::seconds(5),
+                                             .max_age = std::chrono::seconds(60),
+                                             .max_readings = 10,
+                                             .max_bytes = size_t{2} << 20};
+
+std::vector<const Family*> page_families() {
+  std::vector<const Family*> families = verdict_families();
+  for (const Family* family : rate_families()) {
+    if (std::ranges::count(families, family) == 0) families.push_back(family);
+  }
+  return families;
+}
+
+/// `since` is the `milliseconds` of the viewer's previous response.
+std::optional<Clock::time_point> previous_poll(const Request& request) {
+  const auto since = parse_unsigned(request.parameter("since"));
+  const auto now = std::chrono::ceil<std::chrono::milliseconds>(Clock::now().time_since_epoch());
+  if (!since || std::cmp_greater(*since, now.count())) return std::nullopt;
+  return Clock::time_point(std::chrono::milliseconds(*since));
+}
+
 std::string page_content_type(std::string_view name) {
   if (name.ends_with(".html")) return "text/html; charset=utf-8";
   if (name.ends_with(".css")) return "text/css; charset=utf-8";
@@ -57,7 +80,7 @@ std::string status_json(const std::vector<Finding>& findings) {
   return list.dump();
 }
 
-LiveWriter::Origin page_origin(const CollectorSet& collectors) {
+PageSource page_source(const CollectorSet& collectors) {
   utsname names{};
   ::uname(&names);
   return {static_cast<const char*>(names.nodename),
@@ -68,9 +91,11 @@ LiveWriter::Origin page_origin(const CollectorSet& collectors) {
 }  // namespace
 
 Page::Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings,
-           const CollectorSet& collectors)
+           const Settings& settings)
     : readings_(readings),
-      origin_(page_origin(collectors)),
+      source_(page_source(settings.collectors)),
+      max_culprits_(settings.sched.neighbors),
+      history_(page_families(), kPageHistoryLimits),
       status_(monitor, http_loop, [](const Monitor& asked, std::monostate) {
         return std::make_shared<const std::string>(status_json(asked.diagnose()));
       }) {}
@@ -81,7 +106,7 @@ std::map<std::string, Route> Page::routes() {
       {"/page/status.json", [this](const ExchangePtr& exchange) { serve_status(exchange); }}};
   for (const EmbeddedFile& file : page_files()) {
     const std::string path = file.name == "index.html" ? "/" : fmt::format("/page/{}", file.name);
-    // Each response has a compressor, so it counts as a large one.
+    // Even a small file takes a slot, as each response has a compressor.
     routes[path] = [file](const ExchangePtr& exchange) {
       exchange->when_slot_free(Lane::main, [file, exchange] {
         respond_for_page(exchange, file.name, in_one_piece(file.bytes));
@@ -96,13 +121,23 @@ void Page::serve_live(const ExchangePtr& exchange) {
     return respond_for_page(exchange, "live.json", in_one_piece({}));
   }
   exchange->when_slot_free(Lane::main, [this, exchange] {
-    readings_.ask([this, exchange](const std::shared_ptr<const Reading>& reading) {
+    const auto respond = [this, exchange](const ReadingPtr& reading) {
       if (!reading) return exchange->respond(failure_response());
-      LiveWriter live(reading, verdicts_.judge_latest(*reading), origin_);
+      LiveWriter live = live_view(*reading, previous_poll(exchange->request()));
       respond_for_page(exchange, "live.json",
                        [writer = std::move(live)]() mutable { return writer.next(); });
-    });
+    };
+    readings_.ask(respond, {Reading::Purpose::analysis});
   });
+}
+
+// Rates cover the time since the viewer's previous poll. The first poll has no rates.
+LiveWriter Page::live_view(const Reading& reading, std::optional<Clock::time_point> previous) {
+  history_.expire(reading.monotonic_time());
+  LiveWriter live(previous ? history_.since(*previous, reading) : Interval(nullptr, reading),
+                  judge(history_.up_to(reading), max_culprits_), source_);
+  history_.add(reading);
+  return live;
 }
 
 void Page::serve_status(const ExchangePtr& exchange) {

@@ -6,7 +6,7 @@
 #include "daemon/http/exchange.h"
 #include "daemon/http/monitor_query.h"
 #include "daemon/page/live_writer.h"
-#include "daemon/page/recent_verdicts.h"
+#include "metrics/interval/history.h"
 
 namespace cgmeter {
 
@@ -14,20 +14,20 @@ namespace cgmeter {
 /// only.
 class Page {
  public:
-  Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings,
-       const CollectorSet& collectors);
+  Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings, const Settings& settings);
 
   /// Keyed by the path below the route prefix.
   std::map<std::string, Route> routes();
 
  private:
   void serve_live(const ExchangePtr& exchange);
+  LiveWriter live_view(const Reading& reading, std::optional<Clock::time_point> previous);
   void serve_status(const ExchangePtr& exchange);
 
   SharedReadings& readings_;
-  LiveWriter::Origin origin_;
-  RecentVerdicts verdicts_;
-
+  PageSource source_;
+  size_t max_culprits_;
+  History history_;
   MonitorQuery<std::string> status_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "collectors/perf/names/generic_events.h"
+#include "metrics/event_counts.h"
 
 namespace cgmeter {
 namespace {

@@ -9,7 +9,8 @@
 #include <string>
 
 #include "daemon/monitor.h"
-#include "metrics/event_counts.h"
+#include "metrics/families.h"
+#include "metrics/interval/history.h"
 
 namespace cgmeter {
 
@@ -26,36 +27,53 @@ struct MemoryPeak {
   auto operator<=>(const MemoryPeak&) const = default;
 };
 
-/// What one cgroup did in a period. Unset values were not measured.
-struct Usage {
-  enum Time { user, system, throttled, cpu_wait, memory_wait, io_wait };
-  static constexpr size_t kTimes = 6;
-  using Times = std::array<std::optional<uint64_t>, kTimes>;  ///< ns
+/// Where a cgroup's time went, in ns. Unset values were not measured.
+struct UsedTimes {
+  std::optional<uint64_t> user;
+  std::optional<uint64_t> system;
+  std::optional<uint64_t> throttled;
+  std::optional<uint64_t> cpu_wait;   ///< some task waited for a CPU
+  std::optional<uint64_t> cpu_stall;  ///< some task waited for a CPU, and none ran
+  std::optional<uint64_t> memory_wait;
+  std::optional<uint64_t> io_wait;
 
+  bool operator==(const UsedTimes&) const = default;
+};
+
+/// Each field of UsedTimes, with the counter that it comes from.
+inline constexpr auto kTimeSources =
+    std::to_array<std::pair<std::optional<uint64_t> UsedTimes::*, const Family*>>(
+        {{&UsedTimes::user, &kCpuUser},
+         {&UsedTimes::system, &kCpuSystem},
+         {&UsedTimes::throttled, &kCfsThrottled},
+         {&UsedTimes::cpu_wait, &kCpuPressure},
+         {&UsedTimes::cpu_stall, &kCpuStalled},
+         {&UsedTimes::memory_wait, &kMemoryPressure},
+         {&UsedTimes::io_wait, &kIoPressure}});
+
+/// What one cgroup did in a period.
+struct Usage {
   SeriesCounts counts;  ///< scaled
-  Times times;
+  UsedTimes times;
   /// The wall time that `times` cover: shorter if the cgroup was created or removed in the period.
   double timed_seconds = 0;
   std::optional<MemoryPeak> memory;
+
+  /// Sums the counts and the times, and takes the higher peak.
+  Usage& operator+=(const Usage& more);
 };
 
-/// One cgroup path during a measurement. If it is removed and recreated, its instances are summed.
+/// One cgroup path during a measurement. If the path is removed and recreated, the cgroups are
+/// summed.
 struct MeteredCgroup {
-  std::shared_ptr<const Identity> identity;
+  std::shared_ptr<const Identity> identity;  ///< of the newest cgroup at the path
   bool removed = false;
-  bool in_interval = true;  ///< it existed during some of the current interval
+  bool in_interval = true;  ///< the cgroup existed during some of the current interval
   Usage interval;
   Usage total;
-
-  Usage::Times last_times;  ///< the kernel's totals, as of `last_timed`
-  Clock::time_point last_timed;
-  std::optional<uint64_t> last_peak;  ///< the kernel's, in bytes
-  bool is_new = false;                ///< created during the measurement, so its totals began at 0
 };
 
-void add_counts(SeriesCounts& sum, const SeriesCounts& counts);
-
-/// Accumulates the differences between a monitor's readings, starting at construction.
+/// Adds up the intervals between a monitor's readings, starting at construction.
 class Meter {
  public:
   /// The monitor must have been started.
@@ -76,15 +94,14 @@ class Meter {
   double interval_seconds() const { return seconds_since(interval_started_); }
 
  private:
-  /// `earlier` is null for the first reading, which only sets the starting point.
-  void add_reading(const Reading* earlier);
-  void add_times(MeteredCgroup& metered, const Usage::Times& times) const;
+  void add(const Interval& interval);
   double seconds_since(Clock::time_point then) const {
     return std::chrono::duration<double>(latest_->monotonic_time() - then).count();
   }
 
   Monitor& monitor_;
-  std::shared_ptr<const Reading> latest_;
+  History history_;
+  ReadingPtr latest_;
   std::map<std::string, MeteredCgroup> by_id_;
   Clock::time_point started_;
   Clock::time_point interval_started_;

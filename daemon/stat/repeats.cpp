@@ -21,14 +21,7 @@ void Repeats::add(const Meter& meter, const StatReport& report) {
   ++runs_;
   seconds_.add(static_cast<long double>(report.seconds));
   for (const StatBlock& block : report.blocks) {
-    const Usage& usage = meter.cgroups().at(block.id).total;
-    Usage& sum = sums_[block.id];
-    add_counts(sum.counts, usage.counts);
-    for (size_t kind = 0; kind < Usage::kTimes; ++kind) {
-      if (const auto& time = usage.times.at(kind))
-        sum.times.at(kind) = sum.times.at(kind).value_or(0) + *time;
-    }
-    sum.timed_seconds += usage.timed_seconds;
+    Usage& sum = sums_[block.id] += meter.cgroups().at(block.id).total;
     sum.memory = std::max(sum.memory, block.memory);
     for (const StatRow& row : block.rows) {
       if (row.kind == StatRow::counted)
@@ -45,8 +38,8 @@ Usage Repeats::mean(const std::string& id) const {
     if (!count) continue;
     for (uint64_t* part : {&count->value, &count->enabled, &count->running}) divide(*part);
   }
-  for (std::optional<uint64_t>& time : usage.times) {
-    if (time) divide(*time);
+  for (const auto& [field, family] : kTimeSources) {
+    if (std::optional<uint64_t>& time = usage.times.*field) divide(*time);
   }
   usage.timed_seconds /= static_cast<double>(runs_);
   return usage;

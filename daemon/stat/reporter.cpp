@@ -126,7 +126,7 @@ void StatReporter::add_tool_rows(const Usage& usage, double seconds, size_t plac
   const auto wall = static_cast<uint64_t>(seconds * 1e9);
   // In the order of kToolEvents.
   const std::array<std::optional<uint64_t>, kToolEvents.size()> values{
-      wall, usage.times[Usage::user], usage.times[Usage::system],
+      wall, usage.times.user, usage.times.system,
       usage.memory ? std::optional(usage.memory->bytes) : std::nullopt};
   for (const ToolEvent& event : options_.tool_events) {
     const auto& value = values.at(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collectors/perf/perf_collector.h"
 #include "daemon/stat/repeats.h"
 #include "daemon/stat/report.h"
 #include "daemon/stat/rows.h"

@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "collectors/perf/names/generic_events.h"
-#include "collectors/perf/samples.h"
 #include "daemon/stat/derived.h"
 
 namespace cgmeter {
@@ -42,24 +40,39 @@ std::vector<std::string> events_to_show(const PerfPlan& plan) {
   return events;
 }
 
+/// The wall time in which no task was running or runnable. Throttled tasks count as runnable.
+///
+/// The kernel doesn't count that time. CPU time is summed over the CPUs, so subtracting it gives a
+/// lower bound, which is exact unless tasks ran on several CPUs at once.
+StatTime blocked_time(const Usage& usage, const std::string& not_reported) {
+  constexpr double kClockError = 1.05;
+  StatTime blocked{"blocked_time", "blocked or idle, at least", std::nullopt, not_reported};
+  const UsedTimes& times = usage.times;
+  // A wait beside a running task is in the CPU time already. Before Linux 5.13 the kernel doesn't
+  // tell the two kinds of wait apart.
+  const auto waited = times.cpu_stall ? times.cpu_stall : times.cpu_wait;
+  if (!times.user || !times.system || !waited) return blocked;
+  const double wall = usage.timed_seconds * 1e9;
+  const auto busy = static_cast<double>(*times.user + *times.system + *waited);
+  if (busy > wall * kClockError) {
+    blocked.why_unknown = "its tasks ran on several CPUs at once";
+  } else {
+    blocked.nanoseconds = static_cast<uint64_t>(std::max(0.0, wall - busy));
+  }
+  return blocked;
+}
+
 std::vector<StatTime> split_wall_time(const Usage& usage) {
-  const Usage::Times& times = usage.times;
+  const UsedTimes& times = usage.times;
   const std::string not_reported = "the kernel doesn't tell";
   std::vector<StatTime> parts{
-      {"user_time", "user", times[Usage::user], not_reported},
-      {"system_time", "system", times[Usage::system], not_reported},
-      {"throttled_time", "throttled", times[Usage::throttled], "no CPU limit of its own"},
-      {"cpu_wait_time", "waiting for a CPU", times[Usage::cpu_wait], not_reported},
-      {"memory_wait_time", "waiting for memory", times[Usage::memory_wait], not_reported},
-      {"io_wait_time", "waiting for I/O", times[Usage::io_wait], not_reported}};
-  // The wall time in which no task was running or runnable. Throttled tasks count as waiting.
-  std::optional<uint64_t> off_cpu;
-  if (times[Usage::user] && times[Usage::system] && times[Usage::cpu_wait]) {
-    const auto wall = static_cast<uint64_t>(usage.timed_seconds * 1e9);
-    off_cpu = wall -
-              std::min(wall, *times[Usage::user] + *times[Usage::system] + *times[Usage::cpu_wait]);
-  }
-  parts.push_back({"blocked_time", "blocked or idle", off_cpu, not_reported});
+      {"user_time", "user", times.user, not_reported},
+      {"system_time", "system", times.system, not_reported},
+      {"throttled_time", "throttled", times.throttled, "no CPU limit of its own"},
+      {"cpu_wait_time", "waiting for a CPU", times.cpu_wait, not_reported},
+      {"memory_wait_time", "waiting for memory", times.memory_wait, not_reported},
+      {"io_wait_time", "waiting for I/O", times.io_wait, not_reported}};
+  parts.push_back(blocked_time(usage, not_reported));
   return parts;
 }
 
@@ -78,7 +91,8 @@ std::string column_of(const StatMetric& metric, const std::string& event) {
 bool did_nothing(const Usage& usage) {
   const auto was_enabled = [](const auto& count) { return count && count->enabled > 0; };
   return std::ranges::none_of(usage.counts, was_enabled) &&
-         std::ranges::none_of(usage.times, [](const auto& time) { return time.value_or(0) > 0; });
+         std::ranges::none_of(kTimeSources,
+                              [&](const auto& source) { return usage.times.*source.first > 0U; });
 }
 
 }  // namespace

@@ -40,11 +40,11 @@ bool names_workload(const std::string& name, const Identity& workload) {
   });
 }
 
-void expect_workloads(const std::vector<std::string>& names, const Vitals& vitals) {
+void expect_workloads(const std::vector<std::string>& names, const Reading& reading) {
   for (const std::string& name : names) {
     std::vector<std::string> known;
     bool found = false;
-    for (const auto& [id, cgroup] : vitals.cgroups) {
+    for (const Subject& cgroup : reading.subjects()) {
       if (!cgroup.is_workload) continue;
       found |= names_workload(name, *cgroup.identity);
       std::ranges::move(names_of(*cgroup.identity), std::back_inserter(known));

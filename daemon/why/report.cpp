@@ -2,14 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
+#include "metrics/verdict/verdict_json.h"
 
 namespace cgmeter {
 namespace {
-
-using WhyJson = nlohmann::ordered_json;
 
 /// Wraps at spaces. The first line starts with `lead`, and the others with as many spaces.
 void append_wrapped(std::string& out, std::string lead, const std::string& text) {
@@ -43,49 +40,6 @@ void append_verdict(std::string& out, const Verdict& verdict) {
     append_wrapped(out, "  ", "Can't see " + what + " here.");
 }
 
-WhyJson or_null(const std::optional<double>& value) {
-  return value ? WhyJson(*value) : WhyJson();
-}
-
-WhyJson texts_as_json(const std::vector<std::string>& texts) {
-  WhyJson list = WhyJson::array();
-  for (const std::string& text : texts) list.push_back(to_valid_utf8(text));
-  return list;
-}
-
-WhyJson parties_as_json(const std::vector<Party>& parties, const char* unit) {
-  WhyJson list = WhyJson::array();
-  for (const auto& [name, id, amount] : parties)
-    list.push_back({{"workload", to_valid_utf8(name)}, {"id", to_valid_utf8(id)}, {unit, amount}});
-  return list;
-}
-
-WhyJson verdict_as_json(const Verdict& verdict) {
-  WhyJson holdups = WhyJson::array();
-  for (const Holdup& holdup : verdict.holdups) {
-    holdups.push_back({{"cause", reason_name(holdup.reason)},
-                       {"share", or_null(holdup.share)},
-                       {"summary", to_valid_utf8(holdup.summary)},
-                       {"evidence", texts_as_json(holdup.evidence)},
-                       {"fix", to_valid_utf8(holdup.remedy)},
-                       {"culprits", parties_as_json(holdup.culprits, "seconds")},
-                       {"suspects", parties_as_json(holdup.suspects, "bytes")}});
-  }
-  WhyJson waits;
-  for (size_t i = 0; verdict.waits && i < kWaitCauseNames.size(); ++i)
-    waits[std::string(kWaitCauseNames.at(i))] = verdict.waits->at(i);
-  const Identity& workload = *verdict.identity;
-  return {{"workload", to_valid_utf8(workload.workload)},
-          {"kind", workload_kind_name(workload.workload_kind)},
-          {"id", to_valid_utf8(workload.id)},
-          {"cpus", or_null(verdict.cpus)},
-          {"wait_seconds", waits},
-          {"verdicts", holdups},
-          {"perf", verdict.formulas},
-          {"notes", texts_as_json(verdict.notes)},
-          {"cannot_see", verdict.unseen}};
-}
-
 }  // namespace
 
 std::string format_why_text(const WhyReport& report) {
@@ -107,16 +61,16 @@ std::string format_why_text(const WhyReport& report) {
 }
 
 std::string format_why_json(const WhyReport& report) {
-  WhyJson workloads = WhyJson::array();
+  VerdictJson workloads = VerdictJson::array();
   for (const Verdict& verdict : report.verdicts) workloads.push_back(verdict_as_json(verdict));
-  WhyJson blind_spots = WhyJson::array();
+  VerdictJson blind_spots = VerdictJson::array();
   for (const Error& blind_spot : report.blind_spots)
     blind_spots.push_back(to_valid_utf8(blind_spot.text()));
-  const WhyJson whole{{"seconds", report.seconds},
-                      {"watched", report.workloads},
-                      {"workloads", workloads},
-                      {"left_out", report.left_out},
-                      {"cannot_see", blind_spots}};
+  const VerdictJson whole{{"seconds", report.seconds},
+                          {"watched", report.workloads},
+                          {"workloads", workloads},
+                          {"left_out", report.left_out},
+                          {"cannot_see", blind_spots}};
   return whole.dump(-1, ' ', /*ensure_ascii=*/true) + '\n';
 }
 

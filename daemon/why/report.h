@@ -11,9 +11,9 @@ namespace cgmeter {
 /// What `cgmeter why` found.
 struct WhyReport {
   double seconds = 0;
-  size_t workloads = 0;            ///< that it watched
+  size_t workloads = 0;            ///< how many were watched
   std::vector<Verdict> verdicts;   ///< to show, the worst off first
-  size_t left_out = 0;             ///< further ones that were held back
+  size_t left_out = 0;             ///< workloads that were held back, beyond --top
   std::vector<Error> blind_spots;  ///< on the whole host
 };
 

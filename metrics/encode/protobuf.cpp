@@ -92,14 +92,16 @@ void add_native_buckets(protozero::pbf_builder<HistogramField>& out, const Histo
 
 }  // namespace
 
-ProtobufWriter::ProtobufWriter(std::shared_ptr<const Reading> reading, LabelCache& cache)
-    : reading_(std::move(reading)), labels_(*reading_, cache, labels_as_protobuf) {}
+ProtobufWriter::ProtobufWriter(Exposition exposition, LabelCache& cache)
+    : exposition_(std::move(exposition)),
+      labels_(exposition_.reading(), cache, labels_as_protobuf) {}
 
 std::string_view ProtobufWriter::next() {
   buffer_.clear();
-  const auto& families = reading_->families();
+  const auto& families = exposition_.reading().families();
   while (family_ < families.size() && buffer_.size() < kProtobufChunkBytes) {
-    const auto& [family, samples] = families[family_];
+    const Family* family = families[family_].family;
+    const std::span<const Sample> samples = exposition_.samples_of(families[family_]);
     if (sample_ == 0) write_header(families[family_]);
     const Sample& sample = samples[sample_];
     buffer_ += kMetricKey;
@@ -122,7 +124,7 @@ void ProtobufWriter::write_header(const FamilySamples& family) {
   fields.add_string(FamilyField::help, about.help.data(), about.help.size());
   fields.add_enum(FamilyField::type, kMetricTypes.at(about.type));
   size_t size = header.size();
-  for (const Sample& sample : family.samples) {
+  for (const Sample& sample : exposition_.samples_of(family)) {
     const size_t metric = encode_value(about, sample);
     size += sizeof kMetricKey + static_cast<size_t>(protozero::length_of_varint(metric)) + metric;
   }
@@ -133,9 +135,9 @@ void ProtobufWriter::write_header(const FamilySamples& family) {
 size_t ProtobufWriter::encode_value(const Family& family, const Sample& sample) {
   value_.clear();
   protozero::pbf_builder<MetricField> metric(value_);
-  const auto created = reading_->counted_since(family, sample.subject);
+  const auto created = exposition_.reading().counted_since(family, sample.subject);
   if (family.type == Family::histogram) {
-    const Histogram& histogram = reading_->histograms()[sample.bits];
+    const Histogram& histogram = exposition_.reading().histograms()[sample.bits];
     protozero::pbf_builder<HistogramField> out(metric, MetricField::histogram);
     out.add_uint64(HistogramField::count,
                    std::reduce(histogram.counts.begin(), histogram.counts.end()));
@@ -146,7 +148,7 @@ size_t ProtobufWriter::encode_value(const Family& family, const Sample& sample) 
   } else {
     protozero::pbf_builder<NumberField> out(
         metric, family.type == Family::counter ? MetricField::counter : MetricField::gauge);
-    out.add_double(NumberField::value, sample_value(family, sample));
+    out.add_double(NumberField::value, sample_value(family, sample.bits));
     add_created(out, created);
   }
   return labels_.of_sample(sample).size() + labels_.of_subject(family, sample).size() +

@@ -4,15 +4,17 @@
 #include <string>
 #include <string_view>
 
+#include "metrics/encode/exposition.h"
 #include "metrics/encode/label_cache.h"
 
 namespace cgmeter {
 
 /// Writes a Reading in Prometheus's protobuf format: io.prometheus.client.MetricFamily messages,
-/// each behind its length. It goes a chunk at a time, so not even one family is ever in memory.
+/// each preceded by its length. The output comes a chunk at a time, so not even one whole family is
+/// ever in memory.
 class ProtobufWriter {
  public:
-  ProtobufWriter(std::shared_ptr<const Reading> reading, LabelCache& cache);
+  ProtobufWriter(Exposition exposition, LabelCache& cache);
 
   /// About 64 KiB, valid until the next call. Empty at the end.
   std::string_view next();
@@ -22,7 +24,7 @@ class ProtobufWriter {
   /// Sets value_, and returns the size of the whole Metric message.
   size_t encode_value(const Family& family, const Sample& sample);
 
-  std::shared_ptr<const Reading> reading_;
+  Exposition exposition_;
   EncodedLabels labels_;
   size_t family_ = 0;
   size_t sample_ = 0;

@@ -52,15 +52,17 @@ std::string labels_as_text(const LabelSet& labels) {
   return text;
 }
 
-TextWriter::TextWriter(std::shared_ptr<const Reading> reading, LabelCache& cache,
-                       TextDialect dialect)
-    : reading_(std::move(reading)), labels_(*reading_, cache, labels_as_text), dialect_(dialect) {}
+TextWriter::TextWriter(Exposition exposition, LabelCache& cache, TextDialect dialect)
+    : exposition_(std::move(exposition)),
+      labels_(exposition_.reading(), cache, labels_as_text),
+      dialect_(dialect) {}
 
 std::string_view TextWriter::next() {
   used_ = 0;
-  const auto& families = reading_->families();
+  const auto& families = exposition_.reading().families();
   while (family_ < families.size() && used_ < kChunkBytes) {
-    const auto& [family, samples] = families[family_];
+    const Family* family = families[family_].family;
+    const std::span<const Sample> samples = exposition_.samples_of(families[family_]);
     if (sample_ == 0) write_header(*family);
     do {
       const Sample& sample = samples[sample_];
@@ -103,7 +105,7 @@ void TextWriter::write_header(const Family& family) {
 }
 
 void TextWriter::write_histogram(const Family& family, const Sample& sample) {
-  const Histogram& histogram = reading_->histograms()[sample.bits];
+  const Histogram& histogram = exposition_.reading().histograms()[sample.bits];
   const std::string& own = labels_.of_subject(family, sample);
   const std::string name(family.name);
   const std::string bucket = name + "_bucket";

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metrics/encode/exposition.h"
 #include "metrics/encode/label_cache.h"
 
 namespace cgmeter {
@@ -19,7 +20,7 @@ enum class TextDialect { prometheus, open_metrics };
 /// Writes a Reading as text, a chunk at a time, so that the whole text is never in memory.
 class TextWriter {
  public:
-  TextWriter(std::shared_ptr<const Reading> reading, LabelCache& cache,
+  TextWriter(Exposition exposition, LabelCache& cache,
              TextDialect dialect = TextDialect::prometheus);
 
   /// About 64 KiB, valid until the next call. Empty at the end.
@@ -34,7 +35,7 @@ class TextWriter {
   /// Grows the buffer to fit `bytes` more, and returns the write position.
   char* room_for(size_t bytes);
 
-  std::shared_ptr<const Reading> reading_;
+  Exposition exposition_;
   EncodedLabels labels_;
   TextDialect dialect_;
   bool finished_ = false;

@@ -11,12 +11,12 @@ namespace cgmeter {
 /// A smaller share of the time is no holdup.
 inline constexpr double kLeastShare = 0.05;
 
-/// Each adds to the verdict on `workload`. `all` has every cgroup.
-void judge_cpu(const Interval& workload, const Intervals& all, Verdict& verdict);
-void judge_memory_and_io(const Interval& workload, Suspects& suspects, Verdict& verdict);
+/// Each adds holdups to the verdict on `workload`.
+void judge_cpu(const CgroupInterval& workload, size_t max_culprits, Verdict& verdict);
+void judge_memory_and_io(const CgroupInterval& workload, Suspects& suspects, Verdict& verdict);
 
-/// The ancestors that `all` has, the nearest first.
-std::vector<const Interval*> ancestors_of(const Interval& cgroup, const Intervals& all);
+/// The ancestors that the interval has, without the root, the nearest first.
+std::vector<const CgroupInterval*> ancestors_of(const CgroupInterval& cgroup);
 
 /// "41%"
 std::string say_percent(double share);

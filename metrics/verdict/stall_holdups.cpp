@@ -1,74 +1,106 @@
-// Stalls on memory and on I/O. The kernel says how long they were, but not whose fault.
-#include <fmt/format.h>
-#include <unistd.h>
-
+// Stalls on memory and on I/O. The kernel says how long the stalls were, but not who caused them.
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
+#include "metrics/families.h"
 #include "metrics/verdict/holdups.h"
+#include "metrics/verdict/work_time.h"
 
 namespace cgmeter {
 namespace {
 
-void add_suspects(std::vector<Party> suspects, std::string_view what_they_did, Holdup& holdup) {
+using LimitReached = Suspects::LimitReached;
+
+void add_suspects(std::vector<Contributor> suspects, std::string_view what_they_did,
+                  Holdup& holdup) {
   if (suspects.empty()) return;
   std::vector<std::string> names;
   names.reserve(suspects.size());
-  for (const Party& suspect : suspects)
+  for (const Contributor& suspect : suspects)
     names.push_back(fmt::format("{} ({})", suspect.name, say_bytes(suspect.amount)));
   holdup.evidence.push_back(
       fmt::format("Suspects, as they {}: {}.", what_they_did, join(names, ", ")));
   holdup.suspects = std::move(suspects);
 }
 
-std::optional<double> stall_share(const Interval& workload, CgroupVitals::Figure pressure) {
-  const auto seconds = workload.increase(pressure);
-  return seconds ? std::optional(std::min(1.0, *seconds / workload.seconds())) : std::nullopt;
+bool is_reached(LimitReached limit) {
+  return limit == LimitReached::high || limit == LimitReached::max;
 }
 
-/// Says whose limit caused the reclaim, or else who may have.
-void explain_reclaim(const Interval& workload, Suspects& suspects, Holdup& holdup) {
-  if (const auto reached = suspects.limit_reached(workload)) {
-    const double limit = workload.level(CgroupVitals::memory_limit).value_or(0);
+/// Says whose limit caused the reclaim, or else whose limit may have.
+void explain_reclaim(const CgroupInterval& workload, Suspects& suspects, Holdup& holdup) {
+  const LimitReached own = suspects.limit_reached(workload);
+  if (is_reached(own)) {
+    const auto limit = workload.level(kMemoryLimit);
     holdup.evidence.push_back(
-        reached == Suspects::max ? fmt::format("It is at its memory limit of {}.", say_bytes(limit))
-                                 : "It is above its memory.high.");
+        own == LimitReached::high
+            ? "It is above its memory.high."
+            : fmt::format("It is at its memory limit{}.", limit ? " of " + say_bytes(*limit) : ""));
     holdup.remedy = "Raise its memory limit, or have it use less, the page cache included.";
     return;
   }
-  const std::vector<const Interval*> ancestors = ancestors_of(workload, suspects.all());
-  const auto parent = std::ranges::find_if(ancestors, [&](const Interval* ancestor) {
-    return suspects.limit_reached(*ancestor) != Suspects::none;
-  });
+  const std::vector<const CgroupInterval*> ancestors = ancestors_of(workload);
+  const auto limit_of = [&](const CgroupInterval* cgroup) {
+    return suspects.limit_reached(*cgroup);
+  };
+  const auto full = std::ranges::find_if(ancestors, is_reached, limit_of);
+  const bool knows_all_ancestors =
+      std::ranges::count(ancestors, LimitReached::none, limit_of) + 1 ==
+      std::ranges::count(workload.identity().id, '/');
   std::string scope;
-  if (parent != ancestors.end()) {
-    scope = (*parent)->identity().id;
+  holdup.remedy = "Reserve memory for it (memory.low or MemoryLow), or limit or move the suspects.";
+  if (full != ancestors.end()) {
+    scope = (*full)->identity().id;
     holdup.evidence.push_back(scope + " is at its memory limit.");
-  } else if (std::ssize(ancestors) + 1 == std::ranges::count(workload.identity().id, '/')) {
+  } else if (own == LimitReached::unknown) {
+    holdup.evidence.emplace_back(
+        "Can't see whether it reached a memory limit, or the host is short of memory.");
+    holdup.remedy =
+        "See whether it or a parent is at a memory limit, and else free memory on the host.";
+    return;
+  } else if (knows_all_ancestors) {
     holdup.evidence.emplace_back("No limit above it was reached, so the host is short of memory.");
   } else {
     holdup.evidence.emplace_back("A limit above it was reached, or the host is short of memory.");
   }
-  holdup.remedy = "Reserve memory for it (memory.low or MemoryLow), or limit or move the suspects.";
   add_suspects(suspects.holding_memory(workload, scope), "hold the most of that memory", holdup);
 }
 
-Holdup io_holdup(const Interval& workload, Suspects& suspects, double share) {
-  Holdup holdup{Holdup::io, share,
-                fmt::format("It waited for I/O {} of the time.", say_percent(share))};
-  std::vector<std::string> devices;
-  for (const auto& [device, total] : workload.later().disk_bytes) {
-    if (workload.disk_bytes(device) > 0) devices.push_back(device);
+/// `refaulted` is the bytes that the workload read back, or 0 if that was too little to matter.
+Holdup memory_holdup(const CgroupInterval& workload, Suspects& suspects,
+                     const std::optional<LostTime>& lost, double refaulted) {
+  Holdup holdup{refaulted > 0 ? Holdup::thrashing : Holdup::memory_reclaim,
+                lost ? lost->share : std::nullopt};
+  const std::string how_long = lost ? " " + lost->words() : "";
+  if (refaulted > 0) {
+    holdup.summary = fmt::format(
+        "It thrashed{}: memory that it still needs was reclaimed and read back.", how_long);
+    holdup.evidence.push_back(fmt::format("It read back {}.", say_bytes(refaulted)));
+  } else {
+    holdup.summary = fmt::format("It stalled while the kernel reclaimed memory{}.", how_long);
   }
-  if (!devices.empty()) {
+  const auto page_bytes = static_cast<double>(workload.whole().later().host().page_bytes);
+  if (const double scanned = workload.increase(kPagesScanned).value_or(0); scanned > 0)
     holdup.evidence.push_back(
-        fmt::format("It read {} and wrote {} on {}.",
-                    say_bytes(workload.increase(CgroupVitals::bytes_read).value_or(0)),
-                    say_bytes(workload.increase(CgroupVitals::bytes_written).value_or(0)),
-                    join(devices, ", ")));
+        fmt::format("Reclaim looked at {} of its memory.", say_bytes(scanned * page_bytes)));
+  explain_reclaim(workload, suspects, holdup);
+  return holdup;
+}
+
+Holdup io_holdup(const CgroupInterval& workload, Suspects& suspects, const LostTime& lost) {
+  Holdup holdup{Holdup::io, lost.share, fmt::format("It waited for I/O {}.", lost.words())};
+  Suspects::Disks disks;
+  for (const auto& [disk, bytes] : bytes_by_disk(workload)) disks.insert(disk);
+  const auto read = workload.traffic(kDiskBytesRead);
+  const auto written = workload.traffic(kDiskBytesWritten);
+  if (!disks.empty() && read && written) {
+    holdup.evidence.push_back(fmt::format("It read {} and wrote {} on {}.", say_bytes(*read),
+                                          say_bytes(*written),
+                                          join({disks.begin(), disks.end()}, ", ")));
   }
-  add_suspects(suspects.using_disks(workload, devices),
-               devices.empty() ? "used the disks most" : "used the same disks most", holdup);
+  add_suspects(suspects.using_disks(workload, disks),
+               disks.empty() ? "used the disks most" : "used the same disks most", holdup);
   holdup.remedy =
       holdup.suspects.empty()
           ? "Nobody else was seen to use its disks much. Have it read, write or sync less, raise "
@@ -79,40 +111,29 @@ Holdup io_holdup(const Interval& workload, Suspects& suspects, double share) {
 
 }  // namespace
 
-void judge_memory_and_io(const Interval& workload, Suspects& suspects, Verdict& verdict) {
-  const auto memory = stall_share(workload, CgroupVitals::memory_pressure);
-  auto io = stall_share(workload, CgroupVitals::io_pressure);
-  if (!memory && !workload.later().gone)
+void judge_memory_and_io(const CgroupInterval& workload, Suspects& suspects, Verdict& verdict) {
+  auto memory = workload.increase(kMemoryPressure);
+  auto io = workload.increase(kIoPressure);
+  if (!memory && !workload.subject().gone)
     verdict.unseen.emplace_back("how long it stalls on memory");
-  if (!io && !workload.later().gone) verdict.unseen.emplace_back("how long it waits for I/O");
+  if (!io && !workload.subject().gone) verdict.unseen.emplace_back("how long it waits for I/O");
 
-  const double refaulted =
-      ::getpagesize() * (workload.increase(CgroupVitals::file_refaults).value_or(0) +
-                         workload.increase(CgroupVitals::anon_refaults).value_or(0));
-  const bool refaults = refaulted >= Suspects::kLeastBytesPerSecond * workload.seconds();
-  auto stalled = memory;
-  // Reading reclaimed pages back is a wait for I/O too, and more memory would end it.
-  if (refaults && io && refaulted >= workload.increase(CgroupVitals::bytes_read).value_or(0) / 2 &&
-      refaulted >= workload.increase(CgroupVitals::bytes_written).value_or(0) / 2) {
-    stalled = std::max(memory, std::exchange(io, 0));
-  }
-  if (stalled ? *stalled >= kLeastShare : refaults) {
-    Holdup holdup{refaults ? Holdup::thrashing : Holdup::memory_reclaim, stalled};
-    const std::string how_long =
-        stalled ? fmt::format(" {} of the time", say_percent(*stalled)) : "";
-    holdup.summary =
-        refaults
-            ? fmt::format("It thrashed{}: memory that it still needs was reclaimed and read back.",
-                          how_long)
-            : fmt::format("It stalled while the kernel reclaimed memory{}.", how_long);
-    if (refaults) holdup.evidence.push_back(fmt::format("It read back {}.", say_bytes(refaulted)));
-    if (const auto scanned = workload.increase(CgroupVitals::pages_scanned); scanned > 0)
-      holdup.evidence.push_back(fmt::format("Reclaim looked at {} of its memory.",
-                                            say_bytes(*scanned * ::getpagesize())));
-    explain_reclaim(workload, suspects, holdup);
-    verdict.holdups.push_back(std::move(holdup));
-  }
-  if (io >= kLeastShare) verdict.holdups.push_back(io_holdup(workload, suspects, *io));
+  double refaulted =
+      static_cast<double>(workload.whole().later().host().page_bytes) *
+      (workload.increase(kRefaultFile).value_or(0) + workload.increase(kRefaultAnon).value_or(0));
+  if (refaulted < Suspects::kLeastBytesPerSecond * workload.seconds()) refaulted = 0;
+  // Reading reclaimed pages back is a wait for I/O too, and more memory would end that wait.
+  const double moved = std::max(workload.traffic(kDiskBytesRead).value_or(0),
+                                workload.traffic(kDiskBytesWritten).value_or(0));
+  if (refaulted > 0 && io && refaulted >= moved / 2)
+    memory = std::max(memory, std::exchange(io, 0));
+
+  const WorkTime work(workload);
+  const auto on_memory = memory ? std::optional(work.of_wall_time(*memory)) : std::nullopt;
+  if (on_memory ? on_memory->is_significant : refaulted > 0)
+    verdict.holdups.push_back(memory_holdup(workload, suspects, on_memory, refaulted));
+  if (const LostTime on_io = work.of_wall_time(io.value_or(0)); on_io.is_significant)
+    verdict.holdups.push_back(io_holdup(workload, suspects, on_io));
 }
 
 }  // namespace cgmeter

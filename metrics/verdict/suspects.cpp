@@ -2,70 +2,65 @@
 
 #include <algorithm>
 
+#include "metrics/families.h"
+
 namespace cgmeter {
 namespace {
 
 constexpr size_t kMaxSuspects = 3;
 
-std::vector<Party> other_than(const Interval& victim, std::vector<Party> ranked) {
-  std::erase_if(ranked, [&](const Party& party) { return party.id == victim.identity().id; });
+std::vector<Contributor> other_than(const CgroupInterval& victim, std::vector<Contributor> ranked) {
+  std::erase_if(ranked, [&](const Contributor& each) { return each.id == victim.identity().id; });
   ranked.resize(std::min(ranked.size(), kMaxSuspects));
   return ranked;
 }
 
 }  // namespace
 
-Suspects::MemoryLimit Suspects::limit_reached(const Interval& cgroup) {
-  const auto [entry, is_new] = limits_.try_emplace(&cgroup, none);
-  if (!is_new) return entry->second;
-  const double limit = cgroup.level(CgroupVitals::memory_limit).value_or(0);
-  // Not every kernel counts the hits.
-  const bool is_full = cgroup.level(CgroupVitals::memory_usage) >= 0.9 * limit;
-  if (own_hits(cgroup, CgroupVitals::high_hits) > 0) {
-    entry->second = high;
-  } else if (limit > 0 && (is_full || own_hits(cgroup, CgroupVitals::limit_hits) > 0)) {
-    entry->second = max;
-  }
+Suspects::LimitReached Suspects::limit_reached(const CgroupInterval& cgroup) {
+  const auto [entry, is_new] = limits_.try_emplace(&cgroup);
+  if (is_new) entry->second = find_limit_reached(cgroup);
   return entry->second;
 }
 
-// On v2 a cgroup's hits include its descendants'. Those inside a workload are its own.
-double Suspects::own_hits(const Interval& cgroup, CgroupVitals::Figure figure) const {
-  double hits = cgroup.increase(figure).value_or(0);
-  if (cgroup.is_workload()) return hits;
-  const std::string prefix = cgroup.identity().id + '/';
-  std::string_view counted;  // the latest whose descendants are in its count
-  for (auto below = all_.lower_bound(prefix);
-       below != all_.end() && below->first.starts_with(prefix); ++below) {
-    const std::string_view id = below->first;
-    if (!counted.empty() && id.starts_with(counted) && id[counted.size()] == '/') continue;
-    hits -= below->second.increase(figure).value_or(0);
-    counted = id;
+Suspects::LimitReached Suspects::find_limit_reached(const CgroupInterval& cgroup) const {
+  if (own_hits(cgroup, kEventsHigh) > 0) return LimitReached::high;
+  const auto limit = cgroup.level(kMemoryLimit);
+  const auto usage = cgroup.level(kMemoryUsage);
+  // Not every kernel counts the hits, so a nearly full cgroup counts as having reached its limit.
+  const bool is_full = limit > 0 && usage >= 0.9 * *limit;
+  if (is_full || (limit != 0 && own_hits(cgroup, kMemoryFailcnt) > 0)) return LimitReached::max;
+  return limit && usage && cgroup.has_baseline() ? LimitReached::none : LimitReached::unknown;
+}
+
+// On v2 a cgroup's hits include its descendants'. Hits inside a workload count as the workload's.
+double Suspects::own_hits(const CgroupInterval& cgroup, const Family& family) const {
+  double hits = cgroup.increase(family).value_or(0);
+  if (hits == 0 || cgroup.is_workload()) return hits;
+  for (const CgroupInterval& other : interval_.cgroups()) {
+    if (other.parent() == &cgroup) hits -= other.increase(family).value_or(0);
   }
   return hits;
 }
 
-std::vector<Party> Suspects::holding_memory(const Interval& victim, const std::string& scope) {
+std::vector<Contributor> Suspects::holding_memory(const CgroupInterval& victim,
+                                                  const std::string& scope) {
   const auto [entry, is_new] = by_scope_.try_emplace(scope);
   if (is_new) {
-    entry->second = rank(kLeastBytesPerSecond, [prefix = scope + '/'](const Interval& other) {
-      return other.identity().id.starts_with(prefix)
-                 ? other.level(CgroupVitals::memory_usage).value_or(0)
-                 : 0;
+    entry->second = rank(kLeastBytesPerSecond, [prefix = scope + '/'](const CgroupInterval& other) {
+      return other.identity().id.starts_with(prefix) ? other.level(kMemoryUsage).value_or(0) : 0;
     });
   }
   return other_than(victim, entry->second);
 }
 
-std::vector<Party> Suspects::using_disks(const Interval& victim,
-                                         const std::vector<std::string>& devices) {
-  const auto [entry, is_new] = by_devices_.try_emplace(devices);
+std::vector<Contributor> Suspects::using_disks(const CgroupInterval& victim, const Disks& disks) {
+  const auto [entry, is_new] = by_disks_.try_emplace(disks);
   if (is_new) {
-    entry->second = rank(kLeastBytesPerSecond * victim.seconds(), [&](const Interval& other) {
-      double most = 0;  // not the sum, as stacked devices each count the same bytes
-      for (const auto& [device, total] : other.later().disk_bytes) {
-        if (devices.empty() || std::ranges::count(devices, device) > 0)
-          most = std::max(most, other.disk_bytes(device));
+    entry->second = rank(kLeastBytesPerSecond * victim.seconds(), [&](const CgroupInterval& other) {
+      double most = 0;
+      for (const auto& [disk, bytes] : bytes_by_disk(other)) {
+        if (disks.empty() || disks.contains(disk)) most = std::max(most, bytes);
       }
       return most;
     });
@@ -73,16 +68,26 @@ std::vector<Party> Suspects::using_disks(const Interval& victim,
   return other_than(victim, entry->second);
 }
 
-std::vector<Party> Suspects::rank(double least,
-                                  const std::function<double(const Interval&)>& bytes_of) const {
-  std::vector<Party> ranked;
-  for (const auto& [id, other] : all_) {
+std::vector<Contributor> Suspects::rank(
+    double least, const std::function<double(const CgroupInterval&)>& bytes_of) const {
+  std::vector<Contributor> ranked;
+  for (const CgroupInterval& other : interval_.cgroups()) {
     if (const double bytes = other.is_workload() ? bytes_of(other) : 0; bytes >= least)
       ranked.push_back({other.identity().workload, other.identity().id, bytes});
   }
-  std::ranges::sort(ranked, std::greater(), &Party::amount);
+  std::ranges::sort(ranked, std::greater(), &Contributor::amount);
   ranked.resize(std::min(ranked.size(), kMaxSuspects + 1));  // one may be the victim
   return ranked;
+}
+
+std::map<std::string, double> bytes_by_disk(const CgroupInterval& cgroup) {
+  std::map<std::string, double> by_disk;
+  for (const Family* family : {&kDiskBytesRead, &kDiskBytesWritten}) {
+    for (const auto& [labels, bytes] : cgroup.increases(*family)) {
+      if (bytes > 0) by_disk[std::string(labels->find("device"))] += static_cast<double>(bytes);
+    }
+  }
+  return by_disk;
 }
 
 }  // namespace cgmeter

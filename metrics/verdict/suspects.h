@@ -2,41 +2,44 @@
 
 #include <functional>
 #include <map>
-#include <string>
-#include <vector>
+#include <set>
 
-#include "metrics/verdict/vitals.h"
+#include "metrics/verdict/verdict.h"
 
 namespace cgmeter {
 
-/// Who may be behind a stall on memory or I/O. It keeps its answers, as a stall of the whole node
-/// has every workload ask the same.
+/// Finds who may be behind a stall on memory or I/O. The answers are cached, because in a stall of
+/// the whole node every workload asks the same questions.
 class Suspects {
  public:
-  /// Less is noise, whether it is read again after reclaim or moved by a suspect.
+  /// A lower rate is noise, both for pages that are read back and for a suspect's I/O.
   static constexpr double kLeastBytesPerSecond = 1 << 20;
 
-  enum MemoryLimit { none, high, max };
+  enum class LimitReached { none, high, max, unknown };
+  using Disks = std::set<std::string>;
 
-  explicit Suspects(const Intervals& all) : all_(all) {}
+  explicit Suspects(const Interval& interval) : interval_(interval) {}
 
-  const Intervals& all() const { return all_; }
-  /// Which of the cgroup's own limits it ran into.
-  MemoryLimit limit_reached(const Interval& cgroup);
+  /// Which of its own memory limits the cgroup ran into.
+  LimitReached limit_reached(const CgroupInterval& cgroup);
   /// The other workloads with the most memory below the cgroup `scope`, or anywhere if it is empty.
-  std::vector<Party> holding_memory(const Interval& victim, const std::string& scope);
-  /// The other workloads with the most I/O on those devices, or on any if there are none.
-  std::vector<Party> using_disks(const Interval& victim, const std::vector<std::string>& devices);
+  std::vector<Contributor> holding_memory(const CgroupInterval& victim, const std::string& scope);
+  /// The other workloads with the most I/O on one of `disks`, or on any disk if `disks` is empty.
+  std::vector<Contributor> using_disks(const CgroupInterval& victim, const Disks& disks);
 
  private:
-  std::vector<Party> rank(double least,
-                          const std::function<double(const Interval&)>& bytes_of) const;
-  double own_hits(const Interval& cgroup, CgroupVitals::Figure figure) const;
+  LimitReached find_limit_reached(const CgroupInterval& cgroup) const;
+  double own_hits(const CgroupInterval& cgroup, const Family& family) const;
+  std::vector<Contributor> rank(double least,
+                                const std::function<double(const CgroupInterval&)>& bytes_of) const;
 
-  const Intervals& all_;
-  std::map<const Interval*, MemoryLimit> limits_;
-  std::map<std::string, std::vector<Party>> by_scope_;
-  std::map<std::vector<std::string>, std::vector<Party>> by_devices_;
+  const Interval& interval_;
+  std::map<const CgroupInterval*, LimitReached> limits_;
+  std::map<std::string, std::vector<Contributor>> by_scope_;
+  std::map<Disks, std::vector<Contributor>> by_disks_;
 };
+
+/// The bytes that the cgroup read and wrote, for each disk on which it did either.
+std::map<std::string, double> bytes_by_disk(const CgroupInterval& cgroup);
 
 }  // namespace cgmeter

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "base/text.h"
+#include "metrics/families.h"
 #include "metrics/verdict/holdups.h"
 
 namespace cgmeter {
@@ -28,27 +29,30 @@ constexpr auto kReasonWords = std::to_array<std::pair<std::string_view, std::str
 });
 static_assert(kReasonWords.size() == Holdup::io + 1);
 
-void judge_kills(const Interval& workload, Verdict& verdict) {
-  const auto total = workload.level(CgroupVitals::oom_kills);
-  const double kills = workload.increase(CgroupVitals::oom_kills).value_or(0);
-  if (!total && !workload.later().gone) verdict.unseen.emplace_back("OOM kills");
+void judge_kills(const CgroupInterval& workload, Verdict& verdict) {
+  const auto total = workload.level(kOomKills);
+  const double kills = workload.increase(kOomKills).value_or(0);
+  if (!workload.increase(kOomKills) && !workload.subject().gone)
+    verdict.unseen.emplace_back("OOM kills");
   if (total > kills)
     verdict.notes.push_back(
         fmt::format("The OOM killer struck it {} before.", say_times(*total - kills)));
   if (kills == 0) return;
   Holdup holdup{
       Holdup::oom_kills, {}, fmt::format("The OOM killer struck it {}.", say_times(kills))};
-  const double limit = workload.level(CgroupVitals::memory_limit).value_or(0);
-  if (limit > 0)
-    holdup.evidence.push_back(fmt::format("Its memory limit is {}.", say_bytes(limit)));
-  holdup.remedy = limit > 0 || workload.later().gone
-                      ? "Raise its memory limit, or have it use less."
-                      : "It has no memory limit, so a parent or the host ran out. Give that more.";
+  if (const auto limit = workload.level(kMemoryLimit); !limit) {
+    holdup.remedy = "Raise the memory limit that it or a parent has, or have it use less.";
+  } else if (*limit > 0) {
+    holdup.evidence.push_back(fmt::format("Its memory limit is {}.", say_bytes(*limit)));
+    holdup.remedy = "Raise its memory limit, or have it use less.";
+  } else {
+    holdup.remedy = "It has no memory limit, so a parent or the host ran out. Give that more.";
+  }
   verdict.holdups.push_back(std::move(holdup));
 }
 
-void judge_forks(const Interval& workload, Verdict& verdict) {
-  const double refused = workload.increase(CgroupVitals::refused_forks).value_or(0);
+void judge_forks(const CgroupInterval& workload, Verdict& verdict) {
+  const double refused = workload.increase(kRefusedForks).value_or(0);
   if (refused == 0) return;
   verdict.holdups.push_back(
       {Holdup::process_limit,
@@ -59,8 +63,12 @@ void judge_forks(const Interval& workload, Verdict& verdict) {
        "Raise pids.max (--pids-limit, TasksMax or podPidsLimit), or have it start fewer."});
 }
 
-void add_formulas(const Interval& workload, Verdict& verdict) {
-  const std::map<std::string, double>& formulas = workload.later().formulas;
+void add_formulas(const CgroupInterval& workload, Verdict& verdict) {
+  const Reading& reading = workload.whole().later();
+  std::map<std::string, double> formulas;
+  for (const Sample& sample : reading.samples(kGroupMetric, workload.index()))
+    formulas.emplace(reading.labels_of(sample).find("metric"),
+                     sample_value(kGroupMetric, sample.bits));
   if (const auto ipc = formulas.find("instructions_per_cycle"); ipc != formulas.end()) {
     verdict.formulas.insert(*ipc);
     verdict.notes.push_back(
@@ -79,10 +87,6 @@ void add_formulas(const Interval& workload, Verdict& verdict) {
   if (!parts.empty()) verdict.notes.push_back("Of the core's slots, " + join(parts, ", ") + ".");
 }
 
-double worst_rank(const Verdict& verdict) {
-  return verdict.holdups.empty() ? 0 : verdict.holdups.front().rank();
-}
-
 }  // namespace
 
 double Holdup::rank() const {
@@ -98,34 +102,38 @@ std::string_view reason_title(Holdup::Reason reason) {
   return kReasonWords.at(reason).second;
 }
 
-std::vector<Verdict> judge(const Vitals& earlier, const Vitals& later) {
-  const Intervals all = intervals_between(earlier, later);
-  Suspects suspects(all);
+std::vector<const Family*> verdict_families() {
+  return {&kCpuUsage,      &kCfsThrottled,     &kCfsPeriods,    &kCfsThrottledPeriods,
+          &kCpuWait,       &kCpuWaitByCulprit, &kCpuPressure,   &kMemoryPressure,
+          &kIoPressure,    &kPagesScanned,     &kRefaultFile,   &kRefaultAnon,
+          &kMemoryFailcnt, &kEventsHigh,       &kDiskBytesRead, &kDiskBytesWritten,
+          &kOomKills,      &kRefusedForks};
+}
+
+std::vector<Verdict> judge(const Interval& interval, size_t max_culprits) {
+  Suspects suspects(interval);
   std::vector<Verdict> verdicts;
-  for (const auto& [id, workload] : all) {
-    if (!workload.is_workload()) continue;
-    Verdict verdict{workload.later().identity, workload.seconds()};
-    if (const auto cpu = workload.increase(CgroupVitals::cpu))
-      verdict.cpus = *cpu / verdict.seconds;
-    verdict.waits = workload.waits();
-    judge_cpu(workload, all, verdict);
+  for (const CgroupInterval& workload : interval.cgroups()) {
+    if (!workload.is_workload() || !workload.has_baseline()) continue;
+    Verdict verdict{workload.subject().identity, workload.seconds(), workload.rate(kCpuUsage),
+                    workload.waits()};
+    judge_cpu(workload, max_culprits, verdict);
     judge_memory_and_io(workload, suspects, verdict);
     judge_kills(workload, verdict);
     judge_forks(workload, verdict);
     add_formulas(workload, verdict);
-    if (workload.later().gone) verdict.notes.emplace_back("It ended meanwhile.");
+    if (workload.subject().gone) verdict.notes.emplace_back("It ended meanwhile.");
     std::ranges::stable_sort(verdict.holdups, std::greater(), &Holdup::rank);
     verdicts.push_back(std::move(verdict));
   }
-  std::ranges::stable_sort(verdicts, std::greater(), worst_rank);
+  std::ranges::stable_sort(verdicts, std::greater(), &Verdict::rank);
   return verdicts;
 }
 
-std::vector<const Interval*> ancestors_of(const Interval& cgroup, const Intervals& all) {
-  std::vector<const Interval*> ancestors;
-  for (std::string_view id = cgroup.identity().id; id.rfind('/') > 0;) {
-    id = id.substr(0, id.rfind('/'));
-    if (const auto found = all.find(id); found != all.end()) ancestors.push_back(&found->second);
+std::vector<const CgroupInterval*> ancestors_of(const CgroupInterval& cgroup) {
+  std::vector<const CgroupInterval*> ancestors;
+  for (const auto* above = cgroup.parent(); above != nullptr; above = above->parent()) {
+    if (above->identity().kind != SubjectKind::root) ancestors.push_back(above);
   }
   return ancestors;
 }

@@ -128,6 +128,7 @@ def test_the_config_file_wins_over_the_switches(tmp_path):
     arguments = container_of(Helm(tmp_path).render(
         bpf=True, config={"collector": {"pressure": True}, "perf": {"backend": "auto"}}))["args"]
     assert "--collector.cpu=false" in arguments
+    assert "--web.page-collectors=cpu,memory,limits,diskio,oom" in arguments
     assert not [argument for argument in arguments if re.search("pressure|backend", argument)]
 
 

@@ -26,7 +26,7 @@ class BothWays {
 
   Figures from_files(figure_set set, const std::string& id) {
     Reading reading;
-    const Scrape scrape{++scrapes_, reading, {stats_, {}}, {}};
+    const Scrape scrape{++scrapes_, reading, {stats_, {}}};
     return files_.read(set, find(id), &scrape);
   }
 
@@ -97,11 +97,17 @@ void check_cpu(BothWays& both, const RealCgroups& cgroups) {
   const bool is_v2 = cgroups.mounts().is_v2(Controller::cpu);
   for (const int weight : {1, 39, 100, 10'000}) {
     cgroups.set_cpu_weight("pod/cpu", weight);
-    CHECK(both.bracket(FIGURES_CPU_LIMITS, Controller::cpu, id)[CPU_QUOTA_US] == 4000U);
+    CHECK(
+        as_set<cpu_limit_figures>(both.bracket(FIGURES_CPU_LIMITS, Controller::cpu, id)).quota_us ==
+        4000U);
   }
-  CHECK_FALSE(both.by_bpf(FIGURES_CPU_LIMITS, Controller::cpu, cgroups.id("pod"))[CPU_QUOTA_US]);
+  CHECK_FALSE(
+      as_set<cpu_limit_figures>(both.by_bpf(FIGURES_CPU_LIMITS, Controller::cpu, cgroups.id("pod")))
+          .quota_us);
   const figure_set throttling = is_v2 ? FIGURES_CPU_V2 : FIGURES_THROTTLING_V1;
-  CHECK(both.bracket(throttling, Controller::cpu, id)[CPU_THROTTLED] > 0U);
+  CHECK(
+      as_set<cpu_figures>(both.bracket(throttling, Controller::cpu, id)).throttling.throttled_time >
+      0U);
 
   for (const auto& [set, controller] : {std::pair{FIGURES_CPU_V2, Controller::unified},
                                         {FIGURES_CPU_TIME_V1, Controller::cpuacct}}) {
@@ -114,14 +120,17 @@ void check_cpu(BothWays& both, const RealCgroups& cgroups) {
     splitter.spin(50ms);
     splitter.touch(20'000);
     ::kill(splitter.pid(), SIGSTOP);
-    REQUIRE(eventually([&] { return both.from_files(FIGURES_TASKS, fresh)[TASKS_STOPPED] == 1U; }));
+    REQUIRE(eventually(
+        [&] { return as_set<task_figures>(both.from_files(FIGURES_TASKS, fresh)).stopped == 1U; }));
     std::this_thread::sleep_for(100ms);  // for it to leave its CPU
     both.from_files(set, cgroups.id());
     const Figures first = both.by_bpf(set, controller, fresh);
     const Figures shown = both.bracket(set, controller, fresh);
-    for (const cpu_figure figure : {CPU_USAGE, CPU_USER, CPU_SYSTEM})
-      CHECK(first.at(figure).value() == shown.at(figure).value());
-    CHECK(shown[CPU_USER] > 0U);
+    for (const auto field :
+         {&cpu_time_figures::usage, &cpu_time_figures::user, &cpu_time_figures::system})
+      CHECK((as_set<cpu_figures>(first).time.*field).value() ==
+            (as_set<cpu_figures>(shown).time.*field).value());
+    CHECK(as_set<cpu_figures>(shown).time.user > 0U);
     both.bracket(set, controller, cgroups.id("pod"));
   }
 }
@@ -146,15 +155,18 @@ void check_memory(BothWays& both, const RealCgroups& cgroups) {
   write_existing_file(directory + (is_v2 ? "/memory.low" : "/memory.soft_limit_in_bytes"), "2M");
   if (is_v2) write_existing_file(directory + "/memory.min", "1M");
   for (const std::string& each : {id, cgroups.id("pod")}) {
-    CHECK(both.bracket(FIGURES_MEMORY_LIMITS, Controller::memory, each)[LIMIT_MEMORY] ==
-          (each == id ? 16U << 20 : 0U));
-    const Figures memory = both.bracket(FIGURES_MEMORY, Controller::memory, each);
-    CHECK(memory[MEMORY_USAGE] > 0U);
-    if (each == id) CHECK(memory.at(is_v2 ? MEMORY_EVENTS_MAX : MEMORY_FAILURES) > 0U);
+    CHECK(
+        as_set<memory_limit_figures>(both.bracket(FIGURES_MEMORY_LIMITS, Controller::memory, each))
+            .memory == (each == id ? 16U << 20 : 0U));
+    const auto memory =
+        as_set<memory_figures>(both.bracket(FIGURES_MEMORY, Controller::memory, each));
+    CHECK(memory.usage > 0U);
+    if (each == id) CHECK((is_v2 ? memory.events_max : memory.failures) > 0U);
     if (!both.reader().offers(FIGURES_MEMORY_STAT)) continue;
-    const Figures stat = both.bracket(FIGURES_MEMORY_STAT, Controller::memory, each);
-    CHECK(stat[STAT_FAULTS] >= 3000U);
-    CHECK((stat[STAT_OWN_FAULTS] == 0U) == (each != id && !is_v2));
+    const auto stat =
+        as_set<memory_stat_figures>(both.bracket(FIGURES_MEMORY_STAT, Controller::memory, each));
+    CHECK(stat.faults >= 3000U);
+    CHECK((stat.own_faults == 0U) == (each != id && !is_v2));
   }
 }
 
@@ -187,7 +199,8 @@ void check_tasks_and_stalls(BothWays& both, const RealCgroups& cgroups) {
 
   if (!both.from_files(FIGURES_STALLS, id)[0]) return;  // v1 alone has no pressure
   const std::string stalled = cgroups.id("pod/memory");
-  CHECK(both.bracket(FIGURES_STALLS, Controller::unified, stalled)[STALL_MEMORY_SOME] > 0U);
+  CHECK(as_set<stall_figures>(both.bracket(FIGURES_STALLS, Controller::unified, stalled))
+            .memory_some > 0U);
 }
 
 }  // namespace

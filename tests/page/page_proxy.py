@@ -37,7 +37,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             return
         response = fetch(self.server.target + self.path.removeprefix(PREFIX))
         body = response.body
-        if self.server.edit and self.path.endswith("/live.json"):
+        if self.server.edit and "/live.json" in self.path:
             live = json.loads(body)
             self.server.edit(live)
             body = json.dumps(live).encode()

@@ -84,19 +84,17 @@ def test_formulas_are_the_daemons(page, shop, tmp_path):
     assert charts["undefined"]["values"] == [UNMEASURED]  # a division by zero
 
 
-@pytest.mark.parametrize("enabled, running, rate, coverage", [
-    (1, 0.25, "2.00G/s", "25%"),
-    (1, 0, UNMEASURED, "0%"),
-    (0, 0, "0/s", UNMEASURED),
+@pytest.mark.parametrize("values, rate, coverage", [
+    ([2e9, 0.25], "2.00G/s", "25%"),
+    ([None, 0], UNMEASURED, "0%"),
+    ([0, None], "0/s", UNMEASURED),
 ], ids=["multiplexed", "starved", "idle"])
-def test_a_hardware_counter_shows_how_much_was_measured(page, daemon, shop, enabled, running, rate,
-                                                        coverage):
+def test_a_hardware_counter_shows_how_much_was_measured(page, daemon, shop, values, rate, coverage):
     def add_hardware_event(live):
-        seconds = live["seconds"]
         live["events"].append({"name": "retired", "kind": "core", "counted": True})
+        live["keys"][:0] = ["rate:retired", "coverage:retired"]
         for cgroup in live["cgroups"]:
-            count = 2e9 * seconds if running else 5
-            cgroup["events"].append([count, enabled * seconds, running * seconds])
+            cgroup["values"][:0] = values
 
     with Proxy(daemon.url, add_hardware_event) as proxy:
         page.open(proxy.url, cgroup=shop.api.id)

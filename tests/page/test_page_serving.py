@@ -3,6 +3,7 @@
 import base64
 import http.client
 import json
+import time
 import os
 import re
 
@@ -27,19 +28,25 @@ return [...document.querySelectorAll("#table td span, #table th span, #table a")
 
 
 def test_the_data_agrees_with_the_metrics(daemon, shop):
-    before = daemon.scrape()
-    live = json.loads(daemon.get("/page/live.json").body)
-    after = daemon.scrape()
-    api = next(cgroup for cgroup in live["cgroups"] if cgroup["id"] == shop.api.id)
-    statistics = dict(zip(live["statistics"], api["statistics"]))
-    events = dict(zip((event["name"] for event in live["events"]), api["events"]))
-    for value, family, labels in [
-            (statistics["cpu"], "container_cpu_usage_seconds_total", {}),
-            (statistics["throttledPeriods"], "container_cpu_cfs_throttled_periods_total", {}),
-            (events["cpu-clock"][0], "container_perf_events_total", {"event": "cpu-clock"})]:
-        low, high = (scrape.value(family, id=shop.api.id, **labels) for scrape in (before, after))
-        assert low - 1e-9 <= value <= high + 1e-9
-    assert json.loads(daemon.get("/page/live.json").body)["seconds"] > live["seconds"]
+    def poll(query=""):
+        before = daemon.scrape()
+        live = json.loads(daemon.get("/page/live.json" + query).body)
+        return before, live, daemon.scrape()
+
+    before_first, first, after_first = poll()
+    time.sleep(1)
+    before_second, second, after_second = poll(f"?since={first['milliseconds']}")
+    seconds = (second["milliseconds"] - first["milliseconds"]) / 1000
+    api = next(cgroup for cgroup in second["cgroups"] if cgroup["id"] == shop.api.id)
+    values = dict(zip(second["keys"], api["values"]))
+    for rate, family, labels in [
+            (values["cpu"], "container_cpu_usage_seconds_total", {}),
+            (values["rate:cpu-clock"], "container_perf_events_total", {"event": "cpu-clock"})]:
+        def total(scrape):
+            return scrape.value(family, id=shop.api.id, **labels)
+        least = total(before_second) - total(after_first)
+        most = total(after_second) - total(before_first)
+        assert 0 < least * 0.98 <= rate * seconds <= most * 1.02  # perf is read a moment later
 
 
 def test_every_part_is_protected_like_the_metrics(page, node, tmp_path):
@@ -129,7 +136,7 @@ def test_a_lost_daemon_is_announced_and_found_again(page, shop):
 def test_a_hidden_page_asks_for_nothing(page, daemon):
     with Proxy(daemon.url) as hidden, Proxy(daemon.url) as shown:
         def readings(proxy):
-            return sum(path.endswith("/live.json") for path in proxy.paths)
+            return sum("/live.json" in path for path in proxy.paths)
 
         page.open(hidden.url).poll_every_second()
         first_tab = page.driver.current_window_handle

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "collectors/kernel/proc_parse.h"
 #include "tests/support/catch.h"
@@ -49,12 +50,16 @@ Command cgmeter_command(const Command& arguments) {
 Daemon::Daemon(Command flags, const std::function<void()>& before_exec)
     : process_(cgmeter_command(with_address(without_needless_bpf(std::move(flags)))), before_exec) {
   const auto ready = [&] { return log().find("ready, with") != std::string::npos; };
-  // A guest that follows the clock of a busy host can spend minutes on verifying BPF programs.
+  // A guest that follows the clock of a busy host can spend minutes on verifying BPF programs. The
+  // cap is below the time limit of the whole test, so that a daemon that spins fails with its log.
+  const auto cap =
+      Clock::now() + std::chrono::minutes(std::getenv("CGMETER_IS_EMULATED") != nullptr ? 10 : 2);
   const auto is_computing = [&] {
     const auto stat = read_file(fmt::format("/proc/{}/stat", pid()));
     return stat && parse_task_state(*stat) == 'R';
   };
-  while (!eventually([&] { return ready() || !process_.running(); }) && is_computing()) {
+  while (!eventually([&] { return ready() || !process_.running(); }) && is_computing() &&
+         Clock::now() < cap) {
   }
   const std::string text = log();
   if (!ready()) throw std::runtime_error("the daemon did not start: " + text);

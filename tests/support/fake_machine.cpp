@@ -165,7 +165,7 @@ Metrics FakeMachine::scrape() {
 
 Metrics FakeMachine::scrape_at_once() {
   LabelCache cache;
-  TextWriter writer(monitor_->read(), cache);
+  TextWriter writer(Exposition(monitor_->read()), cache);
   std::string text;
   for (std::string_view piece; !(piece = writer.next()).empty();) text += piece;
   Metrics metrics(text);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "collectors/perf/host/kernel.h"
+#include "collectors/perf/perf_collector.h"
 #include "daemon/monitor.h"
 #include "tests/support/metrics.h"
 #include "tests/support/temp_dir.h"
@@ -80,6 +81,7 @@ class FakeMachine {
   Metrics scrape();
   Metrics scrape_at_once();
   Monitor& monitor() { return *monitor_; }
+  PerfStatus perf_status() const { return monitor_->find_collector<PerfCollector>()->status(); }
 
   TempDir root;
   FakePerfKernel kernel;

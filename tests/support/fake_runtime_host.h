@@ -13,7 +13,8 @@ namespace cgmeter::test {
 struct FakeRuntimeHost {
   TempDir root;
   RuntimeSettings settings;  ///< takes effect at the first find()
-  Faults faults;
+  std::map<Fault, uint64_t> errors;
+  Faults faults{[this](Fault reason, uint64_t times) { errors[reason] += times; }};
   Paths paths{root.path(), root / "proc"};
   MountTable mounts{paths};
   std::optional<ContainerResolver> resolver;

@@ -23,7 +23,7 @@ struct PlanningHost : FakeMachine {
     return plan();
   }
 
-  PerfPlan plan() { return monitor().perf_status()->plan; }
+  PerfPlan plan() { return perf_status().plan; }
 };
 
 /// Each group as "PMU:{a,b}", with blanks between them.

@@ -1,89 +1,161 @@
-#include "collectors/sched/culprits.h"
+// The table that BPF programs write, and the series that are made from it.
+#include "collectors/bpf/culprits.h"
 
 #include <map>
 #include <random>
 
+#include "metrics/encode/exposition.h"
+#include "metrics/families.h"
 #include "tests/support/catch.h"
 
 namespace cgmeter {
 namespace {
 
-/// One victim's readings. Checks at each that no counter falls, and that they add up.
-class BlameHistory {
+constexpr CulpritKind kTestKind{&kCpuWaitByNeighbor, &kCpuWaitByCulprit, 7, 1'000'000, 10'000'000};
+
+/// One victim. Checks at each scrape that the series add up to the whole wait.
+class BlamedVictim {
  public:
   using Seconds = std::map<std::string, double>;
 
-  /// Returns the counters of those who are named.
-  Seconds read(const Seconds& caused, double seconds, size_t places = 3) {
-    std::vector<Culprits::Blame> blames;
-    uint64_t new_ns = 0;
-    for (const auto& [name, amount] : caused) {
-      blames.push_back({{{"neighbor", name}}, static_cast<uint64_t>(amount * 1e9)});
-      new_ns += blames.back().ns;
+  /// Each neighbour causes that much wait in each second.
+  void suffer(const Seconds& caused, int seconds) {
+    for (const uint64_t end = second_ + static_cast<uint64_t>(seconds); second_ < end; ++second_) {
+      for (const auto& [name, amount] : caused) {
+        const auto units = static_cast<uint64_t>(amount * 1e9) >> kTestKind.unit_bits;
+        add_blame(&table_, id_of(name), units, second_);
+        whole_ns_ += units << kTestKind.unit_bits;
+      }
     }
-    const uint64_t other_before = culprits_.other_ns();
-    culprits_.update(blames, total_ns_ += new_ns,
-                     std::chrono::nanoseconds(std::llround(seconds * 1e9)), places);
-    REQUIRE(culprits_.other_ns() >= other_before);
-    uint64_t increases = culprits_.other_ns() - other_before;
-    Seconds named;
-    for (const auto& [labels, ns] : culprits_.named()) {
-      const std::string name(labels.pairs().front().value);
-      REQUIRE(ns >= served_ns_[name]);
-      increases += ns - std::exchange(served_ns_[name], ns);
-      named[name] = static_cast<double>(ns) / 1e9;
+  }
+
+  /// Returns the counters of the culprits that are named.
+  Seconds scrape(size_t places = 3) {
+    latest_ = std::make_shared<Reading>(std::vector<Subject>{{std::make_shared<Identity>()}},
+                                        Reading::Purpose::scrape, now());
+    series_.add_samples(kTestKind, table_, [this](WorkloadId id) { return &names_.at(id); },
+                        whole_ns_, places, {cgroup_, *latest_, 0});
+    for (Sample& sample : latest_->edit_families().front().samples) {  // as Continuity does
+      served_ns_ += sample.bits;
+      sample.bits = totals_[std::string(latest_->labels_of(sample).find("neighbor"))] +=
+          sample.bits;
     }
-    REQUIRE(increases == new_ns);
+    REQUIRE(served_ns_ == whole_ns_);
+    const Seconds named = as_seen_after(std::nullopt);
     REQUIRE(named.size() <= places);
     return named;
   }
 
+  /// The latest scrape, as a periodic scraper gets it.
+  Seconds as_seen_after(std::optional<Clock::time_point> previous_scrape) const {
+    const Exposition exposition(latest_, previous_scrape);
+    Seconds named;
+    for (const Sample& sample : exposition.samples_of(latest_->families().front()))
+      named[std::string(latest_->labels_of(sample).find("neighbor"))] =
+          static_cast<double>(sample.bits) / 1e9;
+    named.erase("other");
+    return named;
+  }
+
+  Clock::time_point now() const { return Clock::time_point(std::chrono::seconds(second_)); }
+
  private:
-  Culprits culprits_;
-  uint64_t total_ns_ = 0;
-  std::map<std::string, uint64_t> served_ns_;
+  WorkloadId id_of(const std::string& name) {
+    const auto id = static_cast<WorkloadId>((1U << WORKLOAD_INDEX_BITS) +
+                                            ids_.try_emplace(name, ids_.size()).first->second);
+    names_.try_emplace(
+        id, WorkloadName{std::make_shared<Identity>(Identity{.id = "/" + name, .workload = name}),
+                         std::hash<std::string>{}(name)});
+    return id;
+  }
+
+  uint64_t second_ = 1000;
+  culprit_table table_{};
+  uint64_t whole_ns_ = 0;
+  std::map<std::string, size_t> ids_;
+  std::map<WorkloadId, WorkloadName> names_;
+  Cgroup cgroup_;
+  CulpritSeries series_;
+  std::shared_ptr<Reading> latest_;
+  std::map<std::string, uint64_t> totals_;
+  uint64_t served_ns_ = 0;
 };
+
+std::set<std::string> names_in(const BlamedVictim::Seconds& named) {
+  std::set<std::string> names;
+  for (const auto& [name, seconds] : named) names.insert(name);
+  return names;
+}
+
+BlamedVictim::Seconds random_neighbors(std::mt19937& random) {
+  BlamedVictim::Seconds caused;
+  for (int i = 0; i < 8; ++i)
+    caused[std::to_string(random() % 20)] = static_cast<double>(random() % 100) / 100;
+  return caused;
+}
 
 }  // namespace
 
 TEST_CASE("a clear worst culprit is named at once, among neighbours that come and go") {
   const size_t places = GENERATE(1U, 3U);
   std::mt19937 random(GENERATE(1U, 2U, 3U));
-  BlameHistory history;
+  BlamedVictim victim;
   for (int reading = 0; reading < 200; ++reading) {
-    BlameHistory::Seconds caused;
-    for (int i = 0; i < 8; ++i)
-      caused[std::to_string(random() % 20)] = static_cast<double>(random() % 100) / 100;
+    BlamedVictim::Seconds caused = random_neighbors(random);
     const std::string worst = std::to_string(random() % 20);
     caused[worst] = 1.2;
-    REQUIRE(history.read(caused, 15, places).contains(worst));
+    victim.suffer(caused, 15);
+    REQUIRE(victim.scrape(places).contains(worst));
   }
 }
 
 TEST_CASE("neighbours that are about as bad don't take turns at being named") {
-  BlameHistory history;
-  history.read({{"a", 1}, {"b", 1}, {"c", 1}, {"d", 0.9}}, 15);
+  BlamedVictim victim;
+  victim.suffer({{"a", 1}, {"b", 1}, {"c", 1}, {"d", 0.9}}, 15);
+  const std::set<std::string> first = names_in(victim.scrape());
   for (int reading = 0; reading < 20; ++reading) {
-    const auto named =
-        history.read({{"a", 1}, {"b", 1}, {"c", 0.95}, {"d", 0.95 + 0.1 * (reading % 2)}}, 15);
-    CHECK_FALSE(named.contains("d"));
+    victim.suffer({{"a", 1}, {"b", 1}, {"c", 0.95}, {"d", 0.95 + 0.1 * (reading % 2)}}, 15);
+    CHECK(names_in(victim.scrape()) == first);
   }
 }
 
 TEST_CASE("a trifle is not named, and a culprit that has stopped is dropped in the end") {
-  BlameHistory history;
-  CHECK(history.read({{"cron", 0.0001}, {"hog", 5}}, 15) == BlameHistory::Seconds{{"hog", 5}});
-  CHECK(history.read({}, 60) == BlameHistory::Seconds{{"hog", 5}});
-  CHECK(history.read({}, 1200).empty());
+  BlamedVictim victim;
+  victim.suffer({{"cron", 0.00001}, {"hog", 0.5}}, 15);
+  CHECK(victim.scrape() == BlamedVictim::Seconds{{"hog", 7.5}});
+  victim.suffer({}, 60);
+  CHECK(victim.scrape() == BlamedVictim::Seconds{{"hog", 7.5}});
+  victim.suffer({}, 1200);
+  CHECK(victim.scrape().empty());
 }
 
-TEST_CASE("a reader that polls each second leaves a scraper the same culprits") {
-  BlameHistory scraped;
-  BlameHistory polled;
-  BlameHistory::Seconds last;
-  for (int second = 0; second < 30; ++second)
-    last = polled.read({{"a", 0.25}, {"b", 0.125}, {"c", 0.0625}, {"d", 0.015625}}, 1);
-  CHECK(scraped.read({{"a", 7.5}, {"b", 3.75}, {"c", 1.875}, {"d", 0.46875}}, 30) == last);
+TEST_CASE("another scraper doesn't change which culprits are named") {
+  const size_t places = GENERATE(1U, 3U);
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
+  BlamedVictim alone;
+  BlamedVictim shared;
+  for (int second = 1; second <= 900; ++second) {
+    const BlamedVictim::Seconds caused = random_neighbors(random);
+    alone.suffer(caused, 1);
+    shared.suffer(caused, 1);
+    const BlamedVictim::Seconds named = shared.scrape(places);
+    if (second % 15 == 0) REQUIRE(names_in(alone.scrape(places)) == names_in(named));
+  }
+}
+
+TEST_CASE("each periodic scraper gets a new culprit's series from 0, and then all of its wait") {
+  using Seconds = BlamedVictim::Seconds;
+  BlamedVictim victim;
+  const Clock::time_point before_hog = victim.now();
+  victim.scrape();
+  victim.suffer({{"hog", 0.5}}, 10);
+  const Clock::time_point of_first = victim.now();
+  CHECK(victim.scrape() == Seconds{{"hog", 5}});
+  CHECK(victim.as_seen_after(before_hog) == Seconds{{"hog", 0}});
+  victim.suffer({{"hog", 0.5}}, 10);
+  victim.scrape();
+  CHECK(victim.as_seen_after(of_first) == Seconds{{"hog", 10}});
+  CHECK(victim.as_seen_after(before_hog) == Seconds{{"hog", 0}});  // a slower scraper
 }
 
 }  // namespace cgmeter

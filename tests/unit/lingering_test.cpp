@@ -20,7 +20,8 @@ struct Departures {
   }
 
   EventLoop loop;
-  Faults faults;
+  std::map<Fault, uint64_t> errors;
+  Faults faults{[this](Fault reason, uint64_t times) { errors[reason] += times; }};
   std::vector<std::string> forgotten;
   Lingering lingering;
 };
@@ -45,7 +46,7 @@ TEST_CASE("a lingering cgroup with many figures evicts older ones, and only a lo
   for (const std::string name : {"unread", "third", "fourth"}) host.depart("/jobs/" + name);
   host.depart("/jobs/large", 2 * kLingeringBytes);
   CHECK(host.forgotten == std::vector<std::string>{"/jobs/read", "/jobs/unread"});
-  CHECK(host.faults.by_reason().at(Fault::final_counts) == 1);
+  CHECK(host.errors.at(Fault::final_counts) == 1);
 }
 
 }  // namespace cgmeter

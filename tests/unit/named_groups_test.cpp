@@ -113,7 +113,7 @@ TEST_CASE("all built-in groups fit with one counter taken, on each vendor's CPUs
     return general > host.free_counters ? EINVAL : 0;
   };
   machine.start({"--perf.groups=ipc,cache,branch,tlb,stalls,flops,memory-bandwidth,scheduler"});
-  const PerfPlan plan = machine.monitor().perf_status()->plan;
+  const PerfPlan plan = machine.perf_status().plan;
   for (const auto& shortfall : plan.shortfalls)
     FAIL_CHECK(shortfall.subject() << ": " << shortfall.why.text());
 

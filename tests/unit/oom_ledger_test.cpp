@@ -34,6 +34,11 @@ struct OomHost {
     departed.push_back(std::move(entry.mapped()));
   }
 
+  void forget(const Cgroup& cgroup) {
+    ledger.forget(cgroup);
+    observers.forget(cgroup);
+  }
+
   /// Returns whether a kill is in doubt.
   bool round(Clock::duration pause = OomLedger::kGracePeriod) {
     ledger.begin_round();
@@ -54,7 +59,8 @@ struct OomHost {
     return kills;
   }
 
-  OomLedger ledger;
+  CgroupObservers observers;
+  OomLedger ledger{observers};
   Cgroup root;
   Cgroup* pod = nullptr;
   Cgroup* app = nullptr;
@@ -69,10 +75,10 @@ using Kills = std::vector<uint64_t>;
 
 }  // namespace
 
-TEST_CASE(
-    "a restarted container gets the kills of its earlier runs, also those that were never read") {
+TEST_CASE("a restarted container gets the kills of its earlier runs that were never read") {
   OomHost host;
   Cgroup* container = host.app;
+  uint64_t served_before = 0;
   for (uint64_t run = 1; run <= 3; ++run) {
     container->selected = true;
     container->workload.kind = WorkloadKind::container;
@@ -82,11 +88,11 @@ TEST_CASE(
     ++host.subtree[&host.root];
     host.remove(payload);
     host.remove(*container);
-    host.ledger.forget(payload);
-    host.ledger.forget(*container);
+    served_before += host.ledger.kills(*container).value_or(0);  // which Continuity carries over
+    host.forget(payload);
+    host.forget(*container);
     host.app = container = &host.add(*host.pod, "app");
-    host.ledger.inherit(*container);
-    CHECK(host.settled_kills() == Kills{0, 0, run, 0});
+    CHECK(host.settled_kills() == Kills{0, 0, run - served_before, 0});
   }
 }
 
@@ -118,7 +124,7 @@ TEST_CASE_METHOD(OomHost, "a lost kill goes to the lowest cgroup that must have 
   }
   SECTION("the parent of one that no longer lingers") {
     remove(*app);
-    ledger.forget(*app);
+    forget(*app);
     CHECK(settled_kills() == Kills{0, 1, 0, 0});
   }
   SECTION("the parent whose count shows it, and not the root as well") {

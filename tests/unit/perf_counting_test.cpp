@@ -120,7 +120,7 @@ TEST_CASE_METHOD(TwoCpus, "every member of a group is opened with the cgroup") {
 TEST_CASE_METHOD(TwoCpus, "an event that a group that never runs shares is counted in the other") {
   kernel.share = [](const FakeEvent& event) { return event.attr.config == 3 ? 0.0 : 1.0; };
   start({"--perf.events={r3,r1},{r1,r2}"});
-  const auto shortfalls = monitor().perf_status()->plan.shortfalls;
+  const auto shortfalls = perf_status().plan.shortfalls;
   REQUIRE(shortfalls.size() == 1);
   CHECK(shortfalls[0].subject() == "{r3,r1}");
   run("/a", 0, 10);

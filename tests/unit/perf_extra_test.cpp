@@ -174,7 +174,7 @@ TEST_CASE_METHOD(Tenants, "a mistake in perf.extra names its entry and its cause
 TEST_CASE_METHOD(Tenants, "an uncore event in perf.extra is left out with a warning") {
   add_pmu("uncore_imc_0", 20, "cpumask", "0");
   start({extra_for(R"({"name": "db"})", R"("events": "uncore_imc/event=1/,R1,Page-Faults")")});
-  CHECK(monitor().perf_status()->plan.shortfalls.at(0).why.message ==
+  CHECK(perf_status().plan.shortfalls.at(0).why.message ==
         "an uncore event can't be counted for a container");
   CHECK(scrape().select("container_perf_events_total", {{"id", db}}).size() == 6 + 1);
 }

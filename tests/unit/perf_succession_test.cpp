@@ -1,5 +1,8 @@
 // A cgroup continues the totals of an earlier one with the same labels.
-#include "collectors/perf/successions.h"
+#include <thread>
+
+#include "base/text.h"
+#include "metrics/families.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/process.h"
@@ -16,6 +19,17 @@ struct ReusedPath : FakeMachine {
     settle();
   }
 };
+
+/// The created timestamp of a cgroup's perf totals.
+std::chrono::sys_seconds perf_start_of(FakeMachine& machine, const std::string& id) {
+  machine.settle();
+  const auto reading = machine.monitor().read();
+  const auto& subjects = reading->subjects();
+  const auto found =
+      std::ranges::find(subjects, id, [](const Subject& each) { return each.identity->id; });
+  return reading->counted_since(kPerfEvents, static_cast<SubjectIndex>(found - subjects.begin()))
+      .value();
+}
 
 }  // namespace
 
@@ -43,7 +57,7 @@ TEST_CASE_METHOD(ReusedPath, "the total goes on after the series has ended") {
   CHECK(scrape().count("/hourly.service", "faults") == 20'000);
 }
 
-TEST_CASE_METHOD(ReusedPath, "a successor's formulas leave out what it has inherited") {
+TEST_CASE_METHOD(ReusedPath, "a successor's formulas leave out its predecessor's counts") {
   start({"--perf.groups=scheduler"});
   run_job("/job", 20'000);
   scrape();
@@ -58,21 +72,45 @@ TEST_CASE_METHOD(ReusedPath, "totals that wait for a successor are bounded, the 
                  "[long]") {
   start({"--perf.events=faults", "--cgroup.linger=0"});
   run_job("/first", 1);
-  const std::string padding(200, 'x');  // twice in each estate
-  for (size_t made = 0; made * 2 * padding.size() < MemoryShares().carried_totals;) {
+  const auto first_start = perf_start_of(*this, "/");
+  const std::string padding(250, 'x');
+  const std::string parents = join(std::vector(6, padding), "/");
+  for (size_t made = 0; made * parents.size() < MemoryShares().carried_totals;) {
     const std::string flood = "/flood" + std::to_string(made);
-    for (int i = 0; i < 500; ++i) make(flood + "/" + padding + std::to_string(made++));
+    for (int i = 0; i < 500; ++i) make(flood + "/" + parents + "/" + std::to_string(made++));
     REQUIRE(
-        eventually([&] { return scrape().select("container_perf_events_total").size() == 502; }));
+        eventually([&] { return scrape().select("container_perf_events_total").size() == 508; }));
     remove(flood);
     settle();
   }
   run_job("/last", 1);
+  std::this_thread::sleep_until(first_start + std::chrono::milliseconds(2100));
   make("/first");
   make("/last");
   const Metrics metrics = scrape();
   CHECK(metrics.count("/first", "faults") == 0);
   CHECK(metrics.count("/last", "faults") == 1000);
+  CHECK(perf_start_of(*this, "/first") >
+        first_start + std::chrono::seconds(1));  // dropped with the total
+}
+
+TEST_CASE_METHOD(ReusedPath, "a total keeps its start time, however often other paths are removed",
+                 "[long]") {
+  start({"--perf.events=faults", "--cgroup.linger=0"});
+  make("/rare.service");
+  const auto first_start = perf_start_of(*this, "/rare.service");
+  run("/rare.service", 0, 1);
+  remove("/rare.service");
+  for (int removals = 0; removals < 17'000; removals += 250) {
+    for (int i = 0; i < 250; ++i) make("/busy/" + std::to_string(i));
+    monitor().read();
+    remove("/busy");
+    monitor().read();
+  }
+  std::this_thread::sleep_until(first_start + std::chrono::milliseconds(1100));
+  make("/rare.service");
+  CHECK(scrape().count("/rare.service", "faults") == 1000);
+  CHECK(perf_start_of(*this, "/rare.service") == first_start);
 }
 
 }  // namespace cgmeter::test

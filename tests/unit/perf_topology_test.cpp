@@ -138,8 +138,7 @@ TEST_CASE("uncore events are opened on each box of Intel's, AMD's and Arm's PMUs
   CHECK(metrics.value("container_perf_uncore_events_scaling_ratio", {{"event", "mesh"}}) == 1);
   CHECK(metrics.select(kUncoreTotals).size() ==
         metrics.select(kUncoreTotals, {{"id", "/"}}).size());
-  CHECK(machine.monitor().perf_status()->plan.shortfalls.at(0).subject() ==
-        "uncore_absent/event=1/");
+  CHECK(machine.perf_status().plan.shortfalls.at(0).subject() == "uncore_absent/event=1/");
 }
 
 TEST_CASE("cAdvisor's perf file gives cAdvisor's series") {

@@ -62,7 +62,7 @@ TEST_CASE_METHOD(CrowdedPmu, "a group that failed its trial is not open until it
   CHECK(metrics.ratio("/a", "r4") == 0);
   CHECK(seconds_of(metrics, "enabled", "r4") == 0.5);
   CHECK(seconds_of(metrics, "running", "r4") == 0);
-  CHECK(monitor().perf_status()->plan.shortfalls.size() == 1);
+  CHECK(perf_status().plan.shortfalls.size() == 1);
 
   free_the_counters();
   run("/a", 0, 10);
@@ -70,7 +70,7 @@ TEST_CASE_METHOD(CrowdedPmu, "a group that failed its trial is not open until it
   CHECK(metrics.count("/a", "r1") == 510'000);
   CHECK(metrics.count("/a", "r4") == 10'000);
   CHECK(metrics.ratio("/a", "r4") == 1);
-  CHECK(monitor().perf_status()->plan.shortfalls.empty());
+  CHECK(perf_status().plan.shortfalls.empty());
 }
 
 TEST_CASE_METHOD(CrowdedPmu,
@@ -117,7 +117,7 @@ TEST_CASE("an event that has never counted is not measured, unless there is no h
   CHECK(metrics.ratio("/a", "branch-misses") == (believed ? 1 : 0));
   CHECK(seconds_of(metrics, "running", "branch-misses") == (believed ? 0.01 : 0));
   CHECK(metrics.has("container_perf_group_metric", formula) == believed);
-  CHECK(machine.monitor().perf_status()->silent_events.size() == (believed ? 0 : 1));
+  CHECK(machine.perf_status().silent_events.size() == (believed ? 0 : 1));
 
   machine.run("/a", 0, 10);
   leave_at_zero(machine, PERF_COUNT_HW_BRANCH_MISSES);

@@ -19,7 +19,8 @@ TEST_CASE("a reading's subjects know their parent, kind and start") {
 
   using Facts = std::tuple<std::string, SubjectKind, bool>;  // its parent's id, and `gone` last
   std::map<std::string, Facts> found;
-  for (const auto& [identity, gone, is_workload, parent, origin] : reading->subjects()) {
+  for (const auto& [identity, gone, is_workload, parent, origin, lasting_origin] :
+       reading->subjects()) {
     found[identity->id] = {parent ? reading->subjects()[*parent].identity->id : "", identity->kind,
                            gone};
     if (identity->kind == SubjectKind::machine) continue;
@@ -52,7 +53,7 @@ TEST_CASE("a reading has labels as pairs, and the daemon's own families as data"
   });
   REQUIRE(own != reading->families().end());
   CHECK(own->samples.at(0).subject == reading->machine());
-  CHECK(sample_value(*own->family, own->samples.at(0)) == 2);
+  CHECK(sample_value(*own->family, own->samples.at(0).bits) == 2);
 }
 
 TEST_CASE("counters start with their cgroup, or with the one whose totals they may continue") {

@@ -67,7 +67,7 @@ TEST_CASE("Docker's state describes a container") {
     expected.started.reset();
   }
   CHECK(host.get(kDockerCgroup) == expected);
-  CHECK(host.faults.by_reason().empty());
+  CHECK(host.errors.empty());
 }
 
 TEST_CASE("a container is found below userns-remap's directory, and under any name with its ID") {
@@ -175,7 +175,7 @@ TEST_CASE("a state file that isn't an ordinary one is refused, and reported once
   }
   CHECK_FALSE(host.find(kDockerCgroup));
   CHECK_FALSE(host.find(kDockerCgroup));
-  CHECK(host.faults.by_reason() == std::map<Fault, uint64_t>{{Fault::runtime_state, 1}});
+  CHECK(host.errors == std::map<Fault, uint64_t>{{Fault::runtime_state, 1}});
 }
 
 TEST_CASE("a user's cgroup is named only by files of that user") {

@@ -52,7 +52,11 @@ StatScene scene_with_every_kind_of_row() {
       .with("cpu/event=0xc0,umask=1/", 0, 0);
   scene.plan.events.emplace_back("branches");
   scene.plan.metrics.push_back({"g", "cpi", Formula("cycles / instructions"), "cycles per insn"});
-  scene.usage.times = {600'000'000, 400'000'000, std::nullopt, 500'000'000, 0, 20'000'000};
+  scene.usage.times = {.user = 600'000'000,
+                       .system = 400'000'000,
+                       .cpu_wait = 500'000'000,
+                       .memory_wait = 0,
+                       .io_wait = 20'000'000};
   scene.usage.timed_seconds = 2;
   return scene;
 }
@@ -204,33 +208,45 @@ TEST_CASE("stat: the table splits wall time") {
   StatReport report = scene.report();
   report.blocks[0].label = "web\x1b[2J";
   CHECK(format_stat_table(report, true) == R"(Totals for 2.000 s of wall time
-             count      event                   measured
+             count      event                     measured
 
 web\x1b[2J  /docker/1
-          1,000.00 msec cpu-clock                 100.0%    0.500 CPUs utilized
-             3,000      instructions               50.0%    1.500 insn per cycle
-                                                            0.200 stalled cycles per insn
-             2,000      cycles                    100.0%    0.000 GHz
-               600      stalled-cycles-frontend   100.0%    30.0% frontend cycles idle
-     <not counted>      cpu/event=0xc0,umask=1/     0.0%
+          1,000.00 msec cpu-clock                   100.0%    0.500 CPUs utilized
+             3,000      instructions                 50.0%    1.500 insn per cycle
+                                                              0.200 stalled cycles per insn
+             2,000      cycles                      100.0%    0.000 GHz
+               600      stalled-cycles-frontend     100.0%    30.0% frontend cycles idle
+     <not counted>      cpu/event=0xc0,umask=1/       0.0%
    <not supported>      branches
-                                                            0.667 cycles per insn (cpi)
-             0.600 s    user                                30.0% of wall time
-             0.400 s    system                              20.0% of wall time
-                 -      throttled                                 no CPU limit of its own
-             0.500 s    waiting for a CPU                   25.0% of wall time
-             0.020 s    waiting for I/O                      1.0% of wall time
-             0.500 s    blocked or idle                     25.0% of wall time
+                                                              0.667 cycles per insn (cpi)
+             0.600 s    user                                  30.0% of wall time
+             0.400 s    system                                20.0% of wall time
+                 -      throttled                                   no CPU limit of its own
+             0.500 s    waiting for a CPU                     25.0% of wall time
+             0.020 s    waiting for I/O                        1.0% of wall time
+             0.500 s    blocked or idle, at least             25.0% of wall time
 
 )");
 
   scene.usage.timed_seconds = 1.5;
   CHECK_THAT(format_stat_table(scene.report(), true), has_text("40.0% of the 1.500 s seen"));
-  scene.usage.times[Usage::cpu_wait].reset();
+  scene.usage.times.cpu_wait.reset();
   CHECK_FALSE(scene.report().blocks[0].times.back().nanoseconds);
   scene.usage = {};
   CHECK_THAT(format_stat_table(scene.report(), true), !has_text("web") && has_text("to run: 1\n"));
   CHECK_THAT(format_stat_table(scene.report(), false), has_text("web"));
+}
+
+TEST_CASE("stat: tasks that wait behind each other, or run at once, don't hide a sleep") {
+  StatScene scene;
+  scene.usage.timed_seconds = 4;
+  const auto blocked = [&] { return scene.report().blocks[0].times.back().nanoseconds; };
+  // Four threads on one CPU for a second, and then asleep.
+  scene.usage.times = {.user = kStatSecond, .system = 0, .cpu_wait = kStatSecond, .cpu_stall = 0};
+  CHECK(blocked() == 3 * kStatSecond);
+  // Eight threads on eight CPUs for a second: the sum says nothing about the rest.
+  scene.usage.times = {.user = 8 * kStatSecond, .system = 0, .cpu_wait = 0, .cpu_stall = 0};
+  CHECK_FALSE(blocked());
 }
 
 TEST_CASE("stat: a cgroup is called by its best name") {

@@ -167,7 +167,9 @@ TEST_CASE("net/dev keeps its sound lines, each once") {
   CHECK_FALSE(parse_net_dev(text, interfaces));
   REQUIRE(interfaces.size() == 1);
   CHECK(interfaces[0].name == "eth0");
-  CHECK(interfaces[0].counts == std::array<uint64_t, 8>{1, 2, 3, 4, 5, 6, 7, 8});
+  const auto& [name, in, out] = interfaces[0];
+  CHECK(std::array{in.bytes, in.packets, in.errors, in.drops, out.bytes, out.packets, out.errors,
+                   out.drops} == std::array<uint64_t, 8>{1, 2, 3, 4, 5, 6, 7, 8});
 }
 
 TEST_CASE("in socket tables and TCP statistics, a line that is cut short costs only itself") {

@@ -14,7 +14,7 @@ namespace {
 
 std::string written(const std::shared_ptr<const Reading>& reading) {
   LabelCache cache;
-  TextWriter writer(reading, cache);
+  TextWriter writer(Exposition(reading), cache);
   std::string text;
   for (std::string_view piece; !(piece = writer.next()).empty();) text += piece;
   return text;
@@ -67,7 +67,7 @@ struct GeneratedFamilies {
     } else {
       reading->add(family, subject, number, labels);
     }
-    metric.counter.value = sample_value(family, reading->families().back().samples.back());
+    metric.counter.value = sample_value(family, reading->families().back().samples.back().bits);
     metric.gauge.value = metric.counter.value;
   }
 

@@ -434,7 +434,7 @@ TEST_CASE("topdown opens the vendor's events and gives the vendor's shares", "[t
       check_shares(shares, core.shares);
       CHECK(level_1_sum(shares) == Approx(1));
 
-      const PerfPlan plan = host.machine.monitor().perf_status()->plan;
+      const PerfPlan plan = host.machine.perf_status().plan;
       size_t events = 0;
       for (const auto& set : core.sets) events += set.size();
       CHECK(plan.events.size() == events + 6);  // and the default ones
@@ -552,7 +552,7 @@ TEST_CASE("topdown is a warning on a CPU that can't divide a cgroup's slots", "[
   const std::string cpuinfo = GENERATE_COPY(from_range(others));
   TopdownHost host(cpuinfo, 5);
   host.start();
-  const PerfPlan plan = host.machine.monitor().perf_status()->plan;
+  const PerfPlan plan = host.machine.perf_status().plan;
   REQUIRE(plan.shortfalls.size() == 1);
   CHECK(plan.shortfalls.front().kind == PerfPlan::Shortfall::no_variant);
   CHECK(plan.metrics.empty());

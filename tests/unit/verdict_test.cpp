@@ -4,44 +4,36 @@
 #include "daemon/why/names.h"
 #include "daemon/why/report.h"
 #include "tests/support/catch.h"
+#include "tests/support/made_up_node.h"
 
 namespace cgmeter {
 namespace {
 
 using test::has_text;
 
-/// Two readings ten seconds apart. The earlier has zeros for all that the later has.
-class MadeUpNode {
- public:
-  CgroupVitals& add(const std::string& id,
-                    std::initializer_list<std::pair<CgroupVitals::Figure, double>> figures,
-                    bool is_workload = true) {
-    CgroupVitals& cgroup = later_.cgroups[id];
-    cgroup.identity =
-        std::make_shared<Identity>(Identity{.id = id, .workload = id.substr(id.rfind('/') + 1)});
-    cgroup.is_workload = is_workload;
-    for (const auto& [figure, value] : figures) cgroup.figures.at(figure) = value;
-    return cgroup;
-  }
+using test::MadeUpNode;
+using test::wait_for;
 
-  Verdict verdict_on(const std::string& id) const {
-    Vitals earlier = later_;
-    earlier.monotonic_time -= std::chrono::seconds(10);
-    for (auto& [name, cgroup] : earlier.cgroups) {
-      for (auto& figure : cgroup.figures) figure = figure ? std::optional(0.0) : std::nullopt;
-      if (cgroup.waits) cgroup.waits->fill(0);
-      cgroup.culprits.clear();
-    }
-    const std::vector<Verdict> verdicts = judge(earlier, later_);
-    const auto found =
-        std::ranges::find(verdicts, id, [](const Verdict& each) { return each.identity->id; });
-    REQUIRE(found != verdicts.end());
-    return *found;
-  }
+constexpr double kMebibyte = 1 << 20;
 
- private:
-  Vitals later_{Reading()};
-};
+Verdict verdict_on(MadeUpNode& node, const std::string& id) {
+  const std::vector<Verdict> verdicts = judge(node.interval(), 3);
+  const auto found =
+      std::ranges::find(verdicts, id, [](const Verdict& each) { return each.identity->id; });
+  REQUIRE(found != verdicts.end());
+  return *found;
+}
+
+MadeUpNode::Series wait_behind(std::string_view name, double seconds, double earlier = 0) {
+  return {&kCpuWaitByCulprit,
+          seconds,
+          {{"neighbor", name}, {"neighbor_id", "/" + std::string(name)}},
+          earlier};
+}
+
+std::string text_of(const Verdict& verdict) {
+  return format_why_text({10, 1, {verdict}});
+}
 
 std::string reasons_in(const Verdict& verdict) {
   std::string names;
@@ -54,30 +46,94 @@ std::string reasons_in(const Verdict& verdict) {
 
 TEST_CASE("lost work ranks before lost time, and that by its share") {
   MadeUpNode node;
-  CgroupVitals& app = node.add("/app", {{CgroupVitals::cpu, 2},
-                                        {CgroupVitals::io_pressure, 3},
-                                        {CgroupVitals::oom_kills, 1},
-                                        {CgroupVitals::refused_forks, 9}});
-  app.waits = ByWaitCause<double>{};
-  app.waits->of(WaitCause::neighbor) = 4.1;
-  app.waits->of(WaitCause::own_limit) = 1;
-  app.waits->of(WaitCause::system) = 0.1;
-  app.culprits = {{"batch/encode", "/encode", 3.69}};
-  const Verdict verdict = node.verdict_on("/app");
+  node.add("/app", {{&kCpuUsage, 1.8},
+                    {&kIoPressure, 3},
+                    {&kOomKills, 1},
+                    {&kRefusedForks, 9},
+                    wait_for("neighbor", 4.1),
+                    wait_for("own_limit", 1),
+                    wait_for("system", 0.1),
+                    wait_behind("batch/encode", 3.69)});
+  const Verdict verdict = verdict_on(node, "/app");
   CHECK(reasons_in(verdict) == "oom_kills process_limit neighbors io own_quota");
   CHECK(verdict.holdups.at(2).summary ==
-        "It waited for a CPU behind other workloads 41% of the time, 90% of that behind "
-        "batch/encode.");
+        "It waited for a CPU behind other workloads 41% of the time that it had work, 90% of that "
+        "behind batch/encode.");
+}
+
+TEST_CASE("a share is of the time in which the workload had work") {
+  MadeUpNode node;
+  // Four threads share one CPU for a quarter of the time, and sleep for the rest.
+  node.add("/bursts", {{&kCpuUsage, 2.5}, wait_for("self", 7.5)});
+  CHECK(verdict_on(node, "/bursts").holdups.at(0).share.value() == Approx(0.75));
+  // Eight threads on four CPUs, likewise. Their waits are as long as the interval.
+  node.add("/wide", {{&kCpuUsage, 10}, wait_for("neighbor", 10)});
+  CHECK(verdict_on(node, "/wide").holdups.at(0).share.value() == Approx(0.5));
+  // 64 busy threads, of which one waits a quarter of the time.
+  node.add("/busy", {{&kCpuUsage, 637.5}, wait_for("neighbor", 2.5)});
+  CHECK(verdict_on(node, "/busy").holdups.empty());
+  node.add("/seldom", {{&kCpuUsage, 0.1}, {&kIoPressure, 0.9}, wait_for("idle", 0)});
+  CHECK(verdict_on(node, "/seldom").holdups.at(0).share.value() == Approx(0.9));
+  node.add("/idle", {{&kCpuUsage, 0.001}, wait_for("neighbor", 0.009)});
+  CHECK(verdict_on(node, "/idle").holdups.empty());
+
+  node.add("/unmetered", {wait_for("neighbor", 7.6)});
+  const Holdup without_cpu_time = verdict_on(node, "/unmetered").holdups.at(0);
+  CHECK_FALSE(without_cpu_time.share);
+  CHECK_THAT(without_cpu_time.summary, has_text("for 7.60 s"));
+}
+
+TEST_CASE("thrashing is thrashing on stacked devices too") {
+  using Devices = std::vector<std::string>;
+  const Devices devices =
+      GENERATE(Devices{"/dev/sda"}, Devices{"/dev/sda", "/dev/dm-0", "/dev/dm-1"},
+               Devices{"8:0", "253:0", "253:1"});
+  MadeUpNode node;
+  auto& series = node.add("/app", {{&kCpuUsage, 1},
+                                   {&kIoPressure, 4},
+                                   {&kMemoryPressure, 0.1},
+                                   {&kRefaultFile, 100 * kMebibyte / 4096}})
+                     .series;
+  for (const std::string& device : devices)
+    series.push_back({&kDiskBytesRead, 100 * kMebibyte, {{"device", device}}});
+  CHECK(reasons_in(verdict_on(node, "/app")) == "thrashing");
+}
+
+TEST_CASE("an unknown limit is not taken for no limit") {
+  MadeUpNode node;
+  node.add("/app", {{&kCpuUsage, 1},
+                    {&kOomKills, 1},
+                    {&kMemoryPressure, 4},
+                    {&kMemoryUsage, 1e8},
+                    wait_for("neighbor", 3),
+                    wait_behind("hog", 3)});
+  node.add("/hog", {{&kCpuUsage, 5}});
+  const std::string unknown = text_of(verdict_on(node, "/app"));
+  for (const char* claim : {"no memory limit", "so the host is short", "no quota"})
+    CHECK_THAT(unknown, !has_text(claim));
+  CHECK_THAT(unknown, has_text("Can't see whether it reached a memory limit"));
+
+  node.add("/app", {{&kCpuUsage, 1},
+                    {&kOomKills, 1},
+                    {&kMemoryPressure, 4},
+                    {&kMemoryUsage, 1e8},
+                    {&kMemoryLimit, 0},
+                    wait_for("neighbor", 3),
+                    wait_behind("hog", 3)})
+      .identity.instance = 1;
+  node.add("/hog", {{&kCpuUsage, 5}, {&kCpuLimit, 0}}).identity.instance = 2;
+  const std::string none = text_of(verdict_on(node, "/app"));
+  for (const char* claim : {"no memory limit", "so the host is short", "no quota"})
+    CHECK_THAT(none, has_text(claim));
 }
 
 TEST_CASE("reclaim under a parent's limit has those who share that limit as suspects") {
   MadeUpNode node;
-  node.add("/pod", {{CgroupVitals::limit_hits, 50}, {CgroupVitals::memory_limit, 4e9}},
-           /*is_workload=*/false);
-  node.add("/pod/app", {{CgroupVitals::memory_pressure, 2}});
-  node.add("/pod/cache", {{CgroupVitals::memory_usage, 1 << 30}});
-  node.add("/podium", {{CgroupVitals::memory_usage, 1 << 30}});
-  const Verdict verdict = node.verdict_on("/pod/app");
+  node.add("/pod", {{&kMemoryFailcnt, 50}, {&kMemoryLimit, 4e9}}, /*is_workload=*/false);
+  node.add("/pod/app", {{&kMemoryPressure, 2}});
+  node.add("/pod/cache", {{&kMemoryUsage, 1 << 30}});
+  node.add("/podium", {{&kMemoryUsage, 1 << 30}});
+  const Verdict verdict = verdict_on(node, "/pod/app");
   REQUIRE(reasons_in(verdict) == "memory_reclaim");
   CHECK(verdict.holdups[0].evidence ==
         std::vector<std::string>{"/pod is at its memory limit.",
@@ -85,49 +141,73 @@ TEST_CASE("reclaim under a parent's limit has those who share that limit as susp
 }
 
 TEST_CASE("a sibling's hits of its own limit are not taken for the parent's") {
+  const std::vector<MadeUpNode::Series> stalled{
+      {&kMemoryPressure, 2}, {&kMemoryLimit, 0}, {&kMemoryUsage, 1e6}};
   MadeUpNode node;
   node.add("/slice",
-           {{CgroupVitals::limit_hits, 50},
-            {CgroupVitals::high_hits, 7},
-            {CgroupVitals::memory_limit, 4e9}},
+           {{&kMemoryFailcnt, 50}, {&kEventsHigh, 7}, {&kMemoryLimit, 4e9}, {&kMemoryUsage, 1e9}},
            /*is_workload=*/false);
-  node.add("/slice/app", {{CgroupVitals::memory_pressure, 2}});
+  node.add("/slice/app", stalled);
   for (const char* id : {"/slice/full", "/slice/full/child"})
-    node.add(id, {{CgroupVitals::limit_hits, 50}, {CgroupVitals::high_hits, 7}});
-  node.add("/unread/app", {{CgroupVitals::memory_pressure, 2}});
-  CHECK_THAT(node.verdict_on("/slice/app").holdups.at(0).evidence.at(0),
+    node.add(id, {{&kMemoryFailcnt, 50}, {&kEventsHigh, 7}});
+  node.add("/unread/app", stalled);
+  CHECK_THAT(verdict_on(node, "/slice/app").holdups.at(0).evidence.at(0),
              has_text("No limit above it"));
-  CHECK_THAT(node.verdict_on("/unread/app").holdups.at(0).evidence.at(0), has_text("or the host"));
+  CHECK_THAT(verdict_on(node, "/unread/app").holdups.at(0).evidence.at(0), has_text("or the host"));
+}
+
+TEST_CASE("a sibling's name doesn't change a verdict") {
+  const std::string sibling = GENERATE("/p/jobs2", "/p/jobs-2", "/p/jobs.2");
+  MadeUpNode node;
+  node.add("/p", {{&kEventsHigh, 15}}, /*is_workload=*/false);
+  node.add("/p/jobs", {{&kEventsHigh, 10}}, /*is_workload=*/false);
+  node.add("/p/jobs/x.service", {{&kEventsHigh, 10}});
+  node.add(sibling, {{&kEventsHigh, 0}, {&kMemoryPressure, 2}});
+  CHECK(verdict_on(node, sibling).holdups.at(0).evidence.at(0) == "/p is at its memory limit.");
+}
+
+TEST_CASE("a container that restarts within the interval keeps its waits and its culprit") {
+  const double before = GENERATE(1.0, 500.0);  // less or more than it has waited since
+  MadeUpNode node;
+  node.add("/app", {{&kCpuUsage, 2, {}, before},
+                    wait_for("neighbor", 6, before),
+                    wait_behind("hog", 6, before)})
+      .restarts = true;
+  const Verdict verdict = verdict_on(node, "/app");
+  CHECK(verdict.waits.value().of(WaitCause::neighbor) == 6);
+  CHECK(verdict.holdups.at(0).culprits.at(0).amount == 6);
 }
 
 TEST_CASE("a wait of unknown cause is a holdup, and the time to wake a CPU a note") {
   MadeUpNode node;
-  CgroupVitals& app = node.add("/app", {{CgroupVitals::cpu, 1}});
-  app.waits = ByWaitCause<double>{};
-  app.waits->of(WaitCause::unknown) = 6;
-  app.waits->of(WaitCause::idle) = 2;
-  const Verdict verdict = node.verdict_on("/app");
+  node.add(
+      "/app",
+      {{&kCpuUsage, 2}, wait_for("unknown", 3), wait_for("a_later_cause", 3), wait_for("idle", 2)});
+  const Verdict verdict = verdict_on(node, "/app");
   CHECK(reasons_in(verdict) == "cpu_wait");
-  CHECK_THAT(verdict.notes.at(0), has_text("20% of the time for an idle CPU"));
+  CHECK(verdict.holdups.at(0).share.value() == Approx(0.6));
+  CHECK_THAT(verdict.notes.at(0), has_text("an idle CPU to wake 20% of the time"));
 }
 
 TEST_CASE("without BPF, a quota that many CPUs share hides no other wait") {
   MadeUpNode node;
-  node.add("/app", {{CgroupVitals::cpu, 50},
-                    {CgroupVitals::throttled, 11},
-                    {CgroupVitals::period, 100'000},
-                    {CgroupVitals::throttled_periods, 10},
-                    {CgroupVitals::cpu_pressure, 5}});
-  const Verdict verdict = node.verdict_on("/app");
+  node.add("/app", {{&kCpuUsage, 50},
+                    {&kCfsThrottled, 11},
+                    {&kCpuPeriod, 100'000},
+                    {&kCfsThrottledPeriods, 10},
+                    {&kCpuPressure, 5}});
+  const Verdict verdict = verdict_on(node, "/app");
   REQUIRE(reasons_in(verdict) == "cpu_wait own_quota");
   CHECK(verdict.holdups[1].share.value() == Approx(0.1));
 }
 
 TEST_CASE("what can't be seen is said, and IPC and top-down are added where they are counted") {
   MadeUpNode node;
-  node.add("/app", {{CgroupVitals::cpu, 10}}).formulas = {
-      {"instructions_per_cycle", 0.42}, {"topdown_backend_bound", 0.7}, {"topdown_retiring", 0.1}};
-  const std::string text = format_why_text({10, 1, {node.verdict_on("/app")}});
+  node.add("/app", {{&kCpuUsage, 10},
+                    {&kGroupMetric, 0.42, {{"metric", "instructions_per_cycle"}}},
+                    {&kGroupMetric, 0.7, {{"metric", "topdown_backend_bound"}}},
+                    {&kGroupMetric, 0.1, {{"metric", "topdown_retiring"}}}});
+  const std::string text = text_of(verdict_on(node, "/app"));
   CHECK_THAT(text, has_text("Nothing that can be seen here held it back."));
   CHECK_THAT(text, has_text("Can't see how long it stalls on memory here."));
   CHECK_THAT(text, has_text("0.42 instructions a cycle"));

@@ -1,5 +1,5 @@
 // Derived gauges cover a window, whoever else reads.
-#include "collectors/perf/samples.h"
+#include "metrics/interval/history.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_machine.h"
 
@@ -9,15 +9,19 @@ namespace {
 /// Readings at chosen times, in milliseconds from the start, with a window of 10 s.
 class ScriptedReaders {
  public:
+  ScriptedReaders() { history_.add(Reading({}, Reading::Purpose::scrape, {})); }
+
   /// Returns how many milliseconds that reading's derived gauges cover.
   int64_t read_at(int64_t milliseconds, size_t cells = 1) {
     auto counts = std::make_shared<EventCounts>();
-    counts->time += std::chrono::milliseconds(milliseconds);
     counts->rows[1].cells.resize(cells);
-    const auto earlier = history_.baseline(counts->time, kWindow);
-    history_.offer(counts, kWindow);
+    Reading reading({}, Reading::Purpose::scrape,
+                    Clock::time_point(std::chrono::milliseconds(milliseconds)));
+    reading.set_events(counts);
+    const int64_t covered = std::llround(1000 * history_.up_to(reading).seconds());
+    history_.add(reading);
     offered_.push_back(counts);
-    return (counts->time - earlier->time) / std::chrono::milliseconds(1);
+    return covered;
   }
   auto kept() const {
     return std::ranges::count_if(offered_, [](const auto& counts) { return !counts.expired(); });
@@ -26,7 +30,8 @@ class ScriptedReaders {
  private:
   static constexpr std::chrono::seconds kWindow{10};
 
-  CountHistory history_{std::make_shared<EventCounts>()};
+  History history_{std::vector<const Family*>(),
+                   {.window = kWindow, .max_readings = 10, .max_bytes = size_t{8} << 20}};
   std::vector<std::weak_ptr<EventCounts>> offered_;
 };
 

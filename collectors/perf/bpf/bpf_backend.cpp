@@ -10,10 +10,11 @@ namespace {
 /// The delay from a cgroup's removal to a look at the maps, which must not fill up with removed
 /// cgroups even if nobody scrapes.
 constexpr std::chrono::milliseconds kFillCheckDelay{500};
-constexpr size_t kMaxEstates = 16384;
+constexpr size_t kMaxForgottenIds = 16384;
 constexpr size_t kMaxIdsOfOneCgroup = 256;
 
-/// Each software event is a group of its own, so that others can come and go beside it.
+/// Each software event is a group of its own, so that one event can be added or removed without
+/// reopening the others.
 std::map<int, Sites> sites_by_cpu(const Layout& layout, const PmuKinds& kinds,
                                   const Sites& extras) {
   std::map<int, Sites> by_cpu;
@@ -56,7 +57,7 @@ BpfBackend::BpfBackend(const BackendContext& context, const PmuKinds& kinds, Bpf
       move_timer_(
           context.host.loop, [this] { flush_moved_tasks(); }, Urgency::urgent),
       fill_timer_(context.host.loop, [this] {
-        if (counters_.is_filling_up() || estates_.size() > kMaxEstates) drain();
+        if (counters_.is_filling_up() || forgotten_.size() > kMaxForgottenIds) drain();
       }) {}
 
 void BpfBackend::changed(const Cgroup& cgroup, std::string_view file) {
@@ -83,15 +84,13 @@ void BpfBackend::removed(const Cgroup& /*cgroup*/) {
   fill_timer_.arm(kFillCheckDelay);
 }
 
-void BpfBackend::bequeath(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate) {
-  const auto ids = ids_.find(&cgroup);
-  if (ids == ids_.end() || estate.expired()) return;
-  for (const uint64_t id : ids->second) estates_[id] = estate;
-}
-
 void BpfBackend::forget(const Cgroup& cgroup) {
+  const auto key =
+      cgroup.selected ? context_.host.continuity.key_for_successor(cgroup) : std::nullopt;
+  if (key) {
+    for (const uint64_t id : ids_[&cgroup]) forgotten_[id] = *key;
+  }
   forget_ids(cgroup, 0);
-  ids_.erase(&cgroup);
 }
 
 void BpfBackend::forget_ids(const Cgroup& cgroup, size_t kept) {
@@ -207,7 +206,8 @@ void BpfBackend::take_charges(BpfCounters* replaced) {
       context_.host.faults.report(Fault::bpf, system_error(error, "can't read the BPF map"));
     }
   }
-  estates_.clear();
+  forgotten_.clear();
+  for (auto& [key, late] : std::exchange(late_counts_, {})) context_.carry_over(key, late);
   for (const auto& [cgroup, ids] : ids_) {
     if (ids.size() > 1) forget_ids(*cgroup, 1);
   }
@@ -216,8 +216,8 @@ void BpfBackend::take_charges(BpfCounters* replaced) {
 void BpfBackend::add_counts(uint64_t cgroup_id, const BpfCpu& cpu, std::span<const Count> counts) {
   if (const auto known = by_id_.find(cgroup_id); known != by_id_.end()) {
     if (known->second->selected) cpu.add(counts, context_.totals[known->second]);
-  } else if (const auto estate = estates_.find(cgroup_id); estate != estates_.end()) {
-    if (const auto totals = estate->second.lock()) cpu.add(counts, *totals);
+  } else if (const auto gone = forgotten_.find(cgroup_id); gone != forgotten_.end()) {
+    cpu.add(counts, late_counts_[gone->second]);
   } else {
     cpu.add(counts, undiscovered_[0][cgroup_id]);
   }

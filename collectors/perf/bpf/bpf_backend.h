@@ -12,8 +12,8 @@ namespace cgmeter {
 /// Opens one set of events on each CPU, and has a BPF program charge them to cgroups at each
 /// switch. Exact at every level, with no descriptor for any cgroup.
 ///
-/// Between scrapes it interrupts a CPU only if the task that is running there has been moved to
-/// another cgroup, or if cgroups that come and go have half filled the maps.
+/// Between scrapes the backend interrupts a CPU only if the task that is running there has been
+/// moved to another cgroup, or if cgroups that come and go have half filled the maps.
 class BpfBackend final : public PerfBackend {
  public:
   /// Fails, with the remedy in the message, where the program doesn't load or attach. `kinds` must
@@ -32,8 +32,6 @@ class BpfBackend final : public PerfBackend {
 
   /// More software events, each a group of its own, to count from the next apply_layout() on.
   void set_extras(Sites extras) { extras_ = std::move(extras); }
-  /// Call before forget(), with where the cgroup's counts that are still in the map are to go.
-  void bequeath(const Cgroup& cgroup, const std::weak_ptr<EventTotals>& estate);
 
  private:
   using Undiscovered = std::unordered_map<uint64_t, EventTotals>;
@@ -59,10 +57,12 @@ class BpfBackend final : public PerfBackend {
   std::set<Slot> slots_;
   bool incomplete_ = false;
   std::unordered_map<uint64_t, const Cgroup*> by_id_;
-  // The current one last. On v1 a cgroup outlives its perf_event directory while another hierarchy
-  // has it, and the IDs of earlier directories stay until the next drain.
-  std::unordered_map<const Cgroup*, std::vector<uint64_t>> ids_;
-  std::unordered_map<uint64_t, std::weak_ptr<EventTotals>> estates_;  // until the next drain
+  // Each cgroup's IDs, the current one last. On v1 a cgroup outlives its perf_event directory while
+  // another hierarchy has the path, and the IDs of earlier directories stay until the next drain.
+  PerCgroup<std::vector<uint64_t>> ids_{context_.host.observers, Until::forgotten};
+  // Forgotten cgroups, by ID, until the next drain has brought their last counts.
+  std::unordered_map<uint64_t, Continuity::Key> forgotten_;
+  std::map<Continuity::Key, EventTotals> late_counts_;  // during a drain
   // Counts of cgroups that discovery has not reported yet, from the latest two drains.
   std::array<Undiscovered, 2> undiscovered_;
   size_t entries_drained_ = 0;

@@ -54,10 +54,9 @@ uint32_t event_key(int cpu, size_t index) {
 
 Result<BpfCounters> BpfCounters::load(size_t events_per_cpu, size_t entries, const Mounts& mounts,
                                       const BpfCounters* predecessor) {
-  const int cpus = ::libbpf_num_possible_cpus();
-  if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
-  BpfNeeds needs{static_cast<size_t>(cpus), events_per_cpu, entries,
-                 !allocates_on_demand(running_kernel_version())};
+  const Result<uint32_t> cpus = count_possible_cpus();
+  if (!cpus) return cpus.error();
+  BpfNeeds needs{*cpus, events_per_cpu, entries, !allocates_on_demand(running_kernel_version())};
   if (const auto memory = needs.preallocated ? read_own_memory() : std::nullopt)
     needs.memory_limit = memory->limit;
   const BpfSizes sizes = size_bpf_maps(needs);
@@ -65,8 +64,8 @@ Result<BpfCounters> BpfCounters::load(size_t events_per_cpu, size_t entries, con
   auto program = load_skeleton<counters_bpf>([&](counters_bpf& opened) {
     opened.rodata->event_count = static_cast<uint32_t>(events_per_cpu);
     opened.rodata->perf_event_is_on_v2 = mounts.is_v2(Controller::perf_event) ? 1 : 0;
-    ::bpf_map__set_max_entries(opened.maps.events, event_key(cpus, 0));
-    ::bpf_map__set_max_entries(opened.maps.cpus, static_cast<uint32_t>(cpus));
+    ::bpf_map__set_max_entries(opened.maps.events, event_key(static_cast<int>(*cpus), 0));
+    ::bpf_map__set_max_entries(opened.maps.cpus, *cpus);
     for (const uint32_t buffer : {0U, 1U}) size_buffer(maps_of(opened, buffer), needs, sizes);
     if (predecessor == nullptr) return 0;
     const counters_bpf& old = *predecessor->program_;

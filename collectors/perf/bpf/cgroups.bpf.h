@@ -3,42 +3,13 @@
 // For BPF programs: a task's cgroup, and that cgroup's ancestors.
 #pragma once
 
-#include <linux/bpf.h>
 #include <linux/errno.h>
-// These need the types of <linux/bpf.h>.
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 
+#include "collectors/bpf/kernel_types.bpf.h"
 #include "collectors/perf/bpf/ancestry.h"
 
-// Only the fields that are used. libbpf finds their offsets by name in the running kernel's BTF.
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct kernfs_node {
-  __u64 id;
-};
-struct cgroup {
-  int level;
-  struct kernfs_node* kn;
-  struct cgroup* ancestors[1];
-};
-struct cgroup___before_6_1 {
-  __u64 ancestor_ids[1];
-};
-struct cgroup_subsys_state {
-  struct cgroup* cgroup;
-};
-struct css_set {
-  struct cgroup* dfl_cgrp;
-  struct cgroup_subsys_state* subsys[1];
-};
-struct task_struct {
-  struct css_set* cgroups;
-};
-#pragma clang attribute pop
-enum cgroup_subsys_id { perf_event_cgrp_id };
-
-// Set before loading. On v2 a task's own cgroup is used: its perf_event state is that of the root
-// until a controller has been enabled there.
+// Set before loading. On v2 the task's own cgroup is used, because the task's perf_event css is the
+// root's until a controller has been enabled in that cgroup.
 const volatile int perf_event_is_on_v2 = 0;
 
 // The task's cgroup in the hierarchy that has the perf_event controller.
@@ -53,10 +24,7 @@ static __always_inline struct cgroup* perf_cgroup_of(struct task_struct* task) {
 static __always_inline struct cgroup* perf_cgroup_of_stored(struct task_struct* task) {
   struct css_set* set = BPF_CORE_READ(task, cgroups);
   if (perf_event_is_on_v2) return BPF_CORE_READ(set, dfl_cgrp);
-  const __u32 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
-  struct cgroup_subsys_state** states = set->subsys;
-  struct cgroup_subsys_state* state = 0;
-  bpf_probe_read_kernel(&state, sizeof state, states + controller);
+  const struct cgroup_subsys_state* state = CSS_OF(set, perf_event_cgrp_id);
   return BPF_CORE_READ(state, cgroup);
 }
 
@@ -65,9 +33,9 @@ static __always_inline int is_out_of_memory(int status) {
   return status != 0 && status != -EEXIST && status != -E2BIG;
 }
 
-// Stores the cgroup's ancestors under its ID, since it may be removed before user space has ever
-// seen it. They go to the hash map `ancestries`, or to `spare` if that is out of memory. Returns 0
-// or a negative errno, which is -EEXIST if they were there already.
+// Stores the cgroup's ancestors under its ID, since the cgroup may be removed before user space has
+// seen it. The IDs go to the hash map `ancestries`, or to `spare` if that is out of memory. Returns
+// 0 or a negative errno, which is -EEXIST if they were there already.
 static __always_inline int record_ancestry(struct cgroup* cgroup, const __u64* id, void* ancestries,
                                            void* spare) {
   if (bpf_map_lookup_elem(ancestries, id)) return -EEXIST;

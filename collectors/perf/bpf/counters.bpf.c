@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
 // Charges what each CPU's perf events count to the cgroup that was running there.
+//
+// User space opens one set of events on each CPU, for the whole CPU. At each switch to another
+// cgroup, on_switch() reads those events and adds the differences to the entry of the outgoing
+// cgroup and this CPU. The first charge also records the cgroup's ancestors, so that user space can
+// add the counts to every level, even if the cgroup has been removed by then.
+//
+// To read, user space runs control() on each CPU, which charges the interval so far and moves the
+// CPU to the other of two buffers. It then empties the idle buffer. Scaling for multiplexing is
+// left to user space, so each entry has the times enabled and running as well as the value.
 #include "collectors/bpf/has_run.h"
 #include "collectors/perf/bpf/cgroups.bpf.h"
 #include "collectors/perf/bpf/counters_maps.h"
@@ -9,7 +18,7 @@
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
 // Set before loading. A program for another number of events shares `events` and `cpus` with the
-// one before it, and takes each CPU over in one step.
+// program that it replaces, and takes each CPU over in one step.
 const volatile __u32 event_count = 1;
 const volatile __u64 program_id = 1;
 
@@ -115,8 +124,8 @@ static __always_inline int has_bit(const __u64* words, __u32 event) {
 
 static __always_inline void add_differences(struct counters_cpu* state, __u32 cpu,
                                             struct counters_count* entry) {
-  // Reading an event's times costs a third of reading it, so a follower takes those of the one
-  // before.
+  // Reading an event's times costs a third of reading it, so a follower reuses the times of the
+  // event before it, which is in the same group.
   __u64 enabled = 0, running = 0;
   int has_times = 0;
   for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
@@ -162,18 +171,17 @@ static __always_inline void charge_interval(struct counters_cpu* state) {
   }
 }
 
-// PERF_COUNT_SW_CGROUP_SWITCHES would avoid running this for switches within a cgroup. But it
-// doesn't name the incoming task, so a moved task would look the same as a missed switch, and whole
-// time slices would be charged to the wrong cgroup.
+// PERF_COUNT_SW_CGROUP_SWITCHES would avoid running this for switches within a cgroup. But that
+// event doesn't name the incoming task, so a moved task would look the same as a missed switch, and
+// whole time slices would be charged to the wrong cgroup.
 SEC("tp_btf/sched_switch")
-int on_switch(__u64* arguments) {
+int BPF_PROG(on_switch, _Bool preempt, struct task_struct* outgoing, struct task_struct* incoming) {
   struct counters_cpu* state = counting_cpu();
   if (!state) return 0;
-  struct task_struct* incoming = (struct task_struct*)arguments[2];
   struct cgroup* cgroup = perf_cgroup_of(incoming);
   // The root cgroup has the idle task, so it is charged at every switch. A long interval would be
   // charged to another cgroup after a missed switch.
-  if ((__u64)cgroup == state->cgroup && arguments[1] == state->task && cgroup->level > 0) {
+  if ((__u64)cgroup == state->cgroup && (__u64)outgoing == state->task && cgroup->level > 0) {
     state->task = (__u64)incoming;
     return 0;
   }
@@ -182,9 +190,9 @@ int on_switch(__u64* arguments) {
   return 0;
 }
 
-// Moving a task between cgroups causes no context switch. It is often the task on this CPU.
+// Moving a task between cgroups causes no context switch. The moved task is often the current one.
 SEC("raw_tp/cgroup_attach_task")
-int on_move(void* context) {
+int BPF_PROG(on_move) {
   struct counters_cpu* state = counting_cpu();
   if (!state) return 0;
   charge_interval(state);
@@ -199,31 +207,29 @@ static __always_inline int check_move(__u32 cpu) {
          (__u64)perf_cgroup_of_stored((struct task_struct*)state->task) != state->cgroup;
 }
 
-// User space runs this with a counters_command. It runs COUNTERS_FLUSH on the CPU in question, so
+// User space runs this with a counters_command. COUNTERS_FLUSH runs on the CPU in question, so
 // a CPU's state is only ever changed on that CPU, between switches.
 SEC("raw_tp")
-int control(struct bpf_raw_tracepoint_args* context) {
-  if (context->args[0] == COUNTERS_CHECK_MOVE)
-    return PROGRAM_HAS_RUN | check_move(context->args[1]);
+int BPF_PROG(control, __u64 command, __u64 cpu_or_buffer, __u64 active_low, __u64 active_high,
+             __u64 followers_low, __u64 followers_high) {
+  if (command == COUNTERS_CHECK_MOVE) return PROGRAM_HAS_RUN | check_move(cpu_or_buffer);
   struct counters_cpu* state = this_cpu();
   if (!state) return 0;
   if (state->cgroup_id) charge_interval(state);
 
   // First the events that are new or stop following, to set their `last`.
-  state->active[0] =
-      context->args[2] & (~state->active[0] | (state->followers[0] & ~context->args[4]));
-  state->active[1] =
-      context->args[3] & (~state->active[1] | (state->followers[1] & ~context->args[5]));
+  state->active[0] = active_low & (~state->active[0] | (state->followers[0] & ~followers_low));
+  state->active[1] = active_high & (~state->active[1] | (state->followers[1] & ~followers_high));
   for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
     struct bpf_perf_event_value now;
     if (!has_bit(state->active, i) || read_event(bpf_get_smp_processor_id(), i, &now)) continue;
     state->last[i] = (struct counters_count){now.counter, now.enabled, now.running};
   }
-  state->buffer = context->args[1];
-  state->active[0] = context->args[2];
-  state->active[1] = context->args[3];
-  state->followers[0] = context->args[4];
-  state->followers[1] = context->args[5];
+  state->buffer = cpu_or_buffer;
+  state->active[0] = active_low;
+  state->active[1] = active_high;
+  state->followers[0] = followers_low;
+  state->followers[1] = followers_high;
   state->program = program_id;
   switch_to(state, bpf_get_current_task_btf());
   if (!state->active[0] && !state->active[1]) state->cgroup_id = 0;

@@ -102,9 +102,4 @@ std::optional<std::string> misspelled_generic_name(std::string_view name) {
   return nearest;
 }
 
-bool is_clock_event(std::string_view event) {
-  const std::string name = to_lower(split_once(event, ':').first);
-  return name == "cpu-clock" || name == "task-clock";
-}
-
 }  // namespace cgmeter

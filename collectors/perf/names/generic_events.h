@@ -26,8 +26,4 @@ const GenericEvent* find_generic_event(std::string_view name);
 /// on every host, and no vendor's event counts as one.
 std::optional<std::string> misspelled_generic_name(std::string_view name);
 
-/// cpu-clock and task-clock, which count nanoseconds. The root cgroup has the idle task, so they
-/// include idle time there. Formulas that use them would mislead, and are omitted for the root.
-bool is_clock_event(std::string_view event);
-
 }  // namespace cgmeter

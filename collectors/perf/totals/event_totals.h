@@ -6,11 +6,11 @@
 
 #include "collectors/perf/totals/layout.h"
 #include "collectors/perf/totals/scaling.h"
-#include "collectors/tree/cgroup.h"
+#include "collectors/tree/observers.h"
 
 namespace cgmeter {
 
-/// One cgroup's running totals. Backends add what they read, and each reading then scales it.
+/// One cgroup's running totals. Backends add what they read, and each reading then scales the sum.
 class EventTotals {
  public:
   /// Adds a difference between two reads. Even a zero difference marks the slot as counted.
@@ -48,7 +48,7 @@ class EventTotals {
   std::shared_ptr<const ExtraEvents> extras_;
 };
 
-/// The addresses of its values are stable.
-using TotalsByCgroup = std::unordered_map<const Cgroup*, EventTotals>;
+/// The addresses of the values are stable.
+using TotalsByCgroup = PerCgroup<EventTotals>;
 
 }  // namespace cgmeter

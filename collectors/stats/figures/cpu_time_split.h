@@ -10,7 +10,7 @@ struct CpuTimeSplit {
   uint64_t system = 0;
 };
 
-/// `split` with the same sum, but with neither part below what has been shown.
+/// `split` with the same sum, but with neither part below what the files have shown before.
 inline CpuTimeSplit at_least(CpuTimeSplit split, CpuTimeSplit shown) {
   const uint64_t sum = split.user + split.system;
   if (sum <= shown.user + shown.system) return shown;
@@ -27,13 +27,8 @@ inline CpuTimeSplit split_cpu_time(uint64_t usage, CpuTimeSplit ticked, CpuTimeS
 }
 
 /// v2's files have whole microseconds.
-inline uint64_t in_whole_microseconds(uint64_t nanoseconds) {
-  return nanoseconds - nanoseconds % 1000;
-}
-
+inline constexpr uint64_t kV2TimeUnitNs = 1000;
 /// cpuacct.stat has whole ticks of USER_HZ, which is 100.
-inline uint64_t in_whole_ticks(uint64_t nanoseconds) {
-  return nanoseconds - nanoseconds % 10'000'000;
-}
+inline constexpr uint64_t kCpuacctTickNs = 10'000'000;
 
 }  // namespace cgmeter

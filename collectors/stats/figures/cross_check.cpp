@@ -28,7 +28,7 @@ Figures CrossCheck::compare(const std::function<Figures()>& read_files,
   for (int tries = 1; after != none; ++tries) {
     const std::optional<Figures> by_bpf = read_bpf();
     const Figures before = std::exchange(after, read_files());
-    // Either way the cgroup may be going, and its files with it.
+    // In either case the cgroup may be in the middle of its removal.
     if (!by_bpf || after == none) break;
     for (size_t i = 0; i < agreed.size(); ++i) {
       if (!agreed[i]) agreed[i] = learn(i, before.at(i), by_bpf->at(i), after.at(i), is_memory);
@@ -42,13 +42,13 @@ Figures CrossCheck::compare(const std::function<Figures()>& read_files,
   return after;
 }
 
-void CrossCheck::compare_split(const Figures& by_bpf, const Figures& in_files) {
+void CrossCheck::compare_split(const cpu_time_figures& by_bpf, const cpu_time_figures& in_files) {
   constexpr uint64_t kRounding = 10'000'000;  // a tick of cpuacct.stat
-  const Number found = by_bpf[CPU_USER];
-  const Number shown = in_files[CPU_USER];
-  if (!found || !shown || by_bpf[CPU_USAGE] != in_files[CPU_USAGE]) return;  // it has run since
+  const Number found = by_bpf.user;
+  const Number shown = in_files.user;
+  if (!found || !shown || by_bpf.usage != in_files.usage) return;  // a task ran in between
   if (std::max(*found, *shown) - std::min(*found, *shown) > kRounding)
-    mismatch_ = {CPU_USER, found, shown};
+    mismatch_ = {offsetof(cpu_time_figures, user) / sizeof(Number), found, shown};
 }
 
 bool CrossCheck::learn(size_t figure, Number before, Number by_bpf, Number after, bool is_memory) {

@@ -11,16 +11,18 @@ namespace cgmeter {
 
 /// Decides whether BPF's figures of one set may be served, by comparing them with the files.
 ///
-/// A comparison is due for the first few cgroups, for the first that has a figure, for the first
-/// in which it is not zero, and then once a minute. One mismatch ends the trust for good.
+/// A comparison is due for the first few cgroups, for the first cgroup that has a figure, for the
+/// first in which that figure is not 0, and then once a minute. After one mismatch the set is
+/// always read from the files.
 class CrossCheck {
  public:
   static constexpr int kFirstChecks = 8;
-  /// A gauge that changes all the time is between two reads of it in one try of three.
+  /// For a gauge that changes all the time, BPF's value lies between the two reads of the file in
+  /// only one try of three. So it takes this many failures in a row to make a mismatch.
   static constexpr int kTries = 32;
 
   struct Mismatch {
-    size_t figure;
+    size_t figure;  ///< an index in Figures
     Number by_bpf;
     Number in_file;
   };
@@ -29,14 +31,14 @@ class CrossCheck {
   /// served without a comparison.
   bool accepts(Figures& by_bpf, Clock::time_point now) const;
   /// Checks that each of BPF's figures lies between two reads of the files. Returns the last read.
-  /// With `is_memory`, within a 64th of that: an open file is itself charged to its reader's
-  /// cgroups.
+  /// With `is_memory` a figure may be off by 1/64, because opening a file charges memory to the
+  /// reader's own cgroups.
   Figures compare(const std::function<Figures()>& read_files,
                   const std::function<std::optional<Figures>()>& read_bpf, Clock::time_point now,
                   bool is_memory = false);
-  /// Reading a file of CPU time stores its split into user and system, which BPF then only repeats.
-  /// So this takes BPF's figures from before that.
-  void compare_split(const Figures& by_bpf, const Figures& in_files);
+  /// Reading cpu.stat makes the kernel store its split into user and system time, and BPF would
+  /// then only repeat the stored split. So `by_bpf` must be from before the files were read.
+  void compare_split(const cpu_time_figures& by_bpf, const cpu_time_figures& in_files);
   const std::optional<Mismatch>& mismatch() const { return mismatch_; }
 
  private:

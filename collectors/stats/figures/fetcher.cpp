@@ -44,14 +44,9 @@ std::string figure_text(Number value) {
 
 }  // namespace
 
-bool wants_bpf_reads(const Settings& settings) {
-  return settings.cgroups.bpf && settings.cgroups.bpf_reads &&
-         std::ranges::any_of(std::array{"cpu", "memory", "limits", "pressure", "pids", "tasks"},
-                             [&](const char* name) { return settings.collects(name); });
-}
-
 void Fetcher::use(FigureReader reader) {
-  // Keeping the one or two files that are left of each cgroup would take a fifth more memory.
+  // BPF leaves one or two files to read for each cgroup. Keeping all of those open would take a
+  // fifth more memory.
   constexpr uint64_t kFewFiles = 64;
   const Settings& settings = context_.settings;
   if (reader.offers(FIGURES_MEMORY_STAT) && !settings.given.contains("cgroup.kept-files"))
@@ -82,22 +77,52 @@ Figures Fetcher::fetch(figure_set set, const Cgroup& cgroup, const Scrape* scrap
   return cross_check(set, cgroup, *scrape, *figures);
 }
 
-std::array<Number, 6> Fetcher::pressure(const Cgroup& cgroup, const Scrape& scrape) {
-  const auto [some, full] = files_.pressure(cgroup, "cpu");  // which brings the rest up to date
-  const Figures stalls = fetch(FIGURES_STALLS, cgroup, some ? &scrape : nullptr);
-  return {some,
-          full,
-          stalls[STALL_MEMORY_SOME],
-          stalls[STALL_MEMORY_FULL],
-          stalls[STALL_IO_SOME],
-          stalls[STALL_IO_FULL]};
+const RemovedFigures& Fetcher::removed(const Cgroup& cgroup) const {
+  static const RemovedFigures kUnknown;
+  return cgroup.instance == removed_instance_ ? removed_ : kUnknown;
+}
+
+CpuFigures Fetcher::cpu(const Cgroup& cgroup, const Scrape* scrape) {
+  if (cgroup.removed) return removed(cgroup).cpu;
+  // On a hybrid host the unified hierarchy accounts for the cgroups that cpuacct lacks.
+  const Mounts& mounts = context_.files.mounts();
+  const bool on_v1 =
+      !mounts.is_v2(Controller::cpuacct) && context_.files.has(cgroup, Controller::cpuacct);
+  const auto cpu =
+      as_set<cpu_figures>(fetch(on_v1 ? FIGURES_CPU_TIME_V1 : FIGURES_CPU_V2, cgroup, scrape));
+  if (on_v1 || !mounts.is_v2(Controller::cpu)) return {cpu.time, on_v1, throttling(cgroup, scrape)};
+  const bool has_quota = cpu_limits(cgroup, scrape).quota_us.has_value();
+  return {cpu.time, false, has_quota ? std::optional(cpu.throttling) : std::nullopt};
+}
+
+std::optional<throttling_figures> Fetcher::throttling(const Cgroup& cgroup, const Scrape* scrape) {
+  if (!cpu_limits(cgroup, scrape).quota_us) return std::nullopt;
+  const bool on_v2 = context_.files.mounts().is_v2(Controller::cpu);
+  return as_set<cpu_figures>(fetch(on_v2 ? FIGURES_CPU_V2 : FIGURES_THROTTLING_V1, cgroup, scrape))
+      .throttling;
+}
+
+Number Fetcher::refused_forks(const Cgroup& cgroup, const Scrape* scrape) {
+  if (cgroup.removed) return removed(cgroup).refused_forks;
+  return as_set<pids_figures>(fetch(FIGURES_REFUSED_FORKS, cgroup, scrape)).refused_forks;
+}
+
+Number Fetcher::last_memory_peak(const Cgroup& cgroup) {
+  return cgroup.removed ? removed(cgroup).memory_peak : files_.memory_peak(cgroup);
+}
+
+std::pair<StallTimes, stall_figures> Fetcher::pressure(const Cgroup& cgroup, const Scrape& scrape) {
+  // Reading one pressure file brings the totals of all resources up to date, which BPF can't do.
+  const StallTimes cpu = files_.pressure(cgroup, "cpu");
+  return {cpu, as_set<stall_figures>(fetch(FIGURES_STALLS, cgroup, cpu.some ? &scrape : nullptr))};
 }
 
 bool Fetcher::suits_bpf(figure_set set, const Cgroup& cgroup, const Scrape& scrape) const {
-  constexpr size_t kSparseSelection = 16;  // a pass over all costs as much as this share's files
+  // A pass over all cgroups costs as much as reading the files of 1 in this many.
+  constexpr size_t kSparseSelection = 16;
   if (checks_.at(set).mismatch()) return false;
   if (set == FIGURES_TASKS) return processes_.sees_all();
-  if (cgroup.is_root()) return false;  // its files show the host's own accounts
+  if (cgroup.is_root()) return false;  // the root's files show the host's own counters
   return set != FIGURES_MEMORY_STAT ||
          scrape.cgroups.all().size() * kSparseSelection >= context_.tree.tracked();
 }
@@ -110,7 +135,8 @@ std::optional<Figures> Fetcher::read_bpf(figure_set set, const Cgroup& cgroup) {
     const Cgroup* top = &cgroup;
     while (top->depth > 1) top = top->parent;
     if (top == &cgroup) return std::nullopt;
-    if (!flushed_.contains(top) && !files_.read(set, *top, nullptr)[CPU_USAGE]) return std::nullopt;
+    if (!flushed_.contains(top) && !as_set<cpu_figures>(files_.read(set, *top, nullptr)).time.usage)
+      return std::nullopt;
     flushed_.insert(top);
   }
   return read_bpf(set, cgroup, kFigureSets.at(set).controller);
@@ -133,8 +159,9 @@ std::optional<Figures> Fetcher::count_tasks(const Cgroup& cgroup) {
   for (const Cgroup* part : parts_of(cgroup)) {
     const std::optional<Figures> more = count_in(*part);
     if (!sum || !more) return std::nullopt;
-    for (size_t i = 0; i <= TASKS_UNINTERRUPTIBLE; ++i)
-      sum->at(i) = sum->at(i).value_or(0) + more->at(i).value_or(0);
+    std::ranges::transform(*sum, *more, sum->begin(), [](Number a, Number b) {
+      return a && b ? Number(*a + *b) : std::nullopt;
+    });
   }
   return sum;
 }
@@ -163,7 +190,8 @@ Figures Fetcher::cross_check(figure_set set, const Cgroup& cgroup, const Scrape&
   }
   if (!is_at_its_path(cgroup, context_.files.mounts())) return figures;
   check = tried;
-  if (set == FIGURES_CPU_V2 || set == FIGURES_CPU_TIME_V1) check.compare_split(first_read, figures);
+  if (set == FIGURES_CPU_V2 || set == FIGURES_CPU_TIME_V1)
+    check.compare_split(as_set<cpu_figures>(first_read).time, as_set<cpu_figures>(figures).time);
   if (const auto& mismatch = check.mismatch()) {
     context_.files.keep_at_most(context_.settings.cgroups.kept_files);
     context_.faults.count(

@@ -5,29 +5,61 @@
 
 #include "collectors/stats/figures/cross_check.h"
 #include "collectors/stats/figures/figure_files.h"
+#include "collectors/stats/removals/removed_figures.h"
 
 namespace cgmeter {
 
-/// Whether to try FigureReader::load().
-bool wants_bpf_reads(const Settings& settings);
-
 /// Gets cgroups' figures for the collectors: by BPF where that works and has agreed with the files,
 /// and else from the files. The figures are the same either way.
+///
+/// A null `scrape` is for Collector::collect_last(). The figures then come from the files, or for a
+/// removed cgroup from set_removed().
 class Fetcher {
  public:
   Fetcher(const CollectorContext& context, ProcFiles& proc, ProcessTable& processes)
       : context_(context), processes_(processes), files_(context, proc, processes) {}
 
   void use(FigureReader reader);
-  /// The sets, such as "memory.stat", that BPF has delivered so far and is still trusted with.
+  /// The sets, such as "memory.stat", that BPF has read so far without a mismatch.
   std::vector<std::string> read_by_bpf() const;
 
-  /// Without a scrape, from the files.
-  Figures fetch(figure_set set, const Cgroup& cgroup, const Scrape* scrape);
-  /// The "some" and "full" times of CPU, memory and I/O.
-  std::array<Number, 6> pressure(const Cgroup& cgroup, const Scrape& scrape);
+  /// The figures stay until the next call.
+  void set_removed(const Cgroup& cgroup, RemovedFigures figures) {
+    removed_instance_ = cgroup.instance;
+    removed_ = std::move(figures);
+  }
+
+  CpuFigures cpu(const Cgroup& cgroup, const Scrape* scrape);
+  /// Of a living cgroup. Nothing without a quota.
+  std::optional<throttling_figures> throttling(const Cgroup& cgroup, const Scrape* scrape);
+  Number refused_forks(const Cgroup& cgroup, const Scrape* scrape);
+  Number last_memory_peak(const Cgroup& cgroup);
+  /// Only for a removed cgroup. The diskio collector reads a living cgroup's files itself.
+  std::span<const DiskFigures> removed_disks(const Cgroup& cgroup) const {
+    return removed(cgroup).disks;
+  }
+
+  cpu_limit_figures cpu_limits(const Cgroup& cgroup, const Scrape* scrape) {
+    return as_set<cpu_limit_figures>(fetch(FIGURES_CPU_LIMITS, cgroup, scrape));
+  }
+  memory_limit_figures memory_limits(const Cgroup& cgroup, const Scrape& scrape) {
+    return as_set<memory_limit_figures>(fetch(FIGURES_MEMORY_LIMITS, cgroup, &scrape));
+  }
+  memory_figures memory(const Cgroup& cgroup, const Scrape& scrape) {
+    return as_set<memory_figures>(fetch(FIGURES_MEMORY, cgroup, &scrape));
+  }
+  memory_stat_figures memory_stat(const Cgroup& cgroup, const Scrape& scrape) {
+    return as_set<memory_stat_figures>(fetch(FIGURES_MEMORY_STAT, cgroup, &scrape));
+  }
+  task_figures tasks(const Cgroup& cgroup, const Scrape& scrape) {
+    return as_set<task_figures>(fetch(FIGURES_TASKS, cgroup, &scrape));
+  }
+  /// The times of cpu.pressure, and those of memory and I/O.
+  std::pair<StallTimes, stall_figures> pressure(const Cgroup& cgroup, const Scrape& scrape);
 
  private:
+  Figures fetch(figure_set set, const Cgroup& cgroup, const Scrape* scrape);
+  const RemovedFigures& removed(const Cgroup& cgroup) const;
   bool suits_bpf(figure_set set, const Cgroup& cgroup, const Scrape& scrape) const;
   std::optional<Figures> read_bpf(figure_set set, const Cgroup& cgroup);
   std::optional<Figures> read_bpf(figure_set set, const Cgroup& cgroup, Controller controller);
@@ -43,6 +75,14 @@ class Fetcher {
   std::bitset<FIGURE_SETS> answered_by_bpf_;
   uint64_t scrape_ = 0;                        // the latest Scrape::number
   std::unordered_set<const Cgroup*> flushed_;  // top-level cgroups, in that scrape
+  uint64_t removed_instance_ = 0;
+  RemovedFigures removed_;
 };
+
+/// Memory in use, less the inactive page cache.
+inline Number working_set(Number usage, const memory_stat_figures& stat) {
+  if (!usage || !stat.inactive_file) return std::nullopt;
+  return *usage - std::min(*usage, *stat.inactive_file);
+}
 
 }  // namespace cgmeter

@@ -6,6 +6,12 @@
 
 namespace cgmeter {
 
+/// In ns, as the lines of a pressure file.
+struct StallTimes {
+  Number some;
+  Number full;
+};
+
 /// Reads each figure_set from the kernel's files, which define the figures.
 class FigureFiles {
  public:
@@ -13,28 +19,31 @@ class FigureFiles {
 
   /// `scrape` is needed only for FIGURES_TASKS, which include those of the cgroup's parts_of().
   Figures read(figure_set set, const Cgroup& cgroup, const Scrape* scrape);
-  /// The "some" and "full" times of cpu, memory or io.
-  std::array<Number, 2> pressure(const Cgroup& cgroup, std::string_view resource);
+  /// Keeps no descriptor open, as this is for a cgroup that has ended.
+  Number memory_peak(const Cgroup& cgroup);
+  /// `resource` is cpu, memory or io.
+  StallTimes pressure(const Cgroup& cgroup, std::string_view resource);
 
  private:
-  Figures cpu_v2(const Cgroup& cgroup);
-  Figures cpu_time_v1(const Cgroup& cgroup);
-  Figures throttling_v1(const Cgroup& cgroup);
-  Figures cpu_limits(const Cgroup& cgroup);
-  Figures memory_limits(const Cgroup& cgroup);
-  Figures memory_v1(const Cgroup& cgroup);
-  Figures memory_v2(const Cgroup& cgroup);
-  Figures memory_stat(const Cgroup& cgroup);
-  Figures stalls(const Cgroup& cgroup);
-  Figures refused_forks(const Cgroup& cgroup);
-  Figures tasks(const Cgroup& cgroup, const Scrape& scrape);
+  cpu_figures cpu_v2(const Cgroup& cgroup);
+  cpu_figures cpu_time_v1(const Cgroup& cgroup);
+  cpu_figures throttling_v1(const Cgroup& cgroup);
+  cpu_limit_figures cpu_limits(const Cgroup& cgroup);
+  memory_limit_figures memory_limits(const Cgroup& cgroup);
+  memory_figures memory_v1(const Cgroup& cgroup);
+  memory_figures memory_v2(const Cgroup& cgroup);
+  memory_stat_figures memory_stat(const Cgroup& cgroup);
+  stall_figures stalls(const Cgroup& cgroup);
+  pids_figures refused_forks(const Cgroup& cgroup);
+  task_figures tasks(const Cgroup& cgroup, const Scrape& scrape);
 
   const CollectorContext& context_;
   CgroupValues values_;
   ProcFiles& proc_;
   ProcessTable& processes_;
-  std::vector<std::string_view> stat_keys_;              // each once
-  std::vector<std::pair<size_t, size_t>> stat_sources_;  // a stat_figure, and its key's index
+  std::vector<std::string_view> stat_keys_;  // each once
+  // Each field of memory.stat, with its key's index in stat_keys_.
+  std::vector<std::pair<Number memory_stat_figures::*, size_t>> stat_sources_;
 };
 
 }  // namespace cgmeter

@@ -20,61 +20,42 @@ figure_hierarchy hierarchy_of(const Mounts& mounts, Controller controller) {
   return controller == Controller::memory ? IN_MEMORY : IN_PIDS;
 }
 
-Figures to_figures(const cgroup_figures& raw) {
-  Figures figures;
-  std::ranges::transform(raw.values, figures.begin(), [](uint64_t value) {
-    return value == FIGURE_ABSENT ? Number() : Number(value);
-  });
-  return figures;
-}
-
-void round_down(Figures& figures, std::initializer_list<size_t> which, uint64_t unit) {
-  for (const size_t index : which) {
-    if (Number& value = figures.at(index)) *value -= *value % unit;
-  }
-}
-
-void scale_cpu_times(Figures& cpu) {
-  const auto take = [&](cpu_figure figure) {
-    return std::exchange(cpu.at(figure), {}).value_or(0);
-  };
+cpu_time_figures scaled_and_rounded(const cpu_time_figures& raw, uint64_t unit) {
   const auto [user, system] =
-      split_cpu_time(cpu[CPU_USAGE].value_or(0), {take(CPU_USER), take(CPU_SYSTEM)},
-                     {take(CPU_USER_SHOWN), take(CPU_SYSTEM_SHOWN)});
-  cpu[CPU_USER] = user;
-  cpu[CPU_SYSTEM] = system;
+      split_cpu_time(raw.usage.value_or(0), {raw.user.value_or(0), raw.system.value_or(0)},
+                     {raw.user_shown.value_or(0), raw.system_shown.value_or(0)});
+  return {raw.usage, round_down(user, unit), round_down(system, unit)};
 }
 
 Figures as_in_files(figure_set set, Figures figures) {
-  constexpr uint64_t kMicrosecond = 1000;
-  constexpr uint64_t kTick = 10'000'000;  // USER_HZ is 100
-  if (set == FIGURES_CPU_V2) {
-    scale_cpu_times(figures);
-    round_down(figures, {CPU_USAGE, CPU_USER, CPU_SYSTEM, CPU_THROTTLED, CPU_BURST}, kMicrosecond);
-  } else if (set == FIGURES_CPU_TIME_V1) {
-    scale_cpu_times(figures);
-    round_down(figures, {CPU_USER, CPU_SYSTEM}, kTick);
-  } else if (set == FIGURES_STALLS) {
-    round_down(figures, {STALL_MEMORY_SOME, STALL_MEMORY_FULL, STALL_IO_SOME, STALL_IO_FULL},
-               kMicrosecond);
+  if (set == FIGURES_STALLS) {
+    for (Number& time : figures) time = round_down(time, kV2TimeUnitNs);
   }
-  return figures;
+  if (set != FIGURES_CPU_V2 && set != FIGURES_CPU_TIME_V1) return figures;
+  auto cpu = as_set<cpu_figures>(figures);
+  cpu.time = scaled_and_rounded(cpu.time, set == FIGURES_CPU_V2 ? kV2TimeUnitNs : kCpuacctTickNs);
+  if (set == FIGURES_CPU_V2) {
+    for (Number* time :
+         {&cpu.time.usage, &cpu.throttling.throttled_time, &cpu.throttling.burst_time})
+      *time = round_down(*time, kV2TimeUnitNs);
+  }
+  return as_figures(cpu);
 }
 
 }  // namespace
 
 Result<FigureReader> FigureReader::load(const Mounts& mounts) {
-  const int cpus = ::libbpf_num_possible_cpus();
-  if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
+  const Result<uint32_t> cpus = count_possible_cpus();
+  if (!cpus) return cpus.error();
   auto program = load_skeleton<figures_bpf>([&](figures_bpf& opened) {
     opened.rodata->page_bytes = static_cast<unsigned>(::getpagesize());
-    opened.rodata->cpu_count = static_cast<uint32_t>(cpus);
+    opened.rodata->cpu_count = *cpus;
     ::bpf_program__set_autoload(
         opened.progs.read_cpu_time_v1,
         !mounts.is_v2(Controller::cpuacct) &&
             ::libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem,
                                       nullptr) == 1);
-    return -::bpf_map__set_max_entries(opened.maps.offsets, static_cast<uint32_t>(cpus));
+    return -::bpf_map__set_max_entries(opened.maps.offsets, *cpus);
   });
   if (!program) return program.error();
   FigureReader reader(mounts, std::move(*program));
@@ -104,18 +85,18 @@ std::optional<Figures> FigureReader::read(figure_set set, Controller controller,
   run_on_cpu(set == FIGURES_CPU_TIME_V1 ? programs.read_cpu_time_v1 : programs.read_figures, -1, {},
              found);
   if (found == 0) return std::nullopt;
-  return as_in_files(set, to_figures(shared.answer));
+  return as_in_files(set, figures_from_bpf(shared.answer.values));
 }
 
 std::optional<Figures> FigureReader::read_memory_stat(uint64_t id) {
   if (!memory_stats_) memory_stats_ = read_all_memory_stats();
   const auto found = std::ranges::lower_bound(*memory_stats_, id, {}, &cgroup_figures::id);
   if (found == memory_stats_->end() || found->id != id) return std::nullopt;
-  return to_figures(*found);
+  return figures_from_bpf(found->values);
 }
 
-// A cgroup that is removed between two batches shifts another out of both. That one is left to its
-// files.
+// A cgroup that is removed between two batches shifts another cgroup out of both batches. The
+// missing cgroup is read from its files.
 std::vector<cgroup_figures> FigureReader::read_all_memory_stats() {
   std::vector<cgroup_figures> all;
   if (!memory_stat_program_) return all;

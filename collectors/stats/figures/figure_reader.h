@@ -7,15 +7,12 @@
 #include "collectors/bpf/skeleton.h"
 #include "collectors/kernel/cgroup_mounts.h"
 #include "collectors/kernel/cgroup_parse.h"
-#include "collectors/stats/figures/figure_sets.h"
+#include "collectors/stats/figures/figures.h"
 
 struct figures_bpf;
 struct memory_stat_bpf;
 
 namespace cgmeter {
-
-/// One figure_set, indexed by its enum.
-using Figures = std::array<Number, MOST_FIGURES>;
 
 /// Reads cgroups' figures by BPF, with the units and the rounding of their files.
 class FigureReader {
@@ -24,9 +21,10 @@ class FigureReader {
 
   /// Whether this kernel has what the set needs.
   bool offers(figure_set set) const;
-  /// `id` is the cgroup's in the controller's hierarchy. Nothing if it is for the files to tell.
+  /// `id` is the cgroup's in the controller's hierarchy. Nothing if the files must be read.
   std::optional<Figures> read(figure_set set, Controller controller, uint64_t id);
-  /// FIGURES_MEMORY_STAT comes from one pass over all cgroups. After this, from a new one.
+  /// FIGURES_MEMORY_STAT comes from one pass over all cgroups. This makes the next read start a
+  /// new pass.
   void forget_memory_stats() { memory_stats_.reset(); }
 
  private:

@@ -3,88 +3,97 @@
 
 #include <linux/types.h>
 
+#ifdef __cplusplus
+#include <cstdint>
+#include <optional>
+#endif
+
 // NOLINTBEGIN(modernize-*,cppcoreguidelines-*,readability-identifier-naming): this is C
-// The figures of a set are fetched together. Times are in ns, and sizes in bytes.
+// Each set is a struct of figure_value alone, so one definition serves both languages, and code
+// that treats all figures alike can take a set for an array. Times are in ns, and sizes in bytes.
+#ifdef __cplusplus
+using figure_value = std::optional<uint64_t>;
+#else
+typedef __u64 figure_value;  // FIGURE_ABSENT if unknown
+#endif
+
+// The figures of a set are fetched together.
 enum figure_set {
-  FIGURES_CPU_V2,         // all of cpu_figure
-  FIGURES_CPU_TIME_V1,    // its first three
-  FIGURES_THROTTLING_V1,  // the rest of it
-  FIGURES_CPU_LIMITS,     // cpu_limit_figure
-  FIGURES_MEMORY_LIMITS,  // memory_limit_figure
-  FIGURES_MEMORY,         // memory_figure
-  FIGURES_MEMORY_STAT,    // stat_figure
-  FIGURES_STALLS,         // stall_figure
-  FIGURES_REFUSED_FORKS,  // one, without those of the descendants
-  FIGURES_TASKS,          // task_figure
+  FIGURES_CPU_V2,         // cpu_figures
+  FIGURES_CPU_TIME_V1,    // cpu_figures, with only `time`
+  FIGURES_THROTTLING_V1,  // cpu_figures, with only `throttling`
+  FIGURES_CPU_LIMITS,     // cpu_limit_figures
+  FIGURES_MEMORY_LIMITS,  // memory_limit_figures
+  FIGURES_MEMORY,         // memory_figures
+  FIGURES_MEMORY_STAT,    // memory_stat_figures
+  FIGURES_STALLS,         // stall_figures
+  FIGURES_REFUSED_FORKS,  // pids_figures
+  FIGURES_TASKS,          // task_figures
   FIGURE_SETS
 };
 
-enum cpu_figure {
-  CPU_USAGE,
-  CPU_USER,
-  CPU_SYSTEM,
-  CPU_PERIODS,
-  CPU_THROTTLED_PERIODS,
-  CPU_THROTTLED,
-  CPU_BURSTS,
-  CPU_BURST,
-  CPU_USER_SHOWN,  // from BPF only, whose user and system times are unscaled: see split_cpu_time()
-  CPU_SYSTEM_SHOWN,
+struct cpu_time_figures {
+  figure_value usage, user, system;
+  // From BPF only, whose user and system times are unscaled: see split_cpu_time().
+  figure_value user_shown, system_shown;
 };
 
-enum cpu_limit_figure {
-  CPU_QUOTA_US,  // absent without a quota
-  CPU_PERIOD_US,
-  CPU_WEIGHT,  // on v1, the shares
+struct throttling_figures {
+  figure_value periods, throttled_periods, throttled_time, bursts, burst_time;
+};
+
+struct cpu_figures {
+  struct cpu_time_figures time;
+  struct throttling_figures throttling;
+};
+
+struct cpu_limit_figures {
+  figure_value quota_us;  // absent without a quota
+  figure_value period_us;
+  figure_value weight;  // on v1, the shares
 };
 
 // Each is 0 without a limit.
-enum memory_limit_figure {
-  LIMIT_MEMORY,
-  LIMIT_SWAP,  // on v1, with the memory
-  LIMIT_LOW,   // on v1, the soft limit
-  LIMIT_MIN,   // v2
+struct memory_limit_figures {
+  figure_value memory;
+  figure_value swap;  // on v1, memory and swap together
+  figure_value low;   // on v1, the soft limit
+  figure_value min;   // v2
 };
 
-enum memory_figure {
-  MEMORY_USAGE,
-  MEMORY_PEAK,
-  MEMORY_KERNEL,    // v1
-  MEMORY_FAILURES,  // v1
-  MEMORY_SWAP,      // v2, as are the rest
-  MEMORY_EVENTS_HIGH,
-  MEMORY_EVENTS_MAX,
+struct memory_figures {
+  figure_value usage, peak;
+  figure_value kernel, failures;               // v1
+  figure_value swap, events_high, events_max;  // v2
 };
 
 // From memory.stat, with the descendants unless the name says otherwise.
-enum stat_figure {
-  STAT_CACHE,
-  STAT_RSS,
-  STAT_INACTIVE_FILE,
-  STAT_ACTIVE_FILE,
-  STAT_RECLAIMABLE_SLAB,
-  STAT_UNEVICTABLE,
-  STAT_ACTIVE_ANON,
-  STAT_INACTIVE_ANON,
-  STAT_MAPPED,
-  STAT_DIRTY,
-  STAT_WRITEBACK,
-  STAT_SCANNED,
-  STAT_STOLEN,
-  STAT_REFAULT_FILE,
-  STAT_REFAULT_ANON,
-  STAT_SWAP,
-  STAT_KERNEL,
-  STAT_OWN_FAULTS,  // v2 has no such figures, and repeats the two below
-  STAT_OWN_MAJOR_FAULTS,
-  STAT_FAULTS,
-  STAT_MAJOR_FAULTS,
-  MOST_FIGURES
+struct memory_stat_figures {
+  figure_value cache, rss, mapped, dirty, writeback, swap, kernel;
+  figure_value inactive_file, active_file, inactive_anon, active_anon, unevictable;
+  figure_value reclaimable_slab, scanned, stolen, refault_file, refault_anon;
+  figure_value faults, major_faults;
+  figure_value own_faults, own_major_faults;  // v2 has no such figures, and repeats the two above
 };
 
-enum stall_figure { STALL_MEMORY_SOME, STALL_MEMORY_FULL, STALL_IO_SOME, STALL_IO_FULL };
+struct stall_figures {
+  figure_value memory_some, memory_full, io_some, io_full;
+};
 
-enum task_figure { TASKS_SLEEPING, TASKS_RUNNING, TASKS_STOPPED, TASKS_UNINTERRUPTIBLE };
+struct pids_figures {
+  figure_value refused_forks;  // without those of the descendants
+};
+
+struct task_figures {
+  figure_value sleeping, running, stopped, uninterruptible;
+};
+
+enum { MOST_FIGURES = sizeof(struct memory_stat_figures) / sizeof(figure_value) };
+
+// The kernel's CPU times before scaling: the exact run time, and the user and system time by ticks.
+struct raw_cpu_time {
+  __u64 run, user, system;
+};
 
 #define FIGURE_ABSENT (~0ULL)
 #define LARGEST_MEMORY_LIMIT (1ULL << 62)  // "no limit" is nearly 2^63
@@ -94,6 +103,6 @@ enum figure_hierarchy { IN_V2, IN_CPU, IN_CPUACCT, IN_MEMORY, IN_PIDS };
 
 struct cgroup_figures {
   __u64 id;
-  __u64 values[MOST_FIGURES];
+  __u64 values[MOST_FIGURES];  // one of the sets above
 };
 // NOLINTEND(modernize-*,cppcoreguidelines-*,readability-identifier-naming)

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Reads one set of a cgroup's figures from the kernel's structures, when user space runs it. It is
-// attached to nothing and takes no lock. Each reader returns 0 to leave a cgroup to its files.
+// Reads one set of a cgroup's figures from the kernel's structures, which costs less than opening,
+// formatting and parsing the cgroup's files.
+//
+// The program is attached to nothing and takes no lock. For each cgroup and set, user space writes
+// the request into the global variables, runs read_figures() by BPF_PROG_TEST_RUN, and finds the
+// result in `answer`. A read_*() function returns 0 where it can't be sure to match the files, and
+// user space then reads the files. CrossCheck also compares both sources at run time, since these
+// structures are no stable interface.
 #include "collectors/bpf/has_run.h"
 #include "collectors/bpf/percpu.bpf.h"
 #include "collectors/stats/figures/task_states.bpf.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
-
-enum memcg_memory_event { MEMCG_HIGH, MEMCG_MAX };
-enum psi_states { PSI_IO_SOME, PSI_IO_FULL, PSI_MEM_SOME, PSI_MEM_FULL };
 
 // Set before loading.
 const volatile __u64 page_bytes = 0;
@@ -18,77 +21,83 @@ const volatile __u64 page_bytes = 0;
 __u32 wanted_set, wanted_hierarchy;
 struct cgroup_figures answer;
 
-static __always_inline void get_shown_times(const struct cgroup* cgroup, __u64* values) {
-  values[CPU_USER_SHOWN] = BPF_CORE_READ(cgroup, prev_cputime.utime);
-  values[CPU_SYSTEM_SHOWN] = BPF_CORE_READ(cgroup, prev_cputime.stime);
+static __always_inline void set_cpu_time(const struct cgroup* cgroup,
+                                         const struct raw_cpu_time* raw, struct cpu_figures* out) {
+  out->time.usage = raw->run;
+  out->time.user = raw->user;
+  out->time.system = raw->system;
+  out->time.user_shown = BPF_CORE_READ(cgroup, prev_cputime.utime);
+  out->time.system_shown = BPF_CORE_READ(cgroup, prev_cputime.stime);
 }
 
-static __always_inline int read_throttling(const struct cgroup* cgroup, __u64* values) {
-  const struct task_group* group = STATE_OF(cgroup, cpu_cgrp_id);
+static __always_inline int read_throttling(const struct cgroup* cgroup, struct cpu_figures* out) {
+  const struct task_group* group = CSS_OF(cgroup, cpu_cgrp_id);
   if (!group || !bpf_core_field_exists(group->cfs_bandwidth.quota)) return 0;
-  get_throttling(values + CPU_PERIODS, group);
+  get_throttling(&out->throttling, group);
   return 1;
 }
 
 // The kernel adds up the CPUs' times when an ancestor's cpu.stat is read.
-static __always_inline int read_cpu_v2(const struct cgroup* cgroup, __u64* values) {
-  get_cpu_time(values, &cgroup->bstat);
-  get_shown_times(cgroup, values);
-  read_throttling(cgroup, values);
+static __always_inline int read_cpu_v2(const struct cgroup* cgroup, struct cpu_figures* out) {
+  const struct raw_cpu_time raw = cpu_time_in(&cgroup->bstat);
+  set_cpu_time(cgroup, &raw, out);
+  read_throttling(cgroup, out);
   return 1;
 }
 
+struct raw_cpu_time cpuacct_sum;
+
 static long add_cpuacct_on(__u32 cpu, const struct cpuacct** accounts) {
-  add_cpuacct(answer.values + CPU_USAGE, *accounts, offset_of_cpu(cpu));
+  add_cpuacct(&cpuacct_sum, *accounts, offset_of_cpu(cpu));
   return 0;
 }
 
 // A program of its own, as it needs Linux 5.19.
 SEC("raw_tp")
-int read_cpu_time_v1(void* context) {
+int BPF_PROG(read_cpu_time_v1) {
   const struct cgroup* cgroup = find_cgroup(IN_CPUACCT, answer.id);
-  const struct cpuacct* accounts = cgroup ? STATE_OF(cgroup, cpuacct_cgrp_id) : 0;
+  const struct cpuacct* accounts = cgroup ? CSS_OF(cgroup, cpuacct_cgrp_id) : 0;
   if (!accounts || !bpf_core_field_exists(accounts->cpuusage)) return PROGRAM_HAS_RUN;
-  answer.values[CPU_USAGE] = answer.values[CPU_USER] = answer.values[CPU_SYSTEM] = 0;
+  cpuacct_sum = (struct raw_cpu_time){};
   bpf_loop(cpu_count, add_cpuacct_on, &accounts, 0);
-  get_shown_times(cgroup, answer.values);
+  set_cpu_time(cgroup, &cpuacct_sum, (void*)answer.values);
   return PROGRAM_HAS_RUN | 1;
 }
 
 static __always_inline int has_files(const void* state) {
   const struct cgroup_subsys_state* css = state;
-  return css && BPF_CORE_READ(css, flags) & CSS_HAS_FILES;
+  return css && BPF_CORE_READ(css, flags) & CSS_VISIBLE;
 }
 
 #define MEMORY_EVENT(memory, event) \
   word_at((memory)->memory_events, bpf_core_enum_value(enum memcg_memory_event, event))
 
-static __always_inline int read_memory(const struct cgroup* cgroup, __u64* values) {
-  const struct mem_cgroup* memory = STATE_OF(cgroup, memory_cgrp_id);
+static __always_inline int read_memory(const struct cgroup* cgroup, struct memory_figures* out) {
+  const struct mem_cgroup* memory = CSS_OF(cgroup, memory_cgrp_id);
   if (!bpf_core_field_exists(memory->memory) || !has_files(memory)) return 0;
-  values[MEMORY_USAGE] = BPF_CORE_READ(memory, memory.usage.counter) * page_bytes;
-  values[MEMORY_PEAK] = BPF_CORE_READ(memory, memory.watermark) * page_bytes;
+  out->usage = BPF_CORE_READ(memory, memory.usage.counter) * page_bytes;
+  out->peak = BPF_CORE_READ(memory, memory.watermark) * page_bytes;
   if (wanted_hierarchy == IN_V2) {
-    values[MEMORY_SWAP] = BPF_CORE_READ(memory, swap.usage.counter) * page_bytes;
-    values[MEMORY_EVENTS_HIGH] = MEMORY_EVENT(memory, MEMCG_HIGH);
-    values[MEMORY_EVENTS_MAX] = MEMORY_EVENT(memory, MEMCG_MAX);
+    out->swap = BPF_CORE_READ(memory, swap.usage.counter) * page_bytes;
+    out->events_high = MEMORY_EVENT(memory, MEMCG_HIGH);
+    out->events_max = MEMORY_EVENT(memory, MEMCG_MAX);
   } else if (bpf_core_field_exists(memory->kmem)) {
-    values[MEMORY_KERNEL] = BPF_CORE_READ(memory, kmem.usage.counter) * page_bytes;
-    values[MEMORY_FAILURES] =
-        BPF_CORE_READ(memory, memory.failcnt) + BPF_CORE_READ(memory, memsw.failcnt);
+    out->kernel = BPF_CORE_READ(memory, kmem.usage.counter) * page_bytes;
+    out->failures = BPF_CORE_READ(memory, memory.failcnt) + BPF_CORE_READ(memory, memsw.failcnt);
   }
   return 1;
 }
 
-static __always_inline int read_cpu_limits(const struct cgroup* cgroup, __u64* values) {
-  const struct task_group* group = STATE_OF(cgroup, cpu_cgrp_id);
+static __always_inline int read_cpu_limits(const struct cgroup* cgroup,
+                                           struct cpu_limit_figures* out) {
+  const struct task_group* group = CSS_OF(cgroup, cpu_cgrp_id);
   if (!bpf_core_field_exists(group->cfs_bandwidth.quota) || !has_files(group)) return 0;
   if (bpf_core_field_exists(group->idle) && BPF_CORE_READ(group, idle)) return 0;
   const __u64 quota = BPF_CORE_READ(group, cfs_bandwidth.quota);
-  if (quota != ~0ULL) values[CPU_QUOTA_US] = quota / 1000;
-  values[CPU_PERIOD_US] = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period) / 1000;
-  const __u64 shares = BPF_CORE_READ(group, shares) >> 10;  // they have a fraction
-  values[CPU_WEIGHT] = wanted_hierarchy == IN_V2 ? (shares * 100 + 512) / 1024 : shares;
+  if (quota != ~0ULL) out->quota_us = quota / 1000;
+  out->period_us = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period) / 1000;
+  const __u64 shares = BPF_CORE_READ(group, shares) >> 10;  // the kernel keeps 10 bits of fraction
+  out->weight = wanted_hierarchy == IN_V2 ? (shares * 100 + 512) / 1024 : shares;
   return 1;
 }
 
@@ -96,17 +105,18 @@ static __always_inline __u64 as_limit(__u64 pages) {
   return pages * page_bytes > LARGEST_MEMORY_LIMIT ? 0 : pages * page_bytes;
 }
 
-static __always_inline int read_memory_limits(const struct cgroup* cgroup, __u64* values) {
-  const struct mem_cgroup* memory = STATE_OF(cgroup, memory_cgrp_id);
+static __always_inline int read_memory_limits(const struct cgroup* cgroup,
+                                              struct memory_limit_figures* out) {
+  const struct mem_cgroup* memory = CSS_OF(cgroup, memory_cgrp_id);
   if (!bpf_core_field_exists(memory->memory) || !has_files(memory)) return 0;
-  values[LIMIT_MEMORY] = as_limit(BPF_CORE_READ(memory, memory.max));
+  out->memory = as_limit(BPF_CORE_READ(memory, memory.max));
   if (wanted_hierarchy == IN_V2) {
-    values[LIMIT_SWAP] = as_limit(BPF_CORE_READ(memory, swap.max));
-    values[LIMIT_LOW] = as_limit(BPF_CORE_READ(memory, memory.low));
-    values[LIMIT_MIN] = as_limit(BPF_CORE_READ(memory, memory.min));
+    out->swap = as_limit(BPF_CORE_READ(memory, swap.max));
+    out->low = as_limit(BPF_CORE_READ(memory, memory.low));
+    out->min = as_limit(BPF_CORE_READ(memory, memory.min));
   } else if (bpf_core_field_exists(memory->soft_limit)) {
-    values[LIMIT_SWAP] = as_limit(BPF_CORE_READ(memory, memsw.max));
-    values[LIMIT_LOW] = as_limit(BPF_CORE_READ(memory, soft_limit));
+    out->swap = as_limit(BPF_CORE_READ(memory, memsw.max));
+    out->low = as_limit(BPF_CORE_READ(memory, soft_limit));
   }
   return 1;
 }
@@ -114,7 +124,7 @@ static __always_inline int read_memory_limits(const struct cgroup* cgroup, __u64
 #define STALL(totals, state) word_at(totals, bpf_core_enum_value(enum psi_states, state))
 
 // The kernel brings the totals of every resource up to date when one pressure file is read.
-static __always_inline int read_stalls(const struct cgroup* cgroup, __u64* values) {
+static __always_inline int read_stalls(const struct cgroup* cgroup, struct stall_figures* out) {
   const struct cgroup___before_6_0* older = (void*)cgroup;
   const struct psi_group* group = 0;
   const struct psi_group___two_dimensions* unflattened = 0;
@@ -122,48 +132,49 @@ static __always_inline int read_stalls(const struct cgroup* cgroup, __u64* value
   group = bpf_core_field_exists(cgroup->psi) ? BPF_CORE_READ(cgroup, psi) : &older->psi;
   if (!group) return 0;
   unflattened = (void*)group;
-  // The first row is that of the files.
+  // The pressure files show the first row, total[PSI_AVGS].
   const void* totals =
       bpf_core_field_exists(group->total) ? (void*)group->total : (void*)unflattened->total;
-  values[STALL_MEMORY_SOME] = STALL(totals, PSI_MEM_SOME);
-  values[STALL_MEMORY_FULL] = STALL(totals, PSI_MEM_FULL);
-  values[STALL_IO_SOME] = STALL(totals, PSI_IO_SOME);
-  values[STALL_IO_FULL] = STALL(totals, PSI_IO_FULL);
+  out->memory_some = STALL(totals, PSI_MEM_SOME);
+  out->memory_full = STALL(totals, PSI_MEM_FULL);
+  out->io_some = STALL(totals, PSI_IO_SOME);
+  out->io_full = STALL(totals, PSI_IO_FULL);
   return 1;
 }
 
-static __always_inline int read_refused_forks(const struct cgroup* cgroup, __u64* values) {
-  const struct pids_cgroup* pids = STATE_OF(cgroup, pids_cgrp_id);
+static __always_inline int read_refused_forks(const struct cgroup* cgroup,
+                                              struct pids_figures* out) {
+  const struct pids_cgroup* pids = CSS_OF(cgroup, pids_cgrp_id);
   if (!has_files(pids)) return 0;
-  values[0] = refused_forks_of(cgroup, pids);
+  out->refused_forks = refused_forks_of(cgroup, pids);
   return 1;
 }
 
-static __always_inline int read_set(const struct cgroup* cgroup, __u64* values) {
+static __always_inline int read_set(const struct cgroup* cgroup, void* out) {
   switch (wanted_set) {
     case FIGURES_CPU_V2:
-      return read_cpu_v2(cgroup, values);
+      return read_cpu_v2(cgroup, out);
     case FIGURES_THROTTLING_V1:
-      return read_throttling(cgroup, values);
+      return read_throttling(cgroup, out);
     case FIGURES_CPU_LIMITS:
-      return read_cpu_limits(cgroup, values);
+      return read_cpu_limits(cgroup, out);
     case FIGURES_MEMORY_LIMITS:
-      return read_memory_limits(cgroup, values);
+      return read_memory_limits(cgroup, out);
     case FIGURES_MEMORY:
-      return read_memory(cgroup, values);
+      return read_memory(cgroup, out);
     case FIGURES_STALLS:
-      return read_stalls(cgroup, values);
+      return read_stalls(cgroup, out);
     case FIGURES_REFUSED_FORKS:
-      return read_refused_forks(cgroup, values);
+      return read_refused_forks(cgroup, out);
     case FIGURES_TASKS:
-      return read_tasks(cgroup, values);
+      return read_tasks(cgroup, out);
     default:
       return 0;
   }
 }
 
 SEC("raw_tp")
-int read_figures(void* context) {
+int BPF_PROG(read_figures) {
   const struct cgroup* cgroup = find_cgroup(wanted_hierarchy, answer.id);
   return PROGRAM_HAS_RUN | (cgroup && read_set(cgroup, answer.values));
 }

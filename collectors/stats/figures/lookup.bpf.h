@@ -7,48 +7,20 @@
 #include "collectors/stats/figures/controllers.bpf.h"
 #include "collectors/stats/figures/figure_sets.h"
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct xarray {
-  void* xa_head;
-};
-struct xa_node {
-  unsigned char shift;
-  void* slots[1];
-};
-struct idr {
-  struct xarray idr_rt;
-  unsigned idr_base;
-};
-struct kernfs_root {
-  struct idr ino_idr;
-};
-struct css_set {
-  struct cgroup* dfl_cgrp;
-  struct cgroup_subsys_state* subsys[1];
-  struct list_head tasks, mg_tasks;
-};
-struct task_struct {
-  unsigned __state;
-  int exit_state;
-  struct css_set* cgroups;
-  struct list_head cg_list;
-};
-#pragma clang attribute pop
-
-// Any cgroup of the hierarchy: the caller's.
+// The current task's cgroup in that hierarchy, which leads to the hierarchy's root.
 static __always_inline const struct cgroup* own_cgroup(__u32 hierarchy) {
   const struct task_struct* task = (void*)bpf_get_current_task();
   const struct css_set* set = BPF_CORE_READ(task, cgroups);
   if (hierarchy == IN_V2) return BPF_CORE_READ(set, dfl_cgrp);
-  const struct cgroup_subsys_state* state = hierarchy == IN_CPU ? STATE_OF(set, cpu_cgrp_id)
-                                            : hierarchy == IN_CPUACCT
-                                                ? STATE_OF(set, cpuacct_cgrp_id)
-                                            : hierarchy == IN_MEMORY ? STATE_OF(set, memory_cgrp_id)
-                                                                     : STATE_OF(set, pids_cgrp_id);
+  const struct cgroup_subsys_state* state = hierarchy == IN_CPU       ? CSS_OF(set, cpu_cgrp_id)
+                                            : hierarchy == IN_CPUACCT ? CSS_OF(set, cpuacct_cgrp_id)
+                                            : hierarchy == IN_MEMORY  ? CSS_OF(set, memory_cgrp_id)
+                                                                      : CSS_OF(set, pids_cgrp_id);
   return BPF_CORE_READ(state, cgroup);
 }
 
-// An ID's lower half is the index of its directory in a radix tree. Null if it has been removed.
+// An ID's lower half is the index of its directory in a radix tree. Null if the cgroup has been
+// removed.
 static __always_inline const struct cgroup* find_cgroup(__u32 hierarchy, __u64 id) {
   enum { TAG_BITS = 3, NODE_TAG = 2, MAX_HEIGHT = 8 };
   const struct cgroup* own = own_cgroup(hierarchy);
@@ -63,5 +35,5 @@ static __always_inline const struct cgroup* find_cgroup(__u32 hierarchy, __u64 i
   const struct kernfs_node* directory = (void*)entry;
   const struct cgroup* cgroup = BPF_CORE_READ(directory, priv);
   const _Bool is_it = BPF_CORE_READ(directory, id) == id && BPF_CORE_READ(cgroup, kn) == directory;
-  return is_it && BPF_CORE_READ(cgroup, self.flags) & CSS_HAS_FILES ? cgroup : 0;
+  return is_it && BPF_CORE_READ(cgroup, self.flags) & CSS_VISIBLE ? cgroup : 0;
 }

@@ -1,34 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Counts a cgroup's threads by state. Their lists take a lock that BPF can't, so each step checks
-// that it is still on the right list, and the count fails if one has changed under it.
+// Counts a cgroup's threads by state. The lists of tasks are protected by css_set_lock, which BPF
+// can't take. So each step checks that the walk is still on the right list, and the count fails if
+// a list has changed meanwhile.
 #pragma once
 
 #include "collectors/stats/figures/lookup.bpf.h"
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct cgrp_cset_link {
-  struct cgroup* cgrp;
-  struct css_set* cset;
-  struct list_head cset_link;
-};
-struct task_struct___before_5_14 {
-  long state;
-};
-#pragma clang attribute pop
-
 enum progress { GOES_ON, COUNTED, FAILED };
-enum { STEPS_IN_BATCH = 64, BATCHES = 64 };  // nothing preempts the program, so files take the rest
+// Nothing preempts the program, so a cgroup with more threads is counted from its files.
+enum { STEPS_IN_BATCH = 64, BATCHES = 64 };
 
-struct {
+static struct {
   __u64 cgroup, set;
   __u64 link_node, task_node;
-  __u64 counts[TASKS_UNINTERRUPTIBLE + 1];
+  struct task_figures counts;
 } walk;
-
-static __always_inline __u64 next_node(__u64 node) {
-  return word_at((void*)node, 0);
-}
 
 // As /proc/PID/stat reports it.
 static __always_inline int count_task(const struct task_struct* task) {
@@ -46,53 +33,53 @@ static __always_inline int count_task(const struct task_struct* task) {
   if (state & FROZEN_OR_ON_RT_LOCK) return FAILED;
   if (BPF_CORE_READ(task, exit_state)) return GOES_ON;
   if (state & STOPPED_OR_TRACED) {
-    ++walk.counts[TASKS_STOPPED];
+    ++walk.counts.stopped;
   } else if (state & (INTERRUPTIBLE | PARKED | NO_LOAD)) {
-    ++walk.counts[TASKS_SLEEPING];
+    ++walk.counts.sleeping;
   } else if (state & UNINTERRUPTIBLE) {
-    ++walk.counts[TASKS_UNINTERRUPTIBLE];
+    ++walk.counts.uninterruptible;
   } else {
-    ++walk.counts[TASKS_RUNNING];
+    ++walk.counts.running;
   }
   return GOES_ON;
 }
 
 // A cgroup has a css_set for each combination with the other hierarchies' cgroups.
 static __always_inline int enter_next_set(void) {
-  walk.link_node = next_node(walk.link_node);
+  walk.link_node = next_in_list(walk.link_node);
   if (walk.link_node == walk.cgroup + OFFSET_OF(struct cgroup, cset_links)) return COUNTED;
   const struct cgrp_cset_link* link =
       (void*)(walk.link_node - OFFSET_OF(struct cgrp_cset_link, cset_link));
   if ((__u64)BPF_CORE_READ(link, cgrp) != walk.cgroup) return FAILED;
   walk.set = (__u64)BPF_CORE_READ(link, cset);
-  walk.task_node = next_node(walk.set + OFFSET_OF(struct css_set, tasks));
+  walk.task_node = next_in_list(walk.set + OFFSET_OF(struct css_set, tasks));
   const __u64 being_moved = walk.set + OFFSET_OF(struct css_set, mg_tasks);
-  return next_node(being_moved) == being_moved ? GOES_ON : FAILED;
+  return next_in_list(being_moved) == being_moved ? GOES_ON : FAILED;
 }
 
 // These two are global, so that the verifier checks each only once.
-__attribute__((noinline)) int walk_step(void) {
+GLOBAL walk_step(void) {
   if (!walk.set || walk.task_node == walk.set + OFFSET_OF(struct css_set, tasks))
     return enter_next_set();
   const struct task_struct* task = (void*)(walk.task_node - OFFSET_OF(struct task_struct, cg_list));
-  const __u64 next = next_node(walk.task_node);
+  const __u64 next = next_in_list(walk.task_node);
   if ((__u64)BPF_CORE_READ(task, cgroups) != walk.set || next == walk.task_node) return FAILED;
   walk.task_node = next;
   return count_task(task);
 }
 
-__attribute__((noinline)) int walk_batch(void) {
+GLOBAL walk_batch(void) {
   int progress = GOES_ON;
   for (int i = 0; i < STEPS_IN_BATCH && progress == GOES_ON; ++i) progress = walk_step();
   return progress;
 }
 
-static __always_inline int read_tasks(const struct cgroup* cgroup, __u64* values) {
+static __always_inline int read_tasks(const struct cgroup* cgroup, struct task_figures* out) {
   __builtin_memset(&walk, 0, sizeof walk);
   walk.cgroup = (__u64)cgroup;
   walk.link_node = walk.cgroup + OFFSET_OF(struct cgroup, cset_links);
   int progress = GOES_ON;
   for (int i = 0; i < BATCHES && progress == GOES_ON; ++i) progress = walk_batch();
-  __builtin_memcpy(values, walk.counts, sizeof walk.counts);
+  *out = walk.counts;
   return progress == COUNTED;
 }

@@ -24,7 +24,7 @@ struct CpuModel {
   uint64_t khz = 0;
 };
 
-/// Read it once only: before Linux 5.19, reading cpuinfo interrupts every x86 CPU.
+/// Call this only once: before Linux 5.19, reading cpuinfo interrupts every x86 CPU.
 CpuModel read_cpu_model(const Paths& paths) {
   const std::string text = read_file(join_path(paths.procfs, "cpuinfo")).or_absent().value_or("");
   const auto first = [&](std::string_view key) {
@@ -52,8 +52,7 @@ class MachineCollector final : public Collector {
     const Hardware now{online_cpus_or_none(settings_.paths.sysfs), memory.total, memory.swap_total};
     description_.add_to(scrape.reading, now,
                         [&](MachineFamilies& families) { describe(memory, families); });
-    scrape.reading.add_detail(kMachineCpus, kCpuModel, scrape.reading.machine(), model_.khz,
-                              model_.vendor);
+    scrape.reading.add(kCpuModel, scrape.reading.machine(), model_.khz, model_.vendor);
   }
 
  private:
@@ -66,7 +65,7 @@ class MachineCollector final : public Collector {
     if (memory.total) families.add(kMachineMemory, *memory.total);
     if (memory.swap_total) families.add(kMachineSwap, *memory.swap_total);
     add_modules(families);
-    families.registry.add(kMachineError, cpus.empty() || !memory.total ? 1 : 0);
+    families.add_without_identity(kMachineError, cpus.empty() || !memory.total ? 1 : 0);
     add_versions(families);
   }
 
@@ -110,7 +109,7 @@ class MachineCollector final : public Collector {
     const Paths& paths = settings_.paths;
     auto release = read_file(join_path(paths.rootfs, "etc/os-release")).or_absent();
     if (!release) release = read_file(join_path(paths.rootfs, "usr/lib/os-release")).or_absent();
-    families.registry.add(
+    families.add_without_identity(
         kVersionInfo, 1,
         {{"cadvisorVersion", "cgmeter-" + std::string(version())},
          {"kernelVersion", read_line(join_path(paths.procfs, "sys/kernel/osrelease")).value_or("")},

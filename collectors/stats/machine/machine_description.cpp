@@ -19,4 +19,15 @@ MachineFamilies::MachineFamilies(const Settings& settings) {
                {"system_uuid", uuid.empty() ? machine_id : uuid}};  // as cAdvisor does without DMI
 }
 
+void MachineFamilies::add_without_identity(const Family& family, uint64_t value,
+                                           const LabelSet& labels) {
+  gauges_.try_emplace({family.name, labels.key()}, Gauge{&family, labels}).first->second.value +=
+      value;
+}
+
+void MachineFamilies::add_to(Reading& reading) const {
+  for (const auto& [key, gauge] : gauges_)
+    reading.add(*gauge.family, reading.machine(), gauge.value, gauge.labels);
+}
+
 }  // namespace cgmeter

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "config/settings.h"
-#include "metrics/machine_metrics.h"
+#include "metrics/reading.h"
 
 namespace cgmeter {
 
@@ -16,17 +17,24 @@ class MachineFamilies {
   /// Adds `value` to the series, which also gets the labels that identify the machine.
   void add(const Family& family, uint64_t value, LabelSet labels = {}) {
     labels.add(identity_);
-    registry.add(family, value, labels);
+    add_without_identity(family, value, labels);
   }
-
-  MachineMetrics registry;
+  void add_without_identity(const Family& family, uint64_t value, const LabelSet& labels = {});
+  void add_to(Reading& reading) const;
 
  private:
+  struct Gauge {
+    const Family* family;
+    LabelSet labels;
+    uint64_t value = 0;
+  };
+
   LabelSet identity_;
+  std::map<std::pair<std::string_view, std::string>, Gauge> gauges_;  // by name and labels
 };
 
-/// Samples about the machine, which are gathered again only when some `Facts` change that are
-/// cheap to read.
+/// Samples about the machine, which are gathered again only when the `Facts`, which are cheap to
+/// read, have changed.
 template <typename Facts>
 class MachineDescription {
  public:
@@ -38,16 +46,16 @@ class MachineDescription {
     if (facts_ != facts) {
       MachineFamilies families(settings_);
       describe(families);
-      samples_ = families.registry.collect();
+      families_ = std::move(families);
       facts_ = facts;
     }
-    add_machine_samples(samples_, reading);
+    if (families_) families_->add_to(reading);
   }
 
  private:
   const Settings& settings_;
   std::optional<Facts> facts_;
-  std::vector<MachineSample> samples_;
+  std::optional<MachineFamilies> families_;
 };
 
 }  // namespace cgmeter

@@ -11,11 +11,6 @@
 namespace cgmeter {
 namespace {
 
-/// As InterfaceCounters::counts.
-constexpr std::array kInterfaceFamilies{&kReceivedBytes, &kReceivedPackets, &kReceiveErrors,
-                                        &kReceiveDrops,  &kSentBytes,       &kSentPackets,
-                                        &kSendErrors,    &kSendDrops};
-
 /// A container can create any number of interfaces, and each sample repeats all of its labels.
 constexpr size_t kMostInterfaces = 256;
 
@@ -43,11 +38,16 @@ class NetworkCollector final : public Collector {
         over_limit_.insert(network.pid);
         if (!over_limit_before.contains(network.pid)) report_limit();
       }
-      for (const auto& [name, counts] : interfaces_) {
+      for (const auto& [name, received, sent] : interfaces_) {
         const LabelSet labels{{"interface", name}};
-        for (size_t i = 0; i < counts.size(); ++i) {
-          network.add(*kInterfaceFamilies.at(i), counts.at(i), labels);
-        }
+        network.add(kReceivedBytes, received.bytes, labels);
+        network.add(kReceivedPackets, received.packets, labels);
+        network.add(kReceiveErrors, received.errors, labels);
+        network.add(kReceiveDrops, received.drops, labels);
+        network.add(kSentBytes, sent.bytes, labels);
+        network.add(kSentPackets, sent.packets, labels);
+        network.add(kSendErrors, sent.errors, labels);
+        network.add(kSendDrops, sent.drops, labels);
       }
     }
   }

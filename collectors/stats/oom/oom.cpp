@@ -11,10 +11,10 @@ constexpr std::string_view kSubtreeEvents = "memory.events";
 constexpr std::string_view kPopulationEvents = "cgroup.events";
 
 constexpr std::chrono::milliseconds kSoonAfterAlarm{5};
-constexpr std::chrono::milliseconds kLongAfterAlarm{200};  // it logs its report, then kills
+constexpr std::chrono::milliseconds kLongAfterAlarm{200};  // the kernel logs a report, then kills
 
 /// The first value is oom_kill of memory.events, memory.oom_control or /proc/vmstat. Before Linux
-/// 4.13 that key is missing, and the others then show that the file is not garbled.
+/// 4.13 that key is missing, and the other keys then show that the file is not garbled.
 std::optional<std::array<Number, 4>> parse_oom_kills(std::string_view text) {
   constexpr auto kKeys =
       std::to_array<std::string_view>({"oom_kill", "oom", "under_oom", "pgfault"});
@@ -34,11 +34,9 @@ class OomCollector final : public Collector {
         values_(context),
         proc_(context.proc),
         v2_(values_.is_v2(Controller::memory)),
-        ledger_([&context](const Cgroup& owner, uint64_t kills) {
-          context.on_oom_kills(owner, kills);
-        }),
+        ledger_(context.observers),
         rounds_(context.loop.cpu_budget()),
-        alarm_(mounts_, context.loop, [this] { on_alarm(); }),
+        alarm_(context, [this] { on_alarm(); }),
         check_(context.loop, [this] { check(); }),
         soon_after_alarm_(context.loop, [this] { check(); }),
         long_after_alarm_(context.loop, [this] { check(); }) {}
@@ -60,36 +58,44 @@ class OomCollector final : public Collector {
   }
 
   void removed(const Cgroup& cgroup) override {
-    alarm_.forget(cgroup);
     ledger_.removed(cgroup);
     check_.arm({});
   }
 
   void forget(const Cgroup& cgroup) override { ledger_.forget(cgroup); }
 
+  void find_events() override { update_counts(); }
+
   void collect(const Scrape& scrape) override {
+    const bool no_new_kills = update_counts();
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      // Without inotify, nothing tells that the controller has been turned on.
+      if (no_new_kills && (!v2_ || is_unwatched(cgroup)) && !ledger_.kills(cgroup))
+        read_own(cgroup);
+      samples.add(kOomKills, ledger_.kills(cgroup));
+    }
+  }
+
+  void collect_last(const CgroupSamples& samples) override {
+    if (const Number kills = ledger_.kills(samples.cgroup); kills > 0U)
+      samples.add(kOomKills, kills);
+  }
+  bool holds_last_counts() const override { return true; }
+
+ private:
+  /// Runs a round, unless the host's count shows that no kill has happened. Returns whether it
+  /// does.
+  bool update_counts() {
     const Number host_kills = read_host_kills();
     const Hierarchy* memory = mounts_.of(Controller::memory);
     const bool no_new_kills = host_kills && host_kills == host_kills_ && proc_.real() &&
                               memory != nullptr && memory->real;
     if (std::exchange(read_failed_, false) || !no_new_kills || unsettled_)
       run_round(host_kills, false);
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      const Cgroup& cgroup = samples.cgroup;
-      // Without inotify, nothing tells that the controller has been turned on.
-      if (no_new_kills && (!v2_ || is_unwatched(cgroup)) && !ledger_.kills(cgroup))
-        read_own(cgroup);
-      ledger_.inherit(cgroup);
-      samples.add(kOomKills, ledger_.kills(cgroup));
-    }
-    for (const CgroupSamples& samples : scrape.lingering) {
-      ledger_.inherit(samples.cgroup);
-      const Number kills = ledger_.kills(samples.cgroup);
-      if (kills > 0U) samples.add(kOomKills, kills);
-    }
+    return no_new_kills;
   }
 
- private:
   void watch(const Cgroup& cgroup) {
     if (!values_.has(cgroup, Controller::memory)) return;
     if (v2_) {

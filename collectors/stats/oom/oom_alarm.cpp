@@ -6,13 +6,13 @@
 
 namespace cgmeter {
 
-OomAlarm::OomAlarm(const Mounts& mounts, EventLoop& loop, EventLoop::Callback on_alarm)
-    : mounts_(mounts) {
-  const Hierarchy* memory = mounts.of(Controller::memory);
+OomAlarm::OomAlarm(const CollectorContext& context, EventLoop::Callback on_alarm)
+    : mounts_(context.files.mounts()), registered_(context.observers, Until::removed) {
+  const Hierarchy* memory = mounts_.of(Controller::memory);
   if (memory == nullptr || memory->v2 || !memory->real) return;
   event_ = Fd(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!event_) return;
-  watch_.emplace(loop, event_.get(), [this, on_alarm = std::move(on_alarm)] {
+  watch_.emplace(context.loop, event_.get(), [this, on_alarm = std::move(on_alarm)] {
     eventfd_t ignored = 0;
     ::eventfd_read(event_.get(), &ignored);
     on_alarm();

@@ -5,26 +5,25 @@
 #include <unordered_map>
 
 #include "base/event_loop.h"
-#include "collectors/tree/cgroup.h"
+#include "collectors/tree/collector.h"
 
 namespace cgmeter {
 
 /// v1's notification that a cgroup is out of memory: one eventfd, registered with every cgroup. The
-/// kernel signals it before it kills, and also when a cgroup is removed. Does nothing on v2 or on
-/// a read-only mount.
+/// kernel signals the eventfd before a kill, and also when a cgroup is removed. Does nothing on v2
+/// or on a read-only mount.
 class OomAlarm {
  public:
-  OomAlarm(const Mounts& mounts, EventLoop& loop, EventLoop::Callback on_alarm);
+  OomAlarm(const CollectorContext& context, EventLoop::Callback on_alarm);
 
   /// Asking again is harmless.
   void watch(const Cgroup& cgroup);
-  void forget(const Cgroup& cgroup) { registered_.erase(&cgroup); }
 
  private:
   const Mounts& mounts_;
   Fd event_;
   std::optional<FdWatch> watch_;
-  std::unordered_map<const Cgroup*, uint64_t> registered_;  // with the directory's inode
+  PerCgroup<uint64_t> registered_;  // with the directory's inode
 };
 
 }  // namespace cgmeter

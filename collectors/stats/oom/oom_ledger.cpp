@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "collectors/tree/continuity.h"
 
 namespace cgmeter {
 namespace {
 
 constexpr size_t kMaxRemovedLeaves = 256;
-constexpr size_t kMaxBequests = 1024;
 
 }  // namespace
 
@@ -30,7 +28,7 @@ void OomLedger::set_own(const Cgroup& cgroup, Number kills) {
       !account.own.was_read && (cgroup.found_at_start || cgroup.old_directories > 0);
   const uint64_t rise = account.own.update(kills);
   if (rise == 0) return;
-  if (!are_old) observer_(owner_of(cgroup), rise);
+  if (!are_old) observers_.killed(owner_of(cgroup), rise);
   mark_accounted(cgroup, rise);
   if (const Cgroup& owner = owner_of(cgroup); &owner != &cgroup) accounts_[&owner].adopted += rise;
 }
@@ -55,30 +53,9 @@ void OomLedger::removed(const Cgroup& cgroup) {
 }
 
 void OomLedger::forget(const Cgroup& cgroup) {
-  inherit(cgroup);
-  if (cgroup.selected) bequeath(cgroup.id, kills(cgroup).value_or(0));
-  accounts_.erase(&cgroup);
   for (RemovedLeaf& leaf : removed_) {
     if (leaf.owner == &cgroup) leaf.owner = nullptr;
   }
-}
-
-void OomLedger::inherit(const Cgroup& cgroup) {
-  if (bequests_.empty()) return;
-  const auto bequest = bequests_.extract(std::hash<std::string>{}(cgroup.id));
-  if (!bequest || Clock::now() - bequest.mapped().since > Continuity::kWaitingTime) return;
-  Account& account = accounts_[&cgroup];
-  account.adopted += bequest.mapped().kills;
-  if (cgroup.old_directories > 0) account.own.total = 0;  // those have been served
-}
-
-void OomLedger::bequeath(const std::string& id, uint64_t kills) {
-  if (kills == 0) return;
-  if (bequests_.size() == kMaxBequests) {
-    bequests_.erase(std::ranges::min_element(bequests_, {},
-                                             [](const auto& each) { return each.second.since; }));
-  }
-  bequests_[std::hash<std::string>{}(id)] = {kills, Clock::now()};
 }
 
 Number OomLedger::kills(const Cgroup& cgroup) const {
@@ -109,7 +86,7 @@ uint64_t OomLedger::settle_subtree(const Cgroup& cgroup, Clock::time_point now,
   if (account.pending > 0 && may_attribute && now - account.pending_since >= kGracePeriod) {
     const Cgroup& victim = owner_of(likely_victim(cgroup, account.pending_round));
     accounts_[&victim].adopted += account.pending;
-    observer_(victim, account.pending);
+    observers_.killed(victim, account.pending);
     mark_accounted(cgroup, account.pending);
     lost -= std::exchange(account.pending, uint64_t{0});
   }
@@ -128,8 +105,8 @@ void OomLedger::mark_accounted(const Cgroup& cgroup, uint64_t kills) {
   }
 }
 
-/// The owner of the removed cgroups that the kill can belong to, or its successor. If there are
-/// several, their nearest common ancestor.
+/// The owner of the removed cgroups that the kill can belong to, or the owner's successor. If there
+/// are several owners, their nearest common ancestor.
 const Cgroup& OomLedger::likely_victim(const Cgroup& ancestor, uint64_t pending_round) const {
   std::vector<const RemovedLeaf*> candidates;
   for (const RemovedLeaf& leaf : removed_) {

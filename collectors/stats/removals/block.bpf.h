@@ -1,75 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// For BPF programs: the block layer's types for a cgroup's I/O on each disk.
+// For BPF programs: a disk's identity, and a cgroup's state in the disk's throttler.
 #pragma once
 
-#include "collectors/stats/figures/controllers.bpf.h"
-
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct hlist_node {
-  struct hlist_node* next;
-};
-struct hlist_head {
-  struct hlist_node* first;
-};
-struct device {
-  __u32 devt;
-};
-struct backing_dev_info {
-  struct device *dev, *owner;
-};
-struct gendisk {
-  __u64 diskseq;
-  struct backing_dev_info* bdi;
-};
-struct elevator_type {
-  const char* elevator_name;
-};
-struct elevator_queue {
-  struct elevator_type* type;
-};
-struct request_queue {
-  struct gendisk* disk;
-  struct elevator_queue* elevator;
-  void* td;  // the throttler's data
-};
-struct request_queue___before_5_15 {
-  int id;
-  struct backing_dev_info* backing_dev_info;
-};
-struct blkg_iostat {
-  __u64 bytes[3], ios[3];
-};
-struct blkg_iostat_set {
-  struct blkg_iostat cur, last;
-};
-struct blkcg_gq {
-  struct request_queue* q;
-  struct hlist_node blkcg_node;
-  struct blkg_iostat_set* iostat_cpu;
-  struct blkg_iostat_set iostat;
-  void* pd[1];
-};
-struct blkcg {
-  struct cgroup_subsys_state css;
-  struct hlist_head blkg_list;
-};
-struct percpu_counter {
-  __s64 count;
-  __s32* counters;
-};
-struct blkg_rwstat {
-  struct percpu_counter cpu_cnt[1];
-  atomic64_t aux_cnt[1];
-};
-struct throtl_grp {
-  void* td;
-  struct blkg_rwstat stat_bytes, stat_ios;
-};
-#pragma clang attribute pop
-
-// The indexes in a blkg_rwstat.
-enum { RWSTAT_READ, RWSTAT_WRITE, RWSTAT_SYNC, RWSTAT_ASYNC, RWSTAT_DISCARD };
+#include "collectors/bpf/kernel_types.bpf.h"
 
 static __always_inline const struct backing_dev_info* bdi_of(const struct request_queue* queue) {
   const struct request_queue___before_5_15* older = (void*)queue;

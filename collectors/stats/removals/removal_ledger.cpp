@@ -6,43 +6,53 @@
 #include <span>
 
 #include "collectors/stats/figures/cpu_time_split.h"
+#include "collectors/stats/figures/figures.h"
 
 namespace cgmeter {
 namespace {
 
-std::array<Number, 3> final_cpu_time(std::span<const uint64_t> cpu, const removal_record& record) {
-  const auto [user, system] =
-      split_cpu_time(cpu[0], {cpu[1], cpu[2]}, {record.user_shown, record.system_shown});
-  return {in_whole_microseconds(user + system), in_whole_microseconds(user),
-          in_whole_microseconds(system)};
+cpu_time_figures final_cpu_time(const raw_cpu_time& total, const removal_record& record) {
+  const auto [user, system] = split_cpu_time(total.run, {total.user, total.system},
+                                             {record.user_shown, record.system_shown});
+  return {round_down(user + system, kV2TimeUnitNs), round_down(user, kV2TimeUnitNs),
+          round_down(system, kV2TimeUnitNs)};
 }
 
-/// Returns a cgroup's total, and adds that to its siblings'.
+/// Returns a cgroup's total, and adds the total to the siblings'. `Sums` is a struct of __u64
+/// alone.
 template <typename Sums>
-Sums pass_up(const removal_sums& sums, const Sums& of_children, Sums& of_siblings) {
-  Sums total{};
+Sums pass_up(const Sums& own, const Sums& known, const Sums& of_children, Sums& of_siblings) {
+  using Words = std::array<uint64_t, sizeof(Sums) / sizeof(uint64_t)>;
+  auto total = std::bit_cast<Words>(own);
+  auto siblings = std::bit_cast<Words>(of_siblings);
   for (size_t i = 0; i < total.size(); ++i) {
-    total.at(i) =
-        std::max<uint64_t>(of_children.at(i) + std::span(sums.own)[i], std::span(sums.known)[i]);
-    of_siblings.at(i) += total.at(i);
+    total[i] =
+        std::max(total[i] + std::bit_cast<Words>(of_children)[i], std::bit_cast<Words>(known)[i]);
+    siblings[i] += total[i];
   }
-  return total;
+  of_siblings = std::bit_cast<Sums>(siblings);
+  return std::bit_cast<Sums>(total);
+}
+
+DiskFigures disk_figures(const removal_device& device, const raw_io& io) {
+  return {{device.major_number, device.minor_number},
+          io.read_bytes,
+          io.written_bytes,
+          io.reads,
+          io.writes};
 }
 
 }  // namespace
 
 void RemovalLedger::add(const removal_record& record) {
   const bool is_v2 = record.hierarchy == REMOVED_FROM_V2;
-  RemovedCounts counts;
+  RemovedFigures counts;
   is_v2 ? add_v2_sums(record, counts) : add_v1_sums(record, counts);
   if ((record.flags & REMOVAL_HAS_QUOTA) != 0) {
-    const auto as_in_file = [&](uint64_t ns) { return is_v2 ? in_whole_microseconds(ns) : ns; };
-    const auto& [periods, throttled, throttled_ns, bursts, burst_ns] = record.throttling;
-    counts.throttling = {periods, throttled, as_in_file(throttled_ns)};
-    if ((record.flags & REMOVAL_HAS_BURSTS) != 0) {
-      counts.throttling[3] = bursts;
-      counts.throttling[4] = as_in_file(burst_ns);
-    }
+    auto throttling = as_set<throttling_figures>(figures_from_bpf(record.throttling));
+    for (Number* time : {&throttling.throttled_time, &throttling.burst_time})
+      *time = round_down(*time, is_v2 ? kV2TimeUnitNs : 1);
+    counts.cpu.throttling = throttling;
   }
   if ((record.flags & REMOVAL_HAS_MEMORY) != 0)
     counts.memory_peak = record.memory_peak_pages * static_cast<unsigned>(::getpagesize());
@@ -50,51 +60,57 @@ void RemovalLedger::add(const removal_record& record) {
   waiting_.put(key_of(record.hierarchy, record.id), std::move(counts));
 }
 
-bool RemovalLedger::take(removal_hierarchy hierarchy, uint64_t id, RemovedCounts& counts) {
-  std::optional<RemovedCounts> part = waiting_.take(key_of(hierarchy, id));
+bool RemovalLedger::take(removal_hierarchy hierarchy, uint64_t id, RemovedFigures& counts) {
+  std::optional<RemovedFigures> part = waiting_.take(key_of(hierarchy, id));
   if (!part) return false;
   // As for a living cgroup, cpuacct wins over the unified hierarchy.
-  if (part->cpu_time[0] && !counts.cpu_time_is_v1) {
-    counts.cpu_time = part->cpu_time;
-    counts.cpu_time_is_v1 = part->cpu_time_is_v1;
+  if (part->cpu.time.usage && !counts.cpu.time_is_v1) {
+    counts.cpu.time = part->cpu.time;
+    counts.cpu.time_is_v1 = part->cpu.time_is_v1;
   }
-  if (part->throttling[0]) counts.throttling = part->throttling;
+  if (part->cpu.throttling) counts.cpu.throttling = part->cpu.throttling;
   if (part->memory_peak) counts.memory_peak = part->memory_peak;
   if (part->refused_forks) counts.refused_forks = part->refused_forks;
-  if (!part->io.empty()) counts.io = std::move(part->io);
+  if (!part->disks.empty()) counts.disks = std::move(part->disks);
   return true;
 }
 
-void RemovalLedger::add_v2_sums(const removal_record& record, RemovedCounts& counts) {
+void RemovalLedger::add_v2_sums(const removal_record& record, RemovedFigures& counts) {
   Totals children = of_children_.take(record.id).value_or(Totals());
   Totals siblings = of_children_.take(record.parent_id).value_or(Totals());
-  counts.cpu_time = final_cpu_time(pass_up(record.cpu, children.cpu, siblings.cpu), record);
+  counts.cpu.time =
+      final_cpu_time(pass_up(record.own_cpu, record.known_cpu, children.cpu, siblings.cpu), record);
   for (const removal_device& device : std::span(record.devices).first(record.device_count)) {
-    const Sums io = pass_up(device.io, children.io[{record.io_serial, device.disk_sequence}],
-                            siblings.io[{record.parent_io_serial, device.disk_sequence}]);
-    if (io == Sums{}) continue;  // as in io.stat
-    counts.io.push_back({{device.major_number, device.minor_number}, {io[0], io[1], io[2], io[3]}});
+    const raw_io io =
+        pass_up(device.own, device.known, children.io[{record.io_serial, device.disk_sequence}],
+                siblings.io[{record.parent_io_serial, device.disk_sequence}]);
+    if (io.read_bytes + io.written_bytes + io.reads + io.writes == 0) continue;  // as in io.stat
+    counts.disks.push_back(disk_figures(device, io));
   }
   while (siblings.io.size() > REMOVAL_MAX_DEVICES) siblings.io.erase(siblings.io.begin());
   of_children_.put(record.parent_id, std::move(siblings));
 }
 
-void RemovalLedger::add_v1_sums(const removal_record& record, RemovedCounts& counts) const {
+void RemovalLedger::add_v1_sums(const removal_record& record, RemovedFigures& counts) const {
   if ((record.flags & REMOVAL_HAS_CPU_TIME) != 0) {
-    const uint64_t usage = record.cpu.known[0];
-    CpuTimeSplit split{record.cpu.known[1], record.cpu.known[2]};
+    const uint64_t usage = record.known_cpu.run;
+    CpuTimeSplit split{record.known_cpu.user, record.known_cpu.system};
     const CpuTimeSplit shown{record.user_shown, record.system_shown};
-    // Only a kernel that scales records what it has shown, which reveals a backport.
+    // Only a kernel that scales the times records what it has shown. So an older kernel with such a
+    // record has a backport.
     if (scales_cpuacct_ || shown.user + shown.system > 0)
       split = split_cpu_time(usage, split, shown);
-    counts.cpu_time = {usage, in_whole_ticks(split.user), in_whole_ticks(split.system)};
-    counts.cpu_time_is_v1 = true;
+    counts.cpu.time = {usage, round_down(split.user, kCpuacctTickNs),
+                       round_down(split.system, kCpuacctTickNs)};
+    counts.cpu.time_is_v1 = true;
   }
   for (const removal_device& device : std::span(record.devices).first(record.device_count)) {
-    const auto& [read, written, reads, writes] = device.io.known;
-    counts.io.push_back({{device.major_number, device.minor_number},
-                         {read, written, reads, writes, device.sync_bytes, device.async_bytes,
-                          device.discarded_bytes}});
+    DiskFigures& disk = counts.disks.emplace_back(disk_figures(device, device.known));
+    disk.total_bytes =
+        device.known.read_bytes + device.known.written_bytes + device.discarded_bytes;
+    disk.sync_bytes = device.sync_bytes;
+    disk.async_bytes = device.async_bytes;
+    disk.discarded_bytes = device.discarded_bytes;
   }
 }
 

@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "collectors/stats/removals/removal_record.h"
-#include "collectors/tree/removed_counts.h"
+#include "collectors/stats/removals/removed_figures.h"
 
 namespace cgmeter {
 
-/// Turns the kernel's raw counters into a removed cgroup's figures, and holds those until discovery
-/// has noticed the removal.
+/// Turns the kernel's raw counters into a removed cgroup's figures, and holds the figures until
+/// discovery has noticed the removal.
 ///
 /// A v2 cgroup's files include its descendants, whose last counts the kernel may not have added
 /// yet. So a total is the larger of two lower bounds: what the kernel knows so far, and the
@@ -32,20 +32,19 @@ class RemovalLedger {
 
   /// Records come in the order of the removals.
   void add(const removal_record& record);
-  /// Fills in what that hierarchy had of the cgroup with that ID, and returns whether it had a
+  /// Fills in what that hierarchy had of the cgroup with that ID, and returns whether there was a
   /// record. Each record is given out once.
-  bool take(removal_hierarchy hierarchy, uint64_t id, RemovedCounts& counts);
+  bool take(removal_hierarchy hierarchy, uint64_t id, RemovedFigures& counts);
 
  private:
-  using Sums = std::array<uint64_t, 4>;            // as in removal_sums
   using IoSource = std::pair<uint64_t, uint64_t>;  // io_serial and disk_sequence
   struct Totals {
-    Sums cpu{};
-    std::map<IoSource, Sums> io;
+    raw_cpu_time cpu{};
+    std::map<IoSource, raw_io> io;
   };
 
   /// By key_of(). Nobody takes the entry of a cgroup that discovery never saw, or whose record was
-  /// lost, so entries age out in two steps.
+  /// lost. So entries are kept in two generations, and the older is dropped when the newer is full.
   template <typename Value>
   class Aging {
    public:
@@ -71,12 +70,12 @@ class RemovalLedger {
   static uint64_t key_of(uint64_t hierarchy, uint64_t id) {
     return id * REMOVAL_HIERARCHIES + hierarchy;
   }
-  void add_v2_sums(const removal_record& record, RemovedCounts& counts);
-  void add_v1_sums(const removal_record& record, RemovedCounts& counts) const;
+  void add_v2_sums(const removal_record& record, RemovedFigures& counts);
+  void add_v1_sums(const removal_record& record, RemovedFigures& counts) const;
 
   bool scales_cpuacct_;
   Aging<Totals> of_children_;
-  Aging<RemovedCounts> waiting_;
+  Aging<RemovedFigures> waiting_;
 };
 
 }  // namespace cgmeter

@@ -3,15 +3,16 @@
 
 #include <linux/types.h>
 
+#include "collectors/stats/figures/figure_sets.h"
+
 // NOLINTBEGIN(modernize-*,cppcoreguidelines-*,readability-identifier-naming): this is C
 enum { REMOVAL_MAX_DEVICES = 16 };
 enum {
   REMOVAL_HAS_CPU_TIME = 1,
   REMOVAL_HAS_QUOTA = 2,
-  REMOVAL_HAS_BURSTS = 4,
-  REMOVAL_HAS_MEMORY = 8,
-  REMOVAL_HAS_PIDS = 16,
-  REMOVAL_HAS_MORE_DEVICES = 32,  // than fit the record
+  REMOVAL_HAS_MEMORY = 4,
+  REMOVAL_HAS_PIDS = 8,
+  REMOVAL_HAS_MORE_DEVICES = 16,  // than fit the record
 };
 
 // Each hierarchy numbers its cgroups by itself. A v1 hierarchy is known by the first of these
@@ -26,17 +27,20 @@ enum removal_hierarchy {
   REMOVAL_HIERARCHIES
 };
 
-// The kernel counts these for each CPU, and adds them up only when someone reads the file.
-struct removal_sums {
-  __u64 own[4];    // over the CPUs, for the cgroup's own tasks alone; 0 on v1
-  __u64 known[4];  // with as much of its descendants' as has been added up
+struct raw_io {
+  __u64 read_bytes, written_bytes, reads, writes;
 };
 
+// The kernel counts CPU time and I/O for each CPU, and adds the counts up, first over the CPUs and
+// then into the ancestors, only when someone reads a file. So a record has two sums of each:
+//
+// own    over the CPUs, for the cgroup's own tasks alone; 0 on v1
+// known  with as much of the descendants' counts as the kernel has added up so far
 struct removal_device {
   __u32 major_number;
   __u32 minor_number;
-  __u64 disk_sequence;     // unlike the number, it is never reused
-  struct removal_sums io;  // bytes read and written, then requests to read and to write
+  __u64 disk_sequence;  // never reused, unlike the device's number
+  struct raw_io own, known;
   __u64 sync_bytes, async_bytes, discarded_bytes;  // on v1
 };
 
@@ -47,10 +51,10 @@ struct removal_record {
   __u16 hierarchy;  // a removal_hierarchy
   __u16 flags;
   __u32 device_count;
-  struct removal_sums cpu;  // ns: the exact run time, then user and system time by ticks
-  __u64 user_shown;         // ns, as cpu.stat or cpuacct.stat last had it
+  struct raw_cpu_time own_cpu, known_cpu;
+  __u64 user_shown;  // ns, as cpu.stat or cpuacct.stat last had it
   __u64 system_shown;
-  __u64 throttling[5];  // periods, throttled periods, throttled ns, bursts, burst ns
+  __u64 throttling[sizeof(struct throttling_figures) / sizeof(figure_value)];  // that struct in C
   __u64 memory_peak_pages;
   __u64 refused_forks;
   __u64 io_serial;  // changes when the io controller is enabled anew

@@ -46,11 +46,11 @@ class RemovalWatch final : public RemovalSource {
            !(context_.settings.collects("percpu") && !mounts.is_v2(Controller::cpuacct));
   }
 
-  std::optional<RemovedCounts> take(const Cgroup& cgroup) override {
+  std::optional<RemovedFigures> take(const Cgroup& cgroup) override {
     leaving_ = &cgroup;
     drain();
     leaving_ = nullptr;
-    RemovedCounts counts;
+    RemovedFigures counts;
     bool has_any = false;
     for_each_directory(cgroup, [&](removal_hierarchy hierarchy, uint64_t id) {
       has_any |= ledger_.take(hierarchy, id, counts);
@@ -72,7 +72,7 @@ class RemovalWatch final : public RemovalSource {
     }
   }
 
-  /// Discovery will ask for the records of the cgroups that it tracks, however far behind it is.
+  /// Discovery will ask for the records of the cgroups that it tracks, however late it asks.
   /// Those records count toward the tracked cgroups' memory.
   void renew_records_of_tracked_cgroups() {
     const auto renew = [this](const Cgroup& cgroup) {
@@ -98,7 +98,8 @@ class RemovalWatch final : public RemovalSource {
     return 0;
   }
 
-  /// This work can't be put off without losing records, so other work yields to it.
+  /// Putting this off would lose records, so it ignores the CPU budget. Its time is still charged,
+  /// which makes other work pause.
   void drain_when_filling() {
     const CpuMeter meter(&draining_);
     drain();
@@ -125,21 +126,21 @@ class RemovalWatch final : public RemovalSource {
 };
 
 Result<Skeleton<removals_bpf>> load_removals(const Mounts& mounts) {
-  const int cpus = ::libbpf_num_possible_cpus();
-  if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
+  const Result<uint32_t> cpus = count_possible_cpus();
+  if (!cpus) return cpus.error();
   const bool needs_each_cpu =
       ::libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem,
                                 nullptr) != 1;
   // For some 1,000 cgroups with one disk, which on v1 have a record in each hierarchy.
   const uint32_t ring_bytes = mounts.layout() == "v2" ? 1U << 18 : 1U << 20;
   auto program = load_skeleton<removals_bpf>([&](removals_bpf& opened) {
-    opened.rodata->cpu_count = static_cast<uint32_t>(cpus);
+    opened.rodata->cpu_count = *cpus;
     opened.rodata->ring_bytes = ring_bytes;
     ::bpf_program__set_autoload(opened.progs.find_own_offset, needs_each_cpu);
     ::bpf_map__set_max_entries(opened.maps.records, ring_bytes);
-    return -::bpf_map__set_max_entries(opened.maps.offsets, static_cast<uint32_t>(cpus));
+    return -::bpf_map__set_max_entries(opened.maps.offsets, *cpus);
   });
-  for (int cpu = 0; program && needs_each_cpu && cpu < cpus; ++cpu) {
+  for (int cpu = 0; program && needs_each_cpu && std::cmp_less(cpu, *cpus); ++cpu) {
     uint32_t unused = 0;
     const int error = run_on_cpu((*program)->progs.find_own_offset, cpu, {}, unused);
     if (error != 0 && error != ENXIO)  // ENXIO: the CPU is offline
@@ -149,12 +150,6 @@ Result<Skeleton<removals_bpf>> load_removals(const Mounts& mounts) {
 }
 
 }  // namespace
-
-bool wants_removals_watched(const Settings& settings) {
-  return settings.cgroups.bpf &&
-         std::ranges::any_of(std::array{"cpu", "memory", "diskio", "pids"},
-                             [&](const char* name) { return settings.collects(name); });
-}
 
 Result<std::unique_ptr<RemovalSource>> watch_removals(const CollectorContext& context) {
   auto program = load_removals(context.files.mounts());

@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Reports the counters of each cgroup as it is removed, in one record for each hierarchy that has
-// any. Its files are gone by then, but its controllers' states are freed only after rmdir has
-// released cgroup_mutex. That mutex also serialises this program, so it works in global variables.
+// Reports the counters of each cgroup as it is removed, so that a job that ends between two scrapes
+// is still counted in full.
+//
+// At the cgroup_rmdir tracepoint the cgroup's files are gone, but its controllers' css are freed
+// only after rmdir has released cgroup_mutex. report_removal() reads them, sums the per-CPU parts
+// that the kernel has not flushed, and writes one removal_record to a ring buffer for each
+// hierarchy that has counters. RemovalLedger turns the records into the figures that the files
+// would have shown.
+//
+// cgroup_mutex also serialises this program, so the program can work in global variables.
 #include "collectors/bpf/has_run.h"
 #include "collectors/bpf/percpu.bpf.h"
+#include "collectors/stats/figures/controllers.bpf.h"
 #include "collectors/stats/removals/block.bpf.h"
 #include "collectors/stats/removals/removal_record.h"
 
@@ -16,7 +24,9 @@ const volatile __u32 ring_bytes = 0;  // set before loading, as is the size of `
 
 __u64 lost;  // records that didn't fit
 struct removal_record record;
-struct removal_sums sums;  // the result of add_all_cpus()
+// add_all_cpus() adds to these, or to the record's CPU times.
+struct raw_io own_io, known_io;
+__u64 counter_sum;
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -25,25 +35,42 @@ struct {
 // What is at the address that add_all_cpus() takes.
 enum percpu_source { OF_CGROUP, OF_BLKCG_GQ, OF_CPUACCT, OF_PERCPU_COUNTER };
 
-static __always_inline void get_io(__u64* values, const struct blkg_iostat* stat) {
-  values[0] = BPF_CORE_READ(stat, bytes[0]);
-  values[1] = BPF_CORE_READ(stat, bytes[1]);
-  values[2] = BPF_CORE_READ(stat, ios[0]);
-  values[3] = BPF_CORE_READ(stat, ios[1]);
+static __always_inline struct raw_io io_in(const struct blkg_iostat* stat) {
+  return (struct raw_io){.read_bytes = BPF_CORE_READ(stat, bytes[0]),
+                         .written_bytes = BPF_CORE_READ(stat, bytes[1]),
+                         .reads = BPF_CORE_READ(stat, ios[0]),
+                         .writes = BPF_CORE_READ(stat, ios[1])};
 }
 
-static __always_inline void get_cpu_times(__u64* counted, __u64* flushed,
-                                          const struct cgroup* cgroup, __u64 offset) {
+// Adds one CPU's part to both sums. What the CPU has `flushed` is in the kernel's sum already.
+#define ADD_UNFLUSHED(own, known, counted, flushed, field) \
+  ((own).field += (counted).field, (known).field += (counted).field - (flushed).field)
+
+static __always_inline void add_cpu_time(const struct cgroup* cgroup, __u64 offset) {
+  struct raw_cpu_time flushed, counted;
   if (bpf_core_field_exists(cgroup->rstat_base_cpu)) {
     const struct cgroup_rstat_base_cpu* own = (void*)BPF_CORE_READ(cgroup, rstat_base_cpu) + offset;
-    get_cpu_time(flushed, &own->last_bstat);
-    get_cpu_time(counted, &own->bstat);
+    flushed = cpu_time_in(&own->last_bstat);
+    counted = cpu_time_in(&own->bstat);
   } else {
     const struct cgroup___before_6_16* older = (void*)cgroup;
     const struct cgroup_rstat_cpu* own = (void*)BPF_CORE_READ(older, rstat_cpu) + offset;
-    get_cpu_time(flushed, &own->last_bstat);
-    get_cpu_time(counted, &own->bstat);
+    flushed = cpu_time_in(&own->last_bstat);
+    counted = cpu_time_in(&own->bstat);
   }
+  ADD_UNFLUSHED(record.own_cpu, record.known_cpu, counted, flushed, run);
+  ADD_UNFLUSHED(record.own_cpu, record.known_cpu, counted, flushed, user);
+  ADD_UNFLUSHED(record.own_cpu, record.known_cpu, counted, flushed, system);
+}
+
+static __always_inline void add_io(const struct blkcg_gq* group, __u64 offset) {
+  const struct blkg_iostat_set* own = (void*)BPF_CORE_READ(group, iostat_cpu) + offset;
+  const struct raw_io flushed = io_in(&own->last);
+  const struct raw_io counted = io_in(&own->cur);
+  ADD_UNFLUSHED(own_io, known_io, counted, flushed, read_bytes);
+  ADD_UNFLUSHED(own_io, known_io, counted, flushed, written_bytes);
+  ADD_UNFLUSHED(own_io, known_io, counted, flushed, reads);
+  ADD_UNFLUSHED(own_io, known_io, counted, flushed, writes);
 }
 
 GLOBAL add_one_cpu(__u32 cpu, __u32 source, __u64 address) {
@@ -51,39 +78,31 @@ GLOBAL add_one_cpu(__u32 cpu, __u32 source, __u64 address) {
   const struct blkcg_gq* group = (void*)address;
   const struct percpu_counter* counter = (void*)address;
   if (!offset) return 0;
-  __u64 counted[4] = {}, flushed[4] = {};  // the flushed part is in the kernel's sum already
   if (source == OF_CGROUP) {
-    get_cpu_times(counted, flushed, (void*)address, offset);
+    add_cpu_time((void*)address, offset);
   } else if (source == OF_BLKCG_GQ && bpf_core_field_exists(group->iostat_cpu)) {
-    const struct blkg_iostat_set* own = (void*)BPF_CORE_READ(group, iostat_cpu) + offset;
-    get_io(flushed, &own->last);
-    get_io(counted, &own->cur);
+    add_io(group, offset);
   } else if (source == OF_CPUACCT) {
-    add_cpuacct(sums.known, (void*)address, offset);
+    add_cpuacct(&record.known_cpu, (void*)address, offset);
   } else if (source == OF_PERCPU_COUNTER && bpf_core_field_exists(counter->counters)) {
     __s32 count = 0;
     bpf_probe_read_kernel(&count, sizeof count, (void*)BPF_CORE_READ(counter, counters) + offset);
-    sums.known[0] += count;
-  }
-  for (int i = 0; i < 4; ++i) {
-    sums.own[i] += counted[i];
-    sums.known[i] += counted[i] - flushed[i];
+    counter_sum += count;
   }
   return 0;
 }
 
-// `sums.known` must hold the kernel's sum first: a flush meanwhile then leaves it low, and not
-// high.
+// Read the kernel's own sum before calling this. If the kernel flushes a CPU in between, the result
+// is then too low, and never too high.
 GLOBAL add_all_cpus(__u32 source, __u64 address) {
   for (__u32 cpu = 0; cpu < cpu_count; ++cpu) add_one_cpu(cpu, source, address);
   return 0;
 }
 
 static __always_inline void read_cpu_time(const struct cgroup* cgroup) {
-  const struct cpuacct* accounts = STATE_OF(cgroup, cpuacct_cgrp_id);
-  sums = (struct removal_sums){};
+  const struct cpuacct* accounts = CSS_OF(cgroup, cpuacct_cgrp_id);
   if (record.hierarchy == REMOVED_FROM_V2) {
-    get_cpu_time(sums.known, &cgroup->bstat);
+    record.known_cpu = cpu_time_in(&cgroup->bstat);
     add_all_cpus(OF_CGROUP, (__u64)cgroup);
   } else if (accounts) {
     add_all_cpus(OF_CPUACCT, (__u64)accounts);
@@ -91,29 +110,29 @@ static __always_inline void read_cpu_time(const struct cgroup* cgroup) {
     return;
   }
   record.flags |= REMOVAL_HAS_CPU_TIME;
-  record.cpu = sums;
   record.user_shown = BPF_CORE_READ(cgroup, prev_cputime.utime);
   record.system_shown = BPF_CORE_READ(cgroup, prev_cputime.stime);
 }
 
 static __always_inline void read_throttling(const struct cgroup* cgroup) {
-  const struct task_group* group = STATE_OF(cgroup, cpu_cgrp_id);
+  const struct task_group* group = CSS_OF(cgroup, cpu_cgrp_id);
   if (!group || !bpf_core_field_exists(group->cfs_bandwidth.quota)) return;
   if (BPF_CORE_READ(group, cfs_bandwidth.quota) == ~0ULL) return;
   record.flags |= REMOVAL_HAS_QUOTA;
-  if (bpf_core_field_exists(group->cfs_bandwidth.nr_burst)) record.flags |= REMOVAL_HAS_BURSTS;
-  get_throttling(record.throttling, group);
+  struct throttling_figures* throttling = (void*)record.throttling;
+  throttling->bursts = throttling->burst_time = FIGURE_ABSENT;
+  get_throttling(throttling, group);
 }
 
 static __always_inline void read_memory(const struct cgroup* cgroup) {
-  const struct mem_cgroup* memory = STATE_OF(cgroup, memory_cgrp_id);
+  const struct mem_cgroup* memory = CSS_OF(cgroup, memory_cgrp_id);
   if (!memory) return;
   record.flags |= REMOVAL_HAS_MEMORY;
   record.memory_peak_pages = BPF_CORE_READ(memory, memory.watermark);
 }
 
 static __always_inline void read_pids(const struct cgroup* cgroup) {
-  const struct pids_cgroup* pids = STATE_OF(cgroup, pids_cgrp_id);
+  const struct pids_cgroup* pids = CSS_OF(cgroup, pids_cgrp_id);
   if (!pids) return;
   record.flags |= REMOVAL_HAS_PIDS;
   record.refused_forks = refused_forks_of(cgroup, pids);
@@ -122,21 +141,21 @@ static __always_inline void read_pids(const struct cgroup* cgroup) {
 static __always_inline __u64 rwstat_total(const struct blkg_rwstat* stat, __u32 index) {
   const struct percpu_counter* counter =
       (void*)stat->cpu_cnt + index * bpf_core_type_size(struct percpu_counter);
-  sums.known[0] = BPF_CORE_READ(counter, count) + word_at(stat->aux_cnt, index);
+  counter_sum = BPF_CORE_READ(counter, count) + word_at(stat->aux_cnt, index);
   add_all_cpus(OF_PERCPU_COUNTER, (__u64)counter);
-  return sums.known[0];
+  return counter_sum;
 }
 
-// Returns whether the throttler counts for the disk. BFQ has files of its own, which are the ones
-// that are served, and whose types may be in a module.
+// Returns whether the throttler counts for the disk. For a disk under BFQ, cgmeter serves BFQ's own
+// files, and this program can't read those counters, whose types may be in a module.
 static __always_inline int read_io_v1(const struct blkcg_gq* group, struct removal_device* device) {
   const struct throtl_grp* throttler = throttler_of(group);
   if (!bpf_core_field_exists(throttler->stat_bytes) || !throttler) return 0;
   if (is_scheduled_by_bfq(BPF_CORE_READ(group, q))) return 0;
-  device->io.known[0] = rwstat_total(&throttler->stat_bytes, RWSTAT_READ);
-  device->io.known[1] = rwstat_total(&throttler->stat_bytes, RWSTAT_WRITE);
-  device->io.known[2] = rwstat_total(&throttler->stat_ios, RWSTAT_READ);
-  device->io.known[3] = rwstat_total(&throttler->stat_ios, RWSTAT_WRITE);
+  device->known.read_bytes = rwstat_total(&throttler->stat_bytes, RWSTAT_READ);
+  device->known.written_bytes = rwstat_total(&throttler->stat_bytes, RWSTAT_WRITE);
+  device->known.reads = rwstat_total(&throttler->stat_ios, RWSTAT_READ);
+  device->known.writes = rwstat_total(&throttler->stat_ios, RWSTAT_WRITE);
   device->sync_bytes = rwstat_total(&throttler->stat_bytes, RWSTAT_SYNC);
   device->async_bytes = rwstat_total(&throttler->stat_bytes, RWSTAT_ASYNC);
   device->discarded_bytes = rwstat_total(&throttler->stat_bytes, RWSTAT_DISCARD);
@@ -163,10 +182,11 @@ GLOBAL add_device(__u64 address) {
                                     .minor_number = number & ((1 << MINOR_BITS) - 1),
                                     .disk_sequence = disk_sequence_of(queue)};
   if (record.hierarchy == REMOVED_FROM_V2) {
-    sums = (struct removal_sums){};
-    get_io(sums.known, &group->iostat.cur);
+    own_io = (struct raw_io){};
+    known_io = io_in(&group->iostat.cur);
     add_all_cpus(OF_BLKCG_GQ, address);
-    device->io = sums;
+    device->own = own_io;
+    device->known = known_io;
   } else if (!read_io_v1(group, device)) {
     return 0;
   }
@@ -175,7 +195,7 @@ GLOBAL add_device(__u64 address) {
 }
 
 static __always_inline void read_io(const struct cgroup* cgroup) {
-  const struct blkcg* io = STATE_OF(cgroup, io_cgrp_id);
+  const struct blkcg* io = CSS_OF(cgroup, io_cgrp_id);
   if (!io) return;
   record.io_serial = BPF_CORE_READ(io, css.serial_nr);
   record.parent_io_serial = BPF_CORE_READ(io, css.parent, serial_nr);
@@ -187,16 +207,15 @@ static __always_inline void read_io(const struct cgroup* cgroup) {
 // REMOVAL_HIERARCHIES for a v1 hierarchy without counters.
 static __always_inline enum removal_hierarchy hierarchy_of(const struct cgroup* cgroup) {
   if (BPF_CORE_READ(cgroup, root, hierarchy_id) == 0) return REMOVED_FROM_V2;
-  if (STATE_OF(cgroup, cpuacct_cgrp_id)) return REMOVED_FROM_CPUACCT;
-  if (STATE_OF(cgroup, cpu_cgrp_id)) return REMOVED_FROM_CPU;
-  if (STATE_OF(cgroup, memory_cgrp_id)) return REMOVED_FROM_MEMORY;
-  if (STATE_OF(cgroup, pids_cgrp_id)) return REMOVED_FROM_PIDS;
-  return STATE_OF(cgroup, io_cgrp_id) ? REMOVED_FROM_BLKIO : REMOVAL_HIERARCHIES;
+  if (CSS_OF(cgroup, cpuacct_cgrp_id)) return REMOVED_FROM_CPUACCT;
+  if (CSS_OF(cgroup, cpu_cgrp_id)) return REMOVED_FROM_CPU;
+  if (CSS_OF(cgroup, memory_cgrp_id)) return REMOVED_FROM_MEMORY;
+  if (CSS_OF(cgroup, pids_cgrp_id)) return REMOVED_FROM_PIDS;
+  return CSS_OF(cgroup, io_cgrp_id) ? REMOVED_FROM_BLKIO : REMOVAL_HIERARCHIES;
 }
 
 SEC("raw_tp/cgroup_rmdir")
-int report_removal(struct bpf_raw_tracepoint_args* context) {
-  const struct cgroup* cgroup = (void*)context->args[0];
+int BPF_PROG(report_removal, const struct cgroup* cgroup) {
   const __u64 fixed_size = __builtin_offsetof(struct removal_record, devices);
   __builtin_memset(&record, 0, fixed_size);
   record.hierarchy = hierarchy_of(cgroup);
@@ -211,7 +230,8 @@ int report_removal(struct bpf_raw_tracepoint_args* context) {
   const __u64 devices = record.device_count;
   if (devices > REMOVAL_MAX_DEVICES) return 0;  // for the verifier
   const __u64 size = fixed_size + devices * sizeof(struct removal_device);
-  // User space takes the record when discovery tells it to, so a storm of removals needn't wake it.
+  // User space reads the ring when inotify reports the removal, so a wakeup is needed only if the
+  // ring is filling up.
   const _Bool is_filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > ring_bytes / 4;
   if (bpf_ringbuf_output(&records, &record, size,
                          is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
@@ -219,10 +239,10 @@ int report_removal(struct bpf_raw_tracepoint_args* context) {
   return 0;
 }
 
-// Only before Linux 5.19: see offset_of_cpu(). User space runs it on each CPU that is online, and
-// the kernel on each that comes online later.
+// Only before Linux 5.19: see offset_of_cpu(). User space runs this on each CPU that is online, and
+// the kernel on each CPU that comes online later.
 SEC("raw_tp/cpuhp_exit")
-int find_own_offset(void* context) {
+int BPF_PROG(find_own_offset) {
   note_own_offset();
   return PROGRAM_HAS_RUN;
 }

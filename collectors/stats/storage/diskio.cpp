@@ -9,20 +9,24 @@
 namespace cgmeter {
 namespace {
 
-/// In the order of io.stat.
-constexpr auto kIoCostFamilies = std::to_array<Family>({
-    {"container_fs_io_cost_usage_seconds_total", Family::counter, Family::nanoseconds,
-     "Device time that the I/O cost model charged."},
-    {"container_fs_io_cost_wait_seconds_total", Family::counter, Family::nanoseconds,
-     "Time spent waiting for I/O cost budget."},
-    {"container_fs_io_cost_indebt_seconds_total", Family::counter, Family::nanoseconds,
-     "Time spent with the I/O cost budget overdrawn."},
-    {"container_fs_io_cost_indelay_seconds_total", Family::counter, Family::nanoseconds,
-     "Time that tasks were delayed to repay that debt."},
-});
+constexpr Family kIoCostUsage{"container_fs_io_cost_usage_seconds_total", Family::counter,
+                              Family::nanoseconds, "Device time that the I/O cost model charged."};
+constexpr Family kIoCostWait{"container_fs_io_cost_wait_seconds_total", Family::counter,
+                             Family::nanoseconds, "Time spent waiting for I/O cost budget."};
+constexpr Family kIoCostIndebt{"container_fs_io_cost_indebt_seconds_total", Family::counter,
+                               Family::nanoseconds,
+                               "Time spent with the I/O cost budget overdrawn."};
+constexpr Family kIoCostIndelay{"container_fs_io_cost_indelay_seconds_total", Family::counter,
+                                Family::nanoseconds,
+                                "Time that tasks were delayed to repay that debt."};
 
+/// The keys of v1's files, and the values of the `operation` label.
 constexpr auto kBlkioOperations =
     std::to_array<std::string_view>({"Read", "Write", "Total", "Sync", "Async", "Discard"});
+/// The bytes of each of those operations.
+constexpr std::array kBytesOfOperation{&DiskFigures::read_bytes,  &DiskFigures::written_bytes,
+                                       &DiskFigures::total_bytes, &DiskFigures::sync_bytes,
+                                       &DiskFigures::async_bytes, &DiskFigures::discarded_bytes};
 constexpr auto kIoStatKeys = std::to_array<std::string_view>(
     {"rbytes", "wbytes", "rios", "wios", "cost.usage", "cost.wait", "cost.indebt", "cost.indelay"});
 
@@ -51,19 +55,28 @@ constexpr auto kBlkioFiles = std::to_array<BlkioFile>({
     {"io_queued", {nullptr, nullptr, &kDiskInFlight}},
 });
 
-/// As DiskStatistics::Field.
-constexpr std::array<const Family*, DiskStatistics::field_count> kDiskstatsFamilies{
-    &kDiskReads,    &kDiskReadsMerged,  &kDiskSectorsRead,    &kDiskReadTime,
-    &kDiskWrites,   &kDiskWritesMerged, &kDiskSectorsWritten, &kDiskWriteTime,
-    &kDiskInFlight, &kDiskBusyTime,     &kDiskWeightedTime};
+constexpr auto kDiskstatsFamilies = std::to_array<std::pair<DiskStatistics::Field, const Family*>>({
+    {DiskStatistics::reads, &kDiskReads},
+    {DiskStatistics::reads_merged, &kDiskReadsMerged},
+    {DiskStatistics::sectors_read, &kDiskSectorsRead},
+    {DiskStatistics::read_ms, &kDiskReadTime},
+    {DiskStatistics::writes, &kDiskWrites},
+    {DiskStatistics::writes_merged, &kDiskWritesMerged},
+    {DiskStatistics::sectors_written, &kDiskSectorsWritten},
+    {DiskStatistics::write_ms, &kDiskWriteTime},
+    {DiskStatistics::in_flight, &kDiskInFlight},
+    {DiskStatistics::busy_ms, &kDiskBusyTime},
+    {DiskStatistics::weighted_ms, &kDiskWeightedTime},
+});
 
 struct DeviceLabels {
   LabelSet device;
   std::array<LabelSet, kBlkioOperations.size()> by_operation;
 };
 
-/// One scrape's work. Some series have several possible sources, which count differently. A
-/// missing source is replaced by the next, but a failed one is not, or the counter would jump.
+/// One scrape's work. Some series have several possible sources, which count differently. The
+/// next source replaces one that is missing, but not one whose read failed, or the counter would
+/// jump.
 class DiskIoScrape {
  public:
   explicit DiskIoScrape(StatsContext& context, bool reads_files = true)
@@ -81,31 +94,15 @@ class DiskIoScrape {
     add_v2(samples);
   }
 
-  /// The values are as in RemovedCounts::io.
-  void add_removed(const CgroupSamples& samples, const std::vector<DeviceValues>& devices) {
-    if (!v1_) return add_io_stat(samples, devices);
-    for (const auto& [device, stat] : devices) {
-      const DeviceLabels& labels = labels_of(samples.cgroup, device);
-      const Number total = stat[0].value_or(0) + stat[1].value_or(0) + stat[6].value_or(0);
-      add_bytes(samples, labels, std::array{stat[0], stat[1], total, stat[4], stat[5], stat[6]});
-      samples.add(kDiskReads, stat[2], labels.device);
-      samples.add(kDiskWrites, stat[3], labels.device);
-    }
-  }
-
-  /// The values are in the order of kIoStatKeys.
-  void add_io_stat(const CgroupSamples& samples, const std::vector<DeviceValues>& devices) {
-    for (const auto& [device, stat] : devices) {
-      const DeviceLabels& labels = labels_of(samples.cgroup, device);
-      add_bytes(samples, labels, std::span(stat).first(2));
-      if (!is_in_diskstats(samples.cgroup, device)) {
-        samples.add(kDiskReads, stat[2], labels.device);
-        samples.add(kDiskWrites, stat[3], labels.device);
-      }
-      for (size_t i = 0; i < kIoCostFamilies.size(); ++i) {
-        samples.add_microseconds(kIoCostFamilies.at(i), stat.at(4 + i), labels.device);
-      }
-    }
+  void add_disk(const CgroupSamples& samples, const DiskFigures& disk) {
+    const DeviceLabels& labels = labels_of(samples.cgroup, disk.device);
+    samples.add(kDiskBytesRead, disk.read_bytes, labels.device);
+    samples.add(kDiskBytesWritten, disk.written_bytes, labels.device);
+    for (size_t i = 0; i < kBlkioOperations.size(); ++i)
+      samples.add(kBlkioUsage, disk.*kBytesOfOperation.at(i), labels.by_operation.at(i));
+    if (is_in_diskstats(samples.cgroup, disk.device)) return;
+    samples.add(kDiskReads, disk.reads, labels.device);
+    samples.add(kDiskWrites, disk.writes, labels.device);
   }
 
   /// The root has the host's own figures for each filesystem's device.
@@ -122,10 +119,9 @@ class DiskIoScrape {
           root_labels_.emplace(number, make_labels(number, filesystem.device));
       if (disk == nullptr || !is_new) continue;
       const LabelSet& labels = entry->second.device;
-      for (size_t i = 0; i < kDiskstatsFamilies.size(); ++i) {
-        const Family& family = *kDiskstatsFamilies.at(i);
-        const uint64_t unit = family.unit == Family::nanoseconds ? kNanosecondsPerMillisecond : 1;
-        root.add(family, multiplied(disk->fields.at(i), unit), labels);
+      for (const auto& [field, family] : kDiskstatsFamilies) {
+        const uint64_t unit = family->unit == Family::nanoseconds ? kNanosecondsPerMillisecond : 1;
+        root.add(*family, multiplied(disk->fields.at(field), unit), labels);
       }
     }
     root_names_failed_ = !filesystems;
@@ -141,7 +137,15 @@ class DiskIoScrape {
     };
     read_.clear();
     values_.statistic(cgroup, Controller::blkio, "io.stat", parse);
-    add_io_stat(samples, read_);
+    for (const auto& [device, values] : read_) {
+      const auto& [rbytes, wbytes, rios, wios, usage, wait, indebt, indelay] = values;
+      add_disk(samples, {device, rbytes, wbytes, rios, wios});
+      const LabelSet& labels = labels_of(cgroup, device).device;
+      samples.add_microseconds(kIoCostUsage, usage, labels);
+      samples.add_microseconds(kIoCostWait, wait, labels);
+      samples.add_microseconds(kIoCostIndebt, indebt, labels);
+      samples.add_microseconds(kIoCostIndelay, indelay, labels);
+    }
   }
 
   /// The root's files include every cgroup's I/O, so a set that is empty there is empty everywhere.
@@ -166,8 +170,10 @@ class DiskIoScrape {
       for (const auto& [device, bytes] : read_) {
         if (std::ranges::count(done, device) > 0) continue;
         own.push_back(device);
-        add_bytes(samples, labels_of(cgroup, device),
-                  std::span(bytes).first(kBlkioOperations.size()));
+        DiskFigures disk{device};
+        for (size_t i = 0; i < kBlkioOperations.size(); ++i)
+          disk.*kBytesOfOperation.at(i) = bytes.at(i);
+        add_disk(samples, disk);
       }
       for (const BlkioFile& file : kBlkioFiles) {
         if (!own.empty() && read_v1(cgroup, *set, file.name) == Listing::devices)
@@ -200,16 +206,6 @@ class DiskIoScrape {
           samples.add(*family, by_operation.at(i), labels.device);
         }
       }
-    }
-  }
-
-  /// `bytes` is in the order of kBlkioOperations.
-  static void add_bytes(const CgroupSamples& samples, const DeviceLabels& labels,
-                        std::span<const Number> bytes) {
-    samples.add(kDiskBytesRead, bytes[0], labels.device);
-    samples.add(kDiskBytesWritten, bytes[1], labels.device);
-    for (size_t i = 0; i < bytes.size(); ++i) {
-      samples.add(kBlkioUsage, bytes[i], labels.by_operation.at(i));
     }
   }
 
@@ -263,11 +259,11 @@ class DiskIoCollector final : public Collector {
     }
   }
 
-  void collect_final(const CgroupSamples& samples) override { DiskIoScrape(context_).add(samples); }
-
-  void collect_removed(const CgroupSamples& samples, const RemovedCounts& counts) override {
-    if (counts.io.empty()) return;
-    DiskIoScrape(context_, /*reads_files=*/false).add_removed(samples, counts.io);
+  void collect_last(const CgroupSamples& samples) override {
+    DiskIoScrape work(context_, /*reads_files=*/!samples.cgroup.removed);
+    if (!samples.cgroup.removed) return work.add(samples);
+    for (const DiskFigures& disk : context_.figures.removed_disks(samples.cgroup))
+      work.add_disk(samples, disk);
   }
 
  private:

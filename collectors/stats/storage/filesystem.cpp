@@ -73,9 +73,9 @@ class FilesystemCollector final : public Collector {
       const LabelSet labels{{"device", filesystems[i].device}};
       samples.add(kFsUsage, space->used_bytes, labels);
       samples.add(kFsLimit, space->bytes, labels);
-      samples.reading.add_detail(kFsLimit, kFsAvailable, samples.subject, space->available_bytes,
-                                 {{"device", filesystems[i].device},
-                                  {"mount_point", on_host(filesystems[i].mount_point)}});
+      samples.add(kFsAvailable, space->available_bytes,
+                  {{"device", filesystems[i].device},
+                   {"mount_point", on_host(filesystems[i].mount_point)}});
       if (space->inodes == 0) continue;
       samples.add(kFsInodes, space->inodes, labels);
       samples.add(kFsFreeInodes, space->free_inodes, labels);

@@ -5,24 +5,33 @@
 #include "base/text.h"
 #include "config/options.h"
 #include "daemon/http/scrape/scrape_format.h"
+#include "daemon/http/scrape/scrapers.h"
 #include "metrics/encode/protobuf.h"
 #include "metrics/encode/text.h"
 
 namespace cgmeter {
 namespace {
 
-struct LabelCaches {
-  LabelCache text;
-  LabelCache protobuf;
+/// What the route keeps between scrapes.
+struct ScrapeState {
+  LabelCache text_labels;
+  LabelCache protobuf_labels;
+  Scrapers scrapers;
 };
 
-BodySource scrape_body(ScrapeFormat format, const std::shared_ptr<const Reading>& reading,
-                       LabelCaches& caches) {
-  if (format == ScrapeFormat::protobuf)
-    return [writer = ProtobufWriter(reading, caches.protobuf)]() mutable { return writer.next(); };
+BodySource scrape_body(const Request& request, ScrapeFormat format, const ReadingPtr& reading,
+                       ScrapeState& state) {
+  Exposition exposition(reading, state.scrapers.note_scrape(request, reading->monotonic_time()));
+  if (format == ScrapeFormat::protobuf) {
+    return [writer = ProtobufWriter(std::move(exposition), state.protobuf_labels)]() mutable {
+      return writer.next();
+    };
+  }
   const TextDialect dialect =
       format == ScrapeFormat::open_metrics ? TextDialect::open_metrics : TextDialect::prometheus;
-  return [writer = TextWriter(reading, caches.text, dialect)]() mutable { return writer.next(); };
+  return [writer = TextWriter(std::move(exposition), state.text_labels, dialect)]() mutable {
+    return writer.next();
+  };
 }
 
 /// Throws BadInput for a name that no collector has.
@@ -42,31 +51,33 @@ CollectorSet named_collectors(const Request& request, const std::string& paramet
   return names;
 }
 
-/// Those of `enabled` that collect[] or exclude[] leave out. Throws BadInput.
-CollectorSet collectors_left_out(const Request& request, const CollectorSet& enabled) {
+/// The collectors that this scrape doesn't run, by collect[], exclude[] or the settings. Throws
+/// BadInput.
+CollectorSet collectors_left_out(const Request& request, const Settings& settings) {
   const CollectorSet wanted = named_collectors(request, "collect[]");
   const CollectorSet unwanted = named_collectors(request, "exclude[]");
   if (!wanted.empty() && !unwanted.empty())
     throw BadInput("collect[] and exclude[] can't be combined");
   for (const std::string& name : wanted) {
-    if (!enabled.contains(name))
+    if (!settings.exports(name))
       throw BadInput("collect[]: '" + name + "' is off", "start cgmeter with --collector." + name);
   }
-  CollectorSet left_out = enabled;
+  CollectorSet left_out = settings.collectors;
   std::erase_if(left_out, [&](const std::string& name) {
-    return wanted.empty() ? !unwanted.contains(name) : wanted.contains(name);
+    return settings.exports(name) &&
+           (wanted.empty() ? !unwanted.contains(name) : wanted.contains(name));
   });
   return left_out;
 }
 
 }  // namespace
 
-Route metrics_route(SharedReadings& readings, const CollectorSet& enabled) {
-  const auto caches = std::make_shared<LabelCaches>();
-  return [&readings, enabled, caches](const ExchangePtr& exchange) {
+Route metrics_route(SharedReadings& readings, const Settings& settings) {
+  const auto state = std::make_shared<ScrapeState>();
+  return [&readings, &settings, state](const ExchangePtr& exchange) {
     CollectorSet without;
     try {
-      without = collectors_left_out(exchange->request(), enabled);
+      without = collectors_left_out(exchange->request(), settings);
     } catch (const BadInput& bad) {
       return exchange->respond(refusal(400, bad.what()));
     }
@@ -78,13 +89,13 @@ Route metrics_route(SharedReadings& readings, const CollectorSet& enabled) {
       exchange->respond(std::move(response));
     };
     if (exchange->request().method == "HEAD") return respond([] { return std::string_view(); });
-    exchange->when_slot_free(Lane::main, [&readings, without, caches, exchange, format, respond] {
+    exchange->when_slot_free(Lane::main, [&readings, without, state, exchange, format, respond] {
       readings.ask(
-          [caches, exchange, format, respond](const std::shared_ptr<const Reading>& reading) {
+          [state, exchange, format, respond](const ReadingPtr& reading) {
             if (!reading) return exchange->respond(failure_response());
-            respond(scrape_body(format, reading, *caches));
+            respond(scrape_body(exchange->request(), format, reading, *state));
           },
-          without);
+          {Reading::Purpose::scrape, without});
     });
   };
 }

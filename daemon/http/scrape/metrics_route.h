@@ -5,7 +5,7 @@
 
 namespace cgmeter {
 
-/// Answers scrapes. `readings` must outlive the route, and come from the collectors in `enabled`.
-Route metrics_route(SharedReadings& readings, const CollectorSet& enabled);
+/// Answers scrapes. Both arguments must outlive the route.
+Route metrics_route(SharedReadings& readings, const Settings& settings);
 
 }  // namespace cgmeter

@@ -1,10 +1,26 @@
 #include "daemon/http/server/connection.h"
 
+#include <netinet/in.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/http/server/server.h"
 
 namespace cgmeter {
+namespace {
+
+std::string peer_address_of(MHD_Connection* connection) {
+  const auto bytes_of = [](const auto& value) {
+    return std::string(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  const sockaddr* address =
+      ::MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+  if (address->sa_family == AF_INET6)
+    return bytes_of(reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
+  return bytes_of(reinterpret_cast<const sockaddr_in*>(address)->sin_addr);
+}
+
+}  // namespace
 
 void PendingExchange::respond(Response response) {
   if (is_over() || response_) return;
@@ -94,7 +110,7 @@ Request read_request(MHD_Connection* connection, const char* method, const char*
     static_cast<Request*>(to)->query.emplace(key, value != nullptr ? value : "");
     return MHD_YES;
   };
-  Request request{method, path};
+  Request request{.method = method, .path = path, .peer = peer_address_of(connection)};
   ::MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request);
   ::MHD_get_connection_values(connection, MHD_HEADER_KIND, add, &request);
   return request;

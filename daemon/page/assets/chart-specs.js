@@ -36,9 +36,10 @@ function resourceCharts(track) {
     { title: "Memory", help: "The working set is the memory in use, less the inactive page cache",
       format: format.bytes, binary: true, smallestTop: 2 ** 20, limitKey: "memoryLimit",
       lines: lines({ memory: "working set", cache: "cache" }) },
-    { title: "Disk", help: "All block devices", lines: lines({ read: "read", written: "write" }),
-      ...TRAFFIC },
-    { title: "Network", help: "All interfaces", lines: lines({ received: "in", sent: "out" }),
+    { title: "Disk", help: "Stacked devices count once",
+      lines: lines({ read: "read", written: "write" }), ...TRAFFIC },
+    { title: "Network", help: "Bonds and bridges count once",
+      lines: lines({ received: "in", sent: "out" }),
       absence: joined ? "Not measured; a pod's containers share its network" : undefined,
       ...TRAFFIC },
   ];

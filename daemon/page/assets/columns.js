@@ -62,19 +62,19 @@ function meter(key) {
 
 /** @type {NonNullable<Column["words"]>} */
 function mainCause({ cgroup }) {
-  const holdup = cgroup.verdict?.holdups[0];
+  const holdup = cgroup.verdict?.verdicts[0];
   if (!holdup) return ["nothing", "", "Nothing that can be seen here held it back"];
-  const share = holdup.share === undefined ? "" : format.asText(format.percent, holdup.share);
-  const culprit = holdup.culprits?.[0];
+  const share = holdup.share === null ? "" : format.asText(format.percent, holdup.share);
+  const culprit = holdup.culprits[0];
   // A whole NAMESPACE/POD/CONTAINER would not fit.
-  const name = culprit?.name.slice(culprit.name.lastIndexOf("/") + 1);
+  const name = culprit?.workload.slice(culprit.workload.lastIndexOf("/") + 1);
   return [name ? printable(name) : holdup.title, share, printable(holdup.summary)];
 }
 
 /** @type {Column[]} */
 export const COLUMNS = [
   { key: "heldBack", group: "Why slow", title: "Held back by",
-    help: "The main cause, or the worst neighbour, and its share of the last few seconds",
+    help: "The main cause, or the worst neighbour, and its share of the time with work",
     format: format.percent, width: "text", thresholds: [0.05, 0.25], words: mainCause },
   { key: "cpu", group: "CPU", title: "CPUs used", help: "CPU seconds per second",
     format: format.unitless(format.cpus), width: "wide", graphic: sparkline(0.05) },
@@ -93,13 +93,13 @@ export const COLUMNS = [
     format: format.round(format.bytes), width: "narrow" },
   { key: "memoryShare", group: "Memory", title: "Of limit", help: "Working set against the limit",
     format: format.percent, width: "medium", thresholds: [0.8, 0.95], graphic: meter },
-  { key: "read", group: "Disk", title: "Read", help: "Read from all block devices",
+  { key: "read", group: "Disk", title: "Read", help: "Read from block devices",
     format: format.bytesPerSecond, width: "medium" },
-  { key: "written", group: "Disk", title: "Write", help: "Written to all block devices",
+  { key: "written", group: "Disk", title: "Write", help: "Written to block devices",
     format: format.bytesPerSecond, width: "medium" },
-  { key: "received", group: "Network", title: "In", help: "Received on all interfaces",
+  { key: "received", group: "Network", title: "In", help: "Received from the network",
     format: format.bytesPerSecond, width: "medium" },
-  { key: "sent", group: "Network", title: "Out", help: "Sent on all interfaces",
+  { key: "sent", group: "Network", title: "Out", help: "Sent to the network",
     format: format.bytesPerSecond, width: "medium" },
   { key: metricKey("instructions_per_cycle"), group: "Perf", title: "IPC",
     help: "Instructions per cycle", format: format.plain(""), width: "narrow" },

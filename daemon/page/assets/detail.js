@@ -5,12 +5,10 @@ import { makeChart } from "./chart.js";
 import { chartSections } from "./chart-specs.js";
 import { byId, html, setText } from "./dom.js";
 import { asText, bytes, clockTime, plain } from "./format.js";
-import { statistic } from "./measures.js";
 import { isSandbox, printable } from "./names.js";
 import { makeVerdict } from "./verdict.js";
 
 /** @typedef {import("./track.js").Track} Track */
-/** @typedef {import("./wire.js").Live} Live */
 
 const SHORTEST_SPAN_MS = 30000;
 /** A finger can't hover, so the values that it chose stay for this long after it has lifted. */
@@ -19,19 +17,12 @@ const TOUCH_HOLD_MS = 4000;
 const linkToTrack = (/** @type {Track} */ { cgroup, names }) =>
   html("a", { href: linkTo({ cgroup: cgroup.id }) }, names.title);
 
-/**
- * @param {Live} live
- * @param {Track} track
- */
-function factsOf(live, track) {
-  const { cgroup, pod, members, summed } = track;
-  const started = statistic(live, cgroup, "started");
-  const oomKills = track.oomKills();
-  /** @type {(name: string, format: import("./format.js").Format) => string} */
-  const final = (name, format) => {
-    const value = cgroup.gone ? statistic(live, cgroup, name) : NaN;
-    return Number.isNaN(value) ? "" : asText(format, value);
-  };
+/** @param {Track} track */
+function factsOf(track) {
+  const { cgroup, pod, members } = track;
+  const { started, oomKills, cpuSeconds, memoryPeak, summed } = cgroup;
+  /** @type {(value: number | undefined, format: import("./format.js").Format) => string} */
+  const ifKnown = (value, format) => (value === undefined ? "" : asText(format, value));
   /** @type {[string, ...(Node | string | undefined)[]][]} */
   const facts = [
     ["Namespace", cgroup.namespace],
@@ -39,9 +30,9 @@ function factsOf(live, track) {
     ["Containers", ...members.filter((member) => !isSandbox(member.cgroup)).map(linkToTrack)],
     ["Image", cgroup.image],
     ["Started", started ? new Date(started * 1000).toLocaleString([], { hour12: false }) : ""],
-    ["OOM kills", Number.isNaN(oomKills) ? "" : String(oomKills)],
-    ["CPU time in all", final("cpu", plain("s"))],
-    ["Most memory", final("memoryPeak", bytes)],
+    ["OOM kills", String(oomKills ?? "")],
+    ["CPU time in all", ifKnown(cpuSeconds, plain("s"))],
+    ["Most memory", ifKnown(memoryPeak, bytes)],
     ["Cgroup", summed ? "Not reported; these are the sums of the containers" : cgroup.id],
   ];
   return facts.filter(([, value]) => value).map(([term, ...values]) =>
@@ -89,7 +80,7 @@ export class Detail {
     const absence = track ? "This cgroup has gone." : "The daemon reports no such cgroup.";
     setText(byId("detail-absence"), tracks.has(id) ? "" : absence);
 
-    const facts = html("dl", { id: "facts" }, ...(track ? factsOf(live, track) : []));
+    const facts = html("dl", { id: "facts" }, ...(track ? factsOf(track) : []));
     if (!facts.isEqualNode(byId("facts"))) byId("facts").replaceWith(facts);
     const verdict = makeVerdict(tracks.get(id)?.cgroup.verdict);
     if (!verdict.isEqualNode(byId("verdict"))) byId("verdict").replaceWith(verdict);

@@ -1,19 +1,12 @@
-// The readings since the page was opened. The daemon keeps none.
+// The values since the page was opened, for the charts. The daemon keeps only the last few seconds.
 
-import { measure } from "./measures.js";
+import { LIMITS } from "./measures.js";
 import { CAPACITY, Track } from "./track.js";
 
-/** @typedef {import("./wire.js").Cgroup} Cgroup */
 /** @typedef {import("./wire.js").Live} Live */
-
-/** The values that are summed over a pod's containers if the pod has none of its own. */
-const FROM_SANDBOX = ["received", "sent"];
-const FROM_ALL = [...FROM_SANDBOX, "cpu", "system", "memory", "cache", "read", "written"];
 
 /** After a longer gap the charts start anew, as it would leave the new readings no room. */
 const LONGEST_GAP_MS = 60000;
-
-const podName = (/** @type {Cgroup} */ { namespace, pod }) => `${namespace}/${pod}`;
 
 export class History {
   constructor() {
@@ -34,7 +27,6 @@ export class History {
   add({ live, time, afterGap }) {
     const earlier = new Map([...this.tracks, ...this.gone]);
     if (afterGap && this.live) this.addGap(time, earlier);
-    const seconds = afterGap || !this.live ? NaN : live.seconds - this.live.seconds;
     this.tracks = new Map();
     this.gone = new Map();
     this.live = live;
@@ -42,12 +34,19 @@ export class History {
     if (!afterGap) this.latestRatesTick = this.tick;
 
     for (const cgroup of live.cgroups) {
-      const known = earlier.get(cgroup.id)?.cgroup;
-      const before = !afterGap && known?.instance === cgroup.instance ? known : undefined;
-      const track = this.advance(cgroup, earlier);
-      for (const [key, value] of measure(live, cgroup, before, seconds)) track.record(key, value);
+      const track = earlier.get(cgroup.id) ?? new Track(cgroup);
+      track.advance(this.tick, cgroup);
+      (cgroup.gone ? this.gone : this.tracks).set(cgroup.id, track);
+      live.keys.forEach((key, index) => {
+        const value = cgroup.values[index] ?? NaN;
+        track.record(key, value === 0 && LIMITS.includes(key) ? Infinity : value);
+      });
     }
-    this.groupByPod(earlier);
+    for (const track of [...this.tracks.values(), ...this.gone.values()]) {
+      const { podId = "", gone } = track.cgroup;
+      track.pod = this.tracks.get(podId) ?? this.gone.get(podId);
+      if (!gone) track.pod?.members.push(track);
+    }
   }
 
   /**
@@ -72,61 +71,5 @@ export class History {
     if (until - since <= LONGEST_GAP_MS) return;
     this.times = [];
     for (const track of tracks.values()) track.series.clear();
-  }
-
-  /**
-   * @private
-   * @param {Cgroup} cgroup
-   * @param {Map<string, Track>} earlier
-   */
-  advance(cgroup, earlier) {
-    const track = earlier.get(cgroup.id) ?? new Track(cgroup);
-    track.advance(this.tick, cgroup);
-    (cgroup.gone ? this.gone : this.tracks).set(cgroup.id, track);
-    return track;
-  }
-
-  /**
-   * @private
-   * @param {Map<string, Track>} earlier
-   */
-  groupByPod(earlier) {
-    // The living come first, so that a pod is made up as gone only if all of it has gone.
-    const all = [...this.tracks.values(), ...this.gone.values()];
-    const pods = all.filter(({ cgroup }) => cgroup.kind === "pod");
-    const byName = new Map([...pods].reverse().map((pod) => [podName(pod.cgroup), pod]));
-    for (const track of all.filter(({ cgroup }) => cgroup.kind === "container")) {
-      const { id, pod: name, namespace } = track.cgroup;
-      const parentId = id.slice(0, id.lastIndexOf("/"));
-      const parent = this.tracks.get(parentId) ?? this.gone.get(parentId);
-      const key = podName(track.cgroup);
-      if (parent?.cgroup.kind === "pod") {
-        track.pod = parent;
-      } else if (name) {
-        track.pod = byName.get(key);
-        if (!track.pod) { // the daemon's filters leave the pod's own cgroup out
-          track.pod = this.advance({
-            id: `pod:${key}`, kind: "pod", pod: name, namespace,
-            instance: 0, statistics: [], events: [], gone: track.cgroup.gone,
-          }, earlier);
-          track.pod.summed = true;
-          byName.set(key, track.pod);
-          pods.push(track.pod);
-        }
-      }
-      if (!track.cgroup.gone) track.pod?.members.push(track);
-      if (track.at("oomKills") > 0) track.pod?.memberKills.set(id, track.at("oomKills"));
-    }
-    pods.forEach(addUpMembers);
-  }
-}
-
-/** @param {Track} pod */
-function addUpMembers(pod) {
-  for (const key of pod.summed ? FROM_ALL : FROM_SANDBOX) {
-    const parts = pod.members.map((member) => member.at(key)).filter(Number.isFinite);
-    if (parts.length > 0 && Number.isNaN(pod.at(key))) {
-      pod.record(key, parts.reduce((sum, part) => sum + part));
-    }
   }
 }

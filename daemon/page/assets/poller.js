@@ -109,7 +109,8 @@ export class Poller {
   async poll() {
     const began = performance.now();
     this.askedAt = began;
-    const answer = await fetchLive().catch((/** @type {Error} */ error) => error);
+    const answer = await fetchLive(this.previous)
+      .catch((/** @type {Error} */ error) => error);
     // A daemon that is always this slow must still get to show rates.
     if (this.overdueMs() > 0 && this.current) this.markGap();
     this.askedAt = undefined;

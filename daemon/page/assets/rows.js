@@ -74,8 +74,8 @@ export function listRows(tracks, query) {
   const grouped = query.show === "pods";
   const matches = (/** @type {Track} */ track) =>
     matchesAll(track, words, grouped && Boolean(track.pod));
-  const candidates = tracks.filter(({ cgroup, summed }) => {
-    if (query.show === "cgroups") return !summed;
+  const candidates = tracks.filter(({ cgroup }) => {
+    if (query.show === "cgroups") return !cgroup.summed;
     return grouped ? hasName(cgroup) : cgroup.kind === "container" && !isSandbox(cgroup);
   });
   const found = candidates.filter(matches);

@@ -16,10 +16,6 @@ export class Track {
     this.members = [];
     /** @type {Track | undefined} */
     this.pod = undefined;
-    /** @type {Map<string, number>} a pod's containers' OOM kills by id, even after their end */
-    this.memberKills = new Map();
-    /** True for a pod that has only the sums of its containers. */
-    this.summed = false;
     this.lastTick = -1;
     /** @type {Map<string, Float32Array>} ring buffers, each created for its first value */
     this.series = new Map();
@@ -54,13 +50,6 @@ export class Track {
       this.series.set(key, ring);
     }
     ring[this.lastTick % CAPACITY] = value;
-  }
-
-  /** Its own, and its containers'. */
-  oomKills() {
-    const own = this.at("oomKills");
-    const ofMembers = [...this.memberKills.values()].reduce((sum, kills) => sum + kills, 0);
-    return ofMembers > 0 ? (own || 0) + ofMembers : own;
   }
 
   /** @param {string} key */

@@ -6,11 +6,11 @@ import { printable } from "./names.js";
 
 /**
  * @param {string} label
- * @param {import("./wire.js").Party[]} parties
+ * @param {import("./wire.js").Contributor[]} contributors
  */
-function links(label, parties = []) {
-  const anchors = parties.map(({ name, id }) =>
-    html("a", { href: linkTo({ cgroup: id }) }, printable(name)));
+function links(label, contributors) {
+  const anchors = contributors.map(({ workload, id }) =>
+    html("a", { href: linkTo({ cgroup: id }) }, printable(workload)));
   return anchors.length > 0 ? [html("p", {}, `${label}: `, ...anchors)] : [];
 }
 
@@ -18,7 +18,7 @@ function links(label, parties = []) {
 const describe = ({ summary, evidence, fix, culprits, suspects }) =>
   html("li", {},
     html("p", {}, html("b", {}, printable(summary))),
-    html("p", { class: "aside" }, printable(evidence)),
+    html("p", { class: "aside" }, printable(evidence.join(" "))),
     ...links("Culprits", culprits),
     ...links("Suspects", suspects),
     html("p", {}, printable(`Fix: ${fix}`)));
@@ -27,7 +27,7 @@ const describe = ({ summary, evidence, fix, culprits, suspects }) =>
 export function makeVerdict(verdict) {
   const element = html("div", { id: "verdict" });
   if (!verdict) return element;
-  const { holdups, unseen } = verdict;
+  const { verdicts: holdups, cannot_see: unseen } = verdict;
   const nothing = `Nothing ${unseen.length > 0 ? "that can be seen here " : ""}held it back.`;
   element.append(
     html("h3", {}, "Why it is slow"),

@@ -1,23 +1,17 @@
 // What the daemon sends. live_writer.cpp and page.cpp write it.
 
-/**
- * Counters are totals, in the units of their Prometheus families. A number that is null or left
- * out was not measured.
- * @typedef {(number | null | undefined)[]} Cells
- */
-
-/** @typedef {{name: string, id: string}} Party */
+/** @typedef {{workload: string, id: string}} Contributor */
 
 /**
+ * The part of the schema of `cgmeter why -j` that the page uses.
  * @typedef {object} Holdup
  * @property {string} title
- * @property {number} rank the higher, the worse; above 1 if work was lost and not just time
- * @property {number} [share] of the time
+ * @property {number | null} share of the time in which the workload had work
  * @property {string} summary
- * @property {string} evidence
+ * @property {string[]} evidence
  * @property {string} fix
- * @property {Party[]} [culprits]
- * @property {Party[]} [suspects]
+ * @property {Contributor[]} culprits
+ * @property {Contributor[]} suspects
  */
 
 /**
@@ -25,24 +19,26 @@
  * @property {string} id
  * @property {"host" | "pod" | "container" | "cgroup"} kind
  * @property {string} [name]
- * @property {boolean} [gone] it was removed, and has only its final counts
+ * @property {boolean} [gone] the cgroup was removed, and has only its final counts
  * @property {"container" | "service" | "vm" | "job" | "cgroup"} [workloadKind] if it is a workload
  * @property {string} [workload] its readable name
- * @property {{holdups: Holdup[], unseen: string[]}} [verdict] a workload's, on the last few
+ * @property {{verdicts: Holdup[], cannot_see: string[]}} [verdict] a workload's, on the last few
  *   seconds, with the worst holdup first
  * @property {string} [image]
  * @property {string} [container]
  * @property {string} [pod]
  * @property {string} [namespace]
- * @property {number} instance differs when the path has been reused
- * @property {Cells} statistics in the order of Live's `statistics`
- * @property {Cells[]} events in the order of Live's `events`: the count, a core event's enabled
- *   and running seconds, and an uncore event's scaling ratio
+ * @property {string} [podId] the id of a container's pod
+ * @property {boolean} [summed] for a pod that has only the sums of its containers
+ * @property {number} [started] in seconds since 1970
+ * @property {number} [oomKills] a pod's include those of its containers
+ * @property {number} [cpuSeconds] once the cgroup has gone
+ * @property {number} [memoryPeak] once the cgroup has gone
+ * @property {(number | null | undefined)[]} values in the order of Live's `keys`. A value that is
+ *   null or left out was not measured. A limit is 0 where there is none.
  */
 
 /** @typedef {{name: string, kind: "software" | "core" | "uncore", counted: boolean}} PerfEvent */
-
-/** @typedef {{operation?: string, event?: string, number?: number}} Step */
 
 /**
  * @typedef {object} Metric
@@ -50,7 +46,6 @@
  * @property {string} name
  * @property {string} unit
  * @property {string} description
- * @property {Step[]} steps its formula, in postfix order
  */
 
 /**
@@ -58,9 +53,9 @@
  * @property {string} [host]
  * @property {string} version
  * @property {string} run changes when the daemon restarts
- * @property {number} seconds when the reading began, on the daemon's monotonic clock
+ * @property {number} milliseconds when the reading began, on the daemon's monotonic clock
  * @property {string[]} collectors those that are on
- * @property {string[]} statistics
+ * @property {string[]} keys
  * @property {PerfEvent[]} events
  * @property {Metric[]} metrics
  * @property {Cgroup[]} cgroups
@@ -77,12 +72,12 @@
 const TIMEOUT_MS = 15000;
 
 /**
- * Whether rates can be taken between the two.
+ * Whether the later one's rates continue the earlier one's charts.
  * @param {Live} earlier
  * @param {Live} later
  */
 export const continues = (earlier, later) =>
-  earlier.run === later.run && later.seconds > earlier.seconds &&
+  earlier.run === later.run && later.milliseconds > earlier.milliseconds &&
   JSON.stringify(earlier.events) === JSON.stringify(later.events);
 
 /**
@@ -111,6 +106,8 @@ async function fetchJson(name) {
   throw new Error(failure);
 }
 
-export const fetchLive = () => /** @type {Promise<Live>} */ (fetchJson("live.json"));
+/** @param {Live | undefined} previous the rates are over the time since this reading */
+export const fetchLive = (previous) => /** @type {Promise<Live>} */ (
+  fetchJson(previous ? `live.json?since=${previous.milliseconds}` : "live.json"));
 
 export const fetchStatus = () => /** @type {Promise<Finding[]>} */ (fetchJson("status.json"));

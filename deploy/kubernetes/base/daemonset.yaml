@@ -49,6 +49,8 @@ spec:
             - --collector.tasks=$(REPLACE_CADVISOR)
             - --collector.process=$(REPLACE_CADVISOR)
             - --collector.machine=$(REPLACE_CADVISOR)
+            # The page's verdicts need these, whoever exports them.
+            - --web.page-collectors=cpu,memory,limits,diskio,pressure,oom
           env:
             - name: REPLACE_CADVISOR
               value: "false"

@@ -59,6 +59,14 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 - --collector.{{ . }}={{ or $.Values.replaceCadvisor (and (eq . "filesystem") (eq (include "cgmeter.diskUsage" $) "true")) }}
 {{- end }}
 {{- end }}
+{{- /* The kubelet exports these, but the page's verdicts need them. */}}
+{{- $forPage := list }}
+{{- range list "cpu" "memory" "limits" "diskio" "pressure" "oom" }}
+{{- if not (hasKey ($config.collector | default dict) .) }}{{ $forPage = append $forPage . }}{{ end }}
+{{- end }}
+{{- if and $forPage (not (hasKey ($config.web | default dict) "page-collectors")) }}
+- --web.page-collectors={{ join "," $forPage }}
+{{- end }}
 {{- if and .Values.bpf (not (dig "perf" "backend" "" $config)) }}
 - --perf.backend=bpf
 {{- end }}
@@ -78,7 +86,7 @@ limit, and would otherwise open as many perf events and files again. */}}
 {{- define "cgmeter.check" -}}
 cgmeter check
 {{- range include "cgmeter.args" . | fromYamlArray }}
-{{- if not (regexMatch "^--(collector[.][a-z]+=(true|false)$|web[.]listen-address=)" .) }}
+{{- if not (regexMatch "^--(collector[.][a-z]+=(true|false)$|web[.](listen-address|page-collectors)=)" .) }}
 {{- print " " (regexMatch "^[-\\w.,:=/]+$" . | ternary . (replace "'" "'\\''" . | squote)) }}
 {{- end }}
 {{- end }} --cgroup.include=/ --web.listen-address=127.0.0.1:0

@@ -1,0 +1,81 @@
+// The workloads that one victim has suffered most from, in a table of fixed size. Valid C and C++.
+// BPF programs write the table with add_blame(), and user space only reads it, so no reader changes
+// what another reader finds.
+//
+// The table is a Space-Saving summary. A culprit that has no entry replaces the entry with the
+// lowest lasting score, and inherits that score. So any culprit with 1/16 of the lasting blame
+// keeps its entry. An entry's total counts only from the replacement on, and so is never too high.
+//
+// A tracing program can take no lock, and older kernels have no compare-and-swap. If two CPUs
+// replace an entry at once, one amount goes to no culprit, or the culprit gets two entries.
+#pragma once
+
+#include "collectors/bpf/workload_key.h"
+
+// NOLINTBEGIN(modernize-*,cppcoreguidelines-*,readability-identifier-naming): this is C
+enum {
+  CULPRITS = 16,
+  SCORE_UNIT_BITS = 5,  // a score counts in units of 32 amounts
+  RECENT_HALF_LIFE_SECONDS = 1,
+  LASTING_HALF_LIFE_SECONDS = 32,
+};
+
+struct culprit_table {
+  // The low WORKLOAD_ID_BITS are the culprit's ID, or 0. The high bits are its total, which may
+  // wrap.
+  __u64 entries[CULPRITS];
+  // The same amounts, halved at each multiple of a half-life on CLOCK_MONOTONIC.
+  __u32 recent[CULPRITS];
+  __u32 lasting[CULPRITS];
+  __u64 second;  // on CLOCK_MONOTONIC: the scores have been halved up to this time
+};
+
+// The shift that takes a score from one second to a later one.
+static inline __attribute__((always_inline)) __u64 halvings(__u64 from, __u64 to, __u64 half_life) {
+  const __u64 count = to / half_life - from / half_life;
+  return count < 32 ? count : 32;
+}
+
+static inline __attribute__((always_inline)) void fade_scores(struct culprit_table* table,
+                                                              __u64 second) {
+  const __u64 earlier = table->second;
+  if (second <= earlier) return;
+  table->second = second;
+  const __u64 recent_shift = halvings(earlier, second, RECENT_HALF_LIFE_SECONDS);
+  const __u64 lasting_shift = halvings(earlier, second, LASTING_HALF_LIFE_SECONDS);
+  for (int i = 0; i < CULPRITS; ++i) {
+    const __u64 recent = table->recent[i];
+    const __u64 lasting = table->lasting[i];
+    table->recent[i] = (recent >> recent_shift) & 0xFFFFFFFF;
+    table->lasting[i] = (lasting >> lasting_shift) & 0xFFFFFFFF;
+  }
+}
+
+// `amount` is in a unit of the caller's choice, and must be below 2^35.
+static inline __attribute__((always_inline)) void add_blame(struct culprit_table* table,
+                                                            __u32 culprit, __u64 amount,
+                                                            __u64 second) {
+  const __u64 id_mask = (1 << WORKLOAD_ID_BITS) - 1;
+  const __u32 saturated = 1U << 31;
+  const __u32 score = ((amount + (1 << SCORE_UNIT_BITS) - 1) >> SCORE_UNIT_BITS) & 0x3FFFFFFF;
+  fade_scores(table, second);
+  __u32 lowest_score = ~0U;
+  __u64 lowest = 0;
+  for (__u64 i = 0; i < CULPRITS; ++i) {
+    const __u64 at = (culprit + i) % CULPRITS;  // so that new culprits try different entries first
+    const __u32 lasting = table->lasting[at];
+    if ((table->entries[at] & id_mask) == culprit) {
+      __sync_fetch_and_add(&table->entries[at], amount << WORKLOAD_ID_BITS);
+      if (table->recent[at] < saturated) __sync_fetch_and_add(&table->recent[at], score);
+      if (lasting < saturated) __sync_fetch_and_add(&table->lasting[at], score);
+      return;
+    }
+    if (lasting >= lowest_score) continue;
+    lowest_score = lasting;
+    lowest = at;
+  }
+  table->entries[lowest % CULPRITS] = amount << WORKLOAD_ID_BITS | culprit;
+  table->recent[lowest % CULPRITS] = score;
+  table->lasting[lowest % CULPRITS] = lowest_score < saturated ? lowest_score + score : saturated;
+}
+// NOLINTEND(modernize-*,cppcoreguidelines-*,readability-identifier-naming)

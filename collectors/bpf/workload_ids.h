@@ -1,0 +1,108 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "collectors/bpf/workload_map.h"
+#include "collectors/tree/workloads.h"
+
+namespace cgmeter {
+
+/// A BPF program that keeps an account for each workload, at the workload_index() of its ID.
+class WorkloadProgram {
+ public:
+  WorkloadProgram() = default;
+  WorkloadProgram(const WorkloadProgram&) = delete;
+  WorkloadProgram& operator=(const WorkloadProgram&) = delete;
+  virtual ~WorkloadProgram() = default;
+
+  /// Clears the account at the ID's index, and gives the account to that ID. Throws Failure.
+  virtual void open_account(WorkloadId id) = 0;
+  /// Follows open_account(), and comes again when the cgroup's directories change.
+  virtual void set_cgroup(WorkloadId id, const Cgroup& cgroup) = 0;
+  /// Whether the account shows that the workload has had a task.
+  virtual bool has_activity(WorkloadId id) = 0;
+  /// Adds what the CPUs have buffered to the accounts.
+  virtual void flush() = 0;
+};
+
+struct WorkloadName {
+  std::shared_ptr<const Identity> identity;
+  size_t hash = 0;  ///< of the readable name and the path
+};
+
+/// Gives each workload an ID, and with the ID an account in every WorkloadProgram.
+///
+/// Workloads are chosen at a reading, but an account must exist before the tasks run. So every
+/// cgroup that may become a workload gets an ID as soon as it is found, and each reading closes the
+/// accounts of those that have not become one.
+///
+/// When no ID is free, an unused account is closed: that of a cgroup that has never held a task, or
+/// of a workload that has ended, whichever kind is the more numerous. If all accounts are in use, a
+/// FairQueue shares them among the subtrees.
+class WorkloadIds final : public CgroupObserver {
+ public:
+  WorkloadIds(const CollectorContext& context, Workloads& workloads)
+      : context_(context), workloads_(workloads) {}
+
+  WorkloadMap& map() { return map_; }
+  /// Call this before any cgroup is added. The program must outlive all later calls.
+  void add_program(WorkloadProgram& program);
+
+  /// Brings the IDs and the accounts up to date, once for each scrape.
+  void prepare(const Scrape& scrape);
+  /// 0 unless the cgroup is a workload with an account, or was one until its removal.
+  WorkloadId id_of(const Cgroup& cgroup) const;
+  /// Null if the ID's index has been reused, or if the ID is not a workload's.
+  const WorkloadName* name_of(WorkloadId id) const;
+
+  void added(const Cgroup& cgroup) override;
+  void changed(const Cgroup& cgroup, std::string_view file) override;
+  void named(const Cgroup& cgroup) override;
+  void removed(const Cgroup& cgroup) override;
+  void forget(const Cgroup& cgroup) override { close(cgroup); }
+
+ private:
+  /// Stays after its account is closed, until the index is reused, so that a culprit that has ended
+  /// can still be named.
+  struct Holder {
+    WorkloadId id = 0;
+    WorkloadName name;
+    bool is_workload = false;  // and not just a plain cgroup that has held no task yet
+    std::vector<workload_key> keys;
+  };
+
+  Holder* find(const Cgroup& cgroup);
+  bool may_become_workload(const Cgroup& cgroup);
+  /// Does nothing if there is no room.
+  void open(const Cgroup& cgroup, bool is_workload);
+  void open_for_tasks(const Cgroup& cgroup);
+  bool has_room() const;
+  bool has_activity(const Cgroup& cgroup);
+  bool is_in_use(const Cgroup& cgroup);
+  void close_one_unused();
+  void close_fair_victim(const Cgroup& newcomer);
+  WorkloadId take_id(const Cgroup& cgroup);
+  void update_keys(const Cgroup& cgroup, Holder& holder);
+  void drop_keys(Holder& holder);
+  void close(const Cgroup& cgroup);
+
+  const CollectorContext& context_;
+  Workloads& workloads_;
+  WorkloadMap map_{context_};
+  std::vector<WorkloadProgram*> programs_;
+  std::vector<Holder> holders_;  // by index
+  std::unordered_map<const Cgroup*, uint32_t> open_;
+  std::deque<uint32_t> closed_;                     // the oldest first
+  std::map<uint64_t, const Cgroup*> maybe_unused_;  // by instance, so the oldest first
+  std::deque<const Cgroup*> ended_;                 // removed after use, the earliest first
+  std::optional<FairQueue> fair_queue_;  // of the living, once all accounts have been in use
+  CgroupSet refused_{context_.observers, Until::removed};  // workloads that found no room
+  uint64_t prepared_ = 0;                                  // Scrape::number
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/clock.h"
+#include "daemon/http/exchange.h"
+
+namespace cgmeter {
+
+/// Remembers each periodic scraper's latest scrape, for Exposition.
+///
+/// A periodic scraper is a client that sends X-Prometheus-Scrape-Timeout-Seconds, as Prometheus,
+/// vmagent and the OpenTelemetry Collector do. Scrapers are told apart by address, User-Agent and
+/// query, and not by connection: a scraper that was taken for two could see a counter fall.
+class Scrapers {
+ public:
+  /// Notes that the client gets the reading of that time. Returns the time of the client's previous
+  /// reading, or nothing for a first scrape and for any other kind of client.
+  std::optional<Clock::time_point> note_scrape(const Request& request, Clock::time_point reading);
+
+ private:
+  std::map<size_t, Clock::time_point> latest_;  // by a hash of what identifies the scraper
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/finding.h"
+#include "collectors/tree/inventory.h"
+#include "metrics/instruments.h"
+
+namespace cgmeter {
+
+class PerfKernel;
+
+/// Collectors that share a source, such as the cgroups' files or one BPF program, with that source.
+/// A source that this host lacks is a finding, and not an error.
+class Subsystem {
+ public:
+  Subsystem() = default;
+  Subsystem(const Subsystem&) = delete;
+  Subsystem& operator=(const Subsystem&) = delete;
+  virtual ~Subsystem() = default;
+
+  /// Those that the settings turn on and that work here, in the order in which they run.
+  virtual std::vector<NamedCollector> make_collectors() = 0;
+  /// Returns once the cgroups that exist at the start are being measured.
+  virtual void finish_starting() {}
+  /// Throws std::runtime_error to reject the fresh settings. Otherwise returns the function that
+  /// applies them, which must not fail.
+  virtual std::function<void()> prepare_reload(const Settings& /*fresh*/) {
+    return [] {};
+  }
+  /// Adds the subsystem's own state to a reading, and updates its instruments.
+  virtual void describe(Reading& /*reading*/) {}
+
+  /// Logs what won't be measured.
+  virtual void log_setup() const;
+  virtual void diagnose(std::vector<Finding>& findings) const;
+
+ protected:
+  /// For log_setup() and diagnose().
+  void add_finding(Finding finding) { findings_.push_back(std::move(finding)); }
+
+ private:
+  std::vector<Finding> findings_;
+};
+
+/// Every subsystem, in the order in which their collectors run. `kernel`, if set, replaces the perf
+/// system calls. Throws Failure.
+std::vector<std::unique_ptr<Subsystem>> make_subsystems(Inventory& inventory, Settings& settings,
+                                                        Instruments& instruments,
+                                                        PerfKernel* kernel);
+
+}  // namespace cgmeter

@@ -1,0 +1,173 @@
+#include "metrics/interval/interval.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "metrics/families.h"
+
+namespace cgmeter {
+namespace {
+
+/// Judges by the name, which is all that a series tells. A VLAN's name has a dot, as in eth0.7.
+bool is_physical_device(const LabelSet& labels) {
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"/dev/sd", "/dev/vd", "/dev/xvd", "/dev/hd", "/dev/nvme", "/dev/mmcblk", "/dev/pmem",
+       "/dev/dasd", "/dev/rbd", "/dev/nbd", "/dev/zram", "eth", "en", "ib", "wl", "ww"});
+  std::string_view name = labels.find("device");
+  if (name.empty()) name = labels.find("interface");
+  return name.find('.') == std::string_view::npos &&
+         std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
+}  // namespace
+
+Interval::Interval(ReadingPtr earlier, const Reading& later)
+    : earlier_(std::move(earlier)), later_(later) {
+  std::unordered_map<uint64_t, SubjectIndex> by_instance;
+  std::unordered_map<std::string_view, SubjectIndex> by_path;
+  for (SubjectIndex i = 0; earlier_ && i < earlier_->machine(); ++i) {
+    const Identity& cgroup = *earlier_->subjects()[i].identity;
+    by_instance.emplace(cgroup.instance, i);
+    by_path.emplace(cgroup.id, i);
+  }
+  cgroups_.reserve(later.machine());
+  for (SubjectIndex i = 0; i < later.machine(); ++i) {
+    const Identity& cgroup = *later.subjects()[i].identity;
+    std::optional<SubjectIndex> before;
+    if (const auto same = by_instance.find(cgroup.instance); same != by_instance.end()) {
+      before = same->second;
+    } else if (const auto predecessor = by_path.find(cgroup.id); predecessor != by_path.end()) {
+      before = predecessor->second;
+    }
+    cgroups_.emplace_back(*this, i, before);
+  }
+  if (!earlier_) return;
+  seconds_ =
+      std::chrono::duration<double>(later.monotonic_time() - earlier_->monotonic_time()).count();
+}
+
+// Each cgroup's perf totals begin at 0 when its events are opened, so an absent row is a true 0.
+SeriesCounts Interval::event_counts(uint64_t instance) const {
+  if (!earlier_) return {};
+  const EventCounts::Row& before = earlier_->events()->row(instance);
+  const std::vector<EventCounts::Cell>& cells = later_.events()->row(instance).cells;
+  SeriesCounts counts(cells.size());
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (cells[i].counted) counts[i] = difference(cells[i].total, before.cell(i).total);
+  }
+  return counts;
+}
+
+double Interval::event_seconds() const {
+  if (!earlier_) return 0;
+  return std::chrono::duration<double>(later_.events()->time - earlier_->events()->time).count();
+}
+
+double CgroupInterval::seconds() const {
+  return whole_->seconds();
+}
+
+const Subject& CgroupInterval::subject() const {
+  return whole_->later().subjects()[later_];
+}
+
+const CgroupInterval* CgroupInterval::parent() const {
+  const auto index = subject().parent;
+  return index ? &whole_->cgroups()[*index] : nullptr;
+}
+
+bool CgroupInterval::is_workload() const {
+  return subject().is_workload ||
+         (subject().gone && earlier_ && whole_->earlier()->subjects()[*earlier_].is_workload);
+}
+
+bool CgroupInterval::has_baseline() const {
+  constexpr Family kUsualCounter{};
+  return continues(kUsualCounter) || began_within(kUsualCounter);
+}
+
+bool CgroupInterval::continues(const Family& family) const {
+  if (!earlier_) return false;
+  const Subject& before = whole_->earlier()->subjects()[*earlier_];
+  if (family.succession == Family::not_carried)
+    return before.identity->instance == identity().instance;
+  return before.origin_of(family).instance == subject().origin_of(family).instance;
+}
+
+bool CgroupInterval::began_within(const Family& family) const {
+  // A network namespace may be older than the cgroup.
+  if (whole_->earlier() == nullptr || family.succession == Family::from_network) return false;
+  // A directory's time has whole seconds, from a clock that lags by up to a tick.
+  const auto start =
+      std::chrono::floor<std::chrono::seconds>(whole_->earlier()->time()) - std::chrono::seconds(1);
+  if (family.succession == Family::not_carried) return identity().start_time >= start;
+  return subject().origin_of(family).time >= start;
+}
+
+std::vector<SeriesIncrease> CgroupInterval::increases(const Family& family) const {
+  const bool has_earlier = continues(family);
+  if (!has_earlier && !began_within(family)) return {};
+  const Reading& earlier = *whole_->earlier();
+  const auto earlier_samples =
+      has_earlier ? earlier.samples(family, earlier_.value_or(0)) : std::span<const Sample>();
+  const bool absent_is_zero = !has_earlier || (family.sparse && !earlier.host().collector_failed);
+
+  std::vector<SeriesIncrease> increases;
+  for (const Sample& sample : whole_->later().samples(family, later_)) {
+    const LabelSet& labels = whole_->later().labels_of(sample);
+    const auto before = std::ranges::find_if(
+        earlier_samples, [&](const Sample& other) { return earlier.labels_of(other) == labels; });
+    if (before == earlier_samples.end() && !absent_is_zero) continue;
+    const bool has_risen = before != earlier_samples.end() && sample.bits >= before->bits;
+    increases.push_back({&labels, has_risen ? sample.bits - before->bits : sample.bits});
+  }
+  return increases;
+}
+
+std::optional<double> CgroupInterval::level(const Family& family) const {
+  std::optional<double> sum;
+  for (const Sample& sample : whole_->later().samples(family, later_))
+    sum = sum.value_or(0) + sample_value(family, sample.bits);
+  return sum;
+}
+
+std::optional<uint64_t> CgroupInterval::increase_bits(const Family& family) const {
+  std::optional<uint64_t> sum;
+  for (const SeriesIncrease& series : increases(family)) sum = sum.value_or(0) + series.bits;
+  return sum;
+}
+
+std::optional<double> CgroupInterval::increase(const Family& family) const {
+  const auto bits = increase_bits(family);
+  return bits ? std::optional(sample_value(family, *bits)) : std::nullopt;
+}
+
+std::optional<double> CgroupInterval::rate(const Family& family) const {
+  const auto gained = increase(family);
+  return gained && seconds() > 0 ? std::optional(*gained / seconds()) : std::nullopt;
+}
+
+std::optional<double> CgroupInterval::traffic(const Family& family) const {
+  const std::vector<SeriesIncrease> devices = increases(family);
+  if (devices.empty()) return std::nullopt;
+  uint64_t sum = 0;
+  uint64_t busiest = 0;
+  bool may_be_stacked = false;
+  for (const auto& [labels, bytes] : devices) {
+    sum += bytes;
+    busiest = std::max(busiest, bytes);
+    may_be_stacked |= bytes > 0 && !is_physical_device(*labels);
+  }
+  return static_cast<double>(may_be_stacked ? busiest : sum);
+}
+
+std::optional<ByWaitCause<double>> CgroupInterval::waits() const {
+  const std::vector<SeriesIncrease> causes = increases(kCpuWait);
+  if (causes.empty()) return std::nullopt;
+  ByWaitCause<double> waits{};
+  for (const auto& [labels, ns] : causes)
+    waits.of(wait_cause_named(labels->find("cause"))) += sample_value(kCpuWait, ns);
+  return waits;
+}
+
+}  // namespace cgmeter

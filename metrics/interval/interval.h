@@ -1,0 +1,106 @@
+// The only place that subtracts one reading from another. Verdicts, rates, `stat`, the REST API and
+// perf's gauges all follow these rules:
+//
+// Identity  A cgroup is known by its path. Its counters continue from the earlier reading if they
+//           have the same Origin in both readings.
+// Restart   Counters with another Origin count from 0, provided that they began within the
+// interval.
+//           Otherwise the increase is unknown. A counter that fell was reset, and counts from 0
+//           too, as in Prometheus.
+// Absence   What a reading lacks is unknown. The exception is a Family::sparse series that only the
+//           later reading has, which counts from 0.
+// Stacking  Stacked devices each count the same bytes: see CgroupInterval::traffic().
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "metrics/reading.h"
+#include "metrics/wait_cause.h"
+
+namespace cgmeter {
+
+class Interval;
+
+/// What one series gained, in the unit of Sample::bits.
+struct SeriesIncrease {
+  const LabelSet* labels;
+  uint64_t bits;
+};
+
+/// One cgroup between two readings. Every result is unset or empty where it is unknown.
+class CgroupInterval {
+ public:
+  CgroupInterval(const Interval& whole, SubjectIndex later, std::optional<SubjectIndex> earlier)
+      : whole_(&whole), later_(later), earlier_(earlier) {}
+
+  const Interval& whole() const { return *whole_; }
+  double seconds() const;
+  /// In the later reading, as are the next three.
+  SubjectIndex index() const { return later_; }
+  const Subject& subject() const;
+  const Identity& identity() const { return *subject().identity; }
+  /// The nearest ancestor that the later reading has, or null.
+  const CgroupInterval* parent() const;
+  /// A removed cgroup counts as a workload if it was one in the earlier reading.
+  bool is_workload() const;
+  /// False if the earlier reading lacks the cgroup though its counters are older than that reading,
+  /// as when a reload has only just selected the cgroup.
+  bool has_baseline() const;
+
+  // The next four combine the family's series, and give times in seconds.
+
+  /// A gauge, or a counter's total, in the later reading.
+  std::optional<double> level(const Family& family) const;
+  std::optional<double> increase(const Family& family) const;
+  /// The increase in each second.
+  std::optional<double> rate(const Family& family) const;
+  /// The bytes that the cgroup moved, for a family with a series for each disk or interface. LVM,
+  /// LUKS, RAID, bonds and bridges pass their bytes on to other devices, which count them again. So
+  /// this sums the devices only if all that had traffic are physical ones, and else takes the
+  /// busiest. The result is never too high.
+  std::optional<double> traffic(const Family& family) const;
+
+  std::vector<SeriesIncrease> increases(const Family& family) const;
+  /// As increase(), in the unit of Sample::bits.
+  std::optional<uint64_t> increase_bits(const Family& family) const;
+  /// Seconds of wait for a CPU, summed over the threads.
+  std::optional<ByWaitCause<double>> waits() const;
+
+ private:
+  bool continues(const Family& family) const;
+  bool began_within(const Family& family) const;
+
+  const Interval* whole_;
+  SubjectIndex later_;
+  std::optional<SubjectIndex> earlier_;
+};
+
+/// Every cgroup between two finished readings.
+class Interval {
+ public:
+  /// `later` must outlive the interval. With a null `earlier` only levels are known.
+  Interval(ReadingPtr earlier, const Reading& later);
+  Interval(const Interval&) = delete;
+  Interval& operator=(const Interval&) = delete;
+
+  const Reading* earlier() const { return earlier_.get(); }
+  const Reading& later() const { return later_; }
+  /// 0 without an earlier reading.
+  double seconds() const { return seconds_; }
+  /// Indexed as the later reading's subjects.
+  const std::vector<CgroupInterval>& cgroups() const { return cgroups_; }
+
+  /// What the perf events of the cgroup with that Identity::instance counted.
+  SeriesCounts event_counts(uint64_t instance) const;
+  /// The time between the two reads of the perf events, which is not quite seconds().
+  double event_seconds() const;
+
+ private:
+  ReadingPtr earlier_;
+  const Reading& later_;
+  double seconds_ = 0;
+  std::vector<CgroupInterval> cgroups_;
+};
+
+}  // namespace cgmeter

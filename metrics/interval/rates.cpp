@@ -1,0 +1,162 @@
+#include "metrics/interval/rates.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "metrics/families.h"
+
+namespace cgmeter {
+namespace {
+
+Measure divided(Measure dividend, Measure divisor) {
+  return dividend && divisor > 0 ? Measure(*dividend / *divisor) : std::nullopt;
+}
+
+void add_statistics(const CgroupInterval& cgroup, RateRow& row) {
+  // A reading takes a while, so a counter's interval may be a little longer than seconds().
+  const auto share_of_time = [&](const Family& family) {
+    const Measure share = cgroup.rate(family);
+    return share ? std::min(share, Measure(1)) : share;
+  };
+  const auto bytes_per_second = [&](const Family& family) {
+    return divided(cgroup.traffic(family), cgroup.seconds());
+  };
+  row.cpus = cgroup.rate(kCpuUsage);
+  row.system_cpus = cgroup.rate(kCpuSystem);
+  row.cpu_limit = cgroup.level(kCpuLimit);
+  const Measure periods = cgroup.increase(kCfsPeriods);
+  row.throttled = periods == 0 ? 0 : divided(cgroup.increase(kCfsThrottledPeriods), periods);
+  row.waiting_threads = cgroup.waits();
+  if (row.waiting_threads) {
+    for (double& seconds : *row.waiting_threads) seconds /= cgroup.seconds();
+  }
+  row.cpu_pressure = share_of_time(kCpuPressure);
+  row.memory_pressure = share_of_time(kMemoryPressure);
+  row.io_pressure = share_of_time(kIoPressure);
+  row.working_set = cgroup.level(kWorkingSet);
+  row.page_cache = cgroup.level(kMemoryCache);
+  row.memory_limit = cgroup.level(kMemoryLimit);
+  row.memory_share = divided(row.working_set, row.memory_limit);
+  row.read = bytes_per_second(kDiskBytesRead);
+  row.written = bytes_per_second(kDiskBytesWritten);
+  row.received = bytes_per_second(kReceivedBytes);
+  row.sent = bytes_per_second(kSentBytes);
+  row.start_time = cgroup.level(kStartTime);
+  row.cpu_seconds = cgroup.level(kCpuUsage);
+  row.memory_peak = cgroup.level(kMemoryPeak);
+  row.oom_kills = cgroup.level(kOomKills);
+}
+
+EventRate event_rate(const EventSum& sum, double seconds) {
+  Measure coverage;
+  if (sum.kind == PmuKind::software) {
+    coverage = 1;
+  } else if (sum.count.enabled > 0) {
+    coverage = measured_share(sum.count);
+  }
+  if (coverage == 0) return {std::nullopt, coverage};
+  return {divided(static_cast<double>(sum.count.value), seconds), coverage};
+}
+
+void add_events(const CgroupInterval& cgroup, std::span<const GroupMetric> formulas, RateRow& row) {
+  const EventCatalog& catalog = *cgroup.whole().later().events()->catalog;
+  const SeriesCounts counts = cgroup.whole().event_counts(cgroup.identity().instance);
+  const double seconds = cgroup.whole().event_seconds();
+  // A built-in formula spells events in lower case, but --perf.events may not.
+  std::map<std::string, EventSum> sums;
+  for (const EventCatalog::Event& event : catalog.events) {
+    const std::optional<EventSum> sum = sum_event(counts, catalog, event.name);
+    row.events.push_back(sum ? event_rate(*sum, seconds) : EventRate());
+    if (!sum) continue;
+    sums.insert_or_assign(event.name, *sum);
+    sums.emplace(to_lower(event.name), *sum);
+  }
+  const auto sum_of = [&](const std::string& event) {
+    const auto found = sums.find(event);
+    return found != sums.end() ? std::optional(found->second) : std::nullopt;
+  };
+  const bool is_root = cgroup.identity().kind == SubjectKind::root;
+  for (const GroupMetric& metric : formulas)
+    row.formulas.push_back(formula_value(metric.formula, sum_of, seconds, is_root));
+  if (const auto clock = sum_of("cpu-clock"); clock && !row.cpu_seconds && !is_root)
+    row.cpus = divided(static_cast<double>(clock->count.value) / 1e9, seconds);
+}
+
+/// Gives each container its pod's row, and adds a row for a pod that has none.
+void link_pods(const Interval& interval, std::vector<RateRow>& rows) {
+  const auto name_of = [](const Identity& cgroup) {
+    return cgroup.pod_namespace + '/' + cgroup.pod;
+  };
+  // The living come first in a reading, so a pod is gone only if all of its cgroups are.
+  std::map<std::string, size_t> pods;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].identity->kind == SubjectKind::pod) pods.emplace(name_of(*rows[i].identity), i);
+  }
+  for (size_t i = 0; i < interval.cgroups().size(); ++i) {
+    const Subject& subject = interval.cgroups()[i].subject();
+    const Identity& container = *subject.identity;
+    if (container.kind != SubjectKind::container) continue;
+    if (subject.parent && rows[*subject.parent].identity->kind == SubjectKind::pod) {
+      rows[i].pod = subject.parent;
+    } else if (!container.pod.empty()) {
+      const auto [pod, is_new] = pods.emplace(name_of(container), rows.size());
+      rows[i].pod = pod->second;
+      if (!is_new) continue;
+      const Identity sum{.id = "pod:" + pod->first,
+                         .pod = container.pod,
+                         .pod_namespace = container.pod_namespace,
+                         .kind = SubjectKind::pod};
+      rows.push_back(
+          {.identity = std::make_shared<Identity>(sum), .gone = subject.gone, .is_sum = true});
+    }
+  }
+}
+
+void add_to_pods(std::vector<RateRow>& rows) {
+  const auto add = [](Measure& sum, Measure part) {
+    if (part) sum = sum.value_or(0) + *part;
+  };
+  // A pod's own cgroup has no traffic: the sandbox holds the network namespace.
+  std::vector<bool> has_own_network;
+  has_own_network.reserve(rows.size());
+  for (const RateRow& row : rows) has_own_network.push_back(row.received.has_value());
+  for (const RateRow& container : rows) {
+    if (!container.pod) continue;
+    RateRow& pod = rows[*container.pod];
+    add(pod.oom_kills, container.oom_kills);
+    if (container.gone) continue;
+    if (!has_own_network[*container.pod]) {
+      add(pod.received, container.received);
+      add(pod.sent, container.sent);
+    }
+    if (!pod.is_sum) continue;
+    for (Measure RateRow::*field : {&RateRow::cpus, &RateRow::system_cpus, &RateRow::working_set,
+                                    &RateRow::page_cache, &RateRow::read, &RateRow::written})
+      add(pod.*field, container.*field);
+  }
+}
+
+}  // namespace
+
+std::vector<const Family*> rate_families() {
+  return {&kCpuUsage,      &kCpuSystem,        &kCfsPeriods,    &kCfsThrottledPeriods,
+          &kCpuWait,       &kCpuPressure,      &kIoPressure,    &kMemoryPressure,
+          &kDiskBytesRead, &kDiskBytesWritten, &kReceivedBytes, &kSentBytes};
+}
+
+std::vector<RateRow> rate_rows(const Interval& interval, std::span<const GroupMetric> formulas) {
+  std::vector<RateRow> rows;
+  rows.reserve(interval.cgroups().size());
+  for (const CgroupInterval& cgroup : interval.cgroups()) {
+    const Subject& subject = cgroup.subject();
+    RateRow& row = rows.emplace_back(RateRow{subject.identity, subject.gone, subject.is_workload});
+    add_statistics(cgroup, row);
+    add_events(cgroup, formulas, row);
+  }
+  link_pods(interval, rows);
+  add_to_pods(rows);
+  return rows;
+}
+
+}  // namespace cgmeter

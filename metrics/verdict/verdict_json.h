@@ -1,0 +1,14 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "metrics/verdict/verdict.h"
+
+namespace cgmeter {
+
+using VerdictJson = nlohmann::ordered_json;
+
+/// The one schema of a verdict, for `cgmeter why -j` and the page. docs/contention.md has the keys.
+VerdictJson verdict_as_json(const Verdict& verdict);
+
+}  // namespace cgmeter

@@ -1,0 +1,59 @@
+#include "metrics/verdict/work_time.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "metrics/families.h"
+#include "metrics/verdict/holdups.h"
+
+namespace cgmeter {
+
+std::string LostTime::words() const {
+  if (!share) return fmt::format("for {:.2f} s", seconds);
+  return say_percent(*share) + " of the time that it had work";
+}
+
+WorkTime::WorkTime(const CgroupInterval& workload) : interval_seconds_(workload.seconds()) {
+  const auto run = workload.increase(kCpuUsage);
+  if (!run) return;
+  const auto waits = workload.waits();
+  const double waited =
+      waits ? std::reduce(waits->begin(), waits->end())
+            : workload.increase(kCpuPressure).value_or(throttled_seconds(workload).value_or(0));
+  // The larger and not the sum, as reading reclaimed pages back counts as both.
+  const double stalled = std::max(workload.increase(kMemoryPressure).value_or(0),
+                                  workload.increase(kIoPressure).value_or(0));
+  thread_seconds_ = *run + waited + stalled;
+}
+
+// Threads overlap, so the wall time with work is at most the threads' time, and at most the
+// interval.
+LostTime WorkTime::of_wall_time(double seconds) const {
+  return lost(std::min(seconds, interval_seconds_),
+              std::min(thread_seconds_, std::optional(interval_seconds_)));
+}
+
+// A nearly idle workload loses a large share of very little, so the loss must also be noticeable in
+// wall time. The larger the share, the less wall time that takes.
+LostTime WorkTime::lost(double seconds, std::optional<double> whole) const {
+  constexpr double kLargeShare = 0.25;
+  constexpr double kLeastWallTimeForLargeShare = 0.01;
+  const double of_interval = seconds / interval_seconds_;
+  if (!whole) return {seconds, std::nullopt, of_interval >= kLeastShare};
+  const double share = seconds > 0 ? seconds / std::max(*whole, seconds) : 0;
+  const double least = share >= kLargeShare ? kLeastWallTimeForLargeShare : kLeastShare;
+  return {seconds, share, share >= kLeastShare && of_interval >= least};
+}
+
+// The kernel sums the throttled time of all CPUs, but counts each period once.
+std::optional<double> throttled_seconds(const CgroupInterval& cgroup) {
+  const auto summed = cgroup.increase(kCfsThrottled);
+  if (!summed) return cgroup.level(kCpuLimit) == 0 ? std::optional(0.0) : std::nullopt;
+  double seconds = std::min(*summed, cgroup.seconds());
+  const auto periods = cgroup.increase(kCfsThrottledPeriods);
+  if (const auto microseconds = cgroup.level(kCpuPeriod); periods && microseconds)
+    seconds = std::min(seconds, *periods * *microseconds / 1e6);
+  return seconds;
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "metrics/interval/interval.h"
+
+namespace cgmeter {
+
+/// A stretch of lost time, as a part of the time in which the workload had work.
+struct LostTime {
+  double seconds = 0;
+  std::optional<double> share;  ///< from 0 to 1; unset if the workload's CPU time is unknown
+  bool is_significant = false;
+
+  /// "41% of the time that it had work", or without a share "for 4.10 s".
+  std::string words() const;
+};
+
+/// The time in which a workload had work: its threads ran, waited for a CPU, or stalled on memory
+/// or I/O. Sleep is no part of it.
+class WorkTime {
+ public:
+  explicit WorkTime(const CgroupInterval& workload);
+
+  /// For seconds that are summed over the threads, as the waits for a CPU are.
+  LostTime of_threads(double seconds) const { return lost(seconds, thread_seconds_); }
+  /// For seconds in which at least one thread was affected, as pressure and throttling count.
+  LostTime of_wall_time(double seconds) const;
+
+ private:
+  LostTime lost(double seconds, std::optional<double> whole) const;
+
+  double interval_seconds_;
+  std::optional<double> thread_seconds_;
+};
+
+/// The wall time for which the cgroup's own quota held its tasks back.
+std::optional<double> throttled_seconds(const CgroupInterval& cgroup);
+
+}  // namespace cgmeter
