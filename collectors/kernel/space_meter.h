@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/faults.h"
+#include "base/background.h"
 #include "collectors/kernel/mount_parse.h"
 
 namespace cgmeter {
@@ -21,20 +21,24 @@ struct Space {
 };
 
 /// Calls statfs() on worker threads, so that a hung filesystem blocks neither the caller nor the
-/// other filesystems. A thread lives only while there is work, and is never joined.
+/// other filesystems.
 class SpaceMeter {
  public:
-  explicit SpaceMeter(Faults& faults);
+  explicit SpaceMeter(Faults& faults) : faults_(faults), workers_(faults) {}
 
   /// An entry for each filesystem. Waits 100 ms at most, and only for filesystems that answered
   /// quickly last time. A slow filesystem gives its previous answer, and a hung one nothing.
   std::vector<std::optional<Space>> measure(std::span<const Filesystem> filesystems);
 
  private:
-  struct Shared;
+  using Query = BackgroundValue<Space>;
+
+  void receive(Query& query);
+  std::optional<Space> answer_of(const std::string& path, Query& query);
 
   Faults& faults_;
-  std::shared_ptr<Shared> shared_;
+  Workers workers_;
+  std::map<std::pair<DeviceNumber, std::string>, Query> queries_;  // by device and mount point
 };
 
 }  // namespace cgmeter

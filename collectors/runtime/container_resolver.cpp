@@ -295,12 +295,13 @@ struct ContainerResolver::State {
 };
 
 ContainerResolver::ContainerResolver(const Paths& paths, const RuntimeSettings& settings,
-                                     MountTable& mounts, Faults& faults, Tenants tenants)
+                                     MountTable& mounts, EventLoop& loop, Faults& faults,
+                                     Tenants tenants)
     : state_(new State{
           paths, settings, faults, HostFiles(paths.rootfs, mounts), {}, std::move(tenants)}) {
   if (settings.docker_socket.empty()) return;
   state_->docker =
-      std::make_unique<DockerHealthPoller>(paths.rootfs, settings.docker_socket, faults);
+      std::make_unique<DockerHealthPoller>(paths.rootfs, settings.docker_socket, loop, faults);
 }
 
 ContainerResolver::~ContainerResolver() = default;

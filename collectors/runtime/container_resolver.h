@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/event_loop.h"
 #include "base/faults.h"
 #include "collectors/kernel/mount_table.h"
 #include "collectors/runtime/container.h"
@@ -21,7 +22,7 @@ class ContainerResolver {
   static constexpr std::chrono::seconds kStartingTime{5};
 
   ContainerResolver(const Paths& paths, const RuntimeSettings& settings, MountTable& mounts,
-                    Faults& faults, Tenants tenants = Tenants());
+                    EventLoop& loop, Faults& faults, Tenants tenants = Tenants());
   ContainerResolver(const ContainerResolver&) = delete;
   ContainerResolver& operator=(const ContainerResolver&) = delete;
   ~ContainerResolver();

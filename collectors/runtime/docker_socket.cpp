@@ -4,14 +4,10 @@
 #include <sys/un.h>
 
 #include <array>
-#include <condition_variable>
-#include <mutex>
-#include <set>
 
 #include "base/event_loop.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "collectors/kernel/detached.h"
 #include "collectors/runtime/state_parsers.h"
 
 namespace cgmeter {
@@ -29,7 +25,8 @@ constexpr std::string_view kHealthRequest =
     "GET /containers/json?filters=%7B%22health%22%3A%5B%22starting%22%2C%22healthy%22%2C"
     "%22unhealthy%22%5D%7D HTTP/1.0\r\nHost: docker\r\n\r\n";
 
-/// Below the host's root, where /var/run is a symlink that would lead out of it, or else as it is.
+/// The socket below the host's root if it exists there, or else the path as given. /var/run is
+/// replaced by /run, as that symlink is absolute and would lead out of the host's root.
 std::string local_socket_path(const std::string& rootfs, const std::string& socket) {
   const std::string on_host =
       join_path(rootfs, socket.starts_with("/var/run/") ? socket.substr(4) : socket);
@@ -100,72 +97,51 @@ Result<HealthById> ask_docker_for_health(const std::string& rootfs, const std::s
   return Error{code, "Docker's socket " + socket + ": " + health.error().message, remedy};
 }
 
-struct DockerHealthPoller::Shared {
-  std::string rootfs;  // these two never change
-  std::string socket;
-  std::mutex mutex;
-  std::condition_variable unwanted;
-  std::set<std::string> wanted;  // by ID
-  Clock::time_point wanted_at;
-  bool polling = false;
-  HealthById answer;
-  Clock::time_point answered_at;
-  std::optional<Error> failure;
-  bool failure_reported = false;
-
-  void poll() {
-    std::unique_lock lock(mutex);
-    while (!wanted.empty() && Clock::now() < wanted_at + kPollingAfterScrape) {
-      lock.unlock();
-      auto health = ask_docker_for_health(rootfs, socket);
-      lock.lock();
-      failure = health ? std::nullopt : std::optional(health.error());
-      if (health) {
-        answer = std::move(*health);
-        answered_at = Clock::now();
-        failure_reported = false;
-      }
-      unwanted.wait_for(lock, kDockerPollPause, [this] { return wanted.empty(); });
-    }
-    polling = false;
-  }
-};
-
-DockerHealthPoller::DockerHealthPoller(std::string rootfs, std::string socket, Faults& faults)
-    : faults_(faults), shared_(std::make_shared<Shared>()) {
-  shared_->rootfs = std::move(rootfs);
-  shared_->socket = std::move(socket);
-}
-
-DockerHealthPoller::~DockerHealthPoller() {
-  const std::lock_guard lock(shared_->mutex);
-  shared_->wanted.clear();
-  shared_->unwanted.notify_all();
-}
+DockerHealthPoller::DockerHealthPoller(std::string rootfs, std::string socket, EventLoop& loop,
+                                       Faults& faults)
+    : rootfs_(std::move(rootfs)),
+      socket_(std::move(socket)),
+      faults_(faults),
+      workers_(faults),
+      next_poll_(loop, [this] { poll(); }) {}
 
 std::optional<Container::Health> DockerHealthPoller::health_of(const std::string& id) {
-  const std::lock_guard lock(shared_->mutex);
-  shared_->wanted.insert(id);
-  shared_->wanted_at = Clock::now();
-  if (!shared_->polling)
-    shared_->polling = start_detached([shared = shared_] { shared->poll(); }, faults_);
-  if (shared_->failure && !std::exchange(shared_->failure_reported, true)) {
-    faults_.count(Fault::docker_socket, *shared_->failure);
-  }
-  const auto found = shared_->answer.find(id);
-  const bool recent = shared_->wanted_at - shared_->answered_at < kOldestDockerAnswer;
-  return recent && found != shared_->answer.end() ? std::optional(found->second) : std::nullopt;
+  wanted_.insert(id);
+  wanted_at_ = Clock::now();
+  is_polling_ ? receive() : poll();
+  const auto found = answer_.find(id);
+  const bool recent = wanted_at_ - answered_at_ < kOldestDockerAnswer;
+  return recent && found != answer_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void DockerHealthPoller::forget(const std::string& id) {
-  const std::lock_guard lock(shared_->mutex);
-  shared_->wanted.erase(id);
-  shared_->answer.erase(id);
+  receive();  // or a waiting answer would bring the container back
+  wanted_.erase(id);
+  answer_.erase(id);
 }
 
-std::optional<Error> DockerHealthPoller::failure() const {
-  const std::lock_guard lock(shared_->mutex);
-  return shared_->failure;
+void DockerHealthPoller::poll() {
+  receive();
+  is_polling_ = !wanted_.empty() && Clock::now() < wanted_at_ + kPollingAfterScrape;
+  if (!is_polling_) return;
+  request_.refresh(workers_, {},
+                   [rootfs = rootfs_, socket = socket_](const std::stop_token& /*stop*/) {
+                     return ask_docker_for_health(rootfs, socket);
+                   });
+  workers_.start_threads(1);
+  next_poll_.arm(kDockerPollPause);
+}
+
+void DockerHealthPoller::receive() {
+  const auto& last = request_.latest();
+  if (!request_.receive() || !last) return;
+  if (last->result) {
+    answer_ = *last->result;
+    answered_at_ = last->ended;
+    failure_.reset();
+  } else if (!std::exchange(failure_, last->result.error())) {
+    faults_.count(Fault::docker_socket, last->result.error());
+  }
 }
 
 }  // namespace cgmeter

@@ -4,9 +4,11 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
-#include "base/faults.h"
+#include "base/background.h"
+#include "base/event_loop.h"
 #include "collectors/runtime/container.h"
 
 namespace cgmeter {
@@ -20,27 +22,35 @@ Result<HealthById> ask_docker_for_health(const std::string& rootfs, const std::s
 /// The whole HTTP response to that request.
 Result<HealthById> parse_docker_health_response(std::string_view response);
 
-/// Keeps asking on a thread of its own, so that no scrape waits for Docker. It asks only while
-/// there is a container with a check, and scrapes that want its health.
+/// Asks Docker in the background, so that no scrape waits for the answer. Polling goes on only
+/// while a container has a check, and for a few minutes after the last scrape.
 class DockerHealthPoller {
  public:
-  DockerHealthPoller(std::string rootfs, std::string socket, Faults& faults);
-  DockerHealthPoller(const DockerHealthPoller&) = delete;
-  DockerHealthPoller& operator=(const DockerHealthPoller&) = delete;
-  ~DockerHealthPoller();
+  DockerHealthPoller(std::string rootfs, std::string socket, EventLoop& loop, Faults& faults);
 
   /// Nothing without a recent answer that has the container.
   std::optional<Container::Health> health_of(const std::string& id);
   /// The container has stopped.
   void forget(const std::string& id);
   /// Why the latest request failed, if it did.
-  std::optional<Error> failure() const;
+  const std::optional<Error>& failure() const { return failure_; }
 
  private:
-  struct Shared;
+  void poll();
+  void receive();
 
+  std::string rootfs_;
+  std::string socket_;
   Faults& faults_;
-  std::shared_ptr<Shared> shared_;
+  Workers workers_;
+  BackgroundValue<HealthById> request_;
+  std::set<std::string> wanted_;  // by ID
+  Clock::time_point wanted_at_;
+  bool is_polling_ = false;
+  HealthById answer_;  // the latest that succeeded
+  Clock::time_point answered_at_;
+  std::optional<Error> failure_;
+  Timer next_poll_;
 };
 
 }  // namespace cgmeter

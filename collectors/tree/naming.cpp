@@ -25,7 +25,7 @@ Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Fa
                CgroupObservers& observers)
     : observers_(observers),
       dropped_labels_(settings.metrics.dropped_labels),
-      resolver_(settings.paths, settings.runtime, mounts, faults,
+      resolver_(settings.paths, settings.runtime, mounts, loop, faults,
                 Tenants(loop.cpu_budget(), settings.memory.tenant_labels)),
       retries_(loop.cpu_budget(), kNameRetryBurst),
       retry_timer_(

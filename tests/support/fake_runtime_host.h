@@ -13,6 +13,7 @@ namespace cgmeter::test {
 struct FakeRuntimeHost {
   TempDir root;
   RuntimeSettings settings;  ///< takes effect at the first find()
+  EventLoop loop;
   std::map<Fault, uint64_t> errors;
   Faults faults{[this](Fault reason, uint64_t times) { errors[reason] += times; }};
   Paths paths{root.path(), root / "proc"};
@@ -20,7 +21,7 @@ struct FakeRuntimeHost {
   std::optional<ContainerResolver> resolver;
 
   std::shared_ptr<const Container> find(const std::string& cgroup) {
-    if (!resolver) resolver.emplace(paths, settings, mounts, faults);
+    if (!resolver) resolver.emplace(paths, settings, mounts, loop, faults);
     return resolver->find(cgroup, classify_cgroup(cgroup));
   }
 

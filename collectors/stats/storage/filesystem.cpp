@@ -39,8 +39,6 @@ class FilesystemCollector final : public Collector {
         spaces_(context.faults),
         layers_(context) {}
 
-  void removed(const Cgroup& cgroup) override { layers_.forget(cgroup); }
-
   void collect(const Scrape& scrape) override {
     const auto mounted = mounts_.filesystems();
     if (!mounted) faults_.report(Fault::proc_read, mounted.error());

@@ -4,34 +4,35 @@
 #include <optional>
 #include <unordered_map>
 
+#include "base/background.h"
 #include "collectors/stats/storage/storage_walks.h"
 #include "collectors/tree/collector.h"
 
 namespace cgmeter {
 
 /// Measures containers' writable layers, and pods' volumes, on another thread: each at most once a
-/// minute, only when it is asked for, and within the CpuBudget.
+/// minute, only when a scrape asks, and within the CpuBudget.
 class LayerMeter {
  public:
   explicit LayerMeter(const CollectorContext& context);
-  LayerMeter(const LayerMeter&) = delete;
-  LayerMeter& operator=(const LayerMeter&) = delete;
-  ~LayerMeter();
 
-  /// The latest measurement, if there is one yet. Queues the next when it is due.
+  /// The latest measurement, if there is one yet. Queues the next one when that is due.
   std::optional<StorageUsage> latest(const Cgroup& cgroup,
                                      const std::vector<std::string>& directories, StorageWalk walk);
   /// Starts a thread for the queued measurements, if they need one.
   void dispatch();
-  void forget(const Cgroup& cgroup);
 
  private:
-  struct Layer;
-  struct Shared;
+  struct Layer {
+    std::vector<std::string> directories;
+    BackgroundValue<StorageUsage> usage;
+  };
+  struct WalkBudget;
 
   Faults& faults_;
-  std::shared_ptr<Shared> shared_;
-  std::unordered_map<const Cgroup*, std::shared_ptr<Layer>> layers_;
+  Workers workers_;
+  std::shared_ptr<WalkBudget> budget_;
+  PerCgroup<Layer> layers_;
 };
 
 }  // namespace cgmeter
