@@ -65,14 +65,9 @@ class PerfBackend : public CgroupObserver {
   void added(const Cgroup& cgroup) final { changed(cgroup, {}); }
   /// Call after the layout changes. An event that stays is counted throughout.
   virtual void apply_layout() = 0;
-  /// Opens all queued events now, instead of spreading the work over event loop iterations.
-  virtual void finish_opening() {}
-  /// Reopens a group wherever the backend has rested it.
-  virtual void wake(const CounterGroup& /*group*/) {}
-  /// Adds all that has been counted up to now to the totals.
+  /// Comes at each reading, before Opener::read(). A backend that opens events by itself adds all
+  /// that they have counted to the totals.
   virtual void read() = 0;
-
-  virtual BackendUsage usage() const = 0;
 };
 
 /// The kinds of event that one backend counts: software, core or both.

@@ -28,6 +28,7 @@ std::string_view backend_name(Backend backend) {
 }
 
 Backends::Backends(const BackendContext& context) : context_(context) {
+  context_.host.observers.add(opener_);
   const BackendChoice choice = context.host.settings.perf.backend;
   if (choice != BackendChoice::automatic) reasons_.emplace_back("--perf.backend says so");
   if (choice == BackendChoice::cgroup) use_cgroup_backend(cgroup_event_kinds());
@@ -88,7 +89,7 @@ void Backends::prefer_bpf(const PmuKinds& kinds) {
 void Backends::use_cgroup_backend(const PmuKinds& kinds) {
   const bool is_first = cgroup_kinds_.empty();
   cgroup_kinds_.insert(kinds.begin(), kinds.end());
-  if (is_first) start(std::make_unique<CgroupBackend>(context_, cgroup_kinds_));
+  if (is_first) start(std::make_unique<CgroupBackend>(context_, opener_, cgroup_kinds_));
 }
 
 void Backends::start(std::unique_ptr<PerfBackend> backend) {
@@ -103,7 +104,7 @@ void Backends::start(std::unique_ptr<PerfBackend> backend) {
 void Backends::apply_layout() {
   choose_automatically();
   if (extras_ == nullptr && !context_.layout.extras().empty()) {
-    auto extras = std::make_unique<ExtraBackend>(context_);
+    auto extras = std::make_unique<ExtraBackend>(context_, opener_);
     extras_ = extras.get();
     start(std::move(extras));
   }
@@ -119,26 +120,17 @@ void Backends::apply_layout() {
   if (bpf_ != nullptr) bpf_->apply_layout();
 }
 
-void Backends::finish_opening() {
-  for (const auto& backend : running_) backend->finish_opening();
-}
-
-void Backends::wake(const CounterGroup& group) {
-  for (const auto& backend : running_) backend->wake(group);
-}
-
 void Backends::read() {
   context_.parked = {};
   for (const auto& backend : running_) backend->read();
+  opener_.read();
 }
 
 BackendStatus Backends::status() const {
-  BackendStatus status;
-  for (const auto& backend : running_) {
-    const BackendUsage usage = backend->usage();
-    status.descriptors += usage.descriptors;
-    status.cgroups_waiting += usage.cgroups_waiting;
-    status.bpf_entries += usage.bpf_entries;
+  BackendStatus status{opener_.usage()};
+  if (bpf_ != nullptr) {
+    status.descriptors += bpf_->usage().descriptors;
+    status.bpf_entries = bpf_->usage().bpf_entries;
   }
   for (const PmuKind kind : cgroup_kinds_) {
     status.descriptors_per_container += context_.layout.descriptors(kind);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/perf/backend.h"
+#include "collectors/perf/cgroup/opener.h"
 
 namespace cgmeter {
 
@@ -41,10 +41,10 @@ class Backends {
   Backends& operator=(const Backends&) = delete;
   ~Backends();
 
-  // See PerfBackend.
+  // See PerfBackend and Opener.
   void apply_layout();
-  void finish_opening();
-  void wake(const CounterGroup& group);
+  void finish_opening() { opener_.finish_opening(); }
+  void wake(const CounterGroup& group) { opener_.wake(group); }
   void read();
 
   BackendStatus status() const;
@@ -61,6 +61,7 @@ class Backends {
   void start(std::unique_ptr<PerfBackend> backend);
 
   BackendContext context_;
+  Opener opener_{context_};
   PmuKinds bpf_kinds_;
   PmuKinds cgroup_kinds_;
   std::vector<std::unique_ptr<PerfBackend>> running_;

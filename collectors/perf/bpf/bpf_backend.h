@@ -28,7 +28,7 @@ class BpfBackend final : public PerfBackend {
   void forget(const Cgroup& cgroup) override;
   void apply_layout() override;
   void read() override;
-  BackendUsage usage() const override;
+  BackendUsage usage() const;
 
   /// More software events, each a group of its own, to count from the next apply_layout() on.
   void set_extras(Sites extras) { extras_ = std::move(extras); }

@@ -2,30 +2,24 @@
 
 #include <algorithm>
 
-#include "collectors/kernel/cgroup_parse.h"
 #include "collectors/perf/bpf/bpf_backend.h"
 
 namespace cgmeter {
-namespace {
 
-constexpr std::chrono::milliseconds kExtraOpeningSlice{5};
-constexpr size_t kExtraBudgetDivisor = 4;
-
-}  // namespace
-
-ExtraBackend::ExtraBackend(const BackendContext& context)
+ExtraBackend::ExtraBackend(const BackendContext& context, Opener& opener)
     : context_(context),
+      opener_(opener),
       shared_([this] { reopen_shared(); }),
-      anchors_(context_, [this] { return anchored_sites(); }),
-      open_timer_(
-          context.host.loop, [this] { open_queued(kExtraOpeningSlice); }, Urgency::urgent) {}
+      anchors_(context_, [this] { return anchored_sites(); }) {}
+
+void ExtraBackend::Chosen::opened() {
+  backend.shared_.open(bundle->shared);
+  if (!totals().extras() || *totals().extras() != *bundle->events)
+    totals().set_extras(bundle->events);
+}
 
 void ExtraBackend::changed(const Cgroup& cgroup, std::string_view file) {
-  if (file.empty()) return match(cgroup, cgroup.found_at_start ? Reach::all : Reach::housekeeping);
-  const auto found = chosen_.find(&cgroup);
-  if (found != chosen_.end() && !found->second.complete && moves_tasks(file)) {
-    enqueue(cgroup, Reach::housekeeping);
-  }
+  if (file.empty()) match(cgroup, cgroup.found_at_start ? Reach::all : Reach::housekeeping);
 }
 
 void ExtraBackend::named(const Cgroup& cgroup) {
@@ -54,39 +48,11 @@ void ExtraBackend::apply_layout() {
   if (bpf_ != nullptr) bpf_->set_extras(shared_.sites());
 }
 
-void ExtraBackend::finish_opening() {
-  open_queued(std::chrono::hours(1));
-}
-
-void ExtraBackend::wake(const CounterGroup& group) {
-  for (auto& [cgroup, chosen] : chosen_) {
-    if (chosen.sites.wake(group)) enqueue(*cgroup, Reach::housekeeping);
-  }
-}
-
 void ExtraBackend::read() {
-  std::vector<const Cgroup*> cgroups;  // a copy, as they come and go in keep_up()
-  for (const auto& [cgroup, chosen] : chosen_) {
-    cgroups.push_back(cgroup);
-    if (!chosen.complete) enqueue(*cgroup, Reach::all);
-  }
-  open_queued(kExtraOpeningSlice);
   shared_.close_idle(shared_in_use(), Clock::now());
-  for (const Cgroup* cgroup : cgroups) {
-    context_.host.keep_up();
-    const auto found = chosen_.find(cgroup);
-    if (found == chosen_.end()) continue;
-    found->second.sites.read();
-    if (found->second.sites.rest_blockers()) enqueue(*cgroup, Reach::all);
-  }
 }
 
-BackendUsage ExtraBackend::usage() const {
-  const auto is_waiting = [](const auto& entry) { return entry.second.waiting; };
-  return {descriptors_, static_cast<size_t>(std::ranges::count_if(chosen_, is_waiting))};
-}
-
-// An event that several of the entries have is counted in the first.
+// An event that several of the entries have is counted with the first of those entries.
 std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entries& entries) {
   if (auto known = bundles_[entries].lock()) return known;
   std::erase_if(bundles_, [](const auto& each) { return each.second.expired(); });
@@ -152,85 +118,32 @@ void ExtraBackend::reopen_shared() {
 }
 
 void ExtraBackend::match(const Cgroup& cgroup, Reach reach) {
-  const uint64_t inode = context_.cgroup_id(cgroup);
+  const bool can_count = cgroup.selected && context_.cgroup_id(cgroup) != 0;
   Entries entries;
-  for (size_t i = 0; cgroup.selected && inode != 0 && i < matchers_.size(); ++i) {
+  for (size_t i = 0; can_count && i < matchers_.size(); ++i) {
     if (matchers_[i].matches(cgroup)) entries.push_back(i);
   }
-  const auto known = chosen_.find(&cgroup);
-  if (known != chosen_.end() && (entries.empty() || known->second.inode != inode)) {
-    close(cgroup, reach);
-    context_.totals[&cgroup].set_extras(nullptr);
-  }
-  if (entries.empty()) return;
-
-  Chosen& chosen =
-      chosen_.try_emplace(&cgroup, Chosen{{context_, context_.totals[&cgroup]}}).first->second;
-  const auto bundle = bundle_for(entries);
-  if (std::exchange(chosen.bundle, bundle) == bundle) return;
-  chosen.inode = inode;
-  chosen.sites.keep_only(bundle->sites, reach);
-  anchors_.release_later();
-  descriptors_ -= std::exchange(chosen.lease, {}).count();  // the oldest take theirs first
-  enqueue(cgroup, reach);
-}
-
-void ExtraBackend::enqueue(const Cgroup& cgroup, Reach reach) {
-  Chosen& chosen = chosen_.at(&cgroup);
-  chosen.reach = std::max(chosen.reach, reach);
-  pending_[cgroup.instance] = &cgroup;
-  open_timer_.arm({});
-}
-
-void ExtraBackend::open_queued(Clock::duration time) {
-  const auto deadline = Clock::now() + time;
-  while (!pending_.empty()) {
-    const Cgroup& cgroup = *pending_.extract(pending_.begin()).mapped();
-    open(cgroup, chosen_.at(&cgroup));
-    if (Clock::now() >= deadline) return open_timer_.arm({});
-  }
-}
-
-void ExtraBackend::open(const Cgroup& cgroup, Chosen& chosen) {
-  const Reach reach = std::exchange(chosen.reach, Reach::housekeeping);
-  EventTotals& totals = context_.totals[&cgroup];
-  const size_t needed = chosen.bundle->sites.descriptors();
-  descriptors_ -= std::exchange(chosen.lease, {}).count();
-  auto lease = descriptors_ + needed <= descriptor_budget(context_.host) / kExtraBudgetDivisor
-                   ? context_.host.descriptors.take(needed)
-                   : std::nullopt;
-  chosen.complete = false;
-  if (!lease) {
-    if (!std::exchange(chosen.waiting, true)) {
-      context_.host.faults.count(
-          Fault::perf_budget,
-          {EMFILE, "too few descriptors for all that perf.extra chooses",
-           "It gets a quarter of the budget: choose fewer containers or events, or raise "
-           "--perf.max-descriptors and the limit on open files"});
-    }
-    chosen.sites.keep_only(SiteList(), reach);
-    totals.set_extras(nullptr);
+  if (entries.empty()) {
+    if (close(cgroup, reach)) context_.totals[&cgroup].set_extras(nullptr);
     return;
   }
-  chosen.waiting = false;
-  chosen.lease = std::move(*lease);
-  descriptors_ += needed;
-  anchors_.hold(chosen.bundle->sites.sites());
-  const auto unopened = chosen.sites.open_missing(chosen.bundle->sites, &cgroup, reach);
-  shared_.open(chosen.bundle->shared);
-  chosen.complete = !unopened.failed && !unopened.out_of_reach;
-  if (!totals.extras() || *totals.extras() != *chosen.bundle->events) {
-    totals.set_extras(chosen.bundle->events);
-  }
+  Chosen& chosen = chosen_.try_emplace(&cgroup, *this, cgroup).first->second;
+  const auto bundle = bundle_for(entries);
+  const bool is_new_bundle = std::exchange(chosen.bundle, bundle) != bundle;
+  opener_.follow(chosen);
+  if (!is_new_bundle) return;
+  chosen.keep_only(bundle->sites, reach);
+  anchors_.release_later();
+  opener_.release(chosen);  // so that after a reload the oldest cgroups get descriptors first
+  opener_.enqueue(chosen, reach);
 }
 
-void ExtraBackend::close(const Cgroup& cgroup, Reach reach) {
+bool ExtraBackend::close(const Cgroup& cgroup, Reach reach) {
   const auto chosen = chosen_.extract(&cgroup);
-  if (!chosen) return;
-  chosen.mapped().sites.keep_only(SiteList(), reach);
-  descriptors_ -= chosen.mapped().lease.count();
-  pending_.erase(cgroup.instance);
+  if (!chosen) return false;
+  opener_.remove(chosen.mapped(), reach);
   anchors_.release_later();
+  return true;
 }
 
 }  // namespace cgmeter

@@ -6,21 +6,22 @@
 
 #include "collectors/perf/cgroup/container_matcher.h"
 #include "collectors/perf/cgroup/event_anchors.h"
-#include "collectors/perf/cgroup/open_sites.h"
+#include "collectors/perf/cgroup/opener.h"
 #include "collectors/perf/cgroup/shared_extras.h"
 
 namespace cgmeter {
 
 class BpfBackend;
 
-/// Opens the events of perf.extra on each CPU for each chosen cgroup, except those that it shares
-/// with the BPF backend. It has a descriptor budget of its own, and never evicts another cgroup's
-/// events.
+/// Decides which cgroups get the events of perf.extra. The Opener opens those events for each
+/// chosen cgroup on each CPU, except the software events that the BPF backend counts: see
+/// SharedExtras.
 class ExtraBackend final : public PerfBackend {
  public:
-  explicit ExtraBackend(const BackendContext& context);
+  /// `opener` must outlive this.
+  ExtraBackend(const BackendContext& context, Opener& opener);
 
-  /// `bpf` is the backend that counts the software events, or null. It takes effect at
+  /// `bpf` is the backend that counts the software events, or null. This takes effect at
   /// apply_layout(), after which the caller must apply the layout to `bpf` too.
   void share_with(BpfBackend* bpf) { bpf_ = bpf; }
 
@@ -28,10 +29,7 @@ class ExtraBackend final : public PerfBackend {
   void named(const Cgroup& cgroup) override;
   void removed(const Cgroup& cgroup) override;
   void apply_layout() override;
-  void finish_opening() override;
-  void wake(const CounterGroup& group) override;
   void read() override;
-  BackendUsage usage() const override;
 
  private:
   using Entries = std::vector<size_t>;  // indexes into Layout::extras()
@@ -41,38 +39,38 @@ class ExtraBackend final : public PerfBackend {
     SharedExtras::Events shared;
     std::shared_ptr<const ExtraEvents> events;
   };
-  struct Chosen {
-    OpenSites sites;
+  struct Chosen final : Opener::Claim {
+    Chosen(ExtraBackend& owner, const Cgroup& cgroup)
+        : Claim(owner.context_, cgroup, Opener::Rank::extra), backend(owner) {}
+
+    const SiteList& wanted() const override { return bundle->sites; }
+    void opening() override { backend.anchors_.hold(bundle->sites.sites()); }
+    void opened() override;
+    void suspended() override { totals().set_extras(nullptr); }
+
+    ExtraBackend& backend;
     std::shared_ptr<const Bundle> bundle;
-    uint64_t inode = 0;  // of its perf_event directory
-    DescriptorPool::Lease lease;
-    Reach reach = Reach::housekeeping;  // of its next opening
-    bool complete = false;
-    bool waiting = false;  // for descriptors
   };
 
   std::shared_ptr<const Bundle> bundle_for(const Entries& entries);
   std::set<const Bundle*> bundles_in_use() const;
-  /// Those that are open, and where CPUs are isolated all that a new cgroup may open.
+  /// The groups that need an anchor: those that are open, and on a host with isolated CPUs also
+  /// those that a new cgroup may open.
   Sites anchored_sites() const;
   SharedExtras::Events shared_in_use() const;
   void reopen_shared();
   void match(const Cgroup& cgroup, Reach reach);
-  void enqueue(const Cgroup& cgroup, Reach reach);
-  void open_queued(Clock::duration time);
-  void open(const Cgroup& cgroup, Chosen& chosen);
-  void close(const Cgroup& cgroup, Reach reach);
+  /// Returns whether the cgroup had been chosen.
+  bool close(const Cgroup& cgroup, Reach reach);
 
   BackendContext context_;
+  Opener& opener_;
   BpfBackend* bpf_ = nullptr;
   SharedExtras shared_;
   std::vector<ContainerMatcher> matchers_;
   EventAnchors anchors_;
   std::map<Entries, std::weak_ptr<const Bundle>> bundles_;
-  std::unordered_map<const Cgroup*, Chosen> chosen_;
-  std::map<uint64_t, const Cgroup*> pending_;  // by instance, so the oldest first
-  size_t descriptors_ = 0;
-  Timer open_timer_;
+  PerCgroup<Chosen> chosen_{context_.host.observers, Until::removed};
 };
 
 }  // namespace cgmeter
