@@ -11,11 +11,12 @@
 
 namespace cgmeter {
 
-/// Holds the CPU time of one kind of notification to its account in the CpuBudget, by naming the
-/// subtrees to stop listening to.
+/// Keeps the CPU time spent on one kind of notification within the CpuBudget, by choosing cgroup
+/// subtrees to mute. The caller stops listening to those subtrees.
 ///
-/// The account is common to all, so a workload gains nothing by spreading over many cgroups. Only
-/// a subtree that has used a good part of it is muted, so its neighbours lose nothing.
+/// All cgroups share one CpuAccount, so a workload gains nothing by spreading its activity over
+/// many cgroups. Only a subtree that has used a large part of the CPU time is muted, so quiet
+/// neighbours are not affected.
 class StormGuard {
  public:
   using Paths = std::set<std::string, std::less<>>;
@@ -24,33 +25,40 @@ class StormGuard {
 
   explicit StormGuard(const CpuBudget& budget) : account_(budget, kBurst) {}
 
-  /// Returns the path of a subtree that is muted from now on.
+  /// Charges the CPU time `used` for a notification about the cgroup `path`. If the account is
+  /// exhausted, may mute a subtree, and then returns that subtree's path.
   std::optional<std::string> charge(std::string_view path, Clock::duration used,
                                     Clock::time_point now);
-  /// For the work of muting and releasing, which is nobody's fault.
-  void debit(Clock::duration used, Clock::time_point now) { account_.charge(used, now); }
+  /// Charges the account without attributing the time to a cgroup, as for the work of muting and
+  /// unmuting.
+  void charge_unattributed(Clock::duration used, Clock::time_point now) {
+    account_.charge(used, now);
+  }
 
   bool is_muted(std::string_view path) const;
-  /// None of them lies within another.
+  /// The roots of the muted subtrees. No muted subtree lies within another.
   const Paths& muted() const { return muted_; }
-  /// How long until enough of the burst is back for release().
-  Clock::duration until_calm(Clock::time_point now) const {
-    return account_.pause(kLeastGuilt, now);
+  /// The wall time until the account has regained a quarter of its burst, when the caller should
+  /// call unmute_all().
+  Clock::duration time_until_unmute(Clock::time_point now) const {
+    return account_.pause(kMinCpuTimeToMute, now);
   }
-  /// Returns the subtrees that were muted.
-  Paths release();
+  /// Unmutes all subtrees, and returns their paths.
+  Paths unmute_all();
 
  private:
-  static constexpr Clock::duration kLeastGuilt = kBurst / 4;
+  /// Nothing is muted until notifications from unmuted cgroups have used this much CPU time.
+  static constexpr Clock::duration kMinCpuTimeToMute = kBurst / 4;
 
-  std::string find_suspect() const;
-  std::string widen(std::string suspect) const;
-  void forget_spending();
+  std::string busiest_subtree() const;
+  std::string widen_to_ancestor(std::string subtree) const;
+  void clear_cpu_times();
 
   CpuAccount account_;
-  std::map<std::string, Clock::duration, std::less<>> spent_;  // by path, since it last had no debt
-  size_t spent_bytes_ = 0;
-  Clock::duration all_spent_{};
+  /// Cleared when the account has no debt, when the map is full, and on muting or unmuting.
+  std::map<std::string, Clock::duration, std::less<>> cpu_time_by_path_;
+  size_t map_bytes_ = 0;  // the estimated memory use of cpu_time_by_path_
+  Clock::duration total_cpu_time_{};
   Paths muted_;
 };
 

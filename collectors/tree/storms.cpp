@@ -13,7 +13,7 @@ Storms::Storms(EventLoop& loop, Faults& faults, std::function<void(const std::st
     : faults_(faults),
       on_change_(std::move(on_change)),
       guards_{StormGuard(loop.cpu_budget()), StormGuard(loop.cpu_budget())},
-      release_timer_(loop, [this] { release_calm(); }) {}
+      unmute_timer_(loop, [this] { unmute_if_due(); }) {}
 
 void Storms::begin(Kind kind, std::string path) {
   if (!enabled_) return;
@@ -23,28 +23,29 @@ void Storms::begin(Kind kind, std::string path) {
 }
 
 void Storms::count_cgroups(size_t count) {
-  if (current_) current_->steps += count;
+  if (current_) current_->work_units += count;
 }
 
 void Storms::end(size_t tracked) {
-  constexpr size_t kWalkedInStep = 100;
+  constexpr size_t kTrackedCgroupsPerWorkUnit = 100;
   if (!current_) return;
   current_->ended = CpuMeter::unmetered_time();
-  current_->steps += tracked / kWalkedInStep;
+  current_->work_units += tracked / kTrackedCgroupsPerWorkUnit;
 }
 
 void Storms::charge_current() {
-  // More than a step takes, even with events to open on each CPU. A very slow machine thus still
-  // follows ordinary churn.
-  static const auto kDearestStep =
+  // Caps the charge, so that ordinary cgroup churn is not muted on a very slow machine. A unit of
+  // work normally takes less than this, even if it opens perf events on every CPU.
+  static const auto kMaxCpuTimePerWorkUnit =
       std::chrono::microseconds(200) * std::max(std::thread::hardware_concurrency(), 2U);
   const auto last = std::exchange(current_, std::nullopt);
   if (!last) return;
   StormGuard& guard = guards_.at(last->kind);
-  // Of the time since, only a little can be its timers'.
+  // Of the CPU time used since end(), charge at most 1/16 of the burst. That allows for the
+  // notification's timers; any more is taken to be unrelated work.
   const auto until = std::min(CpuMeter::unmetered_time(), last->ended + StormGuard::kBurst / 16);
-  const auto used = std::min<Clock::duration>(until - last->began,
-                                              static_cast<int64_t>(last->steps) * kDearestStep);
+  const auto used = std::min<Clock::duration>(
+      until - last->began, static_cast<int64_t>(last->work_units) * kMaxCpuTimePerWorkUnit);
   const auto muted = guard.charge(last->path, used, Clock::now());
   if (!muted) return;
   const bool is_writes = last->kind == writes;
@@ -52,26 +53,26 @@ void Storms::charge_current() {
                 {is_writes ? EBUSY : EAGAIN,
                  fmt::format("{:.200} changes too often: for a while only scrapes look at its {}",
                              printable(*muted), is_writes ? "files" : "cgroups")});
-  apply(guard, *muted);
-  release_timer_.arm(guard.until_calm(Clock::now()));
+  report_change(guard, *muted);
+  unmute_timer_.arm(guard.time_until_unmute(Clock::now()));
 }
 
-void Storms::release_calm() {
+void Storms::unmute_if_due() {
   charge_current();
   for (StormGuard& guard : guards_) {
     if (guard.muted().empty()) continue;
-    if (const auto wait = guard.until_calm(Clock::now()); wait > Clock::duration::zero()) {
-      release_timer_.arm(wait);
+    if (const auto wait = guard.time_until_unmute(Clock::now()); wait > Clock::duration::zero()) {
+      unmute_timer_.arm(wait);
     } else {
-      for (const std::string& path : guard.release()) apply(guard, path);
+      for (const std::string& path : guard.unmute_all()) report_change(guard, path);
     }
   }
 }
 
-void Storms::apply(StormGuard& guard, const std::string& path) {
+void Storms::report_change(StormGuard& guard, const std::string& path) {
   const auto began = CpuMeter::unmetered_time();
   on_change_(path);
-  guard.debit(CpuMeter::unmetered_time() - began, Clock::now());
+  guard.charge_unattributed(CpuMeter::unmetered_time() - began, Clock::now());
 }
 
 }  // namespace cgmeter

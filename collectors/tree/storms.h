@@ -10,28 +10,32 @@
 
 namespace cgmeter {
 
-/// Measures what notifications cost, with the timers that they set off, and mutes the subtrees
-/// that cause too many. Writes and changes of the tree are muted apart, so that a storm of writes
-/// delays no discovery.
+/// Measures the CPU time spent on inotify events, including the timers that their handlers arm, and
+/// mutes the cgroup subtrees that cost too much. Changes in a muted subtree are seen only by
+/// scrapes. File writes (`writes`) and the creation and removal of cgroups (`children`) are muted
+/// separately, so that a storm of writes doesn't delay the discovery of new cgroups.
 class Storms {
  public:
   enum Kind { writes, children };
 
-  /// `on_change` gets the path of a subtree that has been muted or released.
+  /// `on_change` gets the path of a subtree that has been muted or unmuted.
   Storms(EventLoop& loop, Faults& faults, std::function<void(const std::string&)> on_change);
 
-  /// Until then nothing is muted.
+  /// Nothing is measured or muted before this call.
   void enable() { enabled_ = true; }
 
-  /// Call it before a notification is handled. It may mute the subtree of the one before.
+  /// Call before handling a notification about the cgroup `path`. First charges the previous
+  /// notification, which may cause a subtree to be muted.
   void begin(Kind kind, std::string path);
-  /// That notification has made work for so many cgroups.
+  /// Records that the current notification caused work on `count` more cgroups, which raises the
+  /// cap on the CPU time that it can be charged.
   void count_cgroups(size_t count);
-  /// It has been handled, but for its timers, whose work may grow with the cgroups that are
-  /// tracked.
+  /// Call after handling the notification. `tracked` is the number of cgroups in the tree. It
+  /// raises the cap too, because the timers that the handler armed may walk all of them.
   void end(size_t tracked);
-  /// It has made the tree larger than ever, which can't go on for long.
-  void waive() { current_.reset(); }
+  /// Leaves the current notification uncharged. For a notification that grows the tree to a new
+  /// maximum size: that can happen only a limited number of times, so it is not a storm.
+  void skip_charge() { current_.reset(); }
 
   bool is_muted(Kind kind, std::string_view path) const { return guards_.at(kind).is_muted(path); }
   const StormGuard::Paths& muted(Kind kind) const { return guards_.at(kind).muted(); }
@@ -42,19 +46,19 @@ class Storms {
     std::string path;
     std::chrono::nanoseconds began;  // see CpuMeter::unmetered_time()
     std::chrono::nanoseconds ended{};
-    size_t steps = 1;
+    size_t work_units = 1;  // a unit is about the work for one cgroup; caps the charge
   };
 
   void charge_current();
-  void release_calm();
-  void apply(StormGuard& guard, const std::string& path);
+  void unmute_if_due();
+  void report_change(StormGuard& guard, const std::string& path);
 
   Faults& faults_;
   std::function<void(const std::string&)> on_change_;
   bool enabled_ = false;
   std::array<StormGuard, 2> guards_;
   std::optional<Notification> current_;
-  Timer release_timer_;
+  Timer unmute_timer_;
 };
 
 }  // namespace cgmeter

@@ -342,7 +342,7 @@ void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Desce
   cgroup.parent = &parent;
   cgroup.depth = parent.depth + 1;
 
-  if (++tracked_ > most_tracked_) storms_.waive();
+  if (++tracked_ > most_tracked_) storms_.skip_charge();
   most_tracked_ = std::max(most_tracked_, tracked_);
   weight_ += weight;
   if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::holding, weight);

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 struct StormyHost {
   void notify(const std::string& path) {
     now += 1ms;
-    if (!guard.muted().empty() && guard.until_calm(now) == 0s) guard.release();
+    if (!guard.muted().empty() && guard.time_until_unmute(now) == 0s) guard.unmute_all();
     if (guard.is_muted(path)) return;
     used += 1ms;
     guard.charge(path, 1ms, now);
@@ -44,7 +44,7 @@ TEST_CASE_METHOD(StormyHost,
 }
 
 TEST_CASE_METHOD(StormyHost, "many muted cgroups of one workload widen no other mute") {
-  guard.debit(10s, now);  // so that nothing is released
+  guard.charge_unattributed(10s, now);  // so that nothing is unmuted
   for (const char* path : {"/pods/x/a", "/pods/x/b", "/pods/x/c", "/pods/y", "/pods/x"}) {
     while (!guard.is_muted(path)) notify(path);
   }
@@ -62,9 +62,9 @@ TEST_CASE_METHOD(StormyHost, "a burst, and a steady 1%, mute nobody") {
 
 TEST_CASE_METHOD(StormyHost, "the work of a release doesn't mute again by itself") {
   while (guard.muted().empty()) notify("/big");
-  now += guard.until_calm(now);
-  CHECK(guard.release() == StormGuard::Paths{"/big"});
-  guard.debit(1s, now);
+  now += guard.time_until_unmute(now);
+  CHECK(guard.unmute_all() == StormGuard::Paths{"/big"});
+  guard.charge_unattributed(1s, now);
   notify("/big");
   CHECK(guard.muted().empty());
 }
