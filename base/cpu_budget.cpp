@@ -11,7 +11,7 @@ namespace cgmeter {
 namespace {
 
 struct ThreadMeters {
-  Clock::duration metered{};  // by the meters that have ended
+  Clock::duration metered{};  // total CPU time of this thread's destroyed meters
   const CpuMeter* outermost = nullptr;
 };
 
@@ -22,12 +22,13 @@ ThreadMeters& own_meters() {
 
 }  // namespace
 
-/// Every debtor is repaid at the same rate, so one running sum serves for all.
+/// Every account in debt is repaid at the same rate, so one running total, `repaid`, serves for all
+/// of them. An account's debt is its settled_at_ minus `repaid`.
 struct CpuBudget::State {
   std::mutex mutex;
   Clock::time_point updated;
   Clock::duration repaid{};
-  std::multiset<Clock::duration> debtors;  // CpuAccount::settled_at_, where that is above `repaid`
+  std::multiset<Clock::duration> debtors;  // the settled_at_ of each account that is in debt
 
   void repay_until(Clock::time_point now) {
     if (now <= updated) return;

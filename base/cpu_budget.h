@@ -7,17 +7,18 @@
 
 namespace cgmeter {
 
-/// The one budget for the CPU time that workloads can make cgmeter spend: on notifications, names,
-/// rescans, OOM kills and walks of directories.
+/// The process-wide budget for the CPU time that workloads can make cgmeter spend: on inotify
+/// events, container name lookups, rescans, OOM kills and directory walks.
 ///
 /// Each kind of work, and each tenant, charges its time to a CpuAccount. The budget repays a fixed
 /// share of a core, divided equally among the accounts that are in debt. So one kind of work alone
 /// gets the whole share, all kinds together get no more, and none can starve another.
 ///
-/// Copies refer to the same budget, and any thread may use one.
+/// Copies of a CpuBudget share one state, and are thread-safe.
 class CpuBudget {
  public:
-  /// 4.5% of a core, which leaves room under 5% for the wake-ups that nobody is charged for.
+  /// One second of CPU time is repaid every 22 s. That is 4.5% of a core, which leaves room under
+  /// 5% for the wake-ups that are not charged to any account.
   static constexpr int kWallTimePerCpuTime = 22;
 
   CpuBudget();
@@ -28,7 +29,9 @@ class CpuBudget {
   std::shared_ptr<State> state_;
 };
 
-/// Work should pause while its account is exhausted. A debt outlives its account.
+/// The CPU time that one kind of work, or one tenant, owes to a CpuBudget. The caller should pause
+/// the work while is_exhausted(). Destroying an account doesn't cancel its debt: the budget goes on
+/// repaying it.
 class CpuAccount {
  public:
   /// The account is exhausted when its debt exceeds `burst`. Each charge is multiplied by `price`,
@@ -39,27 +42,28 @@ class CpuAccount {
   void charge(Clock::duration used, Clock::time_point now = Clock::now());
   Clock::duration debt(Clock::time_point now = Clock::now()) const;
   bool is_exhausted(Clock::time_point now = Clock::now()) const { return debt(now) > burst_; }
-  /// How long until `spare` of the burst is back, unless more is charged to any account.
+  /// The wall time until the debt has fallen to `burst` minus `spare`, assuming that nothing more
+  /// is charged to any account.
   Clock::duration pause(Clock::duration spare = {}, Clock::time_point now = Clock::now()) const;
 
  private:
   std::shared_ptr<CpuBudget::State> state_;
   Clock::duration burst_;
   int price_;
-  Clock::duration settled_at_{};  // the value of State::repaid at which its debt is gone
+  Clock::duration settled_at_{};  // the State::repaid at which this account's debt reaches 0
 };
 
-/// Charges the calling thread's CPU time during its life to an account, less that of the meters
-/// nested in it.
+/// Charges an account with the CPU time that the calling thread uses between the meter's
+/// construction and destruction. Time spent inside a nested meter is charged only by that meter.
 class CpuMeter {
  public:
-  /// Without an account the time is free, as for work that a client has asked for.
+  /// With a null `account` nobody is charged, as for work that a client has requested.
   explicit CpuMeter(CpuAccount* account);
   CpuMeter(const CpuMeter&) = delete;
   CpuMeter& operator=(const CpuMeter&) = delete;
   ~CpuMeter();
 
-  /// The calling thread's CPU time outside all meters.
+  /// The calling thread's total CPU time, excluding the time inside any CpuMeter.
   static Clock::duration unmetered_time();
 
  private:

@@ -23,7 +23,8 @@ DescriptorLimits raise_descriptor_limit() {
     const rlimit raised{limit.rlim_max, limit.rlim_max};
     if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
   }
-  // Standard streams, hierarchy roots, inotify, the listening socket, BPF maps, directory walks.
+  // Descriptors kept out of the pool for the standard streams, the hierarchies' roots, inotify, the
+  // listening socket, BPF maps and directory walks.
   constexpr size_t kFixedReserve = 56;
   const size_t process = limit.rlim_cur;
   const size_t connections =

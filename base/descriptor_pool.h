@@ -43,7 +43,8 @@ class DescriptorPool {
 
   /// Fails if too few descriptors are free. Used by the file cache.
   std::optional<Lease> take_spare(size_t count);
-  /// Like take_spare(), but first has the file cache close as many files as are missing.
+  /// Like take_spare(), but if too few descriptors are free, first asks the file cache to close
+  /// enough files.
   std::optional<Lease> take(size_t count);
   void set_cache_flush(std::function<void(size_t)> flush) { flush_cache_ = std::move(flush); }
 
@@ -59,12 +60,12 @@ class DescriptorPool {
 struct DescriptorLimits {
   static constexpr size_t kLeastConnections = 8;
 
-  size_t process = 0;      ///< the soft limit
-  size_t connections = 0;  ///< HTTP connections at once
-  size_t pool = 0;         ///< for a DescriptorPool
+  size_t process = 0;      ///< the soft RLIMIT_NOFILE
+  size_t connections = 0;  ///< the most HTTP connections that may be open at once
+  size_t pool = 0;         ///< the capacity of the DescriptorPool
 };
 
-/// Raises the soft limit to the hard limit, and divides it.
+/// Raises the soft RLIMIT_NOFILE to the hard limit, and divides the resulting limit.
 DescriptorLimits raise_descriptor_limit();
 
 }  // namespace cgmeter

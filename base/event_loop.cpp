@@ -52,7 +52,8 @@ void EventLoop::wait_and_dispatch(Urgency least, int timeout_ms) {
     if (watch.urgency >= least) polled.push_back({fd, POLLIN, 0});
   }
   if (::poll(polled.data(), polled.size(), timeout_ms) < 0) {
-    if (errno != EINTR) std::this_thread::sleep_for(std::chrono::milliseconds(10));  // ENOMEM
+    // Back off after an error such as ENOMEM, so that the loop doesn't spin.
+    if (errno != EINTR) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     return;
   }
   for (const pollfd& entry : polled) {

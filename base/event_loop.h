@@ -13,7 +13,8 @@
 
 namespace cgmeter {
 
-/// An urgent watch or timer doesn't wait for a long callback: see EventLoop::run_urgent().
+/// The callback of an urgent FdWatch or Timer may run in the middle of another, long callback: see
+/// EventLoop::run_urgent().
 enum class Urgency { normal, urgent };
 
 /// Runs callbacks on one thread: when a descriptor is readable, a timer fires or another thread
@@ -28,15 +29,16 @@ class EventLoop {
   void run();
   void stop() { stopping_ = true; }
 
-  /// A long callback calls these often, wherever it is safe to run the urgent callbacks that are
-  /// ready. They are due about every millisecond, and get at most half of the time.
+  /// run_urgent() runs the urgent callbacks that are ready. A long callback should check
+  /// urgent_work_is_due() often, wherever running them is safe. Urgent work becomes due 1 ms after
+  /// its last run, or as long after as that run took, so it gets at most half of the time.
   bool urgent_work_is_due() const { return Clock::now() >= urgent_work_due_; }
   void run_urgent();
 
-  /// For the work that the loop does unasked. Posted callbacks are free.
+  /// The budget for background work on this loop. Posted callbacks are not charged to it.
   const CpuBudget& cpu_budget() const { return cpu_budget_; }
 
-  /// The only call that other threads may make.
+  /// Queues `callback` to run on the loop's thread. The only method that other threads may call.
   void post(Callback callback);
 
  private:
@@ -50,7 +52,7 @@ class EventLoop {
   };
 
   int milliseconds_to_next_timer() const;
-  /// These two leave out the callbacks that are less urgent than `least`.
+  /// Both functions skip the callbacks that are less urgent than `least`.
   void wait_and_dispatch(Urgency least, int timeout_ms);
   void run_due_timers(Urgency least);
   void run_posted();
@@ -87,7 +89,8 @@ class Timer {
   Timer& operator=(const Timer&) = delete;
   ~Timer() { cancel(); }
 
-  /// Fires after `delay`, or sooner if it is already armed for sooner.
+  /// Fires after `delay`. If the timer is already armed with an earlier deadline, keeps that
+  /// deadline.
   void arm(Clock::duration delay);
   void cancel();
 

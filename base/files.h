@@ -26,7 +26,7 @@ Fd open_at(int directory, const char* path, int extra_flags = 0);
 Fd open_directory_without_symlinks(std::string_view path, const std::string& trusted);
 
 /// Replaces `text` with the rest of the file. Returns 0 or an errno: EFBIG past `limit` bytes.
-/// Reuses the capacity of `text`, so a caller that keeps it allocates nothing.
+/// Reuses the capacity of `text`, so a caller that reuses the string avoids allocations.
 [[nodiscard]] int read_all(int fd, std::string& text, size_t limit = kDefaultFileLimit);
 
 /// open_at() and read_all().
@@ -40,8 +40,8 @@ Result<std::string> read_file(const std::string& path, size_t limit = kDefaultFi
 std::optional<std::string> read_line(const std::string& path);
 std::optional<uint64_t> read_number(const std::string& path);
 
-/// Calls `visit` with the directory's descriptor and each entry except "." and "..", until it
-/// returns an errno. Returns 0 or an errno.
+/// Calls `visit` with the directory's descriptor and each entry except "." and "..". Stops when
+/// `visit` returns a nonzero errno. Returns 0, or the errno of `visit` or of reading the directory.
 [[nodiscard]] int for_each_entry(int relative_to, const char* path,
                                  const std::function<int(int, const dirent&)>& visit);
 

@@ -32,7 +32,8 @@ Output& output() {
   return instance;
 }
 
-/// A stalled log reader must not block the daemon, so only the first write of a stall waits.
+/// Waits up to 500 ms for stderr to accept data. After a timeout, later calls don't wait until
+/// stderr is writable again, because a stalled log reader must not block the daemon.
 bool stderr_is_writable() {
   constexpr int kTimeoutMs = 500;
   pollfd stream{STDERR_FILENO, POLLOUT, 0};

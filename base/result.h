@@ -20,13 +20,13 @@ struct Error {
   std::string text() const;
 };
 
-/// With the message "what: No such file or directory".
+/// An Error for the errno `code`, with a message like "`what`: No such file or directory".
 Error system_error(int code, std::string_view what, std::string remedy = {});
 
 /// Whether the errno means that the process ran out of descriptors or memory.
 bool is_shortage(int code);
 
-/// An Error as an exception, for a start, reload or collector that can't continue.
+/// An Error as an exception. Thrown when startup, a reload or a collector can't continue.
 class Failure : public std::runtime_error {
  public:
   explicit Failure(Error error)
@@ -39,7 +39,7 @@ class Failure : public std::runtime_error {
 };
 
 /// A mistake in the user's input. The message is one line that names the place and the cause.
-/// It ends a start with status 2, and a reload with the old settings kept.
+/// At startup it makes the process exit with status 2. A reload fails and keeps the old settings.
 class BadInput : public Failure {
  public:
   explicit BadInput(std::string message, std::string remedy = {})
@@ -97,7 +97,8 @@ class Read : public std::optional<T> {
   // NOLINTEND(google-explicit-constructor)
 
   const std::optional<Error>& failure() const { return failure_; }
-  /// If there is no value: the same absence or failure, as a Read of another type.
+  /// Converts a Read without a value to a Read of another type, keeping the failure if there is
+  /// one.
   template <typename Next>
   Read<Next> propagate() const {
     return failure_ ? Read<Next>(*failure_) : Read<Next>();

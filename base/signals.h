@@ -17,7 +17,8 @@ class SignalWatch {
   SignalWatch(EventLoop& loop, std::initializer_list<int> signals,
               std::function<void(int)> deliver);
 
-  /// Whether the signal being delivered went to the whole foreground job, as Ctrl-C does.
+  /// Whether the terminal sent the signal being delivered, as for Ctrl-C. The whole foreground
+  /// process group has then received the signal.
   bool came_from_terminal() const { return delivered_.ssi_code == SI_KERNEL; }
   /// The sender and the value of the signal being delivered.
   const signalfd_siginfo& delivered() const { return delivered_; }

@@ -13,7 +13,8 @@ namespace cgmeter {
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 
-/// The text before and after the first `separator`. Without one, the second part is empty.
+/// The text before and after the first `separator`. If there is no separator, the second part is
+/// empty.
 inline std::pair<std::string_view, std::string_view> split_once(std::string_view text,
                                                                 char separator) {
   const size_t at = text.find(separator);
@@ -44,7 +45,7 @@ inline std::string_view take_word(std::string_view& text) {
 std::vector<std::string> split_list(std::string_view text, char separator = ',');
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
-/// The whole of `text` as a number: no sign, no blanks, no overflow.
+/// Parses all of `text` as a number. Nullopt if it has a sign or white space, or overflows.
 inline std::optional<uint64_t> parse_unsigned(std::string_view text, int base = 10) {
   uint64_t value = 0;
   const char* end = text.data() + text.size();
@@ -56,7 +57,8 @@ inline std::optional<uint64_t> parse_unsigned(std::string_view text, int base = 
 /// As parse_unsigned(), with the base taken from a prefix: 0x, 0b, 0o or 0.
 std::optional<uint64_t> parse_unsigned_any_base(std::string_view text);
 
-/// A kernel list of CPUs, nodes or bits, such as "0,2-5", sorted.
+/// Expands a list of CPUs, nodes or bits in the kernel's format, such as "0,2-5". The result is
+/// sorted.
 std::optional<std::vector<int>> parse_range_list(std::string_view text);
 
 /// The fewest insertions, deletions and replacements of a byte that turn `a` into `b`.

@@ -19,7 +19,7 @@ bool is_min_or_max(const FormulaStep& step) {
   return step.operation == FormulaStep::kMin || step.operation == FormulaStep::kMax;
 }
 
-/// `choose` gives the result of a min or max.
+/// Evaluates the postfix `steps`. `choose(operation, left, right)` computes each min and max.
 template <typename RateOf, typename Choose>
 std::optional<double> run_steps(const std::vector<FormulaStep>& steps, const RateOf& rate_of,
                                 const Choose& choose) {
@@ -45,8 +45,9 @@ std::optional<double> run_steps(const std::vector<FormulaStep>& steps, const Rat
   return stack.back();
 }
 
-/// Tries it on arbitrary rates. Each min and max is arbitrary too: `max(a - b, 0)` may well be zero
-/// for these rates, and not for real ones.
+/// Evaluates the formula on pseudo-random rates, to detect one that always divides by zero or
+/// overflows. Each min and max gives a pseudo-random result too, because a divisor such as `max(a -
+/// b, 0)` may be zero for the test rates but not for real rates.
 bool can_have_a_value(const std::vector<FormulaStep>& steps) {
   const auto arbitrary = [](const std::string& seed) {
     return 1 + static_cast<double>(std::hash<std::string>()(seed) % 1'000'003);
@@ -57,7 +58,8 @@ bool can_have_a_value(const std::vector<FormulaStep>& steps) {
   return run_steps(steps, arbitrary, choose).has_value();
 }
 
-/// PromQL's own min and max are aggregations, which would settle for one argument of the two.
+/// The min or max of two operands, which has a value only if both operands do. PromQL's own min and
+/// max are aggregations, which would give a value even when one operand is missing.
 std::string min_or_max_in_promql(char operation, const std::string& vector,
                                  const std::string& other, bool other_is_vector) {
   const bool is_min = operation == FormulaStep::kMin;
@@ -88,7 +90,7 @@ class FormulaParser {
     return starts_name(c) || (c >= '0' && c <= '9') || c == '-' || c == '.' || c == ':';
   }
 
-  /// Takes the next character if it is one of `any_of`; 0 if not.
+  /// Consumes and returns the next character if it is in `any_of`. Otherwise returns 0.
   char take(std::string_view any_of) {
     rest_ = trim(rest_);
     if (rest_.empty() || any_of.find(rest_.front()) == std::string_view::npos) return 0;
@@ -119,7 +121,7 @@ class FormulaParser {
     }
   }
 
-  /// A sum inside parentheses, and the character that ends it.
+  /// Parses a sum inside parentheses, and then the character `end`.
   void enclosed(size_t depth, std::string_view end) {
     if (depth == Formula::kMaxDepth) {
       throw BadInput(fmt::format("nested deeper than the limit of {}", Formula::kMaxDepth));
@@ -135,7 +137,7 @@ class FormulaParser {
                    "each min or max doubles those inside it, and a metric brings all of its own");
   }
 
-  /// The rest of `function(`.
+  /// Parses the arguments and the closing parenthesis, after `function(` has been consumed.
   void call(const std::string& function, size_t depth) {
     if (function != "min" && function != "max") {
       throw BadInput(fmt::format("'{}' is not a function", function), "there are min and max");

@@ -14,7 +14,8 @@ class Formula {
  public:
   static constexpr size_t kMaxDepth = 32;
   static constexpr size_t kMaxBytes = 2048;
-  /// Of the PromQL, which writes out other formulas, and the arguments of min and max twice.
+  /// Limits the operands in the generated PromQL, where references to other formulas are expanded,
+  /// and the arguments of min and max appear twice.
   static constexpr size_t kMaxOperands = 1024;
 
   struct Step {
@@ -31,14 +32,14 @@ class Formula {
   /// A name in `others` stands for that formula, and any other name for an event. Throws BadInput.
   explicit Formula(std::string_view text, const std::map<std::string, Formula>& others = {});
 
-  /// Nothing if an event has no rate, or on a division by zero.
+  /// Nullopt if an event has no rate, or on a division by zero or an overflow.
   std::optional<double> evaluate(
       const std::function<std::optional<double>(const std::string&)>& rate_of) const;
 
   /// PromQL that has a value exactly when evaluate() does. `rate_of` gives an instant vector.
   std::string to_promql(const std::function<std::string(const std::string&)>& rate_of) const;
 
-  /// The events that it names, in order, each once.
+  /// The events that the formula names, in order of first use, without duplicates.
   std::vector<std::string> events() const;
 
   /// In postfix order.
@@ -50,7 +51,7 @@ class Formula {
   friend class FormulaParser;
 
   std::vector<Step> steps_;
-  size_t operands_ = 0;  // as kMaxOperands counts them
+  size_t operands_ = 0;  // counted in the same way as for kMaxOperands
 };
 
 /// A formula of a named group.

@@ -8,8 +8,8 @@ namespace {
 
 constexpr int kLastBoundedBucket = 28;  // ends at 128 s
 
-/// Spelt as OpenMetrics asks, which is also how Prometheus spells the bounds that it gets as
-/// numbers.
+/// The classic buckets' upper bounds, in ns and as `le` labels in seconds. The labels are in
+/// OpenMetrics' canonical form, which Prometheus also uses for bounds that it receives as numbers.
 constexpr auto kClassicBounds = std::to_array<std::pair<uint64_t, std::string_view>>({
     {10'000, "1e-05"},
     {100'000, "0.0001"},

@@ -23,11 +23,12 @@ class LabelSet {
 
   /// Skips an empty value. Converts with to_valid_utf8(), which keeps distinct values distinct.
   void add(std::string_view name, std::string_view value);
-  /// Skips the checks, for a value taken from another LabelSet.
+  /// Like add(), but without the checks. `value` must be valid UTF-8 and not empty, as a value from
+  /// another LabelSet is.
   void add_valid(std::string_view name, std::string_view value);
   void add(const LabelSet& more) { packed_ += more.packed_; }
 
-  /// Empty if it has no such label.
+  /// The value of the label `name`, or empty if the set has no such label.
   std::string_view find(std::string_view name) const;
   /// The views point into this set.
   std::vector<Label> pairs() const;

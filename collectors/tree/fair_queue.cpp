@@ -32,7 +32,8 @@ FairQueue::Usage FairQueue::set_below(Node& node, std::string_view path, const C
       entry->second->arrival = arrivals_ += step_;
     }
     Node& child = *entry->second;
-    node.holding_children.erase(&child);  // its place in the order is about to change
+    // Take the child out of both sets while its sort key, subtree.held, changes.
+    node.holding_children.erase(&child);
     node.waiting_children.erase(&child);
     before = set_below(child, rest, cgroup, usage);
     if (child.subtree.held > 0) node.holding_children.insert(&child);

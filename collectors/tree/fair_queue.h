@@ -10,12 +10,14 @@
 
 namespace cgmeter {
 
-/// Shares a limited resource fairly among subtrees, so that a tenant that creates many cgroups
-/// displaces only its own. It uses only the cgroups' ids, so it works for removed cgroups too.
+/// Shares a limited resource fairly among cgroup subtrees, so that a tenant that creates many
+/// cgroups displaces only its own cgroups. The queue uses only the cgroups' ids, so it works for
+/// removed cgroups too. It doesn't own the cgroups.
 class FairQueue {
  public:
   enum class State { absent, waiting, holding };
-  /// Breaks ties between victims. Waiters are served in the opposite order.
+  /// Which subtree is evicted from first when several hold the same amount. Waiting cgroups are
+  /// served in the opposite order.
   enum class EvictFirst { newest, oldest };
 
   explicit FairQueue(EvictFirst order = EvictFirst::newest)
@@ -23,8 +25,8 @@ class FairQueue {
   FairQueue(const FairQueue&) = delete;
   FairQueue& operator=(const FairQueue&) = delete;
 
-  /// Set a cgroup to `absent` before destroying it or adding another with the same id. `weight` is
-  /// the amount that it holds, and applies only to `holding`.
+  /// Set a cgroup to `absent` before destroying it or adding another cgroup with the same id.
+  /// `weight` is the amount of the resource that the cgroup holds, and applies only to `holding`.
   void set(const Cgroup& cgroup, State state, size_t weight = 1);
 
   size_t waiting() const { return root_.subtree.waiting; }
@@ -32,8 +34,13 @@ class FairQueue {
   const Cgroup* next_waiter() const;
   /// The cgroup to evict: a holder from the subtree that holds the most, or null if there is none.
   const Cgroup* victim() const { return victim(root_); }
-  /// Like victim(), but makes room for `newcomer`. The victim's subtree must branch off the
-  /// newcomer's path and, after losing `shortage`, still hold as much as the newcomer's will.
+  /// Like victim(), but to make room for the cgroup with the id `newcomer`, which would hold
+  /// `weight`. `shortage` is the amount that must be freed.
+  ///
+  /// At each level of the newcomer's path, from the root down, compares the newcomer's subtree with
+  /// its largest sibling. The victim comes from the first sibling that, after losing `shortage`,
+  /// would still hold as much as the newcomer's subtree plus `weight`. Null if there is no such
+  /// sibling.
   const Cgroup* victim_for(std::string_view newcomer, size_t weight, size_t shortage) const;
 
  private:

@@ -15,7 +15,8 @@ void Lingering::add(Owner cgroup, size_t bytes) {
   entries_.push_back({std::move(cgroup), Clock::now() + linger_, bytes});
   bytes_ += bytes;
   by_id_[entries_.back().cgroup->id] = std::prev(entries_.end());
-  // Not weighted by bytes: the heaviest sibling would go before the oldest, perhaps unread.
+  // Each entry has weight 1. Weighted by bytes, the largest sibling would be evicted before the
+  // oldest, perhaps before any scrape had read it.
   fair_queue_.set(*entries_.back().cgroup, FairQueue::State::holding);
   expire();
 }

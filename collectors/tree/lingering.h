@@ -12,22 +12,24 @@
 
 namespace cgmeter {
 
-/// Removed cgroups whose final counts are still served, so that a scrape sees a short job.
+/// Keeps removed cgroups for the `linger` time, so that a scrape still gets the final counts of a
+/// short job.
 class Lingering {
  public:
   using Owner = std::unique_ptr<const Cgroup>;
   static constexpr size_t kCapacity = 4096;
 
-  /// Past kCapacity or `max_bytes`, the oldest in the subtree with the most entries goes early.
-  /// `on_evicted` receives each cgroup when it stops lingering.
+  /// When there are more than kCapacity cgroups, or they take more than `max_bytes`, the oldest
+  /// cgroup in the subtree with the most entries is evicted early. `on_evicted` takes ownership of
+  /// each cgroup that is evicted, early or not.
   Lingering(EventLoop& loop, Faults& faults, Clock::duration linger, size_t max_bytes,
             std::function<void(Owner)> on_evicted);
 
-  /// `bytes` is the memory that its lingering takes. An unselected cgroup is evicted at once.
+  /// `bytes` is the memory needed to keep the cgroup. An unselected cgroup is evicted at once.
   void add(Owner cgroup, size_t bytes);
   /// Evicts the cgroup with this id, if there is one.
   void evict(std::string_view id);
-  /// The oldest first.
+  /// Evicts the expired cgroups and returns the rest, oldest first.
   std::vector<const Cgroup*> list();
 
  private:

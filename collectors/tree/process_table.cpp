@@ -26,8 +26,9 @@ bool is_other_pid_namespace(ProcFiles& proc) {
   return !take_word(numbers).empty();
 }
 
-/// Whether the procfs shows every task of the mounted cgroups. Only the host's has kernel threads.
-/// If the mounted cgroups are a container's, as on a kind node, the container's procfs is enough.
+/// Whether the procfs shows every task of the mounted cgroups. The host's whole hierarchy needs the
+/// host's procfs, which is recognised by its kernel threads (PID 2 is kthreadd). If the mounted
+/// cgroups are a container's subtree, as on a kind node, the container's procfs is enough.
 bool covers_mounts(ProcFiles& proc, const Mounts& mounts) {
   const Hierarchy& hierarchy = mounts.hierarchies().front();
   struct stat status {};
@@ -91,7 +92,8 @@ const ProcessTable::Pids* ProcessTable::with_parts(const Scrape& scrape, const C
     known = true;
     pids.insert(pids.end(), more->begin(), more->end());
   }
-  // A task may have moved from one part to another between the reads.
+  // Remove duplicates: a task may have moved from one of these cgroups to another between the
+  // reads.
   std::ranges::sort(pids);
   pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
   List& list = members_[&cgroup].*whole = {scrape_, known, std::move(pids)};
@@ -155,7 +157,8 @@ const ProcessTable::Source* ProcessTable::source_of(const Cgroup& cgroup) const 
 
 bool ProcessTable::read_list(const Cgroup& cgroup, Controller controller, std::string_view file,
                              Pids& pids) {
-  // v2 regenerates the list on each read, so the file can stay open. A read returns up to a page.
+  // v2 regenerates the list on each read, so the file can stay open. One read returns at most a
+  // page, so a list that comes near that size is read again in full.
   constexpr size_t kSingleReadBytes = 4000;
   bool whole = false;
   const auto parse = [&](std::string_view text) {
@@ -248,7 +251,7 @@ void ProcessTable::add_threads_of(int pid, Pids& threads) {
 }
 
 bool ProcessTable::is_inside(int pid, const Cgroup& cgroup) {
-  // The cgroup's name contains the container's ID, so it is unique.
+  // Matching the last path component is enough: it contains the container's ID, so it is unique.
   const auto text = proc_.read_short(proc_.of_process(pid, "cgroup"));
   if (!text)
     return !proc_.real() && ::faccessat(proc_.root(), proc_.of_process(pid, ""), F_OK, 0) == 0;
@@ -270,7 +273,7 @@ bool ProcessTable::pid1_is_host_init() {
 std::optional<int> ProcessTable::any_process(const Scrape& scrape, const Cgroup& cgroup) {
   const Pids* pids = own_processes(scrape, cgroup);
   if (pids != nullptr && !pids->empty()) return *std::min_element(pids->begin(), pids->end());
-  std::vector<const Cgroup*> children;  // a copy, as cgroups come and go during scan()
+  std::vector<const Cgroup*> children;  // copied, because cgroups may be added or removed in scan()
   for (const auto& [name, child] : cgroup.children) children.push_back(child.get());
   for (const Cgroup* child : children) {
     if (child->role.kind != CgroupRole::plain) continue;

@@ -14,21 +14,24 @@ namespace cgmeter {
 /// Lists each cgroup's tasks, by their PIDs in the host's procfs. Each list is computed once per
 /// scrape, for all collectors.
 ///
-/// A cgroup's own task files use the reader's PID namespace, and show tasks outside it as 0 or not
-/// at all. If the procfs belongs to another namespace, every /proc/PID/cgroup is read instead.
+/// cgroup.procs, cgroup.threads and tasks give PIDs in the reader's PID namespace, and show tasks
+/// outside that namespace as 0 or not at all. So if the procfs belongs to another PID namespace,
+/// the lists are built from every /proc/PID/cgroup instead.
 class ProcessTable {
  public:
   using Pids = std::vector<int>;
 
   ProcessTable(const CollectorContext& context, ProcFiles& proc);
 
-  /// The tasks in the cgroup and its parts_of(). Null if they aren't visible, or if another cgroup
-  /// is their owner. Valid during the scrape.
+  /// The tasks in the cgroup and in the descendants that parts_of() returns. Null if the tasks
+  /// aren't visible, or if they are listed under an ancestor instead: see owner_of(). The table
+  /// owns the list, which is valid during the scrape.
   const Pids* processes(const Scrape& scrape, const Cgroup& cgroup);
   const Pids* threads(const Scrape& scrape, const Cgroup& cgroup);
 
-  /// For the root, the host's init. For a container, its init while that is in the cgroup.
-  /// Otherwise another process in or below the cgroup.
+  /// A process that represents the cgroup. For the root cgroup, the host's init. For a container,
+  /// the container's init while that process is in the cgroup. Otherwise any process in or below
+  /// the cgroup.
   std::optional<int> main_process(const Scrape& scrape, const Cgroup& cgroup);
 
   /// Whether the procfs has every task of the mounted cgroups.
@@ -38,14 +41,14 @@ class ProcessTable {
     const Source* source = source_of(cgroup);
     return source != nullptr ? std::optional(source->controller) : std::nullopt;
   }
-  /// The lists are read anew, as for a new scrape.
+  /// Discards the cached lists, so that they are read again within the same scrape.
   void forget_lists() { scrape_number_ = 0; }
 
  private:
-  /// A hierarchy to read tasks from. A cgroup uses the first of sources_ that contains it.
+  /// A hierarchy to read tasks from. A cgroup uses the first entry of sources_ in which it exists.
   struct Source {
     Controller controller;
-    std::string_view name;  // in /proc/PID/cgroup
+    std::string_view name;  // the controller's name in /proc/PID/cgroup; empty for v2
     std::optional<CgroupView> view;
   };
   struct List {
@@ -56,7 +59,7 @@ class ProcessTable {
   struct Members {
     List processes;
     List threads;
-    List whole_processes;  // with those of its parts
+    List whole_processes;  // including the processes of the cgroup's parts_of()
     List whole_threads;
   };
   using OwnTasks = const Pids* (ProcessTable::*)(const Scrape&, const Cgroup&);
@@ -86,11 +89,12 @@ class ProcessTable {
   bool sees_all_ = true;
   std::optional<bool> pid1_is_host_init_;
   uint64_t scrape_number_ = 0;
-  uint64_t scrape_ = 0;  // rises whenever the lists are to be read anew
+  uint64_t scrape_ = 0;  // the lists' generation: a List with another `scrape` is stale
   uint64_t scanned_ = 0;
   bool scan_worked_ = false;
   Clock::time_point next_view_search_;
-  std::unordered_map<const Cgroup*, Members> members_;  // keys may dangle: see List::scrape
+  // A key may point to a destroyed cgroup. List::scrape marks the lists of such a key as stale.
+  std::unordered_map<const Cgroup*, Members> members_;
 };
 
 }  // namespace cgmeter

@@ -21,11 +21,11 @@ Selector::Selector(Selection selection)
       exclude_(compile(selection_.exclude)) {}
 
 bool Selector::selects(const Identity& cgroup) const {
-  const std::string label = to_valid_utf8(cgroup.id);  // "." doesn't match invalid UTF-8
+  const std::string label = to_valid_utf8(cgroup.id);  // RE2's "." doesn't match invalid UTF-8
   if (include_ && !RE2::FullMatch(label, *include_)) return false;
   if (exclude_ && RE2::FullMatch(label, *exclude_)) return false;
   if (cgroup.kind == SubjectKind::root) return selection_.root;
-  if (cgroup.id.ends_with(".mount")) return false;  // systemd has one for every mount point
+  if (cgroup.id.ends_with(".mount")) return false;  // systemd makes a cgroup for each mount unit
   if (cgroup.kind == SubjectKind::container) return true;
   if (selection_.prefixes.empty()) return !selection_.containers_only;
   return std::any_of(selection_.prefixes.begin(), selection_.prefixes.end(),

@@ -16,7 +16,7 @@ constexpr const char* kWatchesRemedy = "raise fs.inotify.max_user_watches";
 
 std::optional<Error> Watches::start() {
   uint64_t limit = UINT32_MAX;
-  // The second is that of a user namespace.
+  // The second file is the limit of our user namespace. The lower limit applies.
   for (const char* path :
        {"/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches"}) {
     const auto text = read_file(path);
@@ -43,7 +43,8 @@ std::optional<Error> Watches::watch(const Cgroup& cgroup, size_t hierarchy,
   if (!watch && watch.error().code == ENOSPC)
     return Error{ENOSPC, "inotify is at its limit", kWatchesRemedy};
   if (!watch) return watch.error();
-  if (*watch != directory.watch) unwatch(cgroup, hierarchy, directory);  // the path has been reused
+  // A different watch descriptor means that the path names a new directory: drop the old watch.
+  if (*watch != directory.watch) unwatch(cgroup, hierarchy, directory);
   directory.watch = *watch;
   directory.hears_writes = for_writes;
   by_watch_[*watch] = &cgroup;
@@ -55,7 +56,8 @@ void Watches::unwatch(const Cgroup& cgroup, size_t hierarchy, Cgroup::Directory&
   const int watch = std::exchange(directory.watch, -1);
   const auto pins = pins_.extract({&cgroup, hierarchy});
   if (pins) pin_count_ -= pins.mapped().size();
-  // After a rename the kernel gives the new name the same watch, which is then no longer ours.
+  // After a rename, inotify returns the same watch descriptor for the new path. The watch then
+  // belongs to the Cgroup with the new name, and must not be removed here.
   if (!inotify_ || cgroup_of(watch) != &cgroup) return;
   inotify_->unwatch(watch);
   by_watch_.erase(watch);
@@ -74,7 +76,7 @@ std::optional<Error> Watches::pin(const Cgroup& cgroup, size_t hierarchy, std::s
   if (known == pins.end()) {
     pins.emplace(file, *pin);
     ++pin_count_;
-  } else if (known->second != *pin) {  // its controller has been turned off and on
+  } else if (known->second != *pin) {  // a new inode: the controller was disabled and re-enabled
     inotify_->unwatch(std::exchange(known->second, *pin));
   }
   return std::nullopt;
