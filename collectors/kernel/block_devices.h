@@ -17,8 +17,8 @@ class BlockDevices {
 
   /// "/dev/sda", or "8:0" for a device that has no name.
   std::string name(DeviceNumber device);
-  /// Looks up by number, then by a name such as "/dev/sda1" or "/dev/mapper/vault", as btrfs has
-  /// anonymous numbers.
+  /// The device's line of /proc/diskstats, or null. Looks up by number, and then by a `name` such
+  /// as "/dev/sda1" or "/dev/mapper/vault", because btrfs reports anonymous device numbers.
   const DiskStatistics* statistics(DeviceNumber device, std::string_view name = {});
 
   /// Whether /proc/diskstats was needed, and could not be read in full.
@@ -33,7 +33,7 @@ class BlockDevices {
   bool failed_ = false;
   std::optional<std::vector<DiskStatistics>> disks_;
   std::optional<std::map<DeviceNumber, std::string>> sysfs_names_;
-  std::map<DeviceNumber, std::optional<std::string>> mapped_names_;  // the device mapper's
+  std::map<DeviceNumber, std::optional<std::string>> mapped_names_;  // from /sys/block/*/dm/name
 };
 
 }  // namespace cgmeter

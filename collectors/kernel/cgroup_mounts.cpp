@@ -25,7 +25,8 @@ bool is_v2_directory(const std::string& path) {
   return path_exists(path + "/cgroup.controllers");
 }
 
-/// libcgroup knows only this process's own mount table, but finds a controller wherever it is.
+/// Asks libcgroup for the v1 mount points. It finds a controller at any path, but only in this
+/// process's own mount table.
 MountPoints live_mount_points() {
   MountPoints points;
   if (::cgroup_init() != 0) return points;

@@ -18,7 +18,8 @@ namespace cgmeter {
 enum class Controller { cpu, cpuacct, cpuset, memory, blkio, pids, hugetlb, perf_event, unified };
 inline constexpr size_t kControllerCount = 9;
 
-/// The inode of a hierarchy's true root. A subtree that is mounted in a container has another.
+/// The inode number of a hierarchy's root cgroup. If a container has only a subtree mounted, the
+/// top of that mount has a different inode number.
 inline constexpr uint64_t kKernelRootInode = 1;
 
 /// One mounted tree of cgroups.
@@ -61,8 +62,9 @@ class Mounts {
   std::array<std::optional<size_t>, kControllerCount> index_;
 };
 
-/// On v2, perf_event is on everywhere without being asked for, but only from the first time that a
-/// controller is enabled at the root. Returns that as an error, if none is enabled there now.
+/// On v2, perf_event is enabled implicitly in every cgroup, but only once some controller has been
+/// enabled in the root's cgroup.subtree_control. Returns an error that explains this if that file
+/// is empty.
 std::optional<Error> why_children_lack_perf(const Mounts& mounts);
 
 }  // namespace cgmeter

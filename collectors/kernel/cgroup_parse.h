@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-// Parsers of the small cgroup files. Each gives nothing, or false, for text that is empty or
-// garbled. Those that return false still keep the rows that are valid.
+// Parsers of the small cgroup files. Each returns nullopt or false for empty or malformed text. A
+// parser that returns false still stores the rows that are valid.
 namespace cgmeter {
 
 using Number = std::optional<uint64_t>;
@@ -28,7 +28,7 @@ Number parse_limit(std::string_view text);
 /// Replaces `numbers` with the numbers on a line such as cpuacct.usage_percpu.
 bool parse_number_list(std::string_view text, std::vector<uint64_t>& numbers);
 
-/// Nothing if `value` is nothing or the product overflows.
+/// value * factor. Nullopt if `value` is nullopt or the product overflows.
 Number multiplied(Number value, uint64_t factor);
 
 /// One pass over lines of "key value": sets values[i] for keys[i] and ignores other keys.

@@ -8,7 +8,8 @@ namespace cgmeter {
 /// Turns the paths in /proc/PID/cgroup into ids, for one hierarchy.
 ///
 /// The kernel writes those paths relative to the reader's cgroup namespace, so in a container they
-/// begin "/../..". Ids are relative to the mount. Our own cgroup's path and id give the mapping.
+/// begin with "/../..". Ids are relative to the mount. The mapping is derived from this process's
+/// own cgroup, for which both the path and the id are known.
 class CgroupView {
  public:
   /// The identity mapping.
@@ -19,7 +20,7 @@ class CgroupView {
   bool translate(std::string_view path, std::string& id) const;
 
  private:
-  // The highest cgroup whose path and id are both known; empty for the root.
+  // The path and the id of the highest cgroup for which both are known. Empty stands for "/".
   std::string path_prefix_;
   std::string id_prefix_;
 };

@@ -12,7 +12,7 @@ namespace cgmeter {
 namespace {
 
 constexpr uint64_t kStatBlockBytes = 512;
-constexpr size_t kHardLinkBytes = 48;  // of an entry in a hash table
+constexpr size_t kHardLinkBytes = 48;  // the memory for one entry of links_left_
 
 class DirectoryWalk {
  public:
@@ -138,10 +138,11 @@ class DirectoryWalk {
         links_left_.erase(seen);
         return release(kHardLinkBytes);
       }
-      // Half of the memory is left to the names. Past that, each link counts for its share of the
-      // file, which adds up if all are in this tree.
-      has_forgotten_links_ |= memory_.bytes > memory_.limit / 2;
-      if (has_forgotten_links_) {
+      // Stop tracking new hard links once half of the memory limit is in use, to leave the rest for
+      // directory names. Each link then counts as 1/st_nlink of the file's size, which gives the
+      // right total if all the links are in this tree.
+      stopped_tracking_links_ |= memory_.bytes > memory_.limit / 2;
+      if (stopped_tracking_links_) {
         bytes /= status.st_nlink;
       } else {
         links_left_[status.st_ino] = status.st_nlink - 1;
@@ -160,7 +161,7 @@ class DirectoryWalk {
   std::vector<Level> levels_;  // from the top to `current_`
   size_t held_bytes_ = 0;
   std::unordered_map<ino_t, nlink_t> links_left_;
-  bool has_forgotten_links_ = false;
+  bool stopped_tracking_links_ = false;
   DiskUsage usage_;
 };
 

@@ -18,14 +18,15 @@ struct DiskUsage {
   uint64_t filesystem_bytes = 0;
 };
 
-/// The memory for directories' names and hard links, which containers control. All walks share it.
+/// Limits the bytes that all walks together use to remember directory names and hard links. A
+/// container can create any number of both.
 struct WalkMemory {
   size_t limit = 0;
   std::atomic<size_t> bytes = 0;
 };
 
 struct WalkContext {
-  const std::string& rootfs;  ///< symlinks are followed only in this part of a path
+  const std::string& rootfs;  ///< symlinks are followed only within this prefix of a path
   WalkMemory& memory;
   std::function<bool()> keep_going;  ///< called for each entry
 };

@@ -30,7 +30,7 @@ Result<int> Inotify::add(const std::string& path, uint32_t mask) {
 }
 
 void Inotify::unwatch(int watch) {
-  ::inotify_rm_watch(fd_.get(), watch);  // fails only if the kernel has dropped it already
+  ::inotify_rm_watch(fd_.get(), watch);  // fails only if the kernel has already removed the watch
 }
 
 Inotify::Batch Inotify::take() {

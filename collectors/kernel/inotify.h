@@ -10,12 +10,12 @@
 
 namespace cgmeter {
 
-/// One inotify instance, reduced to what discovery needs.
+/// Owns one inotify instance. Offers only what cgroup discovery needs.
 class Inotify {
  public:
   struct Event {
     int watch;
-    bool subdirectory;  ///< `name` was added or removed; otherwise it is a modified file
+    bool subdirectory;  ///< true: directory `name` was added or removed; false: file `name` changed
     std::string name;
 
     auto operator<=>(const Event&) const = default;
@@ -29,14 +29,17 @@ class Inotify {
   static Result<Inotify> create();
 
   int fd() const { return fd_.get(); }
-  /// For its subdirectories, and maybe its files. Another call for the same directory changes that.
+  /// Watches for subdirectories being created, removed or renamed and, if `for_writes`, for
+  /// modified files. Returns the watch descriptor. A second call for the same directory replaces
+  /// the mask.
   Result<int> watch_directory(const std::string& path, bool for_writes);
-  /// The kernel announces its own changes to a cgroup file only while the file's inode is in
-  /// memory. This pins the inode; the events then come through the directory's watch.
+  /// The kernel sends IN_MODIFY for its own changes to a cgroup file only while the file's inode is
+  /// cached. This adds a watch that pins the inode. The events arrive through the directory's
+  /// watch.
   Result<int> pin_file(const std::string& path);
   void unwatch(int watch);
 
-  /// Drains the queue without blocking.
+  /// Reads up to 32 KiB of queued events, without blocking.
   Batch take();
 
  private:

@@ -25,7 +25,7 @@ struct MountLine {
   std::string_view mount_point;
   std::string_view type;
   std::string_view source;
-  std::string_view options;  ///< the filesystem's own
+  std::string_view options;  ///< the superblock's options, not the mount's
 };
 
 /// The kernel writes blanks and backslashes as \ooo.
@@ -58,7 +58,7 @@ std::string device_label(const MountLine& mount) {
 
 std::optional<MountLine> parse_mount_line(std::string_view line) {
   take_word(line);  // the mount's ID
-  take_word(line);  // its parent's
+  take_word(line);  // the parent mount's ID
   const auto number = parse_device_number(take_word(line));
   take_word(line);  // the mount's root within the filesystem
   const std::string_view mount_point = take_word(line);

@@ -18,7 +18,8 @@ class MountTable {
 
   /// The filesystems whose space is worth reporting. Valid until the next call.
   Result<std::span<const Filesystem>> filesystems();
-  /// Whether the device's filesystem depends on a server or a user's process, and so may hang.
+  /// Whether the device's filesystem depends on a file server or a userspace daemon, and so may
+  /// hang.
   Result<bool> is_remote(DeviceNumber device);
 
  private:

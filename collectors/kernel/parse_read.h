@@ -8,8 +8,9 @@
 
 namespace cgmeter {
 
-/// Parses `text`, or passes on that it is absent or failed. `parse` returns an optional, or a bool
-/// if it stores its own result. If parsing fails, the result is the Error from `garbled`.
+/// Parses `text` with `parse`. If `text` is absent or a failure, so is the result. `parse` returns
+/// an optional, or a bool if it stores its own result. If parsing fails, the result is the Error
+/// that `garbled()` returns.
 template <typename Parse, typename Garbled>
 auto parse_read(const Read<std::string_view>& text, Parse& parse, Garbled garbled) {
   using Parsed = std::invoke_result_t<Parse&, std::string_view>;

@@ -65,7 +65,8 @@ const HostMemory& ProcFiles::memory(uint64_t scrape_number) {
 }
 
 ProcFiles::Text ProcFiles::absent_or_failed(const char* path, int error) {
-  // ENXIO, EINVAL: the net directory of a process that is exiting. EOPNOTSUPP: PSI is off.
+  // These errors mean that the file is absent. ENXIO and EINVAL come from the net directory of an
+  // exiting process, and EOPNOTSUPP from the pressure files when PSI is disabled.
   for (const int expected : {ENOENT, ESRCH, EACCES, EPERM, ENXIO, EINVAL, EOPNOTSUPP}) {
     if (error == expected) return std::nullopt;
   }

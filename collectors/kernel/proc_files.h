@@ -13,17 +13,18 @@
 
 namespace cgmeter {
 
-inline constexpr size_t kMaxProcFileBytes = size_t{128} << 20;  // net/tcp with 900,000 sockets
+inline constexpr size_t kMaxProcFileBytes = size_t{128} << 20;  // fits net/tcp of 900,000 sockets
 
 /// Whether the directory is in the kernel's procfs, rather than in a copy of one.
-/// Throws Failure for a shortage.
+/// Throws Failure if the process is out of descriptors or memory.
 bool is_procfs(const std::string& directory);
 
 /// Reads the host's procfs, for all collectors.
 ///
-/// A file that is missing, that we may not read or whose process has exited is absent. Any other
-/// error, or garbled text, fails the read and is reported. A returned text or path is valid until
-/// the next call that returns one.
+/// A file counts as absent if it is missing, if permission is denied, or if its process has exited.
+/// Any other error, or malformed text, fails the read and is reported to Faults. Returned texts and
+/// paths point into this object's buffers: each is valid until the next call that returns a text or
+/// a path, respectively.
 class ProcFiles {
  public:
   using Text = Read<std::string_view>;

@@ -57,7 +57,7 @@ std::optional<std::string_view> parse_process_cgroup(std::string_view text,
 }
 
 std::optional<char> parse_task_state(std::string_view text) {
-  const size_t name_end = text.rfind(')');  // the name may hold anything
+  const size_t name_end = text.rfind(')');  // comm may itself contain ')' and spaces
   if (name_end == std::string_view::npos) return std::nullopt;
   text.remove_prefix(name_end + 1);
   const std::string_view state = take_word(text);

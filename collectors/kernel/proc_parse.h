@@ -7,7 +7,7 @@
 
 #include "collectors/kernel/cgroup_parse.h"
 
-// Parsers of procfs files. Each gives nothing, or false, for garbled text.
+// Parsers of procfs files. Each returns nullopt or false for malformed text.
 namespace cgmeter {
 
 /// In bytes.

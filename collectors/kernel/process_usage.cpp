@@ -15,11 +15,12 @@
 namespace cgmeter {
 namespace {
 
-/// Listing /proc/self/fd would cost more than the rest of a scrape's perf reads together.
+/// Counts with stat() or poll(), because listing /proc/self/fd would cost more than all of a
+/// scrape's perf reads together. `table_size` is FDSize in /proc/self/status.
 std::optional<uint64_t> count_open_descriptors(uint64_t table_size) {
   struct stat status {};
   if (::stat("/proc/self/fd", &status) == 0 && status.st_size > 0) {
-    return status.st_size;  // since Linux 6.2
+    return status.st_size;  // the number of open descriptors, since Linux 6.2
   }
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return std::nullopt;

@@ -14,7 +14,8 @@ std::string own_selinux_type(const Paths& paths) {
   return std::string(split_once(split_once(from_role, ':').second, ':').first);
 }
 
-/// The policy may hide this file from a container, so unknown counts as enforcing.
+/// The policy may hide /sys/fs/selinux/enforce from a container, so an unreadable file counts as
+/// enforcing.
 bool selinux_is_permissive(const Paths& paths) {
   const Result<std::string> enforce = read_file(join_path(paths.sysfs, "fs/selinux/enforce"));
   return enforce && trim(*enforce) == "0";

@@ -5,8 +5,9 @@
 
 namespace cgmeter {
 
-/// If `error` is a refusal and SELinux confines this process as a container, replaces its remedy:
-/// that policy denies perf events, BPF and the runtimes' state, whatever the capabilities.
+/// If `error` is EACCES or EPERM and SELinux confines this process as a container, replaces the
+/// error's remedy. The container policy denies perf events, BPF and access to the runtimes' state
+/// files, whatever capabilities the process has.
 Error with_selinux_remedy(Error error, const Paths& paths);
 
 }  // namespace cgmeter

@@ -11,7 +11,7 @@
 
 namespace cgmeter {
 
-/// The paths of the entries that are named `prefix`, a number and `suffix`, by that number.
+/// The paths of the entries in `directory` that are named <prefix><number><suffix>, by number.
 std::map<uint64_t, std::string> numbered_entries(const std::string& directory,
                                                  std::string_view prefix,
                                                  std::string_view suffix = {});

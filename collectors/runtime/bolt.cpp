@@ -11,11 +11,11 @@ namespace {
 struct BoltPageHeader {
   uint64_t id;
   uint16_t flags;
-  uint16_t count;     // elements, which follow the header
-  uint32_t overflow;  // further pages that belong to this one
+  uint16_t count;     // the number of elements, which follow the header
+  uint32_t overflow;  // the number of further pages that this page extends over
 };
 struct BoltBucketHeader {
-  uint64_t root_page;  // 0: a leaf page follows in the same value
+  uint64_t root_page;  // 0 for an inline bucket, whose leaf page follows this header
   uint64_t sequence;
 };
 struct BoltMeta {  // follows the header of pages 0 and 1
@@ -48,7 +48,8 @@ constexpr uint16_t kBoltLeafPage = 2;
 constexpr uint32_t kBoltBucketElement = 1;
 constexpr uint32_t kBoltMinPageSize = 512;
 constexpr int kBoltAttempts = 4;
-/// Bytes that one attempt may read and copy. It ends the walk of a file whose pages form a cycle.
+/// The most bytes that one attempt may read and copy. This limit ends the walk of a damaged file
+/// whose pages form a cycle.
 constexpr uint64_t kBoltByteBudget = uint64_t{16} << 20;
 
 struct DamagedBoltFile {};
@@ -105,7 +106,8 @@ class BoltSnapshot {
  private:
   using SubBucket = std::optional<std::string_view>;
 
-  /// The element of the sub-bucket `wanted`; if that is unset, every element that is not a bucket.
+  /// Walks the B+tree below the page `root`. Returns only the element of the sub-bucket `wanted`
+  /// or, if `wanted` is unset, every element that is not a bucket.
   StringMap collect(std::string root, SubBucket wanted) {
     StringMap found;
     std::vector<uint64_t> pending;
@@ -182,7 +184,7 @@ std::optional<StringMap> read_bolt_bucket(const ReadBytes& read,
     try {
       bucket = BoltSnapshot(read, *before).bucket(path);
     } catch (const DamagedBoltFile&) {
-      bucket.reset();  // it may only have been overwritten meanwhile; checked below
+      bucket.reset();  // a writer may have reused the pages during the read; checked below
     }
     const auto after = latest_bolt_meta(read);
     if (after && after->transaction == before->transaction) return bucket;

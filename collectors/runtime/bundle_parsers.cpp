@@ -8,7 +8,8 @@
 namespace cgmeter {
 namespace {
 
-/// A namespace made for the container has no path, or one in /run/netns.
+/// Whether the container joins the network namespace of another process, by a path in /proc. A
+/// namespace that was created for the container has no path, or a path in /run/netns.
 bool joins_a_process_network(const JsonView& spec) {
   return std::ranges::any_of(spec["linux"]["namespaces"].elements(), [](const JsonView& entry) {
     return entry["type"].text() == "network" && entry["path"].text().starts_with("/proc/");
@@ -25,7 +26,9 @@ std::string upper_directory(const std::string& mount_point) {
   return mount_point.substr(0, mount_point.rfind('/')) + "/diff";
 }
 
-/// The kubelet mounts a pod's hosts file, and each container's termination log, from there.
+/// The kubelet's directory for the pod with this `uid`, or empty. Found from the mounts: the
+/// kubelet bind-mounts the pod's hosts file and each container's termination log from that
+/// directory.
 std::string kubelet_pod_directory(const JsonView& spec, const std::string& uid) {
   const std::string own = "/pods/" + uid;
   for (const JsonView& mount : spec["mounts"].elements()) {
@@ -78,7 +81,7 @@ std::optional<CrioState> parse_crio_bundle(std::string_view json) {
 
   CrioState state;
   Container& container = state.container;
-  if (is_sandbox) container.name = crio("ContainerName");  // its "Name" is the pod's
+  if (is_sandbox) container.name = crio("ContainerName");  // a sandbox's "Name" is the pod's name
   if (container.name.empty()) container.name = crio("Name");
   if (container.name.empty()) return std::nullopt;
   container.image = crio("ImageName");
@@ -134,7 +137,8 @@ bool apply_podman_record(std::string_view json, ContainerState& state) {
   if (!record.is_object()) return false;
   state.labels = record["labels"].text_members();
   if (!record["netNsCtr"].text().empty()) state.container.reports_network = false;
-  // Its other values are "local" and "events_logger", which both leave the log in the usual place.
+  // The setting is a directory, "local" or "events_logger". The last two leave the log in the
+  // default place.
   if (std::string log = record["healthLogDestination"].text(); log.starts_with('/')) {
     state.health_log_directory = std::move(log);
   }

@@ -20,7 +20,7 @@ struct NamePrefix {
   RuntimeHint runtime;
 };
 
-// The prefixes of the ID that tell the runtime.
+// What comes before the container's ID in a cgroup's name, and the runtime that this implies.
 constexpr std::array kNamePrefixes{
     NamePrefix{"", RuntimeHint::docker_or_containerd},
     NamePrefix{"docker-", RuntimeHint::docker},
@@ -42,7 +42,7 @@ bool strip_suffix(std::string_view& text, std::string_view suffix) {
   return true;
 }
 
-/// Where `name` has a run of exactly 64 hexadecimal digits.
+/// The offset in `name` of the first run of exactly 64 hexadecimal digits, or npos.
 size_t find_runtime_id(std::string_view name) {
   for (size_t at = 0; at + kRuntimeIdLength <= name.size();) {
     const size_t end = std::min(name.find_first_not_of(kHexDigits, at), name.size());
@@ -52,8 +52,8 @@ size_t find_runtime_id(std::string_view name) {
   return std::string_view::npos;
 }
 
-/// These are named after a container or a pod without being one: its monitor, its mounts, the
-/// service that runs its health check, and the slice of one of Podman's pods.
+/// Whether the cgroup only supports a container or a pod whose ID is in its name: the conmon
+/// monitor, a mount unit, the service that runs a health check, or the slice of a Podman pod.
 bool only_serves_container(std::string_view name) {
   constexpr auto kUnitTypes = std::to_array<std::string_view>({".mount", ".service", ".slice"});
   return name.find("conmon-") != std::string_view::npos ||
@@ -67,7 +67,8 @@ std::optional<ContainerCgroupName> parse_container_name(std::string_view path) {
   const std::string_view id = name.substr(at, kRuntimeIdLength);
   std::string_view prefix = name.substr(0, at);
 
-  // A kubelet on the systemd driver with a containerd on cgroupfs: SLICE:cri-containerd:ID.
+  // If the kubelet uses the systemd cgroup driver and containerd uses cgroupfs, the name is
+  // SLICE:cri-containerd:ID.
   if (prefix.ends_with(".slice:cri-containerd:")) prefix = "cri-containerd-";
   const auto* known = std::ranges::find(kNamePrefixes, prefix, &NamePrefix::text);
   const RuntimeHint runtime = known != kNamePrefixes.end() ? known->runtime : RuntimeHint::any;
@@ -79,7 +80,7 @@ std::optional<ContainerCgroupName> parse_container_name(std::string_view path) {
   if (runtime == RuntimeHint::crio && !name.ends_with(".scope") && parent.ends_with(".slice")) {
     return std::nullopt;
   }
-  // One of Podman's pods.
+  // A Podman pod, not a container.
   if (prefix.empty() && last_component(parent) == "libpod_parent") return std::nullopt;
   return ContainerCgroupName{id, runtime};
 }

@@ -14,8 +14,8 @@ inline constexpr size_t kShortRuntimeIdLength = 12;  ///< as `docker ps` prints 
 /// `path` must be a container's cgroup, according to classify_cgroup().
 RuntimeHint runtime_hint(std::string_view path);
 
-/// The user to whom systemd has delegated the cgroup, and who can therefore give it any name.
-/// 0 for the rest of the tree.
+/// The UID of the user to whom systemd has delegated the cgroup (user@UID.service). That user can
+/// give the cgroup any name. 0 for a cgroup outside such a subtree.
 uid_t delegated_user(std::string_view path);
 
 /// Whether `path` is the kubelet's kubepods or one of its QoS classes, with either cgroup driver.

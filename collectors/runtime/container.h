@@ -26,19 +26,20 @@ CgroupRole classify_cgroup(std::string_view path);
 /// `pod_namespace` and its directories, plus `pid` and `reports_network` if it has no pause
 /// container to report its network.
 struct Container {
-  /// `unknown`: it has a check, whose result can't be seen.
+  /// `unknown`: the container has a health check, but cgmeter can't see its result.
   enum class Health { unchecked, healthy, unhealthy, unknown };
 
   std::string name;
   std::string image;
-  std::string container;  ///< the kubelet's three labels
+  std::string container;  ///< with `pod` and `pod_namespace`, the kubelet's three labels
   std::string pod;
   std::string pod_namespace;
   /// Ready to export: container_label_* and container_env_*, with valid and distinct names.
   LabelSet labels;
-  /// Those that the settings keep out of `labels`, by the runtime's keys. For perf.extra's matches.
+  /// The runtime's labels that the settings keep out of `labels`, under their original keys.
+  /// perf.extra can match on them.
   LabelSet unexported_labels;
-  /// The runtime's own spelling of the names in `labels`, where to_label_name() has changed it.
+  /// The original keys of those entries in `labels` whose names to_label_name() has changed.
   std::vector<std::string> keys;
   std::string_view runtime;  ///< "docker", "containerd", "crio" or "podman"; empty for a pod
 
@@ -47,19 +48,21 @@ struct Container {
   std::optional<std::chrono::system_clock::time_point> health_overdue;
   std::optional<std::chrono::system_clock::time_point> created;
   std::optional<std::chrono::system_clock::time_point> started;
-  uint64_t cpu_shares = 0;       ///< as it was created with; 0 if they were not set, or are unknown
-  bool is_dockers = false;       ///< if so, a restart keeps its ID and changes its `restartcount`
+  uint64_t cpu_shares = 0;  ///< as set at the container's creation; 0 if not set or unknown
+  /// Whether Docker manages the container. A restart then keeps the ID and changes `restartcount`.
+  bool is_dockers = false;
   int pid = 0;                   ///< the first process, in the host's PID namespace; 0 if unknown
-  bool reports_network = false;  ///< false if it joined a sandbox or another container
+  bool reports_network = false;  ///< false if it shares a sandbox's or other container's network
   /// The writable layer, then the logs, as paths that this process can open. Empty if unknown.
   std::vector<std::string> writable_directories;
-  /// A pod's directories of the kubelet, in the same way: for its volumes, and for its logs.
+  /// For a pod, the kubelet's directories for its volumes and for its logs. These too are paths
+  /// that this process can open, or empty if unknown.
   std::string pod_directory;
   std::string pod_log_directory;
 
-  /// One of the containers in a pod's spec, and not its sandbox.
+  /// Whether this is one of the containers in a pod's spec, rather than the pod's sandbox.
   bool is_application() const { return !container.empty() && container != "POD"; }
-  /// The value of the runtime's label `key`, exported or not. Empty if it has none.
+  /// The value of the runtime's label `key`, exported or not. Empty if there is no such label.
   std::string_view label(std::string_view key) const;
 
   bool operator==(const Container&) const = default;

@@ -6,7 +6,8 @@ namespace {
 constexpr std::string_view kContainerdTasks = "io.containerd.runtime.v2.task";
 constexpr std::string_view kContainerdDatabase = "io.containerd.metadata.v1.bolt/meta.db";
 
-/// Adds the image and the labels, most of which the bundle lacks. The database is optional.
+/// Adds the image and the labels from containerd's metadata database, because the bundle lacks most
+/// labels. Does nothing if there is no database.
 void add_containerd_record(RuntimeSearch& search, const HostPath& bundle, const std::string& ns,
                            const std::string& id, FoundContainer& found) {
   // "work" is a symlink to ROOT/io.containerd.runtime.v2.task/NAMESPACE/ID.
@@ -24,7 +25,8 @@ void add_containerd_record(RuntimeSearch& search, const HostPath& bundle, const 
     found.database_unreadable = true;
     return;
   }
-  // The bundle has the image that the pod asked for, but the kubelet shows the database's.
+  // The bundle has the image name from the pod's spec, but the kubelet shows the name from the
+  // database, so prefer the database's.
   if (const std::string& image = (*record)["image"]; !image.empty()) {
     found.state.container.image = image;
   }
@@ -63,7 +65,7 @@ std::vector<HostPath> containerd_task_directories(RuntimeSearch& search) {
 std::optional<FoundContainer> find_in_containerd(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& tasks : containerd_task_directories(search)) {
     for (const std::string& ns : search.subdirectories(tasks)) {
-      if (ns.starts_with("moby")) continue;  // Docker's containers: only Docker has the names
+      if (ns.starts_with("moby")) continue;  // Docker's containers, whose names only Docker knows
       if (auto found = read_containerd_task(search, tasks, ns, id)) return found;
     }
   }

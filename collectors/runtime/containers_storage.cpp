@@ -8,7 +8,7 @@
 namespace cgmeter {
 namespace {
 
-/// One for each storage driver.
+/// The directory of containers within a storage root, for each storage driver.
 constexpr auto kStorageContainerDirectories = std::to_array<std::string_view>(
     {"overlay-containers", "btrfs-containers", "zfs-containers", "vfs-containers"});
 
@@ -28,14 +28,15 @@ std::optional<FoundContainer> read_crio_container(RuntimeSearch& search, const H
   search.set_writable(state->container, {state->layer_directory, search.user},
                       {state->log_directory, search.user});
   FoundContainer found{*state, {{LiveFile::pid, bundle / "pidfile"}}};
-  // A sandbox starts before its containers, so by now it has a process or never will.
+  // A sandbox starts before its containers, so a sandbox that has no pidfile at this point will
+  // never have a pause process.
   found.pod_lacks_pause = is_runtime_id(state->sandbox_id) &&
                           !search.open(containers / state->sandbox_id / "userdata/pidfile");
   return found;
 }
 
-/// Searches the container lists. A container run with `--rm` is in the volatile list, and with a
-/// transient store that list is in the run root.
+/// Looks for the container in containers.json and volatile-containers.json. A container run with
+/// `--rm` is in the volatile list, and with a transient store that list is in the run root.
 std::optional<PodmanState> read_podman_lists(RuntimeSearch& search,
                                              const std::vector<HostPath>& roots,
                                              std::string_view containers, std::string_view bundle,
@@ -50,7 +51,8 @@ std::optional<PodmanState> read_podman_lists(RuntimeSearch& search,
   return std::nullopt;
 }
 
-/// Polls the log of the container's health checks. Its health is unknown if that is out of sight.
+/// Adds the container's health check log to the files that are polled. If the log's directory is
+/// not visible to this process, a container with a health check gets Health::unknown.
 void follow_podman_health(RuntimeSearch& search, const std::vector<HostPath>& run_directories,
                           const std::string& id, FoundContainer& found) {
   bool in_sight = !run_directories.empty();
@@ -90,7 +92,8 @@ std::optional<FoundContainer> read_podman_container(RuntimeSearch& search,
                         graph_root / containers / id / "userdata");
   }
   FoundContainer found{*state, {}};
-  if (home != roots.begin() && search.user == 0) roots.push_back({"/run"});  // libpod/bolt_state.db
+  // With a transient store, root's bbolt database is /run/libpod/bolt_state.db.
+  if (home != roots.begin() && search.user == 0) roots.push_back({"/run"});
   const auto record = read_podman_record(search, roots, id);
   found.database_unreadable =
       !record || (!record->empty() && !apply_podman_record(*record, found.state));

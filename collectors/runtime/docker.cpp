@@ -5,7 +5,8 @@
 namespace cgmeter {
 namespace {
 
-/// Nothing for Docker's containerd snapshotter, which has no such record.
+/// The container's writable layer, from Docker's layerdb. Empty unless the storage driver is
+/// overlay2 or fuse-overlayfs. Docker's containerd snapshotter keeps no such record.
 HostPath docker_layer(RuntimeSearch& search, const HostPath& root, const std::string& driver,
                       const std::string& id) {
   if (driver != "overlay2" && driver != "fuse-overlayfs") return {};
@@ -33,7 +34,7 @@ std::optional<FoundContainer> read_docker_container(RuntimeSearch& search, const
   return found;
 }
 
-/// With userns-remap everything moves to UID.GID below the data-root.
+/// With userns-remap, Docker keeps all its state in the subdirectory UID.GID of the data-root.
 std::optional<FoundContainer> read_remapped_container(RuntimeSearch& search, const HostPath& root,
                                                       const std::string& id) {
   for (const std::string& name : search.subdirectories(root)) {
@@ -44,7 +45,8 @@ std::optional<FoundContainer> read_remapped_container(RuntimeSearch& search, con
   return std::nullopt;
 }
 
-/// Finds a data-root that is given on dockerd's command line.
+/// Derives the data-root from the container's OCI bundle. This finds a data-root that is set only
+/// on dockerd's command line.
 HostPath docker_root_from_bundle(RuntimeSearch& search, const std::string& id) {
   for (const HostPath& tasks : containerd_task_directories(search)) {
     for (const std::string& ns : search.subdirectories(tasks)) {

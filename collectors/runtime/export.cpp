@@ -22,7 +22,8 @@ std::string bounded_value(std::string_view value) {
   return std::string(value.substr(0, length));
 }
 
-/// Those of `pairs` that fit the limits, with their values cut. `prefix` starts each label's name.
+/// The entries of `pairs` that fit the limits in export.h, with long values truncated. `prefix`
+/// will start each label's name, so it counts toward the size.
 StringMap within_limits(const StringMap& pairs, std::string_view prefix) {
   StringMap kept;
   std::set<std::string> names;

@@ -28,7 +28,7 @@ Read<T> absent_or_failed(const Error& error) {
   return error.code == ENOENT || error.code == ENOTDIR ? Read<T>() : Read<T>(error);
 }
 
-/// One component of a path, pinned without being opened for reading.
+/// One component of a path, held by an O_PATH descriptor and so not opened for reading.
 struct PathStep {
   Fd fd;
   std::string name;
@@ -37,7 +37,8 @@ struct PathStep {
   DeviceNumber device;
 };
 
-/// Neither triggers an automount nor asks a file server about a mount's root.
+/// Opens `name` with O_PATH. Doesn't trigger an automount, and doesn't contact a file server for
+/// the attributes of a mount's root.
 std::optional<PathStep> pin_step(int directory, std::string name, int flags) {
   Fd fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | flags));
   struct statx status {};
@@ -100,7 +101,8 @@ HostFiles::HostFiles(const std::string& rootfs, MountTable& mounts)
   if (rootfs != "/") roots_.emplace_back("/");
 }
 
-// By hand, because openat2(RESOLVE_IN_ROOT) needs Linux 5.6 and can't tell one mount from another.
+// Walks the path one component at a time, because openat2(RESOLVE_IN_ROOT) needs Linux 5.6 and
+// can't refuse remote mounts while allowing local ones.
 Result<HostFiles::Resolved> HostFiles::resolve_below(const std::string& root, const HostPath& path,
                                                      Target target) {
   const auto failure = [&](int code) { return system_error(code, join_path(root, path.text)); };
@@ -139,7 +141,8 @@ Result<HostFiles::Resolved> HostFiles::resolve_below(const std::string& root, co
 }
 
 Read<HostFiles::Resolved> HostFiles::resolve(const HostPath& path, Target target) {
-  // The kernel would stop at a NUL byte, and so see a ".." that the walk does not.
+  // Reject NUL bytes: the kernel would truncate the name there, and so could see a ".." that
+  // resolve_below() does not.
   if (!path.text.starts_with('/') || path.text.size() >= PATH_MAX ||
       path.text.find('\0') != std::string::npos) {
     return std::nullopt;
@@ -148,7 +151,8 @@ Read<HostFiles::Resolved> HostFiles::resolve(const HostPath& path, Target target
   for (const std::string& root : roots_) {
     auto resolved = resolve_below(root, path, target);
     if (resolved) return std::move(*resolved);
-    if (is_transient(resolved.error())) return resolved.error();  // the file may be in this root
+    // Don't try the next root after a transient error: the file may exist in this root.
+    if (is_transient(resolved.error())) return resolved.error();
     if (!outcome.failure()) outcome = absent_or_failed<Resolved>(resolved.error());
   }
   return outcome;
@@ -164,7 +168,8 @@ Read<HostFile> HostFiles::open(const HostPath& path, Target target) {
     return Error{EPERM, file.local_path + ": not owned by user " + std::to_string(path.user)};
   };
 
-  // Check before open(), which has side effects on a device, and after, in case of a swapped file.
+  // Check before open(), because opening a device has side effects. Check again afterwards, in case
+  // the file was replaced in between.
   const PathStep& last = resolved->steps.back();
   if (const auto error = check_file(last.mode, last.owner)) return *error;
   const PathStep& parent = resolved->steps[resolved->steps.size() - 2];

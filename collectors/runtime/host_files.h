@@ -15,10 +15,10 @@
 
 namespace cgmeter {
 
-/// An absolute path as the host knows it.
+/// An absolute path in the host's mount namespace.
 struct HostPath {
   std::string text;
-  uid_t user = 0;  ///< not 0: an ordinary user controls the path, and must own the file
+  uid_t user = 0;  ///< if not 0, the unprivileged user who controls the path and must own the file
 
   HostPath operator/(std::string_view rest) const { return {text + '/' + std::string(rest), user}; }
 };
@@ -38,19 +38,21 @@ inline constexpr size_t kMaxStateFileBytes = size_t{4} << 20;
 struct HostFile {
   Fd fd;
   FileVersion version;
-  std::string local_path;      ///< in this process's view, without symlinks below the root
+  std::string local_path;      ///< in our mount namespace, with no symlinks below the root
   mutable int read_error = 0;  ///< the latest errno of read()
 
-  /// Fewer bytes at the end of the file or on an error.
+  /// Returns fewer than `length` bytes at the end of the file or on an error.
   std::string read(uint64_t offset, size_t length) const;
   /// The whole file; fails with EFBIG past `limit` bytes.
   Read<std::string> read_all(size_t limit = kMaxStateFileBytes) const;
 };
 
-/// Reads untrusted files. Looks for each below the host's root, and then below our own.
+/// Reads untrusted files. Looks for each file below the host's root (`rootfs`), and then below this
+/// process's own root.
 ///
 /// Symlinks to directories are resolved as the host would resolve them, so they never lead out of
-/// that root. Only regular files are opened. A user's paths never enter a mount that could hang.
+/// the root being searched. Only regular files are opened. A path that an unprivileged user
+/// controls may not enter a mount that could hang, such as NFS or FUSE.
 class HostFiles {
  public:
   HostFiles(const std::string& rootfs, MountTable& mounts);
@@ -58,10 +60,11 @@ class HostFiles {
   /// A state file is never a symlink; a configuration file may be one.
   enum class Target { state_file, config_file, directory };
   Read<HostFile> open(const HostPath& path, Target target = Target::state_file);
-  /// The directory's path in this process's view, without symlinks below the root.
+  /// The directory's path in our mount namespace, with no symlinks below the root.
   Read<std::string> directory(const HostPath& path);
 
-  /// Whether a file that open() gave for `path` is certainly unchanged. One system call.
+  /// Whether a file that open() returned for `path` is certainly unchanged. Costs one lstat().
+  /// Always false for a path that an unprivileged user controls.
   static bool unchanged(const HostPath& path, const std::string& local_path,
                         const FileVersion& version);
 

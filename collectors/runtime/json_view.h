@@ -19,14 +19,15 @@ class JsonView {
   static constexpr size_t kMaxDepth = 64;
 
   JsonView() = default;
-  /// Neither an object nor an array if `text` is malformed or nests deeper than kMaxDepth.
+  /// The result is neither an object nor an array if `text` is malformed or nests deeper than
+  /// kMaxDepth.
   static JsonView parse(std::string_view text);
 
   bool is_object() const;
   bool is_array() const;
-  bool has(std::string_view key) const;  ///< also if its value is null
+  bool has(std::string_view key) const;  ///< true even if the member's value is null
   JsonView operator[](std::string_view key) const;
-  std::vector<JsonView> elements() const;  ///< an array's
+  std::vector<JsonView> elements() const;  ///< an array's elements
   std::vector<JsonView> members() const;   ///< an object's values
 
   std::string text() const;

@@ -8,13 +8,14 @@ namespace cgmeter {
 namespace {
 
 constexpr size_t kMaxSqliteBytes = size_t{64} << 20;  // a container takes about 25 KiB
-constexpr int kMaxSqliteSteps = 100'000;              // of its virtual machine; a lookup takes 15
+constexpr int kMaxSqliteSteps = 100'000;              // SQLite VM instructions; a lookup takes 15
 constexpr int kMaxSqliteStatementBytes = 16384;
 
 using SqliteConnection = std::unique_ptr<sqlite3, decltype(&sqlite3_close)>;
 using SqliteStatement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
 
-/// SQLite's advice for a database that an ordinary user may have crafted.
+/// Applies the settings that SQLite recommends for untrusted databases. An unprivileged user may
+/// have crafted this database.
 void harden_connection(sqlite3* connection) {
   sqlite3_db_config(connection, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
   sqlite3_db_config(connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
@@ -29,7 +30,8 @@ void harden_connection(sqlite3* connection) {
   sqlite3_exec(connection, "PRAGMA cell_size_check = ON", nullptr, nullptr, nullptr);
 }
 
-/// Works on a copy, so that it takes no lock that could block Podman, and opens no other file.
+/// Queries an in-memory copy of the file, so that SQLite takes no lock that could block Podman, and
+/// opens no other file.
 std::optional<std::string> read_sqlite_record(RuntimeSearch& search, const HostFile& file,
                                               const std::string& id) {
   auto bytes = search.value_of(file.read_all(kMaxSqliteBytes));

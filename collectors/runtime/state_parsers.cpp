@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint64_t kPidLimit = uint64_t{1} << 22;  // the kernel's PID_MAX_LIMIT
 
-/// -1 unless `text` has digits there.
+/// The number in the `count` characters at offset `at`, or -1 unless they are all digits.
 int digits_at(std::string_view text, size_t at, size_t count) {
   if (at + count > text.size()) return -1;
   const auto value = parse_unsigned(text.substr(at, count));
@@ -26,15 +26,17 @@ std::optional<std::chrono::minutes> parse_utc_offset(std::string_view zone) {
   return std::chrono::minutes((zone[0] == '-' ? -1 : 1) * (hours * 60 + minutes));
 }
 
-/// The file doesn't name the version that wrote it, but these keys came with 25 and 28.
+/// config.v2.json doesn't name the Docker version that wrote it, but DNSNames was added in version
+/// 25 and ImagePlatform in version 28.
 bool is_from_docker_25_or_later(const JsonView& document) {
   return document.has("ImagePlatform") ||
          std::ranges::any_of(document["NetworkSettings"]["Networks"].members(),
                              [](const JsonView& network) { return network.has("DNSNames"); });
 }
 
-/// Up to version 24, Docker writes the file after each probe. Since then it keeps the results in
-/// memory, and the file has the status of the start, or of some later event.
+/// Docker 24 and older rewrite config.v2.json after each health probe. Later versions keep the
+/// results in memory, so the file has a stale status: from the container's start, or from some
+/// later event that rewrote the file.
 void read_docker_health(const JsonView& document, Container& container) {
   const JsonView health = document["State"]["Health"];
   container.health = parse_health_status(health["Status"].text());
@@ -43,7 +45,9 @@ void read_docker_health(const JsonView& document, Container& container) {
     container.health = Container::Health::unknown;
     return;
   }
-  // A container in another's network lacks those keys. Then the first result fails to arrive.
+  // A container that shares another container's network may lack the keys that identify Docker 25.
+  // In that case the first probe's result never reaches the file, so set a deadline for that
+  // result.
   const auto started = parse_timestamp(document["State"]["StartedAt"].text());
   const std::vector<JsonView> probes = health["Log"].elements();
   const bool probed = !probes.empty() && parse_timestamp(probes.back()["End"].text()) > started;
@@ -83,7 +87,8 @@ std::optional<DockerState> parse_docker_config(std::string_view json) {
   const JsonView status = document["State"];
   read_docker_health(document, container);
   container.pid = parse_pid(std::to_string(status["Pid"].number()));
-  // The cgroup exists before Docker records the start. Until then StartedAt is an earlier run's.
+  // The cgroup exists before Docker records the start. Until then, StartedAt is from the previous
+  // run.
   if (container.pid != 0 || status["Running"].is_true()) {
     container.started = parse_timestamp(status["StartedAt"].text());
   }

@@ -22,9 +22,12 @@ struct ContainerState {
   Container container;  ///< without `labels`
   StringMap labels;
   std::vector<std::string> environment;  ///< "NAME=value"
-  bool lower_case_environment = false;   ///< as cAdvisor does for Docker and Podman
-  std::string pod_directory;             ///< the kubelet's, on the host, if the mounts reveal it
-  std::string health_log_directory;      ///< Podman's, on the host, if it is not the usual one
+  /// Whether to lower-case the variables' names, as cAdvisor does for Docker and Podman.
+  bool lower_case_environment = false;
+  /// The host path of the kubelet's directory for the pod, if the container's mounts reveal it.
+  std::string pod_directory;
+  /// The host path of Podman's directory for the health check log. Empty for the default directory.
+  std::string health_log_directory;
 
   /// Fills the kubelet's three labels from the runtime labels that the kubelet sets.
   void fill_kubernetes_names();
@@ -35,11 +38,11 @@ struct DockerState : ContainerState {
 };
 /// containers/ID/config.v2.json.
 std::optional<DockerState> parse_docker_config(std::string_view json);
-/// Adds what only containers/ID/hostconfig.json holds. False if it is malformed.
+/// Adds the settings that are only in containers/ID/hostconfig.json. False if `json` is malformed.
 bool apply_docker_host_config(std::string_view json, Container& container);
 /// The data-root in daemon.json, or empty.
 std::string parse_docker_data_root(std::string_view json);
-/// The data-root that the mounts in a Docker container's OCI bundle reveal, or empty.
+/// Docker's data-root, derived from the mounts in a container's OCI bundle. Empty if not found.
 std::string parse_docker_bundle_root(std::string_view json, std::string_view id);
 
 /// The config.json of containerd's OCI bundle.
@@ -60,22 +63,24 @@ struct PodmanState : ContainerState {
 std::optional<PodmanState> parse_podman_files(std::string_view bundle_json,
                                               std::string_view containers_json,
                                               std::string_view id);
-/// Adds what only the container's record in Podman's database holds. False if it is malformed.
+/// Adds the fields that are only in the container's record in Podman's database. False if `json` is
+/// malformed.
 bool apply_podman_record(std::string_view json, ContainerState& state);
 /// healthcheck.log.
 std::optional<Container::Health> parse_podman_health(std::string_view json);
 
 /// A health status as Docker and Podman write it.
 Container::Health parse_health_status(std::string_view status);
-/// 0 unless `text` is a process ID.
+/// Parses a process ID. Returns 0 if `text` is not a valid process ID.
 int parse_pid(std::string_view text);
-/// RFC 3339. Nothing for Go's zero time, which means "never".
+/// Parses an RFC 3339 timestamp. Nullopt for Go's zero time, which means "never".
 std::optional<std::chrono::system_clock::time_point> parse_timestamp(std::string_view text);
 /// The string at a dotted `path` such as "storage.runroot". Empty if there is none.
 Result<std::string> parse_toml_string(std::string_view toml, std::string_view path);
 /// A user's home in /etc/passwd, or empty.
 std::string parse_home_directory(std::string_view passwd, uid_t user);
-/// The pod's names in the name of a directory in /var/log/pods; nothing unless its UID is `uid`.
+/// Parses NAMESPACE_POD_UID, the name of a directory in /var/log/pods, into `pod_namespace` and
+/// `pod`. Nullopt unless the UID is `uid`.
 std::optional<Container> parse_pod_log_directory(std::string_view name, std::string_view uid);
 
 }  // namespace cgmeter

@@ -7,7 +7,8 @@
 namespace cgmeter {
 namespace {
 
-/// Empty if there is none.
+/// The outermost ancestor of `path` that is a container, a service or a scope. Empty if there is
+/// none.
 std::string_view outermost_delegation(std::string_view path) {
   for (size_t end = path.find('/', 1); end != std::string_view::npos;
        end = path.find('/', end + 1)) {
@@ -31,7 +32,8 @@ size_t label_bytes_of(const Container& container) {
   }
   for (const auto& [name, value] : container.labels.pairs())
     bytes += name.size() + escaped_size(value);
-  // An exported label is also in the cgroup's identity, and in an encoder's cache.
+  // An exported label is stored three times: in the Container, in the cgroup's identity, and in an
+  // encoder's cache.
   return 3 * bytes + container.unexported_labels.key().size();
 }
 
@@ -59,7 +61,8 @@ std::shared_ptr<Tenant> Tenants::of(std::string_view path) {
       delegation.empty() ? parent_cgroup(path).substr(0, path.find('/', 1)) : delegation;
   if (const auto known = by_path_.find(top); known != by_path_.end()) return known->second;
   if (by_path_.size() >= prune_at_) {
-    // Keep a tenant until its debt is repaid, or it could shed that by removing its cgroups.
+    // Keep a tenant until its CPU debt is repaid. Otherwise a tenant could clear its debt by
+    // removing its cgroups.
     std::erase_if(by_path_, [now = Clock::now()](const auto& entry) {
       return entry.second.use_count() == 1 && entry.second->lookups().debt(now).count() == 0;
     });

@@ -12,30 +12,33 @@
 
 namespace cgmeter {
 
-/// The memory that the names and labels of tenants' containers take, in all.
+/// The bytes that the containers' names and labels take, summed over all delegated tenants.
 struct TenantLabels {
   size_t limit = 0;
   size_t bytes = 0;
 };
 
-/// The memory that the container's names and labels take, with their copies.
+/// The bytes that the container's names and labels take, including the copies kept elsewhere.
 size_t label_bytes_of(const Container& container);
 
-/// The owner of a cgroup subtree, who chooses the names in it, and the cost of looking them up.
+/// The owner of a cgroup subtree, who can choose the cgroup names in that subtree. Accounts for the
+/// CPU time of looking up the subtree's containers, and for the memory of their labels.
 class Tenant {
  public:
-  /// `all_labels` is null for a top-level cgroup, whose containers are root's.
+  /// `all_labels` is null for a top-level cgroup. The containers there belong to root, so their
+  /// labels don't count toward the limit.
   Tenant(const CpuBudget& budget, std::shared_ptr<TenantLabels> all_labels)
       : lookups_(budget, std::chrono::seconds(1)), all_labels_(std::move(all_labels)) {}
 
-  /// Whether it is a container or a unit, rather than a top-level cgroup.
+  /// Whether the tenant is a container or a systemd unit, rather than a top-level cgroup.
   bool is_delegated() const { return all_labels_ != nullptr; }
   CpuAccount& lookups() { return lookups_; }
 
   void add_labels(const Container& container);
   void remove_labels(const Container& container);
-  /// A tenant may have as much as it leaves for the others. So one alone gets half of the limit,
-  /// and the next a half of the rest. `bytes` are from label_bytes_of().
+  /// Whether the tenant may add labels of this size, as label_bytes_of() gives it. A tenant may use
+  /// as many bytes as remain free for the others. So a single tenant can get half of the limit, and
+  /// a second tenant half of the rest.
   bool has_room_for(size_t bytes) const;
 
  private:

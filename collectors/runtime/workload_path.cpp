@@ -13,7 +13,7 @@ namespace {
 
 using MaybeRole = std::optional<WorkloadRole>;
 
-/// What lies between `prefix` and `suffix`, if `text` has both and that is not empty.
+/// The text between `prefix` and `suffix`. Nullopt if `text` lacks either, or nothing lies between.
 std::optional<std::string_view> between(std::string_view text, std::string_view prefix,
                                         std::string_view suffix = {}) {
   if (text.size() <= prefix.size() + suffix.size()) return std::nullopt;
@@ -36,8 +36,8 @@ std::string unescape_unit(std::string_view name) {
   return plain;
 }
 
-/// libvirt calls a machine DRIVER-ID-NAME, with USER- or embed-HASH- before the ID if it isn't the
-/// system's. Old versions leave out the ID.
+/// Extracts NAME from libvirt's machine name, DRIVER-ID-NAME. USER- or embed-HASH- comes before the
+/// ID unless the domain belongs to the system instance. Old versions of libvirt leave out the ID.
 std::string libvirt_domain(std::string_view machine) {
   const std::string_view after_driver = split_once(machine, '-').second;
   std::string_view rest = after_driver;
@@ -73,15 +73,16 @@ MaybeRole as_machine(std::string_view name, std::string_view parent) {
   guest = between(name, "systemd-nspawn@", ".service");
   if (!guest) guest = between(name, "lxc.payload.");  // LXC since 4.0, and Incus
   if (!guest && (parent == "lxc" || parent == "lxc.payload")) guest = name;
-  // systemd-nspawn that was started by hand. Podman's monitors are in that slice too.
+  // A systemd-nspawn container that was started by hand. Podman's conmon scopes are in
+  // machine.slice too, and are not containers.
   if (!guest && parent == "machine.slice" && !name.starts_with("libpod-")) {
     guest = between(name, "", ".scope");
   }
   return guest ? MaybeRole({container, std::string(*guest)}) : std::nullopt;
 }
 
-/// job_N, below uid_N on v1 and below slurmstepd's scope on v2. From Slurm 26.05 the name there is
-/// the job's unique ID: "s" and 13 digits in base 32.
+/// A Slurm job's cgroup is job_N. It lies below uid_N on v1, and below slurmstepd's scope on v2.
+/// Since Slurm 26.05 the name on v2 is the job's unique ID instead: "s" and 13 digits in base 32.
 MaybeRole as_slurm_job(std::string_view name, std::string_view parent) {
   constexpr size_t kUniqueIdLength = 14;
   const bool in_scope = parent.ends_with("slurmstepd.scope");
@@ -114,7 +115,8 @@ WorkloadRole classify_workload(std::string_view path) {
     named = {WorkloadKind::service, name};
   }
   if (!named) return {WorkloadKind::cgroup, std::string(path)};
-  // A user can give a unit any name, and must not pass it off as the system's.
+  // Prefix the names in a user's subtree with the UID. A user can give a unit any name, and must
+  // not be able to impersonate a system unit.
   if (const uid_t user = delegated_user(path)) named->name.insert(0, fmt::format("user@{}/", user));
   return *named;
 }

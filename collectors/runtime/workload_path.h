@@ -12,14 +12,16 @@ struct WorkloadRole {
   WorkloadKind kind = WorkloadKind::none;
   std::string name;
 
-  /// A container, a virtual machine or a job: whatever lies below it is its own business.
+  /// Whether the descendant cgroups are internal to this workload, instead of being workloads
+  /// themselves. True for a container, a virtual machine or a job.
   bool encloses() const {
     return kind == WorkloadKind::container || kind == WorkloadKind::vm || kind == WorkloadKind::job;
   }
   bool operator==(const WorkloadRole&) const = default;
 };
 
-/// `path` is a cgroup's id. A runtime's container gets its short ID, until its name is known.
+/// `path` is a cgroup's id. A runtime's container is named by its short ID, which is used until the
+/// container's real name is known.
 WorkloadRole classify_workload(std::string_view path);
 
 }  // namespace cgmeter
