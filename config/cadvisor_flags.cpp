@@ -62,7 +62,7 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"http_auth_file", GoFlag::text, GoFlag::rejected, kUseWebConfig},
     {"http_digest_file", GoFlag::text, GoFlag::rejected, kUseWebConfig},
 
-    // Values are read on request, and the history has fixed limits.
+    // No effect: cgmeter reads values on request, and its history has fixed limits.
     {"housekeeping_interval", GoFlag::duration},
     {"max_housekeeping_interval", GoFlag::duration},
     {"global_housekeeping_interval", GoFlag::duration},
@@ -73,7 +73,7 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"storage_duration", GoFlag::duration},
     {"event_storage_age_limit"},
     {"event_storage_event_limit"},
-    // Runtimes are read from their state files, in every namespace.
+    // No effect: cgmeter reads the runtimes' state files, in every containerd namespace.
     {"podman"},
     {"containerd-namespace"},
     {"crio_client_timeout", GoFlag::duration},
@@ -118,7 +118,7 @@ constexpr auto kGoFlags = std::to_array<GoFlag>({
     {"bq_id"},
     {"bq_project_id"},
     {"bq_secret"},
-    // The log goes to stderr.
+    // No effect: cgmeter always logs to stderr.
     {"logtostderr", GoFlag::toggle},
     {"alsologtostderr", GoFlag::toggle},
     {"stderrthreshold"},
@@ -260,7 +260,7 @@ class Translation {
   Flags& flags_;
 };
 
-/// Null unless the argument is one of cgmeter's settings, with one dash or two.
+/// The cgmeter option that `argument` names, with one dash or two. Null if there is none.
 const Option* own_option(std::string_view argument) {
   std::string_view name = split_once(argument, '=').first;
   if (!name.starts_with('-')) return nullptr;
@@ -270,13 +270,14 @@ const Option* own_option(std::string_view argument) {
   return find_option(name.starts_with("no-") ? name.substr(3) : name);
 }
 
-/// Go stops parsing at the first word that is no flag, and cAdvisor ignores it and all after it.
-/// cgmeter's own flags are never ignored, as one of them may turn TLS on.
+/// Go stops parsing flags at the first positional argument, and cAdvisor ignores that argument and
+/// all later ones. This function does the same, with a warning. It throws if one of cgmeter's own
+/// flags would be ignored, because that flag might turn TLS on.
 void ignore_from_word(const std::vector<std::string>& ignored, Flags& flags) {
   const char* remedy = "a switch takes its value after '='";
   if (std::ranges::any_of(ignored, [](auto& each) { return own_option(each) != nullptr; }))
     throw BadInput("unexpected argument '" + ignored.front() + "'", remedy);
-  // Only the flags' names, as a value may be a password.
+  // The warning lists the flags without their values, because a value may be a password.
   std::vector<std::string> names{"'" + ignored.front() + "'"};
   for (const std::string& each : std::span(ignored).subspan(1)) {
     if (each.starts_with('-')) names.emplace_back(split_once(each, '=').first);

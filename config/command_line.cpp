@@ -65,7 +65,8 @@ size_t CommandLine::find_command(const std::vector<std::string>& arguments) cons
       if (takes_value(argument)) ++i;
       continue;
     }
-    // In -ae, the rest after a letter that takes a value is that value.
+    // In a cluster of short flags such as -ae, the first letter that takes a value gets the rest of
+    // the argument. If that letter is the last, the value is the next argument.
     size_t letter = 1;
     while (letter < argument.size() && !takes_value({'-', argument[letter]})) ++letter;
     if (letter + 1 == argument.size()) ++i;
@@ -108,7 +109,7 @@ std::optional<Flags> CommandLine::parse(std::vector<std::string> arguments) {
     if (negated != nullptr && negated->kind == Option::toggle &&
         app_->get_option_no_throw("--" + negated->name) != nullptr) {
       reversed.push_back("--" + negated->name + "=false");
-    } else if (emptied != nullptr) {  // CLI11 would take the next argument for the value
+    } else if (emptied != nullptr) {  // CLI11 would use the next argument as the value of --flag=
       reversed.push_back(argument.substr(0, argument.size() - 1));
       reversed.emplace_back();
     } else {

@@ -15,7 +15,7 @@ class App;
 
 namespace cgmeter {
 
-/// The command line of one command: the settings' flags, and any of its own.
+/// Parses the command line of one command: the flags for the settings, and the command's own flags.
 class CommandLine {
  public:
   /// `name` is as typed: "cgmeter stat". Only options for which `include` is true become flags.
@@ -32,15 +32,15 @@ class CommandLine {
   void add_switch(const std::string& names, const std::string& help, std::function<void()> handle);
   /// A switch that may be repeated, as in -ddd.
   void add_counter(const std::string& names, const std::string& help, int& count);
-  /// Flags of another program, which get an error with this remedy.
+  /// Makes the flags `names`, which belong to another program, fail with this remedy.
   void refuse(const std::string& names, const std::string& remedy);
   void set_footer(const std::string& text);
   void accept_cadvisor_flags() { cadvisor_ = true; }
-  /// The index of "--", or of the first word that is neither a flag nor a flag's value. The number
-  /// of arguments if there is none.
+  /// The index of "--", or of the first argument that is neither a flag nor a flag's value.
+  /// arguments.size() if there is neither.
   size_t find_command(const std::vector<std::string>& arguments) const;
 
-  /// Nothing if it has printed the help or the version. Throws BadInput.
+  /// Returns nullopt after printing the help or the version. Throws BadInput.
   std::optional<Flags> parse(std::vector<std::string> arguments);
 
  private:

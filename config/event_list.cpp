@@ -15,10 +15,11 @@ constexpr size_t kMaxEventBytes = 256;
 
 /// U and K mean u and k. p, P and S only affect sampling, and are ignored.
 constexpr std::string_view kModifiers = "ukhHGIDWepPSUK";
-/// Those that change what is counted.
+/// The modifiers that change what is counted.
 constexpr std::string_view kFilterModifiers = "ukhHGIUK";
 
-/// Where the trailing modifiers of "cycles:uH" or libpfm's "EVENT:u:k" begin, with their colon.
+/// The offset of the colon that starts the trailing modifiers, as in "cycles:uH" or libpfm's
+/// "EVENT:u:k". text.size() if there are no modifiers.
 size_t end_of_symbol(std::string_view text) {
   for (size_t colon = text.rfind(':'); colon != std::string_view::npos; colon = text.rfind(':')) {
     const std::string_view part = text.substr(colon + 1);
@@ -49,7 +50,8 @@ void parse_terms(std::string_view text, EventSpec& event) {
   if (event.terms.empty()) throw BadInput("no event stands between the slashes");
 }
 
-/// The label must say what is counted, so it gains those of the group's filters that it lacks.
+/// Appends the group's filter modifiers to the event's name, unless the event has them already,
+/// because the `event` label must say what is counted.
 void add_group_modes_to_name(EventSpec& event) {
   std::string added;
   for (const char letter : event.group_modes) {

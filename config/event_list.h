@@ -25,11 +25,12 @@ struct EventSpec {
   std::string symbol;  ///< "cycles", "r00c0", "INST_RETIRED:ANY_P"; empty for terms and numbers
   std::vector<Term> terms;
   std::optional<Numbers> numbers;  ///< a custom event of cAdvisor's perf file
-  /// perf's modifier letters, with any colons between them: "uH", "u:k". After a vendor's name a
-  /// part may be libpfm's instead, as "S" is in L2_LINES_IN:S. Only the host can tell.
+  /// perf's modifier letters, with any colons between them: "uH", "u:k". After a vendor's event
+  /// name, a part may be a libpfm unit mask instead, as "S" is in L2_LINES_IN:S. That is decided
+  /// when the event is resolved for the host's CPU.
   std::string modes;
-  std::string group_modes;  ///< the letters after the braces around it
-  bool uncore = false;      ///< listed as such in cAdvisor's perf file
+  std::string group_modes;  ///< the modifiers after the closing brace of the event's group
+  bool uncore = false;      ///< listed in the "uncore" section of cAdvisor's perf file
 };
 
 /// Events that are counted together, or one event by itself.
@@ -52,13 +53,14 @@ std::vector<std::string_view> split_events(std::string_view text);
 /// Throws BadInput that names the first letter that is not one of perf's modifiers.
 void expect_modifiers(std::string_view letters);
 
-/// Equal for two spellings of one event's name. Case matters only in the modifiers h and H.
+/// A key that is equal for all spellings of an event's name. Case matters only in the modifiers h
+/// and H.
 std::string spelling_key(std::string_view name);
 
-/// Whether the name has wildcards, as "block:*" has. Only tracepoints can be named so.
+/// Whether the name has wildcards, as "block:*" has. Only tracepoints may be named with wildcards.
 bool is_pattern(std::string_view name);
 
-/// Whether `name` fits the shell pattern, in any case.
+/// Whether `name` matches the shell pattern, ignoring case.
 bool matches_pattern(const std::string& pattern, const std::string& name);
 
 }  // namespace cgmeter

@@ -16,7 +16,8 @@ const Json& required_member(const Json& object, const char* key) {
   return object.at(key);
 }
 
-/// Names the usual causes of a syntax error. `read` ends with the offending byte.
+/// A hint for the common causes of a syntax error, or "". `read` is the text up to and including
+/// the offending byte.
 const char* hint_for_syntax(std::string_view read) {
   if (read.empty()) return "";
   const char last = read.back();

@@ -61,7 +61,9 @@ NamedGroup::Variant parse_variant(const std::string& group, const Json& json) {
     for (const EventSpec& event : set.events) names.push_back(event.name);
   }
   if (!json.contains("metrics")) return variant;
-  std::map<std::string, Formula> formulas;  // an event hides a metric of the same name
+  // The metrics that later formulas may refer to. A metric with the same name as an event is left
+  // out, so that the name means the event.
+  std::map<std::string, Formula> formulas;
   for (const Json& item : list_member(json, "metrics")) {
     located(fmt::format("metric {}", variant.metrics.size() + 1), [&] {
       GroupMetric metric = parse_metric(group, item, names, formulas);
@@ -96,7 +98,8 @@ void claim_metric_names(const NamedGroup& group, GroupByMetric& claimed) {
   }
 }
 
-/// Built-in groups claim their names only when chosen, so that a new one breaks no stored file.
+/// The metric names of the user's groups. A built-in group reserves its metric names only when it
+/// is selected, so that adding a built-in group can't break a user's existing file.
 GroupByMetric users_metrics(const std::vector<NamedGroup>& groups) {
   GroupByMetric claimed;
   for (const NamedGroup& group : groups) {

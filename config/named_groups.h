@@ -12,7 +12,9 @@ namespace cgmeter {
 /// Events with formulas over them, in a variant for each kind of CPU. See docs/groups.md.
 struct NamedGroup {
   struct Variant {
-    std::string cpu;  ///< RE2 for the whole CPU id, with or without its revision; empty for any
+    /// An RE2 pattern that must match the whole CPU id, with or without the revision. Empty matches
+    /// any CPU.
+    std::string cpu;
     std::vector<EventSet> events;
     std::vector<GroupMetric> metrics;
 
@@ -29,8 +31,8 @@ struct NamedGroup {
 
 NamedGroup parse_named_group(const std::string& name, std::string_view json);
 
-/// The built-in groups, and those in `directory` if it is not empty, sorted by name. A built-in
-/// group that shares a metric's name with one of those is left out, with a warning.
+/// The built-in groups and, unless `directory` is "", the groups in that directory, sorted by name.
+/// A built-in group that shares a metric's name with a user's group is left out, with a warning.
 std::vector<NamedGroup> load_named_groups(const std::string& directory);
 
 /// The groups called `names`, in that order.

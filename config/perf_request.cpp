@@ -12,8 +12,9 @@
 namespace cgmeter {
 namespace {
 
-/// Event names are case-insensitive, so two spellings must not become two events. A group's
-/// spelling wins, because its formulas and rules use it.
+/// Gives all uses of an event the same spelling. Event names are case-insensitive, so two spellings
+/// must not become two events. A named group's spelling wins, because the group's formulas and
+/// recording rules use it.
 void unify_spellings(PerfRequest& request) {
   std::map<std::string, std::string> spellings;
   const auto spelling_of = [&](const EventSpec& event) {

@@ -14,7 +14,7 @@ struct PerfRequest {
   enum class Origin { defaults, events_flag, cadvisor_file };
   struct List {
     Origin origin;
-    std::string place;  ///< for errors
+    std::string place;  ///< where the list came from, for error messages
     std::vector<EventSet> sets;
   };
 
@@ -30,7 +30,8 @@ struct PerfRequest {
   std::vector<Extra> extras;
 };
 
-/// Uses the default events unless the user lists events; groups only add more. Throws BadInput.
+/// Uses the default events unless the user lists events. Named groups add to those events, and
+/// don't replace them. Throws BadInput.
 PerfRequest load_perf_request(const PerfSettings& settings);
 
 }  // namespace cgmeter

@@ -3,11 +3,12 @@
 #include <array>
 #include <string_view>
 
-/// What Go's crypto/tls offers to the exporter-toolkit, in Go's order of preference.
+/// The TLS algorithms that the Prometheus exporter-toolkit gets from Go's crypto/tls, in Go's order
+/// of preference.
 namespace cgmeter {
 
 struct TlsAlgorithm {
-  std::string_view name;     ///< in a web file
+  std::string_view name;     ///< as written in --web.config.file
   std::string_view keyword;  ///< in a priority string of GnuTLS
 };
 
@@ -16,13 +17,14 @@ inline constexpr std::array<TlsAlgorithm, 4> kTlsCurves{{{"X25519", "GROUP-X2551
                                                          {"CurveP384", "GROUP-SECP384R1"},
                                                          {"CurveP521", "GROUP-SECP521R1"}}};
 
-/// The cipher suites of TLS 1.3. A web file may name them, but can't turn any off.
+/// The cipher suites of TLS 1.3. --web.config.file may name them, but can't turn any off.
 inline constexpr std::array<TlsAlgorithm, 3> kTls13Suites{
     {{"TLS_AES_128_GCM_SHA256", "AES-128-GCM"},
      {"TLS_AES_256_GCM_SHA384", "AES-256-GCM"},
      {"TLS_CHACHA20_POLY1305_SHA256", "CHACHA20-POLY1305"}}};
 
-/// Up to TLS 1.2, a suite's name is the prefix for the server's key, followed by one of these.
+/// Up to TLS 1.2, a suite's name is kRsaSuitePrefix or kEcdsaSuitePrefix, depending on the server's
+/// key, followed by one of these names.
 inline constexpr std::array<TlsAlgorithm, 5> kTls12Ciphers{
     {{"AES_128_GCM_SHA256", "AES-128-GCM"},
      {"AES_256_GCM_SHA384", "AES-256-GCM"},

@@ -31,7 +31,7 @@ struct ListenAddress {
 /// ":8080", "127.0.0.1:8080", "[::1]:8080" or "localhost:8080".
 ListenAddress parse_listen_address(std::string_view text);
 
-/// The reverse. An IPv6 host gets brackets, unless it has them.
+/// The reverse of parse_listen_address(). Puts brackets around an IPv6 host that lacks them.
 std::string join_host_port(std::string_view host, std::string_view port);
 
 /// The text of a file that a flag names. Fails if it is unreadable, over 1 MiB, UTF-16 or binary.

@@ -85,7 +85,8 @@ std::vector<std::string> scalars(const YAML::Node& node) {
   return values;
 }
 
-/// A list of some of `choices`, spelled as they are there. Empty if the key has no value.
+/// The list under `key`. Each item must be one of `choices`, and is returned with the spelling in
+/// `choices`. Empty if the key has no value.
 std::vector<std::string> choices_at(const Mapping& members, const std::string& key,
                                     const std::vector<std::string>& choices) {
   const auto found = members.find(key);
@@ -153,7 +154,7 @@ std::optional<TlsConfig> parse_tls(const YAML::Node& section, const std::string&
   parse_client_auth(members, tls);
   tls.cipher_suites = choices_at(members, "cipher_suites", cipher_suite_names());
   tls.curves = choices_at(members, "curve_preferences", curve_names());
-  switch_at(members, "prefer_server_cipher_suites");  // Go ignores it too
+  switch_at(members, "prefer_server_cipher_suites");  // only validated: Go ignores this key too
   const std::vector<std::string> versions{"TLS10", "TLS11", "TLS12", "TLS13"};
   tls.min_version = choice_at(members, "min_version", versions, tls.min_version);
   tls.max_version = choice_at(members, "max_version", versions, tls.max_version);
@@ -200,7 +201,7 @@ std::optional<RateLimit> parse_rate_limit(const Mapping& members) {
 }
 
 /// The remedy if a line has a tab in its indentation, or else "".
-std::string blame_tab(std::string_view text) {
+std::string remedy_for_tab(std::string_view text) {
   if (text.starts_with("\uFEFF")) text.remove_prefix(std::string_view("\uFEFF").size());
   if (trim(text).starts_with('{')) return "";  // as in JSON, where tabs are allowed
   for (size_t number = 1; !text.empty(); ++number) {
@@ -212,17 +213,18 @@ std::string blame_tab(std::string_view text) {
   return "";
 }
 
-/// The same for a no-break space.
-std::string blame_no_break_space(std::string_view text) {
+/// The remedy if the text has a no-break space, or else "".
+std::string remedy_for_no_break_space(std::string_view text) {
   return text.find("\u00A0") == std::string_view::npos ? "" : "the file has a no-break space";
 }
 
 BadInput syntax_error(std::string message, std::string_view text) {
-  const std::string tab = blame_tab(text);
-  return BadInput(std::move(message), tab.empty() ? blame_no_break_space(text) : tab);
+  const std::string tab = remedy_for_tab(text);
+  return BadInput(std::move(message), tab.empty() ? remedy_for_no_break_space(text) : tab);
 }
 
-/// Avoids YAML::LoadAll(), which at a stray comma makes empty documents until memory runs out.
+/// Avoids YAML::LoadAll(), which after a stray comma produces empty documents until memory runs
+/// out.
 bool has_second_document(const std::string& text) {
   struct : YAML::EventHandler {
     void OnDocumentStart(const YAML::Mark&) override {}
@@ -269,7 +271,8 @@ WebConfig parse_web_document(const YAML::Node& document, const std::string& dire
 
 WebConfig parse_web_config(std::string text, const std::string& directory) {
   if (trim(text).empty()) throw BadInput("the file is empty");  // as after a failed copy
-  // YAML ends a line at a bare CR. yaml-cpp does not, and a comment would swallow the whole file.
+  // Normalise line ends. YAML ends a line at a bare CR but yaml-cpp does not, so a comment would
+  // otherwise swallow the rest of the file.
   RE2::GlobalReplace(&text, "\r\n?", "\n");
   try {
     if (has_second_document(text)) {
@@ -278,7 +281,7 @@ WebConfig parse_web_config(std::string text, const std::string& directory) {
     }
     return parse_web_document(YAML::Load(text), directory);
   } catch (const BadInput& bad) {
-    const std::string remedy = blame_no_break_space(text);
+    const std::string remedy = remedy_for_no_break_space(text);
     if (remedy.empty() || remedy == bad.error().remedy) throw;
     throw BadInput(bad.what(), remedy);
   } catch (const YAML::DeepRecursion&) {

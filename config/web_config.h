@@ -16,9 +16,10 @@ struct TlsConfig {
   std::string key;
   std::string client_ca;
   ClientAuth client_auth = ClientAuth::none;
-  /// If set, a client must have one of these. As in the toolkit, an empty list admits nobody.
+  /// client_allowed_sans. If set, a client's certificate must have one of these subject alternative
+  /// names. As in the exporter-toolkit, an empty list admits nobody.
   std::optional<std::vector<std::string>> allowed_names;
-  size_t min_version = 2;  ///< TLS 1.x
+  size_t min_version = 2;  ///< the x of TLS 1.x
   size_t max_version = 3;
   std::vector<std::string> cipher_suites;  ///< spelled as in tls_algorithms.h; empty allows all
   std::vector<std::string> curves;         ///< likewise
@@ -34,7 +35,7 @@ struct TlsConfig {
   }
 };
 
-/// A bucket that holds `burst` requests, and gains one in each `interval`.
+/// A token bucket that holds `burst` requests, and gains one request in each `interval`.
 struct RateLimit {
   std::chrono::nanoseconds interval{};  ///< above 0
   uint64_t burst = 0;
@@ -46,7 +47,7 @@ struct RateLimit {
 struct WebConfig {
   std::optional<TlsConfig> tls;
   std::map<std::string, std::string> users;    ///< bcrypt hashes by name
-  std::map<std::string, std::string> headers;  ///< without those that are blank
+  std::map<std::string, std::string> headers;  ///< response headers; blank values are left out
   std::optional<RateLimit> rate_limit;
   bool asks_for_http2 = false;
 
@@ -56,7 +57,7 @@ struct WebConfig {
 /// Reads the format of the Prometheus exporter-toolkit. Throws BadInput.
 WebConfig load_web_config(const std::string& path);
 
-/// The same from the file's text. The paths in it are relative to `directory`.
+/// Like load_web_config(), but from the file's text. Relative paths start at `directory`.
 WebConfig parse_web_config(std::string text, const std::string& directory);
 
 }  // namespace cgmeter

@@ -7,7 +7,8 @@
 namespace cgmeter {
 namespace {
 
-/// The kernel's largest NR_CPUS. It refuses a mask that is smaller than its own.
+/// The kernel's largest NR_CPUS. sched_getaffinity() fails if the mask is smaller than the
+/// kernel's.
 constexpr size_t kMostCpus = 8192;
 using CpuMask = std::array<cpu_set_t, kMostCpus / CPU_SETSIZE>;
 

@@ -10,7 +10,7 @@ std::vector<int> thread_affinity();
 /// Moves the calling thread to one of `cpus`. On failure errno says why.
 [[nodiscard]] bool set_thread_affinity(const std::vector<int>& cpus);
 
-/// Gives the calling thread its affinity back at the end of the scope.
+/// Restores the calling thread's CPU affinity at the end of the scope.
 class SavedAffinity {
  public:
   SavedAffinity() = default;

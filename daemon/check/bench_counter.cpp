@@ -10,11 +10,14 @@
 namespace cgmeter {
 namespace {
 
-/// Where a read of a group has what: its size, its two times, and each member's value.
+/// Indexes of the 64-bit words that read() returns for a group: nr, time_enabled, time_running, and
+/// then each member's value.
 constexpr size_t kRunningWord = 2;
 constexpr size_t kFirstValueWord = 3;
 
-/// The leader first. PerfKernel opens events only for cgroups and whole CPUs.
+/// Opens the group's events for the calling thread (an uncore group for the whole CPU), and returns
+/// the leader first. Calls perf_event_open() directly, because PerfKernel opens events only for
+/// cgroups and whole CPUs.
 Result<std::vector<Fd>> open_for_thread(const CounterGroup& group, int cpu) {
   const bool per_thread = group.kind != PmuKind::uncore;
   std::vector<Fd> events;
@@ -47,7 +50,7 @@ Result<std::vector<BenchCount>> count_bench(const CounterGroup& group, int cpu,
                                             Microbenchmark& benchmark, int runs) {
   const Result<std::vector<Fd>> events = open_for_thread(group, cpu);
   if (!events) return events.error();
-  // A pinned group that found no counters reads as empty.
+  // read() returns 0 bytes for a pinned group that could not be scheduled on the PMU.
   const auto read = [&](std::vector<uint64_t>& words) {
     return system_perf_kernel().read(events->front().get(), words) ==
            static_cast<ssize_t>(words.size() * sizeof(uint64_t));
@@ -68,7 +71,8 @@ Result<std::vector<BenchCount>> count_bench(const CounterGroup& group, int cpu,
                    "Make the group smaller, or free a counter: the NMI watchdog "
                    "(kernel.nmi_watchdog) pins one"};
     }
-    // Only perf's clock includes interrupts, and only the scheduler's includes the time to wake.
+    // Take the longer of the two times: only perf's time_running includes interrupts, and only the
+    // scheduler's CPU time includes the time to wake up.
     const std::chrono::nanoseconds running(after[kRunningWord] - before[kRunningWord]);
     const std::chrono::nanoseconds length = std::max(running, elapsed);
     if (length >= shortest) continue;

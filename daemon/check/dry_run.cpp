@@ -64,8 +64,8 @@ class DryRun {
     }
   }
 
-  /// If bad events or the BPF backend make construction fail, records that and retries without
-  /// them.
+  /// Constructs the Monitor. If that fails because of bad events or the BPF backend, records a
+  /// finding and retries with only cpu-clock or with the cgroup backend.
   std::unique_ptr<Monitor> make_monitor() {
     try {
       return std::make_unique<Monitor>(settings_, loop_, raise_descriptor_limit());
@@ -113,7 +113,8 @@ class DryRun {
                                          root_has_own_events ? 2 : 1));
   }
 
-  /// Makes a plan of its own, as the monitor has none where cgroups can't be counted.
+  /// Makes its own PerfPlan, because the Monitor has no plan on a host where cgroups can't be
+  /// counted.
   void try_measuring() {
     std::vector<Finding> measured;
     if (settings_.collects("perf") && !events_refused_) {
@@ -132,7 +133,7 @@ class DryRun {
 
   bool is_about_given_settings(const Finding& finding) const {
     if (finding.topic == kMultiplexingTopic) return false;  // try_multiplexing() is more exact
-    if (finding.topic == kDockerTopic) return false;        // try_docker_socket() waits for it
+    if (finding.topic == kDockerTopic) return false;        // try_docker_socket() waits for a reply
     if (finding.topic == kEventsTopic) return !events_refused_;
     if (finding.topic == kBackendTopic || finding.topic == kDescriptorsTopic) {
       return !events_refused_ && !bpf_refused_;

@@ -8,9 +8,9 @@
 #include "collectors/perf/names/generic_events.h"
 #include "daemon/check/loops.h"
 
-// The ranges come from the vendors' definitions and the kernel's mappings. Most figures have one
-// workload that must raise them, and one that must not but would raise the events that they are
-// most easily confused with.
+// The ranges come from the vendors' event definitions and the kernel's event mappings. Most events
+// and metrics are checked with two workloads. The first must raise the value. The second must not,
+// but does raise the events that are most easily confused with the one being checked.
 namespace cgmeter {
 namespace {
 
@@ -19,13 +19,13 @@ using ExpectationTable = std::map<std::string, Expectations, std::less<>>;
 constexpr double kNoBound = HUGE_VAL;
 constexpr double kRound = loops::kInstructionsPerRound;
 
-/// Of a core's clock while it works.
+/// Bounds on the clock frequency of a busy core.
 constexpr double kLowestHertz = 0.2e9;
 constexpr double kHighestHertz = 7e9;
 constexpr double kMostSlotsPerCycle = 12;
 
-/// For a round of multiplications. Each takes 2 to 5 cycles, twice that if the core's other thread
-/// competes, and 9 under QEMU.
+/// Bounds on the cycles for one round of loops::multiply(). A multiplication takes 2 to 5 cycles,
+/// twice as many if the SMT sibling is busy, and 9 under QEMU.
 constexpr double kFewestCycles = 1.8 * loops::kOperationsPerRound;
 constexpr double kMostCycles = 11.5 * loops::kOperationsPerRound;
 
@@ -38,7 +38,8 @@ void name_all(ExpectationTable& table, std::string_view names, const Expectation
   for (const std::string& name : split_list(names, ' ')) table[name] = expectations;
 }
 
-/// A formula's ranges from those of a count for each unit of work.
+/// Multiplies the bounds by `factor` and sets their basis. Turns the ranges of an event's count per
+/// unit of work into the ranges of a formula.
 Expectations rescaled(Expectations expectations, double factor, Expectation::Basis basis) {
   for (Expectation& expected : expectations) {
     expected.low *= factor;
@@ -56,12 +57,13 @@ Expectations per_second(const Expectations& counts, double factor = 1) {
   return rescaled(counts, factor, Expectation::work_per_second);
 }
 
-/// Ranges of the figure itself.
+/// Makes the bounds apply to the value itself, independent of the amount of work.
 Expectations ratios(const Expectations& expectations) {
   return rescaled(expectations, 1, Expectation::one);
 }
 
-/// The kernel's share of a page fault depends on its version, its mitigations and the page size.
+/// Expects a count in kernel mode for each page fault. There is no upper bound, because the
+/// kernel's work for a fault depends on its version, its mitigations and the page size.
 Expectation in_page_faults(double at_least) {
   return {Bench::page_faults, at_least, kNoBound, Expectation::work, Expectation::kernel};
 }
@@ -84,8 +86,8 @@ struct KnownFigures {
   }
 
   void add_kernel_counts() {
-    // The clocks count in both modes, whatever the event excludes. Unlike the scheduler's clock,
-    // they include interrupts and stolen time.
+    // cpu-clock and task-clock count in user and kernel mode, whatever the event excludes. Unlike
+    // the scheduler's clock, they include interrupts and steal time.
     const Expectations busy{
         {Bench::multiplications, 0.8, 1.25, Expectation::seconds, Expectation::either}};
     name_all(events, "cpu-clock task-clock", rescaled(busy, 1e9, Expectation::seconds));
@@ -104,7 +106,8 @@ struct KnownFigures {
     metrics["microseconds_per_switch"] = {
         {Bench::sleeps, 0.5e6, 1.5e6, Expectation::seconds_per_work, Expectation::kernel}};
 
-    // The second tells migrations from switches, of which each trip also makes one here.
+    // The `sleeps` range tells migrations from context switches. The `migrations` workload alone
+    // can't, because each of its round trips also makes one context switch on the measuring CPU.
     const Expectations moves{{Bench::migrations, 0.99, 1.1, Expectation::work, Expectation::kernel},
                              {Bench::sleeps, 0, 0.1, Expectation::work, Expectation::kernel}};
     events["cpu-migrations"] = moves;
@@ -112,7 +115,8 @@ struct KnownFigures {
   }
 
   void add_instructions_and_cycles() {
-    // Interrupts add a little. Micro-operations are fewer, as the decrement and the branch fuse.
+    // Interrupts add a few instructions. An event that counted micro-operations would fall below
+    // the range, because the loop's decrement and branch fuse into one micro-operation.
     name_all(events,
              "instructions inst_retired inst_retired.any inst_retired.any_p instruction_retired "
              "instructions_retired retired_instructions",
@@ -149,7 +153,8 @@ struct KnownFigures {
     events["branch-loads"] = one_a_round;
     metrics["branches_per_instruction"] = ratios({{Bench::additions, 0.95 / kRound, 1.1 / kRound}});
 
-    // Half of the random branches. Arm's generic event adds some that were only speculated.
+    // Half of the random branches are mispredicted. Arm's generic event also counts some branches
+    // that were only executed speculatively.
     const Expectations misses{{Bench::random_branches, 0.4, 0.95}, {Bench::additions, 0, 0.01}};
     name_all(events,
              "branch-misses branch-load-misses retired_branch_misses br_mis_pred "
@@ -170,7 +175,7 @@ struct KnownFigures {
              l1_misses);
     name_all(metrics, "l1d_mpki cache_mpki", per_1000_instructions(l1_misses));
 
-    // The core's other thread may push part of the 128 KiB out of a small L2.
+    // The SMT sibling may evict part of the workload's 128 KiB from a small L2.
     const Expectations l2_misses = l1_misses + Expectations{{Bench::l2_hits, 0, 0.6}};
     name_all(events,
              "l2_fills l2_demand_misses l2d_cache_refill l2_lines_in.all mem_load_retired.l2_miss",
@@ -196,12 +201,14 @@ struct KnownFigures {
              "mem_load_retired.l3_miss",
              reads);
     metrics["llc_mpki"] = per_1000_instructions(reads);
-    // Some variants miss prefetches into the L3, and some count a late prefetch twice.
+    // Some variants of the formula don't count prefetches into the L3, and some count a late
+    // prefetch twice.
     constexpr double kBytesPerLine = 64;
     metrics["memory_read_bytes_per_second"] =
         per_second(reads + Expectations{{Bench::stream, 0.1, 2.5}}, kBytesPerLine);
 
-    // These may rightly stay 0: firmware can turn prefetchers off, and our memory is local.
+    // These events may correctly stay 0: firmware can turn prefetchers off, and the workload's
+    // memory is on the local NUMA node.
     const Expectations some_reads = Expectations{{Bench::stream, 0, 2.5}} + cached;
     name_all(events,
              "l2_prefetch_llc_misses llc_prefetch_misses l1d_hardware_prefetch_dram_fills "
@@ -215,7 +222,8 @@ struct KnownFigures {
     metrics["memory_write_bytes_per_second"] = per_second(writes, kBytesPerLine);
   }
 
-  // The largest TLBs keep half of the pages. Speculation and nested paging add walks.
+  // Even the largest TLBs hold only half of the workload's pages. Speculation and nested paging add
+  // page walks.
   void add_tlbs() {
     const auto raised_by = [](Bench bench) { return Expectation{bench, 0.3, 6}; };
     const auto not_by = [](Bench bench) { return Expectation{bench, 0, 0.1}; };
@@ -228,11 +236,12 @@ struct KnownFigures {
     name_all(events, "dtlb_walks dtlb_walk", walks);
     metrics["dtlb_mpki"] = per_1000_instructions(walks);
 
-    // On Arm these are misses of the first level, which may not hold the pages of the L2 hits.
+    // On Arm these events count misses in the L1 TLB, which may be too small for the pages of the
+    // `l2_hits` workload. So `l1_hits` is the workload that must not raise them.
     const Expectations misses{raised_by(Bench::page_loads), not_by(Bench::l1_hits)};
     name_all(events, "dtlb-load-misses l1d_tlb_refill", misses);
     metrics["dtlb_load_mpki"] = per_1000_instructions(misses);
-    // All loads, or on AMD those that missed the first level.
+    // This event counts all loads, or on AMD the loads that missed the L1 TLB.
     events["dtlb-loads"] = {raised_by(Bench::page_loads), not_by(Bench::additions)};
 
     const Expectations code_misses{raised_by(Bench::page_calls), not_by(Bench::page_loads),
@@ -258,7 +267,7 @@ struct KnownFigures {
       return expectations;
     };
     using enum Bench;
-    // On E-cores these two count the operations of vectors too.
+    // On E-cores these two events count vector operations too.
     events["fp_single_x1"] = each({single_x1}) + none({double_x1});
     events["fp_double_x1"] = each({double_x1}) + none({single_x1});
     events["fp_single_x4"] = each({single_x4}, 4) + none({single_x1, single_x8, double_x2});
@@ -312,7 +321,7 @@ struct KnownFigures {
     events["td_restarts"] = {{Bench::random_branches, 0, 0.05}};
   }
 
-  // On Intel, a core's two threads share its slots.
+  // On Intel, a core's two SMT threads share the core's pipeline slots.
   void add_slots() {
     name_all(events, "slots issue_slots td_slots td_level2_slots",
              {{Bench::multiplications, 3 * kFewestCycles, kMostSlotsPerCycle * kMostCycles}});
@@ -330,7 +339,7 @@ struct KnownFigures {
              stalled);
     name_all(events, "topdown-mem-bound td_memory_slots",
              stalled + Expectations{{Bench::multiplications, 0, 20}});
-    // Early Neoverse N2 cores add one for each cycle.
+    // Early Neoverse N2 cores count one stalled frontend slot too many in each cycle.
     name_all(events,
              "frontend_stall_slots zen4_frontend_stall_slots zen5_frontend_stall_slots "
              "topdown-fe-bound topdown-fetch-lat stall_slot_frontend td_frontend_slots "
@@ -347,8 +356,8 @@ struct KnownFigures {
     events["td_smt_slots"] = {{Bench::multiplications, 0, kMostSlotsPerCycle * kMostCycles}};
   }
 
-  // The lower bounds leave room for a busy sibling thread. The two sides of a ratio may come from
-  // different runs, so a share may exceed 1.
+  // The lower bounds leave room for a busy SMT sibling. A ratio's numerator and denominator may
+  // come from different runs, so a share may exceed 1.
   void add_slot_shares() {
     constexpr double kAll = 1.3;
     name_all(metrics,
@@ -384,7 +393,7 @@ Expectations look_up(const ExpectationTable& table, std::string_view name) {
   return found == table.end() ? Expectations() : found->second;
 }
 
-/// Without its PMU and its modifiers, in lower case, and with "." before a unit mask.
+/// The event's name without its PMU and modifiers, in lower case, and with "." before a unit mask.
 std::string bare_event_name(std::string_view label) {
   if (label.find('/') != std::string_view::npos) {
     label = split_once(split_once(label, '/').second, '/').first;
@@ -400,7 +409,7 @@ std::string bare_event_name(std::string_view label) {
   return generic == nullptr ? name : to_lower(generic->name);
 }
 
-/// Empty unless it is one of the kernel's generic events.
+/// The lower-case name of the kernel's generic event with this encoding. Empty if there is none.
 std::string generic_name_of(const Encoding& encoding) {
   for (const GenericEvent& event : generic_events()) {
     // The config's upper half names the PMU of a hybrid CPU.
@@ -415,7 +424,8 @@ bool counts_our_thread(const Encoding& encoding) {
   return encoding.kind != PmuKind::uncore && encoding.attributes().exclude_host == 0;
 }
 
-/// In an excluded mode the event must count next to nothing.
+/// Adjusts the ranges for the modes that the event excludes. A workload that runs in an excluded
+/// mode must leave the count near 0.
 Expectations in_counted_modes(Expectations expectations, const Encoding& encoding) {
   for (Expectation& expected : expectations) {
     if (expected.is_seen_by(encoding) || !expected.needs_counts()) continue;

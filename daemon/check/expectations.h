@@ -8,11 +8,12 @@
 
 namespace cgmeter {
 
-/// The range that a figure has in one workload, on any CPU that counts it correctly.
+/// The range of an event's count or a formula's value in one workload, on any CPU that counts
+/// correctly.
 struct Expectation {
   /// What the bounds are multiplied by.
   enum Basis { one, work, seconds, work_per_second, seconds_per_work };
-  /// The CPU's mode while it counts.
+  /// The CPU mode in which the workload causes the counts.
   enum Mode { user, kernel, either };
 
   Bench bench;
@@ -21,19 +22,19 @@ struct Expectation {
   Basis basis = work;
   Mode mode = user;
 
-  /// Whether a figure that stays 0 fails it.
+  /// Whether a value of 0 is outside the range.
   bool needs_counts() const { return low > 0; }
-  /// Whether the event counts the workload's thread in this mode.
+  /// Whether an event with this encoding counts the workload's thread in `mode`.
   bool is_seen_by(const Encoding& encoding) const;
 };
 
 using Expectations = std::vector<Expectation>;
 
-/// By what the event's name says that it counts, or else by its generic encoding, and for the modes
-/// that it counts in. Empty if nothing is known.
+/// The expected ranges of an event, looked up by its name or else by its generic encoding, and
+/// adjusted for the modes that the event excludes. Empty for an unknown event.
 Expectations event_expectations(const CounterGroup::Member& member);
 
-/// By a formula's name. Empty if nothing is known.
+/// The expected ranges of the formula called `name`. Empty for an unknown formula.
 Expectations metric_expectations(std::string_view name);
 
 }  // namespace cgmeter

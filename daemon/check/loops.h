@@ -10,25 +10,26 @@
 namespace cgmeter::loops {
 
 inline constexpr int kInstructionsPerRound = 16;
-/// Of the loops that repeat one operation: all but the decrement and the branch.
+/// In the loops that repeat one operation, every instruction but the decrement and the branch.
 inline constexpr int kOperationsPerRound = kInstructionsPerRound - 2;
-/// Too large for a multiplier to finish early, and a good factor for random numbers.
+/// A factor that is too large for the CPU's multiplier to finish early. It also suits a linear
+/// congruential generator.
 inline constexpr uint64_t kLargeOdd = 6364136223846793005U;
 
 /// Integer additions, seven of which can run at once.
 void add(uint64_t rounds);
-/// Integer multiplications that each wait for the one before.
+/// Integer multiplications, each of which depends on the result of the previous one.
 void multiply(uint64_t rounds);
 /// Each round has a second branch, which is taken at random and then skips one instruction.
 void branch_at_random(uint64_t rounds);
 
-/// One load a round, which reads the uint32_t offset from `base` of the next load.
+/// Pointer chasing: each round loads a uint32_t, which is the offset from `base` of the next load.
 void chase(const std::byte* base, uint64_t first_offset, uint64_t rounds);
 
-// A round for each offset from `base`, from the last to the first.
+// These loops run one round for each offset from `base`, from the last offset to the first.
 void load(std::byte* base, std::span<const uint32_t> offsets);
 void store(std::byte* base, std::span<const uint32_t> offsets);
-/// Each offset must hold return_instruction().
+/// The memory at each offset must hold return_instruction().
 void call(std::byte* base, std::span<const uint32_t> offsets);
 std::span<const uint8_t> return_instruction();
 

@@ -33,7 +33,7 @@
 namespace cgmeter::loops {
 
 void add(uint64_t rounds) {
-  // Not of constants: recent Intel cores fold those without executing them.
+  // Adds a register, because recent Intel cores fold additions of constants without executing them.
   asm volatile(CGMETER_ROUNDS(CGMETER_REPEAT(2,
                                              ".irp sum, rax, rcx, rdx, r8, r9, r10, r11\n"
                                              "add %[rounds], %%\\sum\n"

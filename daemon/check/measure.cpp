@@ -14,14 +14,15 @@
 namespace cgmeter {
 namespace {
 
-/// How often to run a workload while a group counts.
+/// How many times to run a workload while `group` counts. 0 skips the workload.
 int runs_needed(Bench bench, const CounterGroup& group, std::span<const GroupMetric> metrics) {
-  // An uncore PMU has dozens of boxes, and counts the whole socket's work with ours.
+  // Uncore groups get only one run of one workload: an uncore PMU has dozens of boxes, and counts
+  // the whole socket's work along with ours.
   if (group.kind == PmuKind::uncore) return bench == Bench::stream ? 1 : 0;
   int runs = 0;
   const auto provide_for = [&](const Expectations& expectations) {
     constexpr int kRunsToJudge = 5;
-    if (expectations.empty()) runs = std::max(runs, 1);  // only to say what it counted
+    if (expectations.empty()) runs = std::max(runs, 1);  // nothing to judge; just report the count
     if (std::ranges::count(expectations, bench, &Expectation::bench) > 0) runs = kRunsToJudge;
   };
   for (const CounterGroup::Member& member : group.members) {
@@ -56,7 +57,7 @@ class Measurement {
   }
 
  private:
-  /// Those of a PMU that may be disturbed, or of the host if `pmu` is empty.
+  /// The CPUs of `pmu` that are not isolated. An empty `pmu` stands for the whole host.
   std::vector<Cpu> ordinary_cpus(const std::string& pmu) const {
     std::vector<Cpu> cpus = topology_.cpus_of(pmu);
     std::erase_if(cpus, [&](const Cpu& cpu) { return topology_.isolated.contains(cpu.number); });
@@ -138,7 +139,8 @@ class Measurement {
                                               Microbenchmark& benchmark, int runs) const {
     if (group.kind != PmuKind::uncore) return count_bench(group, cpu.number, benchmark, runs);
     const std::vector<Cpu> readers = ordinary_cpus(group.pmu);
-    // A PMU that serves part of a socket has a reader in each part: take the nearest.
+    // A PMU that serves part of a socket is read from one CPU in each part. Use the CPU nearest to
+    // the one that runs the workload.
     const auto reader = std::ranges::min_element(readers, {}, [&](const Cpu& other) {
       return std::tuple(other.socket != cpu.socket, other.die != cpu.die, other.node != cpu.node);
     });

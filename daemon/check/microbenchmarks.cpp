@@ -58,8 +58,8 @@ size_t page_bytes() {
   return static_cast<size_t>(::sysconf(_SC_PAGESIZE));
 }
 
-/// Throws Failure unless `bytes` fit well within the memory limit. Beyond it the kernel would kill
-/// a process, which may be the daemon in the same container.
+/// Throws Failure unless `bytes`, plus 2 MiB, fit within the memory limit. Exceeding the limit
+/// would cause an OOM kill, perhaps of the daemon in the same container.
 void require_room(size_t bytes, const BenchResources& resources) {
   const size_t needed = bytes + 2 * kMebibyte;
   if (!resources.room || *resources.room >= needed) return;
@@ -119,7 +119,7 @@ class LinkedLines {
  public:
   LinkedLines(size_t bytes, size_t stride)
       : memory_(bytes), offsets_(strided_offsets(bytes, stride)) {
-    for (uint32_t& offset : offsets_) {  // spreads them over the caches' sets
+    for (uint32_t& offset : offsets_) {  // spread the lines over the cache sets
       offset += static_cast<uint32_t>(random_() % (stride / kLineBytes) * kLineBytes);
     }
     relink();
@@ -157,8 +157,9 @@ class CacheHits final : public Microbenchmark {
   LinkedLines lines_;
 };
 
-/// The lines are evicted by instruction, so the buffer need not be larger than the L3 cache. They
-/// lie too far apart for spatial prefetchers, and come in a new order for temporal ones.
+/// A flush instruction evicts the lines, so the buffer need not be larger than the L3 cache. The
+/// lines are too far apart for spatial prefetchers, and are reshuffled before each run to defeat
+/// temporal prefetchers.
 class CacheMisses final : public Microbenchmark {
  public:
   static constexpr size_t kBytes = 8 * kMebibyte;
@@ -189,7 +190,7 @@ class MemoryStream final : public Microbenchmark {
  public:
   static constexpr size_t kBytes = 2 * kMebibyte;
 
-  // Unwritten pages would all be the kernel's one page of zeros.
+  // Writes to every page first. Unwritten pages would all map the kernel's shared zero page.
   MemoryStream() { loops::store(memory_.data(), offsets_); }
 
   void prepare() override { loops::evict(memory_.data(), offsets_); }
@@ -255,7 +256,8 @@ class PageFaults final : public Microbenchmark {
   std::vector<uint32_t> offsets_ = strided_offsets(kBytes, page_bytes());
 };
 
-/// A thread is also switched out when it is preempted, so the scheduler's own count is the work.
+/// The unit of work is a context switch as getrusage() counts them, rather than a sleep, because
+/// preemption switches the thread out too.
 class Sleeps final : public Microbenchmark {
  public:
   uint64_t run() override {

@@ -9,8 +9,8 @@
 
 namespace cgmeter {
 
-/// The workloads of `check --measure`. Unless a comment names another, the unit of work is a round
-/// of a loop in loops.h.
+/// The workloads of `check --measure`. The unit of work is one round of a loop in loops.h, unless
+/// the comment on an enumerator names another unit.
 enum class Bench {
   additions,
   multiplications,
@@ -23,7 +23,7 @@ enum class Bench {
   page_loads,    ///< a load from a page that is in no TLB, of a line that is cached
   page_stores,   ///< a store to such a page
   page_calls,    ///< a call to such a page
-  single_x1,     ///< from here to `scalable`: a floating-point operation, of loops::Arithmetic
+  single_x1,     ///< from here to `scalable`: one floating-point operation (loops::Arithmetic)
   single_x4,
   single_x8,
   single_x16,
@@ -50,17 +50,17 @@ class Microbenchmark {
   Microbenchmark& operator=(const Microbenchmark&) = delete;
   virtual ~Microbenchmark() = default;
 
-  /// What must come before each run, and must not be counted.
+  /// Setup that must be done before each run(), and must not be counted.
   virtual void prepare() {}
-  /// Returns the units of work that it did.
+  /// Returns the units of work done.
   virtual uint64_t run() = 0;
 };
 
 /// What a workload may use.
 struct BenchResources {
-  int cpu = 0;                   ///< to which the calling thread is pinned
-  std::optional<int> other_cpu;  ///< to migrate to
-  std::optional<uint64_t> room;  ///< bytes of memory
+  int cpu = 0;                   ///< the CPU to which the calling thread is pinned
+  std::optional<int> other_cpu;  ///< a second CPU, for the `migrations` workload
+  std::optional<uint64_t> room;  ///< bytes left below the memory limit, if there is a limit
 };
 
 /// Null if this host has no such instruction, or no second CPU. Throws Failure.

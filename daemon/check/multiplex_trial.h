@@ -6,8 +6,9 @@
 namespace cgmeter {
 
 /// Runs all of the plan's hardware groups together, for up to 0.4 s, to see whether they are
-/// multiplexed. `core_sets` is how many copies of the core events count a task at once. This
-/// process must have no other events open meanwhile.
+/// multiplexed. `core_sets` is the number of copies of the core events that count the same task at
+/// once, such as 2 if both the root cgroup and a container have them. This process must have no
+/// other events open meanwhile.
 Finding try_multiplexing(PerfKernel& kernel, const Topology& topology, const PerfPlan& plan,
                          size_t core_sets);
 

@@ -34,7 +34,8 @@ struct Comparison {
     high = expected.high * factors.at(expected.basis);
   }
 
-  /// A share of something that didn't happen has no value, and is right to have none.
+  /// Whether the figure is in range. A ratio of events that didn't occur is NaN, which is accepted
+  /// if the range includes 0.
   bool holds() const { return std::isnan(figure) ? low <= 0 : figure >= low && figure <= high; }
 
   std::string text() const {
@@ -55,7 +56,8 @@ Finding measure_finding(Finding::Level level, const std::string& subject, std::s
   return {level, kMeasureTopic, fmt::format("{}: {}", subject, text), std::move(remedy)};
 }
 
-/// A figure is plausible only if it is in every range, and a workload has made it rise.
+/// A figure is plausible only if it is within every expected range, and at least one of those
+/// ranges excludes 0.
 Finding judge_figures(const std::string& subject, const Expectations& expectations,
                       const Figures& figures, const std::string& remedy) {
   std::optional<Comparison> raised;
@@ -112,7 +114,8 @@ class Judge {
     }
   }
 
-  /// `judged` holds the subjects that have a finding.
+  /// Adds a finding for each event whose subject is not yet in `judged`, and adds the subject
+  /// there.
   void add_events(std::set<std::string>& judged, std::vector<Finding>& findings) const {
     for (const CounterGroup& group : groups_) {
       if (!cores_.runs(group)) continue;
@@ -137,7 +140,7 @@ class Judge {
     return hybrid_ && depends_on_core ? fmt::format("{} ({})", name, cores_.pmu) : name;
   }
 
-  /// On any kind of core.
+  /// Whether `event` belongs to the core PMU of any kind of core.
   bool is_core_event(const std::string& event) const {
     return std::ranges::any_of(groups_, [&](const CounterGroup& group) {
       return std::ranges::any_of(group.members, [&](const CounterGroup::Member& member) {
@@ -146,7 +149,8 @@ class Judge {
     });
   }
 
-  /// Such an event adds nothing to its series while a task runs on these cores.
+  /// Whether `event` exists only on another kind of core of a hybrid CPU. Such an event counts 0
+  /// while a task runs on the cores being judged.
   bool is_of_other_cores(const std::string& event) const {
     return !members_.contains(event) && is_core_event(event);
   }
@@ -197,8 +201,9 @@ class Judge {
                                        figure_text(highest.count), bench_name(bench)));
   }
 
-  /// In each workload that all of `events` were counted in. Their groups ran at different times, so
-  /// each count is brought to the first event's amount of work, and divided by its CPU time.
+  /// The formula's value in each workload in which all of `events` were counted. The events' groups
+  /// ran at different times, so each count is scaled to the amount of work in the first event's
+  /// run, and divided by that run's CPU time.
   Figures evaluate(const Formula& formula, const std::vector<std::string>& events) const {
     Figures figures;
     for (const auto& entry : counts_of(events.front())) {
@@ -218,7 +223,7 @@ class Judge {
 
   std::span<const CounterGroup> groups_;
   const CoreCounts& cores_;
-  std::map<std::string, const CounterGroup::Member*> members_;  // that count on these cores
+  std::map<std::string, const CounterGroup::Member*> members_;  // the events on these cores
   bool hybrid_ = false;
 };
 

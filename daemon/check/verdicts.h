@@ -15,7 +15,7 @@ using BenchCounts = std::map<Bench, BenchCount>;
 
 /// What was counted on one kind of core.
 struct CoreCounts {
-  std::string pmu;                            ///< its core PMU; empty if no group uses one
+  std::string pmu;                            ///< the core PMU; empty if no group uses a core PMU
   std::map<std::string, BenchCounts> events;  ///< by name
 
   /// Whether the group can count on these cores.
@@ -24,7 +24,8 @@ struct CoreCounts {
   }
 };
 
-/// A finding for each event and formula, and for each kind of core where they depend on that.
+/// Returns a finding for each event and formula. On a hybrid CPU, an event or formula that depends
+/// on the core PMU gets a finding for each kind of core.
 std::vector<Finding> judge_counts(std::span<const CounterGroup> groups,
                                   std::span<const GroupMetric> metrics,
                                   std::span<const CoreCounts> cores);
