@@ -21,7 +21,7 @@ static_assert(sizeof(counters_count) == sizeof(Count));
 static_assert(COUNTERS_MAX_EVENTS == 2 * kMaxEvents);
 static_assert(CGROUP_MAX_LEVELS > CgroupTree::kMaxDepth);
 
-/// The maps of one buffer: the main one and its spare.
+/// The maps of one of the two buffers. Each pair is the main map and its preallocated spare.
 struct BufferMaps {
   std::array<bpf_map*, 2> charges;
   std::array<bpf_map*, 2> ancestries;
@@ -102,7 +102,8 @@ int BpfCounters::set_event(int cpu, size_t index, int event_fd) {
 
 void BpfCounters::clear_event(int cpu, size_t index) {
   const uint32_t key = event_key(cpu, index);
-  ::bpf_map_delete_elem(::bpf_map__fd(program_->maps.events), &key);  // fails only if it is clear
+  // This fails only if the index has no event.
+  ::bpf_map_delete_elem(::bpf_map__fd(program_->maps.events), &key);
 }
 
 int BpfCounters::flush(int cpu, const Indexes& active, const Indexes& followers,

@@ -19,7 +19,8 @@ std::optional<Error> BpfCpu::open_missing(const Sites& wanted, const BackendCont
                                           BpfCounters& counters) {
   for (Group& group : groups_) group.next = nullptr;
   if (!state_known_ && !wanted.empty()) {
-    // An index that is still active would give a new event the last reading of an old one.
+    // Deactivate every index first. Otherwise the program would compute a new event's first
+    // difference from the last reading of the old event at the same index.
     if (const int error = counters.flush(cpu_, {}, {}, overflows_)) return setup_error(error, cpu_);
     state_known_ = true;
   }
@@ -74,7 +75,8 @@ void BpfCpu::drop_from(size_t limit) {
 int BpfCpu::flush(BpfCounters& counters) {
   if (!state_known_) return 0;
   BpfCounters::Indexes active;
-  // A group's members run together, and software events always run.
+  // An event can reuse the times of the event at the previous index if both are in one group, whose
+  // members run together, or if both are software events, which always run.
   BpfCounters::Indexes followers;
   BpfCounters::Indexes software;
   for (const Group& group : groups_) {
@@ -100,7 +102,8 @@ void BpfCpu::close_unwanted(BpfCounters& counters) {
     for (const size_t index : group.indexes) counters.clear_event(cpu_, index);
   }
   std::erase_if(groups_, [](const Group& group) { return !group.site; });
-  if (groups_.empty()) state_known_ = false;  // so that it is not interrupted any more
+  // A CPU without events needs no flush(), which would interrupt it.
+  if (groups_.empty()) state_known_ = false;
 }
 
 void BpfCpu::add(std::span<const Count> counts, EventTotals& totals) const {

@@ -7,8 +7,9 @@
 
 namespace cgmeter {
 
-/// One CPU's events in the BPF backend. A change of its sites takes three steps: open_missing(), a
-/// flush() at which the new events take over, and close_unwanted() once the map has been drained.
+/// One CPU's events in the BPF backend. Changing the CPU's groups takes three steps:
+/// open_missing(), then a flush() at which the program starts to read the new events, then
+/// close_unwanted() once the map has been drained.
 class BpfCpu {
  public:
   explicit BpfCpu(int cpu) : cpu_(cpu) {}
@@ -16,17 +17,20 @@ class BpfCpu {
   /// Groups that are open already stay open. Returns the first error.
   std::optional<Error> open_missing(const Sites& wanted, const BackendContext& context,
                                     BpfCounters& counters);
-  /// Gives up the new groups that have an index of `limit` or more.
+  /// Marks every group that has an index of `limit` or more as unwanted.
   void drop_from(size_t limit);
   /// Returns 0 or an errno.
   [[nodiscard]] int flush(BpfCounters& counters);
-  /// Call if the flush() of a change has failed: all its events are then to be opened anew.
+  /// Call if the flush() during a change has failed. Marks every group as unwanted, so that
+  /// close_unwanted() closes all and the next change reopens them.
   void give_up();
   void close_unwanted(BpfCounters& counters);
 
-  /// Adds a map entry's counts. Until close_unwanted() they go to the slots of the old sites.
+  /// Adds a map entry's counts to `totals`. During a change the counts go to the slots of the old
+  /// groups, until close_unwanted() is called.
   void add(std::span<const Count> counts, EventTotals& totals) const;
-  /// Adds what has found the maps full since the last call, and returns how often that happened.
+  /// Adds to `totals` the counts since the last call that no cgroup got because the maps were full.
+  /// Returns the number of charges that overflowed in that time.
   uint32_t take_overflows(BpfCounters& counters, EventTotals& totals);
 
   /// One more than the highest index in use.
@@ -36,8 +40,10 @@ class BpfCpu {
 
  private:
   struct Group {
-    std::shared_ptr<const Site> site;  // the one that the map's entries are for; null if it is new
-    std::shared_ptr<const Site> next;  // null if it is no longer wanted
+    // The group as it was when the map's entries were counted. Null for a newly opened group.
+    std::shared_ptr<const Site> site;
+    // Becomes `site` in close_unwanted(). Null if the group is to be closed.
+    std::shared_ptr<const Site> next;
     OpenGroup open;
     std::vector<size_t> indexes;
     DescriptorPool::Lease lease;
@@ -48,10 +54,11 @@ class BpfCpu {
 
   int cpu_;
   std::vector<Group> groups_;
-  bool state_known_ = false;  // which indexes the program reads on this CPU
-  uint32_t overflows_ = 0;    // as of the last flush()
+  // Whether we know which indexes the program reads on this CPU.
+  bool state_known_ = false;
+  uint32_t overflows_ = 0;  // the program's count of overflows, as of the last flush()
   uint32_t overflows_taken_ = 0;
-  std::vector<Count> overflowed_;  // as of the last take_overflows()
+  std::vector<Count> overflowed_;  // the overflowed counts, as of the last take_overflows()
 };
 
 }  // namespace cgmeter

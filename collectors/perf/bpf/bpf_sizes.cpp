@@ -25,7 +25,8 @@ BpfSizes size_bpf_maps(const BpfNeeds& needs) {
   }
   const uint64_t limit = needs.memory_limit.value_or(UINT64_MAX);
   const uint64_t budget = needs.entries > 0 ? limit / 4 : std::min(limit / 8, uint64_t{32} << 20);
-  // A cgroup has one ancestry, and a charge on each CPU where it runs.
+  // A cgroup needs one entry in the ancestry map, and one in the charge map for each CPU that it
+  // runs on.
   const uint32_t charges_per_ancestry = needs.entries > 0 ? 1 : std::clamp(cpus, 1U, 8U);
   BpfSizes sizes{wanted, std::min(wanted / charges_per_ancestry, kUsualEntries), 1};
   while (sizes.bytes(needs.events_per_cpu) > budget && sizes.charges > 64) {

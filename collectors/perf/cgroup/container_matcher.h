@@ -14,8 +14,9 @@ class RE2;
 
 namespace cgmeter {
 
-/// A ContainerMatch, compiled. With only an `id` it can choose any cgroup, and otherwise only
-/// containers, leaving out a pod's pause container. A container has its pod's labels too.
+/// A ContainerMatch with its regular expressions compiled. A match that has only an `id` can select
+/// any cgroup. Any other match selects only containers, and never a pod's pause container. A label
+/// that a container lacks is looked up on its pod.
 class ContainerMatcher {
  public:
   explicit ContainerMatcher(const ContainerMatch& match);
@@ -30,7 +31,7 @@ class ContainerMatcher {
   std::map<std::string, Pattern> labels_;
 };
 
-/// Whether it is a pod's pause container, to which the runtime gives the pod's labels.
+/// Whether the cgroup is a pod's pause container, to which the runtime gives the pod's labels.
 bool is_pod_sandbox(const Cgroup& cgroup);
 
 }  // namespace cgmeter

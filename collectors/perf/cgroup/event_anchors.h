@@ -8,18 +8,21 @@
 
 namespace cgmeter {
 
-/// Closing a tracepoint's last event waits for RCU, some tens of milliseconds in which nothing else
-/// gets done. The first and the last event of a tracepoint or a software counter also patch the
-/// kernel's code, which interrupts isolated CPUs. So each keeps a disabled event while cgroups come
-/// and go, and those that are no longer in use are closed minutes later, one at a time.
+/// Keeps one disabled event, an anchor, open for each tracepoint in use, so that the events of
+/// cgroups that come and go are never the tracepoint's first or last. Closing the last event waits
+/// for an RCU grace period, which blocks the event loop for tens of milliseconds.
+///
+/// Opening the first and closing the last event of a tracepoint or a software counter also patches
+/// the kernel's code, which interrupts isolated CPUs. So on a host with isolated CPUs, software
+/// counters get anchors too. Unused anchors are closed minutes later, one at a time.
 class EventAnchors {
  public:
-  /// `in_use` lists the sites whose anchors must stay.
+  /// `in_use` returns the per-CPU groups whose events must keep their anchors.
   EventAnchors(const BackendContext& context, std::function<Sites()> in_use);
 
-  /// Call before opening the sites.
+  /// Opens the anchors that these groups need. Call before opening the groups themselves.
   void hold(const Sites& sites);
-  /// Call after closing any.
+  /// Schedules the closing of unused anchors. Call after closing any group.
   void release_later();
 
  private:

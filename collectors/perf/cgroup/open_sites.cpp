@@ -10,7 +10,8 @@
 namespace cgmeter {
 namespace {
 
-/// Several times longer than any group waits for its turn.
+/// A group that has been enabled for this long without running is taken to be blocked. This is
+/// several times longer than any group waits for its turn under multiplexing.
 constexpr uint64_t kBlockedAfter = 200'000'000;  // ns
 constexpr std::chrono::milliseconds kRemovalTime{90};
 
@@ -70,7 +71,8 @@ void OpenSites::keep_only(const SiteList& wanted, Reach reach) {
                 [&](const auto& site) { return !wanted.find(*site, site->slots.size() - 1); });
 }
 
-// If the events that stay belong to one site of the same nature, the entry is that site's from now.
+// If all of the entry's remaining events belong to one group in `wanted`, and that group has the
+// same PMU kind and the same pinned and exclusive flags, points the entry at that group.
 void OpenSites::follow_site(Entry& entry, const SiteList& wanted) {
   std::shared_ptr<const Site> site;
   std::vector<Part> parts = entry.parts;
@@ -87,7 +89,7 @@ void OpenSites::follow_site(Entry& entry, const SiteList& wanted) {
 }
 
 OpenSites::Entries::iterator OpenSites::close_unused(Entries::iterator entry, Reach reach) {
-  auto& [site, group, parts, stands_in, starved] = entry->second;
+  auto& [site, group, parts, is_dummy, starved] = entry->second;
   if (std::ranges::all_of(parts, [](const Part& part) { return part.slot == kNoSlot; })) {
     if (site->isolated && reach == Reach::housekeeping)
       context_->parked.add(std::move(group), site->group.descriptors(), context_->host);
@@ -131,16 +133,16 @@ OpenSites::Unopened OpenSites::open_missing(const SiteList& wanted, const Cgroup
   return unopened;
 }
 
-// ENOENT means that the cgroup has no perf_event state. It never got any, or it is being removed,
-// which takes the state a moment before the directory.
+// ENOENT means that the cgroup has no perf_event css. Either it never had one, which is a fault, or
+// the cgroup is being removed, and the kernel takes the css away a moment before the directory.
 void OpenSites::report_open_error(const Cgroup* cgroup, const Error& error) {
   Faults& faults = context_->host.faults;
   if (cgroup == nullptr || error.code != ENOENT) {
     faults.report(Fault::perf_open, error);
     return;
   }
-  if (!lacks_state_since_) lacks_state_since_ = Clock::now();
-  const bool lasts = cgroup->found_at_start || Clock::now() - *lacks_state_since_ > kRemovalTime;
+  if (!lacks_css_since_) lacks_css_since_ = Clock::now();
+  const bool lasts = cgroup->found_at_start || Clock::now() - *lacks_css_since_ > kRemovalTime;
   if (lasts && open_perf_directory(*context_, *cgroup)) {
     faults.report(Fault::perf_open,
                   why_children_lack_perf(context_->host.files.mounts()).value_or(error));
@@ -153,7 +155,8 @@ bool OpenSites::is_resting(const Site& site) const {
          });
 }
 
-// Software events that are open stay in their groups. A hardware group must be opened as a whole.
+// Returns the members of `site` that have to be opened. A software event that is already open stays
+// in its existing group, but a hardware group can only be opened as a whole.
 std::vector<OpenSites::Part> OpenSites::missing_parts(const Site& site) const {
   std::vector<Part> parts;
   for (uint32_t i = 0; i < site.slots.size(); ++i) parts.push_back({i, site.slots[i]});
@@ -166,7 +169,7 @@ std::vector<OpenSites::Part> OpenSites::missing_parts(const Site& site) const {
       std::erase_if(parts, [&](const Part& part) {
         return std::ranges::count(entry.parts, part.slot, &Part::slot) > 0;
       });
-    } else if (entry.stands_in == is_resting(site) &&
+    } else if (entry.is_dummy == is_resting(site) &&
 
                std::ranges::equal(entry.parts, parts, {}, &Part::slot, &Part::slot)) {
       return {};
@@ -177,9 +180,9 @@ std::vector<OpenSites::Part> OpenSites::missing_parts(const Site& site) const {
 
 std::optional<Error> OpenSites::open(const std::shared_ptr<const Site>& site,
                                      std::vector<Part> parts, int cgroup_fd) {
-  const bool stands_in = is_resting(*site);
+  const bool is_dummy = is_resting(*site);
   std::optional<CounterGroup> substitute;
-  if (stands_in) {
+  if (is_dummy) {
     substitute = dummy_group(parts.size());
   } else if (parts.size() < site->slots.size()) {
     substitute = {site->group.pmu, site->group.kind};
@@ -188,16 +191,18 @@ std::optional<Error> OpenSites::open(const std::shared_ptr<const Site>& site,
   auto group = OpenGroup::open(context_->kernel, substitute ? *substitute : site->group, cgroup_fd,
                                site->cpu);
   if (!group) return group.error();
-  Entry entry{site, std::move(*group), std::move(parts), stands_in};
+  Entry entry{site, std::move(*group), std::move(parts), is_dummy};
   take_over(entry);
   for (const Part& part : entry.parts) totals_->add(part.slot, {});
   open_.emplace(site->cpu, std::move(entry));
   return std::nullopt;
 }
 
-// The predecessors' last read lies between two reads of the successor, which counts from the first
-// of them. So nothing is lost, and at most that span counts twice. If this thread was held up in
-// it, the predecessors carry on for another try.
+// Hands counting over to `successor` from the open groups that count the same events on its CPU.
+// The successor is read, then the old groups for the last time, then the successor again. The
+// successor's counts are used from its first read on, so no count is lost, and at most the span
+// between its two reads is counted twice. If that span was long, because this thread was delayed,
+// the successor's counts for the span are discarded and the handover is tried again.
 void OpenSites::take_over(Entry& successor) {
   constexpr uint64_t kLongestOverlap = 100'000;  // ns
   constexpr int kTries = 4;
@@ -232,7 +237,8 @@ void OpenSites::read() {
 }
 
 void OpenSites::read(Entry& entry) {
-  thread_local std::array<Count, kMaxEvents> differences;  // not cleared for each of many reads
+  // Not on the stack, where it would be zeroed for each of a scrape's many reads.
+  thread_local std::array<Count, kMaxEvents> differences;
   const Site& site = *entry.site;
   if (const int error = entry.group.read(differences)) {
     context_->host.faults.report(
@@ -247,7 +253,7 @@ void OpenSites::add(Entry& entry, std::span<const Count> differences) {
   entry.starved = differences[0].running > 0 ? 0 : entry.starved + differences[0].enabled;
   for (size_t i = 0; i < entry.parts.size(); ++i) {
     const Count& difference = differences[i];
-    totals_->add(entry.parts[i].slot, entry.stands_in ? unmeasured(difference) : difference);
+    totals_->add(entry.parts[i].slot, entry.is_dummy ? unmeasured(difference) : difference);
   }
 }
 
@@ -260,7 +266,7 @@ bool OpenSites::rest_blockers() {
     bool all_starved = true;
     for (; next != open_.end() && next->first == cpu; ++next) {
       const Entry& entry = next->second;
-      if (entry.site->group.kind != PmuKind::core || entry.stands_in) continue;
+      if (entry.site->group.kind != PmuKind::core || entry.is_dummy) continue;
       all_starved &= entry.starved >= kBlockedAfter;
       if (largest == nullptr || entry.parts.size() > largest->parts.size()) largest = &entry;
     }

@@ -6,50 +6,58 @@
 
 namespace cgmeter {
 
-/// The CPUs that a call may interrupt, as opening or closing an event does.
+/// Which CPUs a call may interrupt: only those that are not isolated, or all. Opening or closing an
+/// event interrupts the event's CPU.
 enum class Reach { housekeeping, all };
 
-/// The groups that are open for one cgroup, or for the host. A change of its sites takes two steps,
-/// keep_only() and then open_missing(), and an event that stays is counted throughout.
+/// The groups that are open on each CPU for one cgroup, or for the host. Changing them takes two
+/// steps, keep_only() and then open_missing(). An event that is wanted both before and after the
+/// change is counted without a gap.
 class OpenSites {
  public:
-  /// What open_missing() has left for another call.
+  /// Why open_missing() has left groups unopened for a later call: an open failed, or the group's
+  /// CPU is isolated and `reach` excluded it.
   struct Unopened {
     bool failed = false;
     bool out_of_reach = false;
   };
 
-  /// Both must outlive this.
+  /// `context` and `totals` must outlive this object.
   OpenSites(const BackendContext& context, EventTotals& totals)
       : context_(&context), totals_(&totals) {}
 
-  /// Takes a last reading of the events that are not `wanted`, and closes or parks them.
+  /// Reads the events that are not in `wanted` for the last time, and closes them. An unused group
+  /// on a CPU that `reach` excludes goes to ParkedGroups, to be closed at the next scrape.
   void keep_only(const SiteList& wanted, Reach reach);
-  /// With no cgroup, the events count whole CPUs. A failure on one CPU doesn't affect the others.
-  /// A cgroup whose cpuset has only isolated CPUs always gets Reach::all.
+  /// If `cgroup` is null, the events count whole CPUs. A failure on one CPU doesn't affect the
+  /// others. A cgroup whose cpuset has only isolated CPUs always gets Reach::all.
   Unopened open_missing(const SiteList& wanted, const Cgroup* cgroup, Reach reach);
 
   void read();
-  /// Call after read(). The kernel schedules a cgroup's groups in order, stops at the first that
-  /// doesn't fit, and never rotates that one away. So where no group runs any more, this rests the
-  /// largest and asks for its retrial. Returns whether it did; if so, call open_missing().
+  /// Call after read(). On each CPU where none of the core PMU's groups runs any more, marks the
+  /// largest group unschedulable and asks Retrials to test it. The kernel schedules a cgroup's
+  /// groups in order, stops at the first that doesn't fit, and never rotates that group away, so
+  /// one group can block all the others. Returns whether any group was marked; if so, call
+  /// open_missing().
   bool rest_blockers();
-  /// Returns whether the group was resting; if so, call open_missing().
+  /// Undoes rest_blockers() for the group. Returns whether the group had been marked unschedulable;
+  /// if so, call open_missing().
   bool wake(const CounterGroup& group);
   bool empty() const { return open_.empty(); }
 
  private:
-  /// An open member.
+  /// One open event of a group.
   struct Part {
     uint32_t member;  // its index in the site's group
     Slot slot;
   };
   struct Entry {
-    std::shared_ptr<const Site> site;  // of an earlier layout only until it is replaced
+    // May belong to an earlier layout, until open_missing() replaces this entry.
+    std::shared_ptr<const Site> site;
     OpenGroup group;
     std::vector<Part> parts;
-    bool stands_in = false;
-    uint64_t starved = 0;  // ns enabled since it last ran
+    bool is_dummy = false;  // a dummy_group() is open in place of an unschedulable group
+    uint64_t starved = 0;   // ns enabled since it last ran
   };
   using Entries = std::multimap<int, Entry>;  // by CPU
 
@@ -67,8 +75,8 @@ class OpenSites {
   const BackendContext* context_;
   EventTotals* totals_;
   Entries open_;
-  Sites rested_;  // by rest_blockers()
-  std::optional<Clock::time_point> lacks_state_since_;
+  Sites rested_;  // the groups that rest_blockers() has marked unschedulable
+  std::optional<Clock::time_point> lacks_css_since_;
 };
 
 }  // namespace cgmeter

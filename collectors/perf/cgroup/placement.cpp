@@ -21,9 +21,10 @@ struct Placer {
     if (cgroup.role.kind == CgroupRole::container) mark_ancestors(above_container);
   }
 
-  /// The innermost container gets the counters, unless the outer one has tasks of its own, which it
-  /// must not be able to hide by creating a child. A cgroup with no selected descendants gets
-  /// counters even while empty, so that its tasks are counted from their start.
+  /// Whether the cgroup gets hardware events of its own. Of nested containers the innermost does,
+  /// unless the outer container has tasks of its own: a container must not be able to hide its
+  /// tasks by creating a child. A cgroup with no selected descendants gets events even while empty,
+  /// so that its tasks are counted from their start.
   bool holds_workload(const Cgroup& cgroup) const {
     const bool is_container = cgroup.role.kind == CgroupRole::container;
     if (above_container.contains(&cgroup)) return is_container && has_tasks(cgroup);

@@ -5,9 +5,11 @@
 namespace cgmeter {
 namespace {
 
-/// Reading many more at each switch would cost as much as the kernel's rescheduling.
+/// BPF reads these events at each switch between cgroups. Reading many more than this would cost as
+/// much as the kernel's rescheduling of per-cgroup events, which sharing is meant to avoid.
 constexpr size_t kMaxSharedEvents = 16;
-/// Opening an event reloads the BPF program, which jobs that come and go must not do each time.
+/// How long an unused event stays open. Opening an event reloads the BPF program, which must not
+/// happen for every short job.
 constexpr std::chrono::minutes kSharedIdleTime{5};
 
 }  // namespace

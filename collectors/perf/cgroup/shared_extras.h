@@ -10,35 +10,39 @@
 
 namespace cgmeter {
 
-/// The software events of perf.extra that the BPF backend counts for all cgroups, though only the
-/// chosen ones serve them. One cgroup's own event would make the kernel reschedule events at every
-/// switch between any two cgroups, which costs the others far more than one more read.
+/// The software events of perf.extra that the BPF backend counts for all cgroups, although they are
+/// exported only for the cgroups that perf.extra selects. Opening a per-cgroup event instead would
+/// make the kernel reschedule events at every switch between any two cgroups, which costs the other
+/// cgroups far more than one more read in BPF.
 class SharedExtras {
  public:
   using Events = std::set<std::string>;
 
-  /// `reopen` makes the BPF backend follow sites().
+  /// `reopen` is called when sites() has changed, and must update the BPF backend's events to
+  /// match.
   explicit SharedExtras(std::function<void()> reopen) : reopen_(std::move(reopen)) {}
 
-  /// Takes all software events of the extras, or none if they are too many. Then call reset_to().
-  /// With `stay_open` they are open even if not in use, as opening one interrupts every CPU.
+  /// Collects all software events of the extras, or none if there are too many. Call reset_to()
+  /// next. With `stay_open`, unused events are kept open too, because opening an event later would
+  /// interrupt every CPU.
   void take_from(std::span<const Layout::Extra> extras, bool stay_open = false);
   bool has(const std::string& event) const { return by_event_.contains(event); }
 
-  /// Sets which events are open, for a caller that is about to update the BPF backend itself.
+  /// Sets which events are open without calling `reopen`. The caller must update the BPF backend.
   void reset_to(const Events& in_use);
   void open(const Events& events);
-  /// Closes the events that no call has named for some minutes. Interrupts every CPU if it does.
+  /// Closes the events that have not been in use for some minutes. Closing any event interrupts
+  /// every CPU.
   void close_idle(const Events& in_use, Clock::time_point now);
 
-  /// Of the open events.
+  /// A group of one member for each open event on each CPU.
   Sites sites() const;
 
  private:
   std::function<void()> reopen_;
   bool stay_open_ = false;
   std::map<std::string, Sites> by_event_;
-  std::map<std::string, Clock::time_point> open_;  // with when each was last in use
+  std::map<std::string, Clock::time_point> open_;  // by event: when it was last in use
 };
 
 }  // namespace cgmeter

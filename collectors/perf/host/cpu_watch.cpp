@@ -66,8 +66,9 @@ std::set<int> CpuWatch::take_changes() {
 void CpuWatch::open_sentinel(int cpu, Sentinel& sentinel) {
   auto lease = context_.descriptors.take(2);
   if (!lease) return;
-  // Opening an enabled event activates the CPU's context. One whose first event was a cgroup's
-  // stays inactive, and newer kernels then never run a CPU-wide event that is enabled by ioctl.
+  // Open the sentinel enabled, because that activates the CPU's perf context. A context whose first
+  // event was a cgroup event stays inactive, and newer kernels then never run a CPU-wide event that
+  // is enabled by ioctl.
   auto opened = OpenGroup::open(kernel_, dummy_group(2), -1, cpu, OpenGroup::Start::immediately);
   if (opened) sentinel = {std::move(*opened), std::move(*lease)};
 }

@@ -17,7 +17,8 @@ namespace cgmeter {
 class CpuWatch {
  public:
   /// `on_uevent` is called when the kernel reports a hotplug, so that counting resumes without
-  /// waiting for a scrape. `topology` must outlive this; a CPU that it leaves out has no sentinel.
+  /// waiting for a scrape. `topology` must outlive this object. A CPU that --perf.cpus excludes has
+  /// no sentinel.
   CpuWatch(const CollectorContext& context, PerfKernel& kernel, const Topology& topology,
            std::function<void()> on_uevent);
 

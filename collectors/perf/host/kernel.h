@@ -20,7 +20,7 @@ class PerfKernel {
 
   /// Counts for the cgroup whose directory is `cgroup_fd`, or for the whole CPU if that is -1.
   virtual Fd open(const perf_event_attr& attr, int cgroup_fd, int cpu, int leader_fd) = 0;
-  /// The number of bytes, or -1.
+  /// Returns the number of bytes read, or -1.
   virtual ssize_t read(int fd, std::span<uint64_t> words) = 0;
   /// Starts a group whose leader was opened disabled.
   virtual bool enable(int leader_fd) = 0;

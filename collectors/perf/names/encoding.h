@@ -10,8 +10,8 @@
 
 namespace cgmeter {
 
-/// This host lacks something that an event needs. Another host may have it, so unlike BadInput
-/// this ends no start or reload.
+/// This host lacks something that an event needs. The same configuration may be valid on another
+/// host, so unlike BadInput this error doesn't make a start or a reload fail.
 class HostLacks : public Failure {
  public:
   explicit HostLacks(std::string message, std::string remedy = {})
@@ -33,7 +33,8 @@ struct Encoding {
 
   bool operator==(const Encoding&) const = default;
 
-  /// For counting in a group. No other exclude bit is set: many uncore PMUs refuse them all.
+  /// The attributes for counting this event in a group. Sets only the exclude bits that were asked
+  /// for, because many uncore PMUs reject an event with any exclude bit.
   perf_event_attr attributes() const {
     perf_event_attr attr{};
     attr.size = PERF_ATTR_SIZE_VER1;  // up to config2; every kernel knows it

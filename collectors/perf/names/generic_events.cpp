@@ -59,7 +59,8 @@ std::vector<GenericEvent> make_generic_events() {
   return events;
 }
 
-/// The names in libpfm's tables, Arm's event lists and sysfs that are very like a generic one.
+/// Whether the name is a real event in libpfm's tables, Arm's event lists or sysfs that would
+/// otherwise be mistaken for a misspelled generic event.
 bool is_vendors_lookalike(std::string_view lower) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"cycles-t", "dcache_misses", "dtlb_load_misses", "dtlb_store_misses", "icache_misses",
@@ -85,7 +86,8 @@ const GenericEvent* find_generic_event(std::string_view name) {
 
 std::optional<std::string> misspelled_generic_name(std::string_view name) {
   constexpr size_t kMostEdits = 2;
-  constexpr size_t kShortestName = 6;  // two edits make "tsc" of "cs"
+  // Shorter generic names are never suggested: the real event "tsc" is two edits from "cs".
+  constexpr size_t kShortestName = 6;
   std::string typed = to_lower(name);
   if (typed.find_first_of(":.") != std::string::npos || is_vendors_lookalike(typed)) return {};
   std::ranges::replace(typed, '_', '-');

@@ -19,11 +19,12 @@ struct GenericEvent {
 /// Software, hardware and cache events, by the names that `perf list` gives them.
 const std::vector<GenericEvent>& generic_events();
 
-/// By name or alias, in any case. Null if there is none.
+/// Looks up a name or an alias, ignoring case. Null if there is no such event.
 const GenericEvent* find_generic_event(std::string_view name);
 
-/// The generic name or alias of which `name` is evidently a misspelling, if any. This is the same
-/// on every host, and no vendor's event counts as one.
+/// If `name` is clearly a misspelling of a generic event's name or alias, returns the right
+/// spelling. The answer is the same on every host, and a vendor's event is never taken for a
+/// misspelling.
 std::optional<std::string> misspelled_generic_name(std::string_view name);
 
 }  // namespace cgmeter

@@ -107,12 +107,14 @@ void reject_misspelling(const std::string& name) {
   throw HostLacks("unknown on this host", hint);
 }
 
-/// With its E-cores turned off, a hybrid CPU still has libpfm's table for them.
+/// A hybrid CPU counts as hybrid even with its E-cores turned off, because libpfm still has the
+/// E-cores' table.
 bool is_hybrid(const Pmus& cores) {
   return cores.size() > 1 || (!cores.empty() && cores.front()->name.starts_with("cpu_"));
 }
 
-/// One code is different events on different cores, so each kind takes it from its own table.
+/// Encodes the event for each core PMU from the libpfm table for that PMU's cores, because one
+/// event code means different events on different kinds of core.
 std::vector<Encoding> from_own_tables(const std::string& symbol, const Pmus& cores) {
   std::vector<Encoding> encodings;
   for (const Pmu* pmu : cores) {
@@ -140,7 +142,8 @@ std::vector<Encoding> from_libpfm(const std::string& symbol, const Topology& top
   return assign_by_type(vendor->encoding, cores, topology);
 }
 
-/// A generic event takes the same attributes on every host: perf's, or libpfm's such as "mg".
+/// Throws BadInput for an unknown modifier on a generic or raw event. Such an event takes the same
+/// modifiers on every host: perf's, or libpfm's attributes such as "mg".
 void reject_unknown_modifiers(const std::string& symbol) {
   const auto [head, rest] = split_once(symbol, ':');
   if (rest.starts_with(':') || !generic_or_raw(std::string(head))) return;
@@ -164,7 +167,8 @@ std::vector<Encoding> resolve_symbol(const EventSpec& event, const Topology& top
   throw_unknown(event.symbol, topology);
 }
 
-/// On those of the PMUs that have all the terms: a hybrid CPU's differ.
+/// Encodes the terms for each PMU that knows all of them, and throws HostLacks if no PMU does. The
+/// PMUs of a hybrid CPU have different terms.
 std::vector<Encoding> from_terms(const std::vector<EventSpec::Term>& terms, const Pmus& pmus) {
   std::vector<Encoding> encodings;
   for (const Pmu* pmu : pmus) {
@@ -199,8 +203,9 @@ std::vector<Encoding> resolve_on_pmu(const EventSpec& event, const Topology& top
   return from_terms(event.terms, pmus);
 }
 
-/// Such numbers are copied from `perf stat -vv`, and name one core PMU if they can: by its type,
-/// which for Intel's P-cores is PERF_TYPE_RAW, or for a generic event by the config's upper half.
+/// Resolves an event given as a numeric type and config. Users copy these from `perf stat -vv`, so
+/// they are taken to mean a single core PMU where possible. The PMU is identified by `type`, which
+/// for Intel's P-cores is PERF_TYPE_RAW, or for a generic event by the upper 32 bits of `config`.
 std::vector<Encoding> resolve_numbers(const EventSpec::Numbers& numbers, const Topology& topology) {
   Encoding encoding{.type = numbers.type, .config = numbers.config};
   const bool generic = numbers.type == PERF_TYPE_HARDWARE || numbers.type == PERF_TYPE_HW_CACHE;
@@ -216,7 +221,9 @@ std::vector<Encoding> resolve_numbers(const EventSpec::Numbers& numbers, const T
   return assign_by_type(encoding, cores, topology);
 }
 
-/// libpfm offers a generic event "h=1" only on some CPUs, and one setting must serve them all.
+/// Rewrites libpfm's "u=1", "k=1" and "h=1" on a generic or raw event as perf's modifiers u, k and
+/// h, and drops "h=0". libpfm accepts "h" only on some CPUs, and one configuration must work on
+/// all.
 void spell_levels_as_perf(EventSpec& event) {
   const std::vector<std::string> parts = split_list(event.symbol, ':');
   if (parts.size() < 2 || event.symbol.find("::") != std::string::npos || !generic_or_raw(parts[0]))
@@ -232,8 +239,9 @@ void spell_levels_as_perf(EventSpec& event) {
   }
 }
 
-/// Gives libpfm the trailing parts that it knows for this event: a unit mask such as S, or Intel's
-/// e (edge) and i (invert). It ignores case, so it must not get H, which it would take for h.
+/// Moves the suffixes that libpfm knows for this event from the modifiers into the symbol: a unit
+/// mask such as S, or Intel's e (edge) and i (invert). u, k and H always remain perf's modifiers:
+/// libpfm ignores case, and would take H (host) for h (hypervisor).
 EventSpec with_vendor_attributes(EventSpec event) {
   if (event.symbol.empty()) return event;
   spell_levels_as_perf(event);
@@ -248,7 +256,9 @@ EventSpec with_vendor_attributes(EventSpec event) {
   return event;
 }
 
-/// As in perf, the letters of one kind add up, and what they leave out of that kind is excluded.
+/// Sets the exclude bits from the modifiers. As in perf, u, k and h form one set, and H and G
+/// another. If any letter of a set is given, whatever the set's other letters stand for is
+/// excluded.
 void apply_filters(std::string_view letters, Encoding& encoding) {
   const auto has = [&](std::string_view any) {
     return letters.find_first_of(any) != std::string_view::npos;

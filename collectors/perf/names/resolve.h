@@ -7,10 +7,10 @@
 
 namespace cgmeter {
 
-/// What an event means on this host: one encoding for each PMU that counts it, so two on a hybrid
-/// CPU and one for each box of an uncore unit. None if it names a core PMU and the host has none.
-/// Throws HostLacks, or BadInput if the event is wrong on every host. Tracepoints must have been
-/// through Tracepoints::expand().
+/// Returns one encoding for each PMU that counts the event on this host: two on a hybrid CPU, and
+/// one for each box of an uncore unit. Returns none if the event names a core PMU and the host has
+/// no core PMU. Throws HostLacks, or BadInput if the event is wrong on every host. Pass tracepoints
+/// through Tracepoints::expand() first.
 std::vector<Encoding> resolve_event(const EventSpec& event, const Topology& topology);
 
 /// The modifiers that concern a whole group, whether they follow its braces or any of its members.

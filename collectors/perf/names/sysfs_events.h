@@ -12,7 +12,7 @@ namespace cgmeter {
 /// The names in the PMU's `events` directory.
 std::vector<std::string> sysfs_event_names(const Pmu& pmu);
 
-/// Whether it has an event of that name, in any case.
+/// Whether the PMU has an event of that name, ignoring case.
 bool has_sysfs_event(const Pmu& pmu, std::string_view name);
 
 /// Each term is a sysfs event's name, a field of the `format` directory, or config, config1 or

@@ -22,7 +22,7 @@ std::vector<std::string> tracefs_candidates(const Paths& paths) {
   };
   add_mounts("self/mountinfo", is_procfs(paths.procfs) ? "/" : paths.rootfs);
   add_mounts("1/mountinfo", paths.rootfs);
-  // Last, as looking there makes the kernel mount it.
+  // Try debugfs last, because looking up this path makes the kernel automount tracefs there.
   candidates.push_back(join_path(paths.sysfs, "kernel/debug/tracing"));
   return candidates;
 }
@@ -51,7 +51,7 @@ std::vector<std::string> subdirectories(const std::string& path) {
       .value_or(std::vector<std::string>());
 }
 
-/// Whether it is written as tracepoints are: "subsystem:name", with the subsystem in lower case.
+/// Whether the event has a tracepoint's form: "subsystem:name", with the subsystem in lower case.
 bool may_be_tracepoint(const EventSpec& event) {
   const std::string_view subsystem = split_once(event.symbol, ':').first;
   return event.pmu.empty() && std::ranges::count(event.symbol, ':') == 1 &&
@@ -76,7 +76,8 @@ std::vector<EventSpec> Tracepoints::expand(const EventSpec& event) {
   std::erase_if(names, [&](const std::string& each) { return !matches_pattern(wanted, each); });
   std::vector<EventSpec> found = with_numbers(names);
   if (found.empty() && !pattern) return {event};
-  // The parser has taken the modifiers from the end, so any part that is left has a wrong one.
+  // The parser has already removed the valid modifiers from the end, so anything that remains after
+  // "subsystem:name" contains an invalid modifier.
   located(fmt::format("event '{}'", event.name), [&] {
     for (const std::string& part : split_list(excess, ':')) expect_modifiers(part);
   });

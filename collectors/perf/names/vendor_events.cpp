@@ -16,7 +16,7 @@ bool libpfm_ready() {
   return kReady;
 }
 
-/// "TABLE::EVENT:UMASK" in its parts. libpfm takes a dot for a colon.
+/// "TABLE::EVENT:UMASK", split into its parts. libpfm accepts a dot in place of a colon.
 struct VendorName {
   explicit VendorName(const std::string& name) {
     const size_t prefix = name.find("::");
@@ -112,7 +112,8 @@ int ask_libpfm(const std::string& name, VendorEvent& event) {
   const auto table = info ? table_info(info->pmu) : std::nullopt;
   event.in_core_table = table && table->type == PFM_PMU_TYPE_CORE;
 
-  // libpfm excludes guests and the hypervisor by default, so those bits are taken only on request.
+  // libpfm excludes guests and the hypervisor by default. Copy those exclude bits only if the
+  // event's name has an attribute that asks for them.
   Encoding& encoding = event.encoding;
   encoding.type = attr.type;
   encoding.config = {attr.config, attr.config1, attr.config2};
@@ -131,11 +132,13 @@ int ask_libpfm(const std::string& name, VendorEvent& event) {
   return PFM_SUCCESS;
 }
 
-/// libpfm encodes only for the cores of the first CPU, but lists the events of all others. An Arm
-/// event is just its code.
+/// Encodes an event from a table that libpfm has not activated. libpfm encodes only for the first
+/// CPU's kind of core, but can list the events of every table, and an Arm event's config is simply
+/// its event code.
 std::optional<Encoding> from_inactive_arm_table(const pfm_pmu_info_t& table,
                                                 const VendorName& name) {
-  VendorEvent common;  // attributes mean the same on every event, and every table has this one
+  // Encode the attributes on CPU_CYCLES, which every table has. They mean the same on any event.
+  VendorEvent common;
   if (!name.attributes.empty() &&
       ask_libpfm("CPU_CYCLES" + name.attributes, common) != PFM_SUCCESS) {
     return std::nullopt;

@@ -11,17 +11,18 @@ namespace cgmeter {
 
 struct VendorEvent {
   Encoding encoding;           ///< the type, config and exclude bits, but not the PMU
-  bool in_core_table = false;  ///< its code is only valid on the cores that the table describes
+  bool in_core_table = false;  ///< if so, the config is valid only on that table's kind of core
 };
 
-/// From the first of libpfm's tables that has the event; nullopt if none for this CPU has. Throws
-/// HostLacks if it has the event, but not with these unit masks or attributes.
+/// Encodes the event from the first of libpfm's tables for this CPU that has it. Returns nullopt if
+/// no table does. Throws HostLacks if the event exists, but not with these unit masks or
+/// attributes.
 std::optional<VendorEvent> encode_vendor_event(const std::string& name);
 
-/// For a CPU with several kinds of core: the event as the table for the cores of `pmu` has it.
+/// For a hybrid CPU: encodes the event from the table that describes the cores of `pmu`.
 std::optional<Encoding> encode_vendor_event_for(const Pmu& pmu, const std::string& name);
 
-/// Whether libpfm knows the event, whatever follows its name.
+/// Whether libpfm knows the event. Ignores any unit masks and attributes in `name`.
 bool is_vendor_event(const std::string& name);
 
 /// Whether libpfm knows the event, and `attribute` as one of its unit masks or attributes.

@@ -10,8 +10,9 @@ namespace {
 
 struct ArmDesign {
   std::string_view table;
-  uint64_t part;              // in MIDR_EL1
-  std::string_view pmu_name;  // its end, where a device tree names the PMU; ACPI only numbers them
+  uint64_t part;  // the PartNum field of MIDR_EL1
+  // The suffix of the PMU's name on a host with a device tree. With ACPI, PMUs are only numbered.
+  std::string_view pmu_name;
 };
 
 constexpr auto kArmDesigns = std::to_array<ArmDesign>({
@@ -31,7 +32,8 @@ constexpr auto kArmDesigns = std::to_array<ArmDesign>({
 }  // namespace
 
 bool is_table_of(const Pmu& pmu, std::string_view table, uint32_t type) {
-  // libpfm takes the type of a table's PMU from /sys, if it knows the PMU's name and finds it.
+  // libpfm reads the perf type of a table's PMU from /sys if it knows the PMU's name and finds that
+  // PMU there. Any type but PERF_TYPE_RAW therefore identifies the PMU.
   if (type != PERF_TYPE_RAW) return type == pmu.type;
   if (table.starts_with("arm_")) return is_arm_table_of(pmu, table);
   if (table == "ix86arch") return pmu.name.starts_with("cpu_");  // the same on all Intel's cores

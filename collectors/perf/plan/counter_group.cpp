@@ -29,7 +29,8 @@ Result<OpenGroup> OpenGroup::open(PerfKernel& kernel, const CounterGroup& group,
     attr.disabled = leads && start == Start::together;
     attr.pinned = leads && group.pinned;
     attr.exclusive = leads && group.exclusive;
-    // With this format, many kernels go on reading the old leader after a group is broken up.
+    // Only the leader gets PERF_FORMAT_GROUP. With that flag, on many kernels a read of a sibling
+    // still reads the old leader after the group has been broken up.
     if (!leads) attr.read_format &= ~uint64_t{PERF_FORMAT_GROUP};
     Fd fd = kernel.open(attr, cgroup_fd, cpu, leads ? -1 : opened.fd(0));
     if (!fd) {
@@ -44,8 +45,10 @@ Result<OpenGroup> OpenGroup::open(PerfKernel& kernel, const CounterGroup& group,
   }
   if (!group.pinned || start != Start::together) return opened;
 
-  // BPF reads a whole CPU's events where it can neither see a stopped one nor restart it. Such a
-  // group keeps its counters once it has them, so only one that finds none now needs to wait.
+  // The kernel stops a pinned group that finds no free counters. CPU-wide events are read by the
+  // BPF program, which can neither detect a stopped group nor restart it. A pinned CPU-wide group
+  // keeps its counters once it has them, so it can only be stopped right here. If it has been,
+  // reopen it unpinned, so that it waits for counters.
   std::vector<Count> counts(opened.size());
   if (cgroup_fd < 0 && opened.read_led_by(0, counts) == -ENODATA) {
     CounterGroup waiting = group;
@@ -71,7 +74,7 @@ int OpenGroup::read_pinned(std::span<Count> differences) {
   error = read_members(differences);
   if (error != 0 && error != ENODATA) return error;
   for (Count& count : differences.first(size())) {
-    if (error == ENODATA) count = {};  // it still finds no counters
+    if (error == ENODATA) count = {};  // stopped again: there are still no free counters
     count.enabled = std::max(count.enabled, elapsed.enabled);
   }
   return 0;
@@ -83,7 +86,8 @@ int OpenGroup::read_members(std::span<Count> differences) {
     const int got = read_led_by(done, counts.subspan(done));
     if (got < 0) return -got;
     done += static_cast<size_t>(got);
-    broken_up_ |= done < counts.size();  // each member now leads itself, with its final values
+    // A short read means that the kernel has made each member a leader, with its final values.
+    broken_up_ |= done < counts.size();
   }
   for (size_t i = 0; i < counts.size(); ++i) {
     counts[i] = difference(counts[i], members_[i].last);
@@ -93,9 +97,10 @@ int OpenGroup::read_members(std::span<Count> differences) {
   return 0;
 }
 
-// The kernel may start a cgroup's clock on a CPU only at the next switch there, which on a
-// nohz_full CPU need never come. The cgroup then had the CPU, and the group its counters, all
-// along.
+// If a value advanced while its times stood still, sets the times to the wall time since the last
+// read. The kernel may start a cgroup's perf clock on a CPU only at the next context switch there,
+// which on a nohz_full CPU may never come. With no switch, the cgroup was on the CPU and the group
+// was on its counters for the whole interval.
 void OpenGroup::fill_in_stopped_times(std::span<Count> differences) {
   const Clock::time_point before = std::exchange(last_read_, Clock::now());
   if (std::ranges::none_of(differences, is_timeless)) return;
@@ -110,7 +115,7 @@ int OpenGroup::read_led_by(size_t leader, std::span<Count> counts) {
   std::array<uint64_t, kHeader + kMaxEvents> words;
   const ssize_t bytes = kernel_->read(fd(leader), words);
   if (bytes < 0) return -errno;
-  if (bytes == 0) return -ENODATA;  // pinned, and stopped for want of counters
+  if (bytes == 0) return -ENODATA;  // a pinned group that found no free counters
   const size_t got = static_cast<size_t>(bytes) / sizeof(uint64_t);
   if (!members_[leader].opened_as_leader) {  // value, enabled, running
     if (got != 3) return -EIO;

@@ -17,7 +17,7 @@ struct CounterGroup {
   struct Member {
     std::string event;  ///< the `event` label
     Encoding encoding;
-    /// It opens only behind this group's leader, as topdown-* do behind slots.
+    /// The event opens only in a group with this leader, as topdown-* events need `slots`.
     bool needs_leader = false;
 
     bool operator==(const Member&) const = default;
@@ -26,26 +26,35 @@ struct CounterGroup {
   std::string pmu;
   PmuKind kind = PmuKind::software;  ///< of the PMU; a core group may have software members
   std::vector<Member> members;       ///< the leader first
-  bool pinned = false;         ///< always on the counters, or else stopped. Not for software groups
-  bool exclusive = false;      ///< runs only while the PMU has no other group. Likewise
-  bool silent_leader = false;  ///< another group counts that event; here it only leads
+  /// As in perf_event_attr: the group is always on the counters, or else the kernel stops it. Never
+  /// set for a software group.
+  bool pinned = false;
+  /// As in perf_event_attr: the group runs only while no other group is on the PMU. Never set for a
+  /// software group.
+  bool exclusive = false;
+  /// The leader's count is discarded, because another group counts the same event. It is opened
+  /// here only for the members that need it as their leader.
+  bool silent_leader = false;
 
   bool operator==(const CounterGroup&) const = default;
-  /// That an OpenGroup of it takes.
+  /// How many descriptors an OpenGroup needs at most. A pinned group has one more, for its clock.
   size_t descriptors() const { return members.size() + (pinned ? 1 : 0); }
   /// "{a,b}" or "a", for messages.
   std::string title() const;
 };
 
-/// Dummy events, which need no counter and count nothing, but keep their time enabled.
+/// A group of PERF_COUNT_SW_DUMMY events. They need no counter and count nothing, but their time
+/// enabled advances.
 CounterGroup dummy_group(size_t size);
 
 /// A CounterGroup that is counting on one CPU.
 class OpenGroup {
  public:
   enum class Start {
-    together,     ///< all members at one instant
-    immediately,  ///< each as it opens; otherwise Arm omits the leader from its fit check
+    together,  ///< open the leader disabled, and enable the group once it is complete
+    /// Open the leader enabled. Arm's driver omits a disabled leader when it checks whether a group
+    /// fits the counters.
+    immediately,
   };
 
   /// `cgroup_fd` is -1 to count everything on the CPU.
@@ -57,7 +66,8 @@ class OpenGroup {
   /// counters is restarted, and the time that it missed is given as enabled but not running.
   [[nodiscard]] int read(std::span<Count> differences);
 
-  /// The others go on counting, and move up. Only a software group can do without its leader.
+  /// Closes one member. The others keep counting, and the indexes of later members fall by one.
+  /// Only a software group's leader may be closed.
   void close(size_t member) { members_.erase(members_.begin() + static_cast<ptrdiff_t>(member)); }
 
   size_t size() const { return members_.size(); }
@@ -81,8 +91,9 @@ class OpenGroup {
 
   PerfKernel* kernel_;
   std::vector<Member> members_;
-  /// Only for a pinned group. One that finds no counters is stopped, and its enabled time with it.
-  /// This is a dummy event beside it, whose time goes on.
+  /// Only for a pinned group: a dummy event for the same cgroup and CPU. When the kernel stops a
+  /// pinned group for lack of counters, the group's time enabled stops too. The dummy's time
+  /// enabled keeps advancing, and shows how long the group was not measured.
   std::unique_ptr<OpenGroup> clock_;
   Clock::time_point last_read_ = Clock::now();
   bool broken_up_ = false;

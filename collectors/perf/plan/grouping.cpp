@@ -8,7 +8,8 @@
 namespace cgmeter {
 namespace {
 
-/// The `slots` event with the filters of `metric`, which is a share of its leader's count.
+/// Returns the `slots` event with the same exclude bits as `metric`, because a topdown metric is a
+/// share of its leader's count. Returns nullopt if the PMU has no `slots`.
 std::optional<CounterGroup::Member> slots_for(const Encoding& metric, const Topology& topology) {
   const Pmu* pmu = topology.find_pmu(metric.pmu);
   if (pmu == nullptr || !has_sysfs_event(*pmu, "slots")) return std::nullopt;
@@ -33,7 +34,8 @@ bool awaits_leader(const TriedMember& tried, const std::string& pmu) {
   return tried.error == EINVAL && tried.member.encoding.pmu == pmu;
 }
 
-/// Returns whether any refused member opens behind `leader`, which is then the first.
+/// Retries each member that the kernel refused, in a group led by `leader`. If any of them opens,
+/// puts `leader` first in `tried` and returns true.
 bool try_as_leader(const CounterGroup::Member& leader, std::vector<TriedMember>& tried,
                    Trial& trial) {
   const Encoding& encoding = leader.encoding;
@@ -95,7 +97,8 @@ std::vector<CounterGroup> split_by_pmu(const std::vector<CounterGroup::Member>& 
   if (has_kind(PmuKind::uncore) && (has_kind(PmuKind::core) || has_kind(PmuKind::software))) {
     throw HostLacks("uncore events can't share a group with others", "split it");
   }
-  // Software events need no counter and always run, so D and e would change nothing.
+  // Software events need no counter and always run, so the modifiers D (pinned) and e (exclusive)
+  // would change nothing.
   if (groups.empty() && !members.empty()) groups.push_back({"software", PmuKind::software, {}});
   for (CounterGroup& group : groups) {
     for (const CounterGroup::Member& member : members) {
@@ -116,7 +119,7 @@ std::vector<CounterGroup> break_up(const CounterGroup& group) {
       parts.front().members.push_back(member);
     } else if (member.encoding.kind == PmuKind::software) {
       parts.push_back({"software", PmuKind::software, {member}});
-    } else {  // not pinned: they don't fit together, so the last would never run
+    } else {  // not pinned: the parts don't all fit at once, so the last would never run
       parts.push_back({group.pmu, group.kind, {member}, false, group.exclusive});
     }
   }
@@ -124,7 +127,8 @@ std::vector<CounterGroup> break_up(const CounterGroup& group) {
 }
 
 void share_leaders(std::vector<CounterGroup>& groups, std::vector<size_t> unbraced, Trial& trial) {
-  // A leader that the user named comes before those that were supplied, and keeps its name.
+  // Groups are merged into earlier groups. Put a leader that the user named before the leaders that
+  // retry_behind_leaders() added, so that the merged group keeps the user's name for it.
   std::stable_partition(unbraced.begin(), unbraced.end(),
                         [&](size_t i) { return !has_followers(groups[i]); });
   for (auto from = unbraced.begin(); from != unbraced.end(); ++from) {

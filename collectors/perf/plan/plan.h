@@ -17,7 +17,7 @@ struct PerfPlan {
       not_permitted,
       no_pmu,
       unsupported,
-      lacking,  ///< an event, term, PMU or tracefs that only other hosts may have
+      lacking,  ///< this host lacks an event, term, PMU or tracefs that others may have
       too_large,
       never_runs,
       no_variant
@@ -28,8 +28,8 @@ struct PerfPlan {
     Error why;                ///< identical for shortfalls with the same cause
     bool by_default = false;  ///< a default event, not requested by name
     std::string named_group;  ///< the named group that this disables, if any
-    std::vector<Encoding> refused;  ///< what the kernel would not open, if it came to that
-    CounterGroup resting;           ///< for `never_runs`: the group as it stands in the plan
+    std::vector<Encoding> refused;  ///< the encodings that perf_event_open() refused, if any
+    CounterGroup resting;           ///< for `never_runs`: the unschedulable group, as planned
 
     /// For messages: the events, or "group NAME (events)".
     std::string subject() const;
@@ -42,16 +42,17 @@ struct PerfPlan {
     std::vector<GroupMetric> metrics;
   };
 
-  std::vector<CounterGroup> groups;  ///< for all cgroups; on one PMU each event is in one only
+  std::vector<CounterGroup> groups;  ///< for all cgroups; each event is counted once per PMU
   std::vector<std::string> events;   ///< all requested events, in order, without duplicates
   std::vector<GroupMetric> metrics;  ///< of the named groups' chosen variants
   std::vector<Extra> extras;
   std::vector<Shortfall> shortfalls;
 
-  /// With those of the extras, each once.
+  /// `groups` and the groups of all extras, without duplicates.
   std::vector<CounterGroup> all_groups() const;
   std::vector<GroupMetric> all_metrics() const;
-  /// Whether the group failed its trial, and is not to be opened until it passes one.
+  /// Whether the group is unschedulable: it never got counters in its trial run, and must not be
+  /// opened until it passes another.
   bool is_resting(const CounterGroup& group) const;
 };
 

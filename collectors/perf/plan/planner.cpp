@@ -29,7 +29,8 @@ class Planner {
     if (kernel != nullptr) trial_.emplace(*kernel, topology);
   }
 
-  /// Keeps room for the events that are named, so that no earlier pattern takes it.
+  /// Reserves room within kMaxEvents for the events that the request names, so that a tracepoint
+  /// pattern earlier in the request can't use that room up.
   void reserve(const PerfRequest& request) {
     for (const PerfRequest::List& list : request.lists) reserve(list.sets, listed_);
     const std::string cpu = request.groups.empty() ? "" : this_cpu_id();
@@ -57,7 +58,8 @@ class Planner {
     for (const NamedGroup::Variant& variant : group.variants) {
       if (!variant.matches_cpu(cpu)) continue;
       Outcome outcome = located("group " + group.name, [&] { return attempt(variant.events); });
-      // Variants differ in size, so it depends on the host whether the groups fit.
+      // Exceeding the limit here is a shortfall and not BadInput: variants differ in size, so
+      // whether a named group fits depends on the host.
       if (plan_.events.size() <= kMaxEvents && names_with(outcome).size() > kMaxEvents) {
         outcome.shortfalls.push_back({Shortfall::too_large, "", no_room("its events")});
       }
@@ -72,10 +74,11 @@ class Planner {
     plan_.shortfalls.push_back(shortfall);
   }
 
-  /// Leaves out the events that `common` has planned for all cgroups.
+  /// Makes this planner omit the events that `common` has already planned for all cgroups.
   void plan_beside(const Planner& common) {
     counted_ = common.counted_;
-    for (const auto& [key, encoding] : common.counted_) {  // also where they are in hardware groups
+    // A software event is omitted even if `common` counts it in a hardware group.
+    for (const auto& [key, encoding] : common.counted_) {
       if (encoding.kind == PmuKind::software) counted_[{key.first, "software"}] = encoding;
     }
   }
@@ -86,8 +89,9 @@ class Planner {
           fmt::format("{} events are more than the limit of {}", plan_.events.size(), kMaxEvents));
     }
     const std::vector<size_t> starved = never_running(candidates_);
-    // An event in several groups is counted in the first that runs. Software events come first:
-    // they are exact in their own group, but would be multiplexed in a hardware group.
+    // An event that is in several groups is counted in the first group that passed its trial run.
+    // Software groups are taken first: a software event is exact there, but would be multiplexed in
+    // a hardware group.
     for (const CounterGroup& group : candidates_) {
       if (group.kind == PmuKind::software) keep(group);
     }
@@ -180,7 +184,8 @@ class Planner {
     return events;
   }
 
-  /// Throws HostLacks if the matches don't all fit. Any part of them would be an arbitrary choice.
+  /// Throws HostLacks unless all of the pattern's matches fit within kMaxEvents. Counting only some
+  /// of them would be an arbitrary choice.
   void take_room(const EventSpec& pattern, const std::vector<EventSpec>& matches,
                  const Outcome& outcome) {
     std::set<std::string> names = names_with(outcome);
@@ -232,7 +237,8 @@ class Planner {
 
   void add_if_it_fits(CounterGroup group, const EventSet& set, bool weak, Outcome& outcome) {
     const bool alone = group.members.size() == 1;
-    // The kernel's check at the open doesn't allow for the counters that others have pinned.
+    // A weak group also gets a trial run, because the kernel's check in perf_event_open() ignores
+    // the counters that other users have pinned.
     if (alone || (trial_->open_error(group) == 0 && (!weak || never_running({group}).empty()))) {
       outcome.groups.push_back(std::move(group));
     } else if (weak) {
@@ -247,7 +253,8 @@ class Planner {
     }
   }
 
-  /// A leader that was supplied is an event like any other, and needs room within the limit.
+  /// Lists each leader that retry_behind_leaders() added as an event of the plan. Such a leader
+  /// counts towards kMaxEvents, and its group is dropped if there is no room for it.
   void add_supplied_leaders(Outcome& outcome) const {
     std::erase_if(outcome.groups, [&](const CounterGroup& group) {
       const std::string& leader = group.members.front().event;
@@ -262,7 +269,7 @@ class Planner {
     });
   }
 
-  /// An event is counted if any of its PMUs takes it.
+  /// Adds a shortfall for the event, unless at least one of its PMUs accepted it.
   void explain_if_refused(const EventSpec& event, const std::vector<TriedMember>& tried,
                           Outcome& outcome) {
     std::vector<Encoding> refused;
@@ -312,7 +319,8 @@ class Planner {
     std::ranges::move(outcome.shortfalls, std::back_inserter(plan_.shortfalls));
   }
 
-  /// Adds the group without the events that the plan has already. Returns whether any is left.
+  /// Adds the group to the plan, minus the events that the plan already counts. Returns false, and
+  /// adds nothing, if no event remains.
   bool keep(CounterGroup group) {
     const CounterGroup::Member leader = group.members.front();
     std::erase_if(group.members, [&](const CounterGroup::Member& member) {
@@ -346,10 +354,11 @@ class Planner {
   const Replanning& replanning_;
   Tracepoints tracepoints_;
   std::set<std::string> listed_;     // the events and unexpanded patterns of all lists
-  std::set<std::string> in_groups_;  // likewise, of the named groups' first variants for this CPU
+  std::set<std::string> in_groups_;  // the same for each named group's first variant for this CPU
   std::optional<Trial> trial_;
   std::vector<CounterGroup> candidates_;
-  size_t default_candidates_ = 0;                                    // first in candidates_
+  // How many groups at the start of candidates_ come from the default events.
+  size_t default_candidates_ = 0;
   std::map<std::pair<std::string, std::string>, Encoding> counted_;  // by event and group's PMU
   PerfPlan plan_;
 };

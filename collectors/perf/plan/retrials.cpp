@@ -41,7 +41,8 @@ void Retrials::postpone(Candidate& candidate) {
 }
 
 void Retrials::start_trial(Candidate& candidate) {
-  std::optional<int> cpu = std::exchange(candidate.cpu, {});  // once, as it may go offline
+  // Forget the requested CPU unless the group opens there, because the CPU may be offline.
+  std::optional<int> cpu = std::exchange(candidate.cpu, {});
   if (!cpu || topology_.isolated.contains(*cpu)) cpu = topology_.trial_cpu_of(candidate.group.pmu);
   candidate.due = Clock::now();
   if (cpu) {

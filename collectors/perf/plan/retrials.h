@@ -9,7 +9,8 @@
 
 namespace cgmeter {
 
-/// Gives resting groups further trial runs, at growing intervals, without blocking the event loop.
+/// Repeats the trial runs of unschedulable groups at growing intervals, without blocking the event
+/// loop.
 class Retrials {
  public:
   using Passed = std::function<void(const CounterGroup&)>;
@@ -17,17 +18,20 @@ class Retrials {
   /// `topology` must outlive this.
   Retrials(EventLoop& loop, PerfKernel& kernel, const Topology& topology, Passed passed);
 
-  /// Tries the group until it runs: on `cpu` if it failed there, or else on any CPU of its PMU.
+  /// Repeats the group's trial until it gets counters, and then calls `passed`. `cpu` is the CPU on
+  /// which the group failed to run. Without `cpu`, any CPU of the group's PMU is used.
   void add(const CounterGroup& group, std::optional<int> cpu = {});
-  /// Forgets all other groups.
+  /// Forgets every group that is not in `groups`.
   void keep_only(const std::vector<CounterGroup>& groups);
 
  private:
   struct Candidate {
     CounterGroup group;
     std::optional<int> cpu;
-    Clock::duration pause{};  // stays after a pass, so that a group can't come and go quickly
-    std::optional<Clock::time_point> due;  // when its next trial starts
+    // The back-off between trials. It is not reset when the group passes, so that a group can't
+    // flap between running and unschedulable.
+    Clock::duration pause{};
+    std::optional<Clock::time_point> due;  // when its trial starts; nullopt once it has passed
     std::optional<OpenGroup> in_trial;
   };
 

@@ -11,9 +11,11 @@
 namespace cgmeter {
 namespace {
 
-/// Closing a tracepoint's last event waits for RCU, some tens of milliseconds each. A dummy event
-/// needs the same permission and no counter either. Only ftrace's own have further conditions, and
-/// one that is given by its number may be of those, or not exist.
+/// Replaces tracepoints with dummy events for a trial, because closing a tracepoint's last event
+/// waits tens of milliseconds for an RCU grace period. A dummy event needs the same permission as a
+/// tracepoint, and neither needs a counter. Two kinds are not replaced: ftrace's own tracepoints,
+/// which the kernel restricts further, and a tracepoint given by ID, which may be one of ftrace's
+/// or may not exist.
 CounterGroup with_dummies_for_tracepoints(CounterGroup group) {
   for (CounterGroup::Member& member : group.members) {
     const bool is_by_name = member.event.find(':') < member.event.find('/');

@@ -16,7 +16,7 @@ inline constexpr std::chrono::milliseconds kTrialRunTime{300};
 /// Whether the group has been on the counters since it was last read.
 bool has_run(OpenGroup& group);
 
-/// Finds out what a PMU can do by trying it, on one of its CPUs.
+/// Finds out which groups a PMU accepts and schedules, by opening them on one of its CPUs.
 class Trial {
  public:
   Trial(PerfKernel& kernel, const Topology& topology) : kernel_(kernel), topology_(topology) {}
@@ -27,8 +27,9 @@ class Trial {
   /// Whether this process has the permission to count at all.
   bool may_count();
 
-  /// The indexes of the groups that open but never run, because other users have pinned too many
-  /// counters. Takes kTrialRunTime if there are any. Those among `running` are not tried.
+  /// Returns the indexes of the groups that open but never run, because other users have pinned too
+  /// many counters. Blocks for kTrialRunTime if there is such a group. Groups that are also in
+  /// `running` are not tested.
   std::vector<size_t> never_running(const std::vector<CounterGroup>& groups,
                                     const std::vector<CounterGroup>& running,
                                     const std::function<void()>& while_waiting);

@@ -31,14 +31,14 @@ class Layout {
   void update(const PerfPlan& plan, const Topology& topology, Aggregation aggregation,
               const std::set<int>& restarted);
 
-  /// Of the groups that all cgroups have.
+  /// The groups that all cgroups have on PMUs of this kind, once for each CPU.
   const Sites& sites(PmuKind kind) const { return sites_.at(static_cast<size_t>(kind)); }
   /// How many descriptors one cgroup, or the host, needs for those groups.
   size_t descriptors(PmuKind kind) const { return count_descriptors(sites(kind)); }
   const std::vector<Extra>& extras() const { return extras_; }
   const std::vector<PerfSeries>& series() const { return series_; }
   Aggregation aggregation() const { return aggregation_; }
-  /// Counted on or not.
+  /// Whether the host has any isolated CPU, even one that --perf.cpus excludes.
   bool has_isolated_cpus() const { return has_isolated_cpus_; }
 
  private:

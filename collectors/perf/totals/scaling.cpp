@@ -20,7 +20,8 @@ Count Scaler::scale(const Count& interval) {
     unmeasured_ = saturate(Wide{unmeasured_} + interval.enabled);
     return {0, interval.enabled, 0};
   }
-  // A short gap is normal multiplexing and is extrapolated. A long gap is starvation and is not.
+  // `gap` is the time for which the event was enabled but didn't run before this interval. A short
+  // gap is normal multiplexing and is extrapolated. A long gap is starvation and is not.
   const uint64_t gap = std::exchange(unmeasured_, 0);
   const uint64_t enabled = std::max(interval.enabled, interval.running);
   const uint64_t scaled_to = saturate(std::min(Wide{enabled} + (gap <= kLongestCarry ? gap : 0),

@@ -12,7 +12,8 @@ using EventNames = std::set<std::string>;
 /// The sets of events that the formula adds up, each perhaps with a constant factor.
 std::vector<EventNames> addends_of(const Formula& formula) {
   std::vector<EventNames> sums;
-  std::vector<std::optional<EventNames>> stack;  // nothing for an operand that is no such sum
+  // An entry is nullopt if the operand is anything other than such a sum.
+  std::vector<std::optional<EventNames>> stack;
   for (const Formula::Step& step : formula.steps()) {
     if (step.operation == 0) {
       stack.emplace_back(step.event.empty() ? EventNames() : EventNames{step.event});
@@ -38,13 +39,13 @@ SilentEvents::SilentEvents(std::string_view cpuinfo) {
   while (!cpuinfo.empty()) {
     const auto [key, flags] = split_once(take_line(cpuinfo), ':');
     if (trim(key) != "flags") continue;
-    believes_zeros_ = std::ranges::count(split_list(flags, ' '), "hypervisor") == 0;
+    trusts_all_zeros_ = std::ranges::count(split_list(flags, ' '), "hypervisor") == 0;
     break;
   }
 }
 
 bool SilentEvents::is_silent(const EventSeries& series) const {
-  return !believes_zeros_ && series.kind != PmuKind::software && !heard_.contains(series.event);
+  return !trusts_all_zeros_ && series.kind != PmuKind::software && !trusted_.contains(series.event);
 }
 
 void SilentEvents::review(EventCounts& counts) {
@@ -55,10 +56,10 @@ void SilentEvents::review(EventCounts& counts) {
   }
   for (const auto& [instance, row] : counts.rows) {
     for (const size_t i : silent) {
-      if (row.cell(i).total.value > 0) heard_.insert(series[i].event);
+      if (row.cell(i).total.value > 0) trusted_.insert(series[i].event);
     }
   }
-  if (!silent.empty()) vouch_for_addends(*counts.catalog);
+  if (!silent.empty()) trust_addends(*counts.catalog);
   std::erase_if(silent, [&](size_t i) { return !is_silent(series[i]); });
 
   suspects_.clear();
@@ -78,13 +79,14 @@ void SilentEvents::apply(const EventCatalog& catalog, std::vector<EventCounts::C
   }
 }
 
-// Some addends rightly stay 0 for good, such as operations on the widest vectors.
-void SilentEvents::vouch_for_addends(const EventCatalog& catalog) {
+// Trusts the zeros of every event that a formula adds to an event that has counted. Some terms of
+// such a sum are correctly 0 forever, such as operations on the widest vectors.
+void SilentEvents::trust_addends(const EventCatalog& catalog) {
   for (const GroupMetric& metric : catalog.metrics) {
     for (const EventNames& sum : addends_of(metric.formula)) {
       if (std::ranges::any_of(sum,
-                              [&](const std::string& each) { return heard_.contains(each); })) {
-        heard_.insert(sum.begin(), sum.end());
+                              [&](const std::string& each) { return trusted_.contains(each); })) {
+        trusted_.insert(sum.begin(), sum.end());
       }
     }
   }

@@ -13,7 +13,7 @@ namespace cgmeter {
 
 /// The unit of scaling: one series' events on one PMU. EventTotals has an entry for each slot.
 using Slot = uint32_t;
-/// For a member whose counts go nowhere.
+/// The slot of a member whose counts are discarded.
 inline constexpr Slot kNoSlot = UINT32_MAX;
 
 /// A group on one CPU, with the slot of each member.
@@ -21,12 +21,13 @@ struct Site {
   CounterGroup group;
   int cpu = 0;
   std::vector<Slot> slots;
-  uint64_t cpu_epoch = 0;  ///< rises when the CPU has been offline, which ends its events for good
-  bool isolated = false;   ///< the CPU is not to be interrupted between scrapes
-  /// The group doesn't fit the free counters. A dummy_group() is opened in its place, so that its
-  /// time enabled shows how long it has not been measured.
+  /// Incremented each time the CPU has been offline. Events opened before that never count again.
+  uint64_t cpu_epoch = 0;
+  bool isolated = false;  ///< the CPU is not to be interrupted between scrapes
+  /// The group is unschedulable: it doesn't fit the free counters. A dummy_group() is opened in its
+  /// place, whose time enabled shows how long the group has not been measured.
   bool resting = false;
-  bool larger_than_others = false;  ///< than some other group of its PMU
+  bool larger_than_others = false;  ///< some other group of the same PMU has fewer members
 };
 using Sites = std::vector<std::shared_ptr<const Site>>;
 
@@ -34,7 +35,7 @@ size_t count_descriptors(const Sites& sites);
 /// Makes each member a group of its own.
 Sites split_into_singles(const Site& site);
 
-/// The sites that a cgroup is to have open.
+/// The groups that a cgroup should have open, each on one CPU.
 class SiteList {
  public:
   struct Place {
@@ -47,8 +48,9 @@ class SiteList {
   /// Ordered by CPU.
   const Sites& sites() const { return sites_; }
   size_t descriptors() const { return descriptors_; }
-  /// Where this list counts a member that was opened for `old`. Nowhere if it has no such event on
-  /// that CPU, or if the CPU has been offline since.
+  /// Finds the group and member in this list that count the same event as member `member` of `old`.
+  /// Returns nullopt if the list has no such event on that CPU, or if the CPU has been offline
+  /// since `old` was made.
   std::optional<Place> find(const Site& old, size_t member) const;
 
  private:
