@@ -41,7 +41,8 @@ std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabi
       needed.insert(CAP_SYS_ADMIN);
     }
   }
-  // These are not worth keeping CAP_SYS_ADMIN for.
+  // These BPF features keep CAP_BPF and CAP_PERFMON, but don't justify keeping CAP_SYS_ADMIN in
+  // their place.
   if (wants_removals_watched(settings) || wants_bpf_reads(settings) ||
       wants_scheduler_followed(settings))
     needed.insert({CAP_BPF, CAP_PERFMON});

@@ -12,7 +12,7 @@
 
 namespace cgmeter {
 
-/// A request that gets an error status other than 400, which BadInput stands for.
+/// Thrown to answer a request with an HTTP error status other than 400. For 400, throw BadInput.
 struct ApiRefusal : std::runtime_error {
   ApiRefusal(unsigned code, const std::string& message)
       : std::runtime_error(message), status(code) {}
@@ -40,9 +40,9 @@ struct ApiQuery {
 
   Resource resource = machine;
   std::string name;     ///< a cgroup's path; with `runtime`, "/" and a container's name or ID
-  std::string runtime;  ///< only its containers, if set
+  std::string runtime;  ///< if set, select only this runtime's containers
   bool recursive = false;
-  size_t count = SIZE_MAX;  ///< of samples, or of events: the latest
+  size_t count = SIZE_MAX;  ///< how many of the latest samples or events to return
   std::optional<Time> start;
   std::optional<Time> end;
   std::optional<std::chrono::nanoseconds> max_age;
@@ -56,10 +56,10 @@ struct ApiQuery {
 /// `path` is what follows "/api". Throws BadInput or ApiRefusal.
 ApiQuery parse_api_query(std::string_view path, const Request& request);
 
-/// The keys of the cgroups that it asks for. Throws ApiRefusal.
+/// The keys of the cgroups that the query selects. Throws ApiRefusal.
 std::vector<std::string_view> select_cgroups(const ApiQuery& query, const ApiReading& kept);
 
-/// A container's name and ID, as far as /metrics has them. Empty for any other cgroup.
+/// A container's name, if /metrics has one for it, and its ID. Empty for any other cgroup.
 std::vector<std::string> aliases_of(const Identity& cgroup);
 
 }  // namespace cgmeter

@@ -72,7 +72,8 @@ class EventLister {
     try {
       if (opens(parse_event(name))) print(name, kind);
     } catch (const HostLacks& lack) {
-      log::write(log::Level::debug, name + ": " + lack.what());  // as for want of a unit mask
+      // For example, the event needs a unit mask.
+      log::write(log::Level::debug, name + ": " + lack.what());
     } catch (const BadInput& bad) {
       log::write(log::Level::debug, bad.what());
     }
@@ -115,7 +116,7 @@ class EventLister {
   size_t printed_ = 0;
 };
 
-/// The words of `perf list`, and the kinds of events that each stands for.
+/// The categories of `perf list`, and the kinds of events that each category selects.
 constexpr auto kListCategories =
     std::to_array<std::pair<std::string_view, std::string_view>>({{"hw", "hardware"},
                                                                   {"hardware", "hardware"},

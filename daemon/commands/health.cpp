@@ -22,7 +22,7 @@ Flags flags_of_running_daemon(const Arguments& own_arguments) {
   command_line.accept_cadvisor_flags();
   Flags flags = command_line.parse(daemon->arguments).value_or(Flags{});
   daemon->add_address_to(flags);
-  // Its paths may be relative.
+  // The paths in the daemon's flags may be relative to its working directory.
   if (::chdir(("/proc/" + daemon->pid + "/cwd").c_str()) != 0) {
     throw Failure(system_error(errno, "can't enter the daemon's directory"));
   }
@@ -69,8 +69,8 @@ int run_health(const Arguments& arguments) {
     may_use_tls = !web.config_file.empty();
   }
 
-  // Don't read the web config: the daemon keeps serving while it or a certificate is being
-  // replaced.
+  // Try plain HTTP and then TLS, instead of reading the web config to choose. The config or a
+  // certificate may be unreadable while it is being replaced, and the daemon keeps serving then.
   Result<unsigned> status = probe_status(target, timeout);
   if (!status && status.error().code == EPROTO && may_use_tls) {
     target.tls = true;

@@ -30,7 +30,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"rules", run_rules, "Prometheus recording rules for the groups' formulas"},
 });
 
-/// Otherwise the first file opened would reuse a closed stream's descriptor, and receive the log.
+/// Opens /dev/null on each standard stream that is closed. Otherwise a file opened later would get
+/// that descriptor, and the log would be written to that file.
 void fill_closed_standard_streams() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);  // NOLINT(android-cloexec-open)

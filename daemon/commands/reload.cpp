@@ -17,7 +17,8 @@ namespace {
 /// Under the 90 s that systemd gives a reload.
 constexpr std::chrono::seconds kReloadTimeout{60};
 
-/// The daemon has dropped CAP_KILL, so it can signal only processes of its own user.
+/// If run as root, takes the daemon's user ID as the real user ID, so that the daemon can send its
+/// answer. The daemon has dropped CAP_KILL, so it can signal only processes of its own user.
 void accept_signals_from(pid_t daemon) {
   struct stat process {};
   if (::stat(fmt::format("/proc/{}", daemon).c_str(), &process) != 0)

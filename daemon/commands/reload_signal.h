@@ -16,7 +16,7 @@ inline bool send(pid_t pid, int signal, Value value) {
   return ::sigqueue(pid, signal, {.sival_int = value}) == 0;
 }
 
-/// Does nothing if `hangup` is a plain SIGHUP.
+/// Sends the outcome to the sender of `hangup`, unless that SIGHUP is not from `cgmeter reload`.
 inline void answer(const signalfd_siginfo& hangup, bool succeeded) {
   if (hangup.ssi_code != SI_QUEUE || hangup.ssi_int != request) return;
   send(static_cast<pid_t>(hangup.ssi_pid), kAnswer, succeeded ? accepted : refused);

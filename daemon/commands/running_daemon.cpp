@@ -35,8 +35,8 @@ Arguments process_words(const std::string& pid, const char* name) {
   return words;
 }
 
-/// How many words precede the arguments: the program's name, and in the release archive what the
-/// launcher passes to the loader.
+/// How many words of /proc/PID/cmdline precede the arguments: the program's name and, in the
+/// release archive, the options that the launcher passes to the dynamic loader.
 size_t words_before_arguments(const Arguments& own_arguments) {
   const size_t words = process_words("self", "cmdline").size();
   const size_t from_command_on = own_arguments.size() + 1;

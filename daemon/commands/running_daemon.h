@@ -12,8 +12,8 @@ struct RunningDaemon {
   std::string pid;
   Arguments arguments;
 
-  /// Adds the listen address from the daemon's environment, where a package's upgrade puts it, as a
-  /// default that any flag or config file overrides.
+  /// Adds the listen address from the daemon's environment to `flags`, as a default that any flag
+  /// or config file overrides. A package upgrade puts the address in that environment.
   void add_address_to(Flags& flags) const;
 };
 

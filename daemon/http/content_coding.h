@@ -7,7 +7,8 @@ namespace cgmeter {
 
 enum class ContentCoding { identity, gzip, zstd };
 
-/// The best coding that an Accept-Encoding header allows: by its q-values, then the cheapest.
+/// The coding with the highest q-value in an Accept-Encoding header. On a tie, zstd is preferred to
+/// gzip, which costs more CPU, and either is preferred to identity.
 ContentCoding negotiate_coding(std::string_view accept_encoding);
 
 /// For Content-Encoding.

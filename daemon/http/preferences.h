@@ -11,9 +11,9 @@ namespace cgmeter {
 struct Preference {
   std::string name;
   std::map<std::string, std::string, std::less<>> parameters;
-  double weight = 1;  ///< its q; 0 if that is garbled
+  double weight = 1;  ///< the q-value; 0 if it is malformed
 
-  /// Empty if it has none of that name.
+  /// The parameter's value. Empty if the item has no such parameter.
   std::string_view parameter(std::string_view key) const {
     const auto found = parameters.find(key);
     return found == parameters.end() ? std::string_view() : found->second;

@@ -8,7 +8,8 @@
 
 namespace cgmeter {
 
-/// Marks a probe, which tries plain HTTP first: on a TLS port, that is no fault to report.
+/// Identifies the requests of `cgmeter health`, which tries plain HTTP before TLS. The server
+/// doesn't report a failed handshake when such a request arrives on a TLS port.
 inline constexpr std::string_view kProbeHeader = "User-Agent: cgmeter-health";
 
 struct ProbeTarget {

@@ -20,14 +20,14 @@ class Routes {
   /// Serves `path`, below the route prefix, to authorized clients. Replaces any earlier route.
   void add(const std::string& path, Route route) { protected_routes_[path] = std::move(route); }
 
-  /// The same for /api and all below it that has no route of its own.
+  /// Like add(), for /api and every path below it that has no route of its own.
   void add_api(Route route) { api_ = std::move(route); }
 
   void handle(const ExchangePtr& exchange);
-  /// Whether a request for that whole path goes to the API.
+  /// Whether a request for `path`, which includes the route prefix, goes to the API.
   bool is_for_api(std::string_view path) const;
 
-  /// Call it once the cgroups are being counted. Thread-safe.
+  /// Makes /readyz answer 200. Call once the cgroups are being counted. Thread-safe.
   void set_ready() { ready_ = true; }
 
  private:

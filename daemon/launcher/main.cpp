@@ -1,6 +1,6 @@
-// The `cgmeter` at the top of the release archive. An executable can name its loader only by an
-// absolute path, so this static one finds the archive's loader, and has that run libexec/cgmeter.
-// It changes neither the process ID nor the environment.
+// The `cgmeter` at the top of the release archive. An ELF executable can name its dynamic loader
+// only by an absolute path, so this statically linked launcher finds the archive's loader and execs
+// it to run libexec/cgmeter. The process ID and the environment stay the same.
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ int fail(const std::string& what) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  // Unlike /proc/self/exe, this needs no procfs.
+  // Unlike /proc/self/exe, AT_EXECFN needs no procfs.
   // NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval returns pointers as integers
   const char* invoked = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
   char resolved[PATH_MAX];
@@ -32,11 +32,12 @@ int main(int argc, char** argv) {
   std::string folder = resolved;
   folder.erase(folder.rfind('/'));
 
-  // A link to the loader, whose name becomes that of the process.
+  // lib/cgmeter is a link to the dynamic loader. The kernel names the process after the link.
   const std::string loader = folder + "/lib/cgmeter";
   const std::string program = folder + "/libexec/cgmeter";
-  // The loader would split the folder's own name at a colon.
-  const char* name = argc > 0 ? argv[0] : "cgmeter";  // the program reacts to the name cadvisor
+  // argv[0] is passed on because the default listen address differs under the name "cadvisor".
+  const char* name = argc > 0 ? argv[0] : "cgmeter";
+  // The library path uses $ORIGIN and not `folder`, which the loader would split at any colon.
   std::vector<const char*> arguments{name, "--library-path", "$ORIGIN/../lib", "--argv0",
                                      name, program.c_str()};
   if (argc > 1) arguments.insert(arguments.end(), argv + 1, argv + argc);

@@ -13,7 +13,7 @@
 
 namespace cgmeter {
 
-/// What a command is to inherit, from before `stat` changed it.
+/// The signal mask and RLIMIT_NOFILE from before `stat` changed them, for the command to inherit.
 struct CallersState {
   CallersState();
 
@@ -36,7 +36,8 @@ class ChildCommand {
   std::optional<Error> start();
   /// As in a shell: the exit code, or 128 plus the fatal signal. Nothing while the command runs.
   std::optional<int> exit_status();
-  /// Once it has ended: the peak RSS of the largest process that it was, or waited for.
+  /// ru_maxrss, once the command has ended: the largest peak RSS of the command itself or of any
+  /// descendant that it waited for.
   std::optional<uint64_t> peak_rss_bytes() const { return peak_rss_bytes_; }
 
  private:

@@ -53,7 +53,8 @@ int empty_and_remove(const std::string& top, const std::string& caller_path) {
 }
 
 void remove_for_good(const std::string& path, const std::string& caller_path) {
-  constexpr int kAttempts = 300;  // processes that are exiting can't be moved, and others may fork
+  // rmdir can fail with EBUSY for a while: exiting processes can't be moved, and others may fork.
+  constexpr int kAttempts = 300;
   constexpr std::chrono::milliseconds kPause{10};
   int error = empty_and_remove(path, caller_path);
   for (int attempt = 1; error == EBUSY && attempt < kAttempts; ++attempt) {
@@ -67,7 +68,7 @@ void remove_for_good(const std::string& path, const std::string& caller_path) {
 /// The caller's cgroup in each hierarchy that is needed.
 std::map<const Hierarchy*, std::string> callers_cgroups(const Mounts& mounts) {
   const std::string own = read_file("/proc/self/cgroup").or_throw();
-  const bool has_v2 = mounts.of(Controller::unified) != nullptr;  // which has CPU time, too
+  const bool has_v2 = mounts.of(Controller::unified) != nullptr;  // v2 accounts CPU time too
   std::map<const Hierarchy*, std::string> ids;
   for (const auto& [controller, name] :
        {std::pair{Controller::perf_event, "perf_event"},

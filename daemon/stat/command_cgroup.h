@@ -13,7 +13,8 @@
 namespace cgmeter {
 
 /// A temporary cgroup for the command, in the hierarchies that count events and CPU time. It is a
-/// child of the caller's cgroup, so that the caller's limits still apply, or else of the root.
+/// child of the caller's cgroup, so that the caller's limits still apply. If the caller's cgroup
+/// can't be found, or differs between the hierarchies, it is a child of the root.
 class CommandCgroup {
  public:
   /// Throws std::runtime_error.
@@ -28,7 +29,8 @@ class CommandCgroup {
  private:
   std::string id_;
   std::vector<std::string> directories_;
-  std::optional<Janitor> janitor_;  // removes them, and returns their processes to the caller's
+  // Moves any remaining processes to the caller's cgroup, and removes the directories.
+  std::optional<Janitor> janitor_;
 };
 
 /// Finds this process's cgroup in the text of /proc/self/cgroup. An empty `v1_controller` means v2.

@@ -9,7 +9,8 @@
 
 namespace cgmeter {
 
-/// The scaled count of an event in the same cgroup and place. Nothing if it was not counted.
+/// Returns the scaled count of another event in the same cgroup and on the same CPUs, or nullopt if
+/// that event was not counted.
 using CountOf = std::function<std::optional<uint64_t>(const std::string& event)>;
 
 /// The metrics that perf prints for a counted event: the first on its row, the rest below it.

@@ -23,7 +23,8 @@ Janitor::Janitor(const std::function<void()>& clean_up) {
   if (pid_ > 0) return;
   lifeline_.reset();
   ::close(STDOUT_FILENO);  // so that a reader of the report doesn't wait for this process
-  // Signals to the process group, or to every process by the program's name, are not for it.
+  // Take a new session and a new name, so that signals sent to the parent's process group, or to
+  // all processes called cgmeter, miss this process.
   ::setsid();
   ::prctl(PR_SET_NAME, "stat-janitor", 0, 0, 0);
   sigset_t all;
@@ -36,7 +37,8 @@ Janitor::Janitor(const std::function<void()>& clean_up) {
 }
 
 Janitor::~Janitor() {
-  ::shutdown(lifeline_.get(), SHUT_RDWR);  // a child that has not called exec still has a copy
+  // close() would not be enough: a child that has not called exec still has a copy of the socket.
+  ::shutdown(lifeline_.get(), SHUT_RDWR);
   retry_interrupted([&] { return ::waitpid(pid_, nullptr, 0); });
 }
 

@@ -15,7 +15,7 @@ class Janitor {
   explicit Janitor(const std::function<void()>& clean_up);
   Janitor(const Janitor&) = delete;
   Janitor& operator=(const Janitor&) = delete;
-  /// Returns when it has cleaned up.
+  /// Makes the child process clean up, and waits for it to exit.
   ~Janitor();
 
  private:

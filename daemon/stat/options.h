@@ -13,13 +13,13 @@ namespace cgmeter {
 
 enum class StatFormat { table, csv, json };
 
-/// What -e takes beside perf events.
+/// The names that -e accepts besides perf events. perf calls these tool events.
 inline constexpr auto kToolEvents =
     std::to_array<std::string_view>({"duration_time", "user_time", "system_time", "peak_memory"});
 
 struct ToolEvent {
   std::string name;
-  std::string before;  ///< the perf event that followed it; empty if none did
+  std::string before;  ///< the next perf event in the -e list; empty if there is none
 };
 
 /// What `cgmeter stat` was asked to do.
@@ -34,10 +34,10 @@ struct StatOptions {
   std::vector<std::string> containers;  ///< shell patterns; so are `pods`
   std::vector<std::string> pods;
   bool selects = false;  ///< a flag selects the cgroups, so a command only sets the duration
-  bool wait = false;     ///< for the cgroups that don't exist yet
+  bool wait = false;     ///< wait for the named cgroups that don't exist yet
   std::vector<std::string> command;
   uint64_t runs = 1;  ///< UINT64_MAX for -r 0
-  std::string pre;    ///< shell commands around each run
+  std::string pre;    ///< a shell command to run before each run; `post` runs after each
   std::string post;
   bool sync = false;
 

@@ -8,7 +8,8 @@
 
 namespace cgmeter {
 
-/// The output of `stat`. Signals are blocked, so it must never block in write() or open().
+/// The output of `stat`. This class must never block in write() or open(): signals are blocked, so
+/// Ctrl-C could not interrupt the call.
 class StatOutput {
  public:
   /// Uses `inherited_fd` if `path` is empty. Polls `is_stopping` while it waits for the reader.

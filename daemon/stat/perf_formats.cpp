@@ -89,7 +89,7 @@ std::string csv_line(std::vector<std::string> fields, const std::string& separat
   return join(fields, separator) + "\n";
 }
 
-/// When and where.
+/// The fields that start a CSV line: the interval's time, and the CPU, core, socket or the like.
 std::vector<std::string> leading_fields(const StatReport& report, const StatPlace& place) {
   std::vector<std::string> fields;
   if (report.kind == StatReport::interval) fields.push_back(fmt::format("{:.9f}", report.time));
@@ -128,7 +128,8 @@ std::string_view place_key_of(Aggregation aggregation) {
   return kPlaceKeys.at(static_cast<size_t>(aggregation));
 }
 
-/// A JSON object as perf lays it out, which starts with when and where.
+/// A JSON object in perf's layout. Its first members are the same as leading_fields() in CSV,
+/// except that there is no "summary".
 class PerfObject {
  public:
   PerfObject(const StatReport& report, const StatPlace& place) {
@@ -149,7 +150,7 @@ class PerfObject {
   std::vector<std::string> members_;
 };
 
-/// Empty if it was not measured.
+/// The value of the metric in `column`, or empty if that metric was not measured.
 std::string metric_text(const StatBlock& block, size_t place, const std::string& column) {
   for (const StatRow& row : block.rows) {
     if (row.place == place && row.metric && row.metric->column == column)

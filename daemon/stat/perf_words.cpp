@@ -31,7 +31,8 @@ constexpr auto kRefusedPerfFlags = std::to_array<WordPair>({
     {"--filter,-b,--bpf-prog,--bpf-attr-map", "use perf stat for that"},
 });
 
-/// In lower case, with the named group that has the same figures.
+/// perf's names of metrics and metric groups, in lower case, each with our named group that has the
+/// same metrics.
 constexpr auto kPerfMetricGroups = std::to_array<WordPair>({
     {"cpi", "ipc"},
     {"insn_per_cycle", "ipc"},

@@ -16,7 +16,8 @@ bool matches_name(const std::string& pattern, const std::string& name) {
   return !name.empty() && (pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0);
 }
 
-/// A service, a machine or a job: a workload with a name that no runtime gave it.
+/// Whether the cgroup is a service, a machine or a job: a workload whose name comes from its cgroup
+/// path and not from a container runtime.
 bool is_named_by_path(const Identity& cgroup) {
   return cgroup.kind == SubjectKind::cgroup && cgroup.workload_kind != WorkloadKind::none &&
          cgroup.workload_kind != WorkloadKind::cgroup;
@@ -24,7 +25,8 @@ bool is_named_by_path(const Identity& cgroup) {
 
 bool matches_container(const std::string& pattern, const Identity& cgroup) {
   if (is_named_by_path(cgroup)) {
-    // A pattern takes in services only if it says so, so that '*' still means the containers.
+    // A pattern matches services only if it ends in .service or .scope, so that '*' means only the
+    // containers.
     const bool names_units = pattern.ends_with(".service") || pattern.ends_with(".scope");
     if (cgroup.workload_kind == WorkloadKind::service && !names_units) return false;
     return matches_name(pattern, cgroup.workload);
@@ -48,12 +50,13 @@ std::string id_of_path(std::string_view path, const std::string& cgroupfs) {
   return "/" + join(split_list(path, '/'), "/");
 }
 
-/// As perf calls it.
+/// The cgroup's name as perf prints it: its path without the leading slash, or "/" for the root.
 std::string name_in_perf(const Identity& cgroup) {
   return cgroup.id == "/" ? cgroup.id : cgroup.id.substr(1);
 }
 
-/// perf's test, unless a cgroup has that very name.
+/// As in perf, an argument with a metacharacter is a regular expression. The exception is an
+/// argument that is the exact path of an existing cgroup.
 bool is_regular_expression(const std::string& typed, const Paths& paths) {
   if (typed.find_first_of("{}[]()|*+?^$") == std::string::npos) return false;
   const Mounts mounts = Mounts::find(paths).or_throw();

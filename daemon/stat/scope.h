@@ -26,8 +26,8 @@ class StatScope {
   /// The narrowest selection that the monitor can use. Names can't narrow it further, because a
   /// cgroup's name is only looked up once the cgroup is selected.
   Selection selection() const;
-  /// An error for each path or name that matches none of these. Throws BadInput for a path that the
-  /// filters leave out.
+  /// Returns an error for each path, pattern or name that matches none of `cgroups`. Throws
+  /// BadInput for a path that the --cgroup.* filters exclude.
   std::vector<BadInput> unmatched(
       const std::vector<std::shared_ptr<const Identity>>& cgroups) const;
 

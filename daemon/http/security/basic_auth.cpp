@@ -44,7 +44,8 @@ void BasicAuth::check(std::string_view authorization,
   if (!credentials) return reply(Verdict::denied);
   const auto [name, password] = split_once(*credentials, ':');
   const auto user = users.find(std::string(name));
-  // An unknown name takes as long as a known one, so that names can't be found by timing.
+  // An unknown user's password is checked against the first user's hash, so that the response time
+  // doesn't reveal which user names exist.
   const bool known = user != users.end();
   const std::string& hash = (known ? user : users.begin())->second;
 

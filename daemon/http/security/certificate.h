@@ -15,7 +15,7 @@ struct Certificate {
   bool has_rsa_key = false;
   bool may_sign = true;          ///< false if it has a keyUsage without digitalSignature
   bool is_for_clients = true;    ///< false if it has an extendedKeyUsage that excludes clientAuth
-  bool has_constraints = false;  ///< basicConstraints
+  bool has_constraints = false;  ///< whether it has a basicConstraints extension
   std::time_t not_before = 0;
   std::time_t not_after = 0;
   std::vector<std::string> names;  ///< its alternative names: DNS, email, IP and URI

@@ -25,7 +25,8 @@ void check_gnutls(int status, std::string_view what) {
   if (status < 0) throw BadInput(fmt::format("{}: {}", what, ::gnutls_strerror(status)));
 }
 
-/// ":+KEYWORD" for each algorithm whose name, after `prefix`, is in `chosen`; for all if none is.
+/// Returns ":+KEYWORD", for a GnuTLS priority string, for each algorithm for which `prefix` plus
+/// its name is in `chosen`. An empty `chosen` selects every algorithm.
 template <typename Algorithms>
 std::string keywords_of(const Algorithms& algorithms, const std::vector<std::string>& chosen = {},
                         std::string_view prefix = {}) {
@@ -92,7 +93,8 @@ void TlsCredentials::load_certificate() {
   certificate_ = *parsed;
 }
 
-/// GnuTLS asks less of the CAs that it is given than Go does, so that is made up for here.
+/// Loads client_ca_file. GnuTLS checks trusted CAs less strictly than Go's crypto/x509 does, so
+/// this adds Go's checks of extendedKeyUsage and basicConstraints.
 void TlsCredentials::load_authorities() {
   const gnutls_datum_t text = as_datum(config_.client_ca);
   gnutls_x509_crt_t* list = nullptr;
@@ -114,7 +116,8 @@ void TlsCredentials::load_authorities() {
     check_gnutls(::gnutls_certificate_set_x509_trust(credentials_.get(), &authority, 1),
                  "client_ca_file");
   }
-  // GnuTLS takes any root without basicConstraints for one of version 1, and lets it issue.
+  // GnuTLS treats any root without basicConstraints as an X.509 version 1 certificate, and lets it
+  // issue certificates. Forbid that unless a CA really is of version 1.
   if (!has_version_1) {
     ::gnutls_certificate_set_verify_flags(credentials_.get(),
                                           GNUTLS_VERIFY_DO_NOT_ALLOW_X509_V1_CA_CRT);
@@ -142,7 +145,8 @@ TlsCredentials::Priorities TlsCredentials::priorities_with(const std::string& ci
   }
   text += ":-KX-ALL:+ECDHE-ECDSA:+ECDHE-RSA:-MAC-ALL:+AEAD:+SHA1:-CIPHER-ALL" + ciphers;
   text += ":-GROUP-ALL" + keywords_of(kTlsCurves, config_.curves);
-  // Go signs with its key whatever keyUsage says, and leaves the judgement to the client.
+  // Like Go's server, sign with the key whatever the certificate's keyUsage says, and let the
+  // client decide whether to accept that.
   if (!certificate_.may_sign) text += ":%DEBUG_ALLOW_KEY_USAGE_VIOLATIONS";
   gnutls_priority_t priorities = nullptr;
   check_gnutls(::gnutls_priority_init(&priorities, text.c_str(), nullptr),
@@ -153,13 +157,16 @@ TlsCredentials::Priorities TlsCredentials::priorities_with(const std::string& ci
 bool TlsCredentials::apply_to(gnutls_session_t session) const {
   ::gnutls_certificate_server_set_request(
       session, config_.client_auth == ClientAuth::none ? GNUTLS_CERT_IGNORE : GNUTLS_CERT_REQUEST);
-  ::gnutls_db_set_ptr(session, tls13_priorities_.get());  // free, as there is no session cache
+  // Pass the TLS 1.3 priorities to the callback in the session cache's pointer, which is unused
+  // because there is no session cache.
+  ::gnutls_db_set_ptr(session, tls13_priorities_.get());
   ::gnutls_handshake_set_post_client_hello_function(session, [](gnutls_session_t greeted) {
     if (::gnutls_protocol_get_version(greeted) != GNUTLS_TLS1_3) return 0;
     return ::gnutls_priority_set(greeted,
                                  static_cast<gnutls_priority_t>(::gnutls_db_get_ptr(greeted)));
   });
-  // In this order: GnuTLS judges the certificate's keyUsage by the priorities that are set.
+  // Set the priorities before the credentials: GnuTLS checks the certificate's keyUsage under the
+  // priorities that are in effect at that moment.
   return ::gnutls_priority_set(session, priorities_.get()) == 0 &&
          ::gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, credentials_.get()) == 0;
 }

@@ -14,11 +14,13 @@
 namespace cgmeter {
 namespace {
 
-/// For a client that sent no hello. GnuTLS has taken five bytes at most, and the rest still wait.
+/// Diagnoses a client that sent no ClientHello, by peeking at what it did send. GnuTLS has consumed
+/// at most the 5 bytes of a record header, and the rest is still in the socket's receive queue.
 std::optional<Error> why_no_hello(int socket) {
   std::array<char, 4096> bytes{};
   const ssize_t size = ::recv(socket, bytes.data(), bytes.size(), MSG_PEEK | MSG_DONTWAIT);
-  if (size <= 0) return std::nullopt;  // it only tested the port, as load balancers do
+  // A client that sent nothing was only testing the port, as load balancers do.
+  if (size <= 0) return std::nullopt;
   const std::string_view unread(bytes.data(), static_cast<size_t>(size));
   if (unread.find(kProbeHeader) != std::string_view::npos) return std::nullopt;
   if (unread.find("HTTP/") == std::string_view::npos) {
@@ -35,7 +37,8 @@ MHD_OptionItem TlsSession::daemon_option() {
 }
 
 bool TlsSession::start() {
-  ::gnutls_session_set_ptr(session(), this);  // libmicrohttpd reads its own only for shared keys
+  // This overwrites libmicrohttpd's session pointer, which it reads only for pre-shared keys.
+  ::gnutls_session_set_ptr(session(), this);
   ::gnutls_handshake_set_hook_function(session(), GNUTLS_HANDSHAKE_ANY, GNUTLS_HOOK_PRE, follow);
   return credentials_->apply_to(session());
 }
@@ -49,8 +52,9 @@ int TlsSession::follow(gnutls_session_t session, unsigned type, unsigned /*when*
     step = Step::hello_received;
   } else if (type == GNUTLS_HANDSHAKE_CERTIFICATE_VERIFY) {
     step = Step::proof_received;
-    // Like Go, accept a client whose keyUsage lacks digitalSignature. Any earlier, this mode would
-    // also turn off the extended master secret and encrypt-then-MAC.
+    // Like Go, accept a client whose keyUsage lacks digitalSignature. If enabled earlier in the
+    // handshake, compatibility mode would also turn off the extended master secret and
+    // encrypt-then-MAC.
     ::gnutls_session_enable_compatibility_mode(session);
   } else if (type == GNUTLS_HANDSHAKE_FINISHED) {
     step = Step::finished;
@@ -77,7 +81,7 @@ void TlsSession::closed() {
   report_(Fault::tls_handshake, *failure);
 }
 
-/// Each cause has an errno of its own, so that the first of each is logged.
+/// Each cause has a distinct errno, so that the first failure with each cause is logged.
 std::optional<Error> TlsSession::handshake_failure() const {
   switch (step_) {
     case Step::none:

@@ -12,8 +12,8 @@ namespace cgmeter {
 
 /// The TLS of one connection: sets it up, judges the client's certificate, and reports failures.
 ///
-/// libmicrohttpd discards the error of a failed handshake, and frees the session before it says
-/// that the connection has closed. The cause is therefore told from how far the handshake got.
+/// libmicrohttpd discards the error of a failed handshake, and frees the session before it reports
+/// that the connection has closed. So the cause is inferred from how far the handshake got.
 class TlsSession {
  public:
   using Reporter = std::function<void(Fault reason, const Error&)>;
@@ -24,8 +24,9 @@ class TlsSession {
   TlsSession(const TlsSession&) = delete;
   TlsSession& operator=(const TlsSession&) = delete;
 
-  /// Lets libmicrohttpd start without a certificate. It would apply that one to every session
-  /// before start() does, and GnuTLS then turns TLS 1.3 off for good if it dislikes the keyUsage.
+  /// The option that lets libmicrohttpd start without a certificate. If it had a certificate,
+  /// libmicrohttpd would apply it to every session before start() runs, and GnuTLS would turn TLS
+  /// 1.3 off irreversibly if it rejected that certificate's keyUsage.
   static MHD_OptionItem daemon_option();
 
   /// Call it before the handshake.

@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kAcceptBatch = 8;  // then the event loop serves the open connections
 constexpr std::chrono::milliseconds kAcceptPause{20};
-/// Otherwise the kernel buffers 4 MiB for each client that doesn't read, charged to our cgroup.
+/// For TCP_NOTSENT_LOWAT. Without this limit the kernel buffers 4 MiB for each client that doesn't
+/// read, and charges the memory to our cgroup.
 constexpr int kMaxUnsentBytes = 128 << 10;
 
 }  // namespace

@@ -21,7 +21,7 @@ class Acceptor {
     socklen_t address_size = sizeof address;
   };
 
-  /// While `has_room` is false, clients wait in the kernel's queue.
+  /// While `has_room` returns false, new clients wait in the listen queue.
   Acceptor(EventLoop& loop, Fd listening, std::function<bool()> has_room,
            std::function<void(Result<Client>)> on_client);
 

@@ -14,7 +14,8 @@ Delivery Delivery::on(int socket) {
   socklen_t size = sizeof info;
   if (::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
       size <= offsetof(tcp_info, tcpi_rwnd_limited)) {
-    return {.has_backlog = true};  // an emulator may lack these fields; use only the last write
+    // An emulator may lack these fields. stall_time() then uses only the time since the last write.
+    return {.has_backlog = true};
   }
   return {info.tcpi_bytes_acked, std::chrono::microseconds(info.tcpi_rwnd_limited),
           info.tcpi_notsent_bytes > 0 || info.tcpi_unacked > 0,

@@ -10,7 +10,7 @@ namespace cgmeter {
 /// The token bucket of `rate_limit`, which all clients share. It starts full.
 class RateLimiter {
  public:
-  /// Takes a token if there is one. `limit` may differ between calls, and `now` never falls.
+  /// Takes a token if there is one. `limit` may differ between calls. `now` must not go backwards.
   bool admits(const std::optional<RateLimit>& limit, Clock::time_point now);
 
  private:

@@ -5,7 +5,7 @@
 namespace cgmeter {
 
 void ResponseSlots::fit(uint64_t budget, uint64_t reading_bytes) {
-  constexpr uint64_t kEncoderBytes = uint64_t{3} << 19;  // zstd's, the largest
+  constexpr uint64_t kEncoderBytes = uint64_t{3} << 19;  // 1.5 MiB for zstd, the largest encoder
   const uint64_t in_both_lanes = budget / (reading_bytes + kEncoderBytes);
   slots_ = std::clamp<uint64_t>(in_both_lanes, 2 + kMaxApiSlots, kMaxSlots + kMaxApiSlots) -
            kMaxApiSlots;
@@ -17,8 +17,9 @@ void ResponseSlots::queue(Lane lane, std::shared_ptr<PendingExchange> exchange,
 }
 
 bool ResponseSlots::admit() {
-  // The API's JSON takes many times the CPU of a scrape's text, and one thread writes both. Each
-  // response in progress gets a turn between two of a scrape's, so the API has few.
+  // The API gets few slots so that it can't slow scrapes down much. Its JSON takes many times the
+  // CPU of a scrape's text, one thread writes both, and every response in progress writes a piece
+  // between any two pieces of a scrape.
   const size_t slots = slots_;
   admit(main_, slots);
   admit(api_, slots > 2 ? kMaxApiSlots : 1);
@@ -45,7 +46,7 @@ void ResponseSlots::admit(Queue& queue, size_t slots) {
 }
 
 bool ResponseSlots::evict_stalled(Queue& queue, size_t slots) {
-  // A long queue shortens the stall that is tolerated.
+  // Tolerate a shorter stall when many requests are waiting.
   Clock::duration longest =
       std::chrono::milliseconds(queue.waiters.size() > 2 * std::max<size_t>(slots, 4) ? 100 : 500);
   std::shared_ptr<PendingExchange> slowest;

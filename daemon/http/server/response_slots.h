@@ -10,9 +10,10 @@
 
 namespace cgmeter {
 
-/// Bounds the large responses that are in progress, and so their memory. Each Lane has slots and a
-/// queue of its own, so a scrape never waits for the REST API. When a lane is full, the client that
-/// has stalled its response the longest is evicted.
+/// Limits how many large responses are in progress at once, and so bounds their memory. Each
+/// response holds a slot. Each Lane has its own slots and queue, so a scrape never waits for the
+/// REST API. When a request waits for a full lane, the client that has stalled its response the
+/// longest is evicted.
 class ResponseSlots {
  public:
   using Evict = std::function<void(MHD_Connection*)>;
@@ -22,8 +23,9 @@ class ResponseSlots {
 
   explicit ResponseSlots(Evict evict) : evict_(std::move(evict)) {}
 
-  /// Has only as many slots as fit `budget` with a reading of that size in each, but at least two,
-  /// and one for the API. Any thread may call it.
+  /// Sets the number of slots to what fits in `budget` bytes, if each slot holds a reading of
+  /// `reading_bytes` and a compressor. There are always at least two slots for the main lane and
+  /// one for the API. Thread-safe.
   void fit(uint64_t budget, uint64_t reading_bytes);
 
   void queue(Lane lane, std::shared_ptr<PendingExchange> exchange, std::function<void()> proceed);

@@ -18,7 +18,9 @@ constexpr std::chrono::milliseconds kLeastIdleTime{100};
 constexpr uint64_t kMaxBodyBytes = 1024;
 constexpr size_t kMaxTargetBytes = 8192;
 constexpr int kMaxParameters = 100;
-constexpr size_t kRequestBytes = size_t{48} << 10;  // for the headers, and then for sending
+// libmicrohttpd's buffer for each connection. It holds the request's headers, and is then reused
+// for sending.
+constexpr size_t kRequestBytes = size_t{48} << 10;
 
 HttpServer& server_at(void* self) {
   return *static_cast<HttpServer*>(self);
@@ -74,7 +76,8 @@ void HttpServer::start() {
     server_at(self).check_target(connection, target);
     return nullptr;  // the first value of the access handler's `state`
   };
-  // The acceptor enforces the limit, where a client can wait. libmicrohttpd would reset it.
+  // The Acceptor enforces the connection limit, so that excess clients wait in the listen queue.
+  // libmicrohttpd would reset their connections, so its own limit is set out of reach.
   const auto never_reached = static_cast<unsigned>(2 * max_connections_);
 
   unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
@@ -103,7 +106,7 @@ void HttpServer::add(Result<Acceptor::Client> client) {
     client = system_error(errno, "can't set up a connection");
   }
   if (!client) report_(Fault::http_accept, client.error());
-  // libmicrohttpd 1.0 only queues it.
+  // libmicrohttpd 1.0 only queues the connection, and registers it in the next MHD_run().
   if (client && connections_.size() == registered) ++unregistered_;
   run_soon();
 }
@@ -124,8 +127,8 @@ void HttpServer::run() {
 void HttpServer::opened(MHD_Connection* connection) {
   Connection& state = connections_[connection];
   if (!security_.tls()) {
-    // A client that was silent in the listen queue has been idle since then. With TLS that silence
-    // is a wait for the server's handshake, so it doesn't count.
+    // A client that sent nothing while in the listen queue has been idle for that time too. A TLS
+    // client is silent because it waits for the server's handshake, so its silence doesn't count.
     state.last_request -= Delivery::on(socket_of(connection)).silence;
     return;
   }
@@ -165,13 +168,15 @@ MHD_Result HttpServer::handle(MHD_Connection* connection, const char* path, cons
       handler_.handle(own.exchange);
     }
   }
-  // At the limit a response closes its connection, or clients that are never idle could keep all.
+  // At the connection limit, close each connection after its response. Otherwise clients that are
+  // never idle could hold every connection.
   const bool closes_after = connections_.size() >= max_connections_;
   return own.exchange->send_or_suspend(security_.config().headers, closes_after);
 }
 
-// libmicrohttpd calls this before it parses the parameters. If they overflow its buffer, versions
-// before 1.0 never answer. So the target, which is in that buffer, is cut off before them.
+// libmicrohttpd calls this before it parses the query parameters. If they overflow its buffer,
+// versions before 1.0 never answer. So an overlong request target is truncated in place, in
+// libmicrohttpd's buffer, after its first parameter. refusal_of() then answers 414.
 void HttpServer::check_target(MHD_Connection* connection, const char* target) {
   const std::string_view text = target != nullptr ? target : "";
   const bool is_long =

@@ -21,13 +21,14 @@ class HttpServer {
  public:
   struct Handler {
     std::function<void(const ExchangePtr&)> handle;
-    /// Whether that path is the REST API's. Such a request may have a short body, and be a POST.
+    /// Whether a path belongs to the REST API. Only API requests may be POSTs or have a short body.
     std::function<bool(std::string_view)> is_for_api;
   };
   /// As Faults::report(), but called on the HTTP thread.
   using Reporter = std::function<void(Fault reason, const Error&)>;
 
-  /// libmicrohttpd's buffer, our copy of the request, a TLS session and the socket's queues.
+  /// The memory to budget for each connection: libmicrohttpd's buffer, our copy of the request, a
+  /// TLS session and the socket's queues.
   static constexpr size_t kConnectionBytes = size_t{256} << 10;
 
   HttpServer(EventLoop& loop, Listener listener, WebSecurity& security, size_t max_connections,
@@ -56,7 +57,8 @@ class HttpServer {
   void completed(MHD_Connection* connection);
   void abort_connection(MHD_Connection* connection);
   void evict(MHD_Connection* connection);
-  /// Near the limit on connections, makes room for new ones. Returns whether room is still short.
+  /// Near the connection limit, evicts idle connections to make room for new clients. Returns
+  /// whether too many connections remain.
   bool evict_idle_connections();
 
   WebSecurity& security_;
@@ -64,7 +66,7 @@ class HttpServer {
   Handler handler_;
   Reporter report_;
   std::unordered_map<MHD_Connection*, Connection> connections_;
-  size_t unregistered_ = 0;  // connections that libmicrohttpd takes in at its next run
+  size_t unregistered_ = 0;  // connections that libmicrohttpd has queued until the next MHD_run()
   ResponseSlots slots_{[this](MHD_Connection* connection) { evict(connection); }};
   std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon_{nullptr, ::MHD_stop_daemon};
   std::optional<FdWatch> watch_;
