@@ -40,7 +40,7 @@ Finding pmu_finding(const Topology& topology) {
 
 void add_working_events(const PerfPlan& plan, std::vector<Finding>& findings) {
   std::vector<CounterGroup> groups = plan.all_groups();
-  std::erase_if(groups, [&](const CounterGroup& group) { return plan.is_resting(group); });
+  std::erase_if(groups, [&](const CounterGroup& group) { return plan.is_unschedulable(group); });
   for (const std::string& event : plan.events) {
     std::vector<std::string> pmus;
     for (const CounterGroup& group : groups) {

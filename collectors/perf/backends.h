@@ -44,7 +44,7 @@ class Backends {
   // See PerfBackend and Opener.
   void apply_layout();
   void finish_opening() { opener_.finish_opening(); }
-  void wake(const CounterGroup& group) { opener_.wake(group); }
+  void mark_schedulable(const CounterGroup& group) { opener_.mark_schedulable(group); }
   void read();
 
   BackendStatus status() const;

@@ -59,7 +59,7 @@ PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest&
 PerfPlan PerfCollector::prepare(const PerfRequest& request) const {
   Replanning replanning{plan_.all_groups(), [this] { context_.keep_up(); }};
   std::erase_if(replanning.running,
-                [&](const CounterGroup& group) { return plan_.is_resting(group); });
+                [&](const CounterGroup& group) { return plan_.is_unschedulable(group); });
   return make_plan(request, topology_, context_.settings.paths, kernel_, replanning);
 }
 
@@ -186,8 +186,10 @@ void PerfCollector::check_cpus() {
 
 void PerfCollector::end_rest(const CounterGroup& group) {
   log::info("{} has got counters in a trial run, and is measured again", group.title());
-  counting_->backends.wake(group);
-  const auto is_about_group = [&](const auto& shortfall) { return shortfall.resting == group; };
+  counting_->backends.mark_schedulable(group);
+  const auto is_about_group = [&](const auto& shortfall) {
+    return shortfall.unschedulable == group;
+  };
   if (std::erase_if(plan_.shortfalls, is_about_group) > 0) lay_out();
 }
 
@@ -200,13 +202,13 @@ void PerfCollector::lay_out() {
 }
 
 void PerfCollector::follow_layout() {
-  counting_->uncore_sites = SiteList(layout_.sites(PmuKind::uncore));
-  counting_->uncore.keep_only(counting_->uncore_sites, Reach::all);
+  counting_->uncore_groups = CpuGroupList(layout_.cpu_groups(PmuKind::uncore));
+  counting_->uncore.keep_only(counting_->uncore_groups, Reach::all);
   open_uncore();
   const std::vector<CounterGroup> groups = plan_.all_groups();
   counting_->retrials.keep_only(groups);
   for (const CounterGroup& group : groups) {
-    if (plan_.is_resting(group)) counting_->retrials.add(group);
+    if (plan_.is_unschedulable(group)) counting_->retrials.add(group);
   }
   if (topology_.cpus_of("software").empty()) {
     log::warn("not counting: this host has none of the CPUs of --perf.cpus online");
@@ -215,15 +217,15 @@ void PerfCollector::follow_layout() {
 
 void PerfCollector::open_uncore() {
   counting_->uncore_lease = {};
-  auto lease = context_.descriptors.take(counting_->uncore_sites.descriptors());
+  auto lease = context_.descriptors.take(counting_->uncore_groups.descriptors());
   totals_[&context_.tree.root()].set_counting(PmuKind::uncore, lease.has_value());
   if (!lease) {
-    counting_->uncore.keep_only(SiteList(), Reach::all);
+    counting_->uncore.keep_only(CpuGroupList(), Reach::all);
     context_.faults.report(Fault::perf_open, system_error(EMFILE, "can't open the uncore events"));
     return;
   }
   counting_->uncore_lease = std::move(*lease);
-  counting_->uncore.open_missing(counting_->uncore_sites, nullptr, Reach::all);
+  counting_->uncore.open_missing(counting_->uncore_groups, nullptr, Reach::all);
 }
 
 }  // namespace cgmeter

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "collectors/perf/backends.h"
-#include "collectors/perf/cgroup/open_sites.h"
+#include "collectors/perf/cgroup/open_cpu_groups.h"
 #include "collectors/perf/host/cpu_watch.h"
 #include "collectors/perf/samples.h"
 #include "collectors/perf/totals/silent_events.h"
@@ -60,8 +60,8 @@ class PerfCollector final : public Collector {
     BackendContext context;
     CpuWatch cpu_watch;
     Backends backends;
-    OpenSites uncore;
-    SiteList uncore_sites;
+    OpenCpuGroups uncore;
+    CpuGroupList uncore_groups;
     DescriptorPool::Lease uncore_lease;
   };
 

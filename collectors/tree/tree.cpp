@@ -17,13 +17,13 @@ constexpr std::chrono::seconds kShortestRescanPause{1};
 /// Every scrape rescans too, so the rescans between scrapes need only about 1% of a core.
 constexpr int kRescanPrice = 4;
 
-size_t label_bytes_of(const std::string& id) {
+size_t escaped_size_of(const std::string& id) {
   return escaped_size(to_valid_utf8(id));
 }
 
 /// How much a cgroup counts toward --cgroup.max-tracked.
 size_t weight_of(const std::string& id) {
-  return 1 + label_bytes_of(id) / CgroupTree::kIdBytesPerWeight;
+  return 1 + escaped_size_of(id) / CgroupTree::kIdBytesPerWeight;
 }
 
 /// A directory has two links, and one more for each subdirectory. Returns 0 on error.
@@ -300,7 +300,7 @@ void CgroupTree::watch_as_parent(const Cgroup& cgroup) {
 void CgroupTree::sync_child(const Cgroup& parent, const std::string& name, Descend descend) {
   std::string id = join_path(parent.id, name);
   const size_t weight = weight_of(id);
-  if (parent.depth == kMaxDepth || label_bytes_of(id) > kMaxIdBytes) {
+  if (parent.depth == kMaxDepth || escaped_size_of(id) > kMaxIdBytes) {
     incomplete_.insert(&parent);
     if (!std::exchange(path_limit_reported_, true)) {
       faults_.report(Fault::cgroup_limit,

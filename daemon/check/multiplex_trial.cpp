@@ -16,7 +16,7 @@ Result<std::optional<double>> least_share(PerfKernel& kernel, const Topology& to
   std::vector<OpenGroup> groups;
   for (const CounterGroup& group : plan.groups) {
     const std::optional<int> cpu = topology.trial_cpu_of(group.pmu);
-    if (group.kind == PmuKind::software || !cpu || plan.is_resting(group)) continue;
+    if (group.kind == PmuKind::software || !cpu || plan.is_unschedulable(group)) continue;
     for (size_t set = 0; set < (group.kind == PmuKind::core ? core_sets : 1); ++set) {
       auto opened = OpenGroup::open(kernel, group, -1, *cpu);
       if (!opened) return opened.error();

@@ -74,7 +74,7 @@ TEST_CASE_METHOD(CrowdedPmu, "a group that failed its trial is not open until it
 }
 
 TEST_CASE_METHOD(CrowdedPmu,
-                 "a group that stops fitting later is rested where it blocks the others") {
+                 "a group that stops fitting later is closed where it blocks the others") {
   crowded = false;
   start({"--perf.events=" + GENERATE(as<std::string>(), "{r3,r4},r1", "{r3,r4}", "{r3,r4,r5},r1")});
   reload({"--perf.events={r3,r4},r1"});
@@ -85,11 +85,11 @@ TEST_CASE_METHOD(CrowdedPmu,
   settle();
   CHECK(large_groups_open(root / "sys/fs/cgroup/a", 1) == 1);
   run("/a", 0, 500);
-  const Metrics rested = scrape();
-  CHECK(rested.count("/a", "r1") == 500'000);
-  CHECK(rested.ratio("/a", "r1") == 1);
-  CHECK(rested.ratio("/a", "r3") == 0);
-  CHECK(seconds_of(rested, "enabled", "r3") == 1);
+  const Metrics unblocked = scrape();
+  CHECK(unblocked.count("/a", "r1") == 500'000);
+  CHECK(unblocked.ratio("/a", "r1") == 1);
+  CHECK(unblocked.ratio("/a", "r3") == 0);
+  CHECK(seconds_of(unblocked, "enabled", "r3") == 1);
 
   free_the_counters();
   run("/a", 0, 10);

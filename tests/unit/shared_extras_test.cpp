@@ -8,15 +8,15 @@ namespace {
 
 /// An entry whose events are one group, on two CPUs.
 Layout::Extra entry_with(const std::vector<std::string>& events, PmuKind kind = PmuKind::software) {
-  Site site;
-  site.group.kind = kind;
+  CpuGroup cpu_group;
+  cpu_group.group.kind = kind;
   for (const std::string& event : events) {
-    site.group.members.push_back({event});
-    site.slots.push_back(static_cast<Slot>(site.slots.size()));
+    cpu_group.group.members.push_back({event});
+    cpu_group.slots.push_back(static_cast<Slot>(cpu_group.slots.size()));
   }
   Layout::Extra entry;
-  for (site.cpu = 0; site.cpu < 2; ++site.cpu) {
-    entry.sites.push_back(std::make_shared<const Site>(site));
+  for (cpu_group.cpu = 0; cpu_group.cpu < 2; ++cpu_group.cpu) {
+    entry.cpu_groups.push_back(std::make_shared<const CpuGroup>(cpu_group));
   }
   return entry;
 }
@@ -33,26 +33,26 @@ TEST_CASE_METHOD(Sharing, "a shared extra is open once, and only while some cgro
   shared.take_from(std::vector{entry_with({"a", "b"}), entry_with({"b", "c"}),
                                entry_with({"cycles"}, PmuKind::core)});
   CHECK_FALSE(shared.has("cycles"));
-  CHECK(shared.sites().empty());
+  CHECK(shared.cpu_groups().empty());
   for (int job = 0; job < 3; ++job) shared.open({"a", "b"});
-  CHECK(shared.sites().size() == 2 * 2);
+  CHECK(shared.cpu_groups().size() == 2 * 2);
   CHECK(reopenings == 1);
 
   shared.close_idle({}, Clock::now() + 4min);
   CHECK(reopenings == 1);
   shared.close_idle({"b"}, Clock::now() + 6min);
   CHECK(reopenings == 2);
-  REQUIRE(shared.sites().size() == 2);
-  CHECK(shared.sites()[0]->group.members.at(0).event == "b");
+  REQUIRE(shared.cpu_groups().size() == 2);
+  CHECK(shared.cpu_groups()[0]->group.members.at(0).event == "b");
 }
 
 TEST_CASE_METHOD(Sharing, "a shared extra is always open where a CPU is isolated") {
   shared.take_from(std::vector{entry_with({"a"})}, true);
   shared.reset_to({});
-  CHECK(shared.sites().size() == 2);
+  CHECK(shared.cpu_groups().size() == 2);
   shared.close_idle({}, Clock::now() + std::chrono::hours(1));
   shared.open({"a"});
-  CHECK(shared.sites().size() == 2);
+  CHECK(shared.cpu_groups().size() == 2);
   CHECK(reopenings == 0);
 }
 

@@ -15,16 +15,17 @@ constexpr size_t kMaxIdsOfOneCgroup = 256;
 
 /// Each software event is a group of its own, so that one event can be added or removed without
 /// reopening the others.
-std::map<int, Sites> sites_by_cpu(const Layout& layout, const PmuKinds& kinds,
-                                  const Sites& extras) {
-  std::map<int, Sites> by_cpu;
+std::map<int, CpuGroups> groups_by_cpu(const Layout& layout, const PmuKinds& kinds,
+                                       const CpuGroups& extras) {
+  std::map<int, CpuGroups> by_cpu;
   for (const PmuKind kind : kinds) {
-    for (const auto& site : layout.sites(kind)) {
-      const Sites groups = kind == PmuKind::software ? split_into_singles(*site) : Sites{site};
-      std::ranges::copy(groups, std::back_inserter(by_cpu[site->cpu]));
+    for (const auto& cpu_group : layout.cpu_groups(kind)) {
+      const CpuGroups groups =
+          kind == PmuKind::software ? split_into_singles(*cpu_group) : CpuGroups{cpu_group};
+      std::ranges::copy(groups, std::back_inserter(by_cpu[cpu_group->cpu]));
     }
   }
-  for (const auto& site : extras) by_cpu[site->cpu].push_back(site);
+  for (const auto& cpu_group : extras) by_cpu[cpu_group->cpu].push_back(cpu_group);
   return by_cpu;
 }
 
@@ -35,9 +36,9 @@ constexpr KernelNeeds kCountersNeeds{{5, 13}, " that lets tracing programs read 
 Result<std::unique_ptr<BpfBackend>> BpfBackend::create(const BackendContext& context,
                                                        const PmuKinds& kinds) {
   size_t most_events = 1;
-  for (const auto& [cpu, sites] : sites_by_cpu(context.layout, kinds, {})) {
+  for (const auto& [cpu, cpu_groups] : groups_by_cpu(context.layout, kinds, {})) {
     size_t events = 0;
-    for (const auto& site : sites) events += site->slots.size();
+    for (const auto& cpu_group : cpu_groups) events += cpu_group->slots.size();
     most_events = std::max(most_events, events);
   }
   auto counters = BpfCounters::load(most_events, context.host.settings.perf.bpf_entries,
@@ -122,8 +123,8 @@ BackendUsage BpfBackend::usage() const {
 }
 
 std::optional<Error> BpfBackend::sync_cpus() {
-  std::map<int, Sites> wanted = sites_by_cpu(context_.layout, kinds_, extras_);
-  for (const auto& [number, sites] : wanted) cpus_.try_emplace(number, number);
+  std::map<int, CpuGroups> wanted = groups_by_cpu(context_.layout, kinds_, extras_);
+  for (const auto& [number, cpu_groups] : wanted) cpus_.try_emplace(number, number);
   std::optional<Error> first_error;
   for (auto& [number, cpu] : cpus_) {
     auto error = cpu.open_missing(wanted[number], context_, counters_);

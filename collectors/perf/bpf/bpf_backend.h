@@ -31,7 +31,7 @@ class BpfBackend final : public PerfBackend {
   BackendUsage usage() const;
 
   /// More software events, each a group of its own, to count from the next apply_layout() on.
-  void set_extras(Sites extras) { extras_ = std::move(extras); }
+  void set_extras(CpuGroups extras) { extras_ = std::move(extras); }
 
  private:
   using Undiscovered = std::unordered_map<uint64_t, EventTotals>;
@@ -51,7 +51,7 @@ class BpfBackend final : public PerfBackend {
 
   BackendContext context_;
   const PmuKinds& kinds_;
-  Sites extras_;
+  CpuGroups extras_;
   BpfCounters counters_;
   std::map<int, BpfCpu> cpus_;
   std::set<Slot> slots_;

@@ -15,7 +15,7 @@ Error setup_error(int code, int cpu) {
 
 }  // namespace
 
-std::optional<Error> BpfCpu::open_missing(const Sites& wanted, const BackendContext& context,
+std::optional<Error> BpfCpu::open_missing(const CpuGroups& wanted, const BackendContext& context,
                                           BpfCounters& counters) {
   for (Group& group : groups_) group.next = nullptr;
   if (!state_known_ && !wanted.empty()) {
@@ -25,36 +25,37 @@ std::optional<Error> BpfCpu::open_missing(const Sites& wanted, const BackendCont
     state_known_ = true;
   }
   std::optional<Error> first_error;
-  for (const auto& site : wanted) {
+  for (const auto& cpu_group : wanted) {
     const auto same = std::ranges::find_if(groups_, [&](const Group& group) {
-      return group.site && group.site->group == site->group &&
-             group.site->resting == site->resting && group.site->cpu_epoch == site->cpu_epoch;
+      return group.cpu_group && group.cpu_group->group == cpu_group->group &&
+             group.cpu_group->unschedulable == cpu_group->unschedulable &&
+             group.cpu_group->cpu_epoch == cpu_group->cpu_epoch;
     });
     if (same != groups_.end()) {
-      same->next = site;
-    } else if (auto error = open(site, context, counters); !first_error) {
+      same->next = cpu_group;
+    } else if (auto error = open(cpu_group, context, counters); !first_error) {
       first_error = std::move(error);
     }
   }
   return first_error;
 }
 
-std::optional<Error> BpfCpu::open(const std::shared_ptr<const Site>& site,
+std::optional<Error> BpfCpu::open(const std::shared_ptr<const CpuGroup>& cpu_group,
                                   const BackendContext& context, BpfCounters& counters) {
-  const size_t size = site->slots.size();
+  const size_t size = cpu_group->slots.size();
   BpfCounters::Indexes used;
   for (const Group& group : groups_) {
     for (const size_t index : group.indexes) used.set(index);
   }
   if (used.count() + size > used.size()) return setup_error(E2BIG, cpu_);
-  auto lease = context.host.descriptors.take(site->group.descriptors());
+  auto lease = context.host.descriptors.take(cpu_group->group.descriptors());
   if (!lease) return setup_error(EMFILE, cpu_);
-  auto opened =
-      OpenGroup::open(context.kernel, site->resting ? dummy_group(size) : site->group, -1, cpu_);
+  auto opened = OpenGroup::open(
+      context.kernel, cpu_group->unschedulable ? dummy_group(size) : cpu_group->group, -1, cpu_);
   if (!opened) return opened.error();
 
   Group& group =
-      groups_.emplace_back(Group{nullptr, site, std::move(*opened), {}, std::move(*lease)});
+      groups_.emplace_back(Group{nullptr, cpu_group, std::move(*opened), {}, std::move(*lease)});
   for (size_t index = 0; group.indexes.size() < size; ++index) {
     if (used.test(index)) continue;
     if (const int error = counters.set_event(cpu_, index, group.open.fd(group.indexes.size()))) {
@@ -97,20 +98,21 @@ void BpfCpu::give_up() {
 
 void BpfCpu::close_unwanted(BpfCounters& counters) {
   for (Group& group : groups_) {
-    group.site = group.next;
-    if (group.site) continue;
+    group.cpu_group = group.next;
+    if (group.cpu_group) continue;
     for (const size_t index : group.indexes) counters.clear_event(cpu_, index);
   }
-  std::erase_if(groups_, [](const Group& group) { return !group.site; });
+  std::erase_if(groups_, [](const Group& group) { return !group.cpu_group; });
   // A CPU without events needs no flush(), which would interrupt it.
   if (groups_.empty()) state_known_ = false;
 }
 
 void BpfCpu::add(std::span<const Count> counts, EventTotals& totals) const {
   for (const Group& group : groups_) {
-    for (size_t i = 0; group.site && i < group.indexes.size(); ++i) {
+    for (size_t i = 0; group.cpu_group && i < group.indexes.size(); ++i) {
       const Count& count = counts[group.indexes[i]];
-      totals.add(group.site->slots[i], group.site->resting ? unmeasured(count) : count);
+      totals.add(group.cpu_group->slots[i],
+                 group.cpu_group->unschedulable ? unmeasured(count) : count);
     }
   }
 }
@@ -144,7 +146,7 @@ size_t BpfCpu::descriptors() const {
 
 void BpfCpu::list_slots(std::set<Slot>& slots) const {
   for (const Group& group : groups_)
-    slots.insert(group.site->slots.begin(), group.site->slots.end());
+    slots.insert(group.cpu_group->slots.begin(), group.cpu_group->slots.end());
 }
 
 }  // namespace cgmeter

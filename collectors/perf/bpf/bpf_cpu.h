@@ -15,7 +15,7 @@ class BpfCpu {
   explicit BpfCpu(int cpu) : cpu_(cpu) {}
 
   /// Groups that are open already stay open. Returns the first error.
-  std::optional<Error> open_missing(const Sites& wanted, const BackendContext& context,
+  std::optional<Error> open_missing(const CpuGroups& wanted, const BackendContext& context,
                                     BpfCounters& counters);
   /// Marks every group that has an index of `limit` or more as unwanted.
   void drop_from(size_t limit);
@@ -41,16 +41,16 @@ class BpfCpu {
  private:
   struct Group {
     // The group as it was when the map's entries were counted. Null for a newly opened group.
-    std::shared_ptr<const Site> site;
-    // Becomes `site` in close_unwanted(). Null if the group is to be closed.
-    std::shared_ptr<const Site> next;
+    std::shared_ptr<const CpuGroup> cpu_group;
+    // Becomes `cpu_group` in close_unwanted(). Null if the group is to be closed.
+    std::shared_ptr<const CpuGroup> next;
     OpenGroup open;
     std::vector<size_t> indexes;
     DescriptorPool::Lease lease;
   };
 
-  std::optional<Error> open(const std::shared_ptr<const Site>& site, const BackendContext& context,
-                            BpfCounters& counters);
+  std::optional<Error> open(const std::shared_ptr<const CpuGroup>& cpu_group,
+                            const BackendContext& context, BpfCounters& counters);
 
   int cpu_;
   std::vector<Group> groups_;

@@ -19,12 +19,12 @@ Opener::Rank rank_of(const Cgroup& cgroup) {
 CgroupBackend::Counted::Counted(CgroupBackend& owner, const Cgroup& cgroup)
     : Claim(owner.context_, cgroup, rank_of(cgroup)), backend(owner) {}
 
-const SiteList& CgroupBackend::Counted::wanted() const {
-  return placement == Placement::own ? backend.all_sites_ : backend.software_sites_;
+const CpuGroupList& CgroupBackend::Counted::wanted() const {
+  return placement == Placement::own ? backend.all_groups_ : backend.software_groups_;
 }
 
 size_t CgroupBackend::Counted::smallest_peer() const {
-  const size_t software = backend.software_sites_.descriptors();
+  const size_t software = backend.software_groups_.descriptors();
   return software > 0 ? software : wanted().descriptors();
 }
 
@@ -71,18 +71,19 @@ void CgroupBackend::removed(const Cgroup& cgroup) {
 }
 
 void CgroupBackend::apply_layout() {
-  Sites sites;
-  if (kinds_.contains(PmuKind::software)) sites = context_.layout.sites(PmuKind::software);
-  software_sites_ = SiteList(sites);
+  CpuGroups cpu_groups;
+  if (kinds_.contains(PmuKind::software))
+    cpu_groups = context_.layout.cpu_groups(PmuKind::software);
+  software_groups_ = CpuGroupList(cpu_groups);
   std::set<Slot> slots;
   if (kinds_.contains(PmuKind::core)) {
-    for (const auto& site : context_.layout.sites(PmuKind::core)) {
-      sites.push_back(site);
-      slots.insert(site->slots.begin(), site->slots.end());
+    for (const auto& cpu_group : context_.layout.cpu_groups(PmuKind::core)) {
+      cpu_groups.push_back(cpu_group);
+      slots.insert(cpu_group->slots.begin(), cpu_group->slots.end());
     }
   }
   slots.erase(kNoSlot);
-  all_sites_ = SiteList(sites);
+  all_groups_ = CpuGroupList(cpu_groups);
   hardware_slots_.assign(slots.begin(), slots.end());
   if (!hardware_slots_.empty()) place();
   for (auto& [cgroup, counted] : counted_) {
@@ -119,7 +120,7 @@ void CgroupBackend::place() {
         Counted& counted = counted_.at(&cgroup);
         if (counted.placement == placement) return;
         if (counted.placement == Placement::own)
-          counted.keep_only(software_sites_, Reach::housekeeping);
+          counted.keep_only(software_groups_, Reach::housekeeping);
         counted.placement = placement;
         opener_.enqueue(counted);
       });

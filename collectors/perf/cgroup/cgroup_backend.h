@@ -25,7 +25,7 @@ class CgroupBackend final : public PerfBackend {
   struct Counted final : Opener::Claim {
     Counted(CgroupBackend& owner, const Cgroup& cgroup);
 
-    const SiteList& wanted() const override;
+    const CpuGroupList& wanted() const override;
     size_t smallest_peer() const override;
     void opened() override { set_counting(true); }
     void suspended() override { set_counting(false); }
@@ -44,8 +44,8 @@ class CgroupBackend final : public PerfBackend {
   BackendContext context_;
   Opener& opener_;
   const PmuKinds& kinds_;
-  SiteList software_sites_;
-  SiteList all_sites_;
+  CpuGroupList software_groups_;
+  CpuGroupList all_groups_;
   std::vector<Slot> hardware_slots_;
   PerCgroup<Counted> counted_{context_.host.observers, Until::removed};
 };

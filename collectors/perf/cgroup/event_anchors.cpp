@@ -9,32 +9,33 @@ constexpr std::chrono::seconds kPauseBetweenAnchors{1};
 }  // namespace
 
 template <typename Visit>
-void EventAnchors::for_each_anchored(const Sites& sites, Visit&& visit) const {
-  for (const auto& site : sites) {
-    for (const CounterGroup::Member& member : site->group.members) {
+void EventAnchors::for_each_anchored(const CpuGroups& cpu_groups, Visit&& visit) const {
+  for (const auto& cpu_group : cpu_groups) {
+    for (const CounterGroup::Member& member : cpu_group->group.members) {
       const Encoding& encoding = member.encoding;
       if (encoding.type == PERF_TYPE_TRACEPOINT ||
           (encoding.type == PERF_TYPE_SOFTWARE && context_.layout.has_isolated_cpus())) {
-        visit(*site, encoding, Key(encoding.type, encoding.config[0]));
+        visit(*cpu_group, encoding, Key(encoding.type, encoding.config[0]));
       }
     }
   }
 }
 
-EventAnchors::EventAnchors(const BackendContext& context, std::function<Sites()> in_use)
+EventAnchors::EventAnchors(const BackendContext& context, std::function<CpuGroups()> in_use)
     : context_(context),
       in_use_(std::move(in_use)),
       timer_(context.host.loop, [this] { release_one(); }) {}
 
-void EventAnchors::hold(const Sites& sites) {
-  for_each_anchored(sites, [&](const Site& site, const Encoding& encoding, const Key& key) {
-    if (site.isolated || anchors_.contains(key)) return;
-    auto lease = context_.host.descriptors.take(1);
-    perf_event_attr attr = encoding.attributes();
-    attr.disabled = true;
-    Fd event = lease ? context_.kernel.open(attr, -1, site.cpu, -1) : Fd();
-    if (event) anchors_[key] = {std::move(event), std::move(*lease)};
-  });
+void EventAnchors::hold(const CpuGroups& cpu_groups) {
+  for_each_anchored(cpu_groups,
+                    [&](const CpuGroup& cpu_group, const Encoding& encoding, const Key& key) {
+                      if (cpu_group.isolated || anchors_.contains(key)) return;
+                      auto lease = context_.host.descriptors.take(1);
+                      perf_event_attr attr = encoding.attributes();
+                      attr.disabled = true;
+                      Fd event = lease ? context_.kernel.open(attr, -1, cpu_group.cpu, -1) : Fd();
+                      if (event) anchors_[key] = {std::move(event), std::move(*lease)};
+                    });
 }
 
 void EventAnchors::release_later() {
@@ -43,7 +44,7 @@ void EventAnchors::release_later() {
 
 void EventAnchors::release_one() {
   std::set<Key> used;
-  for_each_anchored(in_use_(), [&](const Site& /*site*/, const Encoding& /*encoding*/,
+  for_each_anchored(in_use_(), [&](const CpuGroup& /*cpu_group*/, const Encoding& /*encoding*/,
                                    const Key& key) { used.insert(key); });
   const auto unused = std::ranges::find_if(
       anchors_, [&](const auto& anchor) { return !used.contains(anchor.first); });

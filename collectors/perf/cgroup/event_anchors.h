@@ -18,10 +18,10 @@ namespace cgmeter {
 class EventAnchors {
  public:
   /// `in_use` returns the per-CPU groups whose events must keep their anchors.
-  EventAnchors(const BackendContext& context, std::function<Sites()> in_use);
+  EventAnchors(const BackendContext& context, std::function<CpuGroups()> in_use);
 
   /// Opens the anchors that these groups need. Call before opening the groups themselves.
-  void hold(const Sites& sites);
+  void hold(const CpuGroups& cpu_groups);
   /// Schedules the closing of unused anchors. Call after closing any group.
   void release_later();
 
@@ -33,11 +33,11 @@ class EventAnchors {
   };
 
   template <typename Visit>
-  void for_each_anchored(const Sites& sites, Visit&& visit) const;
+  void for_each_anchored(const CpuGroups& cpu_groups, Visit&& visit) const;
   void release_one();
 
   const BackendContext& context_;
-  std::function<Sites()> in_use_;
+  std::function<CpuGroups()> in_use_;
   std::map<Key, Anchor> anchors_;
   Timer timer_;
 };

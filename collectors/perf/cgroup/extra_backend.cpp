@@ -10,7 +10,7 @@ ExtraBackend::ExtraBackend(const BackendContext& context, Opener& opener)
     : context_(context),
       opener_(opener),
       shared_([this] { reopen_shared(); }),
-      anchors_(context_, [this] { return anchored_sites(); }) {}
+      anchors_(context_, [this] { return anchored_groups(); }) {}
 
 void ExtraBackend::Chosen::opened() {
   backend.shared_.open(bundle->shared);
@@ -43,9 +43,9 @@ void ExtraBackend::apply_layout() {
   for_each_cgroup(context_.host.tree.root(),
                   [&](const Cgroup& cgroup) { match(cgroup, Reach::all); });
   shared_.reset_to(shared_in_use());
-  anchors_.hold(anchored_sites());
+  anchors_.hold(anchored_groups());
   anchors_.release_later();
-  if (bpf_ != nullptr) bpf_->set_extras(shared_.sites());
+  if (bpf_ != nullptr) bpf_->set_extras(shared_.cpu_groups());
 }
 
 void ExtraBackend::read() {
@@ -56,29 +56,30 @@ void ExtraBackend::read() {
 std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entries& entries) {
   if (auto known = bundles_[entries].lock()) return known;
   std::erase_if(bundles_, [](const auto& each) { return each.second.expired(); });
-  Sites sites;
+  CpuGroups cpu_groups;
   SharedExtras::Events shared;
   ExtraEvents events;
   std::set<std::pair<int, std::string>> taken;  // by CPU and event
   for (const size_t entry : entries) {
     const Layout::Extra& extra = context_.layout.extras()[entry];
     for (const GroupMetric& metric : extra.plan.metrics) events.named_groups.insert(metric.group);
-    for (const auto& whole : extra.sites) {
-      Site site = *whole;
-      for (size_t i = 0; i < site.slots.size(); ++i) {
-        const std::string& event = site.group.members[i].event;
+    for (const auto& whole : extra.cpu_groups) {
+      CpuGroup cpu_group = *whole;
+      for (size_t i = 0; i < cpu_group.slots.size(); ++i) {
+        const std::string& event = cpu_group.group.members[i].event;
         events.events.insert(event);
-        if (site.slots[i] == kNoSlot) continue;
+        if (cpu_group.slots[i] == kNoSlot) continue;
         if (shared_.has(event)) shared.insert(event);
-        if (shared_.has(event) || !taken.emplace(site.cpu, event).second) site.slots[i] = kNoSlot;
+        if (shared_.has(event) || !taken.emplace(cpu_group.cpu, event).second)
+          cpu_group.slots[i] = kNoSlot;
       }
-      if (std::ranges::any_of(site.slots, [](Slot slot) { return slot != kNoSlot; })) {
-        sites.push_back(std::make_shared<const Site>(std::move(site)));
+      if (std::ranges::any_of(cpu_group.slots, [](Slot slot) { return slot != kNoSlot; })) {
+        cpu_groups.push_back(std::make_shared<const CpuGroup>(std::move(cpu_group)));
       }
     }
   }
   auto bundle = std::make_shared<const Bundle>(
-      Bundle{SiteList(std::move(sites)), std::move(shared),
+      Bundle{CpuGroupList(std::move(cpu_groups)), std::move(shared),
              std::make_shared<const ExtraEvents>(std::move(events))});
   bundles_[entries] = bundle;
   return bundle;
@@ -90,16 +91,17 @@ std::set<const ExtraBackend::Bundle*> ExtraBackend::bundles_in_use() const {
   return bundles;
 }
 
-Sites ExtraBackend::anchored_sites() const {
-  Sites sites = shared_.sites();
+CpuGroups ExtraBackend::anchored_groups() const {
+  CpuGroups cpu_groups = shared_.cpu_groups();
   if (context_.layout.has_isolated_cpus()) {
     for (const Layout::Extra& extra : context_.layout.extras())
-      sites.insert(sites.end(), extra.sites.begin(), extra.sites.end());
+      cpu_groups.insert(cpu_groups.end(), extra.cpu_groups.begin(), extra.cpu_groups.end());
   }
   for (const Bundle* bundle : bundles_in_use()) {
-    sites.insert(sites.end(), bundle->sites.sites().begin(), bundle->sites.sites().end());
+    cpu_groups.insert(cpu_groups.end(), bundle->cpu_groups.cpu_groups().begin(),
+                      bundle->cpu_groups.cpu_groups().end());
   }
-  return sites;
+  return cpu_groups;
 }
 
 SharedExtras::Events ExtraBackend::shared_in_use() const {
@@ -111,8 +113,8 @@ SharedExtras::Events ExtraBackend::shared_in_use() const {
 }
 
 void ExtraBackend::reopen_shared() {
-  anchors_.hold(shared_.sites());
-  bpf_->set_extras(shared_.sites());
+  anchors_.hold(shared_.cpu_groups());
+  bpf_->set_extras(shared_.cpu_groups());
   bpf_->apply_layout();
   anchors_.release_later();
 }
@@ -132,7 +134,7 @@ void ExtraBackend::match(const Cgroup& cgroup, Reach reach) {
   const bool is_new_bundle = std::exchange(chosen.bundle, bundle) != bundle;
   opener_.follow(chosen);
   if (!is_new_bundle) return;
-  chosen.keep_only(bundle->sites, reach);
+  chosen.keep_only(bundle->cpu_groups, reach);
   anchors_.release_later();
   opener_.release(chosen);  // so that after a reload the oldest cgroups get descriptors first
   opener_.enqueue(chosen, reach);

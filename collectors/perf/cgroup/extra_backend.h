@@ -35,7 +35,7 @@ class ExtraBackend final : public PerfBackend {
   using Entries = std::vector<size_t>;  // indexes into Layout::extras()
   /// What the cgroups that match the same entries get.
   struct Bundle {
-    SiteList sites;
+    CpuGroupList cpu_groups;
     SharedExtras::Events shared;
     std::shared_ptr<const ExtraEvents> events;
   };
@@ -43,8 +43,8 @@ class ExtraBackend final : public PerfBackend {
     Chosen(ExtraBackend& owner, const Cgroup& cgroup)
         : Claim(owner.context_, cgroup, Opener::Rank::extra), backend(owner) {}
 
-    const SiteList& wanted() const override { return bundle->sites; }
-    void opening() override { backend.anchors_.hold(bundle->sites.sites()); }
+    const CpuGroupList& wanted() const override { return bundle->cpu_groups; }
+    void opening() override { backend.anchors_.hold(bundle->cpu_groups.cpu_groups()); }
     void opened() override;
     void suspended() override { totals().set_extras(nullptr); }
 
@@ -56,7 +56,7 @@ class ExtraBackend final : public PerfBackend {
   std::set<const Bundle*> bundles_in_use() const;
   /// The groups that need an anchor: those that are open, and on a host with isolated CPUs also
   /// those that a new cgroup may open.
-  Sites anchored_sites() const;
+  CpuGroups anchored_groups() const;
   SharedExtras::Events shared_in_use() const;
   void reopen_shared();
   void match(const Cgroup& cgroup, Reach reach);

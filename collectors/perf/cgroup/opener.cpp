@@ -25,9 +25,9 @@ Error lack_of_descriptors(Opener::Rank rank) {
 
 }  // namespace
 
-void Opener::Claim::keep_only(const SiteList& kept, Reach reach) {
-  const bool was_counting = !sites_.empty();
-  sites_.keep_only(kept, reach);
+void Opener::Claim::keep_only(const CpuGroupList& kept, Reach reach) {
+  const bool was_counting = !cpu_groups_.empty();
+  cpu_groups_.keep_only(kept, reach);
   if (was_counting) counted();
 }
 
@@ -91,10 +91,10 @@ void Opener::finish_opening() {
   open_queued(std::chrono::hours(1));
 }
 
-void Opener::wake(const CounterGroup& group) {
+void Opener::mark_schedulable(const CounterGroup& group) {
   for (const Quota* quota : {&common_, &extra_}) {
     for (const auto& [cgroup, claim] : quota->claims) {
-      if (claim->sites_.wake(group)) enqueue(*claim);
+      if (claim->cpu_groups_.mark_schedulable(group)) enqueue(*claim);
     }
   }
 }
@@ -111,16 +111,16 @@ void Opener::read() {
   for (const Quota* quota : {&common_, &extra_}) {
     std::vector<const Cgroup*> cgroups;  // a copy, since keep_up() may add and remove claims
     for (const auto& [cgroup, claim] : quota->claims) {
-      if (!claim->sites_.empty()) cgroups.push_back(cgroup);
+      if (!claim->cpu_groups_.empty()) cgroups.push_back(cgroup);
     }
     for (const Cgroup* cgroup : cgroups) {
       context_.host.keep_up();
       const auto found = quota->claims.find(cgroup);
       if (found == quota->claims.end()) continue;
       Claim& claim = *found->second;
-      claim.sites_.read();
+      claim.cpu_groups_.read();
       claim.counted();
-      if (claim.sites_.rest_blockers()) enqueue(claim, Reach::all);
+      if (claim.cpu_groups_.mark_blockers_unschedulable()) enqueue(claim, Reach::all);
     }
   }
 }
@@ -209,8 +209,8 @@ bool Opener::admit(Claim& claim, Evict evict) {
 
 void Opener::open(Claim& claim) {
   claim.opening();
-  const auto unopened = claim.sites_.open_missing(claim.wanted(), &claim.cgroup_,
-                                                  std::exchange(claim.reach_, Reach::housekeeping));
+  const auto unopened = claim.cpu_groups_.open_missing(
+      claim.wanted(), &claim.cgroup_, std::exchange(claim.reach_, Reach::housekeeping));
   claim.opened();
   if (unopened.out_of_reach) out_of_reach_.insert(&claim);
   if (unopened.failed) {
@@ -220,7 +220,7 @@ void Opener::open(Claim& claim) {
 }
 
 void Opener::close(Claim& claim, State new_state, Reach reach) {
-  claim.keep_only(SiteList(), reach);
+  claim.keep_only(CpuGroupList(), reach);
   set_state(claim, new_state);
   pending_.erase(&claim);
   failed_.erase(&claim);

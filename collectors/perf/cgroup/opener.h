@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "collectors/perf/cgroup/open_sites.h"
+#include "collectors/perf/cgroup/open_cpu_groups.h"
 #include "collectors/tree/fair_queue.h"
 
 namespace cgmeter {
@@ -29,7 +29,7 @@ class Opener final : public CgroupObserver {
     Claim(const BackendContext& context, const Cgroup& cgroup, Rank rank)
         : cgroup_(cgroup),
           totals_(context.totals[&cgroup]),
-          sites_(context, totals_),
+          cpu_groups_(context, totals_),
           rank_(rank) {}
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
@@ -38,9 +38,9 @@ class Opener final : public CgroupObserver {
     const Cgroup& cgroup() const { return cgroup_; }
     EventTotals& totals() const { return totals_; }
     /// Takes a last reading of the events that are not `kept`, and closes them.
-    void keep_only(const SiteList& kept, Reach reach);
+    void keep_only(const CpuGroupList& kept, Reach reach);
 
-    virtual const SiteList& wanted() const = 0;
+    virtual const CpuGroupList& wanted() const = 0;
 
    private:
     friend class Opener;
@@ -57,7 +57,7 @@ class Opener final : public CgroupObserver {
 
     const Cgroup& cgroup_;
     EventTotals& totals_;
-    OpenSites sites_;
+    OpenCpuGroups cpu_groups_;
     Rank rank_;
     uint64_t inode_ = 0;                 // of the cgroup's perf_event directory
     Reach reach_ = Reach::housekeeping;  // of the next opening
@@ -82,7 +82,7 @@ class Opener final : public CgroupObserver {
   /// Opens all queued groups now, instead of spreading the work over turns of the event loop.
   void finish_opening();
   /// Reopens a group wherever it has been found unschedulable.
-  void wake(const CounterGroup& group);
+  void mark_schedulable(const CounterGroup& group);
   /// Adds all that has been counted up to now to the totals.
   void read();
   BackendUsage usage() const;

@@ -19,9 +19,9 @@ void SharedExtras::take_from(std::span<const Layout::Extra> extras, bool stay_op
   by_event_.clear();
   std::set<std::pair<int, std::string>> seen;  // by CPU and event
   for (const Layout::Extra& extra : extras) {
-    for (const auto& site : extra.sites) {
-      if (site->group.kind != PmuKind::software) continue;
-      for (const auto& single : split_into_singles(*site)) {
+    for (const auto& cpu_group : extra.cpu_groups) {
+      if (cpu_group->group.kind != PmuKind::software) continue;
+      for (const auto& single : split_into_singles(*cpu_group)) {
         const std::string& event = single->group.members.front().event;
         if (seen.emplace(single->cpu, event).second) by_event_[event].push_back(single);
       }
@@ -32,7 +32,7 @@ void SharedExtras::take_from(std::span<const Layout::Extra> extras, bool stay_op
 
 void SharedExtras::reset_to(const Events& in_use) {
   open_.clear();
-  for (const auto& [event, sites] : by_event_) {
+  for (const auto& [event, cpu_groups] : by_event_) {
     if (in_use.contains(event) || stay_open_) open_[event] = Clock::now();
   }
 }
@@ -51,13 +51,13 @@ void SharedExtras::close_idle(const Events& in_use, Clock::time_point now) {
   if (std::erase_if(open_, is_idle) > 0) reopen_();
 }
 
-Sites SharedExtras::sites() const {
-  Sites sites;
+CpuGroups SharedExtras::cpu_groups() const {
+  CpuGroups cpu_groups;
   for (const auto& [event, last_use] : open_) {
-    const Sites& own = by_event_.at(event);
-    sites.insert(sites.end(), own.begin(), own.end());
+    const CpuGroups& own = by_event_.at(event);
+    cpu_groups.insert(cpu_groups.end(), own.begin(), own.end());
   }
-  return sites;
+  return cpu_groups;
 }
 
 }  // namespace cgmeter

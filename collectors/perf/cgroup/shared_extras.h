@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "collectors/perf/cgroup/open_sites.h"
+#include "collectors/perf/cgroup/open_cpu_groups.h"
 
 namespace cgmeter {
 
@@ -18,7 +18,7 @@ class SharedExtras {
  public:
   using Events = std::set<std::string>;
 
-  /// `reopen` is called when sites() has changed, and must update the BPF backend's events to
+  /// `reopen` is called when cpu_groups() has changed, and must update the BPF backend's events to
   /// match.
   explicit SharedExtras(std::function<void()> reopen) : reopen_(std::move(reopen)) {}
 
@@ -36,12 +36,12 @@ class SharedExtras {
   void close_idle(const Events& in_use, Clock::time_point now);
 
   /// A group of one member for each open event on each CPU.
-  Sites sites() const;
+  CpuGroups cpu_groups() const;
 
  private:
   std::function<void()> reopen_;
   bool stay_open_ = false;
-  std::map<std::string, Sites> by_event_;
+  std::map<std::string, CpuGroups> by_event_;
   std::map<std::string, Clock::time_point> open_;  // by event: when it was last in use
 };
 

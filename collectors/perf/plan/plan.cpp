@@ -28,8 +28,8 @@ std::vector<GroupMetric> PerfPlan::all_metrics() const {
   return all;
 }
 
-bool PerfPlan::is_resting(const CounterGroup& group) const {
-  return std::ranges::count(shortfalls, group, &PerfPlan::Shortfall::resting) > 0;
+bool PerfPlan::is_unschedulable(const CounterGroup& group) const {
+  return std::ranges::count(shortfalls, group, &PerfPlan::Shortfall::unschedulable) > 0;
 }
 
 std::string PerfPlan::Shortfall::subject() const {

@@ -29,7 +29,7 @@ struct PerfPlan {
     bool by_default = false;  ///< a default event, not requested by name
     std::string named_group;  ///< the named group that this disables, if any
     std::vector<Encoding> refused;  ///< the encodings that perf_event_open() refused, if any
-    CounterGroup resting;           ///< for `never_runs`: the unschedulable group, as planned
+    CounterGroup unschedulable;     ///< for `never_runs`: the group as planned
 
     /// For messages: the events, or "group NAME (events)".
     std::string subject() const;
@@ -53,7 +53,7 @@ struct PerfPlan {
   std::vector<GroupMetric> all_metrics() const;
   /// Whether the group is unschedulable: it never got counters in its trial run, and must not be
   /// opened until it passes another.
-  bool is_resting(const CounterGroup& group) const;
+  bool is_unschedulable(const CounterGroup& group) const;
 };
 
 /// One Error for each cause. Its message starts with the affected events or groups.

@@ -107,7 +107,7 @@ class Planner {
             "Make the group smaller, or free a counter: the NMI watchdog (kernel.nmi_watchdog) "
             "pins one"},
            i < default_candidates_});
-      plan_.shortfalls.back().resting = plan_.groups.back();
+      plan_.shortfalls.back().unschedulable = plan_.groups.back();
     }
     return std::move(plan_);
   }
@@ -372,7 +372,7 @@ void add_extra(const PerfRequest::Extra& extra, PerfPlan more, PerfPlan& plan) {
     return true;
   });
   std::erase_if(more.shortfalls,
-                [](const Shortfall& each) { return each.resting.kind == PmuKind::uncore; });
+                [](const Shortfall& each) { return each.unschedulable.kind == PmuKind::uncore; });
   for (const CounterGroup& group : more.groups) {
     for (const CounterGroup& earlier : plan.all_groups()) {
       for (const CounterGroup::Member& member : group.members) {

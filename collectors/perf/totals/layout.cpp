@@ -28,36 +28,36 @@ void Layout::update(const PerfPlan& plan, const Topology& topology, Aggregation 
 
   for (const int cpu : restarted) ++cpu_epochs_[cpu];
   has_isolated_cpus_ = !topology.isolated.empty();
-  sites_ = {};
+  cpu_groups_ = {};
   for (const CounterGroup& group : plan.groups) {
-    add_sites(group, plan, topology, sites_.at(static_cast<size_t>(group.kind)));
+    add_groups(group, plan, topology, cpu_groups_.at(static_cast<size_t>(group.kind)));
   }
   extras_.clear();
   for (const PerfPlan::Extra& extra : plan.extras) {
-    Sites& sites = extras_.emplace_back(Extra{extra}).sites;
-    for (const CounterGroup& group : extra.groups) add_sites(group, plan, topology, sites);
+    CpuGroups& cpu_groups = extras_.emplace_back(Extra{extra}).cpu_groups;
+    for (const CounterGroup& group : extra.groups) add_groups(group, plan, topology, cpu_groups);
   }
   const std::set<std::string> common = events_in(plan.groups);
   for (PerfSeries& series : series_) series.extra = !common.contains(series.event);
 }
 
-void Layout::add_sites(const CounterGroup& group, const PerfPlan& plan, const Topology& topology,
-                       Sites& sites) {
-  Site common{.group = group, .resting = plan.is_resting(group)};
+void Layout::add_groups(const CounterGroup& group, const PerfPlan& plan, const Topology& topology,
+                        CpuGroups& cpu_groups) {
+  CpuGroup common{.group = group, .unschedulable = plan.is_unschedulable(group)};
   common.larger_than_others =
       std::ranges::any_of(plan.all_groups(), [&](const CounterGroup& other) {
         return other.pmu == group.pmu && other.members.size() < group.members.size();
       });
   for (const Cpu& cpu : topology.cpus_of(group.pmu)) {
-    Site site = common;
-    site.cpu = cpu.number;
-    site.cpu_epoch = cpu_epochs_[cpu.number];
-    site.isolated = topology.isolated.contains(cpu.number);
+    CpuGroup cpu_group = common;
+    cpu_group.cpu = cpu.number;
+    cpu_group.cpu_epoch = cpu_epochs_[cpu.number];
+    cpu_group.isolated = topology.isolated.contains(cpu.number);
     for (const CounterGroup::Member& member : group.members) {
-      const bool silent = site.slots.empty() && group.silent_leader;
-      site.slots.push_back(silent ? kNoSlot : slot_for(group, member.event, cpu));
+      const bool silent = cpu_group.slots.empty() && group.silent_leader;
+      cpu_group.slots.push_back(silent ? kNoSlot : slot_for(group, member.event, cpu));
     }
-    sites.push_back(std::make_shared<const Site>(std::move(site)));
+    cpu_groups.push_back(std::make_shared<const CpuGroup>(std::move(cpu_group)));
   }
 }
 

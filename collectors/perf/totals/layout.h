@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collectors/perf/plan/plan.h"
-#include "collectors/perf/totals/site.h"
+#include "collectors/perf/totals/cpu_group.h"
 
 namespace cgmeter {
 
@@ -24,7 +24,7 @@ class Layout {
  public:
   struct Extra {
     PerfPlan::Extra plan;
-    Sites sites;
+    CpuGroups cpu_groups;
   };
 
   /// `restarted` are the CPUs that have been offline since the last call.
@@ -32,9 +32,11 @@ class Layout {
               const std::set<int>& restarted);
 
   /// The groups that all cgroups have on PMUs of this kind, once for each CPU.
-  const Sites& sites(PmuKind kind) const { return sites_.at(static_cast<size_t>(kind)); }
+  const CpuGroups& cpu_groups(PmuKind kind) const {
+    return cpu_groups_.at(static_cast<size_t>(kind));
+  }
   /// How many descriptors one cgroup, or the host, needs for those groups.
-  size_t descriptors(PmuKind kind) const { return count_descriptors(sites(kind)); }
+  size_t descriptors(PmuKind kind) const { return count_descriptors(cpu_groups(kind)); }
   const std::vector<Extra>& extras() const { return extras_; }
   const std::vector<PerfSeries>& series() const { return series_; }
   Aggregation aggregation() const { return aggregation_; }
@@ -42,13 +44,13 @@ class Layout {
   bool has_isolated_cpus() const { return has_isolated_cpus_; }
 
  private:
-  void add_sites(const CounterGroup& group, const PerfPlan& plan, const Topology& topology,
-                 Sites& sites);
+  void add_groups(const CounterGroup& group, const PerfPlan& plan, const Topology& topology,
+                  CpuGroups& cpu_groups);
   Slot slot_for(const CounterGroup& group, const std::string& event, const Cpu& cpu);
 
   Aggregation aggregation_ = Aggregation::total;
   bool has_isolated_cpus_ = false;
-  std::array<Sites, 3> sites_;
+  std::array<CpuGroups, 3> cpu_groups_;
   std::vector<Extra> extras_;
   std::map<int, uint64_t> cpu_epochs_;
   std::vector<PerfSeries> series_;

@@ -17,7 +17,7 @@ using Slot = uint32_t;
 inline constexpr Slot kNoSlot = UINT32_MAX;
 
 /// A group on one CPU, with the slot of each member.
-struct Site {
+struct CpuGroup {
   CounterGroup group;
   int cpu = 0;
   std::vector<Slot> slots;
@@ -26,35 +26,35 @@ struct Site {
   bool isolated = false;  ///< the CPU is not to be interrupted between scrapes
   /// The group is unschedulable: it doesn't fit the free counters. A dummy_group() is opened in its
   /// place, whose time enabled shows how long the group has not been measured.
-  bool resting = false;
+  bool unschedulable = false;
   bool larger_than_others = false;  ///< some other group of the same PMU has fewer members
 };
-using Sites = std::vector<std::shared_ptr<const Site>>;
+using CpuGroups = std::vector<std::shared_ptr<const CpuGroup>>;
 
-size_t count_descriptors(const Sites& sites);
+size_t count_descriptors(const CpuGroups& cpu_groups);
 /// Makes each member a group of its own.
-Sites split_into_singles(const Site& site);
+CpuGroups split_into_singles(const CpuGroup& cpu_group);
 
 /// The groups that a cgroup should have open, each on one CPU.
-class SiteList {
+class CpuGroupList {
  public:
   struct Place {
-    std::shared_ptr<const Site> site;
+    std::shared_ptr<const CpuGroup> cpu_group;
     uint32_t member;
   };
 
-  explicit SiteList(Sites sites = {});
+  explicit CpuGroupList(CpuGroups cpu_groups = {});
 
   /// Ordered by CPU.
-  const Sites& sites() const { return sites_; }
+  const CpuGroups& cpu_groups() const { return cpu_groups_; }
   size_t descriptors() const { return descriptors_; }
   /// Finds the group and member in this list that count the same event as member `member` of `old`.
   /// Returns nullopt if the list has no such event on that CPU, or if the CPU has been offline
   /// since `old` was made.
-  std::optional<Place> find(const Site& old, size_t member) const;
+  std::optional<Place> find(const CpuGroup& old, size_t member) const;
 
  private:
-  Sites sites_;
+  CpuGroups cpu_groups_;
   size_t descriptors_;
   std::map<std::pair<int, std::string_view>, Place> by_cpu_and_event_;
 };

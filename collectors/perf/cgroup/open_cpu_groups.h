@@ -13,7 +13,7 @@ enum class Reach { housekeeping, all };
 /// The groups that are open on each CPU for one cgroup, or for the host. Changing them takes two
 /// steps, keep_only() and then open_missing(). An event that is wanted both before and after the
 /// change is counted without a gap.
-class OpenSites {
+class OpenCpuGroups {
  public:
   /// Why open_missing() has left groups unopened for a later call: an open failed, or the group's
   /// CPU is isolated and `reach` excluded it.
@@ -23,15 +23,15 @@ class OpenSites {
   };
 
   /// `context` and `totals` must outlive this object.
-  OpenSites(const BackendContext& context, EventTotals& totals)
+  OpenCpuGroups(const BackendContext& context, EventTotals& totals)
       : context_(&context), totals_(&totals) {}
 
   /// Reads the events that are not in `wanted` for the last time, and closes them. An unused group
   /// on a CPU that `reach` excludes goes to ParkedGroups, to be closed at the next scrape.
-  void keep_only(const SiteList& wanted, Reach reach);
+  void keep_only(const CpuGroupList& wanted, Reach reach);
   /// If `cgroup` is null, the events count whole CPUs. A failure on one CPU doesn't affect the
   /// others. A cgroup whose cpuset has only isolated CPUs always gets Reach::all.
-  Unopened open_missing(const SiteList& wanted, const Cgroup* cgroup, Reach reach);
+  Unopened open_missing(const CpuGroupList& wanted, const Cgroup* cgroup, Reach reach);
 
   void read();
   /// Call after read(). On each CPU where none of the core PMU's groups runs any more, marks the
@@ -39,21 +39,21 @@ class OpenSites {
   /// groups in order, stops at the first that doesn't fit, and never rotates that group away, so
   /// one group can block all the others. Returns whether any group was marked; if so, call
   /// open_missing().
-  bool rest_blockers();
-  /// Undoes rest_blockers() for the group. Returns whether the group had been marked unschedulable;
+  bool mark_blockers_unschedulable();
+  /// Undoes mark_blockers_unschedulable() for the group. Returns whether the group had been marked;
   /// if so, call open_missing().
-  bool wake(const CounterGroup& group);
+  bool mark_schedulable(const CounterGroup& group);
   bool empty() const { return open_.empty(); }
 
  private:
   /// One open event of a group.
   struct Part {
-    uint32_t member;  // its index in the site's group
+    uint32_t member;  // its index in CpuGroup::group
     Slot slot;
   };
   struct Entry {
     // May belong to an earlier layout, until open_missing() replaces this entry.
-    std::shared_ptr<const Site> site;
+    std::shared_ptr<const CpuGroup> cpu_group;
     OpenGroup group;
     std::vector<Part> parts;
     bool is_dummy = false;  // a dummy_group() is open in place of an unschedulable group
@@ -61,12 +61,12 @@ class OpenSites {
   };
   using Entries = std::multimap<int, Entry>;  // by CPU
 
-  static void follow_site(Entry& entry, const SiteList& wanted);
+  static void adopt_wanted_group(Entry& entry, const CpuGroupList& wanted);
   void report_open_error(const Cgroup* cgroup, const Error& error);
-  bool is_resting(const Site& site) const;
-  std::vector<Part> missing_parts(const Site& site) const;
-  std::optional<Error> open(const std::shared_ptr<const Site>& site, std::vector<Part> parts,
-                            int cgroup_fd);
+  bool is_unschedulable(const CpuGroup& cpu_group) const;
+  std::vector<Part> missing_parts(const CpuGroup& cpu_group) const;
+  std::optional<Error> open(const std::shared_ptr<const CpuGroup>& cpu_group,
+                            std::vector<Part> parts, int cgroup_fd);
   void take_over(Entry& successor);
   Entries::iterator close_unused(Entries::iterator entry, Reach reach);
   void read(Entry& entry);
@@ -75,7 +75,7 @@ class OpenSites {
   const BackendContext* context_;
   EventTotals* totals_;
   Entries open_;
-  Sites rested_;  // the groups that rest_blockers() has marked unschedulable
+  CpuGroups unschedulable_;  // by mark_blockers_unschedulable()
   std::optional<Clock::time_point> lacks_css_since_;
 };
 

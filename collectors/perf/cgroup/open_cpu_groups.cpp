@@ -1,4 +1,4 @@
-#include "collectors/perf/cgroup/open_sites.h"
+#include "collectors/perf/cgroup/open_cpu_groups.h"
 
 #include <sys/stat.h>
 
@@ -30,7 +30,7 @@ Read<Fd> open_perf_directory(const BackendContext& context, const Cgroup& cgroup
 }
 
 bool runs_only_on_isolated_cpus(const BackendContext& context, const Cgroup& cgroup,
-                                const SiteList& sites) {
+                                const CpuGroupList& cpu_groups) {
   CgroupFileCache& files = context.host.files;
   const bool v2 = files.mounts().is_v2(Controller::cpuset);
   const auto text = files.once(cgroup, Controller::cpuset,
@@ -38,9 +38,9 @@ bool runs_only_on_isolated_cpus(const BackendContext& context, const Cgroup& cgr
   const auto cpus = text ? parse_range_list(trim(*text)) : std::nullopt;
   if (!cpus) return false;
   bool any_isolated = false;  // a new cpuset on v1 is empty
-  for (const auto& site : sites.sites()) {
-    if (!std::ranges::binary_search(*cpus, site->cpu)) continue;
-    if (!site->isolated) return false;
+  for (const auto& cpu_group : cpu_groups.cpu_groups()) {
+    if (!std::ranges::binary_search(*cpus, cpu_group->cpu)) continue;
+    if (!cpu_group->isolated) return false;
     any_isolated = true;
   }
   return any_isolated;
@@ -52,50 +52,51 @@ bool is_opened_alike(const CounterGroup& a, const CounterGroup& b) {
 
 }  // namespace
 
-void OpenSites::keep_only(const SiteList& wanted, Reach reach) {
+void OpenCpuGroups::keep_only(const CpuGroupList& wanted, Reach reach) {
   for (auto next = open_.begin(); next != open_.end();) {
     Entry& entry = next->second;
     const auto new_slot = [&](const Part& part) {
       const auto place =
-          part.slot == kNoSlot ? std::nullopt : wanted.find(*entry.site, part.member);
-      return place ? place->site->slots[place->member] : kNoSlot;
+          part.slot == kNoSlot ? std::nullopt : wanted.find(*entry.cpu_group, part.member);
+      return place ? place->cpu_group->slots[place->member] : kNoSlot;
     };
     const bool changes =
         std::ranges::any_of(entry.parts, [&](auto& part) { return new_slot(part) != part.slot; });
     if (changes) read(entry);
     for (Part& part : entry.parts) part.slot = new_slot(part);
-    follow_site(entry, wanted);
+    adopt_wanted_group(entry, wanted);
     next = changes ? close_unused(next, reach) : std::next(next);
   }
-  std::erase_if(rested_,
-                [&](const auto& site) { return !wanted.find(*site, site->slots.size() - 1); });
+  std::erase_if(unschedulable_, [&](const auto& cpu_group) {
+    return !wanted.find(*cpu_group, cpu_group->slots.size() - 1);
+  });
 }
 
 // If all of the entry's remaining events belong to one group in `wanted`, and that group has the
 // same PMU kind and the same pinned and exclusive flags, points the entry at that group.
-void OpenSites::follow_site(Entry& entry, const SiteList& wanted) {
-  std::shared_ptr<const Site> site;
+void OpenCpuGroups::adopt_wanted_group(Entry& entry, const CpuGroupList& wanted) {
+  std::shared_ptr<const CpuGroup> cpu_group;
   std::vector<Part> parts = entry.parts;
   for (Part& part : parts) {
     if (part.slot == kNoSlot) continue;
-    const auto place = wanted.find(*entry.site, part.member);
-    if (!place || (site && site != place->site)) return;
-    site = place->site;
+    const auto place = wanted.find(*entry.cpu_group, part.member);
+    if (!place || (cpu_group && cpu_group != place->cpu_group)) return;
+    cpu_group = place->cpu_group;
     part.member = place->member;
   }
-  if (!site || !is_opened_alike(site->group, entry.site->group)) return;
-  entry.site = std::move(site);
+  if (!cpu_group || !is_opened_alike(cpu_group->group, entry.cpu_group->group)) return;
+  entry.cpu_group = std::move(cpu_group);
   entry.parts = std::move(parts);
 }
 
-OpenSites::Entries::iterator OpenSites::close_unused(Entries::iterator entry, Reach reach) {
-  auto& [site, group, parts, is_dummy, starved] = entry->second;
+OpenCpuGroups::Entries::iterator OpenCpuGroups::close_unused(Entries::iterator entry, Reach reach) {
+  auto& [cpu_group, group, parts, is_dummy, starved] = entry->second;
   if (std::ranges::all_of(parts, [](const Part& part) { return part.slot == kNoSlot; })) {
-    if (site->isolated && reach == Reach::housekeeping)
-      context_->parked.add(std::move(group), site->group.descriptors(), context_->host);
+    if (cpu_group->isolated && reach == Reach::housekeeping)
+      context_->parked.add(std::move(group), cpu_group->group.descriptors(), context_->host);
     return open_.erase(entry);
   }
-  const size_t first = site->group.kind == PmuKind::software ? 0 : 1;
+  const size_t first = cpu_group->group.kind == PmuKind::software ? 0 : 1;
   for (size_t i = parts.size(); i-- > first;) {
     if (parts[i].slot != kNoSlot) continue;
     group.close(i);
@@ -104,19 +105,20 @@ OpenSites::Entries::iterator OpenSites::close_unused(Entries::iterator entry, Re
   return std::next(entry);
 }
 
-OpenSites::Unopened OpenSites::open_missing(const SiteList& wanted, const Cgroup* cgroup,
-                                            Reach reach) {
+OpenCpuGroups::Unopened OpenCpuGroups::open_missing(const CpuGroupList& wanted,
+                                                    const Cgroup* cgroup, Reach reach) {
   if (reach == Reach::housekeeping && cgroup != nullptr &&
-      std::ranges::any_of(wanted.sites(), [](const auto& site) { return site->isolated; }) &&
+      std::ranges::any_of(wanted.cpu_groups(),
+                          [](const auto& cpu_group) { return cpu_group->isolated; }) &&
       runs_only_on_isolated_cpus(*context_, *cgroup, wanted)) {
     reach = Reach::all;
   }
   Unopened unopened;
   Read<Fd> directory;
-  for (const auto& site : wanted.sites()) {
-    std::vector<Part> parts = missing_parts(*site);
+  for (const auto& cpu_group : wanted.cpu_groups()) {
+    std::vector<Part> parts = missing_parts(*cpu_group);
     if (parts.empty()) continue;
-    if (site->isolated && reach == Reach::housekeeping) {
+    if (cpu_group->isolated && reach == Reach::housekeeping) {
       unopened.out_of_reach = true;
       continue;
     }
@@ -125,7 +127,7 @@ OpenSites::Unopened OpenSites::open_missing(const SiteList& wanted, const Cgroup
       if (directory.failure()) context_->host.faults.report(Fault::perf_open, *directory.failure());
       return {.failed = true};
     }
-    if (const auto error = open(site, std::move(parts), directory ? directory->get() : -1)) {
+    if (const auto error = open(cpu_group, std::move(parts), directory ? directory->get() : -1)) {
       report_open_error(cgroup, *error);
       unopened.failed = true;
     }
@@ -135,7 +137,7 @@ OpenSites::Unopened OpenSites::open_missing(const SiteList& wanted, const Cgroup
 
 // ENOENT means that the cgroup has no perf_event css. Either it never had one, which is a fault, or
 // the cgroup is being removed, and the kernel takes the css away a moment before the directory.
-void OpenSites::report_open_error(const Cgroup* cgroup, const Error& error) {
+void OpenCpuGroups::report_open_error(const Cgroup* cgroup, const Error& error) {
   Faults& faults = context_->host.faults;
   if (cgroup == nullptr || error.code != ENOENT) {
     faults.report(Fault::perf_open, error);
@@ -149,27 +151,27 @@ void OpenSites::report_open_error(const Cgroup* cgroup, const Error& error) {
   }
 }
 
-bool OpenSites::is_resting(const Site& site) const {
-  return site.resting || std::ranges::any_of(rested_, [&](const auto& rested) {
-           return rested->cpu == site.cpu && rested->group == site.group;
+bool OpenCpuGroups::is_unschedulable(const CpuGroup& cpu_group) const {
+  return cpu_group.unschedulable || std::ranges::any_of(unschedulable_, [&](const auto& known) {
+           return known->cpu == cpu_group.cpu && known->group == cpu_group.group;
          });
 }
 
-// Returns the members of `site` that have to be opened. A software event that is already open stays
-// in its existing group, but a hardware group can only be opened as a whole.
-std::vector<OpenSites::Part> OpenSites::missing_parts(const Site& site) const {
+// Returns the members of `cpu_group` that have to be opened. A software event that is already open
+// stays in its existing group, but a hardware group can only be opened as a whole.
+std::vector<OpenCpuGroups::Part> OpenCpuGroups::missing_parts(const CpuGroup& cpu_group) const {
   std::vector<Part> parts;
-  for (uint32_t i = 0; i < site.slots.size(); ++i) parts.push_back({i, site.slots[i]});
-  const bool software = site.group.kind == PmuKind::software;
+  for (uint32_t i = 0; i < cpu_group.slots.size(); ++i) parts.push_back({i, cpu_group.slots[i]});
+  const bool software = cpu_group.group.kind == PmuKind::software;
   if (software) std::erase_if(parts, [](const Part& part) { return part.slot == kNoSlot; });
-  for (auto [next, end] = open_.equal_range(site.cpu); next != end; ++next) {
+  for (auto [next, end] = open_.equal_range(cpu_group.cpu); next != end; ++next) {
     const Entry& entry = next->second;
-    if (!is_opened_alike(entry.site->group, site.group)) continue;
+    if (!is_opened_alike(entry.cpu_group->group, cpu_group.group)) continue;
     if (software) {
       std::erase_if(parts, [&](const Part& part) {
         return std::ranges::count(entry.parts, part.slot, &Part::slot) > 0;
       });
-    } else if (entry.is_dummy == is_resting(site) &&
+    } else if (entry.is_dummy == is_unschedulable(cpu_group) &&
 
                std::ranges::equal(entry.parts, parts, {}, &Part::slot, &Part::slot)) {
       return {};
@@ -178,23 +180,24 @@ std::vector<OpenSites::Part> OpenSites::missing_parts(const Site& site) const {
   return parts;
 }
 
-std::optional<Error> OpenSites::open(const std::shared_ptr<const Site>& site,
-                                     std::vector<Part> parts, int cgroup_fd) {
-  const bool is_dummy = is_resting(*site);
+std::optional<Error> OpenCpuGroups::open(const std::shared_ptr<const CpuGroup>& cpu_group,
+                                         std::vector<Part> parts, int cgroup_fd) {
+  const bool is_dummy = is_unschedulable(*cpu_group);
   std::optional<CounterGroup> substitute;
   if (is_dummy) {
     substitute = dummy_group(parts.size());
-  } else if (parts.size() < site->slots.size()) {
-    substitute = {site->group.pmu, site->group.kind};
-    for (const Part& part : parts) substitute->members.push_back(site->group.members[part.member]);
+  } else if (parts.size() < cpu_group->slots.size()) {
+    substitute = {cpu_group->group.pmu, cpu_group->group.kind};
+    for (const Part& part : parts)
+      substitute->members.push_back(cpu_group->group.members[part.member]);
   }
-  auto group = OpenGroup::open(context_->kernel, substitute ? *substitute : site->group, cgroup_fd,
-                               site->cpu);
+  auto group = OpenGroup::open(context_->kernel, substitute ? *substitute : cpu_group->group,
+                               cgroup_fd, cpu_group->cpu);
   if (!group) return group.error();
-  Entry entry{site, std::move(*group), std::move(parts), is_dummy};
+  Entry entry{cpu_group, std::move(*group), std::move(parts), is_dummy};
   take_over(entry);
   for (const Part& part : entry.parts) totals_->add(part.slot, {});
-  open_.emplace(site->cpu, std::move(entry));
+  open_.emplace(cpu_group->cpu, std::move(entry));
   return std::nullopt;
 }
 
@@ -203,14 +206,14 @@ std::optional<Error> OpenSites::open(const std::shared_ptr<const Site>& site,
 // successor's counts are used from its first read on, so no count is lost, and at most the span
 // between its two reads is counted twice. If that span was long, because this thread was delayed,
 // the successor's counts for the span are discarded and the handover is tried again.
-void OpenSites::take_over(Entry& successor) {
+void OpenCpuGroups::take_over(Entry& successor) {
   constexpr uint64_t kLongestOverlap = 100'000;  // ns
   constexpr int kTries = 4;
   const auto is_replaced = [&](const Part& part) {
     return part.slot != kNoSlot && std::ranges::count(successor.parts, part.slot, &Part::slot) > 0;
   };
   std::vector<Entries::iterator> predecessors;
-  for (auto [next, end] = open_.equal_range(successor.site->cpu); next != end; ++next) {
+  for (auto [next, end] = open_.equal_range(successor.cpu_group->cpu); next != end; ++next) {
     if (std::ranges::any_of(next->second.parts, is_replaced)) predecessors.push_back(next);
   }
   if (predecessors.empty()) return;
@@ -232,24 +235,24 @@ void OpenSites::take_over(Entry& successor) {
   }
 }
 
-void OpenSites::read() {
+void OpenCpuGroups::read() {
   for (auto& [cpu, entry] : open_) read(entry);
 }
 
-void OpenSites::read(Entry& entry) {
+void OpenCpuGroups::read(Entry& entry) {
   // Not on the stack, where it would be zeroed for each of a scrape's many reads.
   thread_local std::array<Count, kMaxEvents> differences;
-  const Site& site = *entry.site;
+  const CpuGroup& cpu_group = *entry.cpu_group;
   if (const int error = entry.group.read(differences)) {
     context_->host.faults.report(
-        Fault::perf_read,
-        system_error(error, fmt::format("can't read {} on CPU {}", site.group.title(), site.cpu)));
+        Fault::perf_read, system_error(error, fmt::format("can't read {} on CPU {}",
+                                                          cpu_group.group.title(), cpu_group.cpu)));
     return;
   }
   add(entry, differences);
 }
 
-void OpenSites::add(Entry& entry, std::span<const Count> differences) {
+void OpenCpuGroups::add(Entry& entry, std::span<const Count> differences) {
   entry.starved = differences[0].running > 0 ? 0 : entry.starved + differences[0].enabled;
   for (size_t i = 0; i < entry.parts.size(); ++i) {
     const Count& difference = differences[i];
@@ -257,8 +260,8 @@ void OpenSites::add(Entry& entry, std::span<const Count> differences) {
   }
 }
 
-bool OpenSites::rest_blockers() {
-  const size_t rested_before = rested_.size();
+bool OpenCpuGroups::mark_blockers_unschedulable() {
+  const size_t known_before = unschedulable_.size();
   for (auto next = open_.begin(); next != open_.end();) {
     const auto first = next;
     const int cpu = next->first;
@@ -266,21 +269,22 @@ bool OpenSites::rest_blockers() {
     bool all_starved = true;
     for (; next != open_.end() && next->first == cpu; ++next) {
       const Entry& entry = next->second;
-      if (entry.site->group.kind != PmuKind::core || entry.is_dummy) continue;
+      if (entry.cpu_group->group.kind != PmuKind::core || entry.is_dummy) continue;
       all_starved &= entry.starved >= kBlockedAfter;
       if (largest == nullptr || entry.parts.size() > largest->parts.size()) largest = &entry;
     }
     if (largest == nullptr || !all_starved) continue;
-    if (!largest->site->larger_than_others || is_resting(*largest->site)) continue;
-    rested_.push_back(largest->site);
-    context_->retrials.add(largest->site->group, cpu);
+    if (!largest->cpu_group->larger_than_others || is_unschedulable(*largest->cpu_group)) continue;
+    unschedulable_.push_back(largest->cpu_group);
+    context_->retrials.add(largest->cpu_group->group, cpu);
     for (auto freed = first; freed != next; ++freed) freed->second.starved = 0;
   }
-  return rested_.size() > rested_before;
+  return unschedulable_.size() > known_before;
 }
 
-bool OpenSites::wake(const CounterGroup& group) {
-  return std::erase_if(rested_, [&](const auto& site) { return site->group == group; }) > 0;
+bool OpenCpuGroups::mark_schedulable(const CounterGroup& group) {
+  return std::erase_if(unschedulable_,
+                       [&](const auto& cpu_group) { return cpu_group->group == group; }) > 0;
 }
 
 }  // namespace cgmeter
