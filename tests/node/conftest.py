@@ -1,5 +1,7 @@
 """Each runtime starts when a test first needs it, and loses its containers after every test."""
 
+import secrets
+
 import pytest
 
 from installed_service import InstalledService
@@ -13,10 +15,16 @@ def installed_service():
 
 @pytest.fixture
 def service(installed_service):
-    """cgmeter.service, just started with the defaults, less the collectors of waits and peaks."""
-    installed_service.reconfigure()
+    """cgmeter.service, as shipped. It goes on running from one test to the next."""
+    installed_service.restore()
     yield installed_service
     print(installed_service.journal())  # pytest shows it if the test has failed
+
+
+@pytest.fixture
+def name():
+    """A container's name that no earlier test has used, whose series may linger."""
+    return f"web-{secrets.token_hex(4)}"
 
 
 @pytest.fixture(scope="session")

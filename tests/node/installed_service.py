@@ -12,8 +12,6 @@ CONFIG = Path("/etc/cgmeter/config.json")
 DROP_IN = Path(f"/run/systemd/system/{UNIT}.d/test.conf")
 URL = "http://127.0.0.1:8080"
 # An emulated CPU is slow to load each BPF program, above all on a busy host.
-WITH_LITTLE_BPF = {"collector.contention": False, "collector.peaks": False,
-                   "cgroup.bpf-reads": False}
 SECONDS_TO_VERIFY = 600
 
 
@@ -36,17 +34,23 @@ class InstalledService(Scrapable):
         self._write_config(settings)
         self._restart(drop_in)
 
-    def restart_as_shipped(self):
-        CONFIG.write_text(self._shipped_config)
-        self._restart("", SECONDS_TO_VERIFY)
+    def restore(self):
+        """Restarts it with the package's own config file and unit, if a test has changed them."""
+        if CONFIG.read_text() != self._shipped_config:
+            CONFIG.write_text(self._shipped_config)
+            self._restart("")
+        self._wait_until_ready()
 
-    def _restart(self, drop_in, timeout=60):
+    def _restart(self, drop_in):
         if drop_in != (DROP_IN.read_text() if DROP_IN.exists() else ""):
             DROP_IN.parent.mkdir(exist_ok=True)
             DROP_IN.write_text(drop_in)
             systemctl("daemon-reload")
         restart(UNIT)
-        wait_until(lambda: self.get("/readyz").status == 200, "readiness", timeout,
+        self._wait_until_ready()
+
+    def _wait_until_ready(self):
+        wait_until(lambda: self.get("/readyz").status == 200, "readiness", SECONDS_TO_VERIFY,
                    retry_on=OSError)
 
     def reload(self, **settings):
@@ -64,4 +68,4 @@ class InstalledService(Scrapable):
         return wait_until(probe, what, timeout, interval=0.5)
 
     def _write_config(self, settings):
-        CONFIG.write_text(json.dumps({"version": 1, **WITH_LITTLE_BPF, **settings}))
+        CONFIG.write_text(json.dumps({"version": 1, **settings}))

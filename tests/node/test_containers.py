@@ -28,8 +28,8 @@ def scrape_at_rest(service, cgroup):
 
 
 @every_runtime
-def test_a_container_has_its_name_and_the_kernels_figures(runtime, service):
-    container = runtime.run("idle")
+def test_a_container_has_its_name_and_the_kernels_figures(runtime, service, name):
+    container = runtime.run(name)
     name, scope = runtime.name_of(container), runtime.scope_of(container)
     wait_for_container(service, name)
     scrape, expected = scrape_at_rest(service, scope)
@@ -42,8 +42,8 @@ def test_a_container_has_its_name_and_the_kernels_figures(runtime, service):
 
 
 @every_runtime
-def test_a_containers_events_are_counted(runtime, service):
-    name = runtime.name_of(runtime.run("busy", command=WAKE_OFTEN))
+def test_a_containers_events_are_counted(runtime, service, name):
+    name = runtime.name_of(runtime.run(name, command=WAKE_OFTEN))
     scrape = service.scrape_until(
         lambda scrape: all(scrape.total("container_perf_events_total", name=name, event=event) > 0
                            for event in ("cpu-clock", "context-switches", "page-faults")), "counts")
@@ -54,8 +54,9 @@ def test_a_containers_events_are_counted(runtime, service):
 @pytest.mark.parametrize("settings", [{"userns-remap": "default"},
                                       {"features": {"containerd-snapshotter": True}}],
                          ids=["userns-remap", "containerd-snapshotter"])
-def test_names_are_found_when_docker_keeps_its_state_elsewhere(docker_with, service, settings):
+def test_names_are_found_when_docker_keeps_its_state_elsewhere(docker_with, service, name,
+                                                           settings):
     docker = docker_with(settings)
-    container = docker.run("web")
-    labels = labels_of(wait_for_container(service, "web"), "web")
+    container = docker.run(name)
+    labels = labels_of(wait_for_container(service, name), name)
     assert (labels["id"], labels["image"]) == (docker.scope_of(container), IMAGE)

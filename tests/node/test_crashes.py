@@ -25,43 +25,48 @@ def has_given_up(runtime, name, restarts):
 
 
 @docker_and_podman
-def test_every_kill_of_a_restart_loop_is_the_containers(runtime, service):
-    before = service.scrape().total(OOM)
-    runtime.run("hog", "--restart=on-failure:3", *LIMIT, command=TAKE_64_MB)
-    wait_until(lambda: has_given_up(runtime, "hog", 3), "the last run", timeout=180, interval=2)
-    scrape = service.scrape_until(lambda s: s.total(OOM) >= before + 4, "four kills")
-    assert scrape.value(OOM, name="hog", container_label_restartcount="") == 4
-    assert scrape.total(OOM) == before + 4
+def test_every_kill_of_a_restart_loop_is_the_containers(runtime, service, name):
+    def kills_of_others(scrape):
+        return {(each.labels["id"], each.value) for each in scrape.select(OOM)
+                if each.value > 0 and each.labels.get("name") != name}
+
+    before = kills_of_others(service.scrape())
+    runtime.run(name, "--restart=on-failure:3", *LIMIT, command=TAKE_64_MB)
+    wait_until(lambda: has_given_up(runtime, name, 3), "the last run", timeout=180, interval=2)
+    scrape = service.scrape_until(lambda s: s.total(OOM, name=name) >= 4, "four kills")
+    assert scrape.value(OOM, name=name, container_label_restartcount="") == 4
+    assert scrape.total(OOM, name=name) == 4
+    assert kills_of_others(scrape) <= before  # an earlier test's series may have expired
 
 
-def test_a_container_of_crun_takes_in_its_child(podman, service):
+def test_a_container_of_crun_takes_in_its_child(podman, service, name):
     service.reconfigure(**{"cgroup.containers-only": True, "collector.process": True})
     script = (f"{' '.join(TAKE_64_MB)}; (while :; do sleep 86400 & done); exec sleep 86400")
-    podman.run("web", *LIMIT, "--pids-limit=6", "--cpus=0.5", command=["sh", "-c", script])
-    wait_for_container(service, "web")
+    podman.run(name, *LIMIT, "--pids-limit=6", "--cpus=0.5", command=["sh", "-c", script])
+    wait_for_container(service, name)
     scrape = service.scrape_until(
-        lambda s: s.value("container_pids_events_max_total", name="web") == 1
-        and s.value("container_tasks_state", name="web", state="sleeping") == 5, "a refused fork")
+        lambda s: s.value("container_pids_events_max_total", name=name) == 1
+        and s.value("container_tasks_state", name=name, state="sleeping") == 5, "a refused fork")
     for family, value in {OOM: 1, "container_processes": 5, "container_file_descriptors": 15,
                           "container_threads_max": 6, "container_spec_cpu_quota": 50000}.items():
-        assert scrape.value(family, name="web") == value, family
-    assert scrape.value("container_workload_info", kind="container", workload="web") == 1
+        assert scrape.value(family, name=name) == value, family
+    assert scrape.value("container_workload_info", kind="container", workload=name) == 1
 
 
 @docker_and_podman
-def test_a_container_between_two_scrapes_leaves_its_final_figures(runtime, service):
+def test_a_container_between_two_scrapes_leaves_its_final_figures(runtime, service, name):
     parent = f"job{secrets.token_hex(4)}.slice"  # it outlasts the job, and has its exact CPU time
     alone = ["--cgroups=no-conmon"] if isinstance(runtime, Podman) else []
-    runtime.run("job", "--cpus=0.9", f"--cgroup-parent={parent}", *alone,
+    runtime.run(name, "--cpus=0.9", f"--cgroup-parent={parent}", *alone,
                 command=["sh", "-c", "ulimit -t 2; while :; do :; done"])
-    runtime("wait", "job")
+    runtime("wait", name)
     wait_until(lambda: not read_keyed(f"/{parent}", "cgroup.stat")["nr_descendants"], "its removal")
     scrape = service.scrape()
     used = read_keyed(f"/{parent}", "cpu.stat")["usage_usec"] / 1e6
-    assert not scrape.select("container_start_time_seconds", name="job")
-    assert scrape.value(CPU, name="job") == pytest.approx(used, rel=0.001)
-    assert scrape.value("container_cpu_cfs_periods_total", name="job") >= 20
-    assert scrape.value("container_memory_max_usage_bytes", name="job") > 0
+    assert not scrape.select("container_start_time_seconds", name=name)
+    assert scrape.value(CPU, name=name) == pytest.approx(used, rel=0.001)
+    assert scrape.value("container_cpu_cfs_periods_total", name=name) >= 20
+    assert scrape.value("container_memory_max_usage_bytes", name=name) > 0
 
 
 def test_the_runs_of_a_service_add_up_as_in_systemds_account(service):

@@ -13,16 +13,16 @@ CHECK = ["--health-cmd=test ! -e /tmp/down", "--health-retries=1"]
 WRITE_8_MIB = ["sh", "-c", "dd if=/dev/zero of=/tmp/data bs=1M count=8; exec sleep 86400"]
 
 
-def wait_for_health(service, expected):
-    service.scrape_until(lambda s: [each.value for each in s.select(HEALTH, name="web")]
+def wait_for_health(service, expected, name):
+    service.scrape_until(lambda s: [each.value for each in s.select(HEALTH, name=name)]
                          == [expected], f"health {expected}")
 
 
-def test_dockers_health_is_absent_without_its_socket_and_live_with_it(docker, service):
-    docker.run("web", *CHECK, "--health-interval=3s")
-    wait_until(lambda: docker.inspect("web")["State"]["Health"]["Status"] == "healthy", "health",
+def test_dockers_health_is_absent_without_its_socket_and_live_with_it(docker, service, name):
+    docker.run(name, *CHECK, "--health-interval=3s")
+    wait_until(lambda: docker.inspect(name)["State"]["Health"]["Status"] == "healthy", "health",
                interval=2)
-    assert not wait_for_container(service, "web").select(HEALTH, name="web")
+    assert not wait_for_container(service, name).select(HEALTH, name=name)
     assert "--runtime.docker-socket" in service.check().stdout
 
     settings = {"runtime.docker-socket": "/run/docker.sock"}
@@ -31,29 +31,29 @@ def test_dockers_health_is_absent_without_its_socket_and_live_with_it(docker, se
     assert "SupplementaryGroups=docker" in service.journal()
 
     service.reconfigure(code_block("docs/host.md", "[Service]\nSupplementary"), **settings)
-    wait_for_health(service, 1)
-    docker("exec", "web", "touch", "/tmp/down")
-    wait_for_health(service, 0)
+    wait_for_health(service, 1, name)
+    docker("exec", name, "touch", "/tmp/down")
+    wait_for_health(service, 0, name)
 
 
-def test_a_transient_store_and_a_health_log_of_its_own(podman, service):
+def test_a_transient_store_and_a_health_log_of_its_own(podman, service, name):
     output_of("mkdir", "-p", "/var/log/health")
     transient = podman.with_flags("--transient-store")
     try:
-        transient.run("web", "--label=io.podman.compose.service=a", *CHECK,
+        transient.run(name, "--label=io.podman.compose.service=a", *CHECK,
                       "--health-interval=disable", "--health-log-destination=/var/log/health")
-        labels = labels_of(wait_for_container(service, "web"), "web")
+        labels = labels_of(wait_for_container(service, name), name)
         assert labels["container_label_io_podman_compose_service"] == "a"
-        wait_for_health(service, 0)
-        transient("healthcheck", "run", "web")
-        wait_for_health(service, 1)
+        wait_for_health(service, 0, name)
+        transient("healthcheck", "run", name)
+        wait_for_health(service, 1, name)
     finally:
         transient.remove_all()
 
 
 @pytest.mark.parametrize("runtime", ["snapshotter", "podman", "ctr"], indirect=True)
-def test_the_writable_layer_is_measured(runtime, service):
-    container = runtime.run("writer", command=WRITE_8_MIB)
+def test_the_writable_layer_is_measured(runtime, service, name):
+    container = runtime.run(name, command=WRITE_8_MIB)
     wait_until(lambda: "sleep" in output_of("ps", "-eo", "comm").split(), "the write", interval=1)
     name = runtime.name_of(container)
     scrape = service.scrape_until(lambda s: s.select("container_fs_usage_bytes", name=name), "use")

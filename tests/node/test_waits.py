@@ -1,4 +1,4 @@
-"""Waits, culprits and `cgmeter why`, with the shipped unit and settings."""
+"""Waits, culprits and `cgmeter why`."""
 
 import json
 
@@ -24,18 +24,17 @@ def start_service():
         systemctl("stop", unit)
 
 
-def test_a_service_is_blamed_for_a_containers_wait(installed_service, podman, start_service):
+def test_a_service_is_blamed_for_a_containers_wait(service, podman, start_service, name):
     """crun sets the quota on a child of the container too."""
-    installed_service.restart_as_shipped()
-    podman.run("web", "--cpus=0.1", "--cpuset-cpus=0", command=SPIN)
+    podman.run(name, "--cpus=0.1", "--cpuset-cpus=0", command=SPIN)
     start_service("encode", "CPUAffinity=0", SPIN)
 
     def waited(scrape, cause):
-        return scrape.total("container_cpu_wait_seconds_total", name="web", cause=cause)
+        return scrape.total("container_cpu_wait_seconds_total", name=name, cause=cause)
 
-    scrape = installed_service.scrape_until(
+    scrape = service.scrape_until(
         lambda s: waited(s, "own_limit") > 1 and s.total(
-            "container_cpu_wait_by_neighbor_seconds_total", name="web",
+            "container_cpu_wait_by_neighbor_seconds_total", name=name,
             neighbor="encode.service") > 0.05, "the quota and the blame")
     assert waited(scrape, "parent_limit") == 0
     assert scrape.value("container_cpu_peak_cores", id="/system.slice/encode.service") > 0.3

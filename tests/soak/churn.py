@@ -1,8 +1,9 @@
-"""Cgroups that come and go as fast as the kernel allows."""
+"""Cgroups that come and go, at a given pace or as fast as the kernel allows."""
 
 import collections
 import mmap
 import os
+import time
 
 from harness import hierarchies
 
@@ -21,9 +22,10 @@ def _write(path, text):
 
 
 class Churn:
-    """It moves the calling process about, so give it one of its own."""
+    """run() moves the calling process between cgroups, so give it a process of its own."""
 
-    def __init__(self, parent):
+    def __init__(self, parent, pause_seconds=0):
+        self._pause_seconds = pause_seconds
         parent.child("home")
         # Without v1's cpuset, where each change rebuilds the scheduler's domains.
         used = [h for h in hierarchies()
@@ -48,6 +50,7 @@ class Churn:
                 self._remove(living.pop())
             if len(living) > _LIVING:
                 self._remove(living.popleft())
+            time.sleep(self._pause_seconds)
         for directories in living:
             self._remove(directories)
 

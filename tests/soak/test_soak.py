@@ -24,6 +24,7 @@ from harness.usage import descriptors, inotify_watches, is_sanitized, resident_b
 FULL = os.environ.get("CGMETER_SOAK") == "full"
 CHURNED = 50_000 if FULL else 2000
 FLOOD, MAX_TRACKED = (100_000, 20_000) if FULL else (3000, 1000)
+ORDINARY_CHURNED = 1200 if FULL else 100
 LOAD_SECONDS = 60 if FULL else 3
 STOP_SECONDS = 60 if FULL else 2
 MIB = 1 << 20
@@ -150,6 +151,24 @@ def test_churn(cgroups, tmp_path, backend):
         # Such churn is a storm, and inotify's queue may overflow.
         assert set(errors(last)) <= {"storm", "discovery"}
         assert not repeated_complaints(daemon.log)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_ten_cgroups_a_second_are_no_storm(cgroups, backend):
+    """That is the pace of a busy build host. No scrape helps to find these cgroups."""
+    churn = Churn(cgroups, pause_seconds=0.1)
+    with Daemon(cgroups.include_flag, require_backend(backend), "--cgroup.linger=10m") as daemon:
+        churn_in_child(churn, range(ORDINARY_CHURNED))
+        last = daemon.scrape()
+    print(f"\n{backend}: {ORDINARY_CHURNED} cgroups, "
+          f"{last.value('process_cpu_seconds_total'):.1f} s of CPU")
+    assert errors(last) == {}
+    # Churn.run() reuses or renames every fifth, leaves every seventh empty, and removes every
+    # eleventh at once.
+    jobs = {f"{cgroups.id}/job-{number}" for number in range(ORDINARY_CHURNED)
+            if number % 5 and number % 7 and number % 11}
+    used_cpu = {each.labels["id"] for each in last.select("container_cpu_usage_seconds_total")}
+    assert jobs <= used_cpu
 
 
 def test_a_tenant_floods_the_host(cgroups):
