@@ -10,8 +10,8 @@
 
 #include "collectors/kernel/cgroup_parse.h"
 
-// Parsers of block I/O statistics. Each replaces `devices`. It leaves out what is garbled, keeps
-// the rest, and then returns false.
+// Parsers of block I/O statistics. Each parser replaces the contents of `devices`. If part of the
+// text is malformed, the parser skips that part, keeps the rest, and returns false.
 namespace cgmeter {
 
 struct DeviceNumber {
@@ -24,7 +24,7 @@ struct DeviceNumber {
   }
 };
 
-/// "8:16".
+/// Parses "MAJOR:MINOR", such as "8:16".
 std::optional<DeviceNumber> parse_device_number(std::string_view text);
 
 /// One device's values in one file, in the order of the requested keys.
@@ -64,7 +64,7 @@ struct DiskStatistics {
   std::string name;
   std::array<uint64_t, field_count> fields{};
 };
-/// Sorted by device.
+/// Parses /proc/diskstats. `devices` is sorted by device number.
 bool parse_diskstats(std::string_view text, std::vector<DiskStatistics>& devices);
 
 }  // namespace cgmeter

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-// Parsers of the files in /proc/PID/net. Each gives nothing, or false, for garbled text.
+// Parsers of the files in /proc/PID/net. Each parser returns nullopt or false for malformed text.
 namespace cgmeter {
 
 struct TrafficCounts {
@@ -18,11 +18,12 @@ struct TrafficCounts {
 };
 
 struct InterfaceCounters {
-  std::string_view name;  ///< in the parsed text
+  std::string_view name;  ///< points into the parsed text
   TrafficCounts received;
   TrafficCounts sent;
 };
-/// Replaces `interfaces`, sorted and distinct. Keeps the valid lines of a garbled file.
+/// Replaces the contents of `interfaces`, sorted by name and without duplicates. Keeps the valid
+/// lines of a malformed file.
 bool parse_net_dev(std::string_view text, std::vector<InterfaceCounters>& interfaces);
 
 /// The totals of net/tcp, net/udp, net/tcp6 or net/udp6.

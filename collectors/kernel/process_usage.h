@@ -5,7 +5,7 @@
 
 namespace cgmeter {
 
-/// What this process uses, for the process_* families.
+/// This process's resource usage, for the process_* metric families.
 struct ProcessUsage {
   double cpu_seconds = 0;
   std::optional<uint64_t> resident_bytes;

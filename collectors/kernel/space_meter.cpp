@@ -27,7 +27,8 @@ Result<Space> read_space(const std::string& path) {
                status.f_ffree, status.f_bavail * status.f_frsize};
 }
 
-/// Null also for a filesystem that is out of sight or forbidden, which is simply unknown.
+/// The error of the latest statfs(), or null. ENOENT and EACCES also give null: a filesystem that
+/// this process can't see or may not access has unknown usage, which is not a fault.
 const Error* failure_of(const BackgroundValue<Space>& query) {
   const auto& last = query.latest();
   if (!last || last->result) return nullptr;
@@ -39,7 +40,8 @@ const Error* failure_of(const BackgroundValue<Space>& query) {
 
 std::vector<std::optional<Space>> SpaceMeter::measure(std::span<const Filesystem> filesystems) {
   const auto now = Clock::now();
-  auto earlier = std::exchange(queries_, {});  // what stays there is no longer mounted
+  // The entries left here are for unmounted filesystems.
+  auto earlier = std::exchange(queries_, {});
   std::vector<Query*> queries;
   std::vector<const Query*> awaited;
   for (const Filesystem& filesystem : filesystems) {
@@ -78,7 +80,8 @@ void SpaceMeter::receive(Query& query) {
 
 std::optional<Space> SpaceMeter::answer_of(const std::string& path, Query& query) {
   receive(query);
-  // The error has been counted once, but fails each scrape that lacks the figures.
+  // receive() has already counted the error once. Reporting it with a count of 0 fails each scrape
+  // that lacks this filesystem's values.
   if (const Error* error = failure_of(query)) faults_.report(Fault::filesystem_read, *error, 0);
   if (query.pending_for() > kStatfsHungAfter) {
     faults_.report(Fault::filesystem_hung, {ETIMEDOUT, path + " does not answer statfs"});

@@ -26,8 +26,9 @@ class SpaceMeter {
  public:
   explicit SpaceMeter(Faults& faults) : faults_(faults), workers_(faults) {}
 
-  /// An entry for each filesystem. Waits 100 ms at most, and only for filesystems that answered
-  /// quickly last time. A slow filesystem gives its previous answer, and a hung one nothing.
+  /// Returns an entry for each filesystem, in the same order. Waits 100 ms at most, and only for
+  /// the filesystems that answered quickly last time. A slow filesystem's entry is its previous
+  /// result, and a hung filesystem's entry is nullopt.
   std::vector<std::optional<Space>> measure(std::span<const Filesystem> filesystems);
 
  private:

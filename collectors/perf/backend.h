@@ -43,7 +43,7 @@ struct BackendContext {
   TotalsByCgroup& totals;
   Retrials& retrials;
   ParkedGroups& parked;
-  /// Takes the counts that arrive after a cgroup has been forgotten.
+  /// Receives the counts that arrive after their cgroup has been forgotten, for Continuity.
   std::function<void(const Continuity::Key&, EventTotals&)> carry_over;
 
   /// The inode of the cgroup's perf_event directory, or 0 without one.
@@ -63,10 +63,11 @@ struct BackendUsage {
 class PerfBackend : public CgroupObserver {
  public:
   void added(const Cgroup& cgroup) final { changed(cgroup, {}); }
-  /// Call after the layout changes. An event that stays is counted throughout.
+  /// Call after the layout changes. An event that is in both the old and the new layout is counted
+  /// without a gap.
   virtual void apply_layout() = 0;
-  /// Comes at each reading, before Opener::read(). A backend that opens events by itself adds all
-  /// that they have counted to the totals.
+  /// Called at each reading, before Opener::read(). A backend that opens perf events itself, and
+  /// not through the Opener, adds those events' new counts to the totals.
   virtual void read() = 0;
 };
 

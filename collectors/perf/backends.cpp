@@ -115,8 +115,8 @@ void Backends::apply_layout() {
   for (const auto& backend : running_) {
     if (backend.get() != extras_ && backend.get() != bpf_) backend->apply_layout();
   }
-  // The BPF backend starts counting at once, so it goes last. Otherwise an event that it takes over
-  // from another backend would be counted twice meanwhile.
+  // The BPF backend starts counting at once, so it is updated last. Otherwise an event that moves
+  // to BPF from another backend would briefly be counted by both.
   if (bpf_ != nullptr) bpf_->apply_layout();
 }
 

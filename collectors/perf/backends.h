@@ -24,15 +24,16 @@ std::string_view backend_name(Backend backend);
 
 struct BackendStatus : BackendUsage {
   Backend kind = Backend::none;
-  bool core_events_per_cgroup = false;   ///< there are some, and the cgroup backend counts them
-  size_t descriptors_per_container = 0;  ///< that the cgroup backend needs
+  /// The layout has core PMU events, and the cgroup backend counts them.
+  bool core_events_per_cgroup = false;
+  size_t descriptors_per_container = 0;  ///< as needed by the cgroup backend
 
   bool uses_bpf() const { return kind == Backend::bpf || kind == Backend::both; }
 };
 
-/// Gives each kind of event to a backend, as --perf.backend says, and runs the backends in use.
-/// A kind gets its backend when the layout first has such events, and keeps that backend, as a
-/// change of backend would lose counts.
+/// Assigns each kind of event (software or core PMU) to a backend, according to --perf.backend, and
+/// runs the backends in use. A kind is assigned when the layout first has events of that kind. The
+/// assignment never changes, because switching backends would lose counts.
 class Backends {
  public:
   /// Applies the layout. Throws BpfUnavailable.
@@ -55,7 +56,7 @@ class Backends {
 
  private:
   void choose_automatically();
-  /// Gives the kinds to BPF if it loads, or else to the cgroup backend.
+  /// Assigns `kinds` to the BPF backend if its program loads, or else to the cgroup backend.
   void prefer_bpf(const PmuKinds& kinds);
   void use_cgroup_backend(const PmuKinds& kinds);
   void start(std::unique_ptr<PerfBackend> backend);
@@ -65,8 +66,8 @@ class Backends {
   PmuKinds bpf_kinds_;
   PmuKinds cgroup_kinds_;
   std::vector<std::unique_ptr<PerfBackend>> running_;
-  BpfBackend* bpf_ = nullptr;       // one of running_
-  ExtraBackend* extras_ = nullptr;  // the same
+  BpfBackend* bpf_ = nullptr;       // owned by running_; null if not in use
+  ExtraBackend* extras_ = nullptr;  // owned by running_; null if not in use
   std::optional<Error> bpf_error_;
   std::vector<std::string> reasons_;
 };

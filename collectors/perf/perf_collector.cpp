@@ -9,7 +9,7 @@
 namespace cgmeter {
 namespace {
 
-/// The window is --perf.window.
+/// These limits omit the time window, which collect() sets from --perf.window.
 constexpr History::Limits kGaugeHistoryLimits{.max_readings = 10, .max_bytes = size_t{8} << 20};
 
 Topology first_topology(const Settings& settings, bool needed) {
@@ -45,7 +45,7 @@ PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest&
       silent_events_(
           read_file(join_path(context.settings.paths.procfs, "cpuinfo")).or_absent().value_or("")),
       history_(std::vector<const Family*>(), kGaugeHistoryLimits) {
-  Reading start;  // at which all totals are 0
+  Reading start;  // a baseline in which all totals are 0
   start.set_events(latest_);
   history_.add(start);
   if (kernel_ != nullptr) {
@@ -92,7 +92,8 @@ void PerfCollector::forget(const Cgroup& cgroup) {
     carry_over(*key, totals->second);
 }
 
-// With the series that are not being counted just now, as those may have been served before.
+// Passes the totals to Continuity. This includes the series that are not being counted at the
+// moment, because they may have been exported earlier.
 void PerfCollector::carry_over(const Continuity::Key& key, EventTotals& totals) {
   std::vector<EventCounts::Cell> cells = totals.scale(layout_.series());
   silent_events_.apply(*catalog_, cells);

@@ -25,8 +25,8 @@ struct PerfStatus {
 /// series.
 class PerfCollector final : public Collector {
  public:
-  /// `kernel` is null where the cgroups are plain directories; the events are then only checked.
-  /// Throws BadInput for bad events, and BpfUnavailable.
+  /// `kernel` is null if the cgroups are plain directories instead of a cgroup filesystem. The
+  /// events are then validated but not opened. Throws BadInput for bad events, and BpfUnavailable.
   PerfCollector(const CollectorContext& context, const PerfRequest& request, PerfKernel* kernel);
 
   /// Plans a new request, but changes nothing yet. Throws BadInput.
@@ -51,7 +51,7 @@ class PerfCollector final : public Collector {
   std::optional<Error> try_bpf() const { return counting_->backends.try_bpf(); }
 
  private:
-  /// The members that exist only where there is a kernel to count with.
+  /// The members that exist only if `kernel` is not null.
   struct Counting {
     Counting(PerfCollector& collector, PerfKernel& kernel);
 

@@ -15,11 +15,11 @@
 namespace cgmeter {
 namespace {
 
-/// How long a file may be half written before that counts as a fault. It is shorter than the time
-/// for which a new container's series wait for their name.
+/// How long a state file may stay half written before a fault is reported. This is shorter than
+/// kStartingTime, for which a new container's series are withheld until the name is known.
 constexpr auto kStateWritingTime = std::chrono::seconds(3);
 
-/// A LiveFile, and the version of it that was applied last.
+/// A LiveFile, and the file version that was last applied.
 struct PolledFile {
   LiveFile file;
   std::string local_path;
@@ -32,11 +32,12 @@ struct ContainerEntry {
   std::shared_ptr<const Container> container;
   std::vector<PolledFile> polled;
   bool pod_lacks_pause = false;
-  std::string pod_directory;              ///< on the host
-  std::optional<HostPath> snapshot_logs;  ///< set until its snapshot has been looked for
+  std::string pod_directory;  ///< on the host
+  /// The log directory; set until find_snapshot() has looked for the container's writable layer.
+  std::optional<HostPath> snapshot_logs;
   Container::Health health_on_disk = Container::Health::unchecked;  ///< for Docker
   std::optional<Clock::time_point> malformed_since;
-  size_t label_bytes = 0;  ///< label_bytes_of() its container; 0 until that is first read
+  size_t label_bytes = 0;  ///< label_bytes_of() the container; 0 until its state is first read
   bool fault_reported = false;
 
   void publish(Container next) {
@@ -51,7 +52,7 @@ struct ContainerEntry {
   }
 };
 
-/// Whether it ends in /snapshots/NUMBER/fs, as the layers of containerd's snapshotters do.
+/// Whether `path` ends in /snapshots/NUMBER/fs, as the layers of containerd's snapshotters do.
 bool is_snapshot(std::string_view path) {
   const std::string_view snapshot = parent_cgroup(path);
   return last_component(path) == "fs" && parse_unsigned(last_component(snapshot)) &&
@@ -120,7 +121,8 @@ struct ContainerResolver::State {
     faults.count(Fault::runtime_state, with_selinux_remedy(error, paths));
   }
 
-  /// Reads a container's fixed properties, only once, so that its labels can't flap.
+  /// Reads a container's fixed properties. They are read only once, so that the container's labels
+  /// can't flap.
   void identify(std::string_view path, const std::string& id, ContainerEntry& entry) {
     RuntimeSearch search{files, settings, delegated_user(path)};
     auto found = find_in_runtimes(search, runtime_hint(path), id);
@@ -129,7 +131,7 @@ struct ContainerResolver::State {
       const bool being_written = search.failure && report_failure(entry, *search.failure);
       if (!found || being_written || transient) return;
     }
-    found->state.container.pid = 0;  // until refresh() has checked it
+    found->state.container.pid = 0;  // until refresh() has verified the PID
     Container exported = export_in_cgroup(path, found->state);
     entry.label_bytes = label_bytes_of(exported);
     if (!has_room_for_labels(entry)) return;
@@ -141,7 +143,8 @@ struct ContainerResolver::State {
     entry.publish(std::move(exported));
   }
 
-  /// Reports once per cgroup. While a write may be unfinished, returns true and reports nothing.
+  /// Reports the failure, at most once per cgroup. If a malformed file may still be being written,
+  /// reports nothing and returns true.
   bool report_failure(ContainerEntry& entry, const Error& failure) {
     if (failure.code == EBADMSG) {
       if (!entry.malformed_since) entry.malformed_since = Clock::now();
@@ -190,7 +193,8 @@ struct ContainerResolver::State {
       search.set_writable(next, {layer, search.user}, entry.snapshot_logs.value_or(HostPath{}));
     }
     if (search.failure && is_transient(*search.failure)) return;
-    // A container can mount a root of its own, so the path is judged with its symlinks resolved.
+    // A container can mount a root of its own, so is_snapshot() checks the path after its symlinks
+    // have been resolved.
     if (!next.writable_directories.empty() && !is_snapshot(next.writable_directories.front())) {
       next.writable_directories = entry.container->writable_directories;
     }
@@ -236,8 +240,9 @@ struct ContainerResolver::State {
     return export_in_cgroup(path, *state);
   }
 
-  /// Any Docker image can carry the kubelet's labels, so they count only inside a pod's cgroup. An
-  /// ordinary user can forge both labels and cgroup, so a user's container never gets pod names.
+  /// Any Docker image can carry the kubelet's labels, so those labels are trusted only inside a
+  /// pod's cgroup. An ordinary user can forge both the labels and the cgroup path, so a container
+  /// in a user's delegated subtree never gets pod names.
   Container export_in_cgroup(std::string_view path, ContainerState& state) const {
     Container& names = state.container;
     const bool in_pod = classify_cgroup(parent_cgroup(path)).kind == CgroupRole::pod;
@@ -249,10 +254,10 @@ struct ContainerResolver::State {
   /// False for a PID that is stale, forged, or from another PID namespace.
   bool pid_belongs_to(int pid, const std::string& id) const {
     const auto cgroups = read_file(paths.procfs + '/' + std::to_string(pid) + "/cgroup");
-    return !cgroups || cgroups->find(id) != std::string::npos;  // unreadable proves nothing
+    return !cgroups || cgroups->find(id) != std::string::npos;  // accept the PID if unreadable
   }
 
-  /// Sets both of the pod's directories, if both are in sight.
+  /// Sets the pod's kubelet directory and log directory, but only if this process can see both.
   void find_pod_directories(const std::string& uid, const std::string& from_mounts,
                             Container& pod) {
     const auto own =

@@ -18,7 +18,7 @@ namespace cgmeter {
 /// Looks containers and pods up in the runtimes' state files. Belongs to the event loop's thread.
 class ContainerResolver {
  public:
-  /// How long after making a cgroup its runtime may take to write the state.
+  /// How long a runtime may take to write a container's state after creating the cgroup.
   static constexpr std::chrono::seconds kStartingTime{5};
 
   ContainerResolver(const Paths& paths, const RuntimeSettings& settings, MountTable& mounts,
@@ -27,10 +27,10 @@ class ContainerResolver {
   ContainerResolver& operator=(const ContainerResolver&) = delete;
   ~ContainerResolver();
 
-  /// The container or pod in the cgroup `path`; null while its state is missing or half written.
-  /// Once found it is never null again, and it stays the same object until its state changes.
-  /// That unchanged case is cheap, because every scrape calls this for every container.
-  /// A pod is found no later than the first of its containers.
+  /// The container or pod in the cgroup `path`, or null while the runtime's state for it is missing
+  /// or half written. After the first success the result is never null again, and is the same
+  /// object until the state changes. A call that finds no change is cheap, because every scrape
+  /// calls this for every container. A pod is found no later than its first container.
   std::shared_ptr<const Container> find(std::string_view path, const CgroupRole& role);
 
   /// Evicts a removed cgroup from find()'s cache.

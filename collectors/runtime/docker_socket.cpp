@@ -18,15 +18,15 @@ constexpr std::chrono::seconds kDockerTimeout{5};
 constexpr std::chrono::seconds kOldestDockerAnswer{15};
 constexpr std::chrono::minutes kPollingAfterScrape{5};
 
-/// With HTTP/1.0 the answer comes in one piece and ends with the connection. The path has no
-/// version, as each Docker refuses versions that are too old or too new. The filter is
-/// {"health":["starting","healthy","unhealthy"]}.
+/// With HTTP/1.0 the response is not chunked, and ends when the connection closes. The path has no
+/// API version, because each Docker release refuses versions that are too old or too new. The
+/// URL-encoded filter is {"health":["starting","healthy","unhealthy"]}.
 constexpr std::string_view kHealthRequest =
     "GET /containers/json?filters=%7B%22health%22%3A%5B%22starting%22%2C%22healthy%22%2C"
     "%22unhealthy%22%5D%7D HTTP/1.0\r\nHost: docker\r\n\r\n";
 
-/// The socket below the host's root if it exists there, or else the path as given. /var/run is
-/// replaced by /run, as that symlink is absolute and would lead out of the host's root.
+/// The socket's path below `rootfs` if the socket exists there, or else the path as given. /var/run
+/// is replaced by /run, because /var/run is an absolute symlink that would lead out of `rootfs`.
 std::string local_socket_path(const std::string& rootfs, const std::string& socket) {
   const std::string on_host =
       join_path(rootfs, socket.starts_with("/var/run/") ? socket.substr(4) : socket);
@@ -73,7 +73,7 @@ Result<HealthById> parse_docker_health_response(std::string_view response) {
   if (!list.is_array()) return Error{EBADMSG, "the answer is not a list of containers"};
   HealthById health;
   for (const JsonView& container : list.elements()) {
-    // Before Docker 29 it is only in the text for people: "Up 2 minutes (healthy)".
+    // Before Docker 29 the health is only in the human-readable status: "Up 2 minutes (healthy)".
     const std::string state = container["Health"]["Status"].text();
     const bool healthy =
         state.empty() ? container["Status"].text().ends_with("(healthy)") : state == "healthy";
@@ -115,7 +115,7 @@ std::optional<Container::Health> DockerHealthPoller::health_of(const std::string
 }
 
 void DockerHealthPoller::forget(const std::string& id) {
-  receive();  // or a waiting answer would bring the container back
+  receive();  // first, or an answer not yet received would add the container again
   wanted_.erase(id);
   answer_.erase(id);
 }

@@ -19,18 +19,18 @@ using HealthById = std::map<std::string, Container::Health, std::less<>>;
 /// path. Blocks for a few seconds at most.
 Result<HealthById> ask_docker_for_health(const std::string& rootfs, const std::string& socket);
 
-/// The whole HTTP response to that request.
+/// Parses the whole HTTP response, headers included, to the request of ask_docker_for_health().
 Result<HealthById> parse_docker_health_response(std::string_view response);
 
-/// Asks Docker in the background, so that no scrape waits for the answer. Polling goes on only
-/// while a container has a check, and for a few minutes after the last scrape.
+/// Polls Docker in the background, so that no scrape waits for the answer. Polling continues only
+/// while some container has a health check, and stops a few minutes after the last scrape.
 class DockerHealthPoller {
  public:
   DockerHealthPoller(std::string rootfs, std::string socket, EventLoop& loop, Faults& faults);
 
-  /// Nothing without a recent answer that has the container.
+  /// Returns nullopt unless a recent answer from Docker includes the container.
   std::optional<Container::Health> health_of(const std::string& id);
-  /// The container has stopped.
+  /// Call when the container has stopped.
   void forget(const std::string& id);
   /// Why the latest request failed, if it did.
   const std::optional<Error>& failure() const { return failure_; }
@@ -47,7 +47,7 @@ class DockerHealthPoller {
   std::set<std::string> wanted_;  // by ID
   Clock::time_point wanted_at_;
   bool is_polling_ = false;
-  HealthById answer_;  // the latest that succeeded
+  HealthById answer_;  // from the latest request that succeeded
   Clock::time_point answered_at_;
   std::optional<Error> failure_;
   Timer next_poll_;

@@ -27,26 +27,28 @@ struct FoundContainer {
   ContainerState state;
   std::vector<LiveFile> live_files;  ///< not yet applied to `state`
   bool database_unreadable = false;  ///< a retry may find more labels
-  bool pod_lacks_pause = false;      ///< no sandbox process shows the pod's network
-  /// A containerd snapshotter made its writable layer, which only its mounts name.
+  bool pod_lacks_pause = false;      ///< no pause process holds the pod's network namespace
+  /// A containerd snapshotter made the writable layer, whose path is only in the container's
+  /// mountinfo.
   bool has_snapshot = false;
-  HostPath logs;  ///< to count with that layer
+  HostPath logs;  ///< the log directory, whose size is added to that layer's
 };
 
-/// One search of the runtimes' state. It continues past files that fail, since another runtime or
-/// directory may have the answer, and keeps the failure that matters most.
+/// One search of the runtimes' state files. The search continues after a file fails, since another
+/// runtime or directory may have the answer. `failure` keeps the most important error.
 struct RuntimeSearch {
   HostFiles& files;
   const RuntimeSettings& settings;
-  uid_t user = 0;                ///< not 0: only in the state of that user's rootless runtimes
-  std::optional<Error> failure;  ///< the first that is transient, or else the first
+  uid_t user = 0;  ///< if not 0, only the state of this user's rootless runtimes is searched
+  std::optional<Error> failure;  ///< the first transient error, or else the first error
 
   void fail(const Error& error);
-  /// Returns nullopt, for the caller to return.
+  /// Records that the file is malformed. Returns nullopt, for the caller to return.
   std::nullopt_t fail_malformed(const HostPath& path);
-  /// For a database that gave no answer: it is malformed unless a read failed.
+  /// For a database that could not be parsed. Records the read error if there was one, and
+  /// otherwise that the file is malformed.
   void fail_unreadable(const HostFile& file, const HostPath& path);
-  /// The value, if there is one. Records a failure.
+  /// Returns the value that was read, if any. If the read failed, records the failure.
   template <typename T>
   std::optional<T> value_of(Read<T> read) {
     if (read.failure()) fail(*read.failure());
@@ -56,17 +58,17 @@ struct RuntimeSearch {
   std::optional<HostFile> open(const HostPath& path) { return value_of(files.open(path)); }
   std::optional<std::string> read(const HostPath& path,
                                   HostFiles::Target target = HostFiles::Target::state_file);
-  /// Empty if it can't be read.
+  /// Returns an empty string if the file can't be read.
   std::string read_config(const HostPath& path);
   std::string read_toml_string(const HostPath& path, std::string_view key);
   std::vector<std::string> subdirectories(const HostPath& path);
 
-  /// `rest` below the user's home; a path that names nothing if the home is unknown.
+  /// The path `rest` below the user's home directory, or an empty path if the home is unknown.
   HostPath in_home(std::string_view rest);
-  /// The candidates that exist, without duplicates. /run is also tried as /var/run, where
-  /// cAdvisor's usual mounts put it.
+  /// The candidate directories that exist, without duplicates. A path below /run is also tried
+  /// below /var/run, which is where cAdvisor's usual volume mounts put the host's /run.
   std::vector<HostPath> existing(std::initializer_list<HostPath> candidates);
-  /// Sets `writable_directories`, unless the layer can't be seen.
+  /// Sets `writable_directories`, unless the layer's directory is not visible to this process.
   void set_writable(Container& container, const HostPath& layer, const HostPath& logs);
 };
 
@@ -87,16 +89,19 @@ std::vector<HostPath> storage_run_roots(RuntimeSearch& search);
 std::optional<FoundContainer> find_in_crio(RuntimeSearch& search, const std::string& id);
 std::optional<FoundContainer> find_in_podman(RuntimeSearch& search, const std::string& id);
 
-/// The JSON record of the container `id` in the database below one of `roots`: SQLite since Podman
-/// 4.8, bbolt before. Empty if there is no database or no record; nothing if it is unreadable.
+/// The JSON record of the container `id` in Podman's database below one of `roots`. The database is
+/// SQLite since Podman 4.8, and bbolt before. Returns an empty string if there is no database or no
+/// record, and nullopt if the database is unreadable.
 std::optional<std::string> read_podman_record(RuntimeSearch& search,
                                               const std::vector<HostPath>& roots,
                                               const std::string& id);
 
-/// The same from the bytes of an SQLite database, which may be damaged or malicious.
+/// As read_podman_record(), from the bytes of an SQLite database, which may be damaged or
+/// malicious.
 std::optional<std::string> parse_podman_sqlite(std::string database, std::string_view id);
 
-/// Only `pod` and `pod_namespace`, from the kubelet's log directories.
+/// Finds a pod's names in the names of the kubelet's log directories. Sets only `pod` and
+/// `pod_namespace`.
 std::optional<Container> find_pod_in_logs(RuntimeSearch& search, std::string_view uid);
 
 }  // namespace cgmeter

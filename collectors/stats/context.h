@@ -10,8 +10,8 @@
 
 namespace cgmeter {
 
-/// What the collectors of statistics work with. A shared source is read once in a scrape, and
-/// only if a collector asks for it.
+/// The objects that the statistics collectors share. Each shared source is read once per scrape,
+/// and only if a collector asks for it.
 struct StatsContext : CollectorContext {
   explicit StatsContext(const CollectorContext& context) : CollectorContext(context) {}
 
@@ -22,7 +22,7 @@ struct StatsContext : CollectorContext {
   NetworkNamespaces namespaces{tree.root(), processes, proc};
 };
 
-/// Each collector's file defines its factory as one of the two below.
+/// Each collector's source file defines its factory as either stateless<> or stateful<>.
 using CollectorFactory = std::unique_ptr<Collector> (*)(StatsContext&);
 
 /// For a collector that keeps nothing between scrapes, and so is only a function.

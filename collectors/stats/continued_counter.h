@@ -6,9 +6,9 @@
 
 namespace cgmeter {
 
-/// A count that can come from either of two hierarchies, each with a start of its own. When the
-/// source changes or restarts, the count continues from its last value. That loses one interval,
-/// whereas the files' own values would fall or jump.
+/// A counter that is read from either a v1 hierarchy or the v2 hierarchy, which started counting at
+/// different times. When the source changes or is reset, the counter continues from its last value.
+/// The increase during that one interval is lost, but the files' raw values would fall or jump.
 class ContinuedCounter {
  public:
   Number next(bool on_v1, Number value) {
@@ -22,7 +22,7 @@ class ContinuedCounter {
 
  private:
   bool on_v1_ = false;
-  uint64_t last_ = 0;  // from that source
+  uint64_t last_ = 0;  // the latest raw value, from v1 if on_v1_, or else from v2
   uint64_t served_ = 0;
 };
 

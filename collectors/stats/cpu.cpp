@@ -30,7 +30,7 @@ class CpuCollector final : public Collector {
  private:
   using Throttling = std::optional<throttling_figures>;
   struct Times {
-    ContinuedCounter usage, user, system;  // on a hybrid host
+    ContinuedCounter usage, user, system;  // used only on a hybrid v1/v2 host
     CpuTimeSplit shown;
   };
 
@@ -55,10 +55,11 @@ class CpuCollector final : public Collector {
                      payload != nullptr ? figures_.throttling(*payload, scrape) : std::nullopt);
   }
 
-  /// A container and its payload have the same quota, and each counts only the throttling by its
-  /// own. Both may throttle the tasks at once, so a sum would be too high. If one of them can't be
-  /// read, the figure is unknown: the other's alone could be lower than the value served before,
-  /// and the counter would then jump at the next reading.
+  /// Combines the throttling of a container's cgroup and of its payload_of(), field by field. The
+  /// two cgroups have the same quota, and each counts only the throttling that its own quota
+  /// causes. Both may throttle the tasks at once, so a sum would be too high. If a field can't be
+  /// read from one of the two, that field is unknown: the other cgroup's value alone could be lower
+  /// than the value exported before, and the counter would then jump at the next reading.
   static Throttling larger_of(const Throttling& first, const Throttling& second) {
     if (!first || !second) return first ? first : second;
     return combine_sets(*first, *second,
@@ -66,7 +67,8 @@ class CpuCollector final : public Collector {
   }
 
   void add_time(const CgroupSamples& samples, bool on_v1, const cpu_time_figures& time) {
-    Number usage = on_v1 && per_cpu_ ? std::nullopt : time.usage;  // percpu's series replace it
+    // The percpu collector exports the usage instead.
+    Number usage = on_v1 && per_cpu_ ? std::nullopt : time.usage;
     Number user = time.user;
     Number system = time.system;
     Times& times = times_[&samples.cgroup];
@@ -75,8 +77,10 @@ class CpuCollector final : public Collector {
       user = times.user.next(on_v1, user);
       system = times.system.next(on_v1, system);
     }
-    // The kernel keeps user and system time from falling only below what its files have shown, and
-    // BPF reads no file. So this does the same. If the sum has fallen too, the counters were reset.
+    // The kernel keeps user and system time monotonic only relative to the values that it last
+    // showed in a file, and BPF reads no file. So the same clamping is applied here, relative to
+    // the values last exported. If the sum of the two times has fallen too, the counters were
+    // reset.
     if (user && system) {
       constexpr uint64_t kRounding = 2 * kCpuacctTickNs;
       if (*user + *system + kRounding < times.shown.user + times.shown.system) times.shown = {};

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::array<std::string_view, 1> kHugetlbEventKeys{"max"};
 
-/// As the kernel has it in file names: "64KB", "2MB", "1GB".
+/// The page size as the kernel spells it in file names: "64KB", "2MB", "1GB".
 std::string page_size_name(uint64_t kib) {
   if (kib >= (1U << 20)) return std::to_string(kib >> 20) + "GB";
   if (kib >= (1U << 10)) return std::to_string(kib >> 10) + "MB";

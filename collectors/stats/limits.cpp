@@ -17,7 +17,8 @@ double cpus_of(const cpu_limit_figures& limits) {
                          : std::numeric_limits<double>::infinity();
 }
 
-// For a container with a payload, the next two functions give the lower limits of the two cgroups.
+// For a container with a payload_of(), the next two functions return the stricter of the limits of
+// the container's cgroup and the payload cgroup.
 
 cpu_limit_figures cpu_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
   const cpu_limit_figures limits = context.figures.cpu_limits(cgroup, &scrape);
@@ -65,8 +66,10 @@ class LimitsCollector final : public Collector {
   }
 
  private:
-  /// Undoes the conversion of whoever wrote the weight. The shares that a container was created
-  /// with reveal its runtime's formula, which is remembered for the weights of later updates.
+  /// Converts a v2 cpu.weight back to v1 shares, by inverting the formula that the kubelet or the
+  /// runtime used. Comparing the weight with the shares that the container was created with shows
+  /// which formula its runtime uses. The formula is remembered, in case the weight is updated
+  /// later.
   uint64_t shares_of(const Cgroup& cgroup, uint64_t weight) {
     using enum WeightFormula;
     const bool is_kubelets = cgroup.role.kind == CgroupRole::pod || is_parent_of_pods(cgroup.id);

@@ -88,15 +88,15 @@ class MemoryCollector final : public Collector {
     return sum;
   }
 
-  /// v1 doesn't tell the kernel's caches from other kernel memory, so all kernel memory is left
-  /// out. The anonymous lists also hold tmpfs and shared memory.
+  /// v1 doesn't distinguish reclaimable slab from other kernel memory, so all kernel memory is left
+  /// out. The anonymous LRU lists also hold tmpfs and shared memory.
   static Number unreclaimable_v1(const memory_stat_figures& stat) {
     return sum_of({stat.active_anon, stat.inactive_anon, stat.unevictable});
   }
 
   static Number unreclaimable_v2(const Cgroup& cgroup, Number usage,
                                  const memory_stat_figures& stat) {
-    // The root's usage has no kernel memory in it.
+    // The root's usage, from add_root_v2(), excludes kernel memory, so slab is not subtracted.
     const Number reclaimable =
         cgroup.is_root() ? sum_of({stat.active_file, stat.inactive_file})
                          : sum_of({stat.active_file, stat.inactive_file, stat.reclaimable_slab});
@@ -104,7 +104,8 @@ class MemoryCollector final : public Collector {
     return *usage - std::min(*usage, *reclaimable);
   }
 
-  /// Each level counts the failures of its own limits.
+  /// Adds the failcnt of the container's payload_of(), because each cgroup counts only the charges
+  /// that failed at its own limits.
   Number failures_v1(const Scrape& scrape, const Cgroup& cgroup, const memory_figures& memory) {
     const Number own = memory.failures;
     const Cgroup* payload = payload_of(cgroup);
@@ -113,7 +114,9 @@ class MemoryCollector final : public Collector {
     return inner ? Number(*own + *inner) : std::nullopt;
   }
 
-  /// The kernel's root has memory.stat and no other file.
+  /// The real v2 root cgroup has memory.stat, but no memory.current or memory.swap.current. Adds
+  /// the root's swap sample from /proc/meminfo, and returns the page cache plus anonymous memory as
+  /// the root's usage.
   Number add_root_v2(const Scrape& scrape, const memory_stat_figures& stat,
                      const CgroupSamples& samples) {
     const HostMemory& host = proc_.memory(scrape.number);

@@ -11,7 +11,7 @@ constexpr Family kNumaPages{"container_memory_numa_pages", Family::gauge, Family
 void collect_numa(StatsContext& context, const Scrape& scrape) {
   const auto page_bytes = static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
   std::vector<NumaAmount> amounts;
-  // v2 counts in bytes, and always with the descendants.
+  // v2 reports bytes instead of pages, and always includes the descendants.
   const bool v2 = context.values.is_v2(Controller::memory);
   const auto parse = [&](std::string_view text) { return parse_numa_stat(text, amounts); };
   for (const CgroupSamples& samples : scrape.cgroups) {

@@ -15,7 +15,7 @@ class PerCpuCollector final : public Collector {
   }
 
   void collect_last(const CgroupSamples& samples) override {
-    if (!samples.cgroup.removed) add(samples);  // only the file has these figures
+    if (!samples.cgroup.removed) add(samples);  // the removal record has no per-CPU times
   }
 
  private:
@@ -29,7 +29,8 @@ class PerCpuCollector final : public Collector {
       labels_.push_back({{"cpu", fmt::format("cpu{:02}", labels_.size())}});
     }
     for (size_t cpu = 0; cpu < usage_.size(); ++cpu) {
-      // The file has every possible CPU, which can be many times those that are present.
+      // The file lists every possible CPU, and there can be many times more possible CPUs than
+      // present CPUs. So CPUs without usage are skipped.
       if (usage_[cpu] > 0) samples.add(kCpuUsage, usage_[cpu], labels_[cpu]);
     }
   }

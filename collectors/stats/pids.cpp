@@ -25,8 +25,8 @@ class PidsCollector final : public Collector {
 
  private:
   struct Tally {
-    uint64_t added_to_owner = 0;  // how much of the cgroup's own count its owner has
-    uint64_t of_parts = 0;        // for an owner, including the parts that have been removed
+    uint64_t added_to_owner = 0;  // how much of this cgroup's count is in its owner's `of_parts`
+    uint64_t of_parts = 0;        // for an owner: the sum over its parts_of(), past and present
   };
 
   void add(const CgroupSamples& samples, const Scrape* scrape) {

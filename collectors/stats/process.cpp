@@ -47,7 +47,7 @@ void count_descriptors(StatsContext& context, int pid, OpenFiles& open) {
 
 void add_ulimit(StatsContext& context, const Scrape& scrape, const CgroupSamples& samples) {
   const auto pid = context.processes.main_process(scrape, samples.cgroup);
-  // The file of a process that is exiting is empty, which is no fault.
+  // /proc/PID/limits is empty while the process is exiting, which is not a fault.
   const auto text = pid ? context.proc.read(context.proc.of_process(*pid, "limits")) : std::nullopt;
   if (const Number limit = parse_open_files_limit(text.value_or(""))) {
     samples.add_real(kSoftUlimits, limit == kUnlimited ? -1 : static_cast<double>(*limit),

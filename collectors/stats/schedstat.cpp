@@ -34,8 +34,8 @@ class SchedstatCollector final : public Collector {
       samples.add(kSchedWait, total.wait_ns);
       samples.add(kSchedPeriods, total.periods);
     }
-    // Forget only threads that have exited. A thread that was skipped, for a fault or a filter,
-    // would otherwise be counted from its start again.
+    // Forget only the threads that have exited. Otherwise a thread that this round skipped, because
+    // of a fault or a filter, would later have its whole lifetime counted again.
     std::erase_if(threads_, [&](const auto& entry) {
       return entry.second.round != round_ &&
              ::faccessat(proc_.root(), proc_.of_process(entry.first, ""), F_OK, 0) != 0 &&

@@ -32,7 +32,7 @@ std::string workload_name(const Cgroup& cgroup, const Container& known, const Id
   return join(parts, "/");
 }
 
-/// Null unless the identity has a restart count.
+/// A copy of the identity without the restart count label. Null if the identity has no such label.
 std::shared_ptr<const Identity> without_restart_count(const Identity& identity) {
   std::vector<Label> pairs = identity.labels.pairs();
   const auto is_count = [](const Label& label) {

@@ -32,8 +32,9 @@ struct CollectorContext {
   DescriptorPool& descriptors;
   Faults& faults;
 
-  /// Lets discovery, and the opening of events for new cgroups, go on during long work. Cgroups may
-  /// be added and removed in this call, but none is forgotten or destroyed during a reading.
+  /// Runs the event loop's urgent work if any is due: cgroup discovery, and opening perf events for
+  /// new cgroups. Call this regularly during long work. Cgroups may be added and removed in this
+  /// call, but no Cgroup is forgotten or destroyed during a reading.
   void keep_up() const {
     if (loop.urgent_work_is_due()) faults.run("discovery", [&] { loop.run_urgent(); });
   }
@@ -48,7 +49,7 @@ struct CgroupSamples {
   void add(const Family& family, Number value, const LabelSet& labels = {}) const {
     if (value) reading.add(family, subject, *value, labels);
   }
-  /// For a family of Family::nanoseconds.
+  /// Converts `value` from microseconds to ns. The family's unit must be Family::nanoseconds.
   void add_microseconds(const Family& family, Number value, const LabelSet& labels = {}) const {
     add(family, multiplied(value, kNanosecondsPerMicrosecond), labels);
   }
@@ -57,8 +58,9 @@ struct CgroupSamples {
   }
 };
 
-/// The living cgroups of a scrape, as a range. Each step calls CollectorContext::keep_up(), and
-/// passes over the cgroups that have been removed meanwhile.
+/// A range over the cgroups of a scrape that still exist. Each step calls
+/// CollectorContext::keep_up(), and skips the cgroups that have been removed since the scrape
+/// began.
 class LivingCgroups {
  public:
   using Span = std::span<const CgroupSamples>;
@@ -105,19 +107,22 @@ struct Scrape {
 };
 
 /// One source of metrics. Every call comes on the event loop's thread, so work that may hang must
-/// run on another thread, and be waited for only briefly. Notifications also come during collect(),
-/// between the steps of a loop over Scrape::cgroups.
+/// run on another thread, and the collector may wait for that work only briefly. CgroupObserver
+/// notifications also arrive during collect(), between the steps of a loop over Scrape::cgroups.
 class Collector : public CgroupObserver {
  public:
   /// Adds the samples whose values are known. A reported fault or an exception marks the
   /// collector as failed.
   virtual void collect(const Scrape& scrape) = 0;
-  /// Adds the samples that outlive a cgroup. FinalCounts says when this is called.
+  /// Adds the samples that are still exported after the cgroup's removal. See FinalCounts for when
+  /// this is called.
   virtual void collect_last(const CgroupSamples& /*samples*/) {}
-  /// Whether collect_last() can answer for as long as the cgroup lingers, because the collector
-  /// holds the counts itself. Otherwise the counts go with the cgroup's directory.
+  /// True if the collector stores the counts itself, so that collect_last() works for as long as
+  /// the removed cgroup lingers (is still exported). False if the counts disappear with the
+  /// cgroup's directory.
   virtual bool holds_last_counts() const { return false; }
-  /// Looks for what no notification reports, so that the EventLog is complete without a reading.
+  /// Polls for events that no notification reports, such as some OOM kills, so that the EventLog is
+  /// complete without a reading.
   virtual void find_events() {}
 };
 

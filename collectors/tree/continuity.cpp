@@ -6,9 +6,12 @@
 namespace cgmeter {
 namespace {
 
-/// A series that is missing for longer, such as that of a removed interface, starts anew.
+/// A series that is missing for longer than this, such as the series of a removed network
+/// interface, loses its stored total.
 constexpr uint32_t kLongestAbsenceSeconds = 300;
-/// A container can rename its interfaces, and meet new culprits, without end.
+/// Limits the absent series that are stored for one cgroup. Otherwise their number could grow
+/// without bound: a container can keep renaming its network interfaces, and can keep being delayed
+/// by new culprit workloads, each of which is a new series.
 constexpr size_t kMaxAbsentSeries = 256;
 
 bool needs_continuity(const Family& family) {
@@ -33,7 +36,8 @@ Continuity::Key continuity_key(const Identity& identity) {
 
 Origin own_origin(const Cgroup& cgroup) {
   auto created = cgroup.created;
-  // A directory's time may be that of the first lookup, long after the cgroup began to count.
+  // The directory's timestamp may be the time of its first lookup, long after the cgroup began to
+  // count. So an old directory's timestamp is not used.
   if (cgroup.found_at_start || cgroup.old_directories > 0)
     created = cgroup.container ? cgroup.container->started : std::nullopt;
   if (!created) return {cgroup.instance};
@@ -52,7 +56,7 @@ Continuity::Series& Continuity::Totals::find(size_t series_key, uint16_t family)
 }
 
 size_t Continuity::Waiting::bytes() const {
-  constexpr size_t kNodeBytes = 96;  // in the list and the map
+  constexpr size_t kNodeBytes = 96;  // overhead of the list and map nodes
   return sizeof(Waiting) + kNodeBytes + path.size() + totals.series.capacity() * sizeof(Series);
 }
 
@@ -83,7 +87,8 @@ void Continuity::retire(const Cgroup& cgroup, Reading& last) {
 }
 
 std::optional<Continuity::Key> Continuity::key_for_successor(const Cgroup& cgroup) const {
-  // Kubernetes never reuses an ID, so a pod's totals are of use only if the path is back already.
+  // Kubernetes never reuses a pod or container ID, so the totals of a pod's cgroups are useful only
+  // if the same path has already been recreated.
   if (max_waiting_bytes_ == 0 || (belongs_to_pod(cgroup) && tree_.find(cgroup.id) == nullptr))
     return std::nullopt;
   return continuity_key(*cgroup.identity);
@@ -108,7 +113,8 @@ void Continuity::carry_over(const Key& key, const Reading& counts) {
 Continuity::Totals& Continuity::totals_of(const Cgroup& cgroup, uint32_t now) {
   Totals& totals = living_[&cgroup];
   totals.key = continuity_key(*cgroup.identity);
-  // A container that is named late brings its start time with it.
+  // Recomputed at each reading, because a container's start time is known only once the container
+  // has been found in its runtime's state. An Origin from a predecessor is kept.
   for (Origin* origin : {&totals.origin, &totals.origin_across_restarts}) {
     if (origin->instance == 0 || origin->instance == cgroup.instance) *origin = own_origin(cgroup);
   }
@@ -132,7 +138,8 @@ void Continuity::continue_samples(Reading& reading, std::span<Totals* const> tot
     for (Sample& sample : samples) {
       if (sample.subject >= totals.size()) continue;  // the machine
       Totals& own = *totals[sample.subject];
-      // Perf can have thousands of series for each cgroup, so only a successor stores them.
+      // Perf can have thousands of series for each cgroup, so monotonic series are stored only for
+      // a cgroup that has a predecessor.
       if (family->succession == Family::monotonic && !own.has_predecessor) continue;
       size_t key = family_hash ^ label_hashes[sample.labels];
       if (family->type == Family::counter) {
@@ -166,7 +173,7 @@ void Continuity::take_over_waiting(Totals& successor, uint32_t now) {
   if (found == waiting_by_lasting_labels_.end()) return;
   const Totals earlier = take_waiting(found->second).totals;
   const bool has_same_labels = earlier.key == successor.key;
-  if (earlier.origin.instance != 0) {  // or the entry has only late counts
+  if (earlier.origin.instance != 0) {  // 0 if only carry_over() has filled the entry
     if (has_same_labels) successor.origin = earlier.origin;
     successor.origin_across_restarts = earlier.origin_across_restarts;
   }
@@ -184,8 +191,8 @@ void Continuity::take_over_waiting(Totals& successor, uint32_t now) {
   }
 }
 
-// A series is absent only if a later reading had its family: a scrape with collect[] may leave a
-// whole family to a slower scrape.
+// A series counts as absent only if a later reading had the series' family without the series. A
+// scrape with collect[] may omit a whole family that a less frequent scrape collects.
 void Continuity::drop_absent_series(Totals& totals) const {
   const auto absent_seconds = [&](const Series& series) {
     const auto& [family, read_at] = families_[series.family];
@@ -227,8 +234,9 @@ Continuity::Waiting Continuity::take_waiting(std::list<Waiting>::iterator waitin
   return taken;
 }
 
-// The totals of a path that has been recreated are spared, as the next reading will continue them.
-// They count toward the new cgroup's memory, so the store may then be twice its size.
+// Drops the totals that are too old, and then the oldest totals beyond the memory limit. The totals
+// of a path that has been recreated are spared, because the next reading will continue them. Spared
+// totals count as the new cgroup's memory, so waiting_bytes_ may reach twice max_waiting_bytes_.
 void Continuity::trim_waiting() {
   constexpr int kMaxSparedInOneCall = 16;
   const Clock::time_point oldest = Clock::now() - kWaitingTime;

@@ -14,7 +14,8 @@ void EventLog::removed(const Cgroup& cgroup) {
 }
 
 void EventLog::killed(const Cgroup& cgroup, uint64_t kills) {
-  // A removed cgroup's kill is found late, but came before its end.
+  // An OOM kill in a removed cgroup is detected after the removal, but happened before it, so the
+  // event is backdated.
   const auto time = cgroup.removed ? cgroup.removal_time - std::chrono::microseconds(1)
                                    : std::chrono::system_clock::now();
   for (uint64_t i = 0; i < std::min<uint64_t>(kills, kMaxEvents); ++i)

@@ -20,8 +20,8 @@ struct CgroupEvent {
   std::string id;
 };
 
-/// The latest starts, ends and OOM kills of selected cgroups. Each type has a queue of its own, so
-/// many starts and ends can't push a kill out.
+/// The latest creations, removals and OOM kills of selected cgroups. Each event type has its own
+/// queue, so a burst of creations and removals can't evict an OOM kill.
 class EventLog final : public CgroupObserver {
  public:
   static constexpr size_t kMaxEvents = 1024;

@@ -123,7 +123,7 @@ bool CgroupFileCache::is_watched(const Cgroup& cgroup, size_t hierarchy) const {
   const Cgroup::Directory& own = cgroup.directories.at(hierarchy);
   const Cgroup::Directory& parents =
       cgroup.parent != nullptr ? cgroup.parent->directories.at(hierarchy) : own;
-  // On v2, writes to a cgroup and to its parent make files come and go.
+  // On v2, a write to one of the cgroup's files, or of its parent's, can add or remove files.
   return mount.real && bypasses_ == 0 &&
          (mount.v2 ? own.hears_writes && parents.hears_writes : parents.watch >= 0);
 }
@@ -146,7 +146,8 @@ int CgroupFileCache::read_uncached(const Cgroup& cgroup, size_t hierarchy, std::
 
 std::optional<std::string_view> CgroupFileCache::read_kept(int fd) {
   // The kernel generates a statistics file in one piece, so a read that ends with a newline and
-  // doesn't fill the buffer has all of it. That saves a second read, which would only return EOF.
+  // doesn't fill the buffer has returned the whole file. Stopping there saves a second read, which
+  // would only return EOF.
   size_t size = 0;
   for (;;) {
     const ssize_t got = retry_interrupted([&] {
@@ -168,7 +169,7 @@ std::optional<std::string_view> CgroupFileCache::read_kept(int fd) {
 
 CgroupFileCache::Text CgroupFileCache::absent_or_failed(const Cgroup& cgroup, std::string_view file,
                                                         int error) {
-  if (is_missing(error) || error == ENODEV) return std::nullopt;  // ENODEV: it is being removed
+  if (is_missing(error) || error == ENODEV) return std::nullopt;  // ENODEV: rmdir in progress
   return faults_.report(Fault::cgroup_read, system_error(error, "can't read " + std::string(file) +
                                                                     " of " + cgroup.id));
 }

@@ -13,15 +13,16 @@
 
 namespace cgmeter {
 
-/// Reads cgroups' files through a cache of descriptors and contents that is never stale.
+/// Reads cgroup files, and caches open descriptors and file contents. The cache is never stale:
+/// inotify invalidates the entries, and the files of an unwatched cgroup are not cached.
 ///
-/// A file that is missing, or whose cgroup was removed, is absent. Any other error fails the read
-/// and is reported. The text is valid until the next call.
+/// The result is absent if the file is missing or its cgroup has been removed. Any other error
+/// fails the read and is reported to Faults. The returned text is valid until the next call.
 class CgroupFileCache final : public CgroupObserver {
  public:
   using Text = Read<std::string_view>;
 
-  /// While it lives, every read goes to the file, and nothing is kept.
+  /// While a Bypass exists, every read opens the file anew, and nothing is added to the cache.
   class Bypass {
    public:
     explicit Bypass(CgroupFileCache& cache) : cache_(cache) { ++cache_.bypasses_; }
@@ -33,21 +34,23 @@ class CgroupFileCache final : public CgroupObserver {
     CgroupFileCache& cache_;
   };
 
-  /// Keeps up to `kept_files` descriptors open, and only while `pool` has them to spare.
+  /// Keeps up to `kept_files` descriptors open, and only while `pool` has spare descriptors.
   CgroupFileCache(const Mounts& mounts, DescriptorPool& pool, size_t kept_files, Faults& faults);
   ~CgroupFileCache() override;
 
-  /// For a file that the kernel updates and that every scrape reads, such as memory.stat.
+  /// For a file that the kernel updates and that every scrape reads, such as memory.stat. Caches
+  /// the open descriptor.
   Text statistic(const Cgroup& cgroup, Controller controller, std::string_view file);
-  /// For a file that changes only when it is written, such as memory.max.
+  /// For a file that changes only when it is written, such as memory.max. Caches the contents.
   Text setting(const Cgroup& cgroup, Controller controller, std::string_view file);
-  /// Bypasses the cache. For seldom-read files, and for task lists, which v1 freezes while open.
+  /// Bypasses the cache. For files that are seldom read, and for task lists, because v1 keeps
+  /// returning the same list through an open descriptor.
   Text once(const Cgroup& cgroup, Controller controller, std::string_view file);
 
   /// Whether the controller's hierarchy has the cgroup.
   bool has(const Cgroup& cgroup, Controller controller) const;
   const Mounts& mounts() const { return mounts_; }
-  /// Closes nothing.
+  /// Sets the limit on cached descriptors. Descriptors that are already open stay open.
   void keep_at_most(size_t files) { max_kept_ = files; }
   size_t kept_files() const { return kept_; }
 
@@ -72,9 +75,10 @@ class CgroupFileCache final : public CgroupObserver {
     std::vector<Setting> settings;
   };
 
-  /// The index of the hierarchy, if it has the cgroup.
+  /// The index of the controller's hierarchy, or nullopt if the cgroup has no directory there.
   std::optional<uint8_t> locate(const Cgroup& cgroup, Controller controller) const;
-  /// Whether inotify reports every change in which files the directory has.
+  /// Whether inotify reports every event that can add files to the cgroup's directory or remove
+  /// them.
   bool is_watched(const Cgroup& cgroup, size_t hierarchy) const;
   uint16_t intern(std::string_view file);
   Fd open(const Cgroup& cgroup, size_t hierarchy, std::string_view file);
@@ -84,8 +88,8 @@ class CgroupFileCache final : public CgroupObserver {
   std::optional<std::string_view> read_kept(int fd);
   Text absent_or_failed(const Cgroup& cgroup, std::string_view file, int error);
   void invalidate(const Cgroup& cgroup);
-  /// Not all of them, as closing thousands takes tens of milliseconds, for which a new cgroup
-  /// waits.
+  /// Closes about `count` cached descriptors, and not the whole cache: closing thousands takes tens
+  /// of milliseconds, and would delay the new cgroup that needs the descriptors.
   void close_kept_files(size_t count);
 
   const Mounts& mounts_;

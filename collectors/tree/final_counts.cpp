@@ -42,7 +42,7 @@ void FinalCounts::changed(const Cgroup& cgroup, std::string_view file) {
   if (!collects_when_empty_) return;
   if (file.empty()) {
     added(cgroup);
-    // A signal may have been lost.
+    // A notification of cgroup.events may have been lost, so check whether tasks have returned.
     if (stored_.contains(&cgroup) && populated(cgroup) > 0U) stored_.erase(&cgroup);
   } else if (file == kCgroupEvents) {
     stored_.erase(&cgroup);  // tasks have run in the cgroup since the samples were stored

@@ -6,29 +6,29 @@
 
 namespace cgmeter {
 
-/// The samples of removed cgroups, to serve while the cgroups linger. They all come from
-/// Collector::collect_last(), and this class decides when to call that:
+/// Provides the final samples of removed cgroups, which are exported while the cgroups linger. All
+/// of these samples come from Collector::collect_last(), and this class decides when to call that
+/// method:
 ///
-/// - A collector that holds_last_counts() is asked at each reading, and once more when the cgroup
-/// is
-///   forgotten.
-/// - Any other collector is asked at the cgroup's end, and its samples are stored. A removed
-/// cgroup's
-///   files can't be read, not even through an open descriptor. So the call comes when the kernel
-///   signals that the last task has left, which only the v2 hierarchy does, and which races with
-///   systemd's rmdir. Where a BPF program reports the counts at removal, the call comes then.
+/// - If the collector's holds_last_counts() is true: at each reading, and once more when the cgroup
+///   is forgotten.
+/// - For any other collector: when the cgroup ends, and the samples are then stored here. A removed
+///   cgroup's files can't be read, not even through an open descriptor. So the call is made when
+///   cgroup.events signals that the last task has left. Only the v2 hierarchy has that signal, and
+///   the call races with systemd's rmdir. If a BPF program reports the counts at removal, the call
+///   is made at removal.
 class FinalCounts final : public CgroupObserver {
  public:
-  /// Samples stored for one cgroup. Each block device takes up to 16.
+  /// The most samples that are stored for one cgroup. Each block device takes up to 16.
   static constexpr size_t kMaxSamples = 256;
 
   explicit FinalCounts(const CollectorContext& context) : context_(context), values_(context) {}
 
-  /// Call these before any cgroup is added.
+  /// Call this method and the next two before any cgroup is added.
   void add_collector(Collector& collector) { collectors_.push_back(&collector); }
-  /// Also asks just before Collector::removed(), even about an unselected cgroup whose owner_of()
-  /// is selected. `fetch_record` must make the figures of the removed cgroup readable, and returns
-  /// whether the kernel has reported any.
+  /// Also calls collect_last() just before Collector::removed(), even for an unselected cgroup
+  /// whose owner_of() is selected. `fetch_record` must make the removed cgroup's statistics
+  /// available to the collectors, and return whether the kernel has reported any.
   void collect_at_removal(std::function<bool(const Cgroup&)> fetch_record) {
     fetch_record_ = std::move(fetch_record);
   }
@@ -52,7 +52,8 @@ class FinalCounts final : public CgroupObserver {
   };
 
   Number populated(const Cgroup& cgroup);
-  /// Each sample replaces an earlier one of the same series.
+  /// Calls collect_last() and stores the samples. A new sample replaces a stored sample of the same
+  /// series.
   void store_last_samples(const Cgroup& cgroup);
 
   const CollectorContext& context_;

@@ -16,7 +16,8 @@ Inventory::Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& 
       continuity_(tree_, observers_, settings.memory.carried_totals),
       context_{settings,     tree_, observers_,  continuity_, files_,
                mount_table_, loop,  descriptors, faults} {
-  // These come before the collectors, which rely on current files, names and final counts.
+  // These observers are notified before the collectors, which need the file cache, the names and
+  // the final counts to be up to date.
   observers_.add(files_);
   observers_.add(naming_);
   observers_.add(workloads_);
@@ -35,7 +36,7 @@ void Inventory::start() {
 
 void Inventory::select(const Selection& selection) {
   selector_ = Selector(selection);
-  tree_.expect_missed_changes();  // in the directories that get a watch now
+  tree_.expect_missed_changes();  // in directories that were unwatched until this call
   for_each_cgroup(tree_.root(), [&](const Cgroup& cgroup) {
     set_selected(cgroup, selector_.selects(*cgroup.identity));
   });
@@ -104,7 +105,8 @@ void Inventory::forget(const Cgroup& cgroup) {
 }
 
 void Inventory::linger(CgroupTree::Owner cgroup) {
-  // The id and the labels are also in the Identity, in queues and in the encoders' caches.
+  // An estimate. The factors stand for the copies of the id and the labels in the Identity, in
+  // queues and in the encoders' caches.
   constexpr size_t kFixedBytes = 3072;
   size_t bytes = kFixedBytes + 5 * cgroup->id.size() + 4 * cgroup->identity->labels.key().size();
   if (cgroup->container) bytes += cgroup->container->unexported_labels.key().size();
@@ -132,7 +134,8 @@ void Inventory::refresh_names() {
   defers_evictions_ = true;
   for (auto cgroup = cgroups.rbegin(); cgroup != cgroups.rend(); ++cgroup) {
     if (!(*cgroup)->removed) naming_.refresh(**cgroup);
-    if (!wanted_) context_.keep_up();  // which would open counters before the narrowing below
+    // with wanted_, keep_up() would open perf events for cgroups that are deselected below.
+    if (!wanted_) context_.keep_up();
   }
   run_deferred_evictions();
   if (!wanted_) return;

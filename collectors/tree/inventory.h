@@ -12,14 +12,16 @@
 
 namespace cgmeter {
 
-/// The cgroups to report on. Joins discovery, selection, naming, lingering and continuity, and
-/// passes the tree's notifications on to CollectorContext::observers.
+/// The cgroups to report on. Owns and connects the objects that discover cgroups (CgroupTree),
+/// filter them (Selector), find their containers (Naming), keep them after removal (Lingering) and
+/// continue their counters (Continuity). Forwards the tree's notifications to
+/// CollectorContext::observers.
 class Inventory final : private CgroupObserver {
  public:
   /// Throws Failure if there is no cgroup hierarchy.
   Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& descriptors, Faults& faults);
 
-  /// See Monitor.
+  /// See Monitor's methods of the same names for these two.
   void narrow(std::function<bool(const Identity&)> wanted) { wanted_ = std::move(wanted); }
   void report_every_instance();
   void start();
@@ -28,11 +30,11 @@ class Inventory final : private CgroupObserver {
 
   /// Processes the pending changes, and brings the containers' names up to date.
   void catch_up();
-  /// Lists the cgroups for a reading: the living, parents first, and then the removed. None is
-  /// destroyed before end_reading().
+  /// Lists the cgroups for a reading: first the existing cgroups, parents before children, and then
+  /// the removed cgroups. No listed Cgroup is destroyed before end_reading().
   std::vector<const Cgroup*> begin_reading();
   void end_reading();
-  /// For the cgroups of begin_reading().
+  /// Returns a Subject for each of the cgroups that begin_reading() has returned.
   std::vector<Subject> subjects_of(const std::vector<const Cgroup*>& cgroups);
 
   const CollectorContext& context() const { return context_; }
@@ -65,8 +67,8 @@ class Inventory final : private CgroupObserver {
   FinalCounts final_counts_{context_};
   std::function<bool(const Identity&)> wanted_;
   bool every_instance_ = false;
-  // CollectorContext::keep_up() can evict a cgroup while a list of cgroups is in use. Destroying
-  // the cgroup is then deferred until that list is done with.
+  // CollectorContext::keep_up() can evict a lingering cgroup while a list of Cgroup pointers is in
+  // use. The evicted Cgroup is then kept in deferred_evictions_ until the list is no longer in use.
   bool defers_evictions_ = false;
   std::vector<Lingering::Owner> deferred_evictions_;
   std::vector<Lingering::Owner> unread_;  // evicted since the last reading, if every_instance_

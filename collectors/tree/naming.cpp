@@ -73,7 +73,8 @@ void Naming::retry_unnamed() {
   std::vector<const Cgroup*> waiting;
   waiting.reserve(name_deadlines_.size());
   for (const auto& [cgroup, deadline] : name_deadlines_) waiting.push_back(cgroup);
-  // The newest first, as a runtime writes a real container's state within moments.
+  // Retry the newest cgroups first. A runtime writes a real container's state within moments, so an
+  // older cgroup is less likely ever to get a name.
   std::ranges::sort(waiting, std::greater(), &Cgroup::instance);
   for (const Cgroup* cgroup : waiting) {
     if (retries_.is_exhausted()) break;

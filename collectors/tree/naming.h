@@ -8,9 +8,10 @@
 
 namespace cgmeter {
 
-/// Looks up each cgroup's container, and keeps that current. A runtime writes its state shortly
-/// after creating the cgroup, so a new container's series are withheld until the name is known.
-/// Otherwise their labels would change, which splits each series in two.
+/// Looks up each cgroup's container, and keeps Cgroup::container up to date. A runtime writes its
+/// state shortly after creating the cgroup, so a new container's series are withheld until the name
+/// is known. Otherwise the labels would change after the first samples, and Prometheus would store
+/// each series as two.
 class Naming final : public CgroupObserver {
  public:
   /// Tells `observers` when a cgroup has been named.

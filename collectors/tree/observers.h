@@ -19,24 +19,29 @@ class CgroupObserver {
 
   /// Parents come before their children.
   virtual void added(const Cgroup& /*cgroup*/) {}
-  /// `file` was written, or the kernel signalled a change in it (see CgroupTree::subscribe). An
-  /// empty `file` means that anything may have changed, such as the hierarchies or the selection.
+  /// `file` was written, or the kernel signalled a change in the file (see CgroupTree::subscribe).
+  /// An empty `file` means that anything may have changed, such as which hierarchies have the
+  /// cgroup, or whether the cgroup is selected.
   virtual void changed(const Cgroup& /*cgroup*/, std::string_view /*file*/) {}
   /// Cgroup::container and Cgroup::identity have been replaced. This may come before added().
   virtual void named(const Cgroup& /*cgroup*/) {}
-  /// The OOM killer has ended processes that count for this cgroup, which may have been removed.
+  /// The OOM killer has killed processes that are attributed to this cgroup (see owner_of()). The
+  /// cgroup may already have been removed.
   virtual void killed(const Cgroup& /*cgroup*/, uint64_t /*kills*/) {}
   /// The cgroup's files can't be read any more, but Cgroup::parent is still set. Children come
   /// before their parents.
   virtual void removed(const Cgroup& /*cgroup*/) {}
-  /// The memory that the observer keeps for a removed cgroup until forget(), beyond a few fields.
+  /// The bytes that the observer holds for a removed cgroup until forget(). A few fixed fields need
+  /// not be counted.
   virtual size_t lingering_bytes(const Cgroup& /*cgroup*/) const { return 0; }
-  /// Follows removed(), when the cgroup has lingered and is about to be destroyed.
+  /// Called after removed(), when the cgroup has finished lingering (being exported after its
+  /// removal) and the Cgroup is about to be destroyed.
   virtual void forget(const Cgroup& /*cgroup*/) {}
 };
 
-/// Passes each notification on to the observers, in the order in which they were added. Then it
-/// erases a cgroup that has gone from every PerCgroup and CgroupSet.
+/// Forwards each notification to the observers, in the order in which the observers were added.
+/// After forwarding removed() or forget(), erases the cgroup from each PerCgroup and CgroupSet
+/// whose Until has been reached.
 class CgroupObservers final : public CgroupObserver {
  public:
   /// The observer must outlive all later notifications. Don't call this during a notification.
@@ -62,7 +67,8 @@ class CgroupObservers final : public CgroupObserver {
 /// reached every observer.
 enum class Until { removed, forgotten };
 
-/// A map or set keyed by `const Cgroup*` that erases each cgroup by itself, so that no key dangles.
+/// A map or set keyed by `const Cgroup*`. A cgroup's entry is erased automatically at the point
+/// that Until names, so that no key dangles.
 template <typename Container>
 class SelfErasing final : public Container, private CgroupObserver {
  public:

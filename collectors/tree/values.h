@@ -9,7 +9,8 @@
 
 namespace cgmeter {
 
-/// Parses what a CgroupFileCache reads. Garbled text fails the read, and is reported.
+/// Parses the files that a CgroupFileCache reads. Malformed text fails the read, and is reported to
+/// Faults.
 class CgroupValues {
  public:
   explicit CgroupValues(const CollectorContext& context)

@@ -30,7 +30,7 @@ void Workloads::changed(const Cgroup& cgroup, std::string_view file) {
   if (moves_tasks(file)) has_held_tasks_[&cgroup] = true;
   const auto known = file.empty() ? has_held_tasks_.find(&cgroup) : has_held_tasks_.end();
   if (known != has_held_tasks_.end() && !known->second)
-    has_held_tasks_.erase(known);  // to look again
+    has_held_tasks_.erase(known);  // has_held_tasks() will read the files again
 }
 
 void Workloads::choose_below(const Cgroup& cgroup) {
@@ -58,7 +58,8 @@ bool Workloads::has_held_tasks(const Cgroup& cgroup) {
   const auto [entry, is_new] = has_held_tasks_.try_emplace(&cgroup, false);
   bool& held = entry->second;
   const auto lists_any = [](const CgroupFileCache::Text& list) { return list && !list->empty(); };
-  // On v2 a task can be born in a cgroup, without the write that changed() would report.
+  // On v2, CLONE_INTO_CGROUP creates a task in a cgroup without any write that changed() would
+  // report.
   held = held || lists_any(files_.statistic(cgroup, Controller::unified, "cgroup.threads"));
   for (const Controller controller :
        {Controller::cpuacct, Controller::memory, Controller::perf_event}) {

@@ -14,8 +14,10 @@ bool has_named_descendant(const Cgroup& cgroup);
 /// the root, the first cgroup of these kinds is a workload:
 ///
 /// - a container, a virtual machine or a job;
-/// - a service, unless one of the above has appeared below it, as in a Quadlet;
-/// - any other cgroup that has held tasks itself, unless one of the above lies below it.
+/// - a service, unless a container, virtual machine or job has ever been seen below the service, as
+///   in a Podman Quadlet;
+/// - any other cgroup that has held tasks itself, unless a container, virtual machine, job or
+///   service lies below that cgroup.
 class Workloads final : public CgroupObserver {
  public:
   using Chosen = std::unordered_set<const Cgroup*>;
@@ -24,7 +26,7 @@ class Workloads final : public CgroupObserver {
       : files_(files), observers_(observers) {}
 
   const Chosen& choose(const Cgroup& root);
-  /// The latest choice, without the cgroups that have been removed since.
+  /// The result of the latest choose(), without the cgroups that have been removed since.
   const Chosen& chosen() const { return chosen_; }
   /// Whether the cgroup itself has been seen with a task. This may read the cgroup's files.
   bool has_held_tasks(const Cgroup& cgroup);
@@ -39,10 +41,11 @@ class Workloads final : public CgroupObserver {
   CgroupFileCache& files_;
   CgroupObservers& observers_;
   CgroupSet chosen_{observers_, Until::removed};
-  // Services that have had a container, virtual machine or job below them. Their counters include
-  // that workload's even after its end, so such a service never becomes a workload again.
+  // Services that have had a container, virtual machine or job below them. Such a service's
+  // counters include the inner workload's usage even after that workload has ended, so the service
+  // never becomes a workload again.
   CgroupSet enclosing_services_{observers_, Until::removed};
-  PerCgroup<bool> has_held_tasks_{observers_, Until::removed};  // absent until first looked at
+  PerCgroup<bool> has_held_tasks_{observers_, Until::removed};  // no entry until first checked
 };
 
 }  // namespace cgmeter

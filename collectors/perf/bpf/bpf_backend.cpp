@@ -7,8 +7,8 @@
 namespace cgmeter {
 namespace {
 
-/// The delay from a cgroup's removal to a look at the maps, which must not fill up with removed
-/// cgroups even if nobody scrapes.
+/// The delay between a cgroup's removal and a check of how full the BPF maps are. The maps must not
+/// fill up with the entries of removed cgroups, even if nobody scrapes.
 constexpr std::chrono::milliseconds kFillCheckDelay{500};
 constexpr size_t kMaxForgottenIds = 16384;
 constexpr size_t kMaxIdsOfOneCgroup = 256;
@@ -72,7 +72,8 @@ void BpfBackend::changed(const Cgroup& cgroup, std::string_view file) {
     forget_ids(cgroup, kMaxIdsOfOneCgroup);
   }
   by_id_[id] = &cgroup;
-  if (!cgroup.is_root()) move_timer_.arm({});  // a write may have come before its watch
+  // A task may have been moved in before inotify watched the cgroup.
+  if (!cgroup.is_root()) move_timer_.arm({});
   if (!cgroup.selected) return;
   EventTotals& totals = context_.totals[&cgroup];
   start_counting(totals);

@@ -9,11 +9,12 @@
 
 namespace cgmeter {
 
-/// Opens one set of events on each CPU, and has a BPF program charge them to cgroups at each
-/// switch. Exact at every level, with no descriptor for any cgroup.
+/// Opens one set of perf events on each CPU, and has a BPF program charge their counts to cgroups
+/// at context switches. The counts are exact at every level of the cgroup hierarchy, and no
+/// descriptor is needed per cgroup.
 ///
 /// Between scrapes the backend interrupts a CPU only if the task that is running there has been
-/// moved to another cgroup, or if cgroups that come and go have half filled the maps.
+/// moved to another cgroup, or if short-lived cgroups have half filled the BPF maps.
 class BpfBackend final : public PerfBackend {
  public:
   /// Fails, with the remedy in the message, where the program doesn't load or attach. `kinds` must
@@ -30,7 +31,8 @@ class BpfBackend final : public PerfBackend {
   void read() override;
   BackendUsage usage() const;
 
-  /// More software events, each a group of its own, to count from the next apply_layout() on.
+  /// Sets additional software events, each in its own group. Counting starts at the next
+  /// apply_layout().
   void set_extras(CpuGroups extras) { extras_ = std::move(extras); }
 
  private:
@@ -38,13 +40,15 @@ class BpfBackend final : public PerfBackend {
 
   /// Opens and closes each CPU's events to match the layout. Returns the first error.
   std::optional<Error> sync_cpus();
-  /// Loads a program for as many events as there are now, if needed. Returns the old one.
+  /// Loads a new BPF program if the number of events per CPU has changed. Returns the replaced
+  /// program, if any.
   std::optional<BpfCounters> resize();
   void forget_ids(const Cgroup& cgroup, size_t kept);
   bool flush(BpfCpu& cpu);
   void flush_moved_tasks();
   void drain();
-  /// Empties the buffer that is no longer in use, and that of a program that has been replaced.
+  /// Drains the idle one of the two BPF buffers into the totals. Also drains `replaced`, the
+  /// program that resize() has replaced, unless that is null.
   void take_charges(BpfCounters* replaced);
   void add_counts(uint64_t cgroup_id, const BpfCpu& cpu, std::span<const Count> counts);
   void start_counting(EventTotals& totals) const;
@@ -57,12 +61,13 @@ class BpfBackend final : public PerfBackend {
   std::set<Slot> slots_;
   bool incomplete_ = false;
   std::unordered_map<uint64_t, const Cgroup*> by_id_;
-  // Each cgroup's IDs, the current one last. On v1 a cgroup outlives its perf_event directory while
-  // another hierarchy has the path, and the IDs of earlier directories stay until the next drain.
+  // Each Cgroup's kernel cgroup IDs, with the current ID last. On v1 a Cgroup can have several,
+  // because it survives the removal of its perf_event directory while another hierarchy has the
+  // path. The IDs of earlier directories are kept until the next drain.
   PerCgroup<std::vector<uint64_t>> ids_{context_.host.observers, Until::forgotten};
-  // Forgotten cgroups, by ID, until the next drain has brought their last counts.
+  // Forgotten cgroups by cgroup ID, kept until the next drain has read their last counts.
   std::unordered_map<uint64_t, Continuity::Key> forgotten_;
-  std::map<Continuity::Key, EventTotals> late_counts_;  // during a drain
+  std::map<Continuity::Key, EventTotals> late_counts_;  // forgotten cgroups, during a drain
   // Counts of cgroups that discovery has not reported yet, from the latest two drains.
   std::array<Undiscovered, 2> undiscovered_;
   size_t entries_drained_ = 0;

@@ -8,8 +8,8 @@
 #include "collectors/bpf/kernel_types.bpf.h"
 #include "collectors/perf/bpf/ancestry.h"
 
-// Set before loading. On v2 the task's own cgroup is used, because the task's perf_event css is the
-// root's until a controller has been enabled in that cgroup.
+// Set before loading. On v2 the task's dfl_cgrp is used instead of its perf_event css, because that
+// css remains the root's until a controller has been enabled in the task's cgroup.
 const volatile int perf_event_is_on_v2 = 0;
 
 // The task's cgroup in the hierarchy that has the perf_event controller.
@@ -20,7 +20,8 @@ static __always_inline struct cgroup* perf_cgroup_of(struct task_struct* task) {
   return states[controller]->cgroup;
 }
 
-// The same for a pointer that was stored earlier. If the task has exited, the result is arbitrary.
+// As perf_cgroup_of(), for a task pointer that was stored earlier. If the task has exited, the
+// result is arbitrary.
 static __always_inline struct cgroup* perf_cgroup_of_stored(struct task_struct* task) {
   struct css_set* set = BPF_CORE_READ(task, cgroups);
   if (perf_event_is_on_v2) return BPF_CORE_READ(set, dfl_cgrp);
@@ -28,14 +29,14 @@ static __always_inline struct cgroup* perf_cgroup_of_stored(struct task_struct* 
   return BPF_CORE_READ(state, cgroup);
 }
 
-// For the status of adding to a hash map: whether it failed though the map is not full.
+// Whether bpf_map_update_elem() on a hash map failed to allocate, although the map is not full.
 static __always_inline int is_out_of_memory(int status) {
   return status != 0 && status != -EEXIST && status != -E2BIG;
 }
 
-// Stores the cgroup's ancestors under its ID, since the cgroup may be removed before user space has
-// seen it. The IDs go to the hash map `ancestries`, or to `spare` if that is out of memory. Returns
-// 0 or a negative errno, which is -EEXIST if they were there already.
+// Stores the IDs of the cgroup's ancestors under the cgroup's ID, since the cgroup may be removed
+// before user space has seen it. The entry goes into the hash map `ancestries`, or into `spare` if
+// `ancestries` can't allocate. Returns 0 or a negative errno: -EEXIST if the entry already exists.
 static __always_inline int record_ancestry(struct cgroup* cgroup, const __u64* id, void* ancestries,
                                            void* spare) {
   if (bpf_map_lookup_elem(ancestries, id)) return -EEXIST;

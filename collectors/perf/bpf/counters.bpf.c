@@ -17,8 +17,9 @@
 // Only a GPL-compatible program may read perf events.
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-// Set before loading. A program for another number of events shares `events` and `cpus` with the
-// program that it replaces, and takes each CPU over in one step.
+// Set before loading. When the number of events changes, user space loads a new program, which
+// shares the maps `events` and `cpus` with the old program. control() hands each CPU over to the
+// new program in one step, by storing program_id in the CPU's state.
 const volatile __u32 event_count = 1;
 const volatile __u64 program_id = 1;
 
@@ -44,8 +45,8 @@ struct {
 // These maps are double-buffered. CPUs charge to one buffer while user space drains the other, so
 // no entry is ever read half written or deleted in use, and no entry outlives a read.
 //
-// A map that allocates on demand draws from a small cache, which can be empty for a moment. The
-// entry then goes to a spare map, which is preallocated.
+// A hash map that is not preallocated takes its entries from a small kernel cache, which can be
+// empty for a moment. A new entry then goes into a spare map, which is preallocated.
 struct charges_map {
   __uint(type, BPF_MAP_TYPE_HASH);  // event_count differences for each cgroup and CPU
   __uint(key_size, sizeof(struct counters_key));
@@ -124,8 +125,8 @@ static __always_inline int has_bit(const __u64* words, __u32 event) {
 
 static __always_inline void add_differences(struct counters_cpu* state, __u32 cpu,
                                             struct counters_count* entry) {
-  // Reading an event's times costs a third of reading it, so a follower reuses the times of the
-  // event before it, which is in the same group.
+  // Reading an event's enabled and running times is a third of the cost of a read. So an event in
+  // `followers` reuses the times of the preceding event, which is in the same perf group.
   __u64 enabled = 0, running = 0;
   int has_times = 0;
   for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
@@ -148,12 +149,14 @@ static __always_inline void add_differences(struct counters_cpu* state, __u32 cp
   }
 }
 
-// Charges the interval that ends now to the cgroup that was switched in at its start. That differs
-// from the running task's cgroup if the task has been moved since: when a process joins a
-// container, the counts from before the move must stay with the old cgroup.
+// Charges the counts since the last charge to the cgroup that was recorded at the start of that
+// interval. The recorded cgroup differs from the running task's cgroup if the task has been moved
+// since. This is intended: when a process joins a container, the counts from before the move must
+// stay with the old cgroup.
 static __always_inline void charge_interval(struct counters_cpu* state) {
   const __u32 cpu = bpf_get_smp_processor_id();
-  // Some kernels skip BPF programs for certain tasks, so the switch to this task may be unseen.
+  // Some kernels skip BPF programs for certain tasks, so on_switch() may have missed the switch to
+  // the running task.
   struct task_struct* running = bpf_get_current_task_btf();
   if ((__u64)running != state->task) switch_to(state, running);
   struct counters_count* entry =
@@ -179,8 +182,9 @@ int BPF_PROG(on_switch, _Bool preempt, struct task_struct* outgoing, struct task
   struct counters_cpu* state = counting_cpu();
   if (!state) return 0;
   struct cgroup* cgroup = perf_cgroup_of(incoming);
-  // The root cgroup has the idle task, so it is charged at every switch. A long interval would be
-  // charged to another cgroup after a missed switch.
+  // A switch within one cgroup needs no charge, except in the root cgroup. The root has the idle
+  // task, so its intervals could be long, and after a missed switch the whole interval would be
+  // charged to another cgroup.
   if ((__u64)cgroup == state->cgroup && (__u64)outgoing == state->task && cgroup->level > 0) {
     state->task = (__u64)incoming;
     return 0;
@@ -207,8 +211,8 @@ static __always_inline int check_move(__u32 cpu) {
          (__u64)perf_cgroup_of_stored((struct task_struct*)state->task) != state->cgroup;
 }
 
-// User space runs this with a counters_command. COUNTERS_FLUSH runs on the CPU in question, so
-// a CPU's state is only ever changed on that CPU, between switches.
+// User space runs this program with a counters_command. COUNTERS_FLUSH runs on the CPU to be
+// flushed, so a CPU's state is only ever changed on that CPU, between context switches.
 SEC("raw_tp")
 int BPF_PROG(control, __u64 command, __u64 cpu_or_buffer, __u64 active_low, __u64 active_high,
              __u64 followers_low, __u64 followers_high) {
@@ -217,7 +221,8 @@ int BPF_PROG(control, __u64 command, __u64 cpu_or_buffer, __u64 active_low, __u6
   if (!state) return 0;
   if (state->cgroup_id) charge_interval(state);
 
-  // First the events that are new or stop following, to set their `last`.
+  // Set the baseline (`last`) of each event that is new or is no longer a follower. `active`
+  // temporarily holds only those events.
   state->active[0] = active_low & (~state->active[0] | (state->followers[0] & ~followers_low));
   state->active[1] = active_high & (~state->active[1] | (state->followers[1] & ~followers_high));
   for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {

@@ -28,7 +28,8 @@ size_t CgroupBackend::Counted::smallest_peer() const {
   return software > 0 ? software : wanted().descriptors();
 }
 
-// An ancestor has no hardware events of its own, and shows the sums of the cgroups that have.
+// Adds this cgroup's hardware counts to its ancestors below the root. Those ancestors have no
+// hardware events of their own, and export the sum over their descendants (Placement::sum).
 void CgroupBackend::Counted::counted() {
   if (placement != Placement::own || backend.hardware_slots_.empty()) return;
   std::vector<EventTotals*> sums;
@@ -92,7 +93,8 @@ void CgroupBackend::apply_layout() {
   }
 }
 
-// Tasks can be created in a cgroup, or exit, without any file being written.
+// Discards the cached has_tasks values, because tasks can be created in a cgroup, or exit, without
+// a write to any cgroup file.
 void CgroupBackend::read() {
   bool depends_on_tasks = false;
   for (auto& [cgroup, counted] : counted_)

@@ -8,8 +8,8 @@
 
 namespace cgmeter {
 
-/// Counts the events of its kinds with a perf event for each selected cgroup on each CPU. This
-/// class decides which groups each cgroup gets, and the Opener opens them.
+/// Counts the events of the given PMU kinds by opening perf events for each selected cgroup on each
+/// CPU. This class decides which groups each cgroup gets, and the Opener opens the groups.
 class CgroupBackend final : public PerfBackend {
  public:
   /// `opener` and `kinds` must outlive this. `kinds` may grow before a call of apply_layout().
@@ -34,7 +34,7 @@ class CgroupBackend final : public PerfBackend {
 
     CgroupBackend& backend;
     Placement placement = Placement::covered;
-    std::optional<bool> has_tasks;  // unset until looked at
+    std::optional<bool> has_tasks;  // unset until cgroup.procs has been read
   };
 
   bool has_tasks(const Cgroup& cgroup);

@@ -52,7 +52,8 @@ void ExtraBackend::read() {
   shared_.close_idle(shared_in_use(), Clock::now());
 }
 
-// An event that several of the entries have is counted with the first of those entries.
+// An event that appears in several of the entries is counted once, in the group of the first such
+// entry.
 std::shared_ptr<const ExtraBackend::Bundle> ExtraBackend::bundle_for(const Entries& entries) {
   if (auto known = bundles_[entries].lock()) return known;
   std::erase_if(bundles_, [](const auto& each) { return each.second.expired(); });

@@ -33,7 +33,7 @@ class ExtraBackend final : public PerfBackend {
 
  private:
   using Entries = std::vector<size_t>;  // indexes into Layout::extras()
-  /// What the cgroups that match the same entries get.
+  /// The events for all cgroups that match the same set of perf.extra entries.
   struct Bundle {
     CpuGroupList cpu_groups;
     SharedExtras::Events shared;
@@ -54,13 +54,13 @@ class ExtraBackend final : public PerfBackend {
 
   std::shared_ptr<const Bundle> bundle_for(const Entries& entries);
   std::set<const Bundle*> bundles_in_use() const;
-  /// The groups that need an anchor: those that are open, and on a host with isolated CPUs also
-  /// those that a new cgroup may open.
+  /// The groups whose events EventAnchors must hold open: the open groups and, on a host with
+  /// isolated CPUs, also the groups that a new cgroup may open.
   CpuGroups anchored_groups() const;
   SharedExtras::Events shared_in_use() const;
   void reopen_shared();
   void match(const Cgroup& cgroup, Reach reach);
-  /// Returns whether the cgroup had been chosen.
+  /// Closes the cgroup's extra events. Returns whether the cgroup was in chosen_.
   bool close(const Cgroup& cgroup, Reach reach);
 
   BackendContext context_;

@@ -15,7 +15,8 @@ namespace {
 constexpr uint64_t kBlockedAfter = 200'000'000;  // ns
 constexpr std::chrono::milliseconds kRemovalTime{90};
 
-/// The cgroup's directory for perf_event_open(). Absent if it has been removed or replaced.
+/// Opens the cgroup's directory for perf_event_open(). Absent if the directory has been removed, or
+/// if another cgroup has taken the path.
 Read<Fd> open_perf_directory(const BackendContext& context, const Cgroup& cgroup) {
   const Hierarchy& hierarchy = *context.host.files.mounts().of(Controller::perf_event);
   Fd directory = open_at(hierarchy.root.get(), cgroup.relative_path(), O_DIRECTORY);
@@ -240,7 +241,7 @@ void OpenCpuGroups::read() {
 }
 
 void OpenCpuGroups::read(Entry& entry) {
-  // Not on the stack, where it would be zeroed for each of a scrape's many reads.
+  // A buffer on the stack would be zeroed for each of a scrape's many reads.
   thread_local std::array<Count, kMaxEvents> differences;
   const CpuGroup& cpu_group = *entry.cpu_group;
   if (const int error = entry.group.read(differences)) {

@@ -48,7 +48,7 @@ class OpenCpuGroups {
  private:
   /// One open event of a group.
   struct Part {
-    uint32_t member;  // its index in CpuGroup::group
+    uint32_t member;  // the event's index in CpuGroup::group
     Slot slot;
   };
   struct Entry {
@@ -57,7 +57,7 @@ class OpenCpuGroups {
     OpenGroup group;
     std::vector<Part> parts;
     bool is_dummy = false;  // a dummy_group() is open in place of an unschedulable group
-    uint64_t starved = 0;   // ns enabled since it last ran
+    uint64_t starved = 0;   // time enabled since the group last ran, in ns
   };
   using Entries = std::multimap<int, Entry>;  // by CPU
 
@@ -75,7 +75,7 @@ class OpenCpuGroups {
   const BackendContext* context_;
   EventTotals* totals_;
   Entries open_;
-  CpuGroups unschedulable_;  // by mark_blockers_unschedulable()
+  CpuGroups unschedulable_;  // marked by mark_blockers_unschedulable()
   std::optional<Clock::time_point> lacks_css_since_;
 };
 

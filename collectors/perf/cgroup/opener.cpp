@@ -79,7 +79,8 @@ void Opener::before_opening(std::function<void()> work) {
 void Opener::changed(const Cgroup& cgroup, std::string_view file) {
   if (file == "cgroup.subtree_control" && cgroup.is_root()) retry_failed();
   if (!moves_tasks(file)) return;
-  // By now the cgroup may have a cpuset of only isolated CPUs, which gives it Reach::all.
+  // When a task is moved in, the cgroup may have been given a cpuset of only isolated CPUs. Such a
+  // cgroup gets Reach::all, so retry the groups on isolated CPUs.
   for (const Quota* quota : {&common_, &extra_}) {
     const auto found = quota->claims.find(&cgroup);
     if (found != quota->claims.end() && out_of_reach_.contains(found->second))
@@ -101,7 +102,7 @@ void Opener::mark_schedulable(const CounterGroup& group) {
 
 void Opener::read() {
   retry_failed();
-  descriptors_freed_ = true;  // perhaps, by other users of the pool
+  descriptors_freed_ = true;  // other users of the pool may have freed descriptors
   for (const auto& [cgroup, claim] : extra_.claims) {
     if (claim->is_waiting_) enqueue(*claim, Reach::all);
   }

@@ -12,9 +12,9 @@ namespace cgmeter {
 
 /// Opens, reads and closes the perf events of cgroups, within the budget of descriptors.
 ///
-/// The budget goes to the root, then to containers, then to other cgroups, and is shared fairly
-/// among the subtrees within each of those ranks. The events of perf.extra are a rank with a quota
-/// of its own, so they neither evict nor are evicted.
+/// Descriptors go first to the root, then to containers, then to other cgroups. Within each of
+/// these ranks they are shared fairly among the subtrees. The events of perf.extra form a fourth
+/// rank with a separate quota, so they never evict other events and are never evicted.
 ///
 /// Closing is done at once. Opening is queued and done in slices of a few milliseconds, so that
 /// scrapes and discovery go on while hundreds of cgroups appear.
@@ -22,8 +22,9 @@ class Opener final : public CgroupObserver {
  public:
   enum class Rank { root, container, other, extra };
 
-  /// One cgroup's claim on descriptors, for the groups that one backend wants. Its owner must call
-  /// Opener::remove() before destroying a claim, unless the Opener is going too.
+  /// One cgroup's claim on descriptors, for the groups that one backend wants. The backend owns the
+  /// claim, and must call Opener::remove() before destroying it, unless the Opener is being
+  /// destroyed too.
   class Claim {
    public:
     Claim(const BackendContext& context, const Cgroup& cgroup, Rank rank)
@@ -47,12 +48,12 @@ class Opener final : public CgroupObserver {
 
     /// The fewest descriptors that evicting another claim of this rank would free.
     virtual size_t smallest_peer() const { return wanted().descriptors(); }
-    /// These two come before and after the wanted groups are opened.
+    /// opening() is called before the wanted groups are opened, and opened() afterwards.
     virtual void opening() {}
     virtual void opened() = 0;
-    /// The groups have been closed, and the claim waits for descriptors.
+    /// Called when the groups have been closed, and the claim has to wait for descriptors.
     virtual void suspended() = 0;
-    /// New counts are in the totals.
+    /// Called after new counts have been added to the totals.
     virtual void counted() {}
 
     const Cgroup& cgroup_;
@@ -60,30 +61,35 @@ class Opener final : public CgroupObserver {
     OpenCpuGroups cpu_groups_;
     Rank rank_;
     uint64_t inode_ = 0;                 // of the cgroup's perf_event directory
-    Reach reach_ = Reach::housekeeping;  // of the next opening
-    bool is_reopening_ = false;          // so queued behind the claims that count nothing yet
-    bool is_waiting_ = false;            // for descriptors
+    Reach reach_ = Reach::housekeeping;  // for the next time the groups are opened
+    // The claim already holds descriptors, so it is queued behind the claims that count nothing
+    // yet.
+    bool is_reopening_ = false;
+    bool is_waiting_ = false;  // for descriptors
     DescriptorPool::Lease lease_;
   };
 
   explicit Opener(const BackendContext& context);
 
-  /// Adds the claim, or reopens its groups if the cgroup has got another perf_event directory.
+  /// Registers and enqueues a new claim. For a known claim, reopens the groups if the cgroup's
+  /// perf_event directory has been replaced.
   void follow(Claim& claim);
-  /// Has the claim's wanted() groups opened.
+  /// Queues the claim, so that its wanted() groups will be opened.
   void enqueue(Claim& claim, Reach reach = Reach::housekeeping);
-  /// Gives the claim's descriptors back to the budget until its turn in the queue.
+  /// Returns the claim's share of descriptors to the budget, without closing any event. The claim
+  /// competes for descriptors again at its turn in the queue.
   void release(Claim& claim);
   void remove(Claim& claim, Reach reach = Reach::housekeeping);
-  /// Runs `work` once, before the next opening. A second call before then replaces the first.
+  /// Runs `work` once, before the queue is next processed. A second call before then replaces the
+  /// first call's `work`.
   void before_opening(std::function<void()> work);
 
   void changed(const Cgroup& cgroup, std::string_view file) override;
   /// Opens all queued groups now, instead of spreading the work over turns of the event loop.
   void finish_opening();
-  /// Reopens a group wherever it has been found unschedulable.
+  /// Reopens the group for every cgroup in which it has been marked unschedulable.
   void mark_schedulable(const CounterGroup& group);
-  /// Adds all that has been counted up to now to the totals.
+  /// Reads all open groups, and adds their new counts to the totals.
   void read();
   BackendUsage usage() const;
 
@@ -117,8 +123,9 @@ class Opener final : public CgroupObserver {
   Quota extra_;
   std::array<FairQueue, 3> fair_queues_;  // one for each rank of common_
   std::set<Claim*, ByUrgency> pending_;   // to be opened
-  std::set<Claim*> failed_;               // have a group that failed to open
-  std::set<Claim*> out_of_reach_;         // have groups on isolated CPUs to open at the next scrape
+  std::set<Claim*> failed_;               // claims with a group that failed to open
+  // Claims with groups on isolated CPUs, to open at the next scrape.
+  std::set<Claim*> out_of_reach_;
   std::function<void()> before_opening_;
   bool descriptors_freed_ = false;
   Clock::duration retry_pause_{};

@@ -26,7 +26,8 @@ static __always_inline void add_cpuacct(struct raw_cpu_time* sum, const struct c
   sum->system += times[CPUTIME_SYSTEM] + times[CPUTIME_SOFTIRQ] + times[CPUTIME_IRQ];
 }
 
-// Before Linux 5.16 this leaves the figures of bursts as they are.
+// Before Linux 5.16 the kernel has no burst counters, and `bursts` and `burst_time` are left
+// unchanged.
 static __always_inline void get_throttling(struct throttling_figures* out,
                                            const struct task_group* group) {
   out->periods = BPF_CORE_READ(group, cfs_bandwidth.nr_periods);
@@ -37,7 +38,7 @@ static __always_inline void get_throttling(struct throttling_figures* out,
   out->burst_time = BPF_CORE_READ(group, cfs_bandwidth.burst_time);
 }
 
-// As "max" in pids.events.local, or in pids.events where there is no such file.
+// The value of "max" in pids.events.local, or in pids.events on a kernel without the former file.
 static __always_inline __u64 refused_forks_of(const struct cgroup* cgroup,
                                               const struct pids_cgroup* pids) {
   if (!bpf_core_field_exists(pids->events_local)) {
@@ -45,8 +46,8 @@ static __always_inline __u64 refused_forks_of(const struct cgroup* cgroup,
     return BPF_CORE_READ(older, events_limit.counter);
   }
   // events_local[0] counts the forks that this cgroup's limit refused, and events_local[1] the
-  // refused forks of this cgroup's tasks. The file shows the second on v1 and with
-  // pids_localevents.
+  // refused forks of this cgroup's tasks. The file shows events_local[1] on v1 and with the mount
+  // option pids_localevents, and events_local[0] otherwise.
   const struct cgroup_root* root = BPF_CORE_READ(cgroup, root);
   return word_at(pids->events_local, BPF_CORE_READ(root, hierarchy_id) != 0 ||
                                          BPF_CORE_READ(root, flags) & CGRP_ROOT_PIDS_LOCAL_EVENTS);

@@ -10,7 +10,9 @@ struct CpuTimeSplit {
   uint64_t system = 0;
 };
 
-/// `split` with the same sum, but with neither part below what the files have shown before.
+/// Adjusts `split` so that neither user nor system time is below its value in `shown`, the split
+/// that was last reported. The sum stays the same, unless it is below the sum of `shown`, in which
+/// case the result is `shown`.
 inline CpuTimeSplit at_least(CpuTimeSplit split, CpuTimeSplit shown) {
   const uint64_t sum = split.user + split.system;
   if (sum <= shown.user + shown.system) return shown;
@@ -18,7 +20,8 @@ inline CpuTimeSplit at_least(CpuTimeSplit split, CpuTimeSplit shown) {
   return {sum - system, system};
 }
 
-/// As the kernel's files, this divides the exact run time in the ratio of the ticks.
+/// Divides the exact run time `usage` into user and system time, in the ratio of the tick-sampled
+/// times `ticked`, as the kernel's cputime_adjust() does for the files. All times are in ns.
 inline CpuTimeSplit split_cpu_time(uint64_t usage, CpuTimeSplit ticked, CpuTimeSplit shown) {
   __extension__ using Wide = unsigned __int128;
   const uint64_t ticks = std::max<uint64_t>(ticked.user + ticked.system, 1);

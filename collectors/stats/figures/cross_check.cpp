@@ -28,7 +28,7 @@ Figures CrossCheck::compare(const std::function<Figures()>& read_files,
   for (int tries = 1; after != none; ++tries) {
     const std::optional<Figures> by_bpf = read_bpf();
     const Figures before = std::exchange(after, read_files());
-    // In either case the cgroup may be in the middle of its removal.
+    // If BPF or the files return nothing, the cgroup may be in the middle of its removal.
     if (!by_bpf || after == none) break;
     for (size_t i = 0; i < agreed.size(); ++i) {
       if (!agreed[i]) agreed[i] = learn(i, before.at(i), by_bpf->at(i), after.at(i), is_memory);

@@ -27,7 +27,8 @@ constexpr std::array<FigureSetInfo, FIGURE_SETS> kFigureSets{{
     {"tasks", Controller::unified},
 }};
 
-/// BPF finds a cgroup by its ID, and a file by a path, which another cgroup may have taken over.
+/// Whether the cgroup's path still leads to the same directories. BPF finds a cgroup by ID, but the
+/// files are opened by path, and a new cgroup may have reused the path.
 bool is_at_its_path(const Cgroup& cgroup, const Mounts& mounts) {
   for (size_t i = 0; i < mounts.hierarchies().size(); ++i) {
     const uint64_t inode = cgroup.directories.at(i).inode;
@@ -45,8 +46,8 @@ std::string figure_text(Number value) {
 }  // namespace
 
 void Fetcher::use(FigureReader reader) {
-  // BPF leaves one or two files to read for each cgroup. Keeping all of those open would take a
-  // fifth more memory.
+  // With BPF, only one or two files are still read for each cgroup. Keeping all of those files open
+  // would raise memory use by a fifth.
   constexpr uint64_t kFewFiles = 64;
   const Settings& settings = context_.settings;
   if (reader.offers(FIGURES_MEMORY_STAT) && !settings.given.contains("cgroup.kept-files"))
@@ -118,7 +119,8 @@ std::pair<StallTimes, stall_figures> Fetcher::pressure(const Cgroup& cgroup, con
 }
 
 bool Fetcher::suits_bpf(figure_set set, const Cgroup& cgroup, const Scrape& scrape) const {
-  // A pass over all cgroups costs as much as reading the files of 1 in this many.
+  // BPF reads memory.stat in one pass over all cgroups. That pass costs as much as reading the
+  // files of one cgroup in kSparseSelection, so the files are cheaper if fewer are selected.
   constexpr size_t kSparseSelection = 16;
   if (checks_.at(set).mismatch()) return false;
   if (set == FIGURES_TASKS) return processes_.sees_all();
@@ -131,7 +133,8 @@ std::optional<Figures> Fetcher::read_bpf(figure_set set, const Cgroup& cgroup) {
   if (cgroup.removed) return std::nullopt;
   if (set == FIGURES_TASKS) return count_tasks(cgroup);
   if (set == FIGURES_CPU_V2) {
-    // Reading a cpu.stat makes the kernel add up the CPUs' times in that whole subtree.
+    // BPF can't flush the per-CPU times (rstat). Reading a cpu.stat flushes that cgroup's whole
+    // subtree, so the top-level ancestor's file is read first, once per scrape.
     const Cgroup* top = &cgroup;
     while (top->depth > 1) top = top->parent;
     if (top == &cgroup) return std::nullopt;
@@ -184,7 +187,7 @@ Figures Fetcher::cross_check(figure_set set, const Cgroup& cgroup, const Scrape&
         },
         scrape.reading.monotonic_time(), set == FIGURES_MEMORY || set == FIGURES_MEMORY_STAT);
   });
-  if (error) {  // a file that failed proves nothing
+  if (error) {  // a failed read of a file says nothing about whether BPF is right
     context_.faults.report(Fault::cgroup_read, *error, 0);
     return figures;
   }

@@ -9,11 +9,12 @@
 
 namespace cgmeter {
 
-/// Gets cgroups' figures for the collectors: by BPF where that works and has agreed with the files,
-/// and else from the files. The figures are the same either way.
+/// Gets cgroup statistics ("figures", see figure_sets.h) for the collectors. Uses BPF where BPF
+/// works and has agreed with the cgroup files, and otherwise reads the files. Both sources give the
+/// same values.
 ///
-/// A null `scrape` is for Collector::collect_last(). The figures then come from the files, or for a
-/// removed cgroup from set_removed().
+/// Collector::collect_last() passes a null `scrape`. The figures then come from the files or, for a
+/// removed cgroup, from set_removed().
 class Fetcher {
  public:
   Fetcher(const CollectorContext& context, ProcFiles& proc, ProcessTable& processes)
@@ -23,14 +24,15 @@ class Fetcher {
   /// The sets, such as "memory.stat", that BPF has read so far without a mismatch.
   std::vector<std::string> read_by_bpf() const;
 
-  /// The figures stay until the next call.
+  /// Stores a removed cgroup's final figures. Only one cgroup's figures are stored, so the next
+  /// call replaces them.
   void set_removed(const Cgroup& cgroup, RemovedFigures figures) {
     removed_instance_ = cgroup.instance;
     removed_ = std::move(figures);
   }
 
   CpuFigures cpu(const Cgroup& cgroup, const Scrape* scrape);
-  /// Of a living cgroup. Nothing without a quota.
+  /// The cgroup must still exist. Returns nullopt if the cgroup has no CPU quota.
   std::optional<throttling_figures> throttling(const Cgroup& cgroup, const Scrape* scrape);
   Number refused_forks(const Cgroup& cgroup, const Scrape* scrape);
   Number last_memory_peak(const Cgroup& cgroup);
@@ -54,7 +56,7 @@ class Fetcher {
   task_figures tasks(const Cgroup& cgroup, const Scrape& scrape) {
     return as_set<task_figures>(fetch(FIGURES_TASKS, cgroup, &scrape));
   }
-  /// The times of cpu.pressure, and those of memory and I/O.
+  /// The stall times of cpu.pressure, and the stall times of memory.pressure and io.pressure.
   std::pair<StallTimes, stall_figures> pressure(const Cgroup& cgroup, const Scrape& scrape);
 
  private:
@@ -73,8 +75,9 @@ class Fetcher {
   std::optional<FigureReader> reader_;
   std::array<CrossCheck, FIGURE_SETS> checks_;
   std::bitset<FIGURE_SETS> answered_by_bpf_;
-  uint64_t scrape_ = 0;                        // the latest Scrape::number
-  std::unordered_set<const Cgroup*> flushed_;  // top-level cgroups, in that scrape
+  uint64_t scrape_ = 0;  // the latest Scrape::number
+  // The top-level cgroups whose cpu.stat was read, to flush rstat, in that scrape.
+  std::unordered_set<const Cgroup*> flushed_;
   uint64_t removed_instance_ = 0;
   RemovedFigures removed_;
 };

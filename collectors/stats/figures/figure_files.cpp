@@ -7,7 +7,8 @@
 namespace cgmeter {
 namespace {
 
-/// A figure's keys in memory.stat. A key is empty if that version lacks the figure.
+/// A figure's keys in memory.stat on cgroup v1 and v2. A key is empty if the figure is not read
+/// from memory.stat on that version.
 struct MemoryStatKeys {
   Number memory_stat_figures::*field;
   std::string_view v1;
@@ -142,8 +143,8 @@ memory_figures FigureFiles::memory_v1(const Cgroup& cgroup) {
   memory_figures memory;
   memory.peak = read("memory.max_usage_in_bytes");
   memory.kernel = read("memory.kmem.usage_in_bytes");
-  // A charge that fails counts once: for memory and swap together, which is tried first, or else
-  // for memory.
+  // A failed charge is counted in only one of the two files: in memory.memsw.failcnt if it hit the
+  // limit on memory plus swap, which the kernel tries first, or else in memory.failcnt.
   const Number alone = read("memory.failcnt");
   const auto with_swap = read("memory.memsw.failcnt");
   if (alone && !with_swap.failure()) memory.failures = *alone + with_swap.value_or(0);

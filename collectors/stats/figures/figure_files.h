@@ -6,18 +6,19 @@
 
 namespace cgmeter {
 
-/// In ns, as the lines of a pressure file.
+/// The totals of the "some" and "full" lines of a pressure file, in ns.
 struct StallTimes {
   Number some;
   Number full;
 };
 
-/// Reads each figure_set from the kernel's files, which define the figures.
+/// Reads each figure_set from the cgroup files. The files are the reference that BPF must match.
 class FigureFiles {
  public:
   FigureFiles(const CollectorContext& context, ProcFiles& proc, ProcessTable& processes);
 
-  /// `scrape` is needed only for FIGURES_TASKS, which include those of the cgroup's parts_of().
+  /// `scrape` is needed only for FIGURES_TASKS, whose counts include the tasks of the cgroup's
+  /// parts_of().
   Figures read(figure_set set, const Cgroup& cgroup, const Scrape* scrape);
   /// Keeps no descriptor open, as this is for a cgroup that has ended.
   Number memory_peak(const Cgroup& cgroup);
@@ -41,7 +42,7 @@ class FigureFiles {
   CgroupValues values_;
   ProcFiles& proc_;
   ProcessTable& processes_;
-  std::vector<std::string_view> stat_keys_;  // each once
+  std::vector<std::string_view> stat_keys_;  // the memory.stat keys to read, without duplicates
   // Each field of memory.stat, with its key's index in stat_keys_.
   std::vector<std::pair<Number memory_stat_figures::*, size_t>> stat_sources_;
 };

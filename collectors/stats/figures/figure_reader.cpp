@@ -95,8 +95,8 @@ std::optional<Figures> FigureReader::read_memory_stat(uint64_t id) {
   return figures_from_bpf(found->values);
 }
 
-// A cgroup that is removed between two batches shifts another cgroup out of both batches. The
-// missing cgroup is read from its files.
+// Each batch resumes by position in the walk. So if a cgroup is removed between two batches,
+// another cgroup can be missed by both. The missed cgroup is read from its files.
 std::vector<cgroup_figures> FigureReader::read_all_memory_stats() {
   std::vector<cgroup_figures> all;
   if (!memory_stat_program_) return all;

@@ -14,14 +14,15 @@ struct memory_stat_bpf;
 
 namespace cgmeter {
 
-/// Reads cgroups' figures by BPF, with the units and the rounding of their files.
+/// Reads cgroup statistics by BPF, with the same units and rounding as FigureFiles.
 class FigureReader {
  public:
   static Result<FigureReader> load(const Mounts& mounts);
 
   /// Whether this kernel has what the set needs.
   bool offers(figure_set set) const;
-  /// `id` is the cgroup's in the controller's hierarchy. Nothing if the files must be read.
+  /// `id` is the cgroup's ID in the controller's hierarchy. Returns nullopt if BPF can't provide
+  /// the figures, in which case the caller must read the files.
   std::optional<Figures> read(figure_set set, Controller controller, uint64_t id);
   /// FIGURES_MEMORY_STAT comes from one pass over all cgroups. This makes the next read start a
   /// new pass.

@@ -1,4 +1,5 @@
-// The figures of a cgroup that come from its files or from BPF. Valid C and C++.
+// The statistics of a cgroup that can be read either from its files or by BPF. One such value, a
+// counter, a gauge or a limit, is called a figure. Valid C and C++.
 #pragma once
 
 #include <linux/types.h>
@@ -9,8 +10,9 @@
 #endif
 
 // NOLINTBEGIN(modernize-*,cppcoreguidelines-*,readability-identifier-naming): this is C
-// Each set is a struct of figure_value alone, so one definition serves both languages, and code
-// that treats all figures alike can take a set for an array. Times are in ns, and sizes in bytes.
+// Each set is a struct with only figure_value members. So one definition serves both languages, and
+// code that treats all figures alike can handle a set as an array. Times are in ns unless the name
+// ends in _us, and sizes are in bytes.
 #ifdef __cplusplus
 using figure_value = std::optional<uint64_t>;
 #else
@@ -34,7 +36,9 @@ enum figure_set {
 
 struct cpu_time_figures {
   figure_value usage, user, system;
-  // From BPF only, whose user and system times are unscaled: see split_cpu_time().
+  // The kernel's prev_cputime: the user and system time that the files last showed. Only BPF sets
+  // these two. BPF reads unscaled `user` and `system` times, and split_cpu_time() needs these two
+  // to scale them.
   figure_value user_shown, system_shown;
 };
 
@@ -53,7 +57,7 @@ struct cpu_limit_figures {
   figure_value weight;  // on v1, the shares
 };
 
-// Each is 0 without a limit.
+// Each field is 0 if there is no limit.
 struct memory_limit_figures {
   figure_value memory;
   figure_value swap;  // on v1, memory and swap together
@@ -67,13 +71,14 @@ struct memory_figures {
   figure_value swap, events_high, events_max;  // v2
 };
 
-// From memory.stat, with the descendants unless the name says otherwise.
+// From memory.stat. The values include the descendants, except for the own_* fields.
 struct memory_stat_figures {
   figure_value cache, rss, mapped, dirty, writeback, swap, kernel;
   figure_value inactive_file, active_file, inactive_anon, active_anon, unevictable;
   figure_value reclaimable_slab, scanned, stolen, refault_file, refault_anon;
   figure_value faults, major_faults;
-  figure_value own_faults, own_major_faults;  // v2 has no such figures, and repeats the two above
+  // On v2, which has no such counts, copies of `faults` and `major_faults`.
+  figure_value own_faults, own_major_faults;
 };
 
 struct stall_figures {
@@ -81,7 +86,7 @@ struct stall_figures {
 };
 
 struct pids_figures {
-  figure_value refused_forks;  // without those of the descendants
+  figure_value refused_forks;  // excludes the descendants' refused forks
 };
 
 struct task_figures {
@@ -90,7 +95,8 @@ struct task_figures {
 
 enum { MOST_FIGURES = sizeof(struct memory_stat_figures) / sizeof(figure_value) };
 
-// The kernel's CPU times before scaling: the exact run time, and the user and system time by ticks.
+// The kernel's CPU times before scaling, in ns: the exact run time, and the user and system time as
+// sampled at timer ticks.
 struct raw_cpu_time {
   __u64 run, user, system;
 };

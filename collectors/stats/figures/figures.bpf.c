@@ -37,7 +37,8 @@ static __always_inline int read_throttling(const struct cgroup* cgroup, struct c
   return 1;
 }
 
-// The kernel adds up the CPUs' times when an ancestor's cpu.stat is read.
+// cgroup->bstat is current only after an rstat flush. User space causes the flush by reading an
+// ancestor's cpu.stat first.
 static __always_inline int read_cpu_v2(const struct cgroup* cgroup, struct cpu_figures* out) {
   const struct raw_cpu_time raw = cpu_time_in(&cgroup->bstat);
   set_cpu_time(cgroup, &raw, out);
@@ -52,7 +53,7 @@ static long add_cpuacct_on(__u32 cpu, const struct cpuacct** accounts) {
   return 0;
 }
 
-// A program of its own, as it needs Linux 5.19.
+// A separate program, because it needs Linux 5.19, and read_figures() must load on older kernels.
 SEC("raw_tp")
 int BPF_PROG(read_cpu_time_v1) {
   const struct cgroup* cgroup = find_cgroup(IN_CPUACCT, answer.id);
@@ -123,7 +124,7 @@ static __always_inline int read_memory_limits(const struct cgroup* cgroup,
 
 #define STALL(totals, state) word_at(totals, bpf_core_enum_value(enum psi_states, state))
 
-// The kernel brings the totals of every resource up to date when one pressure file is read.
+// User space reads cpu.pressure first, which makes the kernel update the totals of every resource.
 static __always_inline int read_stalls(const struct cgroup* cgroup, struct stall_figures* out) {
   const struct cgroup___before_6_0* older = (void*)cgroup;
   const struct psi_group* group = 0;

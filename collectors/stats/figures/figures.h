@@ -1,4 +1,5 @@
-// Between a set's named figures and the array that BPF fills and CrossCheck compares.
+// Conversions between a set's struct of named figures and the array that BPF fills and CrossCheck
+// compares.
 #pragma once
 
 #include <algorithm>
@@ -47,7 +48,8 @@ inline Figures figures_from_bpf(std::span<const __u64> values) {
   return figures;
 }
 
-/// The files have whole microseconds or ticks, where BPF finds nanoseconds.
+/// Rounds down to a multiple of `unit`. BPF reads nanoseconds, but the files show whole
+/// microseconds or ticks.
 inline Number round_down(Number value, uint64_t unit) {
   return value ? Number(*value - *value % unit) : value;
 }

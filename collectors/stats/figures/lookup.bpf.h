@@ -7,7 +7,8 @@
 #include "collectors/stats/figures/controllers.bpf.h"
 #include "collectors/stats/figures/figure_sets.h"
 
-// The current task's cgroup in that hierarchy, which leads to the hierarchy's root.
+// The current task's cgroup in `hierarchy`. find_cgroup() uses it only to reach the hierarchy's
+// root.
 static __always_inline const struct cgroup* own_cgroup(__u32 hierarchy) {
   const struct task_struct* task = (void*)bpf_get_current_task();
   const struct css_set* set = BPF_CORE_READ(task, cgroups);
@@ -19,8 +20,8 @@ static __always_inline const struct cgroup* own_cgroup(__u32 hierarchy) {
   return BPF_CORE_READ(state, cgroup);
 }
 
-// An ID's lower half is the index of its directory in a radix tree. Null if the cgroup has been
-// removed.
+// The lower 32 bits of a cgroup ID are the index of the cgroup's kernfs node in the hierarchy's
+// ino_idr, a radix tree that this function walks. Returns null if the cgroup has been removed.
 static __always_inline const struct cgroup* find_cgroup(__u32 hierarchy, __u64 id) {
   enum { TAG_BITS = 3, NODE_TAG = 2, MAX_HEIGHT = 8 };
   const struct cgroup* own = own_cgroup(hierarchy);

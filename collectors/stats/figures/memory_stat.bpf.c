@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Reads memory.stat of all memory cgroups, through the kfuncs of Linux 7.0. Kfuncs are needed
-// because the kernel keeps those figures in an order that BTF doesn't tell.
+// Reads the memory.stat values of all memory cgroups, through the kfuncs of Linux 7.0. Kfuncs are
+// needed because the kernel stores these values in arrays whose order BTF doesn't describe.
 //
 // User space runs read_batch() by BPF_PROG_TEST_RUN until a batch comes back short. The first run
 // flushes the kernel's per-CPU statistics. Each run walks the css tree from the root, under RCU and
@@ -48,9 +48,10 @@ struct cgroup_figures batch[BATCH];
   (RECLAIM(kind##_KSWAPD) + RECLAIM(kind##_DIRECT) + RECLAIM(kind##_KHUGEPAGED) + \
    RECLAIM(kind##_PROACTIVE))
 
-// No kfunc gives an event's count without the descendants. That count has the same index in
-// `events_local` as the total has in `events`, so this searches `events` for the total. The result
-// is absent if two events have that total and differ in their own counts.
+// Finds a vm event's count for the cgroup alone, without its descendants, which no kfunc returns.
+// The local count has the same index in `events_local` as the hierarchical total has in `events`,
+// so this searches `events` for `total`. `*own` is FIGURE_ABSENT if two events have that total but
+// different local counts.
 GLOBAL find_own_event(__u64 stats_address, __u64 total, __u64* own) {
   const struct memcg_vmstats* stats = (void*)stats_address;
   if (!own || !bpf_core_field_exists(stats->events_local)) return 0;

@@ -8,7 +8,8 @@
 #include "collectors/stats/figures/lookup.bpf.h"
 
 enum progress { GOES_ON, COUNTED, FAILED };
-// Nothing preempts the program, so a cgroup with more threads is counted from its files.
+// The program can't be preempted, so the walk is limited to STEPS_IN_BATCH * BATCHES steps. A
+// cgroup with more threads than that is counted from its files.
 enum { STEPS_IN_BATCH = 64, BATCHES = 64 };
 
 static struct {
@@ -17,7 +18,7 @@ static struct {
   struct task_figures counts;
 } walk;
 
-// As /proc/PID/stat reports it.
+// Counts the task under the state that /proc/PID/stat would report.
 static __always_inline int count_task(const struct task_struct* task) {
   enum {
     INTERRUPTIBLE = 0x1,
@@ -25,7 +26,7 @@ static __always_inline int count_task(const struct task_struct* task) {
     STOPPED_OR_TRACED = 0xC,
     PARKED = 0x40,
     NO_LOAD = 0x400,
-    FROZEN_OR_ON_RT_LOCK = 0x9000,  // kernels disagree on their letter
+    FROZEN_OR_ON_RT_LOCK = 0x9000,  // kernels show different state letters for these
   };
   const struct task_struct___before_5_14* older = (void*)task;
   const __u32 state = bpf_core_field_exists(task->__state) ? BPF_CORE_READ(task, __state)
@@ -44,7 +45,8 @@ static __always_inline int count_task(const struct task_struct* task) {
   return GOES_ON;
 }
 
-// A cgroup has a css_set for each combination with the other hierarchies' cgroups.
+// Moves the walk to the cgroup's next css_set. A cgroup has one css_set for each combination with
+// cgroups of the other hierarchies.
 static __always_inline int enter_next_set(void) {
   walk.link_node = next_in_list(walk.link_node);
   if (walk.link_node == walk.cgroup + OFFSET_OF(struct cgroup, cset_links)) return COUNTED;
@@ -57,7 +59,7 @@ static __always_inline int enter_next_set(void) {
   return next_in_list(being_moved) == being_moved ? GOES_ON : FAILED;
 }
 
-// These two are global, so that the verifier checks each only once.
+// walk_step() and walk_batch() are global functions, so that the verifier checks each only once.
 GLOBAL walk_step(void) {
   if (!walk.set || walk.task_node == walk.set + OFFSET_OF(struct css_set, tasks))
     return enter_next_set();

@@ -36,7 +36,7 @@ CpuModel read_cpu_model(const Paths& paths) {
   };
   Number khz =
       read_number(join_path(paths.sysfs, "devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq"));
-  std::string digits(first("cpu MHz"));  // it has three decimals
+  std::string digits(first("cpu MHz"));  // MHz with three decimals, so kHz without the dot
   std::erase(digits, '.');
   if (!khz) khz = parse_unsigned(digits);
   return {{{"vendor", first("vendor_id")}}, khz.value_or(0)};
@@ -56,7 +56,8 @@ class MachineCollector final : public Collector {
   }
 
  private:
-  /// What hotplug changes: the online CPUs, memory and swap.
+  /// The values that hotplug can change: the online CPUs, and the total bytes of memory and of
+  /// swap.
   using Hardware = std::tuple<std::vector<int>, Number, Number>;
 
   void describe(const HostMemory& memory, MachineFamilies& families) const {

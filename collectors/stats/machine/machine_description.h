@@ -33,8 +33,8 @@ class MachineFamilies {
   std::map<std::pair<std::string_view, std::string>, Gauge> gauges_;  // by name and labels
 };
 
-/// Samples about the machine, which are gathered again only when the `Facts`, which are cheap to
-/// read, have changed.
+/// Caches samples about the machine. `Facts` are values that are cheap to read, such as the online
+/// CPUs. The samples are gathered again only when the facts have changed.
 template <typename Facts>
 class MachineDescription {
  public:

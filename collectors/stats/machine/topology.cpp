@@ -13,7 +13,7 @@ namespace {
 
 using Directories = std::map<uint64_t, std::string>;
 
-/// From "512K".
+/// Reads a cache size such as "512K".
 Number read_cache_bytes(const std::string& path) {
   std::string size = read_line(path).value_or("");
   if (!size.ends_with('K')) return std::nullopt;
@@ -21,7 +21,7 @@ Number read_cache_bytes(const std::string& path) {
   return multiplied(parse_unsigned(size), 1024);
 }
 
-/// From "Node 0 MemTotal: 1024 kB".
+/// Reads a NUMA node's memory size from a line such as "Node 0 MemTotal: 1024 kB".
 Number read_node_bytes(const std::string& path) {
   const auto text = read_file(path).or_absent();
   const size_t at = text ? text->find("MemTotal:") : std::string::npos;
@@ -46,7 +46,8 @@ class TopologyCollector final : public Collector {
   }
 
  private:
-  using HugePages = std::map<std::pair<uint64_t, uint64_t>, uint64_t>;  // by node and KiB
+  // By node and page size in KiB.
+  using HugePages = std::map<std::pair<uint64_t, uint64_t>, uint64_t>;
   /// What can change: the online CPUs, the memory and the huge pages.
   using Hardware = std::tuple<std::vector<int>, Number, HugePages>;
 
@@ -97,7 +98,8 @@ class TopologyCollector final : public Collector {
       if (const Number bytes = read_node_bytes(directory + "/meminfo")) {
         families.add(kNodeMemory, *bytes, {{"node_id", name}});
       }
-      // One distance for each node that there is, and their numbers can have gaps.
+      // The file has one distance for each existing node. Node numbers can have gaps, so a
+      // distance's position is not the node's number.
       const std::string line = read_line(directory + "/distance").value_or("");
       std::string_view distances = line;
       for (const auto& [target, unused] : nodes) {

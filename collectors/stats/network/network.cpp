@@ -11,7 +11,8 @@
 namespace cgmeter {
 namespace {
 
-/// A container can create any number of interfaces, and each sample repeats all of its labels.
+/// The most interfaces that are exported for one container's network namespace. A container can
+/// create any number of interfaces, and each sample repeats all of the container's labels.
 constexpr size_t kMostInterfaces = 256;
 
 /// Loopback, and the host's ends of containers' links, whose traffic the containers report.
@@ -53,7 +54,8 @@ class NetworkCollector final : public Collector {
   }
 
  private:
-  /// Keeps the first by name, since the kernel's order can change from one scrape to the next.
+  /// Keeps the kMostInterfaces interfaces that sort first by name, since the kernel's order can
+  /// change from one scrape to the next.
   void truncate_interfaces() {
     std::ranges::nth_element(interfaces_, interfaces_.begin() + kMostInterfaces, {},
                              &InterfaceCounters::name);

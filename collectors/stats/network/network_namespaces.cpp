@@ -17,7 +17,8 @@ const std::vector<NetworkNamespace>& NetworkNamespaces::of(const Scrape& scrape)
     if (!cgroup.is_root() && !(cgroup.container && cgroup.container->reports_network)) continue;
     std::optional<int> pid;
     std::optional<ino_t> inode;
-    // While its init is in the same namespace, there is no need to ask for its cgroup again.
+    // If the container's init process has the same PID and network namespace as at the last scrape,
+    // skip main_process(), which would check the process's cgroup again.
     const auto known = earlier.find(cgroup.instance);
     if (known != earlier.end() && cgroup.container &&
         cgroup.container->pid == known->second.first &&
@@ -37,7 +38,8 @@ const std::vector<NetworkNamespace>& NetworkNamespaces::of(const Scrape& scrape)
 }
 
 std::optional<ino_t> NetworkNamespaces::identify(std::optional<int> pid) {
-  // Each namespace has its own net/dev, which unlike ns/net is open to us without SYS_PTRACE.
+  // Each namespace has its own inode for /proc/PID/net/dev. Unlike /proc/PID/ns/net, that file is
+  // accessible without CAP_SYS_PTRACE.
   struct stat status {};
   if (!pid || ::fstatat(proc_.root(), proc_.of_process(*pid, "net/dev"), &status, 0) != 0) {
     return std::nullopt;

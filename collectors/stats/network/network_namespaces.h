@@ -10,8 +10,8 @@
 namespace cgmeter {
 
 struct NetworkNamespace {
-  int pid = 0;                                ///< a process in it
-  std::vector<const CgroupSamples*> cgroups;  ///< the cgroups that report it
+  int pid = 0;                                ///< a process in the namespace
+  std::vector<const CgroupSamples*> cgroups;  ///< the cgroups that export its statistics
   bool is_host = false;
 
   void add(const Family& family, uint64_t value, const LabelSet& labels) const {
@@ -19,7 +19,7 @@ struct NetworkNamespace {
   }
 };
 
-/// Which network namespaces a scrape reports, so that each is read once.
+/// Groups a scrape's cgroups by network namespace, so that each namespace's files are read once.
 class NetworkNamespaces {
  public:
   NetworkNamespaces(const Cgroup& root, ProcessTable& processes, ProcFiles& proc)
@@ -28,7 +28,7 @@ class NetworkNamespaces {
   const std::vector<NetworkNamespace>& of(const Scrape& scrape);
 
  private:
-  /// The inode that stands for the namespace of that process.
+  /// An inode number that identifies the network namespace of the process `pid`.
   std::optional<ino_t> identify(std::optional<int> pid);
 
   const Cgroup& root_;

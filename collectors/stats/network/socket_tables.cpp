@@ -9,7 +9,7 @@ bool has_no_sockets(ProcFiles& proc, int pid, std::string_view protocol) {
     return text && parse_sockstat(*text, line, field) == 0U;
   };
   const bool is_tcp = protocol.starts_with("tcp");
-  // Sockets in TIME_WAIT are counted apart, and for both families together.
+  // "inuse" excludes sockets in TIME_WAIT. "tw" counts those for IPv4 and IPv6 together.
   if (is_tcp && !is_zero("net/sockstat", "TCP:", "tw")) return false;
   if (protocol.ends_with('6')) return is_zero("net/sockstat6", is_tcp ? "TCP6:" : "UDP6:", "inuse");
   return is_zero("net/sockstat", is_tcp ? "TCP:" : "UDP:", "inuse");
@@ -18,7 +18,8 @@ bool has_no_sockets(ProcFiles& proc, int pid, std::string_view protocol) {
 }  // namespace
 
 std::optional<SocketTable> read_socket_table(ProcFiles& proc, int pid, std::string_view protocol) {
-  // To list one namespace's sockets, the kernel goes through the hash table of the whole host.
+  // Avoid reading an empty table: to list one namespace's sockets, the kernel walks the hash table
+  // of the whole host.
   if (has_no_sockets(proc, pid, protocol)) return SocketTable();
   std::optional<SocketTable> table;
   proc.parsed(proc.of_process(pid, "net/" + std::string(protocol)),

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::array kTcpTables{std::pair{"tcp", &kTcpSockets}, std::pair{"tcp6", &kTcp6Sockets}};
 
-/// In the order of the kernel's numbers, from 1.
+/// In the order of the kernel's TCP state numbers, starting at TCP_ESTABLISHED, which is 1.
 constexpr auto kTcpStates = std::to_array<std::string_view>(
     {"established", "synsent", "synrecv", "finwait1", "finwait2", "timewait", "close", "closewait",
      "lastack", "listen", "closing"});

@@ -23,8 +23,9 @@ std::optional<std::array<Number, 4>> parse_oom_kills(std::string_view text) {
   return values;
 }
 
-/// Reads a cgroup's own count when the kernel signals a change, and every count (a round) when the
-/// host's count has risen.
+/// Counts OOM kills. Reads one cgroup's local oom_kill count when the kernel signals a change in
+/// that cgroup. Reads the counts of all cgroups, which is called a round, when the host's count in
+/// /proc/vmstat has risen.
 class OomCollector final : public Collector {
  public:
   explicit OomCollector(StatsContext& context)
@@ -70,7 +71,8 @@ class OomCollector final : public Collector {
     const bool no_new_kills = update_counts();
     for (const CgroupSamples& samples : scrape.cgroups) {
       const Cgroup& cgroup = samples.cgroup;
-      // Without inotify, nothing tells that the controller has been turned on.
+      // Without an inotify watch, nothing reports that the memory controller has been enabled for
+      // the cgroup, so a count that is still unknown is read again.
       if (no_new_kills && (!v2_ || is_unwatched(cgroup)) && !ledger_.kills(cgroup))
         read_own(cgroup);
       samples.add(kOomKills, ledger_.kills(cgroup));
@@ -84,8 +86,8 @@ class OomCollector final : public Collector {
   bool holds_last_counts() const override { return true; }
 
  private:
-  /// Runs a round, unless the host's count shows that no kill has happened. Returns whether it
-  /// does.
+  /// Runs a round if the host's count may have risen, or if an earlier read or round left work to
+  /// do. Returns true if the host's count shows that there has been no kill since the last round.
   bool update_counts() {
     const Number host_kills = read_host_kills();
     const Hierarchy* memory = mounts_.of(Controller::memory);
@@ -137,7 +139,8 @@ class OomCollector final : public Collector {
     }
   }
 
-  /// The root of a container's cgroups must not be given the kills of the whole host.
+  /// Whether this is the host's real root cgroup. If cgmeter sees only a container's cgroups, the
+  /// root of those must not be given the kills of the whole host.
   bool is_host_root(const Cgroup& cgroup) const {
     const auto index = mounts_.index_of(Controller::memory);
     return cgroup.is_root() && index &&
@@ -176,7 +179,8 @@ class OomCollector final : public Collector {
       read_own(cgroup);
     });
     const bool any_pending = ledger_.settle(tree_.root(), began, tree_is_current);
-    // The host's count rises first, so a round that follows at once can be too early.
+    // The kernel increments the host's count before the cgroup's, so this round may have been too
+    // early to see the kill. Another round follows.
     const bool just_rose = host_kills_ && host_kills != host_kills_;
     host_kills_ = host_kills;
     unsettled_ = any_pending || just_rose;

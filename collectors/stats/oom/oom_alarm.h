@@ -16,14 +16,14 @@ class OomAlarm {
  public:
   OomAlarm(const CollectorContext& context, EventLoop::Callback on_alarm);
 
-  /// Asking again is harmless.
+  /// Registers the eventfd with the cgroup. Repeating the call is harmless.
   void watch(const Cgroup& cgroup);
 
  private:
   const Mounts& mounts_;
   Fd event_;
   std::optional<FdWatch> watch_;
-  PerCgroup<uint64_t> registered_;  // with the directory's inode
+  PerCgroup<uint64_t> registered_;  // the inode of the directory that was registered
 };
 
 }  // namespace cgmeter

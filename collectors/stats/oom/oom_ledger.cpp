@@ -105,8 +105,11 @@ void OomLedger::mark_accounted(const Cgroup& cgroup, uint64_t kills) {
   }
 }
 
-/// The owner of the removed cgroups that the kill can belong to, or the owner's successor. If there
-/// are several owners, their nearest common ancestor.
+/// Chooses the cgroup to which a pending kill below `ancestor` is attributed. The candidates are
+/// the removed cgroups below `ancestor` whose counts were last read before the kill was noticed. If
+/// all candidates have the same owner, returns that owner or, if the owner has been forgotten, the
+/// cgroup that has reused its path. Otherwise returns the owners' nearest existing common ancestor.
+/// Without candidates, returns `ancestor`.
 const Cgroup& OomLedger::likely_victim(const Cgroup& ancestor, uint64_t pending_round) const {
   std::vector<const RemovedLeaf*> candidates;
   for (const RemovedLeaf& leaf : removed_) {

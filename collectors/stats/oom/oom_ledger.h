@@ -13,24 +13,26 @@
 
 namespace cgmeter {
 
-/// Attributes each OOM kill to one cgroup. The ledger reads no file, but is given the kernel's
-/// counts.
+/// Attributes each OOM kill to one cgroup. The ledger reads no files: the caller passes in the
+/// kernel's counts.
 ///
-/// A cgroup's own count disappears when the cgroup is removed, but an ancestor's count for its
-/// whole subtree remains. Kills in the subtree's count that no living cgroup accounts for therefore
-/// belong to a removed cgroup. Such kills stay pending for a grace period first, because the kernel
-/// updates its counts one after another.
+/// A cgroup's own count (memory.events.local on v2) disappears when the cgroup is removed, but an
+/// ancestor's count for its whole subtree (memory.events) remains. Kills in the subtree's count
+/// that no existing cgroup accounts for therefore belong to a removed cgroup. Such kills stay
+/// pending for kGracePeriod before they are attributed, because the kernel updates its counts one
+/// after another.
 ///
-/// A kill counts for the owner_of() the victim's cgroup.
+/// A kill is attributed to owner_of(the victim's cgroup).
 class OomLedger {
  public:
   static constexpr std::chrono::milliseconds kGracePeriod{100};
 
-  /// `observers` are told of each kill as it is attributed, but not of kills from before the start.
+  /// `observers` are notified of each kill when it is attributed, except for kills from before the
+  /// daemon started.
   explicit OomLedger(CgroupObservers& observers)
       : observers_(observers), accounts_(observers, Until::forgotten) {}
 
-  /// Nothing for a count that can't be read.
+  /// Pass nullopt as `kills` if the count can't be read.
   void set_own(const Cgroup& cgroup, Number kills);
   void set_subtree(const Cgroup& cgroup, Number kills);
 
@@ -46,26 +48,26 @@ class OomLedger {
   void removed(const Cgroup& cgroup);
   void forget(const Cgroup& cgroup);
 
-  /// Nothing if the count is unknown, or if another cgroup is the owner.
+  /// Returns nullopt if the count is unknown, or if the cgroup's owner_of() is another cgroup.
   Number kills(const Cgroup& cgroup) const;
 
  private:
-  /// A kernel count, made to rise only. The kernel's restarts when the controller is turned off and
-  /// on.
+  /// A monotonic total of a kernel count. The kernel's count restarts from 0 when the memory
+  /// controller is disabled and enabled again.
   struct MonotonicCount {
     bool readable = false;
     bool was_read = false;
     uint64_t last = 0;
     uint64_t total = 0;
 
-    /// Returns the rise.
+    /// Returns the increase since the previous update.
     uint64_t update(Number count);
   };
   struct Account {
     MonotonicCount own;
     MonotonicCount subtree;
-    uint64_t adopted = 0;    // the kills of the cgroup's parts, and of removed descendants
-    bool was_part = false;   // at removal
+    uint64_t adopted = 0;    // the kills in the cgroup's parts_of() and in removed descendants
+    bool was_part = false;   // another cgroup was the owner_of() this one at its removal
     uint64_t accounted = 0;  // the part of `subtree` that is attributed, or predates the daemon
     uint64_t read_round = 0;
     uint64_t pending = 0;
@@ -86,7 +88,7 @@ class OomLedger {
   CgroupObservers& observers_;
   uint64_t round_ = 0;
   PerCgroup<Account> accounts_;
-  std::vector<RemovedLeaf> removed_;  // which may have had a kill that was never read
+  std::vector<RemovedLeaf> removed_;  // removed cgroups, whose last kills may never have been read
 };
 
 }  // namespace cgmeter

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// For BPF programs: a disk's identity, and a cgroup's state in the disk's throttler.
+// For BPF programs: a disk's identity, and a cgroup's blk-throttle state for the disk.
 #pragma once
 
 #include "collectors/bpf/kernel_types.bpf.h"
@@ -24,8 +24,9 @@ static __always_inline int is_scheduled_by_bfq(const struct request_queue* queue
   return name[0] == 'b' && name[1] == 'f' && name[2] == 'q' && name[3] == '\0';
 }
 
-// The throttler's part of a cgroup on one disk, or null. Policies get their indexes in the order in
-// which they register, so the throttler's is found by the pointer that it shares with the queue.
+// The blk-throttle policy data of one cgroup on one disk, or null. blkcg policies get their indexes
+// in pd[] in the order in which they register, so the index is not fixed. The right entry is the
+// one whose `td` pointer equals the request queue's.
 static __always_inline const struct throtl_grp* throttler_of(const struct blkcg_gq* group) {
   enum { MAX_POLICIES = 6 };
   const struct throtl_grp* policy = 0;

@@ -18,8 +18,8 @@ cpu_time_figures final_cpu_time(const raw_cpu_time& total, const removal_record&
           round_down(system, kV2TimeUnitNs)};
 }
 
-/// Returns a cgroup's total, and adds the total to the siblings'. `Sums` is a struct of __u64
-/// alone.
+/// Returns a cgroup's total, and adds that total to `of_siblings`, the sum over the removed
+/// children of the cgroup's parent. `Sums` is a struct with only __u64 members.
 template <typename Sums>
 Sums pass_up(const Sums& own, const Sums& known, const Sums& of_children, Sums& of_siblings) {
   using Words = std::array<uint64_t, sizeof(Sums) / sizeof(uint64_t)>;
@@ -63,7 +63,8 @@ void RemovalLedger::add(const removal_record& record) {
 bool RemovalLedger::take(removal_hierarchy hierarchy, uint64_t id, RemovedFigures& counts) {
   std::optional<RemovedFigures> part = waiting_.take(key_of(hierarchy, id));
   if (!part) return false;
-  // As for a living cgroup, cpuacct wins over the unified hierarchy.
+  // As for an existing cgroup, the CPU time from cpuacct takes precedence over the unified
+  // hierarchy's.
   if (part->cpu.time.usage && !counts.cpu.time_is_v1) {
     counts.cpu.time = part->cpu.time;
     counts.cpu.time_is_v1 = part->cpu.time_is_v1;
@@ -96,8 +97,8 @@ void RemovalLedger::add_v1_sums(const removal_record& record, RemovedFigures& co
     const uint64_t usage = record.known_cpu.run;
     CpuTimeSplit split{record.known_cpu.user, record.known_cpu.system};
     const CpuTimeSplit shown{record.user_shown, record.system_shown};
-    // Only a kernel that scales the times records what it has shown. So an older kernel with such a
-    // record has a backport.
+    // Only a kernel that scales the times sets prev_cputime (`shown`). So if a kernel before 5.17
+    // has set it, that kernel has a backport of the scaling.
     if (scales_cpuacct_ || shown.user + shown.system > 0)
       split = split_cpu_time(usage, split, shown);
     counts.cpu.time = {usage, round_down(split.user, kCpuacctTickNs),

@@ -12,16 +12,19 @@
 
 namespace cgmeter {
 
-/// Turns the kernel's raw counters into a removed cgroup's figures, and holds the figures until
-/// discovery has noticed the removal.
+/// Converts the raw counters in each removal_record into the values that the removed cgroup's files
+/// would have shown. Stores those values until CgroupTree has noticed the removal.
 ///
-/// A v2 cgroup's files include its descendants, whose last counts the kernel may not have added
-/// yet. So a total is the larger of two lower bounds: what the kernel knows so far, and the
-/// cgroup's own counts with the totals of its children, which were all removed before it.
+/// A v2 cgroup's files include its descendants, but the kernel may not have flushed the
+/// descendants' last counts into the cgroup yet. So each total is the larger of two lower bounds:
+/// - the kernel's total so far (`known` in removal_record.h);
+/// - the cgroup's own counts plus the totals of its children, which were all removed before the
+///   cgroup.
 class RemovalLedger {
  public:
-  /// An entry is kept for at least `capacity` later ones, and at most twice as many. Kernels before
-  /// 5.17 don't scale cpuacct.stat to the exact run time.
+  /// An entry is kept until at least `capacity` later entries have been added, and at most twice as
+  /// many. `scales_cpuacct` is whether the kernel scales cpuacct.stat to the exact run time, which
+  /// kernels before 5.17 don't.
   explicit RemovalLedger(size_t capacity, bool scales_cpuacct = true)
       : scales_cpuacct_(scales_cpuacct), of_children_(capacity), waiting_(capacity) {}
 
@@ -30,10 +33,11 @@ class RemovalLedger {
   /// Moves that cgroup's entry, if there is one, to the newer generation.
   void renew(removal_hierarchy hierarchy, uint64_t id) { waiting_.renew(key_of(hierarchy, id)); }
 
-  /// Records come in the order of the removals.
+  /// Records must be added in the order of the removals.
   void add(const removal_record& record);
-  /// Fills in what that hierarchy had of the cgroup with that ID, and returns whether there was a
-  /// record. Each record is given out once.
+  /// Copies into `counts` the final values of the cgroup `id` in `hierarchy`, and erases the entry.
+  /// Leaves the fields that this hierarchy doesn't have unchanged. Returns whether there was an
+  /// entry.
   bool take(removal_hierarchy hierarchy, uint64_t id, RemovedFigures& counts);
 
  private:
@@ -43,8 +47,10 @@ class RemovalLedger {
     std::map<IoSource, raw_io> io;
   };
 
-  /// By key_of(). Nobody takes the entry of a cgroup that discovery never saw, or whose record was
-  /// lost. So entries are kept in two generations, and the older is dropped when the newer is full.
+  /// A map of bounded size, keyed by cgroup ID or by key_of(). Some entries are never taken,
+  /// because CgroupTree never saw the cgroup, or because the cgroup's own record was lost. So
+  /// entries are kept in two generations, and the older generation is dropped when the newer is
+  /// full.
   template <typename Value>
   class Aging {
    public:

@@ -12,11 +12,11 @@ enum {
   REMOVAL_HAS_QUOTA = 2,
   REMOVAL_HAS_MEMORY = 4,
   REMOVAL_HAS_PIDS = 8,
-  REMOVAL_HAS_MORE_DEVICES = 16,  // than fit the record
+  REMOVAL_HAS_MORE_DEVICES = 16,  // the cgroup had more than REMOVAL_MAX_DEVICES disks
 };
 
-// Each hierarchy numbers its cgroups by itself. A v1 hierarchy is known by the first of these
-// controllers that it has.
+// Cgroup IDs are unique only within a hierarchy, so a record also names the hierarchy. A v1
+// hierarchy is identified by the first controller in this list that it has.
 enum removal_hierarchy {
   REMOVED_FROM_V2,
   REMOVED_FROM_CPUACCT,
@@ -31,11 +31,12 @@ struct raw_io {
   __u64 read_bytes, written_bytes, reads, writes;
 };
 
-// The kernel counts CPU time and I/O for each CPU, and adds the counts up, first over the CPUs and
-// then into the ancestors, only when someone reads a file. So a record has two sums of each:
+// The kernel counts CPU time and I/O per CPU. It flushes those counts, first into the cgroup's
+// total and then into the ancestors' totals, only when someone reads a file. So a record has two
+// sums of each counter:
 //
-// own    over the CPUs, for the cgroup's own tasks alone; 0 on v1
-// known  with as much of the descendants' counts as the kernel has added up so far
+// - own: the sum over all CPUs for the cgroup's own tasks, without descendants. 0 on v1.
+// - known: the same sum, plus the descendants' counts that the kernel has flushed so far.
 struct removal_device {
   __u32 major_number;
   __u32 minor_number;
@@ -52,12 +53,13 @@ struct removal_record {
   __u16 flags;
   __u32 device_count;
   struct raw_cpu_time own_cpu, known_cpu;
-  __u64 user_shown;  // ns, as cpu.stat or cpuacct.stat last had it
+  __u64 user_shown;  // prev_cputime in ns: what cpu.stat or cpuacct.stat last showed
   __u64 system_shown;
-  __u64 throttling[sizeof(struct throttling_figures) / sizeof(figure_value)];  // that struct in C
+  // A throttling_figures in its C layout.
+  __u64 throttling[sizeof(struct throttling_figures) / sizeof(figure_value)];
   __u64 memory_peak_pages;
   __u64 refused_forks;
-  __u64 io_serial;  // changes when the io controller is enabled anew
+  __u64 io_serial;  // the io css's serial_nr, which changes when io is enabled again
   __u64 parent_io_serial;
   struct removal_device devices[REMOVAL_MAX_DEVICES];
 };

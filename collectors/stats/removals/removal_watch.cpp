@@ -17,7 +17,8 @@ constexpr std::array<Controller, REMOVAL_HIERARCHIES> kRemovalControllers{
     Controller::unified, Controller::cpuacct, Controller::cpu,
     Controller::memory,  Controller::pids,    Controller::blkio};
 
-/// Of the ledger: an entry in each of its two generations, and the same for a parent's totals.
+/// The memory for each unit of the RemovalLedger's capacity: an entry in each of the two
+/// generations, both for a removed cgroup's values and for a parent's totals.
 constexpr size_t kLedgerEntryBytes = 768;
 
 class RemovalWatch final : public RemovalSource {
@@ -72,8 +73,9 @@ class RemovalWatch final : public RemovalSource {
     }
   }
 
-  /// Discovery will ask for the records of the cgroups that it tracks, however late it asks.
-  /// Those records count toward the tracked cgroups' memory.
+  /// Keeps the ledger from dropping the records of cgroups that are still in the CgroupTree,
+  /// because take() will be called for those cgroups, however late. The memory of these records
+  /// counts as the tracked cgroups' memory.
   void renew_records_of_tracked_cgroups() {
     const auto renew = [this](const Cgroup& cgroup) {
       for_each_directory(
@@ -98,8 +100,8 @@ class RemovalWatch final : public RemovalSource {
     return 0;
   }
 
-  /// Putting this off would lose records, so it ignores the CPU budget. Its time is still charged,
-  /// which makes other work pause.
+  /// Delaying the drain would lose records, so the drain runs even if the CPU budget is exhausted.
+  /// Its CPU time is still charged to the budget, which makes other work pause.
   void drain_when_filling() {
     const CpuMeter meter(&draining_);
     drain();
@@ -131,7 +133,8 @@ Result<Skeleton<removals_bpf>> load_removals(const Mounts& mounts) {
   const bool needs_each_cpu =
       ::libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem,
                                 nullptr) != 1;
-  // For some 1,000 cgroups with one disk, which on v1 have a record in each hierarchy.
+  // Room for the records of about 1,000 cgroups with one disk each. On v1 a cgroup has a record for
+  // each hierarchy, so the ring is larger.
   const uint32_t ring_bytes = mounts.layout() == "v2" ? 1U << 18 : 1U << 20;
   auto program = load_skeleton<removals_bpf>([&](removals_bpf& opened) {
     opened.rodata->cpu_count = *cpus;

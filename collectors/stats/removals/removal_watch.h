@@ -8,7 +8,7 @@
 
 namespace cgmeter {
 
-/// Learns from the kernel what each cgroup had counted when it was removed.
+/// Provides the values that each cgroup's counters had when the cgroup was removed.
 class RemovalSource {
  public:
   RemovalSource() = default;
@@ -16,9 +16,11 @@ class RemovalSource {
   RemovalSource& operator=(const RemovalSource&) = delete;
   virtual ~RemovalSource() = default;
 
-  /// False if some final figures are only in the files: on v1, BFQ's and those of each CPU.
+  /// False if some final values can be read only from the files: on v1, BFQ's I/O statistics and
+  /// the per-CPU usage.
   virtual bool is_complete() const = 0;
-  /// Nothing if the kernel has not removed the cgroup, as after a rename.
+  /// Returns the cgroup's final values, only once. Returns nullopt if the kernel has reported no
+  /// removal, for example because the cgroup was only renamed.
   virtual std::optional<RemovedFigures> take(const Cgroup& cgroup) = 0;
 };
 

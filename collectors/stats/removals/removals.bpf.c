@@ -32,7 +32,7 @@ struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
 } records SEC(".maps");
 
-// What is at the address that add_all_cpus() takes.
+// The type of the kernel object at the `address` that add_all_cpus() takes.
 enum percpu_source { OF_CGROUP, OF_BLKCG_GQ, OF_CPUACCT, OF_PERCPU_COUNTER };
 
 static __always_inline struct raw_io io_in(const struct blkg_iostat* stat) {
@@ -42,7 +42,8 @@ static __always_inline struct raw_io io_in(const struct blkg_iostat* stat) {
                          .writes = BPF_CORE_READ(stat, ios[1])};
 }
 
-// Adds one CPU's part to both sums. What the CPU has `flushed` is in the kernel's sum already.
+// Adds one CPU's count to `own`, and the unflushed part of that count to `known`. The `flushed`
+// part is already in the kernel's total, with which `known` starts.
 #define ADD_UNFLUSHED(own, known, counted, flushed, field) \
   ((own).field += (counted).field, (known).field += (counted).field - (flushed).field)
 
@@ -92,8 +93,8 @@ GLOBAL add_one_cpu(__u32 cpu, __u32 source, __u64 address) {
   return 0;
 }
 
-// Read the kernel's own sum before calling this. If the kernel flushes a CPU in between, the result
-// is then too low, and never too high.
+// Read the kernel's flushed total before calling this. If the kernel flushes a CPU between the two
+// reads, the result is then too low, and never too high.
 GLOBAL add_all_cpus(__u32 source, __u64 address) {
   for (__u32 cpu = 0; cpu < cpu_count; ++cpu) add_one_cpu(cpu, source, address);
   return 0;
@@ -146,8 +147,9 @@ static __always_inline __u64 rwstat_total(const struct blkg_rwstat* stat, __u32 
   return counter_sum;
 }
 
-// Returns whether the throttler counts for the disk. For a disk under BFQ, cgmeter serves BFQ's own
-// files, and this program can't read those counters, whose types may be in a module.
+// Reads blk-throttle's counters for the disk, and returns whether they apply. They don't for a disk
+// that uses BFQ: cgmeter exports BFQ's own files for such a disk, and this program can't read BFQ's
+// counters, whose types may be in a module.
 static __always_inline int read_io_v1(const struct blkcg_gq* group, struct removal_device* device) {
   const struct throtl_grp* throttler = throttler_of(group);
   if (!bpf_core_field_exists(throttler->stat_bytes) || !throttler) return 0;
@@ -169,7 +171,8 @@ GLOBAL add_device(__u64 address) {
   if (!bpf_core_field_exists(group->q)) return 0;
   const struct request_queue* queue = BPF_CORE_READ(group, q);
   const struct backing_dev_info* bdi = bdi_of(queue);
-  // io.stat has no name for a hidden disk, such as an NVMe path that repeats its head's requests.
+  // Skip a hidden disk, for which io.stat has no name. An example is one path of a multipath NVMe
+  // namespace, whose requests are also counted on the head disk.
   if (!BPF_CORE_READ(bdi, dev)) return 0;
   const __u64 index = record.device_count;
   if (index >= REMOVAL_MAX_DEVICES) {
@@ -204,7 +207,7 @@ static __always_inline void read_io(const struct cgroup* cgroup) {
     add_device((__u64)node - OFFSET_OF(struct blkcg_gq, blkcg_node));
 }
 
-// REMOVAL_HIERARCHIES for a v1 hierarchy without counters.
+// Returns REMOVAL_HIERARCHIES for a v1 hierarchy that has none of the controllers of interest.
 static __always_inline enum removal_hierarchy hierarchy_of(const struct cgroup* cgroup) {
   if (BPF_CORE_READ(cgroup, root, hierarchy_id) == 0) return REMOVED_FROM_V2;
   if (CSS_OF(cgroup, cpuacct_cgrp_id)) return REMOVED_FROM_CPUACCT;
@@ -239,8 +242,8 @@ int BPF_PROG(report_removal, const struct cgroup* cgroup) {
   return 0;
 }
 
-// Only before Linux 5.19: see offset_of_cpu(). User space runs this on each CPU that is online, and
-// the kernel on each CPU that comes online later.
+// Loaded only before Linux 5.19: see offset_of_cpu(). User space runs this program on each online
+// CPU, and the tracepoint runs it on each CPU that comes online later.
 SEC("raw_tp/cpuhp_exit")
 int BPF_PROG(find_own_offset) {
   note_own_offset();

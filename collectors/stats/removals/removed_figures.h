@@ -32,7 +32,7 @@ struct DiskFigures {
 struct RemovedFigures {
   CpuFigures cpu;
   Number memory_peak;    ///< bytes
-  Number refused_forks;  ///< without those of the descendants
+  Number refused_forks;  ///< excludes the descendants' refused forks
   std::vector<DiskFigures> disks;
 };
 

@@ -30,11 +30,12 @@ constexpr std::array kBytesOfOperation{&DiskFigures::read_bytes,  &DiskFigures::
 constexpr auto kIoStatKeys = std::to_array<std::string_view>(
     {"rbytes", "wbytes", "rios", "wios", "cost.usage", "cost.wait", "cost.indebt", "cost.indelay"});
 
-/// v1 has the same figures from each I/O scheduler and from the throttler.
+/// One set of v1 blkio files, named prefix + statistic + suffix. Each I/O scheduler and
+/// blk-throttle has its own set with the same statistics.
 struct BlkioSet {
   std::string_view prefix;
   std::string_view suffix;
-  bool has_times;  ///< it also has service times, merges and queue lengths
+  bool has_times;  ///< the set also has service times, merges and queue lengths
 };
 constexpr auto kBlkioSets = std::to_array<BlkioSet>({
     {"blkio.bfq.", "_recursive", true},
@@ -43,7 +44,8 @@ constexpr auto kBlkioSets = std::to_array<BlkioSet>({
     {"blkio.throttle.", "", false},
 });
 
-/// A v1 file beside io_service_bytes, and the families of its Read, Write and Total.
+/// A v1 statistic other than io_service_bytes, and the metric families for its Read, Write and
+/// Total lines. A line with a null family is not exported.
 struct BlkioFile {
   std::string_view name;
   std::array<const Family*, 3> families;
@@ -74,9 +76,9 @@ struct DeviceLabels {
   std::array<LabelSet, kBlkioOperations.size()> by_operation;
 };
 
-/// One scrape's work. Some series have several possible sources, which count differently. The
-/// next source replaces one that is missing, but not one whose read failed, or the counter would
-/// jump.
+/// The state of one scrape. Some series have several possible source files, which count
+/// differently. If a source is missing, the next source is used. If a source exists but its read
+/// fails, the series is left out, because switching sources would make the counter jump.
 class DiskIoScrape {
  public:
   explicit DiskIoScrape(StatsContext& context, bool reads_files = true)
@@ -105,7 +107,7 @@ class DiskIoScrape {
     samples.add(kDiskWrites, disk.writes, labels.device);
   }
 
-  /// The root has the host's own figures for each filesystem's device.
+  /// Adds the root cgroup's series for each mounted filesystem's device, from /proc/diskstats.
   void add_filesystems(const CgroupSamples& root, MountTable& mounts) {
     constexpr uint64_t kNanosecondsPerMillisecond = 1'000'000;
     const auto filesystems = mounts.filesystems();
@@ -148,7 +150,8 @@ class DiskIoScrape {
     }
   }
 
-  /// The root's files include every cgroup's I/O, so a set that is empty there is empty everywhere.
+  /// The root's files include every cgroup's I/O, so a BlkioSet that lists no device in the root
+  /// lists none in any cgroup, and need not be read.
   void find_sets_in_use(const Cgroup& root, bool root_includes_all) {
     for (const BlkioSet& set : kBlkioSets) {
       const Listing listing =
@@ -158,7 +161,8 @@ class DiskIoScrape {
     }
   }
 
-  /// A scheduler's files list only the devices that use it, so each device has its own source.
+  /// An I/O scheduler's files list only the devices that use that scheduler, so the BlkioSet is
+  /// chosen for each device: the first set that lists the device.
   void add_v1(const CgroupSamples& samples) {
     const Cgroup& cgroup = samples.cgroup;
     std::vector<DeviceNumber> done;
@@ -237,7 +241,8 @@ class DiskIoScrape {
   bool v1_ = false;
 
   std::map<DeviceNumber, DeviceLabels> labels_;
-  // On the root a filesystem's device has the mount's name for it, such as /dev/mapper/vg-root.
+  // The root cgroup's labels. They name a filesystem's device as the mount table does, such as
+  // /dev/mapper/vg-root.
   std::map<DeviceNumber, DeviceLabels> root_labels_;
   bool root_names_failed_ = false;
   std::vector<const BlkioSet*> sets_;

@@ -13,7 +13,8 @@ constexpr Family kEphemeralStorage{
     "container_ephemeral_storage_usage_bytes", Family::gauge, Family::count,
     "Space that a pod's writable layers, logs and local volumes take, as the kubelet counts it."};
 
-/// By number, or else by the longest mount point, as each btrfs subvolume has its own number.
+/// The name of the device that holds `path`. Finds the filesystem by device number, or else by the
+/// longest mount point above `path`, because each btrfs subvolume has its own device number.
 std::string device_holding(const std::string& path, dev_t device,
                            std::span<const Filesystem> filesystems) {
   const DeviceNumber number{major(device), minor(device)};
@@ -92,8 +93,9 @@ class FilesystemCollector final : public Collector {
     samples.add(kFsInodes, layer.inodes, labels);
   }
 
-  /// As in the kubelet, only the running containers count, and not the sandbox. Unknown until every
-  /// part has been measured.
+  /// The pod's ephemeral storage usage. As in the kubelet, only the running containers count, and
+  /// the sandbox doesn't. Unknown until all of the layers and the pod's own directories have been
+  /// measured.
   Number ephemeral_bytes(const Cgroup& pod) {
     const std::string& logs = pod.container->pod_log_directory;
     std::vector<std::string> directories{pod.container->pod_directory, logs};

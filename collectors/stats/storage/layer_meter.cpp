@@ -4,14 +4,15 @@ namespace cgmeter {
 namespace {
 
 constexpr std::chrono::minutes kWalkPause{1};
-/// When no walk has ended for so long, a walk is hung or huge, and the queued ones get another
-/// thread.
+/// If no walk has finished for this long, the running walks are hung or huge, and another thread is
+/// started for the queued walks.
 constexpr std::chrono::seconds kWalkHelpAfter{10};
 constexpr size_t kMaxWalkers = 4;
 
 constexpr std::chrono::milliseconds kWalkBurst{100};
 
-/// Keeps one walk within an account.
+/// Charges one directory walk's CPU time to a CpuAccount, and sleeps while the account is
+/// exhausted.
 class WalkThrottle {
  public:
   explicit WalkThrottle(CpuAccount& account) : account_(account) {}
@@ -19,7 +20,7 @@ class WalkThrottle {
   void step() {
     constexpr unsigned kStepsBetweenCharges = 512;
     if (steps_++ % kStepsBetweenCharges != 0) return;
-    meter_.emplace(&account_);  // which ends the earlier meter first
+    meter_.emplace(&account_);  // destroys the previous CpuMeter, which charges its time
     while (account_.is_exhausted()) std::this_thread::sleep_for(account_.pause(kWalkBurst / 10));
   }
 
@@ -31,7 +32,7 @@ class WalkThrottle {
 
 }  // namespace
 
-/// Shared by all walks, which may outlive the meter.
+/// Shared by all walks, since a walk may outlive the LayerMeter.
 struct LayerMeter::WalkBudget {
   explicit WalkBudget(const CollectorContext& context)
       : rootfs(context.settings.paths.rootfs),

@@ -10,8 +10,9 @@
 
 namespace cgmeter {
 
-/// Measures containers' writable layers, and pods' volumes, on another thread: each at most once a
-/// minute, only when a scrape asks, and within the CpuBudget.
+/// Measures the disk usage of containers' writable layers and of pods' volumes, by walking their
+/// directories on worker threads. Each layer or pod is measured at most once a minute, only when a
+/// scrape asks for it, and within the CpuBudget.
 class LayerMeter {
  public:
   explicit LayerMeter(const CollectorContext& context);
@@ -19,7 +20,8 @@ class LayerMeter {
   /// The latest measurement, if there is one yet. Queues the next one when that is due.
   std::optional<StorageUsage> latest(const Cgroup& cgroup,
                                      const std::vector<std::string>& directories, StorageWalk walk);
-  /// Starts a thread for the queued measurements, if they need one.
+  /// Starts a worker thread for the queued measurements, if there is no worker or the workers are
+  /// stuck.
   void dispatch();
 
  private:

@@ -9,7 +9,8 @@
 namespace cgmeter {
 namespace {
 
-/// The kinds of volume that the kubelet counts, unless one is in memory.
+/// The kinds of volume that the kubelet counts as ephemeral storage. A memory-backed volume of
+/// these kinds doesn't count.
 constexpr auto kEphemeralVolumeKinds = std::to_array<std::string_view>(
     {"kubernetes.io~empty-dir", "kubernetes.io~configmap", "kubernetes.io~git-repo"});
 
@@ -32,7 +33,8 @@ int for_each_local_entry(const std::string& path, const std::string& rootfs,
   });
 }
 
-/// Adds the files directly in a directory. Returns 0 or an errno.
+/// Adds to `bytes` the disk usage of the files directly in a directory, without subdirectories.
+/// Returns 0 or an errno.
 int add_plain_files(const std::string& path, const std::string& rootfs, uint64_t& bytes) {
   return for_each_local_entry(path, rootfs, [&](const char* /*name*/, const struct stat& status) {
     if (!S_ISDIR(status.st_mode)) bytes += static_cast<uint64_t>(status.st_blocks) * S_BLKSIZE;

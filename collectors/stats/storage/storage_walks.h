@@ -21,8 +21,9 @@ using StorageWalk = Result<StorageUsage> (*)(const std::vector<std::string>& dir
 Result<StorageUsage> walk_layer(const std::vector<std::string>& directories,
                                 const WalkContext& context);
 
-/// What the kubelet adds to a pod's layers, for its ephemeral storage. The first directory is the
-/// kubelet's for the pod, with its hosts file and volumes. The others hold logs.
+/// Measures what the kubelet counts as a pod's ephemeral storage besides the containers' writable
+/// layers. The first directory is the kubelet's directory for the pod, with the pod's hosts file
+/// and volumes. The other directories hold logs.
 Result<StorageUsage> walk_pod(const std::vector<std::string>& directories,
                               const WalkContext& context);
 
