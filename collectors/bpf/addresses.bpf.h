@@ -5,7 +5,7 @@
 
 #include "collectors/bpf/kernel_types.bpf.h"
 
-// The verifier allows no arithmetic between pointers, so this copies one into a number.
+// The verifier allows no arithmetic between pointers, so this copies a pointer into an integer.
 static __always_inline __u64 address_of(const void* pointer) {
   __u64 address = 0;
   bpf_probe_read_kernel(&address, sizeof address, &pointer);
@@ -19,10 +19,10 @@ struct {
   __type(value, __u64);
 } anchor SEC(".maps");
 
-// The offset to add to a per-CPU pointer for one CPU's copy. __per_cpu_offset may have no symbol,
-// but all per-CPU data of a CPU has the same offset, so a per-CPU map reveals it.
-// `copy` is that CPU's copy of the value
-// in `anchor`. Returns 0 if `copy` is null.
+// Returns a CPU's per-CPU offset, which is added to a per-CPU pointer to get that CPU's copy of the
+// data. __per_cpu_offset may have no symbol, but all per-CPU data of a CPU has the same offset, so
+// the per-CPU map `anchor` reveals the offset. `copy` is the CPU's copy of the value in `anchor`.
+// Returns 0 if `copy` is null.
 static __always_inline __u64 percpu_offset_of(const void* copy) {
   if (!copy) return 0;
   const struct bpf_array* array = (void*)address_of(&anchor);

@@ -1,10 +1,12 @@
-// The workloads that one victim has suffered most from, in a table of fixed size. Valid C and C++.
-// BPF programs write the table with add_blame(), and user space only reads it, so no reader changes
-// what another reader finds.
+// A fixed-size table of the "culprits" of one workload, the "victim": the other workloads that have
+// delayed the victim most. Valid C and C++. BPF programs write the table with add_blame(), and user
+// space only reads it, so no reader changes what another reader finds.
 //
-// The table is a Space-Saving summary. A culprit that has no entry replaces the entry with the
-// lowest lasting score, and inherits that score. So any culprit with 1/16 of the lasting blame
-// keeps its entry. An entry's total counts only from the replacement on, and so is never too high.
+// The table is a Space-Saving summary (a top-k sketch). Each entry has a total and two scores that
+// decay: `recent` quickly and `lasting` slowly. A culprit that has no entry replaces the entry with
+// the lowest lasting score, and inherits that score. So any culprit with 1/16 of the sum of the
+// lasting scores keeps its entry. An entry's total counts only from the replacement on, and so is
+// never too high.
 //
 // A tracing program can take no lock, and older kernels have no compare-and-swap. If two CPUs
 // replace an entry at once, one amount goes to no culprit, or the culprit gets two entries.
@@ -15,22 +17,23 @@
 // NOLINTBEGIN(modernize-*,cppcoreguidelines-*,readability-identifier-naming): this is C
 enum {
   CULPRITS = 16,
-  SCORE_UNIT_BITS = 5,  // a score counts in units of 32 amounts
+  SCORE_UNIT_BITS = 5,  // one point of a score is 32 units of add_blame()'s `amount`
   RECENT_HALF_LIFE_SECONDS = 1,
   LASTING_HALF_LIFE_SECONDS = 32,
 };
 
 struct culprit_table {
-  // The low WORKLOAD_ID_BITS are the culprit's ID, or 0. The high bits are its total, which may
-  // wrap.
+  // The low WORKLOAD_ID_BITS of an entry are the culprit's workload ID, or 0 if the entry is
+  // unused. The high bits are the culprit's total, which may wrap.
   __u64 entries[CULPRITS];
-  // The same amounts, halved at each multiple of a half-life on CLOCK_MONOTONIC.
+  // Each entry's scores: sums of the same amounts as in the total, but halved whenever
+  // CLOCK_MONOTONIC passes a multiple of the score's half-life.
   __u32 recent[CULPRITS];
   __u32 lasting[CULPRITS];
   __u64 second;  // on CLOCK_MONOTONIC: the scores have been halved up to this time
 };
 
-// The shift that takes a score from one second to a later one.
+// How many times a score is halved between the times `from` and `to`. All arguments are in seconds.
 static inline __attribute__((always_inline)) __u64 halvings(__u64 from, __u64 to, __u64 half_life) {
   const __u64 count = to / half_life - from / half_life;
   return count < 32 ? count : 32;

@@ -7,15 +7,18 @@
 namespace cgmeter {
 namespace {
 
-/// An unnamed culprit takes the place of the least named one if its lasting score is this many
-/// times as high. Neighbours that are about as bad thus don't take turns.
+/// A "named" culprit has a series of its own. An unnamed culprit replaces the named culprit with
+/// the lowest lasting score only if its own lasting score is over this many times as high. Culprits
+/// with similar scores thus don't keep replacing each other.
 constexpr uint64_t kLastingLead = 2;
-/// The same for a recent score that is this much higher than that of every named culprit.
+/// An unnamed culprit also replaces that named culprit if its recent score is over this many times
+/// the highest recent score of the named culprits.
 constexpr double kRecentLead = 1.1;
-/// A scraper that comes less often gets a new culprit's first sample with its increase.
+/// How long a newly named culprit's series is reported as a NewSeries. A scraper with a longer
+/// interval may get a first sample that already includes the increase, which rate() then misses.
 constexpr std::chrono::minutes kLongestScrapeInterval{5};
 
-/// All amounts are in the unit of the families.
+/// All amounts are in the unit of the CulpritKind's metric families.
 struct Culprit {
   const WorkloadName* name;
   uint64_t total = 0;
@@ -36,7 +39,9 @@ LabelSet culprit_labels(const WorkloadName& name) {
   return {{"neighbor", name.identity->workload}, {"neighbor_id", name.identity->id}};
 }
 
-/// Merges the entries that have the same name, as a restarted container's do. Updates `entries`.
+/// Reads the table, and merges the entries that have the same workload name, as the entries of a
+/// restarted container do. `entries` holds the table's entries at the previous call, and is
+/// updated.
 std::vector<Culprit> read_culprits(const CulpritKind& kind, culprit_table& table,
                                    const FindWorkload& find, Clock::time_point now,
                                    std::array<uint64_t, CULPRITS>& entries) {
@@ -61,14 +66,16 @@ std::vector<Culprit> read_culprits(const CulpritKind& kind, culprit_table& table
     culprit->total += total;
     culprit->increase += total - (continues ? total_in(before, kind) : 0);
     culprit->recent += faded(std::span(table.recent)[i], RECENT_HALF_LIFE_SECONDS);
-    // A new entry's lasting score is mostly inherited, which its total is not.
+    // A new entry inherits the lasting score of the entry that it replaced, but not the total. So
+    // the total caps the score at what this culprit has really caused.
     culprit->lasting +=
         std::min(total, faded(std::span(table.lasting)[i], LASTING_HALF_LIFE_SECONDS));
   }
   return culprits;
 }
 
-/// Starts from an order that never changes, and replaces a culprit only by a clearly worse one.
+/// Chooses at most `places` culprits to name. Starts with the first culprits in the order of their
+/// names' hashes, which never changes, and replaces a culprit only by a clearly worse culprit.
 std::vector<Culprit> choose_culprits(std::vector<Culprit> culprits, const CulpritKind& kind,
                                      size_t places) {
   std::erase_if(culprits, [&](const Culprit& each) {
@@ -130,7 +137,8 @@ void CulpritSeries::add_samples(const CulpritKind& kind, culprit_table& table,
       victim.reading.add_new_series(*kind.named, victim.subject, labels, named.increase,
                                     named.since);
   }
-  // The table may be a moment ahead of `whole`, which then catches up.
+  // The table may already include amounts that `whole` lacks. "other" then gains nothing until
+  // `whole` has caught up.
   const uint64_t rest = whole - std::min(whole, served_);
   served_ += rest;
   victim.add(*kind.named, rest, kOther);

@@ -1,4 +1,4 @@
-// From a victim's culprit_table to the samples that name its culprits.
+// Turns a workload's culprit_table into samples whose labels name the culprits.
 #pragma once
 
 #include <array>
@@ -10,13 +10,16 @@
 
 namespace cgmeter {
 
-/// What the amounts in one kind of table are, and which families show them.
+/// Describes one kind of culprit_table: the unit of its amounts, and the metric families that
+/// export them.
 struct CulpritKind {
   const Family* named;  ///< for scrapes: a few culprits, and "other". Family::increments
   const Family* all;    ///< for analysis: every entry
   unsigned unit_bits;   ///< a table's amount, shifted left by this, is in the families' unit
-  /// In the families' unit. Naming culprits with less would only make series come and go.
+  /// The smallest total for which a culprit gets its own series, in the families' unit. Series for
+  /// smaller totals would only cause churn.
   uint64_t least_to_name;
+  /// The smallest recent score with which a culprit can displace a named culprit, in the same unit.
   uint64_t least_to_name_at_once;
 };
 
@@ -27,7 +30,8 @@ using FindWorkload = std::function<const WorkloadName*(WorkloadId)>;
 void add_all_culprits(const CulpritKind& kind, culprit_table& table, const FindWorkload& find,
                       const CgroupSamples& victim);
 
-/// One victim's series on /metrics.
+/// The series on /metrics that split one workload's total by culprit. A culprit is "named" while it
+/// has a series of its own.
 ///
 /// Which culprits are named depends only on the table and the time, and never on earlier readings.
 /// A culprit's counter grows only while the culprit is named, and "other" gets the rest. So nothing
@@ -35,7 +39,7 @@ void add_all_culprits(const CulpritKind& kind, culprit_table& table, const FindW
 class CulpritSeries {
  public:
   /// Adds each series' increase since the previous call, for at most `places` culprits and "other".
-  /// `whole` is the victim's total so far, which includes the table's amounts.
+  /// `whole` is the victim's total so far over all culprits, whether or not they are in the table.
   void add_samples(const CulpritKind& kind, culprit_table& table, const FindWorkload& find,
                    uint64_t whole, size_t places, const CgroupSamples& victim);
 
@@ -43,12 +47,12 @@ class CulpritSeries {
   struct Named {
     size_t name_hash;
     Clock::time_point since;
-    uint64_t increase = 0;  // since then
+    uint64_t increase = 0;  // what the culprit's series has gained since `since`
   };
 
   std::array<uint64_t, CULPRITS> entries_{};  // as they were at the previous call
   std::vector<Named> named_;
-  uint64_t served_ = 0;  // in all series together
+  uint64_t served_ = 0;  // the sum of the increases reported so far, over all series
 };
 
 }  // namespace cgmeter

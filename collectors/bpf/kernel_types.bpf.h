@@ -102,9 +102,9 @@ struct cgroup_rstat_cpu {
 struct psi_group {
   __u64 total[1];
 };
-// No kernel change made this layout. libbpf matches an array only with one of as many dimensions,
-// and whether BTF has both dimensions, or one as long as their product, depends on the tool that
-// made the BTF.
+// This layout comes from no kernel change. libbpf matches an array only with an array of as many
+// dimensions. Depending on the tool that generated the BTF, `total` has either two dimensions, or a
+// single dimension whose length is their product.
 struct psi_group___two_dimensions {
   __u64 total[1][1];
 };
@@ -354,9 +354,10 @@ enum {
   MAX_RT_PRIO = 100,
 };
 
-// The verifier checks a global function once, and not at each call. Before Linux 5.12 such a
-// function can take only numbers, so addresses are passed as numbers. Before 6.8 it is checked even
-// if nothing calls it, so it must itself test for the kernel's optional fields.
+// Marks a BPF global function, which the verifier checks once, and not at each call. Before Linux
+// 5.12 a global function can take only scalars, so addresses are passed as integers. Before 6.8 the
+// function is verified even if nothing calls it, so the function itself must test whether the
+// kernel has the optional fields that it reads.
 #define GLOBAL __attribute__((noinline)) int
 
 #define OFFSET_OF(type, field) \

@@ -18,8 +18,8 @@ Number read_shared(Number& number) {
   return std::atomic_ref(number).load();
 }
 
-/// A BPF array in this process's memory. Only the part that has been used is mapped, since every
-/// mapped page counts as resident.
+/// A BPF array map, mapped into this process with mmap(). Only the part that has been used is
+/// mapped, since every mapped page counts as resident.
 template <typename Value>
 class MappedArray {
  public:
@@ -28,7 +28,7 @@ class MappedArray {
   MappedArray& operator=(const MappedArray&) = delete;
   ~MappedArray() { unmap(); }
 
-  /// May move the other values. Throws Failure.
+  /// May remap the array, which invalidates references to the other values. Throws Failure.
   Value& operator[](size_t index) {
     if (index >= values_.size()) map_up_to(index);
     return values_[index];

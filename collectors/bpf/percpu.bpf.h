@@ -15,8 +15,8 @@ struct {
   __type(value, __u64);
 } offsets SEC(".maps");
 
-// Before Linux 5.19 only the CPU itself can find its offset, with note_own_offset(). Until then
-// the result is 0.
+// Before Linux 5.19 a CPU's offset can be found only on that CPU, with note_own_offset(). This
+// function returns 0 for the CPU until note_own_offset() has run there.
 static __always_inline __u64 offset_of_cpu(__u32 cpu) {
   __u64* offset = bpf_map_lookup_elem(&offsets, &cpu);
   if (!offset) return 0;

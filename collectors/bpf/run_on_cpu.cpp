@@ -19,7 +19,8 @@ int run_on_cpu(const bpf_program* program, int cpu, std::span<const uint64_t> ar
     options.flags = BPF_F_TEST_RUN_ON_CPU;
     options.cpu = static_cast<uint32_t>(cpu);
   }
-  // The kernel returns success even if it skipped the program for the task that it interrupted.
+  // The kernel may skip the program because of the task that the IPI interrupted, and returns
+  // success even then. So retry until the result has PROGRAM_HAS_RUN.
   for (int attempt = 0; attempt < 100; ++attempt) {
     if (const int status = ::bpf_prog_test_run_opts(::bpf_program__fd(program), &options))
       return -status;

@@ -13,7 +13,8 @@
 namespace cgmeter {
 namespace {
 
-/// Of the latest load on this thread. libbpf's callback takes no context.
+/// Why the verifier rejected this thread's latest load. This is thread-local because libbpf's print
+/// callback takes no context argument.
 std::string& last_verifier_reason() {
   thread_local std::string reason;
   return reason;
@@ -53,8 +54,8 @@ KernelVersion running_kernel_version() {
 
 Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths) {
   const KernelVersion running = running_kernel_version();
-  // The verifier names the helper that it withholds, and only lockdown withholds these. libbpf
-  // falls back to bpf_probe_read when it finds bpf_probe_read_kernel withheld.
+  // The verifier's message names a helper that the program may not call, and only lockdown forbids
+  // these two helpers. libbpf falls back to bpf_probe_read if bpf_probe_read_kernel is forbidden.
   const auto names_helper = [&](std::string_view helper) {
     return error.message.find(helper) != std::string::npos;
   };

@@ -25,8 +25,8 @@ using KernelVersion = std::pair<uint64_t, uint64_t>;
 KernelVersion parse_kernel_version(std::string_view release);
 KernelVersion running_kernel_version();
 
-/// Whether a tracing program's hash maps may allocate their entries on demand. Trying is no way to
-/// find out: before 6.1 such a program may load with a WARN, which is a panic under panic_on_warn.
+/// Whether a tracing program's hash maps may use BPF_F_NO_PREALLOC. A trial load is no safe test:
+/// before Linux 6.1 such a program may load with a WARN, which is a panic under panic_on_warn.
 inline bool allocates_on_demand(KernelVersion version) {
   return version >= KernelVersion(6, 1);
 }
@@ -39,7 +39,8 @@ struct KernelNeeds {
 /// The error of a program that didn't load or run, with the remedy for its cause.
 Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths);
 
-/// A map with an entry for each CPU needs this many, as CPUs may come online later.
+/// The number of possible CPUs. A map that is indexed by CPU needs this many entries, as CPUs may
+/// come online later.
 Result<uint32_t> count_possible_cpus();
 
 /// Sends libbpf's messages to the debug log.
@@ -56,8 +57,8 @@ std::string verifier_reason(std::string_view message);
 template <typename Generated, typename Configure>
 Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
   log_libbpf();
-  // Without the path, libbpf would search the modules for a type that this kernel lacks, which
-  // takes CAP_SYS_ADMIN.
+  // Without btf_custom_path, libbpf would search the modules' BTF for any type that vmlinux lacks,
+  // and that search needs CAP_SYS_ADMIN.
   const bpf_object_open_opts options{.sz = sizeof options,
                                      .btf_custom_path = "/sys/kernel/btf/vmlinux"};
   Skeleton<Generated> skeleton(Generated::open(&options), Generated::destroy);
@@ -65,7 +66,8 @@ Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
     return system_error(error, "can't open the BPF program");
   }
   if (const int status = Generated::load(skeleton.get())) return load_error(-status);
-  // If a shortage fails libbpf's probe for mappable arrays, it loads without mapping the variables.
+  // If libbpf's probe for BPF_F_MMAPABLE fails for lack of memory or descriptors, libbpf loads the
+  // program without mapping its global variables.
   if constexpr (requires { skeleton->bss; }) {
     if (skeleton->bss == nullptr)
       return system_error(ENOMEM, "can't map the BPF program's variables");

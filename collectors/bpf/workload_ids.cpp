@@ -6,8 +6,8 @@
 namespace cgmeter {
 namespace {
 
-/// This many closed accounts are not reused while there is other room, so that workloads that have
-/// ended can still be named as culprits at the next scrape.
+/// The most recently closed accounts, up to this many, are not reused while a new index is
+/// available. Workloads that have ended can thus still be named as culprits at the next scrape.
 constexpr size_t kClosedAccountsKept = 256;
 
 WorkloadName workload_name_of(const Cgroup& cgroup) {
@@ -32,7 +32,8 @@ void WorkloadIds::prepare(const Scrape& scrape) {
   std::unordered_set<const Cgroup*> enclosing;
   for (const Cgroup* workload : chosen) {
     open(*workload, true);
-    // On v2 a task can be born in a cgroup, without the write that changed() would report.
+    // On v2 a task can start in a cgroup (CLONE_INTO_CGROUP), without the write to cgroup.procs
+    // that changed() would report.
     if (find(*workload) == nullptr && workload->selected && is_in_use(*workload))
       open_for_tasks(*workload);
     const Cgroup* above = workload->parent;
@@ -97,7 +98,7 @@ WorkloadIds::Holder* WorkloadIds::find(const Cgroup& cgroup) {
   return found == open_.end() ? nullptr : &holders_[found->second];
 }
 
-// As Workloads decides, by what is known without reading any file.
+// Follows the rules of the Workloads class, but uses only what is known without reading any file.
 bool WorkloadIds::may_become_workload(const Cgroup& cgroup) {
   const WorkloadKind kind = cgroup.workload.kind;
   if (kind == WorkloadKind::none || (is_plain_candidate(cgroup) && !cgroup.selected)) return false;

@@ -12,7 +12,8 @@
 
 namespace cgmeter {
 
-/// A BPF program that keeps an account for each workload, at the workload_index() of its ID.
+/// A BPF program that keeps an "account" for each workload: a struct of totals in an array map, at
+/// the workload_index() of the workload's ID.
 class WorkloadProgram {
  public:
   WorkloadProgram() = default;
@@ -22,7 +23,7 @@ class WorkloadProgram {
 
   /// Clears the account at the ID's index, and gives the account to that ID. Throws Failure.
   virtual void open_account(WorkloadId id) = 0;
-  /// Follows open_account(), and comes again when the cgroup's directories change.
+  /// Called after open_account(), and again whenever the cgroup's directories change.
   virtual void set_cgroup(WorkloadId id, const Cgroup& cgroup) = 0;
   /// Whether the account shows that the workload has had a task.
   virtual bool has_activity(WorkloadId id) = 0;
@@ -37,13 +38,13 @@ struct WorkloadName {
 
 /// Gives each workload an ID, and with the ID an account in every WorkloadProgram.
 ///
-/// Workloads are chosen at a reading, but an account must exist before the tasks run. So every
-/// cgroup that may become a workload gets an ID as soon as it is found, and each reading closes the
-/// accounts of those that have not become one.
+/// Workloads are chosen when a reading is taken, but an account must exist before the tasks run. So
+/// every cgroup that may become a workload gets an ID as soon as it is discovered, and each reading
+/// closes the accounts of the cgroups that can no longer become workloads.
 ///
-/// When no ID is free, an unused account is closed: that of a cgroup that has never held a task, or
-/// of a workload that has ended, whichever kind is the more numerous. If all accounts are in use, a
-/// FairQueue shares them among the subtrees.
+/// When no ID is free, an unused account is closed. An account is unused if its cgroup has never
+/// held a task, or if its workload has ended. The account is taken from the larger of these two
+/// sets. If all accounts are in use, a FairQueue shares the accounts among the cgroup subtrees.
 class WorkloadIds final : public CgroupObserver {
  public:
   WorkloadIds(const CollectorContext& context, Workloads& workloads)
@@ -67,18 +68,18 @@ class WorkloadIds final : public CgroupObserver {
   void forget(const Cgroup& cgroup) override { close(cgroup); }
 
  private:
-  /// Stays after its account is closed, until the index is reused, so that a culprit that has ended
-  /// can still be named.
+  /// The workload that an account index belongs to. A Holder is kept after its account is closed,
+  /// until the index is reused, so that a culprit that has ended can still be named.
   struct Holder {
     WorkloadId id = 0;
     WorkloadName name;
-    bool is_workload = false;  // and not just a plain cgroup that has held no task yet
+    bool is_workload = false;  // false for a plain cgroup that has held no task yet
     std::vector<workload_key> keys;
   };
 
   Holder* find(const Cgroup& cgroup);
   bool may_become_workload(const Cgroup& cgroup);
-  /// Does nothing if there is no room.
+  /// Gives the cgroup an ID and an account. Does nothing if no account is free.
   void open(const Cgroup& cgroup, bool is_workload);
   void open_for_tasks(const Cgroup& cgroup);
   bool has_room() const;
@@ -97,12 +98,14 @@ class WorkloadIds final : public CgroupObserver {
   std::vector<WorkloadProgram*> programs_;
   std::vector<Holder> holders_;  // by index
   std::unordered_map<const Cgroup*, uint32_t> open_;
-  std::deque<uint32_t> closed_;                     // the oldest first
+  std::deque<uint32_t> closed_;                     // indexes of closed accounts, the oldest first
   std::map<uint64_t, const Cgroup*> maybe_unused_;  // by instance, so the oldest first
   std::deque<const Cgroup*> ended_;                 // removed after use, the earliest first
-  std::optional<FairQueue> fair_queue_;  // of the living, once all accounts have been in use
-  CgroupSet refused_{context_.observers, Until::removed};  // workloads that found no room
-  uint64_t prepared_ = 0;                                  // Scrape::number
+  // Holds the live cgroups; created the first time that all accounts are in use.
+  std::optional<FairQueue> fair_queue_;
+  CgroupSet refused_{context_.observers, Until::removed};  // workloads that got no account
+  // The Scrape::number of the last prepare().
+  uint64_t prepared_ = 0;
 };
 
 }  // namespace cgmeter

@@ -9,7 +9,8 @@
 // 1 << WORKLOAD_INDEX_BITS, and programs may give smaller numbers other meanings.
 enum { WORKLOAD_INDEX_BITS = 16, WORKLOAD_ID_BITS = 24 };
 
-// A task's workload is looked for in up to this many hierarchies, in this order of controllers.
+// The cgroup hierarchies in which a task's workload is looked up, in the order of the lookups. A v1
+// hierarchy is named after a controller that it has.
 enum workload_source {
   SOURCE_CPUACCT,
   SOURCE_CPU,

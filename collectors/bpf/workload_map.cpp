@@ -17,7 +17,8 @@ constexpr std::array kSourceControllers{Controller::cpuacct, Controller::cpu, Co
 
 }  // namespace
 
-// A v1 hierarchy may have several controllers, and goes by the first.
+// A v1 hierarchy may have several controllers. Its source is the first of them in
+// kSourceControllers.
 uint32_t WorkloadMap::source_of(Controller controller) const {
   const Mounts& mounts = context_.files.mounts();
   if (mounts.is_v2(controller) || mounts.of(controller) == nullptr) return SOURCE_UNIFIED;

@@ -39,9 +39,10 @@ class WorkloadMap {
   uint32_t source_of(Controller controller) const;
   /// The keys under which programs find the cgroup, as it is now.
   std::vector<workload_key> keys_of(const Cgroup& cgroup) const;
-  /// From now on the tasks in and below that cgroup belong to the workload.
+  /// Makes the tasks in and below the cgroup `key` belong to the workload `id`.
   void assign(const workload_key& key, WorkloadId id);
-  /// Does nothing if another workload has the key by now, as after a rename on v1.
+  /// Removes the key, unless it has since been assigned to another workload, as after a rename on
+  /// v1.
   void unassign(const workload_key& key, WorkloadId id);
 
  private:

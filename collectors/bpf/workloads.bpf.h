@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// For BPF programs: from a task or a cgroup to the ID of its workload. All programs that include
-// this share one map, which WorkloadMap fills.
+// For BPF programs: finds the workload ID of a task or a cgroup. All programs that include this
+// header share one map, which WorkloadMap fills.
 #pragma once
 
 #include "collectors/bpf/kernel_types.bpf.h"
@@ -9,7 +9,8 @@
 
 // Set before loading: a bit for each workload_source that is a hierarchy of its own.
 const volatile __u32 workload_sources = 0;
-// User space raises this when it changes the map, so that a program may cache a task's workload.
+// User space increments this whenever it changes the map. A program may thus cache a task's
+// workload for as long as the version stays the same.
 __u32 workloads_version;
 
 struct {
@@ -20,7 +21,7 @@ struct {
 } workloads SEC(".maps");
 
 enum { MAX_DEPTH = 33 };
-// The results for what is in no workload.
+// What the lookups return, in place of an ID, for a task or a cgroup that is in no workload.
 enum { IN_ROOT_CGROUP, IN_OTHER_CGROUP };
 
 static __always_inline int is_workload_id(__u32 number) {
@@ -31,7 +32,8 @@ static __always_inline __u32 index_of(__u32 workload_id) {
   return workload_id & ((1 << WORKLOAD_INDEX_BITS) - 1);
 }
 
-// The ID of the cgroup at that address, or of its nearest ancestor that has one.
+// Returns the workload ID of the struct cgroup at `address`, or of its nearest ancestor that has an
+// ID. `source` is the cgroup's hierarchy, as a workload_source.
 GLOBAL workload_of_cgroup(__u64 address, __u64 source) {
   int result = IN_ROOT_CGROUP;
   for (int level = 0; level < MAX_DEPTH; ++level) {

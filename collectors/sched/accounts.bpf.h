@@ -5,8 +5,8 @@
 // account's cache lines.
 //
 // A tracing program can take no lock, and older kernels have no compare-and-swap. Totals are added
-// atomically. Where two CPUs claim one cell of a ring at once, one amount is left out of a peak,
-// but no figure is ever too high.
+// atomically. If two CPUs reset the same cell of a ring for a new step at once, one amount is left
+// out of a peak, but no value is ever too high.
 #pragma once
 
 #include "collectors/sched/state.bpf.h"
@@ -50,8 +50,8 @@ GLOBAL add_whole_step(__u32 workload_id, __u64 step) {
   return 0;
 }
 
-// For a task that has kept its CPU for `count` steps before `end`, with no tick or switch in
-// between.
+// Records `count` full steps of run time, which end where step number `end` begins. This is for a
+// task that kept its CPU throughout those steps, with no tick or context switch.
 GLOBAL add_whole_steps(__u32 workload_id, __u64 end, __u64 count) {
   const __u64 steps_in_load = LOAD_STEP_NS / RUN_STEP_NS;
   struct sched_account* account = account_of(workload_id);
@@ -116,15 +116,15 @@ GLOBAL flush_pending(void) {
   return 0;
 }
 
-// Each pair of a workload and an item hashes to two places in the buffer, so that two pairs that
-// alternate don't evict each other.
+// Each pair of a workload and an item hashes to two slots in the buffer, so that two pairs that
+// collide and alternate don't keep evicting each other.
 static __always_inline struct pending* place_of(struct cpu_state* state, __u32 workload_id,
                                                 __u32 item, int second) {
   const __u64 hash = ((__u64)workload_id << 32 | item) * 0x9E3779B97F4A7C15ULL;
   return &state->pending[second ? (hash >> 32) % (1 << PENDING_BITS) : hash >> (64 - PENDING_BITS)];
 }
 
-// Returns whether the pair was in the buffer.
+// Adds `amount` to the buffer's slot for this workload and item. Returns 0 if the pair has no slot.
 static __always_inline int add_to_pending(struct cpu_state* state, __u32 workload_id, __u32 item,
                                           __u64 amount) {
 #pragma unroll
@@ -147,7 +147,8 @@ GLOBAL charge(__u32 workload_id, __u32 item, __u64 amount) {
   return 0;
 }
 
-// For the path of every switch, where a call costs more than the work.
+// As charge(), with the common case inlined. This is for the path of every context switch, where a
+// function call costs more than the addition.
 static __always_inline void charge_inline(struct cpu_state* state, __u32 workload_id, __u32 item,
                                           __u64 amount) {
   if (!add_to_pending(state, workload_id, item, amount)) charge(workload_id, item, amount);

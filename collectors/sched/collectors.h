@@ -11,7 +11,7 @@ inline bool wants_scheduler_followed(const Settings& settings) {
          settings.collects("latency");
 }
 
-/// What the collectors work with. All of it must outlive them.
+/// What the collectors depend on. Every referenced object must outlive the collectors.
 struct SchedContext {
   const CollectorContext& host;
   WorkloadIds& ids;
@@ -24,7 +24,7 @@ std::unique_ptr<Collector> make_contention_collector(const SchedContext& context
 std::unique_ptr<Collector> make_peaks_collector(const SchedContext& context);
 std::unique_ptr<Collector> make_latency_collector(const SchedContext& context);
 
-/// A collector that serves each workload's account.
+/// A collector that exports values from each workload's sched_account.
 class AccountCollector : public Collector {
  public:
   explicit AccountCollector(const SchedContext& context) : context_(context) {}

@@ -20,7 +20,8 @@ constexpr Family kCpuWaitCaused{
     .help = "Time that other workloads' threads waited while this one had their CPU.",
     .since_daemon = true};
 
-/// The mean number of threads, with a weight that falls by e every 10 s.
+/// The mean number of running or runnable threads, exponentially weighted with a time constant of
+/// 10 s.
 double load_average(sched_account& account, Clock::time_point now) {
   constexpr double kTimeConstant = 10;
   constexpr double kStepSeconds = double{LOAD_STEP_NS} / 1e9;
@@ -29,7 +30,8 @@ double load_average(sched_account& account, Clock::time_point now) {
   const auto weight_up_to = [&](double age) { return -std::expm1(-age / kTimeConstant); };
   double sum = 0;
   double age = 0;
-  for (uint64_t back = 0; back < RING_CELLS - 1; ++back) {  // one cell is the next step's
+  // One cell of the ring is left out, because it has been reset for the next step.
+  for (uint64_t back = 0; back < RING_CELLS - 1; ++back) {
     const double length =
         back > 0 ? kStepSeconds : static_cast<double>(ns % LOAD_STEP_NS + 1) / 1e9;
     const uint64_t cell = read_shared(std::span(account.loads)[(step - back) % RING_CELLS]);
@@ -48,15 +50,18 @@ constexpr CulpritKind kCpuCulprits{.named = &kCpuWaitByNeighbor,
                                    .least_to_name = 1'000'000,
                                    .least_to_name_at_once = 10'000'000};
 
-/// Every workload has a series for four causes. The other three have one only where they matter.
+/// Every workload has a series for self, neighbor, system and idle. own_limit and parent_limit have
+/// a series only once they are above 0, and unknown only while it is over 1/1000 of all the wait.
 bool is_worth_a_series(WaitCause cause, const ByWaitCause<uint64_t>& waits) {
   if (cause == WaitCause::unknown)
     return waits.of(cause) > std::reduce(waits.begin(), waits.end()) / 1000;
   return (cause != WaitCause::own_limit && cause != WaitCause::parent_limit) || waits.of(cause) > 0;
 }
 
-/// A workload has at most 5 + --contention.neighbors series of causes and named culprits together.
-/// So a sixth and a seventh cause each take the place of one culprit, though never of the last.
+/// How many culprits may be named for a workload that has series for `causes` causes. A workload
+/// has at most 5 + --contention.neighbors series of causes and named culprits together. So a sixth
+/// and a seventh cause each displace one culprit, except that one culprit can always be named if
+/// --contention.neighbors is above 0.
 size_t places_for_culprits(size_t neighbors, size_t causes) {
   constexpr size_t kFreeCauses = 5;
   const size_t taken = causes - std::min(causes, kFreeCauses);

@@ -7,15 +7,17 @@
 
 enum {
   INACTIVE_FILE = 2,  // in a memory cgroup's statistics, on every kernel
-  // Finding the inactive page cache takes a read for each CPU. So the time between two samples is
-  // one of these, times the number of CPUs: the shorter where the usage alone suggests a new peak.
+  // Finding the size of the inactive page cache takes a read for each CPU. So the shortest time
+  // between two samples is the number of CPUs times one of the next two intervals.
+  // SHORTEST_CACHE_INTERVAL_NS applies when the memory usage already suggests a new peak.
   CACHE_INTERVAL_NS = 1000 * 1000,
   SHORTEST_CACHE_INTERVAL_NS = 20 * 1000,
   LONGEST_INTERVAL_NS = 20 * 1000 * 1000,  // however many CPUs there are
 };
 #define LONGEST_UNFLUSHED_NS 2500000000LL
 
-// The kernel's own sum, which since 5.13 may be two seconds old.
+// The memcg's inactive file pages, as the kernel has summed them. Since Linux 5.13 the sum is
+// updated by rstat flushes, and may be two seconds old.
 static __always_inline __s64 flushed_inactive_pages(const struct mem_cgroup* memory) {
   const struct mem_cgroup___before_5_13* oldest = (void*)memory;
   if (bpf_core_field_exists(oldest->vmstats[INACTIVE_FILE].counter))
@@ -27,8 +29,8 @@ static __always_inline __s64 flushed_inactive_pages(const struct mem_cgroup* mem
          BPF_CORE_READ(stats, state_pending[INACTIVE_FILE]);
 }
 
-// What that sum lacks from one CPU, in pages. Without this part, reading a file would look like a
-// peak.
+// One CPU's change in inactive file pages that the kernel has not yet flushed into the memcg's sum.
+// Without these pages, reading a file would look like a peak of the working set.
 GLOBAL unflushed_inactive_pages(__u64 percpu, __u32 cpu) {
   const struct cpu_state* state = state_of(cpu);
   if (!state || !state->percpu_offset) return 0;
@@ -38,8 +40,8 @@ GLOBAL unflushed_inactive_pages(__u64 percpu, __u32 cpu) {
          BPF_CORE_READ(stats, state_prev[INACTIVE_FILE]);
 }
 
-// Looks for the memory cgroup with that ID, from the one at `address` up. Returns whether there is
-// one, and leaves its address in cpu_state.memory_top.
+// Looks for the memcg with the cgroup ID `id`, among the mem_cgroup at `address` and its ancestors.
+// Returns whether it was found, and if so leaves its address in cpu_state.memory_top.
 GLOBAL find_memory_ancestor(__u64 address, __u64 id) {
   struct cpu_state* state = this_cpu();
   const struct cgroup_subsys_state* css = (void*)address;  // a mem_cgroup's first member
@@ -51,7 +53,8 @@ GLOBAL find_memory_ancestor(__u64 address, __u64 id) {
   return 0;
 }
 
-// The current task belongs to that workload. `time` is CLOCK_MONOTONIC.
+// Samples the working set of `workload_id`, which must be the current task's workload. `time` is
+// CLOCK_MONOTONIC, in ns.
 GLOBAL sample_memory(__u32 workload_id, __u64 time) {
   struct sched_account* account = account_of(workload_id);
   const struct task_struct* task = (void*)bpf_get_current_task();
@@ -62,7 +65,9 @@ GLOBAL sample_memory(__u32 workload_id, __u64 time) {
   const struct cpu_state* state = this_cpu();
   if (!state || !find_memory_ancestor((__u64)own, account->memory_cgroup_id)) return 0;
   const struct mem_cgroup* top = (void*)state->memory_top;
-  // Another child's new page cache is not in the sums below, and would look like a peak.
+  // The sums below include the unflushed pages of only the current task's memcg. New page cache in
+  // another memcg of the workload would look like a peak. So after a change of memcg, take no
+  // sample until the kernel has flushed.
   const __u64 child = BPF_CORE_READ(own, css.cgroup, kn, id);
   if (account->memory_child != child) {
     if (account->memory_child) account->memory_child_changed_at = time;
@@ -85,7 +90,8 @@ GLOBAL sample_memory(__u32 workload_id, __u64 time) {
   const __u64 percpu = (__u64)BPF_CORE_READ(own, vmstats_percpu);
   __s64 inactive = flushed;
   for (__u32 cpu = 0; cpu < cpu_count; ++cpu) inactive += unflushed_inactive_pages(percpu, cpu);
-  if (flushed_inactive_pages(top) != flushed) return 0;  // a flush has moved some of it meanwhile
+  // A concurrent flush has moved per-CPU counts into the sum.
+  if (flushed_inactive_pages(top) != flushed) return 0;
   if (inactive < 0) inactive = 0;
   account->inactive_pages = inactive;
   const __s64 working_set = smaller(usage, BPF_CORE_READ(top, memory.usage.counter)) - inactive;

@@ -27,8 +27,8 @@ class PeaksCollector final : public AccountCollector {
     const uint64_t run = highest(account.cpu_peaks, step).value_or(0);
     samples.add_real(kPeakCores, static_cast<double>(run) / kMicrosecondsInPeak);
 
-    // The program samples only a workload that runs, so this reading's value is a sample too. That
-    // sample is not stored, as it would change what another reader gets.
+    // The BPF program samples a workload only while it runs, so the current working set counts as a
+    // sample too. That sample is not stored, as it would change the peak that another scraper gets.
     const Number sampled = multiplied(highest(account.memory_peaks, step), page_bytes_);
     samples.add(kPeakWorkingSet, std::max(sampled, working_set_now(samples, *scrape)));
   }
@@ -42,7 +42,7 @@ class PeaksCollector final : public AccountCollector {
                        figures.memory_stat(samples.cgroup, scrape));
   }
 
-  /// Nothing if the window has no sample.
+  /// The highest value in the window that ends at `step`, or nullopt if the window has no sample.
   static Number highest(PeakRing ring, uint64_t step) {
     Number peak;
     for (__u64& shared : ring) {

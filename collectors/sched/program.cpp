@@ -57,7 +57,8 @@ Result<std::unique_ptr<SchedProgram>> SchedProgram::load(const CollectorContext&
   });
   if (!skeleton) return with_bpf_remedy(skeleton.error(), kSchedNeeds, paths);
   auto program = std::make_unique<SchedProgram>(context, std::move(*skeleton));
-  // The first flush also finds the handlers by which the program recognises a quota's timers.
+  // The first flush also records the addresses of the CFS bandwidth timers' callbacks, by which the
+  // BPF program recognises those timers.
   if (const int error = program->flush_on(-1))
     return with_bpf_remedy(system_error(error, "can't run the BPF program"), kSchedNeeds, paths);
   ids.map().attach(*program->program_);

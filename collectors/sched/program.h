@@ -15,16 +15,16 @@ struct sched_bpf;
 
 namespace cgmeter {
 
-/// The length of a step in the rings of peaks.
+/// The time that one cell of sched_account's cpu_peaks and memory_peaks covers.
 inline std::chrono::nanoseconds peak_step(const SchedSettings& settings) {
   return settings.peak_window / static_cast<int>(PEAK_STEPS_IN_WINDOW);
 }
 
-/// Before Linux 5.14, `nodelayacct` on a kernel without CONFIG_SCHEDSTATS leaves waits untimed. The
-/// program still finds peaks there.
+/// Returns an error if the kernel doesn't keep run_delay. That happens before Linux 5.14, with
+/// `nodelayacct` on a kernel without CONFIG_SCHEDSTATS. The BPF program still finds peaks there.
 std::optional<Error> why_waits_are_untimed(const Paths& paths);
 
-/// Owns sched.bpf.c, attached, and its maps.
+/// Owns the loaded and attached programs of sched.bpf.c, and their maps.
 class SchedProgram final : public WorkloadProgram {
  public:
   /// Adds the program to `ids`.
@@ -39,7 +39,7 @@ class SchedProgram final : public WorkloadProgram {
   /// that by itself, at its next switch or tick.
   void flush() override;
 
-  /// These are valid until the next open_account().
+  /// The references that these two return are valid until the next open_account().
   sched_account& account(WorkloadId id) { return accounts_[workload_index(id)]; }
   sched_latencies& latencies(WorkloadId id) { return latencies_[workload_index(id)]; }
 

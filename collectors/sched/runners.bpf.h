@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Splits a stretch of a wait among the runners that had the CPU during that stretch.
+// Splits an interval of a thread's wait among the runners that had the CPU during that interval.
+// sched.bpf.c defines "runner" and "slice". `victim` is the ID of the waiting thread's workload.
 //
-// With many threads ready, each slice lies in the wait of every one of them, so visiting all slices
-// would cost the square of the number of threads. A token bucket therefore limits the visits: a CPU
-// earns credit with each switch and with time, and spends one credit for each slice. A wait that
-// the credit doesn't cover is sampled at two random times instead, which is right on average.
+// With many runnable threads, each slice overlaps the wait of every thread, so the cost of visiting
+// all slices would be quadratic in the number of threads. A token bucket therefore limits the
+// visits: a CPU earns credit with each switch and with time, and spends one credit for each slice.
+// A wait that the credit doesn't cover is sampled at two random times instead, which is right on
+// average.
 #pragma once
 
 #include "collectors/sched/accounts.bpf.h"
 
 enum {
-  FREE_SLICES = 4,  // a wait that spans at most this many takes no credit
+  FREE_SLICES = 4,  // a wait that overlaps at most this many slices costs no credit
   CREDIT_PER_SLICE = 2,
   NS_PER_CREDIT = 8192,
   MOST_CREDIT = 2048,
@@ -19,7 +21,8 @@ enum {
   SLICES_IN_BATCH = 16,
 };
 
-// The number of the slice that holds `time`, or of the oldest that is kept.
+// Returns the sequence number of the slice that contains `time`, or of the oldest slice in the ring
+// if `time` is earlier.
 GLOBAL find_slice(__u32 cpu, __u32 head, __u64 time) {
   const struct cpu_state* state = state_of(cpu);
   if (!state) return 0;
@@ -31,13 +34,14 @@ GLOBAL find_slice(__u32 cpu, __u32 head, __u64 time) {
   return number;
 }
 
-// Charges up to `most` slices, from that number back. Returns whether the wait goes on before them.
+// Charges the wait between `from` and `to` to the runners of up to `most` slices, from slice
+// `number` backwards. Returns whether an earlier part of the wait remains to be charged.
 static __always_inline int charge_slices(const struct cpu_state* state, __u32 number, __u32 most,
                                          __u32 victim, __u64 from, __u64 to) {
   for (__u32 back = 0; back < most; ++back) {
     const struct slice* slice = slice_at(state, number - back);
     const __u64 start = slice->start;
-    if (!start) return 0;  // the rest was before this program ran
+    if (!start) return 0;  // the rest of the wait predates this program
     if (start >= to) continue;
     charge(victim, slice->runner, to - larger(start, from));
     if (start <= from) return 0;
@@ -93,7 +97,8 @@ GLOBAL share_long_wait(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
   return 0;
 }
 
-// Returns whether the wait was short enough.
+// Charges a wait that lies within the latest FREE_SLICES slices, and returns 1. For a longer wait,
+// charges nothing and returns 0.
 GLOBAL share_short_wait(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
   const struct cpu_state* state = state_of(cpu);
   if (!state) return 0;

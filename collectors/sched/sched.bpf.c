@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Follows who runs on each CPU, to explain each wait for a CPU and to find peaks of CPU and memory.
+// Tracks which workload runs on each CPU, to find the cause of each run queue wait and the peaks of
+// CPU and memory use.
 //
 // The kernel sets a thread's last_queued when the thread becomes runnable, so no hook on wakeups is
 // needed. Each CPU keeps a ring of its latest slices. When a thread gets a CPU, its wait is split
@@ -19,6 +20,7 @@
 // runner   Who has a CPU: a workload's ID, or else a wait_cause such as WAIT_IDLE or WAIT_SYSTEM.
 // slice    A stretch of time in which a CPU had one runner.
 // span     A stretch of time in which a quota throttled a cfs_rq.
+// charge   To add time to a workload's sched_account, by way of the CPU's buffer.
 // step     10 ms of CLOCK_MONOTONIC. Peaks are sums of adjacent steps.
 // sweep    Charges the waits that are still going on, before the ring overwrites their slices.
 //
@@ -40,10 +42,12 @@ enum {
   SHORTEST_TICK_NS = 2 * 1000 * 1000,
   LONG_RUN_NS = 200 * 1000,  // a shorter run can't have changed the memory by much
   MOST_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
-  LONGEST_WATCH_NS = 1000 * 1000 * 1000,  // of a moved sleeper
+  // How long a task that was migrated while asleep is polled.
+  LONGEST_WATCH_NS = 1000 * 1000 * 1000,
 };
 
-// The handlers of a quota's two timers. Looking up their symbols would take CAP_SYSLOG.
+// The addresses of the callbacks of cfs_bandwidth's period_timer and slack_timer. flush_cpu() reads
+// them from a task_group, because looking up their symbols would need CAP_SYSLOG.
 __u64 period_handler, slack_handler;
 
 GLOBAL start_cpu(__u64 rq, __u64 now) {
@@ -72,7 +76,7 @@ GLOBAL begin_step(__u64 now) {
   return 0;
 }
 
-// Charges the running runner's run time up to `now`.
+// Charges the run time up to `now` to the workload that is on this CPU.
 static __always_inline void advance(struct cpu_state* state, __u64 now) {
   if (now >= state->step_end) begin_step(now);
   if (now <= state->charged_until) return;
@@ -88,7 +92,7 @@ static __always_inline void start_slice(struct cpu_state* state, __u32 runner, _
   const struct slice* last = &state->slices[state->head % SLICES];
   if (last->runner == runner && last->start) return;
   state->slices[(state->head + 1) % SLICES] = (struct slice){larger(now, last->start), runner};
-  ++state->head;  // last, as another CPU may be reading
+  ++state->head;  // after the slice is written, as another CPU may be reading the ring
 }
 
 static __always_inline void sweep_if_due(struct cpu_state* state, __u64 now) {
@@ -98,8 +102,8 @@ static __always_inline void sweep_if_due(struct cpu_state* state, __u64 now) {
   }
 }
 
-// For a running task whose arrival wasn't seen: the task ran before this program was loaded, or the
-// kernel skips BPF programs at some switches.
+// Accounts for a current task whose switch onto this CPU was not seen. Either the task was already
+// running when this program was loaded, or the kernel skipped BPF programs at that switch.
 GLOBAL catch_up_with_current(__u64 now) {
   struct cpu_state* state = this_cpu();
   const struct task_struct* task = (void*)bpf_get_current_task();
@@ -118,22 +122,24 @@ GLOBAL catch_up_with_current(__u64 now) {
   return 0;
 }
 
-// Between switches a run queue's own clock may be old.
+// Estimates the run queue's clock at the CLOCK_MONOTONIC time `time`. rq->clock itself may be stale
+// between context switches.
 static __always_inline __u64 estimate_clock(const struct cpu_state* state, __u64 time) {
   const struct rq* rq = (void*)state->rq;
   return larger(BPF_CORE_READ(rq, clock), time - state->clock_offset);
 }
 
-// The viewed task is awake, and its last_queued may date from its sleep.
+// Call this when the task in cpu_state.view is found awake on `cpu`. The task's last_queued may
+// have been set while it slept, so its wait counts only from now: see delay_is_sleep().
 GLOBAL note_waking(__u32 cpu) {
   const struct cpu_state* there = state_of(cpu);
   return there && there->rq ? account_wait(cpu, estimate_clock(there, bpf_ktime_get_ns()), WAKING)
                             : 0;
 }
 
-// Two CPUs poll a task that was migrated while asleep, to see the task wake. The CPU that did the
-// migration often wakes the task at once. The destination CPU has ticks whenever it is busy, which
-// is whenever the task would have to wait there.
+// Two CPUs poll a task that was migrated while asleep, to notice when the task wakes. The first is
+// the CPU that did the migration, which often wakes the task at once. The second is the destination
+// CPU, which has ticks whenever it is busy, and only a busy CPU would make the task wait.
 GLOBAL poll_moved_sleeper(__u32 index, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
@@ -164,7 +170,7 @@ static __always_inline void watch_moved_sleeper(__u32 cpu, __u64 task, __u64 now
   there->moved_sleepers[++there->latest_sleeper % WATCHED_SLEEPERS] = task;
 }
 
-// Whether a quota holds back the task that is leaving the CPU.
+// Whether the task that is being switched out is throttled by CFS bandwidth control.
 static __always_inline int leaves_throttled(const struct task_struct* task) {
   if (bpf_core_field_exists(task->throttled)) return task->throttled;
   const struct cfs_rq* queue = task->se.cfs_rq;
@@ -172,7 +178,7 @@ static __always_inline int leaves_throttled(const struct task_struct* task) {
          task->prio >= MAX_RT_PRIO && task->on_rq && !IS_QUEUED_ASLEEP(task, DIRECTLY);
 }
 
-// For the current task.
+// Records that the current task is throttled, and remembers its cfs_rq for account_limbo().
 GLOBAL note_throttled(void) {
   struct cpu_state* state = this_cpu();
   const struct task_struct* task = (void*)bpf_get_current_task();
@@ -194,7 +200,7 @@ int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task
   const __u64 now = rq->clock;
   if (!state->rq) start_cpu(address_of(rq), now);
   const _Bool begins_step = now >= state->step_end;
-  if (begins_step) {  // the clock has only just been updated
+  if (begins_step) {  // rq->clock has just been updated, so the offset is accurate
     state->clock_offset = bpf_ktime_get_ns() - now;
     state->offset_taken_at = now;
   }
@@ -212,8 +218,8 @@ int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task
     runner = account_arrival(state, now);
   } else {
     if (state->pending_run >= MOST_RUN_KEPT_WHILE_IDLE_NS) flush_pending();
-    // Core scheduling keeps a CPU idle for its sibling's sake, which is not the latency of waking
-    // an idle CPU.
+    // Core scheduling can force a CPU with runnable tasks to idle, because of the task on its SMT
+    // sibling. Such a wait is not WAIT_IDLE, which is the latency of waking an idle CPU.
     if (bpf_core_field_exists(rq->core_enabled) && rq->core_enabled && rq->nr_running)
       runner = WAIT_UNKNOWN;
   }
@@ -224,8 +230,8 @@ int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task
   return 0;
 }
 
-// Charges the part of a wait that was on the old CPU, whose run queue is locked unless the task is
-// being woken.
+// Charges the part of the task's wait that it spent on the source CPU. The source run queue is
+// locked here, unless the task is being woken.
 SEC("tp_btf/sched_migrate_task")
 int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
   struct cpu_state* state = this_cpu();
@@ -239,7 +245,7 @@ int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
     watch_moved_sleeper(here, address_of(task), old->clock);
     if (destination != here) watch_moved_sleeper(destination, address_of(task), old->clock);
   }
-  if (state->is_flushing) {  // the flush that this has interrupted is using the view
+  if (state->is_flushing) {  // this hook has interrupted flush_cpu(), which is using cpu_state.view
     const __u64 key = key_of(address_of(task), task->start_time);
     struct thread* thread = is_asleep ? bpf_map_lookup_elem(&threads, &key) : 0;
     if (thread) thread->moved_asleep_at = old->clock;
@@ -254,14 +260,15 @@ int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
   return 0;
 }
 
-// Brings this CPU up to date without a switch. `time` is CLOCK_MONOTONIC.
+// Updates this CPU's state and charges between context switches. `time` is CLOCK_MONOTONIC. Returns
+// the same moment on the run queue's clock.
 static __always_inline __u64 update_current(struct cpu_state* state, __u64 time) {
   const struct task_struct* task = (void*)bpf_get_current_task();
   const struct rq* rq = BPF_CORE_READ(task, se.cfs_rq, rq);
   const __u64 clock = BPF_CORE_READ(rq, clock);
   if (!state->rq) start_cpu((__u64)rq, clock);
-  // An old clock makes the offset look too high, so the offset may rise only as fast as clocks
-  // drift.
+  // A stale rq->clock makes clock_offset look too high. So the offset may rise only as fast as the
+  // two clocks can drift apart, which is taken to be 1/1024 of the elapsed time.
   const __s64 rise = time - clock - state->clock_offset;
   const __s64 drift = (clock - state->offset_taken_at) / 1024;
   state->clock_offset += rise < drift ? rise : drift;
@@ -279,7 +286,7 @@ static __always_inline __u64 update_current(struct cpu_state* state, __u64 time)
   return now;
 }
 
-// Uses the timer interrupts that a busy CPU takes anyway, above all its tick.
+// Runs in the hrtimer interrupts that a busy CPU takes anyway, mainly the scheduler tick.
 SEC("raw_tp/hrtimer_expire_exit")
 int BPF_PROG(on_tick, __u64 timer) {
   struct cpu_state* state = this_cpu();
@@ -298,11 +305,12 @@ GLOBAL note_throttle(__u64 address, __u64 time) {
   struct cpu_state* there = state_of(BPF_CORE_READ(queue, rq, cpu));
   if (!there || !there->rq || !bpf_core_field_exists(queue->throttled_clock)) return 0;
   struct throttle throttle = {BPF_CORE_READ(queue, throttled_clock), estimate_clock(there, time)};
-  if (!throttle.start) return 0;  // the throttle has held no task back
+  if (!throttle.start) return 0;  // the throttling has not yet stopped any task
   struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
   if (past) {
     const _Bool goes_on = past->start == throttle.start;
-    // With a short period, two throttles could pass before the next sweep is due.
+    // With a short CFS period, the cfs_rq could be throttled twice more before the next sweep is
+    // due, and only two intervals are kept. So make a sweep due now.
     if (!goes_on && past->end > there->swept_at) there->swept_at = 0;
     throttle.earlier_start = goes_on ? past->earlier_start : past->start;
     throttle.earlier_end = goes_on ? past->earlier_end : past->end;
@@ -314,14 +322,15 @@ GLOBAL note_throttle(__u64 address, __u64 time) {
   return 0;
 }
 
-// Throttling has no tracepoint, and need not begin or end with a switch. But it ends in one of the
-// quota's timers, and at that timer's entry the kernel still lists each throttled cfs_rq, with the
-// time at which its throttling began.
+// CFS throttling has no tracepoint, and need not begin or end with a context switch. But throttling
+// ends in cfs_bandwidth's period_timer or slack_timer. On entry to that timer, throttled_cfs_rq
+// still lists each throttled cfs_rq, and throttled_clock tells when its throttling began.
 SEC("raw_tp/hrtimer_expire_entry")
 int BPF_PROG(on_timer, struct hrtimer* timer) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
-  // on_tick() needs this, and can't read the timer itself, which may have been freed by then.
+  // on_tick() must skip soft timers. It can't read is_soft itself, because the timer may have been
+  // freed by then.
   if (BPF_CORE_READ_BITFIELD_PROBED(timer, is_soft)) state->soft_timer = (__u64)timer;
   if (!explains_waits || !bpf_core_field_exists(((struct cfs_rq*)0)->throttled_list)) return 0;
   const __u64 handler = (__u64)BPF_CORE_READ(timer, function);

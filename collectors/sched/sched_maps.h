@@ -22,8 +22,9 @@ enum {
   CULPRIT_UNIT_BITS = 7,  // a culprit's time is in units of 128 ns
   LATENCY_BINS = 128,
 
-  // A ring has a cell for each of the latest steps of CLOCK_MONOTONIC. A cell has the step's
-  // number in its high bits and the value in its low bits, so a stale cell needs no clearing.
+  // The arrays of RING_CELLS in sched_account are rings. Each divides CLOCK_MONOTONIC into steps of
+  // a fixed length, and has a cell for each of the latest steps. A cell has the step's number in
+  // its high bits and the value in its low *_VALUE_BITS, so a stale cell needs no clearing.
   RING_CELLS = 16,
   RUN_STEP_NS = 10 * 1000 * 1000,
   RUN_STEPS_IN_PEAK = 10,
@@ -37,17 +38,19 @@ enum {
 // One workload's totals, shared by all CPUs and mapped into user space.
 struct sched_account {
   __u32 workload_id;       // 0 while the account is being cleared
-  __u32 inactive_pages;    // of the page cache, at memory_read_at
+  __u32 inactive_pages;    // inactive file pages, as of memory_read_at
   __u64 memory_cgroup_id;  // 0 without a memory controller
   __u64 memory_read_at;
-  __u64 memory_child, memory_child_changed_at;  // the workload's memory cgroup that ran last
-  __u64 waits[WAIT_CAUSES];                     // ns
-  __u64 caused;                                 // ns that other workloads waited behind this one
-  struct culprit_table culprits;                // behind whom the workload waited
-  __u64 runs[RING_CELLS];                       // µs on a CPU
-  __u64 loads[RING_CELLS];                      // µs on a CPU or waiting for one
-  __u64 cpu_peaks[RING_CELLS];                  // the most µs in RUN_STEPS_IN_PEAK adjacent runs
-  __u64 memory_peaks[RING_CELLS];               // pages
+  // The cgroup ID of the memcg whose task was last sampled, and when that ID last changed.
+  __u64 memory_child, memory_child_changed_at;
+  __u64 waits[WAIT_CAUSES];       // ns
+  __u64 caused;                   // ns that other workloads waited behind this one
+  struct culprit_table culprits;  // the workloads that this workload waited behind
+  __u64 runs[RING_CELLS];         // µs on a CPU
+  __u64 loads[RING_CELLS];        // µs on a CPU or waiting for one
+  // The highest sum of RUN_STEPS_IN_PEAK adjacent cells of `runs`, in µs.
+  __u64 cpu_peaks[RING_CELLS];
+  __u64 memory_peaks[RING_CELLS];  // pages
 };
 
 struct sched_latencies {

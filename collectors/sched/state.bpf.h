@@ -26,7 +26,8 @@ enum {
   PENDING_BITS = 6,
   MAX_SPANS = 8,
   LIMBO_QUEUES = 16,
-  WATCHED_SLEEPERS = 32,  // as many as one load balancing moves: SCHED_NR_MIGRATE_BREAK
+  // The most tasks that one load balancing pass moves: SCHED_NR_MIGRATE_BREAK.
+  WATCHED_SLEEPERS = 32,
 };
 
 // A stretch in which a CPU had one runner. A slice ends where the next begins.
@@ -38,27 +39,29 @@ struct slice {
 // A buffered amount that has yet to go to an account.
 struct pending {
   __u32 workload_id;  // 0 if unused
-  __u32 item;         // the runner that caused a wait, or one of these:
+  __u32 item;         // the runner that caused a wait, or one of the ITEM_* values below
   __u64 amount;
 };
 enum { ITEM_RUN = WAIT_CAUSES, ITEM_LATENCY_SUM, ITEM_FIRST_BIN };
 
-// A stretch in which a quota held a run queue back.
+// An interval in which a cfs_rq was throttled. `is_own` is set if the quota belongs to the waiting
+// workload, and not to a cgroup above the workload.
 struct span {
   __u64 start, end;
   _Bool is_own;
 };
 
-// A copy of the fields of one task, the "viewed" task. The same code thus serves for a tracepoint's
-// argument, which is read directly, and for a task that is known only by its address.
+// A copy of the fields of one task, which the comments call the "viewed" task. With the copy, the
+// same code handles both a tracepoint's task argument, which is dereferenced directly, and a task
+// that is known only by its address, which needs BPF_CORE_READ().
 struct task_view {
   __u64 address, key, css_set;
   __u64 last_queued, run_delay;
   _Bool is_fair, is_throttled, was_throttled;
 };
 
-// Times are on the clock of the CPU's run queue, as the kernel's run_delay is. Only the CPU itself
-// writes its state, apart from last_release, swept_at and the moved sleepers.
+// Times are in ns on the CPU's rq->clock, as the kernel's run_delay is. Only the CPU itself writes
+// its state, apart from last_release, swept_at and the fields for tasks that were migrated asleep.
 struct cpu_state {
   __u64 rq;    // 0 until the CPU has been seen
   __u64 task;  // the address of the task that is running
@@ -70,21 +73,25 @@ struct cpu_state {
   __u64 offset_taken_at;
   __u64 ticked_at;  // CLOCK_MONOTONIC
   __u64 swept_at;
-  __u64 waiters_known_at;  // every thread that was waiting here then has an entry in `threads`
+  // Every thread that was waiting on this CPU at this time has an entry in `threads`.
+  __u64 waiters_known_at;
   __u32 swept_head;
   __u32 head;  // the latest slice
   _Bool is_flushing;
   __u64 soft_timer;  // the latest hrtimer whose handler ran with interrupts on
   __u32 span_count;
-  __u64 last_release;  // the latest end of a record in `throttles`
+  // The latest time at which a cfs_rq of this CPU was unthrottled, as recorded in `throttles`.
+  __u64 last_release;
   __u64 percpu_offset;
   __u64 memory_top;  // the result of find_memory_ancestor()
   __u32 latest_sleeper;
-  __u64 sleepers_watched_until;            // 0 if none is watched
-  __u64 moved_sleepers[WATCHED_SLEEPERS];  // tasks lately migrated from or to here asleep
+  __u64 sleepers_watched_until;  // 0 if none is watched
+  // Addresses of the tasks that were recently migrated while asleep, by this CPU or to this CPU.
+  __u64 moved_sleepers[WATCHED_SLEEPERS];
   struct task_view view;
-  struct span spans[MAX_SPANS];    // of the viewed task's wait
-  __u64 cursor;                    // that wait has been charged from this time on
+  struct span spans[MAX_SPANS];  // throttled intervals in the viewed task's wait
+  // The viewed task's wait is charged backwards, and the part after this time is done.
+  __u64 cursor;
   __u64 limbo[LIMBO_QUEUES];       // cfs_rqs whose throttled_limbo_list may have tasks
   __u64 node;                      // the next node in the list of waiters that is being walked
   __u64 credit, credited_periods;  // see runners.bpf.h
@@ -100,10 +107,10 @@ struct thread {
   __u64 charged;           // the part of run_delay and the current wait that has been charged
   __u64 delay_at_arrival;  // run_delay when the thread last got a CPU
   __u64 moved_asleep_at;   // 0 once the thread has been seen awake
-  _Bool was_throttled;     // when the thread was last seen
+  _Bool was_throttled;     // whether the thread was throttled when it was last seen
 };
 
-// The last two stretches in which a run queue was throttled.
+// The last two intervals in which a cfs_rq was throttled.
 struct throttle {
   __u64 start, end, earlier_start, earlier_end;
 };
@@ -155,7 +162,7 @@ static __always_inline struct cpu_state* this_cpu(void) {
   return state_of(bpf_get_smp_processor_id());
 }
 
-// Null if the account has gone to another workload.
+// Null if the account's index has been reused for another workload.
 static __always_inline struct sched_account* account_of(__u32 workload_id) {
   const __u32 index = index_of(workload_id);
   struct sched_account* account = bpf_map_lookup_elem(&accounts, &index);

@@ -26,14 +26,15 @@ static __always_inline void add_span(struct cpu_state* state, __u64 start, __u64
   state->span_count = count + 1;
 }
 
-// Adds the stretches between `from` and `to` in which this run queue's own quota had run out.
+// Adds to cpu_state.spans the intervals that overlap `from` to `to` in which the cfs_rq at
+// `address` was throttled by its own task_group's quota.
 GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
   struct cpu_state* state = this_cpu();
   struct cfs_rq* queue = (void*)address;
   if (!state || !bpf_core_field_exists(queue->throttled_clock)) return 0;
   if (!BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled)) return 0;
   const struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
-  // Since Linux 6.18 throttled_clock is 0 until the throttle has held a task back.
+  // Since Linux 6.18 throttled_clock is 0 until the throttling has stopped a task.
   const __u64 throttled_at = BPF_CORE_READ(queue, throttled_clock);
   const _Bool is_throttled = BPF_CORE_READ_BITFIELD_PROBED(queue, throttled) && throttled_at;
   if (!is_throttled && (!past || past->end <= from)) return 0;
@@ -46,9 +47,11 @@ GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
   return 0;
 }
 
-// Moves cpu_state.cursor back over the last piece of a wait in which no span begins or ends. If a
-// quota throttled the task during that piece, charges the piece to the quota and returns 1: the
-// tasks that ran meanwhile did not cause the wait.
+// Takes the last uncharged piece of a wait, which ends at cpu_state.cursor and reaches back to the
+// nearest start or end of a span, or to `from`. Moves the cursor to the start of the piece. If the
+// task was throttled during the piece, charges the piece to the quota and returns 1, because the
+// tasks that ran meanwhile did not cause the wait. Otherwise returns 0, and the caller charges the
+// piece.
 GLOBAL charge_last_piece(__u32 victim, __u64 from) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
@@ -84,7 +87,8 @@ static __always_inline void split_wait(struct cpu_state* state, __u32 cpu, __u32
     find_spans((__u64)BPF_CORE_READ(entity, cfs_rq), victim, from, to);
     entity = BPF_CORE_READ(entity, parent);
   }
-  // A write to the quota ends a throttle without a timer, so nothing has recorded when.
+  // Writing a new quota unthrottles a cfs_rq without a timer, so on_timer() has not recorded when
+  // the throttling ended.
   if (state->view.was_throttled && !state->span_count) {
     charge(victim, WAIT_UNKNOWN, to - from);
     return;
@@ -108,12 +112,14 @@ GLOBAL count_latency(__u32 workload_id, __u64 ns) {
   return charge(workload_id, ITEM_LATENCY_SUM, ns);
 }
 
-// A thread's key is not its PID, which a thread takes over from its leader in exec().
+// A thread's key in `threads`. The PID would not do, because a thread that calls exec() takes over
+// the PID of its thread group leader.
 static __always_inline __u64 key_of(__u64 address, __u64 start_time) {
   return address ^ start_time;
 }
 
-// `READ` takes a pointer and a chain of fields.
+// Whether a task is asleep but still on the run queue, by delayed dequeue or proxy execution.
+// `READ` is BPF_CORE_READ or DIRECTLY: a macro that takes a pointer and a chain of fields.
 #define IS_QUEUED_ASLEEP(task, READ)                                                    \
   ((bpf_core_field_exists((task)->se.sched_delayed) && READ(task, se.sched_delayed)) || \
    (bpf_core_field_exists((task)->is_blocked) && READ(task, is_blocked)))
@@ -141,10 +147,10 @@ GLOBAL view_task_at(__u64 address) {
   return 0;
 }
 
-// For a thread that has run before and has no entry in `threads`, because the thread is older than
-// this program or its entry was evicted. Such a thread may have been migrated while asleep: see
-// delay_is_sleep(). If it had really been waiting since last_queued, a sweep would have made an
-// entry.
+// Guesses whether last_queued was set while the viewed thread slept. This is for a thread that has
+// run before and has no entry in `threads`, because the thread is older than this program or its
+// entry was evicted. Such a thread may have been migrated while asleep: see delay_is_sleep(). If
+// the thread had really been waiting since last_queued, a sweep would have made an entry.
 static __always_inline int is_stamp_from_sleep(const struct task_view* view, __u32 cpu, __u64 now) {
   const struct task_struct* task = (void*)view->address;
   const struct cpu_state* there = state_of(cpu);
@@ -153,7 +159,7 @@ static __always_inline int is_stamp_from_sleep(const struct task_view* view, __u
          view->last_queued + LONGEST_UNSWEPT_WAIT_NS < now;
 }
 
-// Null if there is no room.
+// Finds or creates the viewed task's entry in `threads`. Null if the map has no room.
 static __always_inline struct thread* viewed_thread(const struct task_view* view, __u32 cpu,
                                                     __u64 now) {
   struct thread* thread = bpf_map_lookup_elem(&threads, &view->key);
@@ -194,9 +200,9 @@ static __always_inline int delay_is_sleep(struct thread* thread, __s64 owed, __u
          owed + CLOCK_SKEW_NS >= (__s64)(now - moved_at);
 }
 
-// Charges what the viewed task has waited up to `now` and has not been charged yet. So the charges
-// add up to the kernel's run_delay, however often or seldom this is called. Returns the
-// task's runner.
+// Charges the part of the viewed task's wait, up to `now`, that has not been charged yet. The
+// charges thus add up to the kernel's run_delay, however often or seldom this is called. Returns
+// the task's runner.
 GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
   struct cpu_state* state = this_cpu();
   if (!state) return WAIT_UNKNOWN;
@@ -245,7 +251,7 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
   return runner;
 }
 
-// As account_wait() for ARRIVING, with a short way for the usual wait: a known thread that was
+// As account_wait() for ARRIVING, with a fast path for the usual wait: a known thread that was
 // woken during the CPU's latest slice.
 static __always_inline __u32 account_arrival(struct cpu_state* state, __u64 now) {
   const struct task_view* view = &state->view;
@@ -263,8 +269,9 @@ static __always_inline __u32 account_arrival(struct cpu_state* state, __u64 now)
   return thread->runner;
 }
 
-// Returns whether the list goes on. Outside a switch nothing locks the list, so the walk ends at a
-// task that has left this CPU's queue.
+// Charges the wait of the task at cpu_state.node, and advances to the next node. Returns whether to
+// continue the walk. Outside a context switch nothing locks the list, so the walk stops at a task
+// that has left this CPU's run queue.
 GLOBAL account_next_waiter(__u64 head, __u64 offset, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state || state->node == head) return 0;
@@ -280,8 +287,8 @@ GLOBAL account_next_waiter(__u64 head, __u64 offset, __u64 now) {
   return 1;
 }
 
-// Charges the waits so far of the tasks in one of the kernel's lists. `offset` is that of the
-// list's node in task_struct.
+// Charges the waits so far of the tasks on a kernel list. `head` is the address of the list's head,
+// and `offset` is the offset of the list's node in task_struct.
 GLOBAL account_waiters(__u64 head, __u64 offset, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
@@ -291,9 +298,9 @@ GLOBAL account_waiters(__u64 head, __u64 offset, __u64 now) {
   return 0;
 }
 
-// Since Linux 6.18 a throttled task leaves the CPU's list for its cfs_rq's throttled_limbo_list.
-// Returns whether that list may still have tasks. The cfs_rq may have been freed since its address
-// was stored.
+// Since Linux 6.18 a throttled task moves from rq->cfs_tasks to its cfs_rq's throttled_limbo_list.
+// Returns whether the limbo list of the cfs_rq at `address` may still have tasks. The cfs_rq may
+// have been freed since its address was stored.
 GLOBAL is_in_limbo(__u64 address) {
   const struct cpu_state* state = this_cpu();
   const struct cfs_rq* queue = (void*)address;
@@ -315,8 +322,8 @@ static __always_inline void account_limbo(struct cpu_state* state, __u64 now) {
   }
 }
 
-// Charges every wait that is going on on this CPU, before the slices and throttles that explain the
-// wait are overwritten.
+// Charges every wait that is in progress on this CPU, before the slices and the throttling records
+// that explain the wait are overwritten.
 static __always_inline void sweep(struct cpu_state* state, __u64 now) {
   state->swept_at = now;
   state->swept_head = state->head;
