@@ -1,4 +1,5 @@
-// Calls that may hang in the kernel or wait for a peer, such as statfs() on a dead NFS server.
+// Background threads for calls that may hang in the kernel or wait for a peer, such as statfs() on
+// a dead NFS server.
 #pragma once
 
 #include <functional>
@@ -24,7 +25,7 @@ class Workers {
   void queue(std::function<void()> job, std::stop_token stop, Place place);
   /// Starts a thread for each queued job, but no more than `most`. Reports a fault if that fails.
   void start_threads(size_t most);
-  /// With those that hang.
+  /// The number of threads, including the threads that are stuck in a job.
   size_t threads() const;
   /// The time since a thread last started, or finished a job.
   Clock::duration time_without_progress() const;
@@ -36,8 +37,8 @@ class Workers {
   std::shared_ptr<Shared> shared_;
 };
 
-/// The latest result of a call that Workers make again and again. Only its owner's thread may use a
-/// BackgroundValue. Destroying it asks the call in progress to stop.
+/// The latest result of a call that is repeatedly run on Workers. Only the thread that owns a
+/// BackgroundValue may use it. The destructor asks the call in progress to stop.
 template <typename Value>
 class BackgroundValue {
  public:
@@ -53,8 +54,8 @@ class BackgroundValue {
   BackgroundValue& operator=(const BackgroundValue&) = delete;
   ~BackgroundValue() { stop_.request_stop(); }
 
-  /// Queues the call, unless one is pending or the last one ended less than `pause` ago. Returns
-  /// whether it did.
+  /// Queues the call, unless a call is pending or the previous call ended less than `pause` ago.
+  /// Returns whether the call was queued.
   bool refresh(Workers& workers, Clock::duration pause, Call call,
                Workers::Place place = Workers::Place::last) {
     if (pending_.valid() || (latest_ && Clock::now() < latest_->ended + pause)) return false;
@@ -73,7 +74,7 @@ class BackgroundValue {
   bool wait_until(Clock::time_point deadline) const {
     return !pending_.valid() || pending_.wait_until(deadline) == std::future_status::ready;
   }
-  /// Moves a finished call's outcome to latest(). Returns whether there was one.
+  /// Moves a finished call's outcome to latest(). Returns whether a call had finished.
   bool receive() {
     if (!pending_.valid() || !wait_until({})) return false;
     latest_ = pending_.get();
@@ -81,7 +82,8 @@ class BackgroundValue {
   }
 
   const std::optional<Outcome>& latest() const { return latest_; }
-  /// 0 unless a call has been queued and not received.
+  /// The time since the pending call was queued. 0 if no call is pending, as after receive() has
+  /// taken the outcome.
   Clock::duration pending_for() const {
     return pending_.valid() ? Clock::now() - queued_at_ : Clock::duration::zero();
   }

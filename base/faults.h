@@ -43,9 +43,9 @@ enum class Fault {
 
 std::string_view fault_name(Fault reason);
 
-/// Takes run-time errors, for cgmeter_errors_total and the log. The first error with each reason
+/// Counts run-time errors in cgmeter_errors_total, and logs them. The first error with each reason
 /// and errno is logged as a warning, and repeats at debug level. Only the event loop's thread may
-/// use it.
+/// use this class.
 class Faults {
  public:
   using Counter = std::function<void(Fault reason, uint64_t times)>;
@@ -55,7 +55,8 @@ class Faults {
   /// Counts an error and marks the current run() as failed. Pass `times` 0 for an error that was
   /// already counted but still leaves a value missing.
   Error report(Fault reason, Error error, uint64_t times = 1);
-  /// Counts without failing run(). For one-off errors, which would fail just one of many readers.
+  /// Counts an error without marking the current run() as failed. This is for one-off errors, where
+  /// a failure would be seen only by whichever scraper happened to trigger the reading.
   void count(Fault reason, const Error& error, uint64_t times = 1);
 
   /// Runs `work`, and returns the first error that it reported or threw. Runs may nest.
@@ -75,7 +76,7 @@ class Faults {
  private:
   Counter counter_;
   std::set<std::pair<Fault, int>> logged_;
-  std::optional<Error> first_;  // since run() began
+  std::optional<Error> first_;  // the first error since the current run() began
 };
 
 }  // namespace cgmeter

@@ -11,7 +11,7 @@ struct Finding {
   enum Level {
     ok,
     note,
-    warning,  ///< a default won't work, but the user didn't ask for that by name
+    warning,  ///< something that is on by default, and that the user didn't ask for, won't work
     failure,  ///< something that was asked for won't work
   };
 

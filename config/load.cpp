@@ -74,7 +74,8 @@ std::string effective_value(const Assignment& given, const Settings& so_far) {
   return join_host_port(has_host ? was.host : "", std::to_string(now.port));
 }
 
-/// How this program was installed may change the default address.
+/// The default listen address, if the installation overrides it: by an environment variable, or by
+/// naming the binary "cadvisor".
 std::vector<Assignment> address_by_installation() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
   const char* address = std::getenv(kListenAddressVariable);

@@ -98,8 +98,8 @@ std::vector<Option> web_and_path_options() {
   };
 }
 
-/// Every cgroup keeps its `id`, which no other has, and every series its own labels. So no two
-/// series can collide.
+/// Accepts only labels whose removal can't make two series collide. `id`, which is unique to each
+/// cgroup, can't be dropped, and neither can the labels that tell a cgroup's series apart.
 std::vector<std::string> droppable_labels(Value value) {
   const std::vector<std::string> names{"image", "name", "container", "pod", "namespace"};
   std::vector<std::string> labels = split_list(value);

@@ -41,7 +41,7 @@ struct Option {
 
 const std::vector<Option>& all_options();
 std::vector<std::string> option_names();
-/// Null if there is none of that name.
+/// Null if no option has that name.
 const Option* find_option(std::string_view name);
 
 /// A value that the user gave for an option.

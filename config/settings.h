@@ -70,8 +70,8 @@ struct CgroupSettings {
 /// Which of a container's labels are exported without being listed.
 enum class LabelChoice { none, identifying, all };
 
-/// Directories are the host's paths: look for them under Paths::rootfs, and then as they are,
-/// where cAdvisor's usual mounts put them.
+/// The directories are paths on the host. Look for each under Paths::rootfs first, and then at the
+/// path itself, which is where cAdvisor's usual mounts put it.
 struct RuntimeSettings {
   LabelChoice label_choice = LabelChoice::identifying;
   std::vector<std::string> labels;        ///< exact keys, exported in addition to label_choice
@@ -124,10 +124,11 @@ struct PerfSettings {
   Aggregation aggregate = Aggregation::total;
   std::chrono::nanoseconds window{};  ///< the least time that a derived gauge covers
   BackendChoice backend = BackendChoice::automatic;
-  std::string optional_events;  ///< set by `stat`; as with the defaults, a host may lack them
-  bool few_cgroups = false;     ///< set by `stat`; `automatic` then prefers events for each cgroup
+  /// Set by `stat`; as with the default events, it is no error if the host lacks these.
+  std::string optional_events;
+  bool few_cgroups = false;  ///< set by `stat`; `automatic` then prefers events for each cgroup
   uint64_t max_descriptors = 0;
-  uint64_t bpf_entries = 0;  ///< 0: by the number of CPUs
+  uint64_t bpf_entries = 0;  ///< 0: sized by the number of CPUs
 };
 
 /// For the collectors contention, peaks and latency.
@@ -143,17 +144,17 @@ struct SchedSettings {
   bool operator==(const SchedSettings&) const = default;
 };
 
-/// The most bytes for each thing that grows with what workloads and clients do. No flag sets these:
-/// MemoryBudget lowers them to fit a limit on the daemon's memory.
+/// Memory limits, in bytes, for the data structures that grow with what workloads and clients do.
+/// No flag sets these limits: MemoryBudget lowers them to fit the daemon's own memory limit.
 struct MemoryShares {
   size_t connections = size_t{128} << 20;
-  size_t responses = size_t{64} << 20;      ///< with their readings and compressors
-  size_t lingering = size_t{64} << 20;      ///< removed cgroups, with their final counts
-  size_t carried_totals = size_t{6} << 20;  ///< of removed cgroups, for their successors
-  size_t removal_records = size_t{8} << 20;
+  size_t responses = size_t{64} << 20;       ///< HTTP responses, with readings and compressors
+  size_t lingering = size_t{64} << 20;       ///< removed cgroups, with their final counts
+  size_t carried_totals = size_t{6} << 20;   ///< removed cgroups' totals, for their successors
+  size_t removal_records = size_t{8} << 20;  ///< RemovalWatch's records of removed cgroups
   size_t event_log = size_t{1} << 20;
-  size_t walks = size_t{24} << 20;
-  size_t tenant_labels = size_t{48} << 20;
+  size_t walks = size_t{24} << 20;          ///< directory walks that measure writable layers
+  size_t tenant_labels = size_t{48} << 20;  ///< see TenantLabels
 };
 
 /// By name.

@@ -33,7 +33,7 @@ std::optional<double> formula_value(
   return formula.evaluate([&](const std::string& event) -> std::optional<double> {
     const auto sum = sum_of(event);
     if (!sum || seconds <= 0 || (is_root && is_clock_event(event))) return std::nullopt;
-    // Software events are never starved, so a zero is a real measurement.
+    // Software events are never multiplexed, so a zero is a real measurement.
     if (sum->kind != PmuKind::software && sum->count.running == 0) return std::nullopt;
     return static_cast<double>(sum->count.value) / seconds;
   });

@@ -45,12 +45,14 @@ struct EventCatalog {
     std::optional<PmuKind> kind;  ///< unset if this host can't count the event
   };
 
-  std::vector<Event> events;         ///< all that were asked for, in that order
-  std::vector<EventSeries> series;   ///< a series has the same index in every later catalog
-  std::vector<GroupMetric> metrics;  ///< those of all cgroups first, then those of perf.extra
-  size_t common_metrics = 0;         ///< how many of `metrics` apply to all cgroups
-  std::vector<Cpu> cpus;             ///< online, and chosen by --perf.cpus
-  /// Rises when a reload changes the common events, or their CPUs or aggregation.
+  std::vector<Event> events;        ///< every requested event, in the order requested
+  std::vector<EventSeries> series;  ///< a series has the same index in every later catalog
+  /// First the metrics that apply to all cgroups, then the metrics of perf.extra.
+  std::vector<GroupMetric> metrics;
+  size_t common_metrics = 0;  ///< how many of `metrics` apply to all cgroups
+  std::vector<Cpu> cpus;      ///< online, and chosen by --perf.cpus
+  /// Increases when a reload changes the events that apply to all cgroups, or their CPUs or
+  /// aggregation.
   uint64_t generation = 0;
 };
 
@@ -71,7 +73,8 @@ struct EventCounts {
     bool counted = false;  ///< if not, `total` is stale and is not exported
   };
   struct Row {
-    std::vector<Cell> cells;        ///< by index in the catalog's series; may be shorter
+    /// Indexed like EventCatalog::series, but may have fewer elements.
+    std::vector<Cell> cells;
     bool in_perf_hierarchy = true;  ///< on v1 a cgroup may exist only for other controllers
 
     std::shared_ptr<const ExtraEvents> extras;  ///< null without extra events
@@ -87,7 +90,7 @@ struct EventCounts {
   const Row& row(uint64_t instance) const;
 };
 
-/// By index in the catalog's series. Nothing for a series that is not counted.
+/// Indexed like EventCatalog::series. An element is nullopt if its series is not counted.
 using SeriesCounts = std::vector<std::optional<Count>>;
 
 /// What an event counted in an interval, summed over some of the event's series.

@@ -1,5 +1,5 @@
-// The families that a consumer of readings refers to. Every other family is declared in its
-// collector's file.
+// The metric families that code other than their collector refers to. Every other family is
+// declared in its collector's file.
 #pragma once
 
 #include "metrics/family.h"
@@ -30,8 +30,8 @@ inline constexpr Family kCpuPeriod{"container_spec_cpu_period", Family::gauge, F
                                    "Length of a CPU quota period, in microseconds."};
 inline constexpr Family kCpuQuota{"container_spec_cpu_quota", Family::gauge, Family::count,
                                   "CPU time allowed in each period, in microseconds."};
-/// kCpuQuota is absent both without a quota and where the quota is unknown. This tells the two
-/// apart.
+/// kCpuQuota is absent both when there is no quota and when the quota is unknown. kCpuLimit tells
+/// the two cases apart: it is 0 in the first, and absent in the second.
 inline constexpr Family kCpuLimit{.name = "cpu_limit_cores",
                                   .type = Family::gauge,
                                   .unit = Family::real,

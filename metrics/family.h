@@ -17,7 +17,8 @@ struct Family {
     nanoseconds,  ///< as seconds
     real,         ///< a double: Reading::add_real()
   };
-  /// How a cgroup's counter continues in the next cgroup with the same labels. See Continuity.
+  /// How a counter continues when its cgroup is removed and a new cgroup gets the same labels, as
+  /// when a service restarts. See Continuity.
   enum Succession {
     from_zero,     ///< the kernel counts from 0 for each cgroup, and may reset the count
     from_network,  ///< the count is a network namespace's, which the next cgroup may share
@@ -34,7 +35,8 @@ struct Family {
   bool spans_restarts = false;  ///< the series have the labels of Identity::across_restarts
   bool since_daemon = false;    ///< cgmeter does the counting, so nothing predates the daemon
   bool sparse = false;          ///< a series may be absent until the counter is above 0
-  /// If set, /metrics never has this family. Other consumers get it unless `detail_of` is hidden.
+  /// If set, this family is an internal detail of the family `detail_of`, and /metrics never has
+  /// it. Other consumers get this family unless the filters exclude `detail_of`.
   const Family* detail_of = nullptr;
 };
 

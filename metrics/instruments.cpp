@@ -13,7 +13,8 @@ prometheus::Labels to_prometheus(const LabelSet& labels) {
   return by_name;
 }
 
-/// The registry returns the family that it has already, if there is one of that name.
+/// Registers the family. If the registry already has a family of that name, returns the existing
+/// family.
 template <typename Builder>
 auto& registered(Builder builder, const Family& family, prometheus::Registry& registry) {
   return builder.Name(std::string(family.name)).Help(std::string(family.help)).Register(registry);

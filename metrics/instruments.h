@@ -28,7 +28,8 @@ class Instruments {
   void set(const Family& family, Number value, const LabelSet& labels = {}) {
     set_gauge(family, static_cast<double>(value), labels);
   }
-  /// As set(), and removes the family's other series. For a gauge whose label is the information.
+  /// As set(), and removes the family's other series. This is for an info metric, whose label value
+  /// can change.
   void set_only(const Family& family, double value, const LabelSet& labels);
 
   /// A counter's series, by the value of their first label.

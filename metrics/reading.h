@@ -28,8 +28,9 @@ struct FamilySamples {
   std::vector<Sample> samples;
 };
 
-/// A series that has only just got a place among a cgroup's few, such as a culprit's. Exposition
-/// uses this to give each scraper a first sample from before the series' increase.
+/// A series that has recently appeared, in a family that exports only a cgroup's top few series,
+/// such as the series of a newly named culprit. Exposition uses this to give each scraper a first
+/// sample from before the series' increase.
 struct NewSeries {
   const Family* family;
   Sample increase;  ///< what the series has gained since `since`
@@ -41,11 +42,11 @@ struct HostFacts {
   std::chrono::system_clock::time_point daemon_start;
   uint64_t page_bytes = 0;
   std::vector<Error> blind_spots;  ///< sentences on what the collectors can't measure here
-  bool collector_failed = false;   ///< so a series that is absent may have been unreadable
+  bool collector_failed = false;   ///< if set, a series may be absent because it could not be read
 };
 
-/// All that one moment showed, independent of any wire format. Collectors fill a Reading, and after
-/// finish() threads share it read-only.
+/// A snapshot of all samples at one moment, independent of any wire format. Collectors fill a
+/// Reading, and after finish() threads share it read-only.
 class Reading {
  public:
   enum class Purpose {
@@ -53,7 +54,8 @@ class Reading {
     analysis,  ///< for verdicts, rates and the REST API: every culprit, and the details
   };
 
-  /// The subjects keep their indexes. Their parents are filled in, and the machine is appended.
+  /// Each element of `cgroups` keeps its index as its SubjectIndex. The constructor sets each
+  /// Subject::parent, and appends a subject for the machine.
   explicit Reading(std::vector<Subject> cgroups = {}, Purpose purpose = Purpose::scrape,
                    Clock::time_point monotonic_time = Clock::now());
 
@@ -67,7 +69,8 @@ class Reading {
   void set_events(std::shared_ptr<const EventCounts> events) { events_ = std::move(events); }
   /// Orders each family's samples by subject, which the lookups by subject rely on.
   void finish();
-  /// Removes the families that `admits` rejects, and their details.
+  /// Removes the families that `admits` rejects, and the families whose Family::detail_of it
+  /// rejects.
   void keep_families(const std::function<bool(const Family&)>& admits);
   /// A copy that has the perf totals and only these families. With no family, the copy has no
   /// cgroups either.
@@ -77,7 +80,7 @@ class Reading {
   const HostFacts& host() const { return host_; }
   HostFacts& edit_host() { return host_; }
   std::chrono::system_clock::time_point time() const { return time_; }
-  /// The same moment, for the interval between two readings.
+  /// The same moment as time(), on the monotonic clock, for measuring the time between readings.
   Clock::time_point monotonic_time() const { return monotonic_time_; }
   const std::vector<Subject>& subjects() const { return subjects_; }
   Subject& edit_subject(SubjectIndex index) { return subjects_[index]; }
@@ -96,7 +99,7 @@ class Reading {
   /// When the subject's counters of that family were 0, if known.
   std::optional<std::chrono::sys_seconds> counted_since(const Family& family,
                                                         SubjectIndex subject) const;
-  /// Each distinct set once.
+  /// The label sets that Sample::labels indexes, without duplicates.
   const std::vector<LabelSet>& label_sets() const { return label_sets_; }
   /// The totals from which the perf families were made. Never null.
   const std::shared_ptr<const EventCounts>& events() const { return events_; }

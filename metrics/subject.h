@@ -48,8 +48,8 @@ struct Identity {
   LabelSet labels;  ///< on all of the subject's samples
   WorkloadKind workload_kind = WorkloadKind::none;
   std::string workload;  ///< a readable name; see Subject::is_workload
-  /// This identity without Docker's restart count, the label that each restart changes. Null if
-  /// there is no such label.
+  /// A copy of this identity without Docker's restart count label, which changes at each restart.
+  /// Null if there is no such label.
   std::shared_ptr<const Identity> across_restarts;
   std::string_view runtime;                                      ///< as Container::runtime
   std::shared_ptr<const std::vector<std::string>> runtime_keys;  ///< Container::keys, or null
@@ -58,20 +58,22 @@ struct Identity {
 /// A subject's index in one Reading.
 using SubjectIndex = uint32_t;
 
-/// The first cgroup whose counts a cgroup's counters include: the cgroup itself, or a predecessor
-/// whose totals Continuity has carried over.
+/// Where a cgroup's counters start. This is the cgroup itself, or else the earliest predecessor
+/// whose totals Continuity has carried over into the counters.
 struct Origin {
   uint64_t instance = 0;
-  /// When the counters were 0, if known. Prometheus inserts a 0 at this time, so a time after a
-  /// series' earlier samples would count the whole total again.
+  /// When the counters were 0, if known: Prometheus's created timestamp. Prometheus inserts a
+  /// sample of 0 at this time. If the time were later than some of the series' samples, Prometheus
+  /// would see a counter reset and count the whole total again.
   std::optional<std::chrono::sys_seconds> time;
 };
 
 /// What a sample describes: a cgroup or the machine.
 struct Subject {
   std::shared_ptr<const Identity> identity;
-  bool gone = false;                   ///< the cgroup was removed, and has only its final counts
-  bool is_workload = false;            ///< alive, and neither inside nor around another workload
+  bool gone = false;  ///< the cgroup was removed, and has only its final counts
+  /// A live workload; no ancestor or descendant of the cgroup is a workload.
+  bool is_workload = false;
   std::optional<SubjectIndex> parent;  ///< the nearest ancestor in the same Reading
   Origin origin;
   Origin origin_across_restarts;  ///< for the families with Family::spans_restarts

@@ -9,18 +9,19 @@
 
 namespace cgmeter {
 
-/// The samples that one scraper gets of a Reading, which other scrapers may share.
+/// One scraper's view of the samples in a Reading. Several scrapers may share the Reading.
 ///
-/// Prometheus's rate() ignores the value of a series' first sample. So a NewSeries that has
-/// appeared since the scraper's previous scrape is served without its increase this once, and the
-/// scraper's next scrape brings the whole increase.
+/// Prometheus's rate() doesn't count the value of a series' first sample as an increase. So if a
+/// NewSeries has appeared since the scraper's previous scrape, this scrape serves the series with
+/// its increase subtracted. The scraper's next scrape then shows the whole increase.
 class Exposition {
  public:
-  /// Without `previous_scrape`, which is the time of that scrape's reading, nothing is held back.
+  /// `previous_scrape` is the time of the reading that this scraper got last. If it is unset, no
+  /// increase is subtracted.
   explicit Exposition(ReadingPtr reading, std::optional<Clock::time_point> previous_scrape = {});
 
   const Reading& reading() const { return *reading_; }
-  /// For one of the reading's families().
+  /// The samples to serve for `family`, which must be an element of the reading's families().
   std::span<const Sample> samples_of(const FamilySamples& family) const;
 
  private:

@@ -65,7 +65,8 @@ void add_classic_buckets(protozero::pbf_builder<HistogramField>& out, const Hist
   }
 }
 
-/// One span from the first bucket in use to the last. Each count is given against the one before.
+/// Writes the buckets of a native histogram, as a single span from the first non-empty bucket to
+/// the last. Each count is encoded as a delta from the previous bucket's count.
 void add_native_buckets(protozero::pbf_builder<HistogramField>& out, const Histogram& histogram) {
   out.add_sint32(HistogramField::schema, kNativeSchema);
   out.add_double(HistogramField::zero_threshold,

@@ -91,7 +91,8 @@ void TextWriter::write_header(const Family& family) {
   const bool open_metrics = dialect_ == TextDialect::open_metrics;
   std::string_view name = family.name;
   std::string_view type = kTypeNames.at(family.type);
-  // There a counter's samples must end in _total, which its family's name leaves out.
+  // In OpenMetrics a counter's sample names must end in _total, and the family's name omits that
+  // suffix.
   if (open_metrics && family.type == Family::counter) {
     if (name.ends_with(kTotal)) {
       name.remove_suffix(kTotal.size());

@@ -7,12 +7,13 @@
 
 namespace cgmeter {
 
-/// The earlier readings of one consumer, with only the families that the consumer names.
+/// Keeps earlier readings for one consumer, such as the page. The copies have only the families
+/// that the consumer passes to the constructor.
 class History {
  public:
   struct Limits {
-    /// With a window, the readings are spread over that time, so that frequent readers don't
-    /// shorten another reader's interval. Without one, the latest readings are kept.
+    /// If nonzero, the kept readings are spread over this much time, so that a client that reads
+    /// often doesn't shorten another client's interval. If zero, the latest readings are kept.
     Clock::duration window{};
     Clock::duration max_age = Clock::duration::max();
     size_t max_readings = 1;

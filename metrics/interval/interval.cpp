@@ -8,7 +8,8 @@
 namespace cgmeter {
 namespace {
 
-/// Judges by the name, which is all that a series tells. A VLAN's name has a dot, as in eth0.7.
+/// Guesses from the name of the device or interface, which is all that a series' labels tell. A
+/// VLAN's name has a dot, as in eth0.7.
 bool is_physical_device(const LabelSet& labels) {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
       {"/dev/sd", "/dev/vd", "/dev/xvd", "/dev/hd", "/dev/nvme", "/dev/mmcblk", "/dev/pmem",
@@ -97,7 +98,8 @@ bool CgroupInterval::continues(const Family& family) const {
 bool CgroupInterval::began_within(const Family& family) const {
   // A network namespace may be older than the cgroup.
   if (whole_->earlier() == nullptr || family.succession == Family::from_network) return false;
-  // A directory's time has whole seconds, from a clock that lags by up to a tick.
+  // A cgroup directory's timestamp is in whole seconds, and comes from a clock that lags by up to a
+  // tick.
   const auto start =
       std::chrono::floor<std::chrono::seconds>(whole_->earlier()->time()) - std::chrono::seconds(1);
   if (family.succession == Family::not_carried) return identity().start_time >= start;

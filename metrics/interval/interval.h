@@ -4,11 +4,10 @@
 // Identity  A cgroup is known by its path. Its counters continue from the earlier reading if they
 //           have the same Origin in both readings.
 // Restart   Counters with another Origin count from 0, provided that they began within the
-// interval.
-//           Otherwise the increase is unknown. A counter that fell was reset, and counts from 0
-//           too, as in Prometheus.
-// Absence   What a reading lacks is unknown. The exception is a Family::sparse series that only the
-//           later reading has, which counts from 0.
+//           interval. Otherwise the increase is unknown. A counter that fell was reset, and counts
+//           from 0 too, as in Prometheus.
+// Absence   If either reading lacks a series, the increase is unknown. The exception is a
+//           Family::sparse series that only the later reading has, which counts from 0.
 // Stacking  Stacked devices each count the same bytes: see CgroupInterval::traffic().
 #pragma once
 
@@ -36,7 +35,7 @@ class CgroupInterval {
 
   const Interval& whole() const { return *whole_; }
   double seconds() const;
-  /// In the later reading, as are the next three.
+  /// index(), subject(), identity() and parent() all refer to the later reading.
   SubjectIndex index() const { return later_; }
   const Subject& subject() const;
   const Identity& identity() const { return *subject().identity; }
@@ -44,21 +43,23 @@ class CgroupInterval {
   const CgroupInterval* parent() const;
   /// A removed cgroup counts as a workload if it was one in the earlier reading.
   bool is_workload() const;
-  /// False if the earlier reading lacks the cgroup though its counters are older than that reading,
-  /// as when a reload has only just selected the cgroup.
+  /// Whether the counters' values at the start of the interval are known. False if the cgroup's
+  /// counters are older than the earlier reading but that reading lacks the cgroup, as when a
+  /// reload has only just selected the cgroup.
   bool has_baseline() const;
 
-  // The next four combine the family's series, and give times in seconds.
+  // level(), increase(), rate() and traffic() combine all of the cgroup's series in the family.
+  // Times are in seconds.
 
   /// A gauge, or a counter's total, in the later reading.
   std::optional<double> level(const Family& family) const;
   std::optional<double> increase(const Family& family) const;
-  /// The increase in each second.
+  /// The increase per second.
   std::optional<double> rate(const Family& family) const;
-  /// The bytes that the cgroup moved, for a family with a series for each disk or interface. LVM,
-  /// LUKS, RAID, bonds and bridges pass their bytes on to other devices, which count them again. So
-  /// this sums the devices only if all that had traffic are physical ones, and else takes the
-  /// busiest. The result is never too high.
+  /// The bytes that the cgroup transferred, for a family with a series for each disk or interface.
+  /// LVM, LUKS, RAID, bonds and bridges pass their bytes on to other devices, which count the bytes
+  /// again. So the result is the sum over the devices only if every device with traffic is
+  /// physical. Otherwise the result is the busiest device's bytes. The result is never too high.
   std::optional<double> traffic(const Family& family) const;
 
   std::vector<SeriesIncrease> increases(const Family& family) const;
@@ -79,7 +80,8 @@ class CgroupInterval {
 /// Every cgroup between two finished readings.
 class Interval {
  public:
-  /// `later` must outlive the interval. With a null `earlier` only levels are known.
+  /// `later` must outlive the interval. If `earlier` is null, level() works, but all increases and
+  /// rates are unknown.
   Interval(ReadingPtr earlier, const Reading& later);
   Interval(const Interval&) = delete;
   Interval& operator=(const Interval&) = delete;

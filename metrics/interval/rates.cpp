@@ -88,7 +88,8 @@ void link_pods(const Interval& interval, std::vector<RateRow>& rows) {
   const auto name_of = [](const Identity& cgroup) {
     return cgroup.pod_namespace + '/' + cgroup.pod;
   };
-  // The living come first in a reading, so a pod is gone only if all of its cgroups are.
+  // Live cgroups precede removed cgroups in a reading, so a pod is marked as gone only if all of
+  // its cgroups have been removed.
   std::map<std::string, size_t> pods;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].identity->kind == SubjectKind::pod) pods.emplace(name_of(*rows[i].identity), i);

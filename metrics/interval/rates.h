@@ -22,14 +22,16 @@ struct RateRow {
   std::shared_ptr<const Identity> identity;
   bool gone = false;
   bool is_workload = false;
-  bool is_sum = false;        ///< the row of a pod that has only the sums of its containers
+  /// A pod whose cgroup is filtered out: the values are sums over its containers.
+  bool is_sum = false;
   std::optional<size_t> pod;  ///< a container's pod: an index among the rows
 
   Measure cpus;         ///< CPU seconds per second
   Measure system_cpus;  ///< the part in the kernel
   Measure cpu_limit;    ///< in CPUs; 0 without a limit
   Measure throttled;    ///< the share of the quota periods in which the quota ran out
-  std::optional<ByWaitCause<double>> waiting_threads;  ///< the mean number
+  /// The mean number of threads that were waiting for a CPU.
+  std::optional<ByWaitCause<double>> waiting_threads;
   Measure
       cpu_pressure;  ///< this and the next two: the share of the time in which some task stalled
   Measure memory_pressure;
@@ -46,7 +48,7 @@ struct RateRow {
   Measure sent;
 
   Measure start_time;   ///< seconds since 1970
-  Measure cpu_seconds;  ///< this and the next two: since the start
+  Measure cpu_seconds;  ///< this and the next two: over the cgroup's lifetime
   Measure memory_peak;
   Measure oom_kills;  ///< a pod's include those of its containers
 
@@ -57,7 +59,8 @@ struct RateRow {
 /// The families that rate_rows() needs of the earlier reading.
 std::vector<const Family*> rate_families();
 
-/// A row for each cgroup of the later reading, in the same order, and then the pods that are sums.
+/// A row for each cgroup of the later reading, in the same order, followed by the pods' rows that
+/// have RateRow::is_sum.
 std::vector<RateRow> rate_rows(const Interval& interval, std::span<const GroupMetric> formulas);
 
 }  // namespace cgmeter

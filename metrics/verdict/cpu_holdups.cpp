@@ -1,4 +1,5 @@
-// Waits for a CPU: by their measured causes, or without BPF by the cgroups' files.
+// Finds the holdups that are waits for a CPU. The causes come from the BPF program's measurements,
+// or without BPF from the throttling and pressure in the cgroups' files.
 #include <algorithm>
 #include <numeric>
 
@@ -10,7 +11,7 @@
 namespace cgmeter {
 namespace {
 
-/// A culprit with a smaller part of the wait behind neighbours is left out.
+/// A culprit is left out if it caused less than this share of the wait behind other workloads.
 constexpr double kLeastShareOfCulprit = 0.02;
 
 /// The ancestor whose quota held its tasks back for longest, or null.
@@ -149,7 +150,8 @@ void judge_waits(const CgroupInterval& workload, size_t max_culprits,
       [&](const auto& lost) { return own_threads_holdup(workload, all_waits, lost); });
   add(WaitCause::system, system_holdup);
   add(WaitCause::unknown, unknown_cause_holdup);
-  // Waking an idle CPU is the price of sleeping, and no sign of a shortage.
+  // Any thread that sleeps has to wait for an idle CPU to wake up. That wait is no sign of a CPU
+  // shortage, so it is only a note.
   if (const LostTime waking = work.of_threads(waits.of(WaitCause::idle)); waking.is_significant)
     verdict.notes.push_back(fmt::format("It waited for an idle CPU to wake {}.", waking.words()));
 }

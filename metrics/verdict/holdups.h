@@ -8,14 +8,14 @@
 
 namespace cgmeter {
 
-/// A smaller share of the time is no holdup.
+/// A loss of less than this share of the time is not reported as a Holdup.
 inline constexpr double kLeastShare = 0.05;
 
 /// Each adds holdups to the verdict on `workload`.
 void judge_cpu(const CgroupInterval& workload, size_t max_culprits, Verdict& verdict);
 void judge_memory_and_io(const CgroupInterval& workload, Suspects& suspects, Verdict& verdict);
 
-/// The ancestors that the interval has, without the root, the nearest first.
+/// The cgroup's ancestors that are in the interval, nearest first, without the root.
 std::vector<const CgroupInterval*> ancestors_of(const CgroupInterval& cgroup);
 
 /// "41%"

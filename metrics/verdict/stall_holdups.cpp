@@ -28,7 +28,8 @@ bool is_reached(LimitReached limit) {
   return limit == LimitReached::high || limit == LimitReached::max;
 }
 
-/// Says whose limit caused the reclaim, or else whose limit may have.
+/// Adds evidence on which cgroup's memory limit caused the reclaim, or else on which limits may
+/// have caused it, and sets the remedy.
 void explain_reclaim(const CgroupInterval& workload, Suspects& suspects, Holdup& holdup) {
   const LimitReached own = suspects.limit_reached(workload);
   if (is_reached(own)) {

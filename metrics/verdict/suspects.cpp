@@ -27,13 +27,16 @@ Suspects::LimitReached Suspects::find_limit_reached(const CgroupInterval& cgroup
   if (own_hits(cgroup, kEventsHigh) > 0) return LimitReached::high;
   const auto limit = cgroup.level(kMemoryLimit);
   const auto usage = cgroup.level(kMemoryUsage);
-  // Not every kernel counts the hits, so a nearly full cgroup counts as having reached its limit.
+  // Not every kernel counts how often the limit was hit, so a nearly full cgroup counts as having
+  // reached its limit.
   const bool is_full = limit > 0 && usage >= 0.9 * *limit;
   if (is_full || (limit != 0 && own_hits(cgroup, kMemoryFailcnt) > 0)) return LimitReached::max;
   return limit && usage && cgroup.has_baseline() ? LimitReached::none : LimitReached::unknown;
 }
 
-// On v2 a cgroup's hits include its descendants'. Hits inside a workload count as the workload's.
+// How often the cgroup hit its own limit. On v2 the memory.events counts include the descendants,
+// so the children's counts are subtracted. A workload keeps its children's counts, because a hit
+// anywhere inside a workload counts as the workload's.
 double Suspects::own_hits(const CgroupInterval& cgroup, const Family& family) const {
   double hits = cgroup.increase(family).value_or(0);
   if (hits == 0 || cgroup.is_workload()) return hits;

@@ -8,8 +8,8 @@
 
 namespace cgmeter {
 
-/// Finds who may be behind a stall on memory or I/O. The answers are cached, because in a stall of
-/// the whole node every workload asks the same questions.
+/// Finds the workloads that may have caused a stall on memory or I/O. The results are cached,
+/// because when the whole node stalls, the same queries are made for every workload.
 class Suspects {
  public:
   /// A lower rate is noise, both for pages that are read back and for a suspect's I/O.

@@ -41,7 +41,7 @@ struct Holdup {
   std::vector<Contributor> culprits;  ///< measured; the amounts are seconds of wait
   std::vector<Contributor> suspects;  ///< only likely; the amounts are bytes
 
-  /// The higher, the worse. Lost work ranks above lost time.
+  /// The higher, the worse. OOM kills and refused forks, which lose work, rank above any delay.
   double rank() const;
 };
 

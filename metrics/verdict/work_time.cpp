@@ -20,21 +20,23 @@ WorkTime::WorkTime(const CgroupInterval& workload) : interval_seconds_(workload.
   const double waited =
       waits ? std::reduce(waits->begin(), waits->end())
             : workload.increase(kCpuPressure).value_or(throttled_seconds(workload).value_or(0));
-  // The larger and not the sum, as reading reclaimed pages back counts as both.
+  // Take the larger stall and not the sum, because reading reclaimed pages back counts as both
+  // memory pressure and I/O pressure.
   const double stalled = std::max(workload.increase(kMemoryPressure).value_or(0),
                                   workload.increase(kIoPressure).value_or(0));
   thread_seconds_ = *run + waited + stalled;
 }
 
-// Threads overlap, so the wall time with work is at most the threads' time, and at most the
-// interval.
+// Threads can have work at the same time. So the wall time in which the workload had work is at
+// most the time summed over its threads, and at most the length of the interval.
 LostTime WorkTime::of_wall_time(double seconds) const {
   return lost(std::min(seconds, interval_seconds_),
               std::min(thread_seconds_, std::optional(interval_seconds_)));
 }
 
-// A nearly idle workload loses a large share of very little, so the loss must also be noticeable in
-// wall time. The larger the share, the less wall time that takes.
+// A nearly idle workload can lose a large share of a very short work time. So a loss is significant
+// only if it is also a minimum share of the whole interval. That minimum is lower if the loss is a
+// large share of the work time.
 LostTime WorkTime::lost(double seconds, std::optional<double> whole) const {
   constexpr double kLargeShare = 0.25;
   constexpr double kLeastWallTimeForLargeShare = 0.01;

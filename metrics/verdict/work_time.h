@@ -23,9 +23,10 @@ class WorkTime {
  public:
   explicit WorkTime(const CgroupInterval& workload);
 
-  /// For seconds that are summed over the threads, as the waits for a CPU are.
+  /// Converts a loss in seconds that is summed over the threads, as run queue waits are.
   LostTime of_threads(double seconds) const { return lost(seconds, thread_seconds_); }
-  /// For seconds in which at least one thread was affected, as pressure and throttling count.
+  /// Converts a loss in seconds of wall time during which at least one thread was affected, as
+  /// pressure and throttling are measured.
   LostTime of_wall_time(double seconds) const;
 
  private:
