@@ -20,7 +20,7 @@ class FamilyFilter {
   void apply(Reading& reading) const;
 
  private:
-  std::shared_ptr<const re2::RE2> include_;  // null for none; so is `exclude_`
+  std::shared_ptr<const re2::RE2> include_;  // null if the flag is unset; likewise `exclude_`
   std::shared_ptr<const re2::RE2> exclude_;
 };
 

@@ -14,7 +14,8 @@ class Inventory;
 class PerfCollector;
 struct CollectorContext;
 
-/// See Monitor::diagnose(). `of_subsystems` are put after the findings on cgroups and runtimes.
+/// See Monitor::diagnose(). `of_subsystems` is called to append the subsystems' findings, after the
+/// findings on cgroups and runtimes.
 std::vector<Finding> check_host(const Inventory& inventory,
                                 const std::function<void(std::vector<Finding>&)>& of_subsystems);
 
@@ -32,7 +33,7 @@ inline constexpr const char* kEventsTopic = "events";
 inline constexpr const char* kBackendTopic = "backend";
 inline constexpr const char* kDescriptorsTopic = "descriptors";
 
-/// One for each entry of perf.extra that chooses no cgroup.
+/// An error for each entry of perf.extra that matches no selected cgroup.
 std::vector<Error> extras_without_match(const CollectorContext& context);
 
 /// `perf` is null if that collector is off.

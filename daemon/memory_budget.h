@@ -7,16 +7,19 @@
 
 namespace cgmeter {
 
-/// Divides a limit on this process's memory among everything that grows with the host, its
-/// workloads or the clients. Whatever keeps more than a fixed amount must take its bound from here.
+/// Divides this process's memory limit among the data structures that grow with the host, its
+/// workloads or the HTTP clients. Any structure whose size is not fixed must take its bound from
+/// here.
 class MemoryBudget {
  public:
   /// `limit` is in bytes.
   explicit MemoryBudget(std::optional<uint64_t> limit) : limit_(limit) {}
-  /// By the lowest limit of this process's cgroup and its ancestors.
+  /// Uses the lowest memory limit of this process's cgroup and its ancestors.
   static MemoryBudget of_this_process();
 
-  /// Lowers Settings::memory, and the budgets that the user has not set, with a note on the latter.
+  /// Lowers Settings::memory to fit the limit. Also lowers --cgroup.kept-files,
+  /// --cgroup.max-tracked and --perf.max-descriptors unless the user has set them, and adds a note
+  /// that lists the lowered flags.
   void fit(Settings& settings) const;
 
  private:

@@ -34,17 +34,18 @@ class Monitor {
   /// For a single reader that tracks cgroups by instance, not by labels. Readings then include
   /// containers that have no name yet, and every removed cgroup at least once, so ids may repeat.
   void report_every_instance() { inventory_.report_every_instance(); }
-  /// For a daemon: see Storms. Readings must then be taken in posted callbacks.
+  /// For the daemon: see Storms. After this call, readings must be taken in callbacks given to
+  /// post().
   void mute_storms() { inventory_.context().tree.mute_storms(); }
   /// Keeps an EventLog. Call this before start().
   void keep_events();
-  /// The events of the cgroups that the filters select now.
+  /// The creations, removals and OOM kills of the cgroups that the filters select now.
   std::vector<CgroupEvent> events();
   /// Finds the cgroups and opens their counters. Returns how many cgroups are tracked.
   size_t start();
   std::shared_ptr<Reading> read(const ReadingRequest& request = {});
-  /// Applies new events and filters. If loading or applying fails, logs why, keeps the old ones and
-  /// returns false.
+  /// Applies new perf events and cgroup filters. If loading or applying fails, logs why, keeps the
+  /// old settings and returns false.
   bool reload(const std::function<Settings()>& load);
 
   /// Logs the version, the cgroup layout, the backend and what won't be counted.

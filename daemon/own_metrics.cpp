@@ -42,7 +42,8 @@ constexpr Family kKeptFiles{"cgmeter_kept_files", Family::gauge, Family::count,
 constexpr Family kErrors{"cgmeter_errors_total", Family::counter, Family::count,
                          "Errors that cgmeter has met and gone on from."};
 
-/// The kernel holds these values. One that can't be read is absent, and not the previous reading's.
+/// These values are read from the kernel for each reading, and not stored in Instruments. A value
+/// that can't be read is thus absent, and doesn't repeat the previous reading's value.
 void add_process_usage(Reading& reading) {
   const ProcessUsage usage = read_process_usage();
   reading.add_real(kProcessCpu, reading.machine(), usage.cpu_seconds);

@@ -35,7 +35,8 @@ struct CollectorRun {
   std::chrono::duration<double> took;
 };
 
-/// These samples are about one reading, so they are no instruments.
+/// Adds each collector's success and duration. These samples describe a single reading, so they are
+/// not stored in Instruments.
 void add_collector_runs(std::span<const CollectorRun> runs, Reading& reading);
 
 }  // namespace cgmeter

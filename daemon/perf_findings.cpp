@@ -71,7 +71,8 @@ void add_shortfalls(const PerfPlan& plan, std::vector<Finding>& findings) {
   }
 }
 
-/// What opens without an error, or is never tried, and yet counts nothing.
+/// Adds findings for events that count nothing although the plan has no shortfall for them: the
+/// events open without an error, or are never tried.
 void add_uncounted(const CollectorContext& context, const PerfStatus& status,
                    std::vector<Finding>& findings) {
   if (!status.silent_events.empty()) {

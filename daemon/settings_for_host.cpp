@@ -13,7 +13,8 @@
 namespace cgmeter {
 namespace {
 
-/// As in a private cgroup namespace, or where a runtime mounts only a container's own cgroup.
+/// Whether the mount shows only a subtree of the host's hierarchy, as in a private cgroup
+/// namespace, or where a runtime mounts only a container's own cgroup.
 bool is_subtree_of_host(const Hierarchy& hierarchy) {
   struct stat status {};
   return hierarchy.real && ::fstat(hierarchy.root.get(), &status) == 0 &&
@@ -26,10 +27,13 @@ bool has_this_process_at_top(const Hierarchy& hierarchy) {
          0;
 }
 
-/// Queries take id="/" for the whole machine. A system container or a Kubernetes node in a
-/// container is such a machine, but cgmeter's own container is not. On v1, systemd leaves a
-/// service in the top cgroup of each hierarchy that systemd doesn't use. So the top is cgmeter's
-/// own cgroup only if cgmeter is there in every hierarchy.
+/// Warns if only a subtree of the host's cgroups is visible. If the top of the subtree is cgmeter's
+/// own cgroup, also deselects the top, unless the user has set --cgroup.root.
+///
+/// PromQL queries assume that id="/" is the whole machine. A system container, or a Kubernetes node
+/// in a container, counts as a machine, but cgmeter's own container does not. On v1, systemd leaves
+/// a service in the top cgroup of each hierarchy that systemd doesn't use. So the top is cgmeter's
+/// own cgroup only if cgmeter is in the top cgroup of every hierarchy.
 void check_top_cgroup(Settings& settings) {
   const Result<Mounts> mounts = Mounts::find(settings.paths);
   if (!mounts || std::ranges::none_of(mounts->hierarchies(), is_subtree_of_host)) return;

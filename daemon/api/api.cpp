@@ -102,10 +102,11 @@ bool Api::can_answer(const Asked& asked) const {
   try {
     names = select_cgroups(query, latest);
   } catch (const ApiRefusal&) {
-    return asked.waits > 0;  // it may have started within the last second
+    // The container may be newer than the latest reading, so wait for one more.
+    return asked.waits > 0;
   }
-  // Clients take rates from within one reply. Only a cgroup that is newer than the request may have
-  // a single sample.
+  // Clients compute rates from the samples within one response, so wait for two samples. Only a
+  // cgroup that is newer than the request may have a single sample.
   if (!query.wants_samples() || query.count < 2 || asked.waits >= 2) return true;
   return readings.size() >= 2 && std::ranges::all_of(names, [&](std::string_view name) {
            const ApiSubject* earlier = readings[readings.size() - 2]->find(name);
@@ -123,7 +124,7 @@ void Api::answer_when_ready(Asked asked) {
       answer_when_ready(asked);
     });
   }
-  // Only now, so that the wait holds up no scrape.
+  // Take a response slot only now, so that waiting for a reading doesn't block a scrape.
   exchange->when_slot_free(Lane::api, [this, exchange, query = std::move(asked.query)] {
     or_refuse(exchange, [&] { respond_with_json(exchange, body_for(query)); });
   });

@@ -11,7 +11,8 @@
 namespace cgmeter {
 namespace {
 
-/// What cgroup v1 shows without a limit. Clients know it, and take 0 for a limit.
+/// The value that cgroup v1 shows when there is no limit. Clients recognise this value, whereas
+/// they would treat 0 as a real limit.
 constexpr uint64_t kApiUnlimited = 9223372036854771712U;
 
 /// The exported labels with that prefix, under the runtime's own keys.
@@ -73,7 +74,8 @@ class CgroupsWriter {
       : query_(std::move(query)),
         readings_(std::move(readings)),
         names_(select_cgroups(query_, *readings_.back())) {
-    if (query_.resource == ApiQuery::stats_2_1) std::erase(names_, "/");  // machinestats has it
+    // The machinestats endpoint reports the root.
+    if (query_.resource == ApiQuery::stats_2_1) std::erase(names_, "/");
     const bool is_single =
         query_.resource == ApiQuery::containers || query_.resource == ApiQuery::machine_stats;
     if (!is_single) brackets_ = query_.resource == ApiQuery::subcontainers ? "[]" : "{}";
@@ -115,7 +117,8 @@ class CgroupsWriter {
     return info;
   }
 
-  /// `to_v2` is null for v1. An earlier cgroup with the same path has other counters.
+  /// `to_v2` is null for API v1. Skips the samples of an earlier cgroup with the same path, because
+  /// that cgroup had different counters.
   Json samples(std::string_view name, Json (*to_v2)(Json)) const {
     const uint64_t instance = readings_.back()->find(name)->identity().instance;
     std::vector<const ApiReading*> chosen;

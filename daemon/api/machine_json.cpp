@@ -14,7 +14,7 @@ uint64_t number_in(const LabelSet& labels, std::string_view name) {
   return parse_unsigned(labels.find(name)).value_or(0);
 }
 
-/// As in the root's samples.
+/// The host's filesystems, in the form that they have in the root cgroup's samples.
 Json host_filesystems(const ApiReading& kept) {
   const ApiSubject* root = kept.find("/");
   return root != nullptr ? v1_sample(*root).value("filesystem", Json::array()) : Json::array();

@@ -67,7 +67,8 @@ ApiQuery::Resource find_resource(std::string_view version, std::string_view name
                    fmt::format("Supported request types: \"{}\"", join(names, ",")));
 }
 
-/// Nothing for an empty text, and for Go's zero time, which its clients send for "any".
+/// Returns nullopt for an empty text, and for Go's zero time, which Go clients send to mean "any
+/// time".
 std::optional<ApiQuery::Time> parse_api_time(std::string_view what, std::string_view text) {
   if (text.empty() || text.starts_with("0001-01-01T")) return std::nullopt;
   const auto time = parse_timestamp(text);
@@ -98,7 +99,7 @@ bool is_switched_on(const Request& request, const std::string& name) {
 void read_v1_body(const Request& request, ApiQuery& query) {
   if (trim(request.body).empty()) return;
   const Json body = parse_user_json(request.body);
-  if (body.is_null()) return;  // Go's client sends that for no query
+  if (body.is_null()) return;  // the Go client sends null when it has no query
   expect_type(body.is_object(), body, "an object");
   if (body.contains("num_stats"))
     query.count = located("num_stats", [&] { return parse_api_count(body["num_stats"].dump()); });
@@ -139,7 +140,8 @@ void read_event_parameters(const Request& request, ApiQuery& query) {
   query.end = parse_api_time("end_time", request.parameter("end_time"));
 }
 
-/// By a name or an ID, or by the start of one if only one container has that.
+/// Selects a container by its name or ID, or by a prefix of either that matches only one container.
+/// A recursive query selects every match.
 std::vector<std::string_view> select_containers(const ApiQuery& query, const ApiReading& kept) {
   const std::string_view wanted = std::string_view(query.name).substr(1);
   std::vector<std::string_view> found;

@@ -5,7 +5,8 @@
 namespace cgmeter {
 namespace {
 
-/// A response holds all the kept readings until the client has read it.
+/// These limits are low because a response keeps all the stored readings alive until the client has
+/// read the response.
 constexpr History::Limits kApiHistoryLimits{
     .max_age = std::chrono::minutes(2), .max_readings = 16, .max_bytes = size_t{1} << 20};
 

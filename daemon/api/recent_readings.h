@@ -9,12 +9,12 @@
 
 namespace cgmeter {
 
-/// Takes the readings that the API's requests need, and keeps them for a while. It takes none
-/// unasked. Use it on the HTTP thread only.
+/// Takes the readings that the API's requests need, and keeps them for a while. A reading is taken
+/// only when a request needs it. Use this class on the HTTP thread only.
 class RecentReadings {
  public:
-  /// As cAdvisor's housekeeping. This also bounds the cost of a client that asks for each
-  /// container.
+  /// The shortest time between two readings, which equals cAdvisor's housekeeping interval. This
+  /// also bounds the cost of a client that sends a request for each container.
   static constexpr std::chrono::seconds kShortestStep{1};
 
   /// The argument is false if the reading failed.

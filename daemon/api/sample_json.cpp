@@ -14,7 +14,7 @@
 namespace cgmeter {
 namespace {
 
-/// Puts one figure into a sample.
+/// Writes one value of a Reading into its place in cAdvisor's JSON sample.
 using Placement = std::function<void(Json&, const ApiFigure&)>;
 
 constexpr uint64_t kApiMicrosecond = 1000;  // in nanoseconds
@@ -63,7 +63,7 @@ Placement of_requests(const char* operation) {
   };
 }
 
-/// The state's label is the member's name in lower case.
+/// For socket counts. The label's value is the JSON member's name in lower case.
 Placement of_sockets(const char* protocol) {
   constexpr auto kStates = std::to_array<std::string_view>(
       {"Established", "SynSent", "SynRecv", "FinWait1", "FinWait2", "TimeWait", "Close",
@@ -199,7 +199,7 @@ const Placements& placements() {
   return kPlacements;
 }
 
-/// The root's filesystems have their disks' figures too.
+/// In the root cgroup's sample, each filesystem also has the I/O statistics of its disk.
 const Placements& root_placements() {
   static const Placements kPlacements{
       {&kDiskReads, of_filesystem("reads_completed")},
@@ -224,8 +224,9 @@ void place_all(const ApiSubject& cgroup, const Placements& table, Json& sample) 
   }
 }
 
-/// Clients assume that a section has its main figure, and that a list is not empty. So this removes
-/// the sections and lists that don't qualify, and adds the members that cAdvisor always has.
+/// Clients assume that a section has its main member, such as "usage" in "cpu", and that a list is
+/// not empty. So this removes the sections and lists that break those assumptions, and adds the
+/// members that cAdvisor always has.
 void complete_sections(Json& sample, bool is_root) {
   for (const auto& [section, main] :
        {std::pair{"cpu", "usage"}, {"memory", "usage"}, {"diskio", "io_service_bytes"}}) {

@@ -21,8 +21,8 @@
 namespace cgmeter {
 namespace {
 
-/// After this time the daemon exits even during a long scrape or the first scan. That is safe,
-/// because the kernel releases everything that it holds.
+/// This long after SIGTERM or SIGINT the daemon exits, even during a long scrape or the first scan.
+/// That is safe, because the kernel releases all of the daemon's resources on exit.
 constexpr std::chrono::milliseconds kShutdownTimeout{600};
 
 void serve(const Flags& flags) {
@@ -64,7 +64,8 @@ void serve(const Flags& flags) {
 
   Routes routes(web, http_loop, security);
   std::function<void(const Reading&, const ReadingRequest&)> on_reading;
-  size_t largest = 0;  // in bytes, of the readings since the last whole scrape
+  // Bytes of the largest reading since the last one that ran every exported collector.
+  size_t largest = 0;
   SharedReadings readings(monitor, http_loop, [&](Monitor& asked, const ReadingRequest& request) {
     auto reading = asked.read(request);
     filter.apply(*reading);
@@ -78,7 +79,8 @@ void serve(const Flags& flags) {
     monitor.keep_events();
     routes.add_api([&](const ExchangePtr& exchange) { api.handle(exchange); });
   }
-  routes.add(web.telemetry_path, metrics_route(readings, settings));  // last, to win over the page
+  // Last, so that this route replaces a route of the page with the same path.
+  routes.add(web.telemetry_path, metrics_route(readings, settings));
   const auto report = [&](Fault reason, const Error& error) { monitor.post_fault(reason, error); };
   const size_t connections = std::clamp(monitor.memory().connections / HttpServer::kConnectionBytes,
                                         DescriptorLimits::kLeastConnections, limits.connections);
@@ -87,7 +89,8 @@ void serve(const Flags& flags) {
                      [&](std::string_view path) { return routes.is_for_api(path); }},
                     report);
   on_reading = [&](const Reading& reading, const ReadingRequest& request) {
-    // The small reading of a scrape with collect[] must not make room for more large readings.
+    // Only a full reading resets the maximum. Otherwise the small reading of a scrape with
+    // collect[] would raise the number of response slots, which large readings could then fill.
     if (request.without == settings.analysis_only) largest = 0;
     largest = std::max(largest, reading.bytes());
     server.fit_slots(monitor.memory().responses, largest);

@@ -14,9 +14,11 @@
 namespace cgmeter {
 namespace {
 
-/// A removed cgroup's CPU time can't be read, so up to this much of it is lost.
+/// The longest time between two readings. A removed cgroup's CPU time can't be read, so the CPU
+/// time since the last reading is lost.
 constexpr std::chrono::seconds kMaxSampleInterval{1};
-/// With --wait: how late the start and the end may be noticed.
+/// The time between readings with --wait, which bounds how late the start and the end of a cgroup
+/// are noticed.
 constexpr std::chrono::milliseconds kWaitingSampleInterval{100};
 /// How long the command may take to exit after a signal, before it gets SIGKILL.
 constexpr std::chrono::seconds kCommandGrace{5};
@@ -107,7 +109,8 @@ class StatRun {
     }
   }
 
-  /// Outside the command's cgroup. A stop signal kills it.
+  /// Runs the script of --pre or --post, outside the command's cgroup. A signal that stops the
+  /// measurement, such as SIGINT, kills the script.
   void run_hook(const char* flag, const std::string& script) {
     if (script.empty() || stop_signal_ != 0) return;
     ChildCommand hook({"/bin/sh", "-c", script}, caller_);
@@ -119,7 +122,8 @@ class StatRun {
       throw std::runtime_error(fmt::format("{} ended with status {}", flag, status));
   }
 
-  /// Returns once one of the `missing` has appeared. Its counts begin at its discovery.
+  /// Returns once fewer than `missing` of the requested names match no cgroup. The counts of the
+  /// cgroup that has appeared begin at its discovery.
   void await_first(Meter& meter, const StatScope& scope, size_t missing) {
     if (::isatty(STDERR_FILENO) != 0) fmt::print(stderr, "Waiting for it to start.\n");
     const auto is_covered = [&](const MeteredCgroup& metered) {
@@ -130,7 +134,7 @@ class StatRun {
       if (unmatched.size() < missing) return;
       if (stop_signal_ != 0) throw Failure(unmatched.front().error());
       meter.start_interval(is_covered);
-      meter.restart(is_covered);  // a container that has no name yet may be the one
+      meter.restart(is_covered);  // a container that has no name yet may turn out to match
       wait_until(Clock::now() + kWaitingSampleInterval);
       meter.sample();
     }
@@ -170,15 +174,17 @@ class StatRun {
     if (options_.format == StatFormat::table ||
         std::ranges::count(options_.tool_events, "peak_memory", &ToolEvent::name) > 0)
       settings.collectors.insert("memory");
-    settings.cgroups.linger = {};        // the meter gets every removed cgroup once anyway
-    settings.cgroups.bpf_reads = false;  // loading takes longer than its few reads
-    settings.perf.window = {};           // the meter keeps its own previous reading
+    settings.cgroups.linger = {};  // the meter gets every removed cgroup once anyway
+    // Loading the BPF program would take longer than the few readings of `stat`.
+    settings.cgroups.bpf_reads = false;
+    settings.perf.window = {};  // the meter keeps its own previous reading
     settings.perf.extras = {};
     settings.perf.few_cgroups = scope.is_explicit();
     return settings;
   }
 
-  /// Prints the intervals. Returns false if nobody reads them.
+  /// Takes readings until the run ends, and prints each interval of -I. Returns false if the output
+  /// has no reader any more.
   bool measure(Meter& meter, const StatScope& scope,
                const std::function<bool(StatReport::Kind)>& print) {
     const auto after = [&](const std::optional<std::chrono::milliseconds>& time) {
@@ -200,7 +206,8 @@ class StatRun {
         if (now < next_print && !over) continue;
         if (!print(StatReport::interval)) return false;
         over |= ++printed == options_.interval_count;
-        // Keep a fixed schedule, so that intervals don't drift. A missed one merges into the next.
+        // Keep a fixed schedule, so that intervals don't drift. A missed interval merges into the
+        // next.
         while (next_print <= Clock::now()) next_print += *options_.interval;
       }
       meter.start_interval(

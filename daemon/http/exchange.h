@@ -22,7 +22,7 @@ struct Request {
     const auto found = headers.find(name);
     return found == headers.end() ? std::string_view() : found->second;
   }
-  /// The first of that name, or empty.
+  /// The value of the first query parameter with that name, or empty.
   std::string_view parameter(const std::string& name) const {
     const auto [first, end] = query.equal_range(name);
     return first == end ? std::string_view() : first->second;
@@ -38,7 +38,7 @@ struct Response {
 
 /// A response that is compressed as the request allows.
 Response streamed(const Request& request, std::string content_type, BodySource body);
-/// A message that may quote the request.
+/// An error response. `message` may quote text from the request.
 Response refusal(unsigned status, std::string_view message);
 /// Status 500, for an error that has already been logged.
 Response failure_response();

@@ -22,8 +22,8 @@ constexpr const char* kPagePolicy =
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'";
 
-/// Verdicts cover the window, whoever else is watching. An older reading than max_age says little
-/// about now.
+/// Verdicts cover `window`, however many browsers are polling. A reading older than max_age says
+/// little about the current state.
 constexpr History::Limits kPageHistoryLimits{.window = std::chrono::seconds(5),
                                              .max_age = std::chrono::seconds(60),
                                              .max_readings = 10,
@@ -106,7 +106,7 @@ std::map<std::string, Route> Page::routes() {
       {"/page/status.json", [this](const ExchangePtr& exchange) { serve_status(exchange); }}};
   for (const EmbeddedFile& file : page_files()) {
     const std::string path = file.name == "index.html" ? "/" : fmt::format("/page/{}", file.name);
-    // Even a small file takes a slot, as each response has a compressor.
+    // Even a small file takes a response slot, as each response has its own compressor.
     routes[path] = [file](const ExchangePtr& exchange) {
       exchange->when_slot_free(Lane::main, [file, exchange] {
         respond_for_page(exchange, file.name, in_one_piece(file.bytes));

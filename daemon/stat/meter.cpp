@@ -12,7 +12,8 @@ std::vector<const Family*> metered_families() {
   return families;
 }
 
-/// The kernel's peak covers the cgroup's whole life, so it is the interval's only if it has risen.
+/// The kernel's memory peak covers the cgroup's whole life, so it is the interval's peak only if it
+/// rose during the interval. Otherwise this uses the current memory usage.
 std::optional<MemoryPeak> memory_peak_in(const CgroupInterval& cgroup) {
   const Reading& later = cgroup.whole().later();
   if (const auto peak = later.bits(kMemoryPeak, cgroup.index());

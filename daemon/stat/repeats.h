@@ -9,17 +9,18 @@
 
 namespace cgmeter {
 
-/// The runs of -r, added up. A cgroup that a run lacks counts as zero in it.
+/// Sums the runs of -r. A cgroup that is missing from a run counts as zero in that run.
 class Repeats {
  public:
-  /// `report` is of the meter's totals, which are one run's.
+  /// Adds one run. The meter's totals must cover just that run, and `report` must be made from
+  /// them.
   void add(const Meter& meter, const StatReport& report);
 
   uint64_t runs() const { return runs_; }
   double mean_seconds() const {
     return static_cast<double>(seconds_.sum) / static_cast<double>(runs_);
   }
-  /// The memory is the highest of all runs.
+  /// The mean usage per run, except that the memory peak is the highest of all runs.
   Usage mean(const std::string& id) const;
   void add_spreads(StatReport& means) const;
 

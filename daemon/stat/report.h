@@ -22,7 +22,8 @@ struct StatMetric {
   std::string unit;
   bool percent = false;       ///< the table then writes a % sign
   bool per_cpu_time = false;  ///< a rate per second of CPU time, not of wall time
-  std::string column;         ///< for --metric-only; empty if that leaves it out
+  /// The heading for --metric-only; empty if that flag omits the metric.
+  std::string column;
 };
 
 struct StatRow {
@@ -35,7 +36,7 @@ struct StatRow {
   bool is_clock = false;  ///< it counts ns, which are shown as msec
   std::optional<StatMetric> metric;
   std::string_view tool_unit;
-  double spread = 0;  ///< of repeated runs: the mean's standard error, in percent of it
+  double spread = 0;  ///< with -r: the standard error of the mean, in percent of the mean
 
   std::string_view unit() const { return is_clock ? "msec" : tool_unit; }
 };
@@ -75,8 +76,10 @@ struct StatReport {
   std::vector<StatPlace> places;
   std::vector<StatBlock> blocks;
 
-  uint64_t runs = 0;          ///< of -r: the figures are their means, and the rows have a spread
-  double seconds_spread = 0;  ///< as StatRow::spread
+  /// The number of runs of -r; if above 0, the values are means over the runs, and the rows have a
+  /// spread.
+  uint64_t runs = 0;
+  double seconds_spread = 0;        ///< as StatRow::spread
   std::vector<double> run_seconds;  ///< for --table
 };
 

@@ -18,7 +18,7 @@ class StatReporter {
 
   /// For a command whose cgroup turns out to have no memory controller.
   void set_command_rss(std::optional<uint64_t> bytes) { command_rss_ = bytes; }
-  /// Takes the meter's totals as one run of -r. The report is then of the runs' means.
+  /// Records the meter's totals as one run of -r. Later reports show the means over the runs.
   void add_run();
   uint64_t runs() const { return repeats_.runs(); }
 

@@ -48,8 +48,8 @@ StatTime blocked_time(const Usage& usage, const std::string& not_reported) {
   constexpr double kClockError = 1.05;
   StatTime blocked{"blocked_time", "blocked or idle, at least", std::nullopt, not_reported};
   const UsedTimes& times = usage.times;
-  // A wait beside a running task is in the CPU time already. Before Linux 5.13 the kernel doesn't
-  // tell the two kinds of wait apart.
+  // Prefer PSI's "full" CPU time, because the time in which one task waited while another ran is
+  // already in the CPU time. Before Linux 5.13 the kernel reports only "some".
   const auto waited = times.cpu_stall ? times.cpu_stall : times.cpu_wait;
   if (!times.user || !times.system || !waited) return blocked;
   const double wall = usage.timed_seconds * 1e9;
@@ -76,12 +76,13 @@ std::vector<StatTime> split_wall_time(const Usage& usage) {
   return parts;
 }
 
-/// With the formula's name, as several formulas may have the same unit.
+/// The formula's unit followed by its name, as several formulas may have the same unit.
 std::string unit_of(const GroupMetric& formula) {
   return formula.unit.empty() ? formula.name : fmt::format("{} ({})", formula.unit, formula.name);
 }
 
-/// As in perf, rates and "CPUs utilized" have none.
+/// The metric's column heading for --metric-only. As in perf, rates and "CPUs utilized" have no
+/// column, so the result is empty for them.
 std::string column_of(const StatMetric& metric, const std::string& event) {
   if (metric.unit.ends_with("/sec") || is_clock_event(event)) return "";
   const std::string_view modifiers = split_once(event, ':').second;

@@ -16,7 +16,7 @@ class RowMaker {
 
   const std::vector<StatPlace>& places() const { return places_; }
 
-  /// Of every StatMetric that a block can have, in order.
+  /// The --metric-only column of every StatMetric that a block can have, in order.
   std::vector<std::string> metric_columns() const;
 
   /// Leaves the label, id and remark empty. `seconds` is wall time. Only the root has uncore

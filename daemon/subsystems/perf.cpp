@@ -17,7 +17,8 @@ constexpr Family kPerfDescriptors{"cgmeter_perf_descriptors", Family::gauge, Fam
 constexpr Family kPerfBpfEntries{"cgmeter_perf_bpf_entries", Family::gauge, Family::count,
                                  "Entries that the latest read took out of the BPF map."};
 
-/// Throws if an event that is being counted fails its trial in `next`: such a fault is transient.
+/// Rejects a reload, by throwing, if an event that is being counted failed its trial open in
+/// `next`. The same event has opened before, so the failure is transient.
 void reject_lost_events(const PerfPlan& current, const PerfPlan& next) {
   for (const PerfPlan::Shortfall& shortfall : next.shortfalls) {
     if (shortfall.kind == PerfPlan::Shortfall::never_runs) continue;  // it stays in the plan

@@ -8,7 +8,7 @@ namespace cgmeter {
 /// The perf collector, with its reloads, findings and own metrics.
 class PerfSubsystem final : public Subsystem {
  public:
-  /// `settings` are those in `context`, which a reload changes.
+  /// `settings` is a writable reference to the perf settings in `context`. A reload changes them.
   PerfSubsystem(const CollectorContext& context, PerfSettings& settings, Instruments& instruments,
                 PerfKernel* kernel);
 

@@ -6,7 +6,8 @@
 
 namespace cgmeter {
 
-/// Whether the settings have a use for each of the two BPF programs.
+/// Whether the settings call for each of the two BPF programs: the program that records removed
+/// cgroups' final counts, and the program that reads live cgroups' statistics.
 bool wants_removals_watched(const Settings& settings);
 bool wants_bpf_reads(const Settings& settings);
 

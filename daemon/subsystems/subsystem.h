@@ -12,8 +12,9 @@ namespace cgmeter {
 
 class PerfKernel;
 
-/// Collectors that share a source, such as the cgroups' files or one BPF program, with that source.
-/// A source that this host lacks is a finding, and not an error.
+/// Owns a data source, such as the cgroups' files or one BPF program, and creates the collectors
+/// that share the source. If this host lacks the source, the subsystem reports a Finding, and
+/// doesn't fail.
 class Subsystem {
  public:
   Subsystem() = default;
@@ -21,7 +22,8 @@ class Subsystem {
   Subsystem& operator=(const Subsystem&) = delete;
   virtual ~Subsystem() = default;
 
-  /// Those that the settings turn on and that work here, in the order in which they run.
+  /// The collectors that the settings turn on and that work on this host, in the order in which
+  /// they run.
   virtual std::vector<NamedCollector> make_collectors() = 0;
   /// Returns once the cgroups that exist at the start are being measured.
   virtual void finish_starting() {}

@@ -7,8 +7,9 @@
 
 namespace cgmeter {
 
-/// Whether people use `name` for the workload: the name of the workload, its container, pod or
-/// unit, the start of its ID, or the path of its cgroup, an ancestor or a descendant. * and ? work.
+/// Whether `name` refers to the workload. `name` may be the name of the workload or of its
+/// container, pod or unit, a prefix of its ID, or the path of its cgroup, of an ancestor or of a
+/// descendant. The wildcards * and ? work.
 bool names_workload(const std::string& name, const Identity& workload);
 
 /// Throws BadInput if a name fits no workload.

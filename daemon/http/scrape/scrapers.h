@@ -12,11 +12,12 @@ namespace cgmeter {
 ///
 /// A periodic scraper is a client that sends X-Prometheus-Scrape-Timeout-Seconds, as Prometheus,
 /// vmagent and the OpenTelemetry Collector do. Scrapers are told apart by address, User-Agent and
-/// query, and not by connection: a scraper that was taken for two could see a counter fall.
+/// query, and not by connection: if one scraper were mistaken for two, it could see a counter fall.
 class Scrapers {
  public:
-  /// Notes that the client gets the reading of that time. Returns the time of the client's previous
-  /// reading, or nothing for a first scrape and for any other kind of client.
+  /// Records that the client is served the reading that was taken at `reading`. Returns the time of
+  /// the client's previous reading, or nullopt for a first scrape or a client that is not a
+  /// periodic scraper.
   std::optional<Clock::time_point> note_scrape(const Request& request, Clock::time_point reading);
 
  private:

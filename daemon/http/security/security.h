@@ -21,7 +21,8 @@ class WebSecurity {
   /// Reloads the files, at most once a second. On an error, logs it and keeps the old settings.
   void refresh();
 
-  /// The notes and warnings about the current settings. refresh() logs those of new settings.
+  /// The notes and warnings about the current settings. refresh() logs these findings whenever it
+  /// loads changed settings.
   std::vector<Finding> findings() const;
   void log_findings() const;
 

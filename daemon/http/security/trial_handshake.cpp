@@ -24,7 +24,8 @@ class TrialPeer {
   /// Null if memory ran out.
   gnutls_session_t session() const { return session_.get(); }
 
-  /// Goes as far as the bytes received allow. Returns GNUTLS_E_AGAIN until it has ended.
+  /// Continues the handshake as far as the received bytes allow. Returns GNUTLS_E_AGAIN until the
+  /// handshake has ended.
   int advance() {
     if (status_ == GNUTLS_E_AGAIN) status_ = ::gnutls_handshake(session());
     return status_;

@@ -57,8 +57,8 @@ struct Connection {
   std::shared_ptr<PendingExchange> exchange;
   Clock::time_point last_request = Clock::now();  ///< or when it was opened
   bool aborted = false;
-  bool is_for_api = false;       ///< of the latest request
-  bool has_long_target = false;  ///< likewise: see HttpServer::check_target()
+  bool is_for_api = false;       ///< whether the latest request is for the REST API
+  bool has_long_target = false;  ///< of the latest request: see HttpServer::check_target()
   std::string body;              ///< of the request that is arriving
 };
 

@@ -4,7 +4,8 @@
  * @typedef {object} Address
  * @property {string} view "status", or empty
  * @property {string} cgroup the id of the cgroup in the detail view, or empty
- * @property {string} column the key of the column whose dash Status explains, or empty
+ * @property {string} column the key of the column whose missing values the Status view explains, or
+ *   empty
  * @property {string} show one of rows.js's groupings; empty for the host's default
  * @property {string} filter
  * @property {string} sort a column's key, with "-" before it for descending order

@@ -21,7 +21,7 @@ import { SIZE, STRETCHED, paths, peakOf, roundUp } from "./plot.js";
  */
 
 /**
- * The ticks that all charts show.
+ * The x axis that all charts share. A tick is the number of a reading: see track.js.
  * @typedef {object} Frame
  * @property {number} lastTick
  * @property {number[]} xs each tick's x position, from 0 to 1
@@ -29,7 +29,10 @@ import { SIZE, STRETCHED, paths, peakOf, roundUp } from "./plot.js";
  * @property {number} cursor the index in `xs` to read values at; -1 for the latest
  */
 
-/** A limit above this multiple of the peak would flatten the lines, so only the legend has it. */
+/**
+ * A limit above this multiple of the peak would flatten the lines, so such a limit appears only in
+ * the legend.
+ */
 const FARTHEST_LIMIT = 5;
 
 /**

@@ -21,8 +21,8 @@ import { STRETCHED, paths, peakOf } from "./plot.js";
  * @property {"narrow" | "medium" | "wide" | "text"} width
  * @property {[warning: number, alarm: number]} [thresholds]
  * @property {(key: string) => Part} [graphic]
- * @property {(track: Track) => [text: string, aside: string, title: string]} [words] in place of
- *   the value, where that is measured
+ * @property {(track: Track) => [text: string, aside: string, title: string]} [words] text to
+ *   show in place of the number, if the value was measured
  */
 
 const SPARKLINE_TICKS = 30;
@@ -132,7 +132,7 @@ export function makeCell(column) {
     element,
     /**
      * @param {Track} track
-     * @param {string} member the name of a folded pod's container, if the value is that one's
+     * @param {string} member if a folded pod's row shows a container's value, that container's name
      */
     update(track, member) {
       const value = track.at(column.key);

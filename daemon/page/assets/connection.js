@@ -18,7 +18,8 @@ function stateOf(poller, hasFigures) {
 }
 
 /**
- * Everything here follows from the two arguments, so that the parts can't disagree.
+ * Every part of the connection status is derived from these two arguments, so that the parts can't
+ * disagree.
  * @param {Poller} poller
  * @param {number | undefined} latest the time of the figures that are shown
  */

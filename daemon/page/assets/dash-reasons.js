@@ -1,13 +1,13 @@
-// Why a column of the table may have a dash.
+// Why a column of the table may show a dash, which means "not measured".
 
 import { metricKey } from "./measures.js";
 
 /**
  * @typedef {object} DashReason
  * @property {string} title
- * @property {string} collector that the column needs
- * @property {RegExp} findings matches "TOPIC: TEXT" of those that explain it
- * @property {string} otherwise the reason if none does
+ * @property {string} collector the collector that the column needs
+ * @property {RegExp} findings matches "TOPIC: TEXT" of the findings that explain the dash
+ * @property {string} otherwise the reason to show if no finding matches
  * @property {string} fix
  */
 

@@ -11,7 +11,7 @@ import { makeVerdict } from "./verdict.js";
 /** @typedef {import("./track.js").Track} Track */
 
 const SHORTEST_SPAN_MS = 30000;
-/** A finger can't hover, so the values that it chose stay for this long after it has lifted. */
+/** A touch screen has no hover, so the chart cursor stays for this long after the finger lifts. */
 const TOUCH_HOLD_MS = 4000;
 
 const linkToTrack = (/** @type {Track} */ { cgroup, names }) =>

@@ -5,7 +5,10 @@ import { CAPACITY, Track } from "./track.js";
 
 /** @typedef {import("./wire.js").Live} Live */
 
-/** After a longer gap the charts start anew, as it would leave the new readings no room. */
+/**
+ * After a gap longer than this the charts are cleared, because the gap would take up most of the
+ * time axis.
+ */
 const LONGEST_GAP_MS = 60000;
 
 export class History {
@@ -19,7 +22,7 @@ export class History {
     this.live = undefined;
     /** @type {Map<string, Track>} the cgroups of the latest reading, by id */
     this.tracks = new Map();
-    /** @type {Map<string, Track>} those that it has only final counts of */
+    /** @type {Map<string, Track>} the removed cgroups of the latest reading, by id */
     this.gone = new Map();
   }
 

@@ -7,13 +7,19 @@ export const WAITS = {
   "wait:idle": "waking", "wait:unknown": "unknown",
 };
 
-/** The page takes a limit for Infinity where there is none. */
+/**
+ * The keys whose values are limits. The daemon sends 0 for no limit, which the page stores as
+ * Infinity.
+ */
 export const LIMITS = ["cpuLimit", "memoryLimit"];
 
 export const rateKey = (/** @type {string} */ event) => `rate:${event}`;
 export const coverageKey = (/** @type {string} */ event) => `coverage:${event}`;
 export const metricKey = (/** @type {string} */ metric) => `metric:${metric}`;
 
-/** These count nanoseconds on a CPU. In the root cgroup, that includes the idle task's. */
+/**
+ * Whether the event is cpu-clock or task-clock, which count nanoseconds on a CPU. In the root
+ * cgroup they include the idle task's time.
+ */
 export const isClock = (/** @type {string | undefined} */ event) =>
   /^(cpu|task)-clock(:|$)/i.test(event ?? "");

@@ -14,7 +14,7 @@ const shortenIds = (/** @type {string} */ text) =>
 export const isSandbox = (/** @type {Cgroup} */ { kind, pod, container }) =>
   kind === "container" && Boolean(pod) && (!container || container === "POD");
 
-/** A container, a service, a machine or a job. */
+/** Whether the cgroup is a container, a service, a virtual machine or a job. */
 export const hasName = (/** @type {Cgroup} */ { kind, workloadKind = "cgroup" }) =>
   kind === "container" || workloadKind !== "cgroup";
 

@@ -8,12 +8,15 @@ import { continues, fetchLive } from "./wire.js";
  * @typedef {object} Arrival
  * @property {Live} live
  * @property {number} time the browser's, in milliseconds since 1970
- * @property {boolean} afterGap the time since the reading before was not watched
+ * @property {boolean} afterGap this reading doesn't continue the previous reading, as after a pause
  */
 
 /** A rate needs two readings, so after a gap the second is fetched this soon. */
 const SECOND_READING_MS = 500;
-/** A slow daemon is kept busy for no more than a quarter of the time. */
+/**
+ * The pause after a request is at least this many times as long as the request took, so that the
+ * page keeps a slow daemon busy for at most a quarter of the time.
+ */
 const REST_PER_WORK = 3;
 /** The browser or its machine slept if a timer is this late. */
 const OVERSLEPT_MS = 10000;
@@ -23,8 +26,8 @@ const PATIENCE_MS = 2000;
 export class Poller {
   /**
    * @param {number} intervalMs
-   * @param {(arrivals: Arrival[]) => void} onReadings the last of them has rates, unless it is the
-   *   page's first
+   * @param {(arrivals: Arrival[]) => void} onReadings the last arrival has rates, unless it is the
+   *   page's first reading
    * @param {() => void} onState
    */
   constructor(intervalMs, onReadings, onState) {
@@ -34,11 +37,11 @@ export class Poller {
     this.paused = false;
     /** Completes "The daemon ..."; empty if it answered the last request. */
     this.failure = "";
-    /** Whether the figures that are shown are from the latest turn. */
+    /** Whether the figures on screen are from the latest poll. */
     this.current = false;
-    /** @type {Live | undefined} the reading that the next continues; none after a gap */
+    /** @type {Live | undefined} the baseline for the next reading's rates; unset after a gap */
     this.previous = undefined;
-    /** @type {Arrival[]} the first after a gap, which waits for the second */
+    /** @type {Arrival[]} readings not yet shown, such as the first reading after a gap */
     this.held = [];
     /** How many times onReadings has been called. */
     this.deliveries = 0;
@@ -76,7 +79,7 @@ export class Poller {
   }
 
   /**
-   * Even a pause waits for the page's first rates.
+   * Whether the page has yet to show its first rates. Until then, polling continues even if paused.
    * @private
    */
   lacksRates() {
@@ -111,7 +114,8 @@ export class Poller {
     this.askedAt = began;
     const answer = await fetchLive(this.previous)
       .catch((/** @type {Error} */ error) => error);
-    // A daemon that is always this slow must still get to show rates.
+    // An overdue answer is a gap, but only if the previous poll was shown. Otherwise a daemon that
+    // is always this slow would never deliver the two consecutive readings that rates need.
     if (this.overdueMs() > 0 && this.current) this.markGap();
     this.askedAt = undefined;
     this.failure = answer instanceof Error ? answer.message : "";

@@ -21,7 +21,10 @@ import { matchesAll } from "./search.js";
  * @property {Set<string>} collapsed ids of pods
  */
 
-/** A limit on one container hides in its pod's total, so for these a pod has its worst figure. */
+/**
+ * A pod's total would hide one container that is at its limit. So for these keys a pod is
+ * represented by the worst value among itself and its containers.
+ */
 const BY_WORST_MEMBER = ["heldBack", "throttled", "cpuWait", "memoryShare"];
 
 /**

@@ -2,7 +2,7 @@
 
 import { isSandbox } from "./names.js";
 
-/** Short words would match a share of all IDs by chance. */
+/** A shorter word is not matched against IDs, because it would match some of them by chance. */
 const SHORTEST_ID_PREFIX = 6;
 /** A container's ID or an image's digest, whole or shortened, and a pod's UID. */
 const IDS = /[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{64}|\b[0-9a-f]{12}\b/g;
@@ -16,7 +16,7 @@ const IDS = /[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{64}|\b[0-9
  */
 export function matchesAll({ cgroup, names }, words, nested) {
   if (words.length === 0) return true;
-  // That title is ours, and nobody who types "db" means it.
+  // The title "sandbox" is made up by this page, and a search for "db" should not match it.
   const title = isSandbox(cgroup) ? "" : names.title;
   const shown = [title, names.place, nested ? names.image : ""].join("\n").toLowerCase();
   const text = shown.replace(IDS, "\n");

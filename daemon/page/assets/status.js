@@ -24,7 +24,10 @@ function findingRow({ level, topic, text, fix }) {
     description);
 }
 
-/** Replaces the element with that id, unless it is the same: the user may be copying a fix. */
+/**
+ * Replaces the page's element that has the same id, unless the two are equal. Replacing it would
+ * clear the selection of a user who is copying a fix.
+ */
 function show(/** @type {Element} */ element) {
   if (!element.isEqualNode(byId(element.id))) byId(element.id).replaceWith(element);
 }
@@ -46,7 +49,7 @@ function reasonsFor({ collector, findings: pattern, otherwise, fix }, collectors
 }
 
 /**
- * Above the findings, for the column that the address names.
+ * Explains, above the findings, why the column that the URL names shows a dash.
  * @param {import("./wire.js").Live | undefined} live
  */
 export function explainDash(live) {

@@ -7,7 +7,10 @@ import { isSandbox } from "./names.js";
 import { representative } from "./rows.js";
 
 export const HEAD_ROWS = 2;
-/** Replicas' names differ in about so many characters at their end. */
+/**
+ * How many characters at the end of a name are never cut off. Replicas' names differ in about that
+ * many final characters.
+ */
 const KEPT_END = 6;
 
 /**

@@ -29,7 +29,7 @@ export class Table {
     this.drawn = new Map();
     /** @type {Set<string>} */
     this.collapsed = new Set();
-    /** @type {Set<string>} the same while there is a filter, whose matches start unfolded */
+    /** @type {Set<string>} replaces `collapsed` while filtering, so matches start unfolded */
     this.collapsedMatches = new Set();
     this.selectedId = "";
     this.query = "";
