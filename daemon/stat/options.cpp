@@ -26,8 +26,10 @@ bool is_offered_to_stat(const Option& option) {
 }
 
 bool is_selection_flag(const Assignment& given) {
-  return given.option.starts_with("cgroup.") && given.option != "cgroup.max-tracked" &&
-         given.option != "cgroup.kept-files";
+  constexpr auto kFilters =
+      std::to_array<std::string_view>({"cgroup.include", "cgroup.exclude", "cgroup.containers-only",
+                                       "cgroup.prefixes", "cgroup.root"});
+  return std::ranges::count(kFilters, given.option) > 0;
 }
 
 std::string checked_separator(const std::string& text) {

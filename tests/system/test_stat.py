@@ -57,6 +57,14 @@ def test_a_command_is_counted_from_its_start_with_its_children(stat):
         assert counts["blocked_time"] >= 0.1e9
 
 
+@pytest.mark.parametrize("flag", ["--no-cgroup.bpf", "--no-cgroup.bpf-reads",
+                                  "--cgroup.max-tracked=10000"])
+def test_a_flag_that_selects_nothing_leaves_the_command_as_the_scope(stat, flag):
+    output, _ = stat.run("-x,", flag, "--", "true")
+    assert {re.sub(r"[-0-9a-f]+$", "", row.cgroup) for row in rows(output)} == {
+        f"{stat.home.id}/cgmeter-stat"}
+
+
 def test_a_command_inherits_nothing_of_stats_own(stat):
     prefix = ["prlimit", "--nofile=500:"]
     for probe in (["grep", "-E", "^Sig(Blk|Ign)|open files", "/proc/self/status",
