@@ -64,7 +64,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- range list "cpu" "memory" "limits" "diskio" "pressure" "oom" }}
 {{- if not (hasKey ($config.collector | default dict) .) }}{{ $forPage = append $forPage . }}{{ end }}
 {{- end }}
-{{- if and $forPage (not (hasKey ($config.web | default dict) "page-collectors")) }}
+{{- if $forPage }}
 - --web.page-collectors={{ join "," $forPage }}
 {{- end }}
 {{- if and .Values.bpf (not (dig "perf" "backend" "" $config)) }}
