@@ -80,21 +80,21 @@ inline constexpr Family kPerfEvents{
     .type = Family::counter,
     .unit = Family::count,
     .help = "Perf events counted for the cgroup, scaled for multiplexing.",
-    .succession = Family::monotonic,
+    .carry_over = Family::monotonic,
     .since_daemon = true};
 inline constexpr Family kPerfRunning{
     .name = "container_perf_events_running_seconds_total",
     .type = Family::counter,
     .unit = Family::nanoseconds,
     .help = "CPU time during which the hardware event had a counter.",
-    .succession = Family::monotonic,
+    .carry_over = Family::monotonic,
     .since_daemon = true};
 inline constexpr Family kUncoreEvents{
     .name = "container_perf_uncore_events_total",
     .type = Family::counter,
     .unit = Family::count,
     .help = "Uncore events counted on the machine, scaled for multiplexing.",
-    .succession = Family::monotonic,
+    .carry_over = Family::monotonic,
     .since_daemon = true};
 inline constexpr Family kUncoreRatio{
     "container_perf_uncore_events_scaling_ratio", Family::gauge, Family::real,
@@ -136,7 +136,7 @@ inline constexpr Family kCpuWaitByNeighbor{
     .type = Family::counter,
     .unit = Family::nanoseconds,
     .help = "The part of that wait in which the CPU ran another workload, by the worst of them.",
-    .succession = Family::increments,
+    .carry_over = Family::increments,
     .since_daemon = true};
 /// As kCpuWaitByNeighbor, but with every culprit in the BPF program's table, and no "other".
 inline constexpr Family kCpuWaitByCulprit{
@@ -144,7 +144,7 @@ inline constexpr Family kCpuWaitByCulprit{
     .type = Family::counter,
     .unit = Family::nanoseconds,
     .help = "The wait that the culprit has caused since it entered the table.",
-    .succession = Family::not_carried,
+    .carry_over = Family::not_carried,
     .since_daemon = true,
     .sparse = true,
     .detail_of = &kCpuWaitByNeighbor};

@@ -19,7 +19,7 @@ struct Family {
   };
   /// How a counter continues when its cgroup is removed and a new cgroup gets the same labels, as
   /// when a service restarts. See Continuity.
-  enum Succession {
+  enum CarryOver {
     from_zero,     ///< the kernel counts from 0 for each cgroup, and may reset the count
     from_network,  ///< the count is a network namespace's, which the next cgroup may share
     monotonic,     ///< never falls, and the collector passes the final total to carry_over()
@@ -31,7 +31,7 @@ struct Family {
   Type type;
   Unit unit;
   std::string_view help;
-  Succession succession = from_zero;
+  CarryOver carry_over = from_zero;
   bool spans_restarts = false;  ///< the series have the labels of Identity::across_restarts
   bool since_daemon = false;    ///< cgmeter does the counting, so nothing predates the daemon
   bool sparse = false;          ///< a series may be absent until the counter is above 0

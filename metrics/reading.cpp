@@ -39,8 +39,18 @@ void Reading::add_histogram(const Family& family, SubjectIndex subject, Histogra
 }
 
 void Reading::add_new_series(const Family& family, SubjectIndex subject, const LabelSet& labels,
-                             uint64_t increase, Clock::time_point since) {
-  new_series_.push_back({&family, {subject, intern(labels), increase}, since});
+                             uint64_t increase, Clock::time_point since,
+                             std::optional<Clock::time_point> until) {
+  new_series_.push_back({&family, {subject, intern(labels), increase}, since, until});
+}
+
+void Reading::set_own_count(const Family& family, const Sample& sample, uint64_t count) {
+  if (purpose_ == Purpose::analysis) own_counts_[{&family, sample.subject, sample.labels}] = count;
+}
+
+uint64_t Reading::own_count(const Family& family, const Sample& sample) const {
+  const auto found = own_counts_.find({&family, sample.subject, sample.labels});
+  return found != own_counts_.end() ? found->second : sample.bits;
 }
 
 void Reading::finish() {
@@ -75,7 +85,7 @@ void Reading::keep_families(const std::function<bool(const Family&)>& admits) {
 std::optional<std::chrono::sys_seconds> Reading::counted_since(const Family& family,
                                                                SubjectIndex subject) const {
   // A network namespace may be older than the cgroup.
-  if (family.type == Family::gauge || family.succession == Family::from_network) return {};
+  if (family.type == Family::gauge || family.carry_over == Family::from_network) return {};
   const auto since = subjects_[subject].origin_of(family).time;
   if (!family.since_daemon) return since;
   const auto start = std::chrono::floor<std::chrono::seconds>(host_.daemon_start);

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <unordered_map>
@@ -35,6 +36,9 @@ struct NewSeries {
   const Family* family;
   Sample increase;  ///< what the series has gained since `since`
   Clock::time_point since;
+  /// Set if the series is no longer among the top few. Its sample is then only for the scrapers
+  /// that have not had its increase.
+  std::optional<Clock::time_point> until;
 };
 
 /// What a consumer must know of the host to interpret the samples.
@@ -65,7 +69,10 @@ class Reading {
                 const LabelSet& labels = {});
   void add_histogram(const Family& family, SubjectIndex subject, Histogram histogram);
   void add_new_series(const Family& family, SubjectIndex subject, const LabelSet& labels,
-                      uint64_t increase, Clock::time_point since);
+                      uint64_t increase, Clock::time_point since,
+                      std::optional<Clock::time_point> until);
+  /// Records the part of a sample that its cgroup has counted itself, without predecessors.
+  void set_own_count(const Family& family, const Sample& sample, uint64_t count);
   void set_events(std::shared_ptr<const EventCounts> events) { events_ = std::move(events); }
   /// Orders each family's samples by subject, which the lookups by subject rely on.
   void finish();
@@ -92,6 +99,8 @@ class Reading {
   std::span<const Sample> samples(const Family& family, SubjectIndex subject) const;
   /// Sample::bits of the subject's first sample in that family.
   std::optional<uint64_t> bits(const Family& family, SubjectIndex subject) const;
+  /// Sample::bits without the totals of the cgroup's predecessors. Only for Purpose::analysis.
+  uint64_t own_count(const Family& family, const Sample& sample) const;
   const LabelSet& labels_of(const Sample& sample) const { return label_sets_[sample.labels]; }
   const std::vector<NewSeries>& new_series() const { return new_series_; }
   const std::vector<Histogram>& histograms() const { return histograms_; }
@@ -118,6 +127,7 @@ class Reading {
   std::vector<Histogram> histograms_;
   std::vector<FamilySamples> families_;
   std::vector<NewSeries> new_series_;
+  std::map<std::tuple<const Family*, SubjectIndex, uint32_t>, uint64_t> own_counts_;  // by series
   std::unordered_map<const Family*, size_t> family_index_;
   std::vector<LabelSet> label_sets_{LabelSet()};
   std::unordered_map<std::string, uint32_t> label_set_index_;  // by LabelSet::key()

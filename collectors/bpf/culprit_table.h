@@ -3,10 +3,10 @@
 // space only reads it, so no reader changes what another reader finds.
 //
 // The table is a Space-Saving summary (a top-k sketch). Each entry has a total and two scores that
-// decay: `recent` quickly and `lasting` slowly. A culprit that has no entry replaces the entry with
-// the lowest lasting score, and inherits that score. So any culprit with 1/16 of the sum of the
-// lasting scores keeps its entry. An entry's total counts only from the replacement on, and so is
-// never too high.
+// decay: `recent` quickly and `long_term` slowly. A culprit that has no entry replaces the entry
+// with the lowest long-term score, and inherits that score. So any culprit with 1/16 of the sum of
+// the long-term scores keeps its entry. An entry's total counts only from the replacement on, and
+// so is never too high.
 //
 // A tracing program can take no lock, and older kernels have no compare-and-swap. If two CPUs
 // replace an entry at once, one amount goes to no culprit, or the culprit gets two entries.
@@ -19,7 +19,7 @@ enum {
   CULPRITS = 16,
   SCORE_UNIT_BITS = 5,  // one point of a score is 32 units of add_blame()'s `amount`
   RECENT_HALF_LIFE_SECONDS = 1,
-  LASTING_HALF_LIFE_SECONDS = 32,
+  LONG_TERM_HALF_LIFE_SECONDS = 32,
 };
 
 struct culprit_table {
@@ -29,7 +29,7 @@ struct culprit_table {
   // Each entry's scores: sums of the same amounts as in the total, but halved whenever
   // CLOCK_MONOTONIC passes a multiple of the score's half-life.
   __u32 recent[CULPRITS];
-  __u32 lasting[CULPRITS];
+  __u32 long_term[CULPRITS];
   __u64 second;  // on CLOCK_MONOTONIC: the scores have been halved up to this time
 };
 
@@ -39,18 +39,18 @@ static inline __attribute__((always_inline)) __u64 halvings(__u64 from, __u64 to
   return count < 32 ? count : 32;
 }
 
-static inline __attribute__((always_inline)) void fade_scores(struct culprit_table* table,
-                                                              __u64 second) {
+static inline __attribute__((always_inline)) void decay_scores(struct culprit_table* table,
+                                                               __u64 second) {
   const __u64 earlier = table->second;
   if (second <= earlier) return;
   table->second = second;
   const __u64 recent_shift = halvings(earlier, second, RECENT_HALF_LIFE_SECONDS);
-  const __u64 lasting_shift = halvings(earlier, second, LASTING_HALF_LIFE_SECONDS);
+  const __u64 long_term_shift = halvings(earlier, second, LONG_TERM_HALF_LIFE_SECONDS);
   for (int i = 0; i < CULPRITS; ++i) {
     const __u64 recent = table->recent[i];
-    const __u64 lasting = table->lasting[i];
+    const __u64 long_term = table->long_term[i];
     table->recent[i] = (recent >> recent_shift) & 0xFFFFFFFF;
-    table->lasting[i] = (lasting >> lasting_shift) & 0xFFFFFFFF;
+    table->long_term[i] = (long_term >> long_term_shift) & 0xFFFFFFFF;
   }
 }
 
@@ -61,24 +61,24 @@ static inline __attribute__((always_inline)) void add_blame(struct culprit_table
   const __u64 id_mask = (1 << WORKLOAD_ID_BITS) - 1;
   const __u32 saturated = 1U << 31;
   const __u32 score = ((amount + (1 << SCORE_UNIT_BITS) - 1) >> SCORE_UNIT_BITS) & 0x3FFFFFFF;
-  fade_scores(table, second);
+  decay_scores(table, second);
   __u32 lowest_score = ~0U;
   __u64 lowest = 0;
   for (__u64 i = 0; i < CULPRITS; ++i) {
     const __u64 at = (culprit + i) % CULPRITS;  // so that new culprits try different entries first
-    const __u32 lasting = table->lasting[at];
+    const __u32 long_term = table->long_term[at];
     if ((table->entries[at] & id_mask) == culprit) {
       __sync_fetch_and_add(&table->entries[at], amount << WORKLOAD_ID_BITS);
       if (table->recent[at] < saturated) __sync_fetch_and_add(&table->recent[at], score);
-      if (lasting < saturated) __sync_fetch_and_add(&table->lasting[at], score);
+      if (long_term < saturated) __sync_fetch_and_add(&table->long_term[at], score);
       return;
     }
-    if (lasting >= lowest_score) continue;
-    lowest_score = lasting;
+    if (long_term >= lowest_score) continue;
+    lowest_score = long_term;
     lowest = at;
   }
   table->entries[lowest % CULPRITS] = amount << WORKLOAD_ID_BITS | culprit;
   table->recent[lowest % CULPRITS] = score;
-  table->lasting[lowest % CULPRITS] = lowest_score < saturated ? lowest_score + score : saturated;
+  table->long_term[lowest % CULPRITS] = lowest_score < saturated ? lowest_score + score : saturated;
 }
 // NOLINTEND(modernize-*,cppcoreguidelines-*,readability-identifier-naming)

@@ -8,9 +8,9 @@ namespace cgmeter {
 namespace {
 
 /// A "named" culprit has a series of its own. An unnamed culprit replaces the named culprit with
-/// the lowest lasting score only if its own lasting score is over this many times as high. Culprits
-/// with similar scores thus don't keep replacing each other.
-constexpr uint64_t kLastingLead = 2;
+/// the lowest long_term score only if its own long-term score is over this many times as high.
+/// Culprits with similar scores thus don't keep replacing each other.
+constexpr uint64_t kLongTermLead = 2;
 /// An unnamed culprit also replaces that named culprit if its recent score is over this many times
 /// the highest recent score of the named culprits.
 constexpr double kRecentLead = 1.1;
@@ -24,7 +24,7 @@ struct Culprit {
   uint64_t total = 0;
   uint64_t increase = 0;
   uint64_t recent = 0;
-  uint64_t lasting = 0;
+  uint64_t long_term = 0;
 };
 
 WorkloadId culprit_in(uint64_t entry) {
@@ -45,11 +45,11 @@ LabelSet culprit_labels(const WorkloadName& name) {
 std::vector<Culprit> read_culprits(const CulpritKind& kind, culprit_table& table,
                                    const FindWorkload& find, Clock::time_point now,
                                    std::array<uint64_t, CULPRITS>& entries) {
-  const uint64_t faded_to = read_shared(table.second);
+  const uint64_t decayed_to = read_shared(table.second);
   const uint64_t second = std::max<uint64_t>(
-      faded_to, static_cast<uint64_t>(now.time_since_epoch() / std::chrono::seconds(1)));
-  const auto faded = [&](__u32& score, uint64_t half_life) {
-    return uint64_t{read_shared(score)} >> halvings(faded_to, second, half_life)
+      decayed_to, static_cast<uint64_t>(now.time_since_epoch() / std::chrono::seconds(1)));
+  const auto decayed = [&](__u32& score, uint64_t half_life) {
+    return uint64_t{read_shared(score)} >> halvings(decayed_to, second, half_life)
                                                << (SCORE_UNIT_BITS + kind.unit_bits);
   };
   std::vector<Culprit> culprits;
@@ -65,38 +65,39 @@ std::vector<Culprit> read_culprits(const CulpritKind& kind, culprit_table& table
     const bool continues = culprit_in(before) == culprit_in(entry) && before <= entry;
     culprit->total += total;
     culprit->increase += total - (continues ? total_in(before, kind) : 0);
-    culprit->recent += faded(std::span(table.recent)[i], RECENT_HALF_LIFE_SECONDS);
-    // A new entry inherits the lasting score of the entry that it replaced, but not the total. So
+    culprit->recent += decayed(std::span(table.recent)[i], RECENT_HALF_LIFE_SECONDS);
+    // A new entry inherits the long-term score of the entry that it replaced, but not the total. So
     // the total caps the score at what this culprit has really caused.
-    culprit->lasting +=
-        std::min(total, faded(std::span(table.lasting)[i], LASTING_HALF_LIFE_SECONDS));
+    culprit->long_term +=
+        std::min(total, decayed(std::span(table.long_term)[i], LONG_TERM_HALF_LIFE_SECONDS));
   }
   return culprits;
 }
 
-/// Chooses at most `places` culprits to name. Starts with the first culprits in the order of their
-/// names' hashes, which never changes, and replaces a culprit only by a clearly worse culprit.
+/// Chooses at most `max_named` culprits to name. Starts with the first culprits in the order of
+/// their names' hashes, which never changes, and replaces a culprit only by a clearly worse
+/// culprit.
 std::vector<Culprit> choose_culprits(std::vector<Culprit> culprits, const CulpritKind& kind,
-                                     size_t places) {
+                                     size_t max_named) {
   std::erase_if(culprits, [&](const Culprit& each) {
-    return places == 0 || each.lasting == 0 || each.total < kind.least_to_name;
+    return max_named == 0 || each.long_term == 0 || each.total < kind.min_total;
   });
-  if (culprits.size() <= places) return culprits;
+  if (culprits.size() <= max_named) return culprits;
   std::ranges::sort(culprits, {}, [](const Culprit& each) { return each.name->hash; });
-  const std::span<Culprit> named = std::span(culprits).first(places);
-  const std::span<Culprit> others = std::span(culprits).subspan(places);
-  const auto least_named = [&] { return std::ranges::min_element(named, {}, &Culprit::lasting); };
+  const std::span<Culprit> named = std::span(culprits).first(max_named);
+  const std::span<Culprit> others = std::span(culprits).subspan(max_named);
+  const auto least_named = [&] { return std::ranges::min_element(named, {}, &Culprit::long_term); };
   for (;;) {
-    const auto worst = std::ranges::max_element(others, {}, &Culprit::lasting);
-    if (worst->lasting <= kLastingLead * least_named()->lasting) break;
+    const auto worst = std::ranges::max_element(others, {}, &Culprit::long_term);
+    if (worst->long_term <= kLongTermLead * least_named()->long_term) break;
     std::iter_swap(worst, least_named());
   }
   const auto worst_now = std::ranges::max_element(others, {}, &Culprit::recent);
   const auto to_beat = static_cast<double>(std::ranges::max(named, {}, &Culprit::recent).recent);
-  if (worst_now->recent >= kind.least_to_name_at_once &&
+  if (worst_now->recent >= kind.min_recent_score &&
       static_cast<double>(worst_now->recent) > kRecentLead * to_beat)
     std::iter_swap(worst_now, least_named());
-  culprits.resize(places);
+  culprits.resize(max_named);
   return culprits;
 }
 
@@ -119,29 +120,50 @@ void add_all_culprits(const CulpritKind& kind, culprit_table& table, const FindW
 }
 
 void CulpritSeries::add_samples(const CulpritKind& kind, culprit_table& table,
-                                const FindWorkload& find, uint64_t whole, size_t places,
+                                const FindWorkload& find, uint64_t whole, size_t max_named,
                                 const CgroupSamples& victim) {
   static const LabelSet kOther{{"neighbor", "other"}};
   const Clock::time_point now = victim.reading.monotonic_time();
-  const std::vector<Named> named_before = std::exchange(named_, {});
+  std::vector<Named> earlier = std::exchange(named_, {});
   for (const Culprit& culprit :
-       choose_culprits(read_culprits(kind, table, find, now, entries_), kind, places)) {
-    const auto before = std::ranges::find(named_before, culprit.name->hash, &Named::name_hash);
-    Named& named = named_.emplace_back(
-        before != named_before.end() ? *before : Named{culprit.name->hash, now});
+       choose_culprits(read_culprits(kind, table, find, now, entries_), kind, max_named)) {
+    Named& named = named_.emplace_back(Named{*culprit.name, now});
+    const auto before = std::ranges::find(earlier, culprit.name->hash,
+                                          [](const Named& each) { return each.name.hash; });
+    if (before != earlier.end()) {
+      if (!before->until) named = *before;
+      earlier.erase(before);
+    }
     named.increase += culprit.increase;
-    served_ += culprit.increase;
+    reported_total_ += culprit.increase;
     const LabelSet labels = culprit_labels(*culprit.name);
     victim.add(*kind.named, culprit.increase, labels);
     if (now - named.since < kLongestScrapeInterval)
       victim.reading.add_new_series(*kind.named, victim.subject, labels, named.increase,
-                                    named.since);
+                                    named.since, std::nullopt);
   }
+  add_recently_named(kind, std::move(earlier), victim);
   // The table may already include amounts that `whole` lacks. "other" then gains nothing until
   // `whole` has caught up.
-  const uint64_t rest = whole - std::min(whole, served_);
-  served_ += rest;
+  const uint64_t rest = whole - std::min(whole, reported_total_);
+  reported_total_ += rest;
   victim.add(*kind.named, rest, kOther);
+}
+
+// A scraper whose only sample of a series was the one without the increase needs a second sample.
+void CulpritSeries::add_recently_named(const CulpritKind& kind, std::vector<Named> earlier,
+                                       const CgroupSamples& victim) {
+  const Clock::time_point now = victim.reading.monotonic_time();
+  for (Named& named : earlier) {
+    if (now - named.since >= kLongestScrapeInterval || named_.size() >= 2 * size_t{CULPRITS})
+      continue;
+    named.until = named.until.value_or(now);
+    const LabelSet labels = culprit_labels(named.name);
+    victim.add(*kind.named, 0, labels);
+    victim.reading.add_new_series(*kind.named, victim.subject, labels, named.increase, named.since,
+                                  named.until);
+    named_.push_back(std::move(named));
+  }
 }
 
 }  // namespace cgmeter

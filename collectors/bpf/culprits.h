@@ -18,9 +18,9 @@ struct CulpritKind {
   unsigned unit_bits;   ///< a table's amount, shifted left by this, is in the families' unit
   /// The smallest total for which a culprit gets its own series, in the families' unit. Series for
   /// smaller totals would only cause churn.
-  uint64_t least_to_name;
+  uint64_t min_total;
   /// The smallest recent score with which a culprit can displace a named culprit, in the same unit.
-  uint64_t least_to_name_at_once;
+  uint64_t min_recent_score;
 };
 
 /// Null for an ID that is no longer known, or is not a workload's.
@@ -38,21 +38,26 @@ void add_all_culprits(const CulpritKind& kind, culprit_table& table, const FindW
 /// moves from one series to another, and no counter falls or jumps when the names change.
 class CulpritSeries {
  public:
-  /// Adds each series' increase since the previous call, for at most `places` culprits and "other".
-  /// `whole` is the victim's total so far over all culprits, whether or not they are in the table.
+  /// Adds each series' increase since the previous call, for at most `max_named` culprits and
+  /// "other". `whole` is the victim's total so far over all culprits, whether or not they are in
+  /// the table.
   void add_samples(const CulpritKind& kind, culprit_table& table, const FindWorkload& find,
-                   uint64_t whole, size_t places, const CgroupSamples& victim);
+                   uint64_t whole, size_t max_named, const CgroupSamples& victim);
 
  private:
   struct Named {
-    size_t name_hash;
+    WorkloadName name;
     Clock::time_point since;
-    uint64_t increase = 0;  // what the culprit's series has gained since `since`
+    uint64_t increase = 0;                   // what the culprit's series has gained since `since`
+    std::optional<Clock::time_point> until;  // set once the culprit is no longer named
   };
 
+  void add_recently_named(const CulpritKind& kind, std::vector<Named> earlier,
+                          const CgroupSamples& victim);
+
   std::array<uint64_t, CULPRITS> entries_{};  // as they were at the previous call
-  std::vector<Named> named_;
-  uint64_t served_ = 0;  // the sum of the increases reported so far, over all series
+  std::vector<Named> named_;     // and then those that a scraper may have seen only once
+  uint64_t reported_total_ = 0;  // the sum of the increases reported so far, over all series
 };
 
 }  // namespace cgmeter

@@ -60,17 +60,17 @@ std::vector<workload_key> WorkloadMap::keys_of(const Cgroup& cgroup) const {
 void WorkloadMap::assign(const workload_key& key, WorkloadId id) {
   if (const int status = ::bpf_map_update_elem(::bpf_map__fd(map_), &key, &id, BPF_ANY))
     context_.faults.count(Fault::bpf, system_error(-status, "can't add a workload to the BPF map"));
-  raise_versions();
+  increment_versions();
 }
 
 void WorkloadMap::unassign(const workload_key& key, WorkloadId id) {
   WorkloadId current = 0;
   if (::bpf_map_lookup_elem(::bpf_map__fd(map_), &key, &current) != 0 || current != id) return;
   ::bpf_map_delete_elem(::bpf_map__fd(map_), &key);
-  raise_versions();
+  increment_versions();
 }
 
-void WorkloadMap::raise_versions() {
+void WorkloadMap::increment_versions() {
   for (__u32* version : versions_) ++std::atomic_ref(*version);
 }
 

@@ -48,7 +48,7 @@ class WorkloadMap {
  private:
   uint32_t source_bits() const;
   int configure_map(bpf_map* map) const;
-  void raise_versions();
+  void increment_versions();
 
   const CollectorContext& context_;
   const bpf_map* map_ = nullptr;

@@ -56,6 +56,9 @@ std::vector<std::optional<Space>> SpaceMeter::measure(std::span<const Filesystem
     if (query.refresh(workers_, kStatfsMinInterval, call, place) && !is_slow)
       awaited.push_back(&query);
   }
+  // A call that hangs is remembered, or each return of its mount would block another thread.
+  std::erase_if(earlier, [](const auto& entry) { return entry.second.wait_until({}); });
+  queries_.merge(earlier);
   const auto all_answer_within = [&](Clock::duration time) {
     return std::ranges::all_of(awaited,
                                [&](const Query* query) { return query->wait_until(now + time); });

@@ -21,7 +21,7 @@ Topology first_topology(const Settings& settings, bool needed) {
 
 PerfCollector::Counting::Counting(PerfCollector& collector, PerfKernel& kernel)
     : retrials(collector.context_.loop, kernel, collector.topology_,
-               [&collector](const CounterGroup& group) { collector.end_rest(group); }),
+               [&collector](const CounterGroup& group) { collector.mark_schedulable(group); }),
       context{collector.context_,
               kernel,
               collector.layout_,
@@ -57,7 +57,7 @@ PerfCollector::PerfCollector(const CollectorContext& context, const PerfRequest&
 }
 
 PerfPlan PerfCollector::prepare(const PerfRequest& request) const {
-  Replanning replanning{plan_.all_groups(), [this] { context_.keep_up(); }};
+  Replanning replanning{plan_.all_groups(), [this] { context_.run_urgent_work(); }};
   std::erase_if(replanning.running,
                 [&](const CounterGroup& group) { return plan_.is_unschedulable(group); });
   return make_plan(request, topology_, context_.settings.paths, kernel_, replanning);
@@ -118,7 +118,7 @@ void PerfCollector::collect(const Scrape& scrape) {
   set_ratios(interval, *counts);
   history_.add(scrape.reading);
   for (const CgroupSamples& samples : scrape.cgroups.all()) {
-    context_.keep_up();
+    context_.run_urgent_work();
     add_totals(samples);
     add_perf_gauges(interval, samples);
   }
@@ -185,7 +185,7 @@ void PerfCollector::check_cpus() {
   lay_out();
 }
 
-void PerfCollector::end_rest(const CounterGroup& group) {
+void PerfCollector::mark_schedulable(const CounterGroup& group) {
   log::info("{} has got counters in a trial run, and is measured again", group.title());
   counting_->backends.mark_schedulable(group);
   const auto is_about_group = [&](const auto& shortfall) {

@@ -69,7 +69,7 @@ class PerfCollector final : public Collector {
   static void add_totals(const CgroupSamples& samples);
   void carry_over(const Continuity::Key& key, EventTotals& totals);
   void check_cpus();
-  void end_rest(const CounterGroup& group);
+  void mark_schedulable(const CounterGroup& group);
   void lay_out();
   /// Applies the layout to everything but the backends.
   void follow_layout();

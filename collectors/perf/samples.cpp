@@ -10,7 +10,7 @@ constexpr Family kPerfEnabled{
     .type = Family::counter,
     .unit = Family::nanoseconds,
     .help = "CPU time during which the hardware event should have been counted.",
-    .succession = Family::monotonic,
+    .carry_over = Family::monotonic,
     .since_daemon = true};
 
 void add_formulas(const Interval& interval, const CgroupSamples& samples) {

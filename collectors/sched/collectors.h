@@ -6,7 +6,7 @@
 namespace cgmeter {
 
 /// Whether one of the three collectors below is on.
-inline bool wants_scheduler_followed(const Settings& settings) {
+inline bool needs_sched_program(const Settings& settings) {
   return settings.collects("contention") || settings.collects("peaks") ||
          settings.collects("latency");
 }

@@ -47,8 +47,8 @@ double load_average(sched_account& account, Clock::time_point now) {
 constexpr CulpritKind kCpuCulprits{.named = &kCpuWaitByNeighbor,
                                    .all = &kCpuWaitByCulprit,
                                    .unit_bits = CULPRIT_UNIT_BITS,
-                                   .least_to_name = 1'000'000,
-                                   .least_to_name_at_once = 10'000'000};
+                                   .min_total = 1'000'000,
+                                   .min_recent_score = 10'000'000};
 
 /// Every workload has a series for self, neighbor, system and idle. own_limit and parent_limit have
 /// a series only once they are above 0, and unknown only while it is over 1/1000 of all the wait.

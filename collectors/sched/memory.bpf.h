@@ -41,12 +41,12 @@ GLOBAL unflushed_inactive_pages(__u64 percpu, __u32 cpu) {
 }
 
 // Looks for the memcg with the cgroup ID `id`, among the mem_cgroup at `address` and its ancestors.
-// Returns whether it was found, and if so leaves its address in cpu_state.memory_top.
+// Returns whether it was found, and if so leaves its address in cpu_state.workload_memcg.
 GLOBAL find_memory_ancestor(__u64 address, __u64 id) {
   struct cpu_state* state = this_cpu();
   const struct cgroup_subsys_state* css = (void*)address;  // a mem_cgroup's first member
   for (int level = 0; state && css && level < MAX_DEPTH; ++level) {
-    state->memory_top = (__u64)css;
+    state->workload_memcg = (__u64)css;
     if (BPF_CORE_READ(css, cgroup, kn, id) == id) return 1;
     css = BPF_CORE_READ(css, parent);
   }
@@ -64,16 +64,16 @@ GLOBAL sample_memory(__u32 workload_id, __u64 time) {
   own = (void*)CSS_OF(BPF_CORE_READ(task, cgroups), memory_cgrp_id);
   const struct cpu_state* state = this_cpu();
   if (!state || !find_memory_ancestor((__u64)own, account->memory_cgroup_id)) return 0;
-  const struct mem_cgroup* top = (void*)state->memory_top;
+  const struct mem_cgroup* top = (void*)state->workload_memcg;
   // The sums below include the unflushed pages of only the current task's memcg. New page cache in
   // another memcg of the workload would look like a peak. So after a change of memcg, take no
   // sample until the kernel has flushed.
   const __u64 child = BPF_CORE_READ(own, css.cgroup, kn, id);
-  if (account->memory_child != child) {
-    if (account->memory_child) account->memory_child_changed_at = time;
-    account->memory_child = child;
+  if (account->last_memcg_id != child) {
+    if (account->last_memcg_id) account->last_memcg_changed_at = time;
+    account->last_memcg_id = child;
   }
-  if ((__s64)(time - account->memory_child_changed_at) < LONGEST_UNFLUSHED_NS) return 0;
+  if ((__s64)(time - account->last_memcg_changed_at) < LONGEST_UNFLUSHED_NS) return 0;
 
   const __u64 step = time / peak_step_ns;
   const __u64 cell = account->memory_peaks[step % RING_CELLS];

@@ -100,7 +100,8 @@ void SchedProgram::set_cgroup(WorkloadId id, const Cgroup& cgroup) {
 }
 
 bool SchedProgram::has_activity(WorkloadId id) {
-  return std::ranges::any_of(account(id).waits, read_shared<__u64>);
+  return std::ranges::any_of(account(id).waits, read_shared<__u64>) ||
+         std::ranges::any_of(account(id).runs, read_shared<__u64>);
 }
 
 void SchedProgram::open_account(WorkloadId id) {

@@ -143,7 +143,7 @@ GLOBAL note_waking(__u32 cpu) {
 GLOBAL poll_moved_sleeper(__u32 index, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
-  __u64* watched = &state->moved_sleepers[index % WATCHED_SLEEPERS];
+  __u64* watched = &state->migrated_sleepers[index % WATCHED_SLEEPERS];
   const struct task_struct* task = (void*)*watched;
   if (!task) return 0;
   const _Bool is_asleep =
@@ -167,7 +167,7 @@ static __always_inline void watch_moved_sleeper(__u32 cpu, __u64 task, __u64 now
   struct cpu_state* there = state_of(cpu);
   if (!there) return;
   there->sleepers_watched_until = now + LONGEST_WATCH_NS;
-  there->moved_sleepers[++there->latest_sleeper % WATCHED_SLEEPERS] = task;
+  there->migrated_sleepers[++there->latest_sleeper % WATCHED_SLEEPERS] = task;
 }
 
 // Whether the task that is being switched out is throttled by CFS bandwidth control.
@@ -235,11 +235,11 @@ int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task
 SEC("tp_btf/sched_migrate_task")
 int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
   struct cpu_state* state = this_cpu();
-  const _Bool wakes_stamped = !task->on_rq && task->sched_info.last_queued;
-  if (task->on_rq != TASK_ON_RQ_MIGRATING && !wakes_stamped) return 0;
+  const _Bool wakes_with_last_queued = !task->on_rq && task->sched_info.last_queued;
+  if (task->on_rq != TASK_ON_RQ_MIGRATING && !wakes_with_last_queued) return 0;
   if (!state) return 0;
   const struct rq* old = task->se.cfs_rq->rq;
-  const _Bool is_asleep = !wakes_stamped && IS_QUEUED_ASLEEP(task, DIRECTLY);
+  const _Bool is_asleep = !wakes_with_last_queued && IS_QUEUED_ASLEEP(task, DIRECTLY);
   if (is_asleep) {
     const __u32 here = bpf_get_smp_processor_id();
     watch_moved_sleeper(here, address_of(task), old->clock);
@@ -252,10 +252,10 @@ int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
     return 0;
   }
   VIEW_TASK(state, task, DIRECTLY);
-  if (wakes_stamped) {
+  if (wakes_with_last_queued) {
     note_waking(old->cpu);
   } else {
-    account_wait(old->cpu, old->clock, is_asleep ? LEAVING_ASLEEP : LEAVING);
+    account_wait(old->cpu, old->clock, is_asleep ? MIGRATING_ASLEEP : MIGRATING);
   }
   return 0;
 }
@@ -318,7 +318,7 @@ GLOBAL note_throttle(__u64 address, __u64 time) {
   } else {
     bpf_map_update_elem(&throttles, &address, &throttle, BPF_ANY);
   }
-  there->last_release = throttle.end;
+  there->last_unthrottle = throttle.end;
   return 0;
 }
 

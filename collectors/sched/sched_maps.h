@@ -42,7 +42,7 @@ struct sched_account {
   __u64 memory_cgroup_id;  // 0 without a memory controller
   __u64 memory_read_at;
   // The cgroup ID of the memcg whose task was last sampled, and when that ID last changed.
-  __u64 memory_child, memory_child_changed_at;
+  __u64 last_memcg_id, last_memcg_changed_at;
   __u64 waits[WAIT_CAUSES];       // ns
   __u64 caused;                   // ns that other workloads waited behind this one
   struct culprit_table culprits;  // the workloads that this workload waited behind

@@ -61,7 +61,8 @@ struct task_view {
 };
 
 // Times are in ns on the CPU's rq->clock, as the kernel's run_delay is. Only the CPU itself writes
-// its state, apart from last_release, swept_at and the fields for tasks that were migrated asleep.
+// its state, apart from last_unthrottle, swept_at and the fields for tasks that were migrated
+// asleep.
 struct cpu_state {
   __u64 rq;    // 0 until the CPU has been seen
   __u64 task;  // the address of the task that is running
@@ -81,13 +82,13 @@ struct cpu_state {
   __u64 soft_timer;  // the latest hrtimer whose handler ran with interrupts on
   __u32 span_count;
   // The latest time at which a cfs_rq of this CPU was unthrottled, as recorded in `throttles`.
-  __u64 last_release;
+  __u64 last_unthrottle;
   __u64 percpu_offset;
-  __u64 memory_top;  // the result of find_memory_ancestor()
+  __u64 workload_memcg;  // the result of find_memory_ancestor()
   __u32 latest_sleeper;
   __u64 sleepers_watched_until;  // 0 if none is watched
   // Addresses of the tasks that were recently migrated while asleep, by this CPU or to this CPU.
-  __u64 moved_sleepers[WATCHED_SLEEPERS];
+  __u64 migrated_sleepers[WATCHED_SLEEPERS];
   struct task_view view;
   struct span spans[MAX_SPANS];  // throttled intervals in the viewed task's wait
   // The viewed task's wait is charged backwards, and the part after this time is done.

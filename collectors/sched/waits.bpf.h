@@ -77,7 +77,7 @@ static __always_inline void split_wait(struct cpu_state* state, __u32 cpu, __u32
   const _Bool may_have_been_throttled =
       bpf_core_field_exists(((struct cfs_rq*)0)->throttle_count) && state->view.is_fair &&
       (state->view.is_throttled || state->view.was_throttled ||
-       (there && there->last_release > from));
+       (there && there->last_unthrottle > from));
   if (!may_have_been_throttled) {
     share_among_runners(cpu, victim, from, to);
     return;
@@ -178,11 +178,11 @@ static __always_inline struct thread* viewed_thread(const struct task_view* view
 enum occasion {
   WAKING,  // see delay_is_sleep()
   STILL_WAITING,
-  ARRIVING,        // the task gets the CPU now
-  ARRIVED,         // the task got the CPU at `now`, and the kernel has put that wait into run_delay
-  LEAVING,         // the task is being migrated, and the kernel has put its wait into run_delay
-  LEAVING_ASLEEP,  // migrated while asleep, or found asleep with last_queued set: see
-                   // delay_is_sleep()
+  SWITCHING_IN,  // the task gets the CPU now
+  ARRIVED,       // the task got the CPU at `now`, and the kernel has put that wait into run_delay
+  MIGRATING,     // the task is being migrated, and the kernel has put its wait into run_delay
+  MIGRATING_ASLEEP,  // migrated while asleep, or found asleep with last_queued set: see
+                     // delay_is_sleep()
 };
 
 // Returns whether the uncharged part of run_delay is really sleep.
@@ -194,9 +194,9 @@ enum occasion {
 static __always_inline int delay_is_sleep(struct thread* thread, __s64 owed, __u64 now,
                                           __u32 occasion) {
   const __u64 moved_at = thread->moved_asleep_at;
-  if (!moved_at && occasion != LEAVING_ASLEEP) return occasion == WAKING;
-  thread->moved_asleep_at = occasion == LEAVING_ASLEEP ? now : 0;
-  return occasion == LEAVING_ASLEEP || occasion == WAKING ||
+  if (!moved_at && occasion != MIGRATING_ASLEEP) return occasion == WAKING;
+  thread->moved_asleep_at = occasion == MIGRATING_ASLEEP ? now : 0;
+  return occasion == MIGRATING_ASLEEP || occasion == WAKING ||
          owed + CLOCK_SKEW_NS >= (__s64)(now - moved_at);
 }
 
@@ -219,8 +219,8 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
     thread->version = version;
   }
   const __u32 runner = thread->runner;
-  const _Bool is_stamped = view->last_queued && occasion <= ARRIVING;
-  const __u64 ongoing = is_stamped && now > view->last_queued ? now - view->last_queued : 0;
+  const _Bool has_last_queued = view->last_queued && occasion <= SWITCHING_IN;
+  const __u64 ongoing = has_last_queued && now > view->last_queued ? now - view->last_queued : 0;
   const __u64 delay = view->run_delay + ongoing;
   const __s64 owed = delay - thread->charged;
   view->was_throttled = thread->was_throttled;
@@ -233,7 +233,7 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
   if (owed > 0) {
     __sync_fetch_and_add(&thread->charged,
                          owed);  // if two CPUs charge this at once, the next wait is charged less
-    const __u64 placed = smaller(owed, occasion <= ARRIVING ? ongoing : now);
+    const __u64 placed = smaller(owed, occasion <= SWITCHING_IN ? ongoing : now);
     if (explains_waits && is_workload_id(runner)) {
       if (placed < owed) charge(runner, WAIT_UNKNOWN, owed - placed);
       if (placed) split_wait(state, cpu, runner, now - placed, now);
@@ -242,8 +242,8 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
   if (occasion == STILL_WAITING && view->is_throttled && state->span_count)
     thread->was_throttled = 1;
 
-  if (occasion != ARRIVING && occasion != ARRIVED) return runner;
-  const _Bool has_waited = is_stamped || delay > thread->delay_at_arrival;
+  if (occasion != SWITCHING_IN && occasion != ARRIVED) return runner;
+  const _Bool has_waited = has_last_queued || delay > thread->delay_at_arrival;
   if (keeps_latencies && is_workload_id(runner) && has_waited)
     count_latency(runner, delay - smaller(delay, thread->delay_at_arrival));
   thread->delay_at_arrival = delay;
@@ -251,7 +251,7 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
   return runner;
 }
 
-// As account_wait() for ARRIVING, with a fast path for the usual wait: a known thread that was
+// As account_wait() for SWITCHING_IN, with a fast path for the usual wait: a known thread that was
 // woken during the CPU's latest slice.
 static __always_inline __u32 account_arrival(struct cpu_state* state, __u64 now) {
   const struct task_view* view = &state->view;
@@ -260,9 +260,9 @@ static __always_inline __u32 account_arrival(struct cpu_state* state, __u64 now)
   const __u64 from = view->last_queued;
   if (!thread || thread->css_set != view->css_set || thread->version != workloads_version ||
       thread->charged != view->run_delay || thread->moved_asleep_at || view->is_throttled ||
-      thread->was_throttled || from < larger(latest->start, state->last_release) || from > now ||
+      thread->was_throttled || from < larger(latest->start, state->last_unthrottle) || from > now ||
       !latest->start)
-    return account_wait(bpf_get_smp_processor_id(), now, ARRIVING);
+    return account_wait(bpf_get_smp_processor_id(), now, SWITCHING_IN);
   thread->charged += now - from;
   if (explains_waits && is_workload_id(thread->runner) && now > from)
     charge_inline(state, thread->runner, latest->runner, now - from);
@@ -283,7 +283,7 @@ GLOBAL account_next_waiter(__u64 head, __u64 offset, __u64 now) {
   state->node = next_in_list(state->node);
   if ((__u64)task == state->task || !BPF_CORE_READ(task, sched_info.last_queued)) return 1;
   view_task_at((__u64)task);
-  account_wait(cpu, now, IS_QUEUED_ASLEEP(task, BPF_CORE_READ) ? LEAVING_ASLEEP : STILL_WAITING);
+  account_wait(cpu, now, IS_QUEUED_ASLEEP(task, BPF_CORE_READ) ? MIGRATING_ASLEEP : STILL_WAITING);
   return 1;
 }
 

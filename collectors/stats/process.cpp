@@ -22,7 +22,7 @@ bool has_exited(int error) {
 
 void count_descriptors(StatsContext& context, int pid, OpenFiles& open) {
   if (!open.descriptors_known) return;
-  context.keep_up();
+  context.run_urgent_work();
   const Fd directory =
       open_at(context.proc.root(), context.proc.of_process(pid, "fd"), O_DIRECTORY);
   const auto names = directory ? list_directory(".", Entries::all, directory.get())
@@ -34,7 +34,7 @@ void count_descriptors(StatsContext& context, int pid, OpenFiles& open) {
   open.descriptors += names->size();
   for (const std::string& name : *names) {
     if (!open.sockets_known) return;
-    context.keep_up();
+    context.run_urgent_work();
     constexpr std::string_view kSocket = "socket:";
     std::array<char, kSocket.size()> target{};
     if (::readlinkat(directory.get(), name.c_str(), target.data(), target.size()) >= 0) {

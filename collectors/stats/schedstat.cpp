@@ -23,7 +23,7 @@ class SchedstatCollector final : public Collector {
       Schedstat& total = totals_[&cgroup];
       bool seen = tids->empty();
       for (const int tid : *tids) {
-        context_.keep_up();
+        context_.run_urgent_work();
         const auto now = proc_.parsed_short(proc_.of_process(tid, "schedstat"), parse_schedstat);
         if (!now) continue;
         seen = true;

@@ -23,9 +23,9 @@ struct Cgroup {
   /// The cgroup's directory in one hierarchy.
   struct Directory {
     uint64_t inode = 0;  ///< 0 if that hierarchy lacks the path. Also the kernel's cgroup ID.
-    uint64_t latest_inode = 0;  ///< the last nonzero `inode`, kept after the directory's removal
-    int watch = -1;             ///< the inotify watch; without one, new children go unnoticed
-    bool hears_writes = false;  ///< `watch` also reports writes to the cgroup's files
+    uint64_t latest_inode = 0;    ///< the last nonzero `inode`, kept after the directory's removal
+    int watch = -1;               ///< the inotify watch; without one, new children go unnoticed
+    bool watches_writes = false;  ///< `watch` also reports writes to the cgroup's files
   };
 
   std::string id;         ///< "/" or "/a/b"

@@ -35,7 +35,7 @@ struct CollectorContext {
   /// Runs the event loop's urgent work if any is due: cgroup discovery, and opening perf events for
   /// new cgroups. Call this regularly during long work. Cgroups may be added and removed in this
   /// call, but no Cgroup is forgotten or destroyed during a reading.
-  void keep_up() const {
+  void run_urgent_work() const {
     if (loop.urgent_work_is_due()) faults.run("discovery", [&] { loop.run_urgent(); });
   }
 };
@@ -59,8 +59,8 @@ struct CgroupSamples {
 };
 
 /// A range over the cgroups of a scrape that still exist. Each step calls
-/// CollectorContext::keep_up(), and skips the cgroups that have been removed since the scrape
-/// began.
+/// CollectorContext::run_urgent_work(), and skips the cgroups that have been removed since the
+/// scrape began.
 class LivingCgroups {
  public:
   using Span = std::span<const CgroupSamples>;
@@ -73,7 +73,7 @@ class LivingCgroups {
     const CgroupSamples& operator*() const { return rest_.front(); }
     bool operator==(std::default_sentinel_t /*end*/) const { return rest_.empty(); }
     void operator++() {
-      context_->keep_up();
+      context_->run_urgent_work();
       rest_ = rest_.subspan(1);
       skip_removed();
     }

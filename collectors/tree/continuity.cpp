@@ -16,7 +16,7 @@ constexpr size_t kMaxAbsentSeries = 256;
 
 bool needs_continuity(const Family& family) {
   return family.type != Family::gauge && family.unit != Family::real &&
-         family.succession != Family::not_carried;
+         family.carry_over != Family::not_carried;
 }
 
 size_t hash_of(std::string_view text) {
@@ -46,10 +46,12 @@ Origin own_origin(const Cgroup& cgroup) {
 
 }  // namespace
 
-Continuity::Series& Continuity::Totals::find(size_t series_key, uint16_t family) {
+Continuity::Series& Continuity::Totals::find(size_t series_key, uint16_t family,
+                                             size_t among_first) {
   if (next >= series.size() || series[next].key != series_key) {
-    next =
-        static_cast<size_t>(std::ranges::find(series, series_key, &Series::key) - series.begin());
+    const auto searched = std::span(series).first(std::min(among_first, series.size()));
+    const auto found = std::ranges::find(searched, series_key, &Series::key);
+    next = found != searched.end() ? static_cast<size_t>(found - searched.begin()) : series.size();
     if (next == series.size()) series.push_back({.key = series_key, .family = family});
   }
   return series[next++];
@@ -95,19 +97,33 @@ std::optional<Continuity::Key> Continuity::key_for_successor(const Cgroup& cgrou
 }
 
 void Continuity::carry_over(const Key& key, const Reading& counts) {
-  const auto found = waiting_by_lasting_labels_.find(key.lasting_labels);
-  const bool is_waiting = found != waiting_by_lasting_labels_.end();
+  const auto found = waiting_by_labels_.find(key.labels_across_restarts);
+  const bool is_waiting = found != waiting_by_labels_.end();
   if (is_waiting && found->second->totals.key != key) return;  // a later restart has ended already
   Waiting waiting = is_waiting ? take_waiting(found->second) : Waiting{{key}};
+  const size_t known = waiting.totals.series.size();
   for (const auto& [family, samples] : counts.families()) {
-    if (family->succession != Family::monotonic) continue;
+    if (family->carry_over != Family::monotonic) continue;
     const uint16_t index = index_of(*family);
     for (const Sample& sample : samples) {
       const size_t series_key = hash_of(family->name) ^ hash_of(counts.labels_of(sample).key());
-      waiting.totals.find(series_key, index).served += sample.bits;
+      waiting.totals.find(series_key, index, known).served += sample.bits;
     }
   }
   add_waiting(std::move(waiting));
+}
+
+bool Continuity::has_total(const Cgroup& cgroup, const Family& family) const {
+  const auto has_one = [&](const Totals& totals) {
+    return std::ranges::any_of(totals.series, [&](const Series& series) {
+      return series.served > 0 && families_[series.family].family == &family;
+    });
+  };
+  const auto own = living_.find(&cgroup);
+  if (own != living_.end() && has_one(own->second)) return true;
+  const auto waiting =
+      waiting_by_labels_.find(continuity_key(*cgroup.identity).labels_across_restarts);
+  return waiting != waiting_by_labels_.end() && has_one(waiting->second->totals);
 }
 
 Continuity::Totals& Continuity::totals_of(const Cgroup& cgroup, uint32_t now) {
@@ -140,10 +156,13 @@ void Continuity::continue_samples(Reading& reading, std::span<Totals* const> tot
       Totals& own = *totals[sample.subject];
       // Perf can have thousands of series for each cgroup, so monotonic series are stored only for
       // a cgroup that has a predecessor.
-      if (family->succession == Family::monotonic && !own.has_predecessor) continue;
+      if (family->carry_over == Family::monotonic && !own.has_predecessor) continue;
       size_t key = family_hash ^ label_hashes[sample.labels];
       if (family->type == Family::counter) {
-        sample.bits = next_value(own.find(key, index), *family, sample.bits, now);
+        const uint64_t count = sample.bits;
+        sample.bits = next_value(own.find(key, index), *family, count, now);
+        if (family->carry_over == Family::from_zero && count < sample.bits)
+          reading.set_own_count(*family, sample, count);
         continue;
       }
       Histogram& histogram = reading.edit_histograms()[sample.bits];
@@ -157,11 +176,11 @@ void Continuity::continue_samples(Reading& reading, std::span<Totals* const> tot
 uint64_t Continuity::next_value(Series& series, const Family& family, uint64_t count,
                                 uint32_t now) {
   series.read_at = now;
-  if (family.succession == Family::monotonic) return series.served + count;
-  if (family.succession == Family::increments) return series.served += count;
+  if (family.carry_over == Family::monotonic) return series.served + count;
+  if (family.carry_over == Family::increments) return series.served += count;
   if (count >= series.count) {
     series.served += count - series.count;
-  } else if (family.succession == Family::from_network && series.count != kUnknownCount) {
+  } else if (family.carry_over == Family::from_network && series.count != kUnknownCount) {
     series.served += count;  // a new interface has the same name
   }
   series.count = count;
@@ -169,8 +188,8 @@ uint64_t Continuity::next_value(Series& series, const Family& family, uint64_t c
 }
 
 void Continuity::take_over_waiting(Totals& successor, uint32_t now) {
-  const auto found = waiting_by_lasting_labels_.find(successor.key.lasting_labels);
-  if (found == waiting_by_lasting_labels_.end()) return;
+  const auto found = waiting_by_labels_.find(successor.key.labels_across_restarts);
+  if (found == waiting_by_labels_.end()) return;
   const Totals earlier = take_waiting(found->second).totals;
   const bool has_same_labels = earlier.key == successor.key;
   if (earlier.origin.instance != 0) {  // 0 if only carry_over() has filled the entry
@@ -178,11 +197,12 @@ void Continuity::take_over_waiting(Totals& successor, uint32_t now) {
     successor.origin_across_restarts = earlier.origin_across_restarts;
   }
   successor.has_predecessor |= has_same_labels;
+  const size_t known = successor.series.size();
   for (const Series& carried : earlier.series) {
     const Family& family = *families_[carried.family].family;
     if (!has_same_labels && !family.spans_restarts) continue;
-    Series& series = successor.find(carried.key, carried.family);
-    if (family.succession == Family::from_network) {
+    Series& series = successor.find(carried.key, carried.family, known);
+    if (family.carry_over == Family::from_network) {
       if (series.served > 0) continue;  // both cgroups may have counted the same traffic
       series.count = carried.count;
     }
@@ -196,14 +216,14 @@ void Continuity::take_over_waiting(Totals& successor, uint32_t now) {
 void Continuity::drop_absent_series(Totals& totals) const {
   const auto absent_seconds = [&](const Series& series) {
     const auto& [family, read_at] = families_[series.family];
-    return family->succession == Family::monotonic ? 0
+    return family->carry_over == Family::monotonic ? 0
                                                    : read_at - std::min(read_at, series.read_at);
   };
   const auto is_absent = [&](const Series& series) { return absent_seconds(series) > 0; };
   const auto absent = static_cast<size_t>(std::ranges::count_if(totals.series, is_absent));
   if (absent == 0) return;
   std::erase_if(totals.series, [&](const Series& series) {
-    const Family::Succession kind = families_[series.family].family->succession;
+    const Family::CarryOver kind = families_[series.family].family->carry_over;
     const bool is_unbounded = kind == Family::from_network || kind == Family::increments;
     return absent_seconds(series) >
            (absent > kMaxAbsentSeries && is_unbounded ? 0 : kLongestAbsenceSeconds);
@@ -222,13 +242,13 @@ void Continuity::add_waiting(Waiting waiting) {
   if (waiting.bytes() > max_waiting_bytes_ / 8) return;
   waiting.since = Clock::now();
   waiting_bytes_ += waiting.bytes();
-  const size_t key = waiting.totals.key.lasting_labels;
-  waiting_by_lasting_labels_[key] = waiting_.insert(waiting_.end(), std::move(waiting));
+  const size_t key = waiting.totals.key.labels_across_restarts;
+  waiting_by_labels_[key] = waiting_.insert(waiting_.end(), std::move(waiting));
 }
 
 Continuity::Waiting Continuity::take_waiting(std::list<Waiting>::iterator waiting) {
   waiting_bytes_ -= waiting->bytes();
-  waiting_by_lasting_labels_.erase(waiting->totals.key.lasting_labels);
+  waiting_by_labels_.erase(waiting->totals.key.labels_across_restarts);
   Waiting taken = std::move(*waiting);
   waiting_.erase(waiting);
   return taken;

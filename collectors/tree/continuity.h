@@ -34,7 +34,7 @@ class Continuity {
   /// Hashes of a cgroup's labels, which identify its series after the Cgroup has been destroyed.
   struct Key {
     size_t labels = 0;
-    size_t lasting_labels = 0;  ///< of Identity::across_restarts
+    size_t labels_across_restarts = 0;  ///< of Identity::across_restarts
 
     auto operator<=>(const Key&) const = default;
   };
@@ -58,9 +58,12 @@ class Continuity {
   /// come after retire(), and more than once, since counts in a BPF map arrive late.
   void carry_over(const Key& key, const Reading& counts);
 
+  /// Whether the cgroup or a predecessor has counted anything in a family that spans restarts.
+  bool has_total(const Cgroup& cgroup, const Family& family) const;
+
   /// Stops keeping totals for successors. For a reader that identifies cgroups by Cgroup::instance
   /// instead of by labels.
-  void carry_nothing() { max_waiting_bytes_ = 0; }
+  void disable_carry_over() { max_waiting_bytes_ = 0; }
 
  private:
   static constexpr uint64_t kUnknownCount = UINT64_MAX;
@@ -82,7 +85,9 @@ class Continuity {
     std::vector<Series> series;
     size_t next = 0;  // where find() looks first
 
-    Series& find(size_t series_key, uint16_t family);
+    /// Adds the series if it is missing. A caller that adds many distinct series passes the
+    /// original size as `among_first`, or the searches would take quadratic time.
+    Series& find(size_t series_key, uint16_t family, size_t among_first = SIZE_MAX);
   };
   struct Waiting {
     Totals totals;
@@ -111,7 +116,7 @@ class Continuity {
   std::vector<KnownFamily> families_;
   PerCgroup<Totals> living_;    // includes removed cgroups until they are forgotten
   std::list<Waiting> waiting_;  // the oldest first
-  std::unordered_map<size_t, std::list<Waiting>::iterator> waiting_by_lasting_labels_;
+  std::unordered_map<size_t, std::list<Waiting>::iterator> waiting_by_labels_;  // across restarts
   size_t waiting_bytes_ = 0;
 };
 

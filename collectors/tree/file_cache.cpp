@@ -79,7 +79,7 @@ CgroupFileCache::Text CgroupFileCache::setting(const Cgroup& cgroup, Controller 
                                                std::string_view file) {
   const auto hierarchy = locate(cgroup, controller);
   if (!hierarchy) return std::nullopt;
-  if (!is_watched(cgroup, *hierarchy) || !cgroup.directories.at(*hierarchy).hears_writes)
+  if (!is_watched(cgroup, *hierarchy) || !cgroup.directories.at(*hierarchy).watches_writes)
     return once(cgroup, controller, file);
 
   std::vector<Setting>& settings = cache_[&cgroup].settings;
@@ -125,7 +125,7 @@ bool CgroupFileCache::is_watched(const Cgroup& cgroup, size_t hierarchy) const {
       cgroup.parent != nullptr ? cgroup.parent->directories.at(hierarchy) : own;
   // On v2, a write to one of the cgroup's files, or of its parent's, can add or remove files.
   return mount.real && bypasses_ == 0 &&
-         (mount.v2 ? own.hears_writes && parents.hears_writes : parents.watch >= 0);
+         (mount.v2 ? own.watches_writes && parents.watches_writes : parents.watch >= 0);
 }
 
 uint16_t CgroupFileCache::intern(std::string_view file) {

@@ -26,7 +26,7 @@ Inventory::Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& 
 
 void Inventory::report_every_instance() {
   every_instance_ = true;
-  continuity_.carry_nothing();
+  continuity_.disable_carry_over();
 }
 
 void Inventory::start() {
@@ -134,8 +134,8 @@ void Inventory::refresh_names() {
   defers_evictions_ = true;
   for (auto cgroup = cgroups.rbegin(); cgroup != cgroups.rend(); ++cgroup) {
     if (!(*cgroup)->removed) naming_.refresh(**cgroup);
-    // with wanted_, keep_up() would open perf events for cgroups that are deselected below.
-    if (!wanted_) context_.keep_up();
+    // with wanted_, run_urgent_work() would open perf events for cgroups that are deselected below.
+    if (!wanted_) context_.run_urgent_work();
   }
   run_deferred_evictions();
   if (!wanted_) return;

@@ -67,8 +67,9 @@ class Inventory final : private CgroupObserver {
   FinalCounts final_counts_{context_};
   std::function<bool(const Identity&)> wanted_;
   bool every_instance_ = false;
-  // CollectorContext::keep_up() can evict a lingering cgroup while a list of Cgroup pointers is in
-  // use. The evicted Cgroup is then kept in deferred_evictions_ until the list is no longer in use.
+  // CollectorContext::run_urgent_work() can evict a lingering cgroup while a list of Cgroup
+  // pointers is in use. The evicted Cgroup is then kept in deferred_evictions_ until the list is no
+  // longer in use.
   bool defers_evictions_ = false;
   std::vector<Lingering::Owner> deferred_evictions_;
   std::vector<Lingering::Owner> unread_;  // evicted since the last reading, if every_instance_

@@ -86,7 +86,7 @@ const ProcessTable::Pids* ProcessTable::with_parts(const Scrape& scrape, const C
   Pids pids;
   bool known = false;
   for (const Cgroup* part : parts) {
-    context_.keep_up();
+    context_.run_urgent_work();
     const Pids* more = (this->*own)(scrape, *part);
     if (more == nullptr) continue;
     known = true;
@@ -186,7 +186,7 @@ void ProcessTable::scan() {
   if (!names) return;
   std::string id;
   for (const std::string& name : *names) {
-    context_.keep_up();
+    context_.run_urgent_work();
     const auto pid = to_pid(name);
     const auto text = pid ? proc_.read_short(proc_.of_process(*pid, "cgroup")) : std::nullopt;
     if (!text) continue;

@@ -131,7 +131,7 @@ size_t CgroupTree::skipped() const {
 
 void CgroupTree::subscribe(const Cgroup& cgroup, Controller controller, std::string_view file) {
   const auto index = mounts_.index_of(controller);
-  if (!index || !cgroup.directories.at(*index).hears_writes) return;
+  if (!index || !cgroup.directories.at(*index).watches_writes) return;
   const auto error = watches_.pin(cgroup, *index, file);
   if (error && !means_removed(error->code)) faults_.count(Fault::inotify, *error);
 }
@@ -395,7 +395,7 @@ bool CgroupTree::rewatch(const Cgroup& cgroup) {
     const bool is_new = directory.watch < 0;
     const bool writes = needs_writes(cgroup, i) && may_hear_writes;
     if (is_new ? cgroup.children.empty() && !needs_writes(cgroup, i)
-               : writes == directory.hears_writes)
+               : writes == directory.watches_writes)
       continue;
     const bool matters = cgroup.selected || !cgroup.children.empty();
     const auto error = watches_.watch(cgroup, i, directory, writes,

@@ -46,13 +46,13 @@ std::optional<Error> Watches::watch(const Cgroup& cgroup, size_t hierarchy,
   // A different watch descriptor means that the path names a new directory: drop the old watch.
   if (*watch != directory.watch) unwatch(cgroup, hierarchy, directory);
   directory.watch = *watch;
-  directory.hears_writes = for_writes;
+  directory.watches_writes = for_writes;
   by_watch_[*watch] = &cgroup;
   return std::nullopt;
 }
 
 void Watches::unwatch(const Cgroup& cgroup, size_t hierarchy, Cgroup::Directory& directory) {
-  directory.hears_writes = false;
+  directory.watches_writes = false;
   const int watch = std::exchange(directory.watch, -1);
   const auto pins = pins_.extract({&cgroup, hierarchy});
   if (pins) pin_count_ -= pins.mapped().size();

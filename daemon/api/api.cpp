@@ -75,8 +75,8 @@ Api::Api(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings,
 void Api::handle(const ExchangePtr& exchange) {
   or_refuse(exchange, [&] {
     const Request& request = exchange->request();
-    Asked asked{exchange,
-                parse_api_query(std::string_view(request.path).substr(prefix_size_), request)};
+    PendingRequest asked{
+        exchange, parse_api_query(std::string_view(request.path).substr(prefix_size_), request)};
     if (!shows_kills_) {
       for (const std::string_view type : event_types(CgroupEvent::oom_kill))
         asked.query.event_types.erase(type);
@@ -87,7 +87,7 @@ void Api::handle(const ExchangePtr& exchange) {
   });
 }
 
-bool Api::can_answer(const Asked& asked) const {
+bool Api::can_answer(const PendingRequest& asked) const {
   const ApiQuery& query = asked.query;
   const ApiReadings& readings = recent_.readings();
   if (query.resource == ApiQuery::version) return true;
@@ -115,7 +115,7 @@ bool Api::can_answer(const Asked& asked) const {
          });
 }
 
-void Api::answer_when_ready(Asked asked) {
+void Api::answer_when_ready(PendingRequest asked) {
   const ExchangePtr exchange = asked.exchange;
   if (!can_answer(asked)) {
     ++asked.waits;
@@ -142,7 +142,7 @@ BodySource Api::body_for(const ApiQuery& query) const {
   return cgroups_body(query, recent_.readings());
 }
 
-void Api::answer_events(const Asked& asked) {
+void Api::answer_events(const PendingRequest& asked) {
   asked.exchange->when_slot_free(Lane::api, [this, asked] {
     events_.ask([asked](const std::shared_ptr<const std::vector<CgroupEvent>>& events) {
       if (!events) return asked.exchange->respond(failure_response());

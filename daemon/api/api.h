@@ -18,17 +18,17 @@ class Api {
   void handle(const ExchangePtr& exchange);
 
  private:
-  struct Asked {
+  struct PendingRequest {
     ExchangePtr exchange;
     ApiQuery query;
     Clock::time_point time = Clock::now();
     int waits = 0;  ///< how many readings the request has waited for
   };
 
-  bool can_answer(const Asked& asked) const;
-  void answer_when_ready(Asked asked);
+  bool can_answer(const PendingRequest& asked) const;
+  void answer_when_ready(PendingRequest asked);
   BodySource body_for(const ApiQuery& query) const;
-  void answer_events(const Asked& asked);
+  void answer_events(const PendingRequest& asked);
 
   size_t prefix_size_;
   bool shows_kills_;

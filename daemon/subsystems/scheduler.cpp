@@ -9,7 +9,7 @@ SchedulerSubsystem::SchedulerSubsystem(Inventory& inventory, Fetcher& figures)
       figures_(figures),
       workload_ids_(context_, inventory.workloads()) {
   const Settings& settings = context_.settings;
-  if (!wants_scheduler_followed(settings)) return;
+  if (!needs_sched_program(settings)) return;
   auto program = context_.files.mounts().are_real()
                      ? SchedProgram::load(context_, workload_ids_)
                      : Error{0, settings.paths.cgroupfs + " is no cgroup filesystem"};

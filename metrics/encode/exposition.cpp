@@ -1,19 +1,33 @@
 #include "metrics/encode/exposition.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cgmeter {
 
-Exposition::Exposition(ReadingPtr reading, std::optional<Clock::time_point> previous_scrape)
+Exposition::Exposition(ReadingPtr reading, const EarlierScrapes& earlier)
     : reading_(std::move(reading)) {
-  for (const auto& [family, increase, since] : reading_->new_series()) {
-    if (!previous_scrape || since <= *previous_scrape) continue;
-    std::vector<Sample>& samples =
-        adjusted_.try_emplace(family, reading_->samples(*family)).first->second;
-    for (Sample& sample :
-         std::ranges::equal_range(samples, increase.subject, {}, &Sample::subject)) {
-      if (sample.labels == increase.labels) sample.bits -= std::min(sample.bits, increase.bits);
+  std::map<const Family*, std::set<std::pair<SubjectIndex, uint32_t>>> left_out;
+  const auto samples_to_adjust = [&](const Family* family) -> std::vector<Sample>& {
+    return adjusted_.try_emplace(family, reading_->samples(*family)).first->second;
+  };
+  for (const auto& [family, increase, since, until] : reading_->new_series()) {
+    if (until) {
+      const bool previous_was_first_sample = earlier.before_previous &&
+                                             earlier.before_previous < since &&
+                                             since <= earlier.previous && earlier.previous < until;
+      if (!previous_was_first_sample) left_out[family].emplace(increase.subject, increase.labels);
+    } else if (earlier.previous && earlier.previous < since) {
+      for (Sample& sample : std::ranges::equal_range(samples_to_adjust(family), increase.subject,
+                                                     {}, &Sample::subject)) {
+        if (sample.labels == increase.labels) sample.bits -= std::min(sample.bits, increase.bits);
+      }
     }
+  }
+  for (const auto& entry : left_out) {
+    std::erase_if(samples_to_adjust(entry.first), [&](const Sample& sample) {
+      return entry.second.contains({sample.subject, sample.labels});
+    });
   }
 }
 

@@ -20,6 +20,12 @@ bool is_physical_device(const LabelSet& labels) {
          std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }
 
+/// A cgroup directory's timestamp is in whole seconds, and comes from a clock that lags by up to a
+/// tick.
+std::chrono::sys_seconds earliest_timestamp_after(const Reading& reading) {
+  return std::chrono::floor<std::chrono::seconds>(reading.time()) - std::chrono::seconds(1);
+}
+
 }  // namespace
 
 Interval::Interval(ReadingPtr earlier, const Reading& later)
@@ -84,31 +90,35 @@ bool CgroupInterval::is_workload() const {
 
 bool CgroupInterval::has_baseline() const {
   constexpr Family kUsualCounter{};
-  return continues(kUsualCounter) || began_within(kUsualCounter);
+  return continues(kUsualCounter) || began_within(kUsualCounter) || is_new_successor(kUsualCounter);
 }
 
 bool CgroupInterval::continues(const Family& family) const {
   if (!earlier_) return false;
   const Subject& before = whole_->earlier()->subjects()[*earlier_];
-  if (family.succession == Family::not_carried)
+  if (family.carry_over == Family::not_carried)
     return before.identity->instance == identity().instance;
   return before.origin_of(family).instance == subject().origin_of(family).instance;
 }
 
 bool CgroupInterval::began_within(const Family& family) const {
   // A network namespace may be older than the cgroup.
-  if (whole_->earlier() == nullptr || family.succession == Family::from_network) return false;
-  // A cgroup directory's timestamp is in whole seconds, and comes from a clock that lags by up to a
-  // tick.
-  const auto start =
-      std::chrono::floor<std::chrono::seconds>(whole_->earlier()->time()) - std::chrono::seconds(1);
-  if (family.succession == Family::not_carried) return identity().start_time >= start;
+  if (whole_->earlier() == nullptr || family.carry_over == Family::from_network) return false;
+  const auto start = earliest_timestamp_after(*whole_->earlier());
+  if (family.carry_over == Family::not_carried) return identity().start_time >= start;
   return subject().origin_of(family).time >= start;
+}
+
+bool CgroupInterval::is_new_successor(const Family& family) const {
+  return whole_->earlier() != nullptr && family.carry_over == Family::from_zero &&
+         subject().origin_of(family).instance != identity().instance &&
+         identity().start_time >= earliest_timestamp_after(*whole_->earlier());
 }
 
 std::vector<SeriesIncrease> CgroupInterval::increases(const Family& family) const {
   const bool has_earlier = continues(family);
-  if (!has_earlier && !began_within(family)) return {};
+  const bool is_all_new = !has_earlier && began_within(family);
+  if (!has_earlier && !is_all_new && !is_new_successor(family)) return {};
   const Reading& earlier = *whole_->earlier();
   const auto earlier_samples =
       has_earlier ? earlier.samples(family, earlier_.value_or(0)) : std::span<const Sample>();
@@ -119,9 +129,13 @@ std::vector<SeriesIncrease> CgroupInterval::increases(const Family& family) cons
     const LabelSet& labels = whole_->later().labels_of(sample);
     const auto before = std::ranges::find_if(
         earlier_samples, [&](const Sample& other) { return earlier.labels_of(other) == labels; });
-    if (before == earlier_samples.end() && !absent_is_zero) continue;
-    const bool has_risen = before != earlier_samples.end() && sample.bits >= before->bits;
-    increases.push_back({&labels, has_risen ? sample.bits - before->bits : sample.bits});
+    if (before != earlier_samples.end()) {
+      increases.push_back(
+          {&labels, sample.bits - (sample.bits >= before->bits ? before->bits : 0)});
+    } else if (absent_is_zero) {
+      increases.push_back(
+          {&labels, is_all_new ? sample.bits : whole_->later().own_count(family, sample)});
+    }
   }
   return increases;
 }

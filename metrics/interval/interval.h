@@ -8,6 +8,7 @@
 //           from 0 too, as in Prometheus.
 // Absence   If either reading lacks a series, the increase is unknown. The exception is a
 //           Family::sparse series that only the later reading has, which counts from 0.
+//           A total that the series has taken over from an earlier cgroup is not an increase.
 // Stacking  Stacked devices each count the same bytes: see CgroupInterval::traffic().
 #pragma once
 
@@ -71,6 +72,8 @@ class CgroupInterval {
  private:
   bool continues(const Family& family) const;
   bool began_within(const Family& family) const;
+  /// Whether the cgroup was created within the interval, and continues a predecessor's totals.
+  bool is_new_successor(const Family& family) const;
 
   const Interval* whole_;
   SubjectIndex later_;

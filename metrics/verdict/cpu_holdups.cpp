@@ -169,8 +169,10 @@ void judge_without_causes(const CgroupInterval& workload, Verdict& verdict) {
   // An ancestor's throttling holds back only the descendants that have work.
   const CgroupInterval* parent = most_throttled_ancestor(workload);
   const bool is_affected = parent != nullptr && workload.increase(kCpuUsage) > 0;
+  const double above_seconds =
+      is_affected ? std::min(throttled_seconds(*parent).value_or(0), waited) : 0;
   const LostTime above =
-      work.of_wall_time(is_affected ? std::min(throttled_seconds(*parent).value_or(0), waited) : 0);
+      pressure ? work.of_wall_time(above_seconds) : work.without_share(above_seconds);
   if (above.is_significant) verdict.holdups.push_back(parent_quota_holdup(parent, above));
   const LostTime rest = work.of_wall_time(waited - own.seconds - above.seconds);
   if (!pressure || !rest.is_significant) return;

@@ -28,6 +28,8 @@ class WorkTime {
   /// Converts a loss in seconds of wall time during which at least one thread was affected, as
   /// pressure and throttling are measured.
   LostTime of_wall_time(double seconds) const;
+  /// For a loss of which the workload's own counters show nothing, so that its share is unknown.
+  LostTime without_share(double seconds) const { return lost(seconds, std::nullopt); }
 
  private:
   LostTime lost(double seconds, std::optional<double> whole) const;

@@ -65,10 +65,11 @@ def test_the_manuals_new_collector_compiles(checkout):
     with open(checkout / "config/collectors.h", "a") as collectors:
         collectors.write(line)
     (checkout / "collectors/stats/freezer.cpp").write_text(source)
-    objects = "CMakeFiles/cgmeter_collectors_stats.dir/collectors/stats/{}.cpp.o"
-    for name, kind in (("freezer", "[DR]"), ("registry", "U")):  # defined there, and used here
-        result = build(checkout, objects.format(name))
+    defined = "CMakeFiles/cgmeter_collectors_stats.dir/collectors/stats/freezer.cpp.o"
+    used = "CMakeFiles/cgmeter_daemon.dir/daemon/subsystems/statistics.cpp.o"
+    for target, kind in ((defined, "[DR]"), (used, "U")):
+        result = build(checkout, target)
         assert result.returncode == 0, result.stdout
         symbols = subprocess.check_output(
-            ["nm", "--demangle", checkout / "build" / objects.format(name)], text=True)
+            ["nm", "--demangle", checkout / "build" / target], text=True)
         assert re.search(f" {kind} cgmeter::make_freezer_collector$", symbols, re.MULTILINE)

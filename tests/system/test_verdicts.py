@@ -141,3 +141,50 @@ def test_a_container_that_restarts_between_two_polls_has_its_new_counts(host, be
         start(2, 6)
         row = viewer.poll(cgroup)
     assert viewer.is_rate_of(6, row["cpu"])
+
+
+def test_a_total_from_an_earlier_run_is_no_increase(host):
+    """The second run has no series for the disk until it first reads."""
+    set_figures(host.add("/app.service"), read=1000 * MIB)
+    with Daemon(*host.flags) as daemon:
+        daemon.scrape()
+        shutil.rmtree(host.cgroupfs / "app.service")
+        daemon.scrape()
+        app = host.add("/app.service")
+        set_figures(app, disks=[])
+        viewer = Viewer(daemon)
+        set_figures(app, read=MIB)
+        assert viewer.is_rate_of(MIB, viewer.poll("/app.service")["read"])
+        assert daemon.scrape().value("container_fs_reads_bytes_total",
+                                     id="/app.service") == 1001 * MIB
+
+
+def test_an_earlier_runs_kill_stays_in_the_series_and_is_no_verdict(host):
+    with Daemon(*host.flags) as daemon:
+        for kills in (1, 0):
+            set_figures(host.add("/app.service"), kills=kills)
+            daemon.scrape()
+            shutil.rmtree(host.cgroupfs / "app.service")
+            assert daemon.scrape().value("container_oom_events_total", id="/app.service") == 1
+        viewer = Viewer(daemon)
+        set_figures(host.add("/app.service"), cpu=1)
+        assert causes(viewer.poll("/app.service")) == []
+
+
+def test_a_parents_quota_has_no_share_where_the_wait_is_not_measured(host):
+    parent, app = host.add("/p"), host.add("/p/app.service")
+
+    def set_times(periods):
+        set_figures(app, cpu=periods / 1e6)
+        (app / "cpu.pressure").unlink()
+        (parent / "cpu.max").write_text("50000 100000\n")
+        (parent / "cpu.stat").write_text(
+            f"usage_usec {periods}\nuser_usec {periods}\nsystem_usec 0\nnr_periods {periods}\n"
+            f"nr_throttled {periods}\nthrottled_usec {periods * 100_000}\n")
+
+    set_times(0)
+    with Daemon(*host.flags) as daemon:
+        viewer = Viewer(daemon)
+        set_times(100)
+        (verdict,) = viewer.poll("/p/app.service")["verdict"]["verdicts"]
+    assert "quota of /p" in verdict["summary"] and verdict["share"] is None

@@ -47,8 +47,9 @@ class BlamedVictim {
   }
 
   /// The latest scrape, as a periodic scraper gets it.
-  Seconds as_seen_after(std::optional<Clock::time_point> previous_scrape) const {
-    const Exposition exposition(latest_, previous_scrape);
+  Seconds as_seen_after(std::optional<Clock::time_point> previous,
+                        std::optional<Clock::time_point> before_previous = {}) const {
+    const Exposition exposition(latest_, {previous, before_previous});
     Seconds named;
     for (const Sample& sample : exposition.samples_of(latest_->families().front()))
       named[std::string(latest_->labels_of(sample).find("neighbor"))] =
@@ -156,6 +157,26 @@ TEST_CASE("each periodic scraper gets a new culprit's series from 0, and then al
   victim.scrape();
   CHECK(victim.as_seen_after(of_first) == Seconds{{"hog", 10}});
   CHECK(victim.as_seen_after(before_hog) == Seconds{{"hog", 0}});  // a slower scraper
+}
+
+TEST_CASE(
+    "a scraper that got only the 0 of a culprit gets its wait, though another is named by then") {
+  using Seconds = BlamedVictim::Seconds;
+  BlamedVictim victim;
+  const auto scrape_after = [&](const Seconds& caused, int seconds) {
+    victim.suffer(caused, seconds);
+    victim.scrape(1);
+    return victim.now();
+  };
+  const auto first = scrape_after({{"steady", 0.5}}, 60);
+  const auto second = scrape_after({{"steady", 0.5}}, 10);
+  const auto in_burst = scrape_after({{"burst", 1}}, 3);
+  CHECK(victim.as_seen_after(second, first) == Seconds{{"burst", 0}});
+  const auto after_burst = scrape_after({{"steady", 0.5}}, 20);
+  CHECK(victim.as_seen_after(in_burst, second).at("burst") == Approx(3));
+  CHECK_FALSE(victim.as_seen_after(second, first).contains("burst"));  // a scraper that missed it
+  scrape_after({{"steady", 0.5}}, 10);
+  CHECK_FALSE(victim.as_seen_after(after_burst, in_burst).contains("burst"));
 }
 
 }  // namespace cgmeter

@@ -59,12 +59,12 @@ TEST_CASE("children's I/O is dropped with the kernel's count of it") {
 }
 
 TEST_CASE("a removed cgroup's user and system time add up, and never fall") {
-  const auto [user_shown, system_shown, user] = GENERATE(
+  const auto [prev_utime, prev_stime, user] = GENERATE(
       table<uint64_t, uint64_t, uint64_t>({{0, 0, 6000}, {7000, 0, 7000}, {1000, 5000, 3000}}));
   removal_record record{};
   record.own_cpu = {8000, 3, 1};
-  record.user_shown = user_shown;
-  record.system_shown = system_shown;
+  record.prev_utime = prev_utime;
+  record.prev_stime = prev_stime;
   RemovalLedger ledger(kLedgerCapacity);
   ledger.add(record);
   CHECK(as_figures(take_v2(ledger, 0).value().cpu.time) == Figures{8000U, user, 8000 - user});

@@ -23,7 +23,7 @@ const CpuGroupList& CgroupBackend::Counted::wanted() const {
   return placement == Placement::own ? backend.all_groups_ : backend.software_groups_;
 }
 
-size_t CgroupBackend::Counted::smallest_peer() const {
+size_t CgroupBackend::Counted::min_descriptors_per_victim() const {
   const size_t software = backend.software_groups_.descriptors();
   return software > 0 ? software : wanted().descriptors();
 }

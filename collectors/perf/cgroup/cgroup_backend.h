@@ -26,7 +26,7 @@ class CgroupBackend final : public PerfBackend {
     Counted(CgroupBackend& owner, const Cgroup& cgroup);
 
     const CpuGroupList& wanted() const override;
-    size_t smallest_peer() const override;
+    size_t min_descriptors_per_victim() const override;
     void opened() override { set_counting(true); }
     void suspended() override { set_counting(false); }
     void counted() override;

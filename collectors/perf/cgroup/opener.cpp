@@ -110,12 +110,13 @@ void Opener::read() {
   open_queued(kOpeningSlice);
 
   for (const Quota* quota : {&common_, &extra_}) {
-    std::vector<const Cgroup*> cgroups;  // a copy, since keep_up() may add and remove claims
+    std::vector<const Cgroup*>
+        cgroups;  // a copy, since run_urgent_work() may add and remove claims
     for (const auto& [cgroup, claim] : quota->claims) {
       if (!claim->cpu_groups_.empty()) cgroups.push_back(cgroup);
     }
     for (const Cgroup* cgroup : cgroups) {
-      context_.host.keep_up();
+      context_.host.run_urgent_work();
       const auto found = quota->claims.find(cgroup);
       if (found == quota->claims.end()) continue;
       Claim& claim = *found->second;
@@ -172,7 +173,7 @@ Opener::Claim* Opener::victim_for(const Claim& claim, Evict evict) {
     victim = fair_queues_.at(rank).victim();
   if (victim == nullptr && evict == Evict::same_rank_too) {
     // A cgroup with hardware events may need the descriptors of several software-only cgroups.
-    const size_t each = std::max<size_t>(claim.smallest_peer(), 1);
+    const size_t each = std::max<size_t>(claim.min_descriptors_per_victim(), 1);
     const size_t victims = (claim.wanted().descriptors() + each - 1) / each;
     victim = fair_queues_.at(own_rank).victim_for(claim.cgroup_.id, 1, victims);
   }

@@ -47,7 +47,7 @@ class Opener final : public CgroupObserver {
     friend class Opener;
 
     /// The fewest descriptors that evicting another claim of this rank would free.
-    virtual size_t smallest_peer() const { return wanted().descriptors(); }
+    virtual size_t min_descriptors_per_victim() const { return wanted().descriptors(); }
     /// opening() is called before the wanted groups are opened, and opened() afterwards.
     virtual void opening() {}
     virtual void opened() = 0;

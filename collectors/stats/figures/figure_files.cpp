@@ -222,7 +222,7 @@ task_figures FigureFiles::tasks(const Cgroup& cgroup, const Scrape& scrape) {
   task_figures counts{0, 0, 0, 0};
   bool seen = threads->empty();
   for (const int tid : *threads) {
-    context_.keep_up();
+    context_.run_urgent_work();
     const auto letter = proc_.parsed_short(proc_.of_thread(tid, "stat"), parse_task_state);
     if (!letter) continue;
     seen = true;

@@ -23,7 +23,7 @@ figure_hierarchy hierarchy_of(const Mounts& mounts, Controller controller) {
 cpu_time_figures scaled_and_rounded(const cpu_time_figures& raw, uint64_t unit) {
   const auto [user, system] =
       split_cpu_time(raw.usage.value_or(0), {raw.user.value_or(0), raw.system.value_or(0)},
-                     {raw.user_shown.value_or(0), raw.system_shown.value_or(0)});
+                     {raw.prev_utime.value_or(0), raw.prev_stime.value_or(0)});
   return {raw.usage, round_down(user, unit), round_down(system, unit)};
 }
 

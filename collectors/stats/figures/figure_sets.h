@@ -39,7 +39,7 @@ struct cpu_time_figures {
   // The kernel's prev_cputime: the user and system time that the files last showed. Only BPF sets
   // these two. BPF reads unscaled `user` and `system` times, and split_cpu_time() needs these two
   // to scale them.
-  figure_value user_shown, system_shown;
+  figure_value prev_utime, prev_stime;
 };
 
 struct throttling_figures {

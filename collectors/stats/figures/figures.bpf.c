@@ -26,8 +26,8 @@ static __always_inline void set_cpu_time(const struct cgroup* cgroup,
   out->time.usage = raw->run;
   out->time.user = raw->user;
   out->time.system = raw->system;
-  out->time.user_shown = BPF_CORE_READ(cgroup, prev_cputime.utime);
-  out->time.system_shown = BPF_CORE_READ(cgroup, prev_cputime.stime);
+  out->time.prev_utime = BPF_CORE_READ(cgroup, prev_cputime.utime);
+  out->time.prev_stime = BPF_CORE_READ(cgroup, prev_cputime.stime);
 }
 
 static __always_inline int read_throttling(const struct cgroup* cgroup, struct cpu_figures* out) {

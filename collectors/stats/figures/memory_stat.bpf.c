@@ -38,7 +38,7 @@ struct cgroup_figures batch[BATCH];
 
 #define STATE(item) \
   bpf_mem_cgroup_page_state(memory, bpf_core_enum_value(enum node_stat_item, item))
-#define OWN_STATE(item) \
+#define MEMCG_STATE(item) \
   bpf_mem_cgroup_page_state(memory, bpf_core_enum_value(enum memcg_stat_item, item))
 #define EVENT(item) bpf_mem_cgroup_vm_events(memory, bpf_core_enum_value(enum vm_event_item, item))
 // Depending on the kernel, the reclaim counts are node_stat_items or vm_event_items.
@@ -86,7 +86,7 @@ static __always_inline void read_stat(struct mem_cgroup* memory, struct memory_s
   out->major_faults = EVENT(PGMAJFAULT);
   if (is_on_v2) {
     out->reclaimable_slab = STATE(NR_SLAB_RECLAIMABLE_B);
-    out->kernel = OWN_STATE(MEMCG_KMEM);
+    out->kernel = MEMCG_STATE(MEMCG_KMEM);
     out->own_faults = out->faults;
     out->own_major_faults = out->major_faults;
     return;
@@ -94,7 +94,7 @@ static __always_inline void read_stat(struct mem_cgroup* memory, struct memory_s
   out->unevictable = STATE(NR_UNEVICTABLE);
   out->active_anon = STATE(NR_ACTIVE_ANON);
   out->inactive_anon = STATE(NR_INACTIVE_ANON);
-  out->swap = OWN_STATE(MEMCG_SWAP);
+  out->swap = MEMCG_STATE(MEMCG_SWAP);
   const __u64 stats = (__u64)BPF_CORE_READ(memory, vmstats);
   find_own_event(stats, out->faults, &out->own_faults);
   find_own_event(stats, out->major_faults, &out->own_major_faults);

@@ -30,8 +30,8 @@ class OomCollector final : public Collector {
  public:
   explicit OomCollector(StatsContext& context)
       : tree_(context.tree),
+        continuity_(context.continuity),
         mounts_(context.files.mounts()),
-
         values_(context),
         proc_(context.proc),
         v2_(values_.is_v2(Controller::memory)),
@@ -80,7 +80,8 @@ class OomCollector final : public Collector {
   }
 
   void collect_last(const CgroupSamples& samples) override {
-    if (const Number kills = ledger_.kills(samples.cgroup); kills > 0U)
+    const uint64_t kills = ledger_.kills(samples.cgroup).value_or(0);
+    if (kills > 0 || continuity_.has_total(samples.cgroup, kOomKills))
       samples.add(kOomKills, kills);
   }
   bool holds_last_counts() const override { return true; }
@@ -113,7 +114,7 @@ class OomCollector final : public Collector {
   bool is_unwatched(const Cgroup& cgroup) const {
     const auto index = mounts_.index_of(Controller::memory);
     return v2_ && index && cgroup.parent != nullptr &&
-           !cgroup.parent->directories.at(*index).hears_writes;
+           !cgroup.parent->directories.at(*index).watches_writes;
   }
 
   Read<uint64_t> read_kills(const Cgroup& cgroup, std::string_view file) {
@@ -193,6 +194,7 @@ class OomCollector final : public Collector {
   }
 
   CgroupTree& tree_;
+  const Continuity& continuity_;
   const Mounts& mounts_;
 
   CgroupValues values_;

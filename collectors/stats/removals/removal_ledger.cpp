@@ -12,8 +12,8 @@ namespace cgmeter {
 namespace {
 
 cpu_time_figures final_cpu_time(const raw_cpu_time& total, const removal_record& record) {
-  const auto [user, system] = split_cpu_time(total.run, {total.user, total.system},
-                                             {record.user_shown, record.system_shown});
+  const auto [user, system] =
+      split_cpu_time(total.run, {total.user, total.system}, {record.prev_utime, record.prev_stime});
   return {round_down(user + system, kV2TimeUnitNs), round_down(user, kV2TimeUnitNs),
           round_down(system, kV2TimeUnitNs)};
 }
@@ -21,7 +21,7 @@ cpu_time_figures final_cpu_time(const raw_cpu_time& total, const removal_record&
 /// Returns a cgroup's total, and adds that total to `of_siblings`, the sum over the removed
 /// children of the cgroup's parent. `Sums` is a struct with only __u64 members.
 template <typename Sums>
-Sums pass_up(const Sums& own, const Sums& known, const Sums& of_children, Sums& of_siblings) {
+Sums add_to_parent(const Sums& own, const Sums& known, const Sums& of_children, Sums& of_siblings) {
   using Words = std::array<uint64_t, sizeof(Sums) / sizeof(uint64_t)>;
   auto total = std::bit_cast<Words>(own);
   auto siblings = std::bit_cast<Words>(of_siblings);
@@ -79,12 +79,12 @@ bool RemovalLedger::take(removal_hierarchy hierarchy, uint64_t id, RemovedFigure
 void RemovalLedger::add_v2_sums(const removal_record& record, RemovedFigures& counts) {
   Totals children = of_children_.take(record.id).value_or(Totals());
   Totals siblings = of_children_.take(record.parent_id).value_or(Totals());
-  counts.cpu.time =
-      final_cpu_time(pass_up(record.own_cpu, record.known_cpu, children.cpu, siblings.cpu), record);
+  counts.cpu.time = final_cpu_time(
+      add_to_parent(record.own_cpu, record.known_cpu, children.cpu, siblings.cpu), record);
   for (const removal_device& device : std::span(record.devices).first(record.device_count)) {
-    const raw_io io =
-        pass_up(device.own, device.known, children.io[{record.io_serial, device.disk_sequence}],
-                siblings.io[{record.parent_io_serial, device.disk_sequence}]);
+    const raw_io io = add_to_parent(device.own, device.known,
+                                    children.io[{record.io_serial, device.disk_sequence}],
+                                    siblings.io[{record.parent_io_serial, device.disk_sequence}]);
     if (io.read_bytes + io.written_bytes + io.reads + io.writes == 0) continue;  // as in io.stat
     counts.disks.push_back(disk_figures(device, io));
   }
@@ -96,7 +96,7 @@ void RemovalLedger::add_v1_sums(const removal_record& record, RemovedFigures& co
   if ((record.flags & REMOVAL_HAS_CPU_TIME) != 0) {
     const uint64_t usage = record.known_cpu.run;
     CpuTimeSplit split{record.known_cpu.user, record.known_cpu.system};
-    const CpuTimeSplit shown{record.user_shown, record.system_shown};
+    const CpuTimeSplit shown{record.prev_utime, record.prev_stime};
     // Only a kernel that scales the times sets prev_cputime (`shown`). So if a kernel before 5.17
     // has set it, that kernel has a backport of the scaling.
     if (scales_cpuacct_ || shown.user + shown.system > 0)

@@ -52,9 +52,9 @@ class RemovalLedger {
   /// entries are kept in two generations, and the older generation is dropped when the newer is
   /// full.
   template <typename Value>
-  class Aging {
+  class TwoGenerationMap {
    public:
-    explicit Aging(size_t capacity) : capacity_(capacity) {}
+    explicit TwoGenerationMap(size_t capacity) : capacity_(capacity) {}
 
     bool is_full() const { return newer_.size() >= capacity_; }
     void renew(uint64_t id) { newer_.insert(older_.extract(id)); }
@@ -80,8 +80,8 @@ class RemovalLedger {
   void add_v1_sums(const removal_record& record, RemovedFigures& counts) const;
 
   bool scales_cpuacct_;
-  Aging<Totals> of_children_;
-  Aging<RemovedFigures> waiting_;
+  TwoGenerationMap<Totals> of_children_;
+  TwoGenerationMap<RemovedFigures> waiting_;
 };
 
 }  // namespace cgmeter

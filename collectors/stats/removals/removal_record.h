@@ -53,8 +53,8 @@ struct removal_record {
   __u16 flags;
   __u32 device_count;
   struct raw_cpu_time own_cpu, known_cpu;
-  __u64 user_shown;  // prev_cputime in ns: what cpu.stat or cpuacct.stat last showed
-  __u64 system_shown;
+  __u64 prev_utime;  // prev_cputime in ns: what cpu.stat or cpuacct.stat last showed
+  __u64 prev_stime;
   // A throttling_figures in its C layout.
   __u64 throttling[sizeof(struct throttling_figures) / sizeof(figure_value)];
   __u64 memory_peak_pages;

@@ -111,8 +111,8 @@ static __always_inline void read_cpu_time(const struct cgroup* cgroup) {
     return;
   }
   record.flags |= REMOVAL_HAS_CPU_TIME;
-  record.user_shown = BPF_CORE_READ(cgroup, prev_cputime.utime);
-  record.system_shown = BPF_CORE_READ(cgroup, prev_cputime.stime);
+  record.prev_utime = BPF_CORE_READ(cgroup, prev_cputime.utime);
+  record.prev_stime = BPF_CORE_READ(cgroup, prev_cputime.stime);
 }
 
 static __always_inline void read_throttling(const struct cgroup* cgroup) {

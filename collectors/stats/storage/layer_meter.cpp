@@ -6,7 +6,7 @@ namespace {
 constexpr std::chrono::minutes kWalkPause{1};
 /// If no walk has finished for this long, the running walks are hung or huge, and another thread is
 /// started for the queued walks.
-constexpr std::chrono::seconds kWalkHelpAfter{10};
+constexpr std::chrono::seconds kExtraThreadAfter{10};
 constexpr size_t kMaxWalkers = 4;
 
 constexpr std::chrono::milliseconds kWalkBurst{100};
@@ -82,7 +82,7 @@ std::optional<StorageUsage> LayerMeter::latest(const Cgroup& cgroup,
 void LayerMeter::dispatch() {
   const size_t walkers = workers_.threads();
   const bool needs_help =
-      walkers < kMaxWalkers && workers_.time_without_progress() >= kWalkHelpAfter;
+      walkers < kMaxWalkers && workers_.time_without_progress() >= kExtraThreadAfter;
   workers_.start_threads(walkers == 0 || needs_help ? 1 : 0);
 }
 

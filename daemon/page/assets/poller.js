@@ -17,11 +17,11 @@ const SECOND_READING_MS = 500;
  * The pause after a request is at least this many times as long as the request took, so that the
  * page keeps a slow daemon busy for at most a quarter of the time.
  */
-const REST_PER_WORK = 3;
+const MIN_IDLE_RATIO = 3;
 /** The browser or its machine slept if a timer is this late. */
 const OVERSLEPT_MS = 10000;
 /** An answer is overdue after this long, or after twice the time that the last one took. */
-const PATIENCE_MS = 2000;
+const OVERDUE_MS = 2000;
 
 export class Poller {
   /**
@@ -75,7 +75,7 @@ export class Poller {
   /** For how long the request in flight has waited, if that is too long; otherwise 0. */
   overdueMs() {
     const waitedMs = performance.now() - (this.askedAt ?? Infinity);
-    return waitedMs > Math.max(PATIENCE_MS, 2 * this.tookMs) ? waitedMs : 0;
+    return waitedMs > Math.max(OVERDUE_MS, 2 * this.tookMs) ? waitedMs : 0;
   }
 
   /**
@@ -142,7 +142,7 @@ export class Poller {
     this.held = isShown ? [] : arrivals;
     this.current = isShown;
     if (isShown) this.deliveries += 1;
-    const restMs = Math.max(this.intervalMs - this.tookMs, this.tookMs * REST_PER_WORK);
+    const restMs = Math.max(this.intervalMs - this.tookMs, this.tookMs * MIN_IDLE_RATIO);
     this.schedule(afterGap ? SECOND_READING_MS : restMs);
     if (isShown) this.onReadings(arrivals);
   }
