@@ -50,14 +50,14 @@ void WorkloadIds::prepare(const Scrape& scrape) {
 
 WorkloadId WorkloadIds::id_of(const Cgroup& cgroup) const {
   const auto found = open_.find(&cgroup);
-  if (found == open_.end() || !owners_[found->second].is_workload) return 0;
-  return owners_[found->second].id;
+  if (found == open_.end() || !entries_[found->second].is_workload) return 0;
+  return entries_[found->second].id;
 }
 
 const WorkloadName* WorkloadIds::name_of(WorkloadId id) const {
-  if (workload_index(id) >= owners_.size()) return nullptr;
-  const AccountOwner& owner = owners_[workload_index(id)];
-  return owner.id == id && owner.is_workload ? &owner.name : nullptr;
+  if (workload_index(id) >= entries_.size()) return nullptr;
+  const Entry& entry = entries_[workload_index(id)];
+  return entry.id == id && entry.is_workload ? &entry.name : nullptr;
 }
 
 void WorkloadIds::added(const Cgroup& cgroup) {
@@ -67,8 +67,8 @@ void WorkloadIds::added(const Cgroup& cgroup) {
 }
 
 void WorkloadIds::changed(const Cgroup& cgroup, std::string_view file) {
-  AccountOwner* owner = find(cgroup);
-  if (file.empty() && owner != nullptr) update_keys(cgroup, *owner);
+  Entry* entry = find(cgroup);
+  if (file.empty() && entry != nullptr) update_keys(cgroup, *entry);
   if (!moves_tasks(file)) return;
   const Cgroup& owner = owner_of(cgroup);
   if (id_of(owner) != 0 || !may_become_workload(owner) || has_named_descendant(owner)) return;
@@ -79,12 +79,12 @@ void WorkloadIds::changed(const Cgroup& cgroup, std::string_view file) {
 }
 
 void WorkloadIds::named(const Cgroup& cgroup) {
-  if (AccountOwner* owner = find(cgroup)) owner->name = workload_name_of(cgroup);
+  if (Entry* entry = find(cgroup)) entry->name = workload_name_of(cgroup);
 }
 
 void WorkloadIds::removed(const Cgroup& cgroup) {
-  if (AccountOwner* owner = find(cgroup)) {
-    drop_keys(*owner);
+  if (Entry* entry = find(cgroup)) {
+    drop_keys(*entry);
     if (!maybe_unused_.contains(cgroup.instance) || has_activity(cgroup)) {
       maybe_unused_.erase(cgroup.instance);
       ended_.push_back(&cgroup);
@@ -93,9 +93,9 @@ void WorkloadIds::removed(const Cgroup& cgroup) {
   }
 }
 
-WorkloadIds::AccountOwner* WorkloadIds::find(const Cgroup& cgroup) {
+WorkloadIds::Entry* WorkloadIds::find(const Cgroup& cgroup) {
   const auto found = open_.find(&cgroup);
-  return found == open_.end() ? nullptr : &owners_[found->second];
+  return found == open_.end() ? nullptr : &entries_[found->second];
 }
 
 // Follows the rules of the Workloads class, but uses only what is known without reading any file.
@@ -112,14 +112,14 @@ bool WorkloadIds::may_become_workload(const Cgroup& cgroup) {
 }
 
 void WorkloadIds::open(const Cgroup& cgroup, bool is_workload) {
-  if (AccountOwner* owner = find(cgroup)) {
-    owner->is_workload |= is_workload;
+  if (Entry* entry = find(cgroup)) {
+    entry->is_workload |= is_workload;
     return;
   }
   if (!has_room()) return;
   const WorkloadId id = take_id(cgroup);
   const uint32_t index = workload_index(id);
-  AccountOwner& owner = owners_[index] = {id, workload_name_of(cgroup), is_workload};
+  Entry& entry = entries_[index] = {id, workload_name_of(cgroup), is_workload};
   try {
     for (WorkloadProgram* program : programs_) program->open_account(id);
   } catch (const Failure& failure) {
@@ -130,7 +130,7 @@ void WorkloadIds::open(const Cgroup& cgroup, bool is_workload) {
   open_[&cgroup] = index;
   maybe_unused_[cgroup.instance] = &cgroup;
   if (fair_queue_) fair_queue_->set(cgroup, FairQueue::State::holding);
-  update_keys(cgroup, owner);
+  update_keys(cgroup, entry);
 }
 
 void WorkloadIds::open_for_tasks(const Cgroup& cgroup) {
@@ -151,7 +151,7 @@ void WorkloadIds::open_for_tasks(const Cgroup& cgroup) {
 }
 
 bool WorkloadIds::has_room() const {
-  return !closed_.empty() || owners_.size() < context_.settings.sched.max_workloads;
+  return !closed_.empty() || entries_.size() < context_.settings.sched.max_workloads;
 }
 
 bool WorkloadIds::has_activity(const Cgroup& cgroup) {
@@ -190,49 +190,49 @@ WorkloadId WorkloadIds::take_id(const Cgroup& cgroup) {
   // When a path is recreated at once, the old cgroup's account has only just been closed, and the
   // CPUs may still have buffered amounts for its ID. Reusing the ID sends those amounts to the new
   // cgroup, which continues the same series.
-  const AccountOwner* latest = closed_.empty() ? nullptr : &owners_[closed_.back()];
+  const Entry* latest = closed_.empty() ? nullptr : &entries_[closed_.back()];
   if (latest != nullptr && latest->name.identity->id == cgroup.id &&
       latest->name.identity->instance != cgroup.instance) {
     closed_.pop_back();
     return latest->id;
   }
-  auto index = static_cast<uint32_t>(owners_.size());
+  auto index = static_cast<uint32_t>(entries_.size());
   if (closed_.size() <= kClosedAccountsKept && index < context_.settings.sched.max_workloads) {
-    owners_.emplace_back();
+    entries_.emplace_back();
   } else {
     index = closed_.front();
     closed_.pop_front();
   }
   constexpr uint32_t kGenerations = (1U << (WORKLOAD_ID_BITS - WORKLOAD_INDEX_BITS)) - 1;
-  const uint32_t generation = (owners_[index].id >> WORKLOAD_INDEX_BITS) % kGenerations + 1;
+  const uint32_t generation = (entries_[index].id >> WORKLOAD_INDEX_BITS) % kGenerations + 1;
   return generation << WORKLOAD_INDEX_BITS | index;
 }
 
-void WorkloadIds::update_keys(const Cgroup& cgroup, AccountOwner& owner) {
+void WorkloadIds::update_keys(const Cgroup& cgroup, Entry& entry) {
   std::vector<workload_key> keys = map_.keys_of(cgroup);
   const auto lacks = [](const std::vector<workload_key>& list, const workload_key& key) {
     return std::ranges::none_of(list, [&](const workload_key& other) {
       return other.cgroup_id == key.cgroup_id && other.source == key.source;
     });
   };
-  for (const workload_key& key : owner.keys) {
-    if (lacks(keys, key)) map_.unassign(key, owner.id);
+  for (const workload_key& key : entry.keys) {
+    if (lacks(keys, key)) map_.unassign(key, entry.id);
   }
   for (const workload_key& key : keys) {
-    if (lacks(owner.keys, key)) map_.assign(key, owner.id);
+    if (lacks(entry.keys, key)) map_.assign(key, entry.id);
   }
-  owner.keys = std::move(keys);
-  for (WorkloadProgram* program : programs_) program->set_cgroup(owner.id, cgroup);
+  entry.keys = std::move(keys);
+  for (WorkloadProgram* program : programs_) program->set_cgroup(entry.id, cgroup);
 }
 
-void WorkloadIds::drop_keys(AccountOwner& owner) {
-  for (const workload_key& key : std::exchange(owner.keys, {})) map_.unassign(key, owner.id);
+void WorkloadIds::drop_keys(Entry& entry) {
+  for (const workload_key& key : std::exchange(entry.keys, {})) map_.unassign(key, entry.id);
 }
 
 void WorkloadIds::close(const Cgroup& cgroup) {
   const auto entry = open_.extract(&cgroup);
   if (!entry) return;
-  drop_keys(owners_[entry.mapped()]);
+  drop_keys(entries_[entry.mapped()]);
   maybe_unused_.erase(cgroup.instance);
   if (cgroup.removed) std::erase(ended_, &cgroup);
   if (fair_queue_ && !cgroup.removed) fair_queue_->set(cgroup, FairQueue::State::absent);

@@ -68,16 +68,16 @@ class WorkloadIds final : public CgroupObserver {
   void forget(const Cgroup& cgroup) override { close(cgroup); }
 
  private:
-  /// The workload that an account index belongs to. A AccountOwner is kept after its account is
+  /// The workload that an account index belongs to. A Entry is kept after its account is
   /// closed, until the index is reused, so that a culprit that has ended can still be named.
-  struct AccountOwner {
+  struct Entry {
     WorkloadId id = 0;
     WorkloadName name;
     bool is_workload = false;  // false for a plain cgroup that has held no task yet
     std::vector<workload_key> keys;
   };
 
-  AccountOwner* find(const Cgroup& cgroup);
+  Entry* find(const Cgroup& cgroup);
   bool may_become_workload(const Cgroup& cgroup);
   /// Gives the cgroup an ID and an account. Does nothing if no account is free.
   void open(const Cgroup& cgroup, bool is_workload);
@@ -88,15 +88,15 @@ class WorkloadIds final : public CgroupObserver {
   void close_one_unused();
   void evict_for_fairness(const Cgroup& newcomer);
   WorkloadId take_id(const Cgroup& cgroup);
-  void update_keys(const Cgroup& cgroup, AccountOwner& owner);
-  void drop_keys(AccountOwner& owner);
+  void update_keys(const Cgroup& cgroup, Entry& entry);
+  void drop_keys(Entry& entry);
   void close(const Cgroup& cgroup);
 
   const CollectorContext& context_;
   Workloads& workloads_;
   WorkloadMap map_{context_};
   std::vector<WorkloadProgram*> programs_;
-  std::vector<AccountOwner> owners_;  // by index
+  std::vector<Entry> entries_;  // by index
   std::unordered_map<const Cgroup*, uint32_t> open_;
   std::deque<uint32_t> closed_;                     // indexes of closed accounts, the oldest first
   std::map<uint64_t, const Cgroup*> maybe_unused_;  // by instance, so the oldest first

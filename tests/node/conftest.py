@@ -14,11 +14,22 @@ def installed_service():
 
 
 @pytest.fixture
+def service_with(installed_service):
+    """Takes the arguments of reconfigure(), and returns the service restarted with them."""
+    def configured(drop_in="", **settings):
+        installed_service.reconfigure(drop_in, **settings)
+        return installed_service
+
+    yield configured
+    print(installed_service.journal())  # pytest shows it if the test has failed
+
+
+@pytest.fixture
 def service(installed_service):
     """cgmeter.service, as shipped. It goes on running from one test to the next."""
     installed_service.restore()
     yield installed_service
-    print(installed_service.journal())  # pytest shows it if the test has failed
+    print(installed_service.journal())
 
 
 @pytest.fixture

@@ -39,8 +39,8 @@ def test_every_kill_of_a_restart_loop_is_the_containers(runtime, service, name):
     assert kills_of_others(scrape) <= before  # an earlier test's series may have expired
 
 
-def test_a_container_of_crun_takes_in_its_child(podman, service, name):
-    service.reconfigure(**{"cgroup.containers-only": True, "collector.process": True})
+def test_a_container_of_crun_takes_in_its_child(podman, service_with, name):
+    service = service_with(**{"cgroup.containers-only": True, "collector.process": True})
     script = (f"{' '.join(TAKE_64_MB)}; (while :; do sleep 86400 & done); exec sleep 86400")
     podman.run(name, *LIMIT, "--pids-limit=6", "--cpus=0.5", command=["sh", "-c", script])
     wait_for_container(service, name)

@@ -6,6 +6,12 @@ from pathlib import Path
 import pytest
 
 
+def test_check_passes(service):
+    result = service.check()
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "BPF takes their final counts" in result.stdout
+
+
 def test_a_reload_changes_the_events_in_the_same_process(service):
     pid = service.unit_property("MainPID")
     service.reload(perf={"events": ["minor-faults"]})
@@ -15,22 +21,17 @@ def test_a_reload_changes_the_events_in_the_same_process(service):
     assert service.unit_property("MainPID") == pid
 
 
-def test_a_drop_in_and_settings_apply_at_a_restart(service):
-    service.reconfigure(drop_in="[Service]\nNice=5\n", perf={"backend": "cgroup"})
+def test_a_drop_in_and_settings_apply_at_a_restart(service_with):
+    service = service_with(drop_in="[Service]\nNice=5\n", perf={"backend": "cgroup"})
     assert service.unit_property("Nice") == "5"
     assert service.scrape().one("cgmeter_perf_backend_info").labels["backend"] == "cgroup"
     assert "listening on" in service.journal()
 
 
-def test_check_passes(service):
-    result = service.check()
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "BPF takes their final counts" in result.stdout
-
-
 @pytest.mark.parametrize("bpf, capabilities", [(True, [2, 38, 39]), (False, [2])])
-def test_final_counts_alone_keep_cap_perfmon_and_cap_bpf(service, bpf, capabilities):
-    service.reconfigure(collector={"perf": False}, cgroup={"bpf": bpf})
+def test_final_counts_alone_keep_cap_perfmon_and_cap_bpf(service_with, bpf, capabilities):
+    service = service_with(collector={"perf": False, "contention": False, "peaks": False},
+                           cgroup={"bpf": bpf, "bpf-reads": False})
     status = Path(f"/proc/{service.unit_property('MainPID')}/status").read_text()
     assert int(re.search(r"CapPrm:\s*(\w+)", status)[1], 16) == sum(1 << c for c in capabilities)
     assert "no final counts" not in service.journal()

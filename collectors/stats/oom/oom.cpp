@@ -1,6 +1,7 @@
 #include "collectors/stats/context.h"
 #include "collectors/stats/oom/oom_alarm.h"
 #include "collectors/stats/oom/oom_ledger.h"
+#include "collectors/tree/continuity.h"
 #include "metrics/families.h"
 
 namespace cgmeter {
