@@ -39,7 +39,7 @@ class CpuCollector final : public Collector {
     const CpuFigures cpu = figures_.cpu(cgroup, scrape);
     add_time(samples, cpu.time_is_v1, cpu.time);
     if (cgroup.removed && is_payload(cgroup)) of_removed_payload_[cgroup.parent] = cpu.throttling;
-    const Throttling throttling = larger_of(cpu.throttling, throttling_of_payload(cgroup, scrape));
+    const Throttling throttling = with_payload(cgroup, cpu.throttling, scrape);
     if (!throttling) return;
     samples.add(kCfsPeriods, throttling->periods);
     samples.add(kCfsThrottledPeriods, throttling->throttled_periods);
@@ -48,11 +48,22 @@ class CpuCollector final : public Collector {
     samples.add(kCfsBurst, throttling->burst_time);
   }
 
-  Throttling throttling_of_payload(const Cgroup& container, const Scrape* scrape) {
-    const auto removed = of_removed_payload_.find(&container);
+  /// While either level has a quota, both levels count. A level that has lost its quota keeps its
+  /// counts, and leaving them out meanwhile would make the counter jump when the quota returns.
+  Throttling with_payload(const Cgroup& container, Throttling own, const Scrape* scrape) {
     const Cgroup* payload = payload_of(container);
-    return larger_of(removed != of_removed_payload_.end() ? removed->second : std::nullopt,
-                     payload != nullptr ? figures_.throttling(*payload, scrape) : std::nullopt);
+    if (payload != nullptr && values_.has(*payload, Controller::cpu)) {
+      const bool payload_has_quota = figures_.cpu_limits(*payload, scrape).quota_us.has_value();
+      if (!own && !payload_has_quota) return std::nullopt;
+      if (!own) own = figures_.throttling(container, scrape);
+      const throttling_figures inner = figures_.throttling(*payload, scrape);
+      // On v2 the fields are missing from cpu.stat unless the cpu controller is enabled there.
+      if (inner.periods || payload_has_quota || !values_.is_v2(Controller::cpu))
+        own = larger_of(own, inner);
+    }
+    const auto removed = of_removed_payload_.find(&container);
+    if (removed == of_removed_payload_.end() || (!own && !container.removed)) return own;
+    return larger_of(own, removed->second);
   }
 
   /// Combines the throttling of a container's cgroup and of its payload_of(), field by field. The

@@ -32,7 +32,7 @@ TEST_CASE("a second BPF program finds a new workload in the first program's map"
   inventory.start();
   Reading reading;
   const auto prepare = [&](uint64_t scrape_number) {
-    inventory.begin_reading();
+    inventory.subjects_of(inventory.begin_reading());  // which chooses the workloads
     ids.prepare({scrape_number, reading, {inventory.context(), {}}});
     inventory.end_reading();
   };

@@ -88,7 +88,13 @@ class MadeUpNode {
           reading->add_real(*family, i, *value, labels);
         } else {
           const double scale = family->unit == Family::nanoseconds ? 1e9 : 1;
-          reading->add(*family, i, static_cast<uint64_t>(std::llround(*value * scale)), labels);
+          const auto bits = [&](double amount) {
+            return static_cast<uint64_t>(std::llround(amount * scale));
+          };
+          reading->add(*family, i, bits(*value), labels);
+          if (is_later && present[i]->restarts && present[i]->carries_totals)
+            reading->set_own_count(*family, reading->samples(*family).back(),
+                                   bits(later - earlier.value_or(0)));
         }
       }
     }

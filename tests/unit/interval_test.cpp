@@ -20,7 +20,10 @@ TEST_CASE("a successor's counters go on, or start from 0, as their origin says")
   app.carries_totals = true;
   CHECK(node.cgroup("/app").increase(kCpuUsage) == 2);
 
-  app.is_in_earlier = false;  // so nothing tells the carried part from the new
+  app.is_in_earlier = false;  // as when its predecessor has lingered out
+  CHECK(node.cgroup("/app").increase(kCpuUsage) == 2);
+
+  app.restarts = false;  // as when a reload has only just selected the cgroup
   CHECK_FALSE(node.cgroup("/app").has_baseline());
   CHECK_FALSE(node.cgroup("/app").increase(kCpuUsage));
 }

@@ -91,13 +91,12 @@ CpuFigures Fetcher::cpu(const Cgroup& cgroup, const Scrape* scrape) {
       !mounts.is_v2(Controller::cpuacct) && context_.files.has(cgroup, Controller::cpuacct);
   const auto cpu =
       as_set<cpu_figures>(fetch(on_v1 ? FIGURES_CPU_TIME_V1 : FIGURES_CPU_V2, cgroup, scrape));
-  if (on_v1 || !mounts.is_v2(Controller::cpu)) return {cpu.time, on_v1, throttling(cgroup, scrape)};
-  const bool has_quota = cpu_limits(cgroup, scrape).quota_us.has_value();
-  return {cpu.time, false, has_quota ? std::optional(cpu.throttling) : std::nullopt};
+  if (!cpu_limits(cgroup, scrape).quota_us) return {cpu.time, on_v1, std::nullopt};
+  const bool is_same_file = !on_v1 && mounts.is_v2(Controller::cpu);
+  return {cpu.time, on_v1, is_same_file ? cpu.throttling : throttling(cgroup, scrape)};
 }
 
-std::optional<throttling_figures> Fetcher::throttling(const Cgroup& cgroup, const Scrape* scrape) {
-  if (!cpu_limits(cgroup, scrape).quota_us) return std::nullopt;
+throttling_figures Fetcher::throttling(const Cgroup& cgroup, const Scrape* scrape) {
   const bool on_v2 = context_.files.mounts().is_v2(Controller::cpu);
   return as_set<cpu_figures>(fetch(on_v2 ? FIGURES_CPU_V2 : FIGURES_THROTTLING_V1, cgroup, scrape))
       .throttling;

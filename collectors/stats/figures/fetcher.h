@@ -32,8 +32,8 @@ class Fetcher {
   }
 
   CpuFigures cpu(const Cgroup& cgroup, const Scrape* scrape);
-  /// The cgroup must still exist. Returns nullopt if the cgroup has no CPU quota.
-  std::optional<throttling_figures> throttling(const Cgroup& cgroup, const Scrape* scrape);
+  /// The cgroup must still exist. Unlike cpu(), this answers for a cgroup without a quota too.
+  throttling_figures throttling(const Cgroup& cgroup, const Scrape* scrape);
   Number refused_forks(const Cgroup& cgroup, const Scrape* scrape);
   Number last_memory_peak(const Cgroup& cgroup);
   /// Only for a removed cgroup. The diskio collector reads a living cgroup's files itself.
