@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bpf/libbpf.h>
+#include <malloc.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -65,7 +66,11 @@ Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
   if (const int error = skeleton ? configure(*skeleton) : errno) {
     return system_error(error, "can't open the BPF program");
   }
-  if (const int status = Generated::load(skeleton.get())) return load_error(-status);
+  const int load_status = Generated::load(skeleton.get());
+  // libbpf has freed its copies of the kernel's BTF, about 20 MiB. glibc would keep that memory
+  // whenever a later allocation lies above it in the heap.
+  ::malloc_trim(0);
+  if (load_status != 0) return load_error(-load_status);
   // If libbpf's probe for BPF_F_MMAPABLE fails for lack of memory or descriptors, libbpf loads the
   // program without mapping its global variables.
   if constexpr (requires { skeleton->bss; }) {

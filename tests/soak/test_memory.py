@@ -11,7 +11,7 @@ import pytest
 from harness import Daemon, run_cgmeter
 from harness.backends import require_backend
 from harness.plain_host import cgroup_ids
-from harness.usage import resident_bytes
+from harness.usage import is_sanitized, resident_bytes
 from storms import make_and_remove_long_names, raging
 
 FULL = os.environ.get("CGMETER_SOAK") == "full"
@@ -40,6 +40,14 @@ def daemon_in_48_mib(cgroups):
         yield daemon
         assert home.id in cgroup_ids(daemon.scrape())
         print(f"\nat most {resident_bytes(daemon.pid, 'VmHWM') / MIB:.0f} MiB resident")
+
+
+def test_the_memory_for_loading_bpf_is_given_back(cgroups):
+    """libbpf takes about 20 MiB for the kernel's types."""
+    with Daemon(cgroups.include_flag) as daemon:
+        if is_sanitized(daemon.pid):
+            pytest.skip("a sanitizer holds on to freed memory")
+        assert resident_bytes(daemon.pid, "RssAnon") < 10 * MIB
 
 
 def test_ended_jobs_in_48_mib(cgroups):
