@@ -53,9 +53,6 @@ class CgroupValues {
   bool has(const Cgroup& cgroup, Controller controller) const {
     return files_.has(cgroup, controller);
   }
-  bool has_on_v1(const Cgroup& cgroup, Controller controller) const {
-    return !is_v2(controller) && has(cgroup, controller);
-  }
 
  private:
   Error report_garbled(const Cgroup& cgroup, std::string_view file) {

@@ -1,0 +1,47 @@
+"""Which changes let CI skip a suite."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from harness import output_of, require_program
+from harness.manual import TOP
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    (tmp_path / ".ci").mkdir()
+    shutil.copy(TOP / ".ci/may-skip", tmp_path / ".ci")
+    commit(tmp_path, "init")
+    return tmp_path
+
+
+def commit(checkout, *first_command):
+    git = [require_program("git"), "-C", checkout, "-c", "user.name=test", "-c", "user.email="]
+    for command in (first_command, ["add", "."], ["commit", "--message=test"]):
+        if command:
+            output_of(*git, *command)
+
+
+def skipped(checkout, base):
+    return {suite for suite in ("cluster", "dist", "image", "package", "node", "system")
+            if subprocess.run([checkout / ".ci/may-skip", suite, base]).returncode == 0}
+
+
+@pytest.mark.parametrize("changed, expected", [
+    ("metrics/verdict/verdict.cpp", {"cluster", "dist", "image", "package"}),
+    ("collectors/stats/cpu.cpp", {"dist", "package"}),
+    ("tests/package/run", {"cluster", "image"}),
+    ("daemon/privileges.cpp", set()), ("docs/host.md", set()), ("a/new/folder", set())])
+def test_a_suite_is_skipped_only_for_changes_that_it_does_not_cover(checkout, changed, expected):
+    (checkout / changed).parent.mkdir(parents=True)
+    (checkout / changed).write_text("changed")
+    assert skipped(checkout, "HEAD") == expected
+    commit(checkout)
+    assert skipped(checkout, "HEAD~") == expected
+
+
+@pytest.mark.parametrize("base", ["", "0" * 40, "no-such-branch"])
+def test_without_a_base_nothing_is_skipped(checkout, base):
+    assert skipped(checkout, base) == set()
