@@ -99,9 +99,9 @@ const std::vector<Sample>& Reading::samples(const Family& family) const {
 }
 
 std::span<const Sample> Reading::samples(const Family& family, SubjectIndex subject) const {
-  const auto [first, last] =
-      std::ranges::equal_range(samples(family), subject, {}, &Sample::subject);
-  return {first, last};
+  const std::vector<Sample>& all = samples(family);
+  return {std::ranges::lower_bound(all, subject, {}, &Sample::subject),
+          std::ranges::upper_bound(all, subject, {}, &Sample::subject)};
 }
 
 std::optional<uint64_t> Reading::bits(const Family& family, SubjectIndex subject) const {

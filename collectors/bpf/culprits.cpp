@@ -1,5 +1,7 @@
 #include "collectors/bpf/culprits.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "collectors/bpf/mapped_array.h"

@@ -18,8 +18,11 @@ Exposition::Exposition(ReadingPtr reading, const EarlierScrapes& earlier)
                                              since <= earlier.previous && earlier.previous < until;
       if (!previous_was_first_sample) left_out[family].emplace(increase.subject, increase.labels);
     } else if (earlier.previous && earlier.previous < since) {
-      for (Sample& sample : std::ranges::equal_range(samples_to_adjust(family), increase.subject,
-                                                     {}, &Sample::subject)) {
+      const std::span<const Sample> of_subject = reading_->samples(*family, increase.subject);
+      const auto offset =
+          static_cast<size_t>(of_subject.data() - reading_->samples(*family).data());
+      for (Sample& sample :
+           std::span(samples_to_adjust(family)).subspan(offset, of_subject.size())) {
         if (sample.labels == increase.labels) sample.bits -= std::min(sample.bits, increase.bits);
       }
     }

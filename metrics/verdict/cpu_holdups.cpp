@@ -1,5 +1,7 @@
 // Finds the holdups that are waits for a CPU. The causes come from the BPF program's measurements,
 // or without BPF from the throttling and pressure in the cgroups' files.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 

@@ -1,4 +1,6 @@
 // Stalls on memory and on I/O. The kernel says how long the stalls were, but not who caused them.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 

@@ -1,5 +1,7 @@
 #include "metrics/verdict/work_time.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 

@@ -55,7 +55,7 @@ def test_a_containers_events_are_counted(runtime, service, name):
                                       {"features": {"containerd-snapshotter": True}}],
                          ids=["userns-remap", "containerd-snapshotter"])
 def test_names_are_found_when_docker_keeps_its_state_elsewhere(docker_with, service, name,
-                                                           settings):
+                                                               settings):
     docker = docker_with(settings)
     container = docker.run(name)
     labels = labels_of(wait_for_container(service, name), name)

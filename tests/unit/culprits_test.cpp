@@ -41,7 +41,7 @@ class BlamedVictim {
           sample.bits;
     }
     REQUIRE(served_ns_ == whole_ns_);
-    const Seconds named = as_seen_after(std::nullopt);
+    Seconds named = as_seen_after(std::nullopt);
     REQUIRE(named.size() <= places);
     return named;
   }

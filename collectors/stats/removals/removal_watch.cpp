@@ -1,5 +1,6 @@
 #include "collectors/stats/removals/removal_watch.h"
 
+#include <fmt/core.h>
 #include <removals.skel.h>
 
 #include <cstring>
