@@ -62,6 +62,13 @@ TEST_CASE_METHOD(IsolatedSpinner, "a spinner that had an isolated CPU before the
   FOR_EACH_BACKEND();
   Daemon daemon({backend_flag, "-enable_metrics=perf_event", cgroups.only(), "--perf.window=0",
                  "--perf.events=cpu-clock,cycles,cs"});
+  // From the scheduler, and from outside both scrapes. A scrape reads `cs` and `cycles` one after
+  // the other, so its `cs` may lack a switch that its `cycles` has met.
+  const auto switch_counts = [&] {
+    const std::string status = read_file(fmt::format("/proc/{}/status", spinner.pid())).or_throw();
+    return status.substr(status.find("voluntary_ctxt_switches"));
+  };
+  const std::string switches_before = switch_counts();
   const double earliest = spinner.cpu_seconds();
   const Metrics before = daemon.scrape();
   const double least = spinner.cpu_seconds() + 1;
@@ -69,13 +76,13 @@ TEST_CASE_METHOD(IsolatedSpinner, "a spinner that had an isolated CPU before the
   const Metrics after = daemon.scrape();
   const double most = spinner.cpu_seconds() - earliest;
   // Where CPU 1 keeps its tick, a kernel thread may get a turn, and a switch takes a moment.
-  const double switches = after.count(id, "cs") - before.count(id, "cs");
+  const bool has_switched = switch_counts() != switches_before;
   for (const char* event : {"cpu-clock", "cycles"}) {
     CAPTURE(event);
     const double seconds = (after.count(id, event) - before.count(id, event)) / 1e9;
     CHECK(seconds > 1);
     CHECK(seconds < 1.1 * most);
-    CHECK(after.ratio(id, event) >= (switches == 0 ? 1 : 0.9));
+    CHECK(after.ratio(id, event) >= (has_switched ? 0.9 : 1));
   }
 }
 
