@@ -48,6 +48,7 @@ def test_an_upgrade_keeps_the_address_that_the_host_had(without_package, earlier
     machine.run(*install, earlier[suffix])
     try:
         machine.run("systemctl", "start", "cgmeter")
+        assert machine.listen_address() in EVERY_ADDRESS  # so it has read the file that is edited
         if edited:
             machine.path("/etc/cgmeter/config.json").write_text(edited)
         for package in (machine.release_file(f"*.{suffix}"), upgrades[suffix]):
