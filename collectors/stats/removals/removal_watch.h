@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/result.h"
+#include "collectors/stats/removals/removal_record.h"
 #include "collectors/stats/removals/removed_figures.h"
 #include "collectors/tree/collector.h"
 
