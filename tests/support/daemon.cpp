@@ -1,5 +1,6 @@
 #include "tests/support/daemon.h"
 
+#include <fmt/core.h>
 #include <sys/prctl.h>
 
 #include <algorithm>

@@ -1,4 +1,5 @@
 // In a guest whose CPU 1 is isolated.
+#include <fmt/core.h>
 #include <sys/prctl.h>
 
 #include <thread>
