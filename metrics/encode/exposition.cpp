@@ -1,36 +1,39 @@
 #include "metrics/encode/exposition.h"
 
 #include <algorithm>
-#include <set>
 
 namespace cgmeter {
+namespace {
+
+/// Whether the scraper's previous scrape was its first of a series that has ended since.
+bool has_only_first_sample(const EarlierScrapes& earlier, const NewSeries& ended) {
+  return earlier.before_previous && earlier.before_previous < ended.since &&
+         ended.since <= earlier.previous && earlier.previous < ended.until;
+}
+
+}  // namespace
 
 Exposition::Exposition(ReadingPtr reading, const EarlierScrapes& earlier)
     : reading_(std::move(reading)) {
-  std::map<const Family*, std::set<std::pair<SubjectIndex, uint32_t>>> left_out;
-  const auto samples_to_adjust = [&](const Family* family) -> std::vector<Sample>& {
-    return adjusted_.try_emplace(family, reading_->samples(*family)).first->second;
-  };
-  for (const auto& [family, increase, since, until] : reading_->new_series()) {
-    if (until) {
-      const bool previous_was_first_sample = earlier.before_previous &&
-                                             earlier.before_previous < since &&
-                                             since <= earlier.previous && earlier.previous < until;
-      if (!previous_was_first_sample) left_out[family].emplace(increase.subject, increase.labels);
-    } else if (earlier.previous && earlier.previous < since) {
-      const std::span<const Sample> of_subject = reading_->samples(*family, increase.subject);
-      const auto offset =
-          static_cast<size_t>(of_subject.data() - reading_->samples(*family).data());
-      for (Sample& sample :
-           std::span(samples_to_adjust(family)).subspan(offset, of_subject.size())) {
-        if (sample.labels == increase.labels) sample.bits -= std::min(sample.bits, increase.bits);
-      }
-    }
+  // The series to change, by subject and labels. An ended one is left out, and a new one is served
+  // without its increase.
+  std::map<const Family*, std::map<std::pair<SubjectIndex, uint32_t>, const NewSeries*>> changes;
+  for (const NewSeries& series : reading_->new_series()) {
+    const bool changes_sample = series.until ? !has_only_first_sample(earlier, series)
+                                             : earlier.previous && earlier.previous < series.since;
+    if (changes_sample)
+      changes[series.family][{series.increase.subject, series.increase.labels}] = &series;
   }
-  for (const auto& entry : left_out) {
-    std::erase_if(samples_to_adjust(entry.first), [&](const Sample& sample) {
-      return entry.second.contains({sample.subject, sample.labels});
-    });
+  for (const auto& [family, by_series] : changes) {
+    std::vector<Sample>& served = adjusted_[family];
+    for (Sample sample : reading_->samples(*family)) {
+      if (const auto found = by_series.find({sample.subject, sample.labels});
+          found != by_series.end()) {
+        if (found->second->until) continue;
+        sample.bits -= std::min(sample.bits, found->second->increase.bits);
+      }
+      served.push_back(sample);
+    }
   }
 }
 

@@ -110,8 +110,8 @@ void Opener::read() {
   open_queued(kOpeningSlice);
 
   for (const Quota* quota : {&common_, &extra_}) {
-    std::vector<const Cgroup*>
-        cgroups;  // a copy, since run_urgent_work() may add and remove claims
+    // A copy, since run_urgent_work() may add and remove claims.
+    std::vector<const Cgroup*> cgroups;
     for (const auto& [cgroup, claim] : quota->claims) {
       if (!claim->cpu_groups_.empty()) cgroups.push_back(cgroup);
     }
