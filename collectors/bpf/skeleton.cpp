@@ -4,10 +4,12 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <utility>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "collectors/kernel/own_memory.h"
 #include "collectors/kernel/selinux.h"
 
 namespace cgmeter {
@@ -85,6 +87,23 @@ Result<uint32_t> count_possible_cpus() {
   const int cpus = ::libbpf_num_possible_cpus();
   if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
   return static_cast<uint32_t>(cpus);
+}
+
+std::optional<Error> check_memory_for_loading() {
+  // libbpf reads the kernel's BTF twice, and copies each buffer that it has read. glibc may keep
+  // the freed buffers resident until malloc_trim().
+  constexpr uint64_t kCopies = 4;
+  constexpr uint64_t kOtherBytes = uint64_t{3} << 20;  // the indexes of the types
+  const std::optional<OwnMemory> memory = read_own_memory();
+  std::error_code absent;
+  const uint64_t btf_bytes = std::filesystem::file_size(kKernelBtf, absent);
+  if (!memory || absent) return std::nullopt;
+  const uint64_t needed = kCopies * btf_bytes + kOtherBytes;
+  if (needed <= memory->room) return std::nullopt;
+  return Error{ENOMEM,
+               fmt::format("loading the BPF program takes {} MiB, and the memory limit leaves {}",
+                           (needed >> 20) + 1, memory->room >> 20),
+               "raise the memory limit"};
 }
 
 void log_libbpf() {

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +19,8 @@ namespace cgmeter {
 /// Owns one of bpftool's skeletons, and with it the program's maps and attachments.
 template <typename Generated>
 using Skeleton = std::unique_ptr<Generated, void (*)(Generated*)>;
+
+inline constexpr const char* kKernelBtf = "/sys/kernel/btf/vmlinux";
 
 /// Major and minor.
 using KernelVersion = std::pair<uint64_t, uint64_t>;
@@ -44,6 +47,10 @@ Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths)
 /// come online later.
 Result<uint32_t> count_possible_cpus();
 
+/// The error if loading a program now would exceed this process's memory limit, at which the kernel
+/// would kill the process.
+std::optional<Error> check_memory_for_loading();
+
 /// Sends libbpf's messages to the debug log.
 void log_libbpf();
 /// The error for a load that has just failed, with the verifier's reason if it gave one.
@@ -57,11 +64,11 @@ std::string verifier_reason(std::string_view message);
 /// The program may use no type of a kernel module.
 template <typename Generated, typename Configure>
 Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
+  if (auto error = check_memory_for_loading()) return *std::move(error);
   log_libbpf();
   // Without btf_custom_path, libbpf would search the modules' BTF for any type that vmlinux lacks,
   // and that search needs CAP_SYS_ADMIN.
-  const bpf_object_open_opts options{.sz = sizeof options,
-                                     .btf_custom_path = "/sys/kernel/btf/vmlinux"};
+  const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = kKernelBtf};
   Skeleton<Generated> skeleton(Generated::open(&options), Generated::destroy);
   if (const int error = skeleton ? configure(*skeleton) : errno) {
     return system_error(error, "can't open the BPF program");

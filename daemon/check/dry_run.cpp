@@ -94,15 +94,17 @@ class DryRun {
 
   void try_monitor() {
     std::unique_ptr<Monitor> monitor = make_monitor();
+    const auto* collector = monitor->find_collector<PerfCollector>();
+    // Before start(): afterwards the cgroups' files and events may have used up the memory limit.
+    const std::optional<Finding> bpf = try_bpf(collector);
     monitor->start();
     const std::shared_ptr<const Reading> reading = monitor->read();
     for (Finding& finding : monitor->diagnose()) {
       if (is_about_given_settings(finding)) findings_.push_back(std::move(finding));
     }
-    const auto* collector = monitor->find_collector<PerfCollector>();
+    if (bpf) findings_.push_back(*bpf);
     const auto perf = collector != nullptr ? std::optional(collector->status()) : std::nullopt;
     if (!perf || perf->backend.kind == Backend::none) return;
-    if (!bpf_refused_) findings_.push_back(try_bpf(*collector, perf->backend.uses_bpf()));
     if (events_refused_ || perf->plan.groups.empty()) return;
 
     const bool root_has_own_events =
@@ -141,10 +143,13 @@ class DryRun {
     return true;
   }
 
-  static Finding try_bpf(const PerfCollector& perf, bool in_use) {
-    if (in_use) return {Finding::ok, "bpf", "loads, and is in use"};
-    if (const auto error = perf.try_bpf()) return to_finding(Finding::note, "bpf", *error);
-    return {Finding::ok, "bpf", "loads, so --perf.backend=bpf would work"};
+  std::optional<Finding> try_bpf(const PerfCollector* perf) const {
+    if (perf == nullptr || bpf_refused_) return std::nullopt;
+    const BackendStatus backend = perf->status().backend;
+    if (backend.kind == Backend::none) return std::nullopt;
+    if (backend.uses_bpf()) return Finding{Finding::ok, "bpf", "loads, and is in use"};
+    if (const auto error = perf->try_bpf()) return to_finding(Finding::note, "bpf", *error);
+    return Finding{Finding::ok, "bpf", "loads, so --perf.backend=bpf would work"};
   }
 
   Settings settings_;

@@ -20,10 +20,14 @@ TENANT_SECONDS = 120 if FULL else 8
 MIB = 1 << 20
 
 
+def limit_of(home):
+    return home.file("memory.max") or home.file("memory.limit_in_bytes")
+
+
 def limited_to(cgroups, mebibytes):
     """A cgroup with that memory limit, and the prefix that runs a command in it."""
     home = cgroups.child(f"home-{mebibytes}")
-    limit = home.file("memory.max") or home.file("memory.limit_in_bytes")
+    limit = limit_of(home)
     limit.write_text(str(mebibytes * MIB))
     return home, ["sh", "-c", f'echo 0 >{limit.parent}/cgroup.procs && exec "$@"', "-"]
 
@@ -126,6 +130,34 @@ def test_a_thousand_cgroups_in_48_mib(cgroups, flags):
     check = run_cgmeter("check", cgroups.include_flag, "--web.listen-address=127.0.0.1:0", *flags,
                         prefix=prefix)
     assert check.returncode in (0, 1) and "the memory limit of 48 MiB" in check.stdout
+
+
+@pytest.mark.parametrize("mebibytes", range(20, 44, 4))
+def test_a_limit_too_low_for_loading_bpf_kills_nothing(cgroups, mebibytes):
+    require_backend("bpf")
+    home, prefix = limited_to(cgroups, mebibytes)
+    with Daemon(cgroups.include_flag, prefix=prefix) as daemon:
+        assert home.id in cgroup_ids(daemon.scrape())
+        assert mebibytes > 20 or "the memory limit leaves" in daemon.log
+
+
+def test_a_reload_without_room_for_another_bpf_program_kills_nothing(cgroups, tmp_path):
+    """More events need a larger program, when the cgroups may have used up the limit."""
+    require_backend("bpf")
+    config = tmp_path / "config.json"
+    config.write_text('{"perf": {"events": "page-faults"}}')
+    home, prefix = limited_to(cgroups, 128)
+    with Daemon(cgroups.include_flag, f"--config.file={config}", prefix=prefix) as daemon:
+        used = int((home.file("memory.current") or home.file("memory.usage_in_bytes")).read_text())
+        limit_of(home).write_text(str(used + 8 * MIB))
+        config.write_text('{"perf": {"events": "page-faults,context-switches"}}')
+        assert run_cgmeter("reload", f"--pid={daemon.pid}").returncode == 0
+        assert daemon.scrape().select("container_perf_events_total", event="page-faults")
+        assert "the memory limit leaves" in daemon.log
+
+        limit_of(home).write_text(str(128 * MIB))
+        daemon.scrape()
+        assert daemon.scrape().select("container_perf_events_total", event="context-switches")
 
 
 def test_stalled_clients_of_huge_scrapes(cgroups):
