@@ -165,6 +165,8 @@ struct cfs_rq {
   int runtime_enabled, throttled, throttle_count;
   __u64 throttled_clock;
   struct list_head throttled_list;
+  // Since 6.6: 677ea015f231 ("sched: add throttled time stat for throttled children")
+  __u64 throttled_clock_self, throttled_clock_self_time;
   // Since 6.18: 2cd571245b43 ("sched/fair: Add related data structure for task based throttle")
   struct list_head throttled_limbo_list;
 };

@@ -187,7 +187,7 @@ GLOBAL note_throttled(void) {
   state->limbo[(queue * 0x9E3779B97F4A7C15ULL >> 32) % LIMBO_QUEUES] = queue;
   const __u64 key = key_of((__u64)task, BPF_CORE_READ(task, start_time));
   struct thread* thread = bpf_map_lookup_elem(&threads, &key);
-  if (thread) thread->was_throttled = 1;
+  if (thread) mark_throttled(thread, (void*)queue);
   return 0;
 }
 

@@ -58,6 +58,7 @@ struct task_view {
   __u64 address, key, css_set;
   __u64 last_queued, run_delay;
   _Bool is_fair, is_throttled, was_throttled;
+  __u32 throttle_mark;
 };
 
 // Times are in ns on the CPU's rq->clock, as the kernel's run_delay is. Only the CPU itself writes
@@ -109,6 +110,7 @@ struct thread {
   __u64 delay_at_arrival;  // run_delay when the thread last got a CPU
   __u64 moved_asleep_at;   // 0 once the thread has been seen awake
   _Bool was_throttled;     // whether the thread was throttled when it was last seen
+  __u32 throttle_mark;     // from that time: see mark_throttled()
 };
 
 // The last two intervals in which a cfs_rq was throttled.

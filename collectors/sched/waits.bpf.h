@@ -26,6 +26,18 @@ static __always_inline void add_span(struct cpu_state* state, __u64 start, __u64
   state->span_count = count + 1;
 }
 
+enum { NO_QUOTA, OWN_QUOTA, PARENT_QUOTA };  // bits
+
+// Whether the cfs_rq at `address` has a quota of the victim's, or of a cgroup above the victim.
+GLOBAL owner_of_quota(__u64 address, __u32 victim) {
+  struct cfs_rq* queue = (void*)address;
+  if (!bpf_core_field_exists(queue->throttled_clock) ||
+      !BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled))
+    return NO_QUOTA;
+  const __u64 cgroup = (__u64)BPF_CORE_READ(queue, tg, css.cgroup);
+  return workload_of_cgroup(cgroup, quota_source) == victim ? OWN_QUOTA : PARENT_QUOTA;
+}
+
 // Adds to cpu_state.spans the intervals that overlap `from` to `to` in which the cfs_rq at
 // `address` was throttled by its own task_group's quota.
 GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
@@ -38,12 +50,47 @@ GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
   const __u64 throttled_at = BPF_CORE_READ(queue, throttled_clock);
   const _Bool is_throttled = BPF_CORE_READ_BITFIELD_PROBED(queue, throttled) && throttled_at;
   if (!is_throttled && (!past || past->end <= from)) return 0;
-  const __u64 cgroup = (__u64)BPF_CORE_READ(queue, tg, css.cgroup);
-  const _Bool is_own = workload_of_cgroup(cgroup, quota_source) == victim;
+  const _Bool is_own = owner_of_quota(address, victim) == OWN_QUOTA;
   if (is_throttled) add_span(state, throttled_at, to, is_own);
   if (past && past->end > from) add_span(state, past->start, past->end, is_own);
   if (past && past->earlier_end > from)
     add_span(state, past->earlier_start, past->earlier_end, is_own);
+  return 0;
+}
+
+// The unit of thread.throttle_mark is 2 to this power, in ns. The mark may wrap around.
+enum { THROTTLE_MARK_BITS = 10 };
+
+// Records that the thread is throttled on `queue`. When the throttling ends, the kernel adds its
+// length to throttled_clock_self_time. Subtracting the mark from that sum then gives the time of
+// the end.
+static __always_inline void mark_throttled(struct thread* thread, const struct cfs_rq* queue) {
+  thread->was_throttled = 1;
+  if (!bpf_core_field_exists(queue->throttled_clock_self_time)) return;
+  thread->throttle_mark = (BPF_CORE_READ(queue, throttled_clock_self_time) -
+                           BPF_CORE_READ(queue, throttled_clock_self)) >>
+                          THROTTLE_MARK_BITS;
+}
+
+// Adds the span of a throttling that on_timer() did not see end: writing a new quota unthrottles a
+// cfs_rq without a timer, and some kernels run no BPF program while certain tasks have the CPU.
+// Adds nothing if the end is unknown, or if both the workload and a cgroup above it have a quota.
+GLOBAL find_unseen_span(__u32 victim, __u64 from, __u64 to) {
+  struct cpu_state* state = this_cpu();
+  if (!state || !bpf_core_field_exists(((struct cfs_rq*)0)->throttled_clock_self_time)) return 0;
+  const struct sched_entity* entity = &((struct task_struct*)state->view.address)->se;
+  const __u64 total = BPF_CORE_READ(entity, cfs_rq, throttled_clock_self_time);
+  const __u64 length =
+      (__u64)((__u32)((total - from) >> THROTTLE_MARK_BITS) - state->view.throttle_mark)
+      << THROTTLE_MARK_BITS;
+  if (length > to - from + CLOCK_SKEW_NS) return 0;
+  __u32 owners = 0;
+  for (int level = 0; entity && level < MAX_DEPTH; ++level) {
+    owners |= owner_of_quota((__u64)BPF_CORE_READ(entity, cfs_rq), victim);
+    entity = BPF_CORE_READ(entity, parent);
+  }
+  if (owners == OWN_QUOTA || owners == PARENT_QUOTA)
+    add_span(state, from, from + length, owners == OWN_QUOTA);
   return 0;
 }
 
@@ -87,8 +134,7 @@ static __always_inline void split_wait(struct cpu_state* state, __u32 cpu, __u32
     find_spans((__u64)BPF_CORE_READ(entity, cfs_rq), victim, from, to);
     entity = BPF_CORE_READ(entity, parent);
   }
-  // Writing a new quota unthrottles a cfs_rq without a timer, so on_timer() has not recorded when
-  // the throttling ended.
+  if (state->view.was_throttled && !state->span_count) find_unseen_span(victim, from, to);
   if (state->view.was_throttled && !state->span_count) {
     charge(victim, WAIT_UNKNOWN, to - from);
     return;
@@ -224,6 +270,7 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
   const __u64 delay = view->run_delay + ongoing;
   const __s64 owed = delay - thread->charged;
   view->was_throttled = thread->was_throttled;
+  view->throttle_mark = thread->throttle_mark;
   thread->was_throttled = 0;
   state->span_count = 0;
   if (delay_is_sleep(thread, owed, now, occasion)) {
@@ -239,8 +286,10 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
       if (placed) split_wait(state, cpu, runner, now - placed, now);
     }
   }
-  if (occasion == STILL_WAITING && view->is_throttled && state->span_count)
-    thread->was_throttled = 1;
+  if (occasion == STILL_WAITING && view->is_throttled && state->span_count) {
+    const struct task_struct* task = (void*)view->address;
+    mark_throttled(thread, BPF_CORE_READ(task, se.cfs_rq));
+  }
 
   if (occasion != SWITCHING_IN && occasion != ARRIVED) return runner;
   const _Bool has_waited = has_last_queued || delay > thread->delay_at_arrival;

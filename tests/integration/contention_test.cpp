@@ -5,6 +5,7 @@
 #include <list>
 #include <thread>
 
+#include "collectors/bpf/skeleton.h"
 #include "tests/support/sched_scene.h"
 
 namespace cgmeter::test {
@@ -221,6 +222,8 @@ TEST_CASE("a throttle that a write to the quota ends is blamed on nobody", "[sch
   // The hog can hold it up only for about as long as it has quota to run.
   CHECK(waited(metrics, victim, "own_limit") + waited(metrics, victim, "unknown") >
         0.95 * run_delay - 2 * victim.account().run);
+  if (running_kernel_version() >= KernelVersion(6, 6))
+    CHECK(waited(metrics, victim, "unknown") / run_delay < 0.02);
 }
 
 TEST_CASE("a quota that threads on several CPUs share explains their whole wait", "[sched]") {
