@@ -6,6 +6,7 @@
 
 #include "base/version.h"
 #include "collectors/kernel/process_usage.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
@@ -26,8 +27,6 @@ constexpr Family kCollectorSuccess{"cgmeter_collector_success", Family::gauge, F
                                    "1 if the collector met no error in this scrape."};
 constexpr Family kCollectorDuration{"cgmeter_collector_duration_seconds", Family::gauge,
                                     Family::real, "How long the collector took in this scrape."};
-constexpr Family kScrapeError{"container_scrape_error", Family::gauge, Family::count,
-                              "1 if any collector met an error in this scrape."};
 constexpr Family kBuildInfo{"cgmeter_build_info", Family::gauge, Family::count,
                             "Always 1, with cgmeter's version."};
 constexpr Family kReadings{"cgmeter_readings_total", Family::counter, Family::count,
@@ -81,6 +80,7 @@ void OwnMetrics::note_reload(bool succeeded) {
 void OwnMetrics::add_to(Reading& reading, const CollectorContext& context) {
   reading.edit_host().daemon_start = started_;
   reading.edit_host().page_bytes = static_cast<uint64_t>(::getpagesize());
+  reading.edit_host().memory_is_v2 = context.files.mounts().is_v2(Controller::memory);
   instruments_.increment(kReadings);
   instruments_.set(kCgroupsTracked, context.tree.tracked());
   instruments_.set(kCgroupsSkipped, context.tree.skipped(), {{"reason", "limit"}});
@@ -97,9 +97,9 @@ void add_collector_runs(std::span<const CollectorRun> runs, Reading& reading) {
   }
   const bool any_failed = !std::ranges::all_of(runs, &CollectorRun::succeeded);
   reading.edit_host().collector_failed = any_failed;
-  // The kubelet has this family too, so it must be possible to turn the family off.
-  if (std::ranges::count(runs, "lifecycle", &CollectorRun::name) > 0)
-    reading.add(kScrapeError, reading.machine(), any_failed ? 1 : 0);
+  for (auto& [family, samples] : reading.edit_families()) {
+    if (family == &kScrapeError) samples.front().bits = any_failed ? 1 : 0;
+  }
 }
 
 }  // namespace cgmeter

@@ -121,6 +121,9 @@ inline constexpr Family kRefusedForks{"container_pids_events_max_total",
                                       "Forks and new threads that a limit on tasks refused.",
                                       Family::from_zero,
                                       /*spans_restarts=*/true};
+/// A collector adds the sample as 0, and add_collector_runs() sets it once all collectors have run.
+inline constexpr Family kScrapeError{"container_scrape_error", Family::gauge, Family::count,
+                                     "1 if any collector met an error in this scrape."};
 inline constexpr Family kGroupMetric{
     "container_perf_group_metric", Family::gauge, Family::real,
     "A named group's formula over the latest window; absent if an event did not run."};
@@ -138,6 +141,8 @@ inline constexpr Family kCpuWaitByNeighbor{
     .help = "The part of that wait in which the CPU ran another workload, by the worst of them.",
     .carry_over = Family::increments,
     .since_daemon = true};
+/// The label that tells the entries of a culprit table apart.
+inline constexpr std::string_view kCulpritEntryLabel = "entry";
 /// As kCpuWaitByNeighbor, but with every culprit in the BPF program's table, and no "other".
 inline constexpr Family kCpuWaitByCulprit{
     .name = "cpu_wait_by_culprit_seconds_total",

@@ -45,6 +45,8 @@ struct NewSeries {
 struct HostFacts {
   std::chrono::system_clock::time_point daemon_start;
   uint64_t page_bytes = 0;
+  /// Only v2 has memory.high, and only there do the hits of a limit include the descendants' hits.
+  bool memory_is_v2 = false;
   std::vector<Error> blind_spots;  ///< sentences on what the collectors can't measure here
   bool collector_failed = false;   ///< if set, a series may be absent because it could not be read
 };

@@ -77,6 +77,7 @@ struct Subject {
   std::optional<SubjectIndex> parent;  ///< the nearest ancestor in the same Reading
   Origin origin;
   Origin origin_across_restarts;  ///< for the families with Family::spans_restarts
+  bool has_unread_child = false;  ///< the filters leave out one of the cgroup's children
 
   const Origin& origin_of(const Family& family) const {
     return family.spans_restarts ? origin_across_restarts : origin;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "collectors/bpf/mapped_array.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
@@ -115,7 +116,7 @@ void add_all_culprits(const CulpritKind& kind, culprit_table& table, const FindW
     if (name == nullptr) continue;
     seen.push_back(culprit_in(entry));
     LabelSet labels = culprit_labels(*name);
-    labels.add_valid("entry",
+    labels.add_valid(kCulpritEntryLabel,
                      fmt::format("{}.{}", seen.back(), std::ranges::count(seen, seen.back())));
     victim.add(*kind.all, total_in(entry, kind), labels);
   }

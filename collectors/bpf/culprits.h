@@ -56,7 +56,9 @@ class CulpritSeries {
                           const CgroupSamples& victim);
 
   std::array<uint64_t, CULPRITS> entries_{};  // as they were at the previous call
-  std::vector<Named> named_;     // and then those that a scraper may have seen only once
+  // The named culprits, followed by the recently unnamed ones whose series may need a second
+  // sample.
+  std::vector<Named> named_;
   uint64_t reported_total_ = 0;  // the sum of the increases reported so far, over all series
 };
 

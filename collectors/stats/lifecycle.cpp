@@ -20,32 +20,34 @@ double health_value(const Container* container) {
   return container->health == Container::Health::healthy ? 1 : 0;
 }
 
-void collect_lifecycle(const Scrape& scrape) {
-  const Number now = unix_seconds(scrape.reading.time());
-  for (const CgroupSamples& samples : scrape.cgroups) {
-    const Cgroup& cgroup = samples.cgroup;
-    const Container* container = cgroup.container.get();
-    const Number created = container != nullptr ? unix_seconds(container->created) : Number{};
-
-    samples.add(kLastSeen, now);
-    samples.add(kStartTime, unix_seconds(cgroup.identity->start_time));
-    samples.add(kCreationTime, created ? created : unix_seconds(cgroup.created));
-    if (container == nullptr || container->health != Container::Health::unknown) {
-      samples.add_real(kHealth, health_value(container));
-    }
-    if (const Subject& subject = scrape.reading.subjects()[samples.subject]; subject.is_workload) {
-      samples.add(kWorkloadInfo, 1,
-                  {{"kind", workload_kind_name(subject.identity->workload_kind)},
-                   {"workload", subject.identity->workload}});
-    }
-  }
-}
-
 class LifecycleCollector final : public Collector {
  public:
   explicit LifecycleCollector(StatsContext& context) : settings_(context.settings.cgroups) {}
 
-  void collect(const Scrape& scrape) override { collect_lifecycle(scrape); }
+  void collect(const Scrape& scrape) override {
+    // The kubelet has this family too, so it belongs to a collector that can be turned off.
+    scrape.reading.add(kScrapeError, scrape.reading.machine(), 0);
+    const Number now = unix_seconds(scrape.reading.time());
+    for (const CgroupSamples& samples : scrape.cgroups) {
+      const Cgroup& cgroup = samples.cgroup;
+      const Container* container = cgroup.container.get();
+      const Number created = container != nullptr ? unix_seconds(container->created) : Number{};
+
+      samples.add(kLastSeen, now);
+      samples.add(kStartTime, unix_seconds(cgroup.identity->start_time));
+      samples.add(kCreationTime, created ? created : unix_seconds(cgroup.created));
+      if (container == nullptr || container->health != Container::Health::unknown) {
+        samples.add_real(kHealth, health_value(container));
+      }
+      if (const Subject& subject = scrape.reading.subjects()[samples.subject];
+          subject.is_workload) {
+        samples.add(kWorkloadInfo, 1,
+                    {{"kind", workload_kind_name(subject.identity->workload_kind)},
+                     {"workload", subject.identity->workload}});
+      }
+    }
+  }
+
   void collect_last(const CgroupSamples& samples) override {
     if (settings_.linger_last_seen)
       samples.add(kLastSeen, unix_seconds(samples.cgroup.removal_time));

@@ -1,5 +1,7 @@
 #include "collectors/tree/inventory.h"
 
+#include <algorithm>
+
 namespace cgmeter {
 
 Inventory::Inventory(const Settings& settings, EventLoop& loop, DescriptorPool& descriptors,
@@ -72,6 +74,8 @@ std::vector<Subject> Inventory::subjects_of(const std::vector<const Cgroup*>& cg
   subjects.reserve(cgroups.size() + 1);  // a Reading adds the machine
   for (const Cgroup* cgroup : cgroups) {
     subjects.push_back({cgroup->identity, cgroup->removed, workloads.contains(cgroup)});
+    subjects.back().has_unread_child = std::ranges::any_of(
+        cgroup->children, [](const auto& child) { return !child.second->selected; });
   }
   return subjects;
 }

@@ -16,19 +16,22 @@ Interval History::since(Clock::time_point start, const Reading& later) const {
 void History::add(const Reading& reading) {
   const Clock::time_point now = reading.monotonic_time();
   expire(now);
-  auto copy = std::make_shared<const Reading>(families_ ? reading.copy_with(*families_) : reading);
-  const size_t count =
-      std::clamp<size_t>(limits_.max_bytes / copy->bytes(), 1, limits_.max_readings);
+  const auto copy = [&] {
+    return std::make_shared<const Reading>(families_ ? reading.copy_with(*families_) : reading);
+  };
+  const auto that_fit = [&] {
+    return std::clamp<size_t>(limits_.max_bytes / kept_.back()->bytes(), 1, limits_.max_readings);
+  };
   if (limits_.window == Clock::duration::zero()) {
-    kept_.push_back(std::move(copy));
-    while (kept_.size() > std::min(std::max<size_t>(count, 2), limits_.max_readings))
+    kept_.push_back(copy());
+    while (kept_.size() > std::min(std::max<size_t>(that_fit(), 2), limits_.max_readings))
       kept_.pop_front();
     return;
   }
   while (kept_.size() > 1 && now - kept_[1]->monotonic_time() >= limits_.window) kept_.pop_front();
-  const Clock::duration spacing = limits_.window / static_cast<int>(count);
-  if (kept_.empty() || now - kept_.back()->monotonic_time() >= spacing)
-    kept_.push_back(std::move(copy));
+  if (kept_.empty() ||
+      now - kept_.back()->monotonic_time() >= limits_.window / static_cast<int>(that_fit()))
+    kept_.push_back(copy());
 }
 
 std::optional<Clock::time_point> History::expire(Clock::time_point now) {

@@ -9,15 +9,21 @@ namespace cgmeter {
 namespace {
 
 /// Guesses from the name of the device or interface, which is all that a series' labels tell. A
-/// VLAN's name has a dot, as in eth0.7.
+/// VLAN's name has a dot, as in eth0.7. Hyper-V puts eth0 on top of a virtual function, enP1s1.
 bool is_physical_device(const LabelSet& labels) {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
       {"/dev/sd", "/dev/vd", "/dev/xvd", "/dev/hd", "/dev/nvme", "/dev/mmcblk", "/dev/pmem",
        "/dev/dasd", "/dev/rbd", "/dev/nbd", "/dev/zram", "eth", "en", "ib", "wl", "ww"});
   std::string_view name = labels.find("device");
   if (name.empty()) name = labels.find("interface");
-  return name.find('.') == std::string_view::npos &&
+  return name.find('.') == std::string_view::npos && !name.starts_with("enP") &&
          std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
+/// An entry of a culprit table stays the same series when its culprit is renamed.
+bool is_same_series(const LabelSet& a, const LabelSet& b) {
+  return a == b || (!a.find(kCulpritEntryLabel).empty() &&
+                    a.find(kCulpritEntryLabel) == b.find(kCulpritEntryLabel));
 }
 
 /// A cgroup directory's timestamp is in whole seconds, and comes from a clock that lags by up to a
@@ -84,8 +90,17 @@ const CgroupInterval* CgroupInterval::parent() const {
 }
 
 bool CgroupInterval::is_workload() const {
-  return subject().is_workload ||
-         (subject().gone && earlier_ && whole_->earlier()->subjects()[*earlier_].is_workload);
+  if (!subject().gone) return subject().is_workload;
+  const Subject* before = earlier_ ? &whole_->earlier()->subjects()[*earlier_] : nullptr;
+  if (before != nullptr && before->identity->instance == identity().instance)
+    return before->is_workload;
+  // Neither reading has the cgroup alive, so only its kind and its place in the tree tell.
+  for (const CgroupInterval* above = parent(); above != nullptr; above = above->parent()) {
+    if (above->is_workload()) return false;
+  }
+  if (identity().workload_kind == WorkloadKind::cgroup)
+    return before != nullptr && before->is_workload;
+  return identity().workload_kind != WorkloadKind::none && has_baseline();
 }
 
 bool CgroupInterval::has_baseline() const {
@@ -127,8 +142,9 @@ std::vector<SeriesIncrease> CgroupInterval::increases(const Family& family) cons
   std::vector<SeriesIncrease> increases;
   for (const Sample& sample : whole_->later().samples(family, later_)) {
     const LabelSet& labels = whole_->later().labels_of(sample);
-    const auto before = std::ranges::find_if(
-        earlier_samples, [&](const Sample& other) { return earlier.labels_of(other) == labels; });
+    const auto before = std::ranges::find_if(earlier_samples, [&](const Sample& other) {
+      return is_same_series(earlier.labels_of(other), labels);
+    });
     if (before != earlier_samples.end()) {
       increases.push_back(
           {&labels, sample.bits - (sample.bits >= before->bits ? before->bits : 0)});

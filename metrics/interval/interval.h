@@ -5,7 +5,7 @@
 //           have the same Origin in both readings.
 // Restart   Counters with another Origin count from 0, provided that they began within the
 //           interval. Otherwise the increase is unknown. A counter that fell was reset, and counts
-//           from 0 too, as in Prometheus.
+//           from 0 too, as in Prometheus. Perf totals have no reset: see event_counts().
 // Absence   If either reading lacks a series, the increase is unknown. The exception is a
 //           Family::sparse series that only the later reading has, which counts from 0.
 //           A total that the series has taken over from an earlier cgroup is not an increase.
@@ -42,7 +42,8 @@ class CgroupInterval {
   const Identity& identity() const { return *subject().identity; }
   /// The nearest ancestor that the later reading has, or null.
   const CgroupInterval* parent() const;
-  /// A removed cgroup counts as a workload if it was one in the earlier reading.
+  /// A removed cgroup counts as a workload if it was one in the earlier reading, or if it is a
+  /// container, service, VM or job that began and ended within the interval.
   bool is_workload() const;
   /// Whether the counters' values at the start of the interval are known. False if the cgroup's
   /// counters are older than the earlier reading but that reading lacks the cgroup, as when a

@@ -173,8 +173,7 @@ void judge_without_causes(const CgroupInterval& workload, Verdict& verdict) {
   const bool is_affected = parent != nullptr && workload.increase(kCpuUsage) > 0;
   const double above_seconds =
       is_affected ? std::min(throttled_seconds(*parent).value_or(0), waited) : 0;
-  const LostTime above =
-      pressure ? work.of_wall_time(above_seconds) : work.without_share(above_seconds);
+  const LostTime above = pressure ? work.of_wall_time(above_seconds) : work.up_to(above_seconds);
   if (above.is_significant) verdict.holdups.push_back(parent_quota_holdup(parent, above));
   const LostTime rest = work.of_wall_time(waited - own.seconds - above.seconds);
   if (!pressure || !rest.is_significant) return;

@@ -126,17 +126,23 @@ void judge_memory_and_io(const CgroupInterval& workload, Suspects& suspects, Ver
       (workload.increase(kRefaultFile).value_or(0) + workload.increase(kRefaultAnon).value_or(0));
   if (refaulted < Suspects::kLeastBytesPerSecond * workload.seconds()) refaulted = 0;
   // Reading reclaimed pages back is a wait for I/O too, and more memory would end that wait.
-  const double moved = std::max(workload.traffic(kDiskBytesRead).value_or(0),
-                                workload.traffic(kDiskBytesWritten).value_or(0));
-  if (refaulted > 0 && io && refaulted >= moved / 2)
+  const auto moved =
+      std::max(workload.traffic(kDiskBytesRead), workload.traffic(kDiskBytesWritten));
+  if (refaulted > 0 && io && moved && refaulted >= *moved / 2)
     memory = std::max(memory, std::exchange(io, 0));
 
   const WorkTime work(workload);
   const auto on_memory = memory ? std::optional(work.of_wall_time(*memory)) : std::nullopt;
   if (on_memory ? on_memory->is_significant : refaulted > 0)
     verdict.holdups.push_back(memory_holdup(workload, suspects, on_memory, refaulted));
-  if (const LostTime on_io = work.of_wall_time(io.value_or(0)); on_io.is_significant)
-    verdict.holdups.push_back(io_holdup(workload, suspects, on_io));
+  const LostTime on_io = work.of_wall_time(io.value_or(0));
+  if (!on_io.is_significant) return;
+  Holdup& holdup = verdict.holdups.emplace_back(io_holdup(workload, suspects, on_io));
+  if (refaulted > 0 && !moved) {
+    holdup.evidence.push_back(fmt::format(
+        "It read back {} that had been reclaimed. Can't see how much of its I/O that was.",
+        say_bytes(refaulted)));
+  }
 }
 
 }  // namespace cgmeter

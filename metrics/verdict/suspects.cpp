@@ -8,6 +8,7 @@ namespace cgmeter {
 namespace {
 
 constexpr size_t kMaxSuspects = 3;
+constexpr double kLeastHeldBytes = 1 << 20;
 
 std::vector<Contributor> other_than(const CgroupInterval& victim, std::vector<Contributor> ranked) {
   std::erase_if(ranked, [&](const Contributor& each) { return each.id == victim.identity().id; });
@@ -24,33 +25,42 @@ Suspects::LimitReached Suspects::limit_reached(const CgroupInterval& cgroup) {
 }
 
 Suspects::LimitReached Suspects::find_limit_reached(const CgroupInterval& cgroup) const {
-  if (own_hits(cgroup, kEventsHigh) > 0) return LimitReached::high;
+  const auto high_hits = own_hits(cgroup, kEventsHigh);
+  if (high_hits > 0) return LimitReached::high;
   const auto limit = cgroup.level(kMemoryLimit);
   const auto usage = cgroup.level(kMemoryUsage);
+  const auto max_hits = limit == 0 ? 0 : own_hits(cgroup, kMemoryFailcnt);
   // Not every kernel counts how often the limit was hit, so a nearly full cgroup counts as having
   // reached its limit.
-  const bool is_full = limit > 0 && usage >= 0.9 * *limit;
-  if (is_full || (limit != 0 && own_hits(cgroup, kMemoryFailcnt) > 0)) return LimitReached::max;
-  return limit && usage && cgroup.has_baseline() ? LimitReached::none : LimitReached::unknown;
+  if (max_hits > 0 || (limit > 0 && usage >= 0.9 * *limit)) return LimitReached::max;
+  const bool knows_high = high_hits || !interval_.later().host().memory_is_v2;
+  return limit && usage && max_hits && knows_high && cgroup.has_baseline() ? LimitReached::none
+                                                                           : LimitReached::unknown;
 }
 
 // How often the cgroup hit its own limit. On v2 the memory.events counts include the descendants,
-// so the children's counts are subtracted. A workload keeps its children's counts, because a hit
-// anywhere inside a workload counts as the workload's.
-double Suspects::own_hits(const CgroupInterval& cgroup, const Family& family) const {
-  double hits = cgroup.increase(family).value_or(0);
-  if (hits == 0 || cgroup.is_workload()) return hits;
-  for (const CgroupInterval& other : interval_.cgroups()) {
-    if (other.parent() == &cgroup) hits -= other.increase(family).value_or(0);
+// so the children's counts are subtracted, and the rest is unknown if a child's count is. A
+// workload keeps its children's counts, because a hit anywhere inside a workload counts as the
+// workload's.
+std::optional<double> Suspects::own_hits(const CgroupInterval& cgroup, const Family& family) const {
+  std::optional<double> hits = cgroup.increase(family);
+  if (hits <= 0 || cgroup.is_workload() || !interval_.later().host().memory_is_v2) return hits;
+  bool knows_all_children = !cgroup.subject().has_unread_child;
+  for (const CgroupInterval& child : interval_.cgroups()) {
+    if (child.parent() != &cgroup) continue;
+    *hits -= child.increase(family).value_or(0);
+    // A child without memory figures has no limit of its own, unless the child has just ended.
+    if (child.subject().gone ? child.is_workload() : !child.has_baseline())
+      knows_all_children = false;
   }
-  return hits;
+  return knows_all_children || hits <= 0 ? hits : std::nullopt;
 }
 
 std::vector<Contributor> Suspects::holding_memory(const CgroupInterval& victim,
                                                   const std::string& scope) {
   const auto [entry, is_new] = by_scope_.try_emplace(scope);
   if (is_new) {
-    entry->second = rank(kLeastBytesPerSecond, [prefix = scope + '/'](const CgroupInterval& other) {
+    entry->second = rank(kLeastHeldBytes, [prefix = scope + '/'](const CgroupInterval& other) {
       return other.identity().id.starts_with(prefix) ? other.level(kMemoryUsage).value_or(0) : 0;
     });
   }

@@ -29,7 +29,7 @@ class Suspects {
 
  private:
   LimitReached find_limit_reached(const CgroupInterval& cgroup) const;
-  double own_hits(const CgroupInterval& cgroup, const Family& family) const;
+  std::optional<double> own_hits(const CgroupInterval& cgroup, const Family& family) const;
   std::vector<Contributor> rank(double least,
                                 const std::function<double(const CgroupInterval&)>& bytes_of) const;
 

@@ -53,6 +53,8 @@ void judge_kills(const CgroupInterval& workload, Verdict& verdict) {
 
 void judge_forks(const CgroupInterval& workload, Verdict& verdict) {
   const double refused = workload.increase(kRefusedForks).value_or(0);
+  if (!workload.increase(kRefusedForks) && !workload.subject().gone)
+    verdict.unseen.emplace_back("refused forks");
   if (refused == 0) return;
   verdict.holdups.push_back(
       {Holdup::process_limit,

@@ -11,7 +11,7 @@
 namespace cgmeter {
 
 std::string LostTime::words() const {
-  if (!share) return fmt::format("for {:.2f} s", seconds);
+  if (!share) return fmt::format("for {}{:.2f} s", is_upper_bound ? "up to " : "", seconds);
   return say_percent(*share) + " of the time that it had work";
 }
 
@@ -34,6 +34,12 @@ WorkTime::WorkTime(const CgroupInterval& workload) : interval_seconds_(workload.
 LostTime WorkTime::of_wall_time(double seconds) const {
   return lost(std::min(seconds, interval_seconds_),
               std::min(thread_seconds_, std::optional(interval_seconds_)));
+}
+
+LostTime WorkTime::up_to(double seconds) const {
+  LostTime bound = lost(seconds, std::nullopt);
+  bound.is_upper_bound = true;
+  return bound;
 }
 
 // A nearly idle workload can lose a large share of a very short work time. So a loss is significant

@@ -12,6 +12,7 @@ struct LostTime {
   double seconds = 0;
   std::optional<double> share;  ///< from 0 to 1; unset if the workload's CPU time is unknown
   bool is_significant = false;
+  bool is_upper_bound = false;
 
   /// "41% of the time that it had work", or without a share "for 4.10 s".
   std::string words() const;
@@ -28,8 +29,8 @@ class WorkTime {
   /// Converts a loss in seconds of wall time during which at least one thread was affected, as
   /// pressure and throttling are measured.
   LostTime of_wall_time(double seconds) const;
-  /// For a loss of which the workload's own counters show nothing, so that its share is unknown.
-  LostTime without_share(double seconds) const { return lost(seconds, std::nullopt); }
+  /// For an ancestor's loss, of which the workload's own counters don't show the workload's part.
+  LostTime up_to(double seconds) const;
 
  private:
   LostTime lost(double seconds, std::optional<double> whole) const;

@@ -17,7 +17,7 @@ class MadeUpNode {
   /// Times are in seconds. By default a counter is 0 in the earlier reading.
   struct Series {
     const Family* family;
-    double later;
+    std::optional<double> later;
     LabelSet labels;
     std::optional<double> earlier = 0;
   };
@@ -30,6 +30,8 @@ class MadeUpNode {
     bool restarts = false;
     /// The later reading's counters go on from those of an older cgroup.
     bool carries_totals = false;
+    bool ends = false;  ///< removed before the later reading
+    bool has_unread_child = false;
   };
 
   Cgroup& add(const std::string& id, std::vector<Series> series, bool is_workload = true) {
@@ -54,6 +56,7 @@ class MadeUpNode {
   }
 
   bool collector_fails_earlier = false;
+  bool memory_is_v2 = true;
 
  private:
   ReadingPtr make_reading(bool is_later) const {
@@ -71,14 +74,21 @@ class MadeUpNode {
         identity.start_time = now;
         if (!cgroup.carries_totals) origin = {identity.instance, now};
       }
-      subjects.push_back(
-          {std::make_shared<Identity>(identity), false, cgroup.is_workload, {}, origin, old});
+      const bool gone = is_later && cgroup.ends;
+      subjects.push_back({std::make_shared<Identity>(identity),
+                          gone,
+                          cgroup.is_workload && !gone,
+                          {},
+                          origin,
+                          cgroup.is_in_earlier ? old : origin,
+                          cgroup.has_unread_child});
       present.push_back(&cgroup);
     }
     auto reading =
         std::make_shared<Reading>(subjects, Reading::Purpose::analysis,
                                   Clock::time_point(std::chrono::seconds(is_later ? 10 : 0)));
     reading->edit_host() = {.page_bytes = 4096,
+                            .memory_is_v2 = memory_is_v2,
                             .collector_failed = collector_fails_earlier && !is_later};
     for (SubjectIndex i = 0; i < present.size(); ++i) {
       for (const auto& [family, later, labels, earlier] : present[i]->series) {
@@ -94,7 +104,7 @@ class MadeUpNode {
           reading->add(*family, i, bits(*value), labels);
           if (is_later && present[i]->restarts && present[i]->carries_totals)
             reading->set_own_count(*family, reading->samples(*family).back(),
-                                   bits(later - earlier.value_or(0)));
+                                   bits(*value - earlier.value_or(0)));
         }
       }
     }

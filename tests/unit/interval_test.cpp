@@ -53,6 +53,7 @@ TEST_CASE("stacked disks and interfaces count their bytes once") {
       {{{"eth0", 50}, {"eth1", 50}}, 100},
       {{{"eno1", 50}, {"eno2", 50}, {"bond0", 100}, {"bond0.7", 100}}, 100},
       {{{"eth0", 100}, {"eth0.7", 100}}, 100},
+      {{{"eth0", 100}, {"enP1s1", 100}}, 100},
   }));
   const bool is_disk = by_device.begin()->first.starts_with('/');
   MadeUpNode node;

@@ -19,7 +19,7 @@ TEST_CASE("a reading's subjects know their parent, kind and start") {
 
   using Facts = std::tuple<std::string, SubjectKind, bool>;  // its parent's id, and `gone` last
   std::map<std::string, Facts> found;
-  for (const auto& [identity, gone, is_workload, parent, origin, lasting_origin] :
+  for (const auto& [identity, gone, is_workload, parent, origin, lasting_origin, has_unread_child] :
        reading->subjects()) {
     found[identity->id] = {parent ? reading->subjects()[*parent].identity->id : "", identity->kind,
                            gone};

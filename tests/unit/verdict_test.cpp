@@ -118,6 +118,7 @@ TEST_CASE("an unknown limit is not taken for no limit") {
                     {&kMemoryPressure, 4},
                     {&kMemoryUsage, 1e8},
                     {&kMemoryLimit, 0},
+                    {&kEventsHigh, 0},
                     wait_for("neighbor", 3),
                     wait_behind("hog", 3)})
       .identity.instance = 1;
@@ -142,7 +143,7 @@ TEST_CASE("reclaim under a parent's limit has those who share that limit as susp
 
 TEST_CASE("a sibling's hits of its own limit are not taken for the parent's") {
   const std::vector<MadeUpNode::Series> stalled{
-      {&kMemoryPressure, 2}, {&kMemoryLimit, 0}, {&kMemoryUsage, 1e6}};
+      {&kMemoryPressure, 2}, {&kMemoryLimit, 0}, {&kMemoryUsage, 1e6}, {&kEventsHigh, 0}};
   MadeUpNode node;
   node.add("/slice",
            {{&kMemoryFailcnt, 50}, {&kEventsHigh, 7}, {&kMemoryLimit, 4e9}, {&kMemoryUsage, 1e9}},
@@ -154,6 +155,79 @@ TEST_CASE("a sibling's hits of its own limit are not taken for the parent's") {
   CHECK_THAT(verdict_on(node, "/slice/app").holdups.at(0).evidence.at(0),
              has_text("No limit above it"));
   CHECK_THAT(verdict_on(node, "/unread/app").holdups.at(0).evidence.at(0), has_text("or the host"));
+}
+
+TEST_CASE("hits that may be a hidden or an ended child's are not taken for the parent's") {
+  const bool is_hidden = GENERATE(true, false);
+  MadeUpNode node;
+  node.add("/p", {{&kEventsHigh, 10}, {&kMemoryLimit, 0}, {&kMemoryUsage, 1e9}},
+           /*is_workload=*/false)
+      .has_unread_child = is_hidden;
+  if (!is_hidden) node.add("/p/x", {}).ends = true;
+  node.add("/p/y",
+           {{&kMemoryPressure, 2}, {&kMemoryLimit, 0}, {&kMemoryUsage, 1e6}, {&kEventsHigh, 0}});
+  CHECK(verdict_on(node, "/p/y").holdups.at(0).evidence.at(0) ==
+        "A limit above it was reached, or the host is short of memory.");
+}
+
+TEST_CASE("on v1 a parent's hits are its own, and there is no memory.high to miss") {
+  MadeUpNode node;
+  const std::vector<MadeUpNode::Series> stalled{
+      {&kMemoryPressure, 2}, {&kMemoryLimit, 0}, {&kMemoryUsage, 1e6}};
+  node.add("/app", stalled);
+  node.add("/p", {{&kMemoryFailcnt, 50}, {&kMemoryLimit, 4e9}, {&kMemoryUsage, 1e9}},
+           /*is_workload=*/false);
+  node.add("/p/app", stalled);
+  node.add("/p/full", {{&kMemoryFailcnt, 50}});
+  CHECK_THAT(verdict_on(node, "/app").holdups.at(0).evidence.at(0), has_text("Can't see whether"));
+  node.memory_is_v2 = false;
+  CHECK_THAT(verdict_on(node, "/app").holdups.at(0).evidence.at(0), has_text("No limit above it"));
+  CHECK(verdict_on(node, "/p/app").holdups.at(0).evidence.at(0) == "/p is at its memory limit.");
+}
+
+TEST_CASE("unknown disk traffic doesn't turn a wait for I/O into thrashing") {
+  MadeUpNode node;
+  node.add("/app", {{&kCpuUsage, 1},
+                    {&kIoPressure, 4},
+                    {&kMemoryPressure, 0},
+                    {&kRefaultFile, 20 * kMebibyte / 4096}});
+  const Verdict verdict = verdict_on(node, "/app");
+  REQUIRE(reasons_in(verdict) == "io");
+  CHECK_THAT(verdict.holdups[0].evidence.back(), has_text("It read back 20 MiB"));
+}
+
+TEST_CASE("a renamed culprit is charged only what it caused in the interval") {
+  const auto entry_of = [](const char* name) {
+    return LabelSet{{"neighbor", name}, {"neighbor_id", "/hog"}, {kCulpritEntryLabel, "7.1"}};
+  };
+  MadeUpNode node;
+  node.add("/app", {{&kCpuUsage, 1},
+                    wait_for("neighbor", 304, 300),
+                    {&kCpuWaitByCulprit, std::nullopt, entry_of("old"), 300},
+                    {&kCpuWaitByCulprit, 304, entry_of("new"), std::nullopt}});
+  const Contributor culprit = verdict_on(node, "/app").holdups.at(0).culprits.at(0);
+  CHECK(culprit.name == "new");
+  CHECK(culprit.amount == 4);
+}
+
+TEST_CASE("a container that begins and is killed within the interval has a verdict") {
+  MadeUpNode node;
+  for (const char* id : {"/job", "/job/inner"}) {
+    MadeUpNode::Cgroup& job = node.add(id, {{&kCpuUsage, 1}, {&kOomKills, 1}});
+    job.identity.workload_kind = WorkloadKind::container;
+    job.is_in_earlier = false;
+    job.restarts = job.ends = true;
+  }
+  CHECK(judge(node.interval(), 3).size() == 1);
+  CHECK(reasons_in(verdict_on(node, "/job")) == "oom_kills");
+}
+
+TEST_CASE("without BPF and pressure, a parent's throttling is only a bound on a child's") {
+  MadeUpNode node;
+  node.add("/p", {{&kCfsThrottled, 4}}, /*is_workload=*/false);
+  node.add("/p/idle", {{&kCpuUsage, 1e-6}});
+  CHECK(verdict_on(node, "/p/idle").holdups.at(0).summary ==
+        "The CPU quota of /p held it back for up to 4.00 s.");
 }
 
 TEST_CASE("a sibling's name doesn't change a verdict") {
@@ -210,6 +284,7 @@ TEST_CASE("what can't be seen is said, and IPC and top-down are added where they
   const std::string text = text_of(verdict_on(node, "/app"));
   CHECK_THAT(text, has_text("Nothing that can be seen here held it back."));
   CHECK_THAT(text, has_text("Can't see how long it stalls on memory here."));
+  CHECK_THAT(text, has_text("Can't see refused forks here."));
   CHECK_THAT(text, has_text("0.42 instructions a cycle"));
   CHECK_THAT(text, has_text("10% did useful work, 70% waited for data"));
 }
