@@ -7,21 +7,14 @@
 #include "base/version.h"
 #include "daemon/api/cgroup_json.h"
 #include "daemon/api/machine_json.h"
+#include "daemon/http/bodies.h"
 #include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
 
-BodySource whole_body(std::string text) {
-  return [text = std::move(text), sent = false]() mutable {
-    return std::exchange(sent, true) ? std::string_view() : text;
-  };
-}
-
 void respond_with_json(const ExchangePtr& exchange, BodySource body) {
-  Response response = streamed(exchange->request(), "application/json", std::move(body));
-  response.headers["X-Content-Type-Options"] = "nosniff";
-  exchange->respond(std::move(response));
+  exchange->respond(streamed(exchange->request(), "application/json", std::move(body)));
 }
 
 /// Runs `work`, and answers with the refusal if it throws one.
@@ -143,11 +136,8 @@ BodySource Api::body_for(const ApiQuery& query) const {
 }
 
 void Api::answer_events(const PendingRequest& asked) {
-  asked.exchange->when_slot_free(Lane::api, [this, asked] {
-    events_.ask([asked](const std::shared_ptr<const std::vector<CgroupEvent>>& events) {
-      if (!events) return asked.exchange->respond(failure_response());
-      respond_with_json(asked.exchange, whole_body(events_json(asked.query, *events).dump()));
-    });
+  events_.answer(asked.exchange, Lane::api, [asked](const auto& events) {
+    respond_with_json(asked.exchange, whole_body(events_json(asked.query, *events).dump()));
   });
 }
 

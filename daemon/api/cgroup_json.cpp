@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "daemon/api/sample_json.h"
+#include "daemon/http/bodies.h"
 #include "metrics/families.h"
 #include "metrics/task_families.h"
 
@@ -76,23 +77,18 @@ class CgroupsWriter {
         names_(select_cgroups(query_, *readings_.back())) {
     // The machinestats endpoint reports the root.
     if (query_.resource == ApiQuery::stats_2_1) std::erase(names_, "/");
-    const bool is_single =
-        query_.resource == ApiQuery::containers || query_.resource == ApiQuery::machine_stats;
-    if (!is_single) brackets_ = query_.resource == ApiQuery::subcontainers ? "[]" : "{}";
   }
 
-  std::string_view next() {
-    constexpr size_t kPieceBytes = size_t{32} << 10;
-    if (finished_) return {};
-    piece_ = brackets_.substr(0, next_ == 0 ? 1 : 0);
-    for (; next_ < names_.size() && piece_.size() < kPieceBytes; ++next_) {
-      if (next_ > 0) piece_ += ',';
-      if (brackets_ == "{}") piece_ += Json(names_[next_]).dump() + ':';
-      piece_ += describe(names_[next_]).dump();
-    }
-    finished_ = next_ == names_.size();
-    if (finished_ && !brackets_.empty()) piece_ += brackets_.back();
-    return piece_;
+  size_t count() const { return names_.size(); }
+  /// What encloses the items: nothing for a single one.
+  std::string brackets() const {
+    if (query_.resource == ApiQuery::containers || query_.resource == ApiQuery::machine_stats)
+      return "";
+    return query_.resource == ApiQuery::subcontainers ? "[]" : "{}";
+  }
+  std::string item(size_t index) const {
+    const std::string_view name = names_[index];
+    return (brackets() == "{}" ? Json(name).dump() + ':' : "") + describe(name).dump();
   }
 
  private:
@@ -143,16 +139,17 @@ class CgroupsWriter {
   ApiQuery query_;
   ApiReadings readings_;
   std::vector<std::string_view> names_;  // keys in the latest reading
-  std::string_view brackets_;
-  size_t next_ = 0;
-  bool finished_ = false;
-  std::string piece_;
 };
 
 }  // namespace
 
 BodySource cgroups_body(const ApiQuery& query, ApiReadings readings) {
-  return [writer = CgroupsWriter(query, std::move(readings))]() mutable { return writer.next(); };
+  const auto writer = std::make_shared<const CgroupsWriter>(query, std::move(readings));
+  const std::string brackets = writer->brackets();
+  const size_t half = brackets.size() / 2;
+  return list_body(
+      brackets.substr(0, half), writer->count(),
+      [writer](size_t index) { return writer->item(index); }, brackets.substr(half));
 }
 
 }  // namespace cgmeter

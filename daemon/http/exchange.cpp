@@ -10,7 +10,8 @@ Response streamed(const Request& request, std::string content_type, BodySource b
                     "",
                     {{"Content-Type", std::move(content_type)},
                      {"Cache-Control", "no-store"},
-                     {"Vary", "Accept-Encoding"}},
+                     {"Vary", "Accept-Encoding"},
+                     {"X-Content-Type-Options", "nosniff"}},
                     encode(coding, std::move(body))};
   if (coding != ContentCoding::identity) response.headers["Content-Encoding"] = coding_name(coding);
   return response;

@@ -10,6 +10,7 @@
 
 #include "base/event_loop.h"
 #include "base/log.h"
+#include "daemon/http/exchange.h"
 #include "daemon/monitor.h"
 
 namespace cgmeter {
@@ -32,10 +33,23 @@ class MonitorQuery {
     receivers.push_back(std::move(receiver));
     if (receivers.size() > 1) return;
     monitor_.post([this, argument] {
-      http_loop_.post([this, argument, answer = find_answer(argument)] {
+      http_loop_.post([this, argument, found = find_answer(argument)] {
         const auto asked = receivers_.extract(argument);
-        for (const Receiver& waiting : asked.mapped()) waiting(answer);
+        for (const Receiver& waiting : asked.mapped()) waiting(found);
       });
+    });
+  }
+
+  /// Waits for a response slot, asks, and calls `respond` with the answer, which is never null. If
+  /// the question throws, responds with status 500 instead.
+  void answer(const ExchangePtr& exchange, Lane lane, Receiver respond,
+              const Argument& argument = {}) {
+    exchange->when_slot_free(lane, [this, exchange, respond = std::move(respond), argument] {
+      ask(
+          [exchange, respond](const std::shared_ptr<const Answer>& found) {
+            found ? respond(found) : exchange->respond(failure_response());
+          },
+          argument);
     });
   }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <nlohmann/json.hpp>
 #include <span>
+#include <unordered_map>
 #include <utility>
 
 #include "base/text.h"
@@ -63,14 +63,14 @@ std::vector<Measure> page_values(const RateRow& row, const Verdict* verdict) {
   return values;
 }
 
-nlohmann::json live_metric(const GroupMetric& metric) {
+nlohmann::ordered_json live_metric(const GroupMetric& metric) {
   return {{"group", to_valid_utf8(metric.group)},
           {"name", metric.name},
           {"unit", metric.unit},
           {"description", metric.description}};
 }
 
-nlohmann::json live_event(const EventCatalog::Event& event) {
+nlohmann::ordered_json live_event(const EventCatalog::Event& event) {
   const char* kind = "software";
   if (event.kind == PmuKind::core) kind = "core";
   if (event.kind == PmuKind::uncore) kind = "uncore";
@@ -101,89 +101,85 @@ std::string_view live_kind(SubjectKind kind) {
   return kind == SubjectKind::pod ? "pod" : "cgroup";
 }
 
-void append_number_member(std::string& json, std::string_view key, Measure value) {
-  if (value) fmt::format_to(std::back_inserter(json), R"("{}":{},)", key, *value);
+/// An object's JSON without its closing brace, so that a member that is written by hand can follow.
+std::string left_open(const nlohmann::ordered_json& object) {
+  std::string json = object.dump();
+  json.pop_back();
+  return json;
 }
 
-void append_text_member(std::string& json, std::string_view key, std::string_view text) {
-  if (text.empty()) return;
-  fmt::format_to(std::back_inserter(json), R"("{}":{},)", key,
-                 nlohmann::json(to_valid_utf8(text)).dump());
+/// `pod` and `verdict` may be null.
+std::string live_row(const RateRow& row, const RateRow* pod, const Verdict* verdict) {
+  const Identity& cgroup = *row.identity;
+  nlohmann::ordered_json json;
+  const auto add_text = [&](const char* key, std::string_view text) {
+    if (!text.empty()) json[key] = to_valid_utf8(text);
+  };
+  const auto add_number = [&](const char* key, Measure value) {
+    if (value) json[key] = *value;
+  };
+  add_text("id", cgroup.id);
+  add_text("kind", live_kind(cgroup.kind));
+  add_text("name", cgroup.name);
+  if (row.gone) json["gone"] = true;
+  if (row.is_sum) json["summed"] = true;
+  if (row.is_workload) {
+    add_text("workloadKind", workload_kind_name(cgroup.workload_kind));
+    add_text("workload", cgroup.workload);
+  }
+  if (verdict != nullptr) json["verdict"] = verdict_as_json(*verdict);
+  add_text("image", cgroup.image);
+  add_text("container", cgroup.container);
+  add_text("pod", cgroup.pod);
+  add_text("namespace", cgroup.pod_namespace);
+  if (pod != nullptr) add_text("podId", pod->identity->id);
+  add_number("started", row.start_time);
+  add_number("oomKills", row.oom_kills);
+  if (row.gone) {
+    add_number("cpuSeconds", row.cpu_seconds);
+    add_number("memoryPeak", row.memory_peak);
+  }
+  // nlohmann_json would write 17 digits of each value.
+  std::vector<std::string> values;
+  for (const Measure& value : page_values(row, verdict))
+    values.push_back(value ? fmt::format("{:.7g}", *value) : "null");
+  return fmt::format(R"({},"values":[{}]}})", left_open(json), fmt::join(values, ","));
 }
 
 }  // namespace
 
-LiveWriter::LiveWriter(const Interval& interval, std::vector<Verdict> verdicts,
-                       const PageSource& source)
-    : head_("{") {
+BodySource live_body(const Interval& interval, std::vector<Verdict> verdicts,
+                     const PageSource& source) {
   const EventCatalog& catalog = *interval.later().events()->catalog;
   const std::vector<GroupMetric> formulas = page_metrics(catalog);
-  rows_ = rate_rows(interval, formulas);
+  const auto time = interval.later().monotonic_time().time_since_epoch();
+  nlohmann::ordered_json head{
+      {"host", to_valid_utf8(source.host)},
+      {"version", version()},
+      {"run", source.run},
+      {"collectors", source.collectors},
+      {"milliseconds", std::chrono::ceil<std::chrono::milliseconds>(time).count()},
+      {"keys", page_keys(catalog, formulas)},
+      {"events", nlohmann::ordered_json::array()},
+      {"metrics", nlohmann::ordered_json::array()}};
+  for (const EventCatalog::Event& event : catalog.events)
+    head["events"].push_back(live_event(event));
+  for (const GroupMetric& metric : formulas) head["metrics"].push_back(live_metric(metric));
+
+  std::unordered_map<const Identity*, Verdict> by_workload;
   for (Verdict& verdict : verdicts) {
     const Identity* workload = verdict.identity.get();
-    verdicts_.emplace(workload, std::move(verdict));
+    by_workload.emplace(workload, std::move(verdict));
   }
-  nlohmann::json events = nlohmann::json::array();
-  for (const EventCatalog::Event& event : catalog.events) events.push_back(live_event(event));
-  nlohmann::json metrics = nlohmann::json::array();
-  for (const GroupMetric& metric : formulas) metrics.push_back(live_metric(metric));
-
-  append_text_member(head_, "host", source.host);
-  append_text_member(head_, "version", version());
-  append_text_member(head_, "run", source.run);
-  const auto time = interval.later().monotonic_time().time_since_epoch();
-  head_ += fmt::format(
-      R"("collectors":{},"milliseconds":{},"keys":{},"events":{},"metrics":{},"cgroups":[)",
-      nlohmann::json(source.collectors).dump(),
-      std::chrono::ceil<std::chrono::milliseconds>(time).count(),
-      nlohmann::json(page_keys(catalog, formulas)).dump(), events.dump(), metrics.dump());
-}
-
-std::string_view LiveWriter::next() {
-  constexpr size_t kPieceBytes = size_t{64} << 10;
-  if (finished_) return {};
-  piece_.assign(std::exchange(head_, {}));
-  for (; next_row_ < rows_.size() && piece_.size() < kPieceBytes; ++next_row_) {
-    piece_ += next_row_ > 0 ? ",\n" : "\n";
-    write_row(rows_[next_row_]);
-  }
-  finished_ = next_row_ == rows_.size();
-  if (finished_) piece_ += "]}\n";
-  return piece_;
-}
-
-void LiveWriter::write_row(const RateRow& row) {
-  const Identity& cgroup = *row.identity;
-  const auto found = verdicts_.find(&cgroup);
-  const Verdict* verdict = found != verdicts_.end() ? &found->second : nullptr;
-  piece_ += '{';
-  append_text_member(piece_, "id", cgroup.id);
-  append_text_member(piece_, "kind", live_kind(cgroup.kind));
-  append_text_member(piece_, "name", cgroup.name);
-  if (row.gone) piece_ += R"("gone":true,)";
-  if (row.is_sum) piece_ += R"("summed":true,)";
-  if (row.is_workload) {
-    append_text_member(piece_, "workloadKind", workload_kind_name(cgroup.workload_kind));
-    append_text_member(piece_, "workload", cgroup.workload);
-  }
-  if (verdict != nullptr) piece_ += R"("verdict":)" + verdict_as_json(*verdict).dump() + ',';
-  append_text_member(piece_, "image", cgroup.image);
-  append_text_member(piece_, "container", cgroup.container);
-  append_text_member(piece_, "pod", cgroup.pod);
-  append_text_member(piece_, "namespace", cgroup.pod_namespace);
-  if (row.pod) append_text_member(piece_, "podId", rows_[*row.pod].identity->id);
-  append_number_member(piece_, "started", row.start_time);
-  append_number_member(piece_, "oomKills", row.oom_kills);
-  if (row.gone) {
-    append_number_member(piece_, "cpuSeconds", row.cpu_seconds);
-    append_number_member(piece_, "memoryPeak", row.memory_peak);
-  }
-  piece_ += R"("values":[)";
-  for (const Measure& value : page_values(row, verdict)) {
-    if (piece_.back() != '[') piece_ += ',';
-    piece_ += value ? fmt::format("{:.7g}", *value) : "null";
-  }
-  piece_ += "]}";
+  std::vector<RateRow> rows = rate_rows(interval, formulas);
+  const size_t count = rows.size();
+  auto row_at = [rows = std::move(rows), by_workload = std::move(by_workload)](size_t index) {
+    const RateRow& row = rows[index];
+    const auto verdict = by_workload.find(row.identity.get());
+    return live_row(row, row.pod ? &rows[*row.pod] : nullptr,
+                    verdict != by_workload.end() ? &verdict->second : nullptr);
+  };
+  return list_body(left_open(head) + R"(,"cgroups":[)", count, std::move(row_at), "]}\n");
 }
 
 }  // namespace cgmeter

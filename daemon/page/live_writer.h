@@ -1,13 +1,9 @@
 #pragma once
 
-#include <cstddef>
-#include <memory>
-#include <optional>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "daemon/http/bodies.h"
 #include "metrics/interval/rates.h"
 #include "metrics/verdict/verdict.h"
 
@@ -20,23 +16,9 @@ struct PageSource {
   std::vector<std::string> collectors;
 };
 
-/// Writes the page's view of an Interval as JSON, a piece at a time. assets/wire.js has the format.
-class LiveWriter {
- public:
-  LiveWriter(const Interval& interval, std::vector<Verdict> verdicts, const PageSource& source);
-
-  /// About 64 KiB, valid until the next call. Empty at the end.
-  std::string_view next();
-
- private:
-  void write_row(const RateRow& row);
-
-  std::vector<RateRow> rows_;
-  std::unordered_map<const Identity*, Verdict> verdicts_;
-  std::string head_;  // the JSON before the cgroups; emptied once it is returned
-  std::string piece_;
-  size_t next_row_ = 0;
-  bool finished_ = false;
-};
+/// The page's view of an Interval as JSON, which doesn't refer to the interval afterwards.
+/// assets/wire.js has the format.
+BodySource live_body(const Interval& interval, std::vector<Verdict> verdicts,
+                     const PageSource& source);
 
 }  // namespace cgmeter

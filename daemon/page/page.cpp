@@ -9,6 +9,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "daemon/http/bodies.h"
 
 namespace cgmeter {
 
@@ -56,14 +57,8 @@ std::string page_content_type(std::string_view name) {
 void respond_for_page(const ExchangePtr& exchange, std::string_view name, BodySource body) {
   Response response = streamed(exchange->request(), page_content_type(name), std::move(body));
   response.headers["Content-Security-Policy"] = kPagePolicy;
-  response.headers["X-Content-Type-Options"] = "nosniff";
   response.headers["Referrer-Policy"] = "no-referrer";
   exchange->respond(std::move(response));
-}
-
-/// `bytes` must outlive the response, or belong to `owner`.
-BodySource in_one_piece(std::string_view bytes, std::shared_ptr<const void> owner = nullptr) {
-  return [bytes, owner = std::move(owner)]() mutable { return std::exchange(bytes, {}); };
 }
 
 /// The findings of `cgmeter check`, as JSON. assets/wire.js has the format.
@@ -109,7 +104,7 @@ std::map<std::string, Route> Page::routes() {
     // Even a small file takes a response slot, as each response has its own compressor.
     routes[path] = [file](const ExchangePtr& exchange) {
       exchange->when_slot_free(Lane::main, [file, exchange] {
-        respond_for_page(exchange, file.name, in_one_piece(file.bytes));
+        respond_for_page(exchange, file.name, whole_body(std::string(file.bytes)));
       });
     };
   }
@@ -118,34 +113,29 @@ std::map<std::string, Route> Page::routes() {
 
 void Page::serve_live(const ExchangePtr& exchange) {
   if (exchange->request().method == "HEAD") {
-    return respond_for_page(exchange, "live.json", in_one_piece({}));
+    return respond_for_page(exchange, "live.json", whole_body(""));
   }
-  exchange->when_slot_free(Lane::main, [this, exchange] {
-    const auto respond = [this, exchange](const ReadingPtr& reading) {
-      if (!reading) return exchange->respond(failure_response());
-      LiveWriter live = live_view(*reading, previous_poll(exchange->request()));
-      respond_for_page(exchange, "live.json",
-                       [writer = std::move(live)]() mutable { return writer.next(); });
-    };
-    readings_.ask(respond, {Reading::Purpose::analysis});
-  });
+  readings_.answer(exchange, Lane::main,
+                   [this, exchange](const ReadingPtr& reading) {
+                     respond_for_page(exchange, "live.json",
+                                      live_view(*reading, previous_poll(exchange->request())));
+                   },
+                   {Reading::Purpose::analysis});
 }
 
 // Rates cover the time since the viewer's previous poll. The first poll has no rates.
-LiveWriter Page::live_view(const Reading& reading, std::optional<Clock::time_point> previous) {
+BodySource Page::live_view(const Reading& reading, std::optional<Clock::time_point> previous) {
   history_.expire(reading.monotonic_time());
-  LiveWriter live(previous ? history_.since(*previous, reading) : Interval(nullptr, reading),
-                  judge(history_.up_to(reading), max_culprits_), source_);
+  BodySource live =
+      live_body(previous ? history_.since(*previous, reading) : Interval(nullptr, reading),
+                judge(history_.up_to(reading), max_culprits_), source_);
   history_.add(reading);
   return live;
 }
 
 void Page::serve_status(const ExchangePtr& exchange) {
-  exchange->when_slot_free(Lane::main, [this, exchange] {
-    status_.ask([exchange](const std::shared_ptr<const std::string>& json) {
-      if (!json) return exchange->respond(failure_response());
-      respond_for_page(exchange, "status.json", in_one_piece(*json, json));
-    });
+  status_.answer(exchange, Lane::main, [exchange](const std::shared_ptr<const std::string>& json) {
+    respond_for_page(exchange, "status.json", whole_body(*json));
   });
 }
 

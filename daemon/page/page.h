@@ -21,7 +21,7 @@ class Page {
 
  private:
   void serve_live(const ExchangePtr& exchange);
-  LiveWriter live_view(const Reading& reading, std::optional<Clock::time_point> previous);
+  BodySource live_view(const Reading& reading, std::optional<Clock::time_point> previous);
   void serve_status(const ExchangePtr& exchange);
 
   SharedReadings& readings_;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "config/options.h"
+#include "daemon/http/bodies.h"
 #include "daemon/http/scrape/scrape_format.h"
 #include "daemon/http/scrape/scrapers.h"
 #include "metrics/encode/protobuf.h"
@@ -88,15 +89,12 @@ Route metrics_route(SharedReadings& readings, const Settings& settings) {
       response.headers["Vary"] += ", Accept";
       exchange->respond(std::move(response));
     };
-    if (exchange->request().method == "HEAD") return respond([] { return std::string_view(); });
-    exchange->when_slot_free(Lane::main, [&readings, without, state, exchange, format, respond] {
-      readings.ask(
-          [state, exchange, format, respond](const ReadingPtr& reading) {
-            if (!reading) return exchange->respond(failure_response());
-            respond(scrape_body(exchange->request(), format, reading, *state));
-          },
-          {Reading::Purpose::scrape, without});
-    });
+    if (exchange->request().method == "HEAD") return respond(whole_body(""));
+    readings.answer(exchange, Lane::main,
+                    [state, exchange, format, respond](const ReadingPtr& reading) {
+                      respond(scrape_body(exchange->request(), format, reading, *state));
+                    },
+                    {Reading::Purpose::scrape, without});
   };
 }
 
