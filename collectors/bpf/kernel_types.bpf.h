@@ -15,6 +15,8 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "collectors/bpf/hierarchy_id.h"
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 // Basic types
@@ -377,6 +379,18 @@ static __always_inline __u64 word_at(const void* array, __u64 index) {
   (bpf_core_enum_value_exists(enum cgroup_subsys_id, controller)                                  \
        ? (void*)word_at((holder)->subsys, bpf_core_enum_value(enum cgroup_subsys_id, controller)) \
        : 0)
+
+// The cgroup of a css_set's tasks in one hierarchy.
+static __always_inline struct cgroup* cgroup_in(const struct css_set* set, __u32 hierarchy) {
+  if (hierarchy == IN_V2) return BPF_CORE_READ(set, dfl_cgrp);
+  struct cgroup_subsys_state* css = hierarchy == IN_CPUACCT  ? CSS_OF(set, cpuacct_cgrp_id)
+                                    : hierarchy == IN_CPU    ? CSS_OF(set, cpu_cgrp_id)
+                                    : hierarchy == IN_MEMORY ? CSS_OF(set, memory_cgrp_id)
+                                    : hierarchy == IN_PIDS   ? CSS_OF(set, pids_cgrp_id)
+                                    : hierarchy == IN_BLKIO  ? CSS_OF(set, io_cgrp_id)
+                                                             : CSS_OF(set, perf_event_cgrp_id);
+  return BPF_CORE_READ(css, cgroup);
+}
 
 // Takes and returns the address of a list_head.
 static __always_inline __u64 next_in_list(__u64 node) {

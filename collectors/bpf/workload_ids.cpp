@@ -212,7 +212,7 @@ void WorkloadIds::update_keys(const Cgroup& cgroup, Entry& entry) {
   std::vector<workload_key> keys = map_.keys_of(cgroup);
   const auto lacks = [](const std::vector<workload_key>& list, const workload_key& key) {
     return std::ranges::none_of(list, [&](const workload_key& other) {
-      return other.cgroup_id == key.cgroup_id && other.source == key.source;
+      return other.cgroup_id == key.cgroup_id && other.hierarchy == key.hierarchy;
     });
   };
   for (const workload_key& key : entry.keys) {

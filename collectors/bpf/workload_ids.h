@@ -68,7 +68,7 @@ class WorkloadIds final : public CgroupObserver {
   void forget(const Cgroup& cgroup) override { close(cgroup); }
 
  private:
-  /// The workload that an account index belongs to. A Entry is kept after its account is
+  /// The workload that an account index belongs to. An Entry is kept after its account is
   /// closed, until the index is reused, so that a culprit that has ended can still be named.
   struct Entry {
     WorkloadId id = 0;

@@ -9,19 +9,8 @@
 // 1 << WORKLOAD_INDEX_BITS, and programs may give smaller numbers other meanings.
 enum { WORKLOAD_INDEX_BITS = 16, WORKLOAD_ID_BITS = 24 };
 
-// The cgroup hierarchies in which a task's workload is looked up, in the order of the lookups. A v1
-// hierarchy is named after a controller that it has.
-enum workload_source {
-  SOURCE_CPUACCT,
-  SOURCE_CPU,
-  SOURCE_MEMORY,
-  SOURCE_PERF_EVENT,
-  SOURCE_UNIFIED,
-  SOURCES
-};
-
 struct workload_key {
   __u64 cgroup_id;
-  __u64 source;
+  __u64 hierarchy;  // a hierarchy_id
 };
 // NOLINTEND(modernize-*,cppcoreguidelines-*,readability-identifier-naming)

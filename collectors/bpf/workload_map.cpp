@@ -6,32 +6,17 @@
 #include <atomic>
 #include <bit>
 
+#include "collectors/bpf/hierarchies.h"
 #include "collectors/bpf/skeleton.h"
 
 namespace cgmeter {
-namespace {
 
-/// In the order of workload_source.
-constexpr std::array kSourceControllers{Controller::cpuacct, Controller::cpu, Controller::memory,
-                                        Controller::perf_event, Controller::unified};
-
-}  // namespace
-
-// A v1 hierarchy may have several controllers. Its source is the first of them in
-// kSourceControllers.
-uint32_t WorkloadMap::source_of(Controller controller) const {
+uint32_t WorkloadMap::hierarchy_bits() const {
   const Mounts& mounts = context_.files.mounts();
-  if (mounts.is_v2(controller) || mounts.of(controller) == nullptr) return SOURCE_UNIFIED;
-  const auto* first = std::ranges::find_if(kSourceControllers, [&](Controller other) {
-    return mounts.of(other) == mounts.of(controller);
-  });
-  return static_cast<uint32_t>(first - kSourceControllers.begin());
-}
-
-uint32_t WorkloadMap::source_bits() const {
   uint32_t bits = 0;
-  for (const Controller controller : kSourceControllers) {
-    if (context_.files.mounts().of(controller) != nullptr) bits |= 1U << source_of(controller);
+  for (const Controller controller : {Controller::cpuacct, Controller::cpu, Controller::memory,
+                                      Controller::perf_event, Controller::unified}) {
+    if (mounts.of(controller) != nullptr) bits |= 1U << hierarchy_id_of(mounts, controller);
   }
   return bits;
 }
@@ -40,19 +25,19 @@ int WorkloadMap::configure_map(bpf_map* map) const {
   if (map_ != nullptr) return -::bpf_map__reuse_fd(map, ::bpf_map__fd(map_));
   if (allocates_on_demand(running_kernel_version()))
     ::bpf_map__set_map_flags(map, BPF_F_NO_PREALLOC);
-  const auto hierarchies = static_cast<uint32_t>(std::max(std::popcount(source_bits()), 1));
+  const auto hierarchies = static_cast<uint32_t>(std::max(std::popcount(hierarchy_bits()), 1));
   return -::bpf_map__set_max_entries(
       map, static_cast<uint32_t>(context_.settings.sched.max_workloads) * hierarchies);
 }
 
 std::vector<workload_key> WorkloadMap::keys_of(const Cgroup& cgroup) const {
-  const uint32_t sources = source_bits();
+  const uint32_t bits = hierarchy_bits();
   std::vector<workload_key> keys;
-  for (uint32_t source = 0; source < SOURCES; ++source) {
-    if ((sources >> source & 1U) == 0) continue;
-    const size_t hierarchy =
-        context_.files.mounts().index_of(kSourceControllers.at(source)).value();
-    if (const uint64_t id = cgroup.directories.at(hierarchy).inode) keys.push_back({id, source});
+  for (uint32_t hierarchy = 0; hierarchy < HIERARCHY_IDS; ++hierarchy) {
+    if ((bits >> hierarchy & 1U) == 0) continue;
+    const size_t index =
+        context_.files.mounts().index_of(kHierarchyControllers.at(hierarchy)).value();
+    if (const uint64_t id = cgroup.directories.at(index).inode) keys.push_back({id, hierarchy});
   }
   return keys;
 }

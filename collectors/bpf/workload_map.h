@@ -25,7 +25,7 @@ class WorkloadMap {
   /// Call this on an opened skeleton, before loading. Returns 0 or an errno.
   template <typename Generated>
   int configure(Generated& program) const {
-    program.rodata->workload_sources = source_bits();
+    program.rodata->workload_hierarchies = hierarchy_bits();
     return configure_map(program.maps.workloads);
   }
   /// Call this once the program has loaded. The program must outlive all later changes to the map.
@@ -35,8 +35,6 @@ class WorkloadMap {
     versions_.push_back(&program.bss->workloads_version);
   }
 
-  /// The workload_source that stands for the controller's hierarchy.
-  uint32_t source_of(Controller controller) const;
   /// The keys under which programs find the cgroup, as it is now.
   std::vector<workload_key> keys_of(const Cgroup& cgroup) const;
   /// Makes the tasks in and below the cgroup `key` belong to the workload `id`.
@@ -46,7 +44,7 @@ class WorkloadMap {
   void unassign(const workload_key& key, WorkloadId id);
 
  private:
-  uint32_t source_bits() const;
+  uint32_t hierarchy_bits() const;
   int configure_map(bpf_map* map) const;
   void increment_versions();
 

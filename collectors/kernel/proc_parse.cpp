@@ -7,15 +7,6 @@
 namespace cgmeter {
 namespace {
 
-/// The rest of the first line that starts with `prefix`.
-std::optional<std::string_view> line_after(std::string_view text, std::string_view prefix) {
-  while (!text.empty()) {
-    const std::string_view line = take_line(text);
-    if (line.starts_with(prefix)) return line.substr(prefix.size());
-  }
-  return std::nullopt;
-}
-
 bool lists_controller(std::string_view controllers, std::string_view wanted) {
   do {
     const auto [first, rest] = split_once(controllers, ',');
@@ -26,6 +17,22 @@ bool lists_controller(std::string_view controllers, std::string_view wanted) {
 }
 
 }  // namespace
+
+std::optional<std::string_view> line_after(std::string_view text, std::string_view prefix) {
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
+    if (line.starts_with(prefix)) return line.substr(prefix.size());
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string_view> cpuinfo_field(std::string_view text, std::string_view key) {
+  while (!text.empty()) {
+    const auto [name, value] = split_once(take_line(text), ':');
+    if (trim(name) == key) return trim(value);
+  }
+  return std::nullopt;
+}
 
 std::optional<HostMemory> parse_meminfo(std::string_view text) {
   const auto bytes = [&](std::string_view key) {

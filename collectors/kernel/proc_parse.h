@@ -38,6 +38,12 @@ std::optional<Schedstat> parse_schedstat(std::string_view text);
 /// The soft limit on open files in /proc/PID/limits, or kUnlimited.
 Number parse_open_files_limit(std::string_view text);
 
+/// The value of the first line of /proc/cpuinfo with that key, which is the first CPU's.
+std::optional<std::string_view> cpuinfo_field(std::string_view text, std::string_view key);
+
+/// The rest of the first line that starts with `prefix`.
+std::optional<std::string_view> line_after(std::string_view text, std::string_view prefix);
+
 /// PRETTY_NAME in os-release (the one file here that is not in procfs).
 std::string_view parse_os_name(std::string_view text);
 

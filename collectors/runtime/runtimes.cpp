@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "collectors/kernel/proc_parse.h"
 #include "collectors/runtime/bolt.h"
 
 namespace cgmeter {
@@ -12,11 +13,8 @@ namespace {
 /// /home/NAME, with the name from logind, for a directory-service user who is not in /etc/passwd.
 std::string guess_home(RuntimeSearch& search, uid_t user) {
   const std::string record = search.read_config({"/run/systemd/users/" + std::to_string(user)});
-  for (std::string_view rest = record; !rest.empty();) {
-    const auto [key, value] = split_once(take_line(rest), '=');
-    if (key == "NAME") return "/home/" + std::string(value);
-  }
-  return {};
+  const auto name = line_after(record, "NAME=");
+  return name ? "/home/" + std::string(*name) : "";
 }
 
 }  // namespace

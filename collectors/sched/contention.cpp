@@ -62,7 +62,7 @@ bool is_worth_a_series(WaitCause cause, const ByWaitCause<uint64_t>& waits) {
 /// has at most 5 + --contention.neighbors series of causes and named culprits together. So a sixth
 /// and a seventh cause each displace one culprit, except that one culprit can always be named if
 /// --contention.neighbors is above 0.
-size_t places_for_culprits(size_t neighbors, size_t causes) {
+size_t max_named_culprits(size_t neighbors, size_t causes) {
   constexpr size_t kFreeCauses = 5;
   const size_t taken = causes - std::min(causes, kFreeCauses);
   return neighbors > taken ? neighbors - taken : std::min<size_t>(neighbors, 1);
@@ -102,7 +102,7 @@ class ContentionCollector final : public AccountCollector {
       if (victim.id != id) victim = {id};
       victim.culprits.add_samples(kCpuCulprits, account.culprits, find_,
                                   waits.of(WaitCause::neighbor),
-                                  places_for_culprits(settings().neighbors, causes), samples);
+                                  max_named_culprits(settings().neighbors, causes), samples);
     } else if (settings().neighbors > 0) {
       add_all_culprits(kCpuCulprits, account.culprits, find_, samples);
     }

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "base/files.h"
+#include "collectors/bpf/hierarchies.h"
 #include "collectors/bpf/run_on_cpu.h"
 #include "collectors/perf/host/topology.h"
 #include "metrics/histogram.h"
@@ -52,7 +53,7 @@ Result<std::unique_ptr<SchedProgram>> SchedProgram::load(const CollectorContext&
   if (!cpus) return cpus.error();
   auto skeleton = load_skeleton<sched_bpf>([&](sched_bpf& opened) {
     configure_sched(opened, context.settings, *cpus);
-    opened.rodata->quota_source = ids.map().source_of(Controller::cpu);
+    opened.rodata->quota_hierarchy = hierarchy_id_of(context.files.mounts(), Controller::cpu);
     return ids.map().configure(opened);
   });
   if (!skeleton) return with_bpf_remedy(skeleton.error(), kSchedNeeds, paths);

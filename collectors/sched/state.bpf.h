@@ -12,7 +12,7 @@
 
 // Set before loading.
 const volatile __u32 cpu_count = 1;
-const volatile __u32 quota_source = SOURCE_UNIFIED;  // the hierarchy with the cpu controller
+const volatile __u32 quota_hierarchy = IN_V2;  // the hierarchy with the cpu controller
 const volatile __u8 explains_waits = 0;
 const volatile __u8 keeps_load = 0;
 const volatile __u64 peak_step_ns = 0;  // 0: no peaks

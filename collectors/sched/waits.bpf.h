@@ -35,7 +35,7 @@ GLOBAL owner_of_quota(__u64 address, __u32 victim) {
       !BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled))
     return NO_QUOTA;
   const __u64 cgroup = (__u64)BPF_CORE_READ(queue, tg, css.cgroup);
-  return workload_of_cgroup(cgroup, quota_source) == victim ? OWN_QUOTA : PARENT_QUOTA;
+  return workload_of_cgroup(cgroup, quota_hierarchy) == victim ? OWN_QUOTA : PARENT_QUOTA;
 }
 
 // Adds to cpu_state.spans the intervals that overlap `from` to `to` in which the cfs_rq at
@@ -197,7 +197,8 @@ GLOBAL view_task_at(__u64 address) {
 // run before and has no entry in `threads`, because the thread is older than this program or its
 // entry was evicted. Such a thread may have been migrated while asleep: see delay_is_sleep(). If
 // the thread had really been waiting since last_queued, a sweep would have made an entry.
-static __always_inline int is_stamp_from_sleep(const struct task_view* view, __u32 cpu, __u64 now) {
+static __always_inline int last_queued_set_while_asleep(const struct task_view* view, __u32 cpu,
+                                                        __u64 now) {
   const struct task_struct* task = (void*)view->address;
   const struct cpu_state* there = state_of(cpu);
   if (!bpf_core_field_exists(task->se.sched_delayed) || !view->is_fair || !there) return 0;
@@ -215,7 +216,7 @@ static __always_inline struct thread* viewed_thread(const struct task_view* view
   __builtin_memset(&fresh, 0, sizeof fresh);  // older verifiers want the padding set too
   if (BPF_CORE_READ(task, sched_info.pcount)) {
     fresh.charged = fresh.delay_at_arrival = view->run_delay;
-    if (is_stamp_from_sleep(view, cpu, now)) fresh.moved_asleep_at = view->last_queued;
+    if (last_queued_set_while_asleep(view, cpu, now)) fresh.moved_asleep_at = view->last_queued;
   }
   bpf_map_update_elem(&threads, &view->key, &fresh, BPF_NOEXIST);
   return bpf_map_lookup_elem(&threads, &view->key);
@@ -237,13 +238,13 @@ enum occasion {
 // task is migrated then, some kernels set its last_queued, and run_delay later gets the whole
 // sleep. A hook on every wakeup would tell when the sleep ends, but would make each switch cost a
 // third more. Instead the wait counts from when this program first sees the task awake.
-static __always_inline int delay_is_sleep(struct thread* thread, __s64 owed, __u64 now,
+static __always_inline int delay_is_sleep(struct thread* thread, __s64 uncharged, __u64 now,
                                           __u32 occasion) {
   const __u64 moved_at = thread->moved_asleep_at;
   if (!moved_at && occasion != MIGRATING_ASLEEP) return occasion == WAKING;
   thread->moved_asleep_at = occasion == MIGRATING_ASLEEP ? now : 0;
   return occasion == MIGRATING_ASLEEP || occasion == WAKING ||
-         owed + CLOCK_SKEW_NS >= (__s64)(now - moved_at);
+         uncharged + CLOCK_SKEW_NS >= (__s64)(now - moved_at);
 }
 
 // Charges the part of the viewed task's wait, up to `now`, that has not been charged yet. The
@@ -268,22 +269,23 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
   const _Bool has_last_queued = view->last_queued && occasion <= SWITCHING_IN;
   const __u64 ongoing = has_last_queued && now > view->last_queued ? now - view->last_queued : 0;
   const __u64 delay = view->run_delay + ongoing;
-  const __s64 owed = delay - thread->charged;
+  const __s64 uncharged = delay - thread->charged;
   view->was_throttled = thread->was_throttled;
   view->throttle_mark = thread->throttle_mark;
   thread->was_throttled = 0;
   state->span_count = 0;
-  if (delay_is_sleep(thread, owed, now, occasion)) {
+  if (delay_is_sleep(thread, uncharged, now, occasion)) {
     thread->charged = thread->delay_at_arrival = larger(delay, thread->charged);
     return runner;
   }
-  if (owed > 0) {
-    __sync_fetch_and_add(&thread->charged,
-                         owed);  // if two CPUs charge this at once, the next wait is charged less
-    const __u64 placed = smaller(owed, occasion <= SWITCHING_IN ? ongoing : now);
+  if (uncharged > 0) {
+    __sync_fetch_and_add(
+        &thread->charged,
+        uncharged);  // if two CPUs charge this at once, the next wait is charged less
+    const __u64 attributable = smaller(uncharged, occasion <= SWITCHING_IN ? ongoing : now);
     if (explains_waits && is_workload_id(runner)) {
-      if (placed < owed) charge(runner, WAIT_UNKNOWN, owed - placed);
-      if (placed) split_wait(state, cpu, runner, now - placed, now);
+      if (attributable < uncharged) charge(runner, WAIT_UNKNOWN, uncharged - attributable);
+      if (attributable) split_wait(state, cpu, runner, now - attributable, now);
     }
   }
   if (occasion == STILL_WAITING && view->is_throttled && state->span_count) {

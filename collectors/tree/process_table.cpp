@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "collectors/kernel/proc_parse.h"
 
 namespace cgmeter {
 namespace {
@@ -18,10 +19,7 @@ constexpr std::chrono::minutes kViewSearchPause{1};
 bool is_other_pid_namespace(ProcFiles& proc) {
   const auto status = proc.read("self/status").or_absent();
   if (!status) return proc.real();
-  const size_t at = status->find("\nNSpid:");
-  if (at == std::string_view::npos) return false;
-  std::string_view numbers = split_once(status->substr(at + 1), '\n').first;
-  take_word(numbers);
+  std::string_view numbers = line_after(*status, "NSpid:").value_or("");
   take_word(numbers);
   return !take_word(numbers).empty();
 }

@@ -4,12 +4,13 @@
 #include <tuple>
 #include <utility>
 
+#include "base/files.h"
+
 namespace cgmeter {
 namespace {
 
 bool is_within(std::string_view path, std::string_view top) {
-  return top == "/" ||
-         (path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '/'));
+  return path == top || lies_below(path, top);
 }
 
 std::string_view parent_of(std::string_view path) {

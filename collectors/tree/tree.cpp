@@ -57,7 +57,8 @@ std::optional<std::chrono::system_clock::time_point> creation_time(const Cgroup&
   for (size_t i = 0; i < mounts.hierarchies().size(); ++i) {
     if (cgroup.directories.at(i).inode == 0) continue;
     const Hierarchy& hierarchy = mounts.hierarchies()[i];
-    // Each file that is looked at stays in the kernel's cache, so one has to do.
+    // stat() leaves the file's inode in the kernel's cache, so stat a control file in only one v1
+    // hierarchy.
     const bool needs_file = hierarchy.v2 || !std::exchange(has_looked, true);
     for (const char* file : {"", hierarchy.v2 ? "cgroup.events" : "cgroup.clone_children"}) {
       if (*file != '\0' && !needs_file) continue;
@@ -180,7 +181,8 @@ void CgroupTree::handle(const Inotify::Batch& batch) {
     if (cgroup == nullptr) continue;
     const std::string child = event.subdirectory ? join_path(cgroup->id, event.name) : "";
     if (event.subdirectory && !synced.insert(child).second) continue;
-    // Only its parent's watch can end the notifications about a muted child.
+    // A muted child's events arrive through the parent's watch. Charge them to the parent, so that
+    // the parent is muted too if they continue.
     const bool is_for_child = event.subdirectory && !storms_.is_muted(Storms::children, child);
     storms_.begin(event.subdirectory ? Storms::children : Storms::writes,
                   is_for_child ? child : cgroup->id);
@@ -211,8 +213,8 @@ void CgroupTree::sync_subtree(const std::string& id) {
   }
 }
 
-// Finds a leaf's first child if that is only in hierarchies where the leaf has no watch. Leaves
-// that were refused a watch are all checked, and the others in turn.
+// A leaf may have gained a child in a hierarchy where the leaf has no watch. Checks every leaf that
+// was refused a watch, and kProbes of the other directories in each call.
 void CgroupTree::probe_unwatched_leaves() {
   constexpr size_t kProbes = 256;
   std::set<std::string> parents;
@@ -228,7 +230,7 @@ void CgroupTree::probe_unwatched_leaves() {
         unwatched.emplace_back(&cgroup, i);
         continue;
       }
-      if (watches_.has_room(Watches::Need::lesser)) rewatch(cgroup);
+      if (watches_.has_room(Watches::Priority::low)) rewatch(cgroup);
       probe(cgroup, i);
     }
   });
@@ -386,32 +388,32 @@ bool CgroupTree::attach(const Cgroup& cgroup, const Inodes& inodes) {
 
 bool CgroupTree::rewatch(const Cgroup& cgroup) {
   const bool is_muted = storms_.is_muted(Storms::children, cgroup.id);
-  const bool may_hear_writes = !storms_.is_muted(Storms::writes, cgroup.id);
-  bool hears_more = false;
+  const bool writes_unmuted = !storms_.is_muted(Storms::writes, cgroup.id);
+  bool watch_extended = false;
   for (size_t i = 0; watches_.started() && i < mounts_.hierarchies().size(); ++i) {
     Cgroup::Directory& directory = edit(cgroup).directories.at(i);
     if (is_muted) watches_.unwatch(cgroup, i, directory);
     if (is_muted || directory.inode == 0) continue;
     const bool is_new = directory.watch < 0;
-    const bool writes = needs_writes(cgroup, i) && may_hear_writes;
+    const bool writes = needs_writes(cgroup, i) && writes_unmuted;
     if (is_new ? cgroup.children.empty() && !needs_writes(cgroup, i)
                : writes == directory.watches_writes)
       continue;
     const bool matters = cgroup.selected || !cgroup.children.empty();
     const auto error = watches_.watch(cgroup, i, directory, writes,
-                                      matters ? Watches::Need::greater : Watches::Need::lesser);
-    if (error && is_new && !matters && !watches_.has_room(Watches::Need::lesser)) {
+                                      matters ? Watches::Priority::high : Watches::Priority::low);
+    if (error && is_new && !matters && !watches_.has_room(Watches::Priority::low)) {
       faults_.count(Fault::inotify, *error);  // probe_unwatched_leaves() is cheaper than a rescan
     } else if (error && !means_removed(error->code)) {
       rescan_soon(*error);
     }
-    hears_more |= !error && (is_new || writes);
+    watch_extended |= !error && (is_new || writes);
   }
-  return hears_more;
+  return watch_extended;
 }
 
-// One hierarchy tells of moved tasks. Limits and the kernel's signals matter only where the cgroup
-// is reported on.
+// Writes are watched in the perf_event hierarchy, to see tasks move. For exported cgroups they are
+// also watched where the limits and the *.events files are.
 bool CgroupTree::needs_writes(const Cgroup& cgroup, size_t hierarchy) const {
   const auto is = [&](Controller controller) { return mounts_.index_of(controller) == hierarchy; };
   const bool has_limits = is(Controller::cpu) || is(Controller::memory) || is(Controller::unified);

@@ -35,9 +35,10 @@ std::optional<Error> Watches::start() {
 }
 
 std::optional<Error> Watches::watch(const Cgroup& cgroup, size_t hierarchy,
-                                    Cgroup::Directory& directory, bool for_writes, Need need) {
+                                    Cgroup::Directory& directory, bool for_writes,
+                                    Priority priority) {
   if (!inotify_) return std::nullopt;
-  if (auto error = directory.watch < 0 ? lack_of_room(need) : std::nullopt) return error;
+  if (auto error = directory.watch < 0 ? lack_of_room(priority) : std::nullopt) return error;
   const auto watch =
       inotify_->watch_directory(mounts_.hierarchies()[hierarchy].path + cgroup.id, for_writes);
   if (!watch && watch.error().code == ENOSPC)
@@ -69,7 +70,7 @@ std::optional<Error> Watches::pin(const Cgroup& cgroup, size_t hierarchy, std::s
   if (!inotify_) return std::nullopt;
   auto& pins = pins_[{&cgroup, hierarchy}];
   const auto known = pins.find(file);
-  if (auto error = known == pins.end() ? lack_of_room(Need::lesser) : std::nullopt) return error;
+  if (auto error = known == pins.end() ? lack_of_room(Priority::low) : std::nullopt) return error;
   const auto pin =
       inotify_->pin_file(join_path(mounts_.hierarchies()[hierarchy].path + cgroup.id, file));
   if (!pin) return pin.error();
@@ -87,13 +88,13 @@ const Cgroup* Watches::cgroup_of(int watch) const {
   return found == by_watch_.end() ? nullptr : found->second;
 }
 
-bool Watches::has_room(Need need) const {
-  const size_t most = need == Need::greater ? budget_ : budget_ - budget_ / 4;
+bool Watches::has_room(Priority priority) const {
+  const size_t most = priority == Priority::high ? budget_ : budget_ - budget_ / 4;
   return by_watch_.size() + pin_count_ < most;
 }
 
-std::optional<Error> Watches::lack_of_room(Need need) const {
-  if (has_room(need)) return std::nullopt;
+std::optional<Error> Watches::lack_of_room(Priority priority) const {
+  if (has_room(priority)) return std::nullopt;
   return Error{
       ENOSPC,
       fmt::format("cgmeter takes at most {} inotify watches, a quarter of the limit", budget_),

@@ -15,10 +15,10 @@ namespace cgmeter {
 /// because that limit is per user, and so is shared with every other program that runs as root.
 class Watches {
  public:
-  /// A watch's priority. `lesser` is for watches that only make the metrics more exact, or are on
+  /// A watch's priority. `low` is for watches that only make the metrics more exact, or are on
   /// cgroups that are not exported. They are refused once 3/4 of the budget is in use, which
-  /// reserves the rest for `greater` watches.
-  enum class Need { lesser, greater };
+  /// reserves the rest for `high` watches.
+  enum class Priority { low, high };
 
   Watches(const Mounts& mounts, EventLoop& loop, EventLoop::Callback on_readable)
       : mounts_(mounts), loop_(loop), on_readable_(std::move(on_readable)) {}
@@ -30,7 +30,7 @@ class Watches {
   /// Adds or updates the watch on `directory`, which is the cgroup's directory in `hierarchy`. Call
   /// only after start() has succeeded.
   std::optional<Error> watch(const Cgroup& cgroup, size_t hierarchy, Cgroup::Directory& directory,
-                             bool for_writes, Need need);
+                             bool for_writes, Priority priority);
   /// Removes the watch on `directory`, and the watches that pin() added for its files.
   void unwatch(const Cgroup& cgroup, size_t hierarchy, Cgroup::Directory& directory);
   /// See Inotify::pin_file().
@@ -40,10 +40,10 @@ class Watches {
   /// The cgroup of an inotify watch descriptor. Null if the watch has been removed.
   const Cgroup* cgroup_of(int watch) const;
 
-  bool has_room(Need need) const;
+  bool has_room(Priority priority) const;
 
  private:
-  std::optional<Error> lack_of_room(Need need) const;
+  std::optional<Error> lack_of_room(Priority priority) const;
 
   const Mounts& mounts_;
   EventLoop& loop_;

@@ -10,7 +10,7 @@ constexpr size_t kLedgerCapacity = 64;
 
 std::optional<RemovedFigures> take_v2(RemovalLedger& ledger, uint64_t id) {
   RemovedFigures counts;
-  return ledger.take(REMOVED_FROM_V2, id, counts) ? std::optional(counts) : std::nullopt;
+  return ledger.take(IN_V2, id, counts) ? std::optional(counts) : std::nullopt;
 }
 
 removal_record removal_of(uint64_t id, uint64_t parent, uint64_t own, uint64_t known) {
@@ -75,20 +75,20 @@ TEST_CASE("on a hybrid host each hierarchy's record fills in its own figures") {
   constexpr uint64_t kMillisecond = 1'000'000;
   RemovalLedger ledger(kLedgerCapacity, scales);
   removal_record unified{.id = 7, .own_cpu = {5000}};
-  removal_record cpuacct{.id = 7, .hierarchy = REMOVED_FROM_CPUACCT};  // each numbers by itself
+  removal_record cpuacct{.id = 7, .hierarchy = IN_CPUACCT};  // each numbers by itself
   cpuacct.flags = REMOVAL_HAS_CPU_TIME | REMOVAL_HAS_QUOTA;
   cpuacct.known_cpu = {1000 * kMillisecond + 1, 600 * kMillisecond, 200 * kMillisecond};
   std::ranges::copy(std::array<__u64, 5>{1, 1, 1001, FIGURE_ABSENT, FIGURE_ABSENT},
                     std::begin(cpuacct.throttling));
   const removal_record pids{
-      .id = 9, .hierarchy = REMOVED_FROM_PIDS, .flags = REMOVAL_HAS_PIDS, .refused_forks = 3};
+      .id = 9, .hierarchy = IN_PIDS, .flags = REMOVAL_HAS_PIDS, .refused_forks = 3};
   for (const removal_record& record : {cpuacct, unified, pids}) ledger.add(record);
 
   RemovedFigures counts;
-  CHECK(ledger.take(REMOVED_FROM_CPUACCT, 7, counts));
-  CHECK(ledger.take(REMOVED_FROM_V2, 7, counts));
-  CHECK_FALSE(ledger.take(REMOVED_FROM_PIDS, 7, counts));
-  CHECK(ledger.take(REMOVED_FROM_PIDS, 9, counts));
+  CHECK(ledger.take(IN_CPUACCT, 7, counts));
+  CHECK(ledger.take(IN_V2, 7, counts));
+  CHECK_FALSE(ledger.take(IN_PIDS, 7, counts));
+  CHECK(ledger.take(IN_PIDS, 9, counts));
   CHECK(counts.cpu.time_is_v1);
   CHECK(counts.cpu.time.usage == 1000 * kMillisecond + 1);
   CHECK(counts.cpu.time.user == user * kMillisecond);

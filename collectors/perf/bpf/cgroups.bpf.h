@@ -23,10 +23,7 @@ static __always_inline struct cgroup* perf_cgroup_of(struct task_struct* task) {
 // As perf_cgroup_of(), for a task pointer that was stored earlier. If the task has exited, the
 // result is arbitrary.
 static __always_inline struct cgroup* perf_cgroup_of_stored(struct task_struct* task) {
-  struct css_set* set = BPF_CORE_READ(task, cgroups);
-  if (perf_event_is_on_v2) return BPF_CORE_READ(set, dfl_cgrp);
-  const struct cgroup_subsys_state* state = CSS_OF(set, perf_event_cgrp_id);
-  return BPF_CORE_READ(state, cgroup);
+  return cgroup_in(BPF_CORE_READ(task, cgroups), perf_event_is_on_v2 ? IN_V2 : IN_PERF_EVENT);
 }
 
 // Whether bpf_map_update_elem() on a hash map failed to allocate, although the map is not full.

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "collectors/kernel/proc_parse.h"
 #include "collectors/kernel/sysfs.h"
 
 namespace cgmeter {
@@ -151,21 +152,17 @@ LabelSet aggregation_labels(const Cpu& cpu, Aggregation aggregation) {
 }
 
 std::string cpu_id(std::string_view cpuinfo) {
-  std::map<std::string_view, std::string_view> first;  // the first CPU's fields
-  while (!cpuinfo.empty()) {
-    const auto [key, value] = split_once(take_line(cpuinfo), ':');
-    first.emplace(trim(key), trim(value));
-  }
   const auto number = [&](std::string_view key) {
-    return parse_unsigned_any_base(first[key]).value_or(0);
+    return parse_unsigned_any_base(cpuinfo_field(cpuinfo, key).value_or("")).value_or(0);
   };
-  if (first.contains("CPU implementer")) {
+  if (cpuinfo_field(cpuinfo, "CPU implementer")) {
     std::string id = fmt::format("arm-{:X}-{:X}", number("CPU implementer"), number("CPU part"));
-    if (!first.contains("CPU revision")) return id;
+    if (!cpuinfo_field(cpuinfo, "CPU revision")) return id;
     return fmt::format("{}-r{}p{}", id, number("CPU variant"), number("CPU revision"));
   }
-  if (!first.contains("vendor_id")) return "unknown";
-  return fmt::format("{}-{}-{:X}", first["vendor_id"], number("cpu family"), number("model"));
+  const auto vendor = cpuinfo_field(cpuinfo, "vendor_id");
+  if (!vendor) return "unknown";
+  return fmt::format("{}-{}-{:X}", *vendor, number("cpu family"), number("model"));
 }
 
 }  // namespace cgmeter

@@ -33,10 +33,9 @@ class Planner {
   /// pattern earlier in the request can't use that room up.
   void reserve(const PerfRequest& request) {
     for (const PerfRequest::List& list : request.lists) reserve(list.sets, listed_);
-    const std::string cpu = request.groups.empty() ? "" : this_cpu_id();
     for (const NamedGroup& group : request.groups) {
       const auto first = std::ranges::find_if(
-          group.variants, [&](const auto& variant) { return variant.matches_cpu(cpu); });
+          group.variants, [&](const auto& variant) { return variant.matches_cpu(this_cpu_id()); });
       if (first != group.variants.end()) reserve(first->events, in_groups_);
     }
   }
@@ -51,7 +50,7 @@ class Planner {
   }
 
   void add(const NamedGroup& group) {
-    const std::string cpu = this_cpu_id();
+    const std::string& cpu = this_cpu_id();
     Shortfall shortfall{Shortfall::no_variant,
                         "",
                         {0, "there is no variant for this CPU, " + cpu, "see docs/groups.md"}};
@@ -135,8 +134,11 @@ class Planner {
     return trial_->never_running(groups, replanning_.running, replanning_.while_waiting);
   }
 
-  std::string this_cpu_id() const {
-    return cpu_id(read_file(join_path(paths_.procfs, "cpuinfo")).or_absent().value_or(""));
+  /// Read only once for a plan: before Linux 5.19, reading cpuinfo interrupts every x86 CPU.
+  const std::string& this_cpu_id() {
+    if (cpu_id_.empty())
+      cpu_id_ = cpu_id(read_file(join_path(paths_.procfs, "cpuinfo")).or_absent().value_or(""));
+    return cpu_id_;
   }
 
   /// The events that the plan will have if it accepts `outcome`, and no further named group.
@@ -351,6 +353,7 @@ class Planner {
 
   const Topology& topology_;
   const Paths& paths_;
+  std::string cpu_id_;
   const Replanning& replanning_;
   Tracepoints tracepoints_;
   std::set<std::string> listed_;     // the events and unexpanded patterns of all lists

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "collectors/kernel/proc_parse.h"
 
 namespace cgmeter {
 namespace {
@@ -36,12 +37,8 @@ std::vector<EventNames> addends_of(const Formula& formula) {
 }  // namespace
 
 SilentEvents::SilentEvents(std::string_view cpuinfo) {
-  while (!cpuinfo.empty()) {
-    const auto [key, flags] = split_once(take_line(cpuinfo), ':');
-    if (trim(key) != "flags") continue;
-    trusts_all_zeros_ = std::ranges::count(split_list(flags, ' '), "hypervisor") == 0;
-    break;
-  }
+  if (const auto flags = cpuinfo_field(cpuinfo, "flags"))
+    trusts_all_zeros_ = std::ranges::count(split_list(*flags, ' '), "hypervisor") == 0;
 }
 
 bool SilentEvents::is_silent(const EventSeries& series) const {

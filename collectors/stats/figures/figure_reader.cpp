@@ -7,18 +7,12 @@
 #include <algorithm>
 #include <span>
 
+#include "collectors/bpf/hierarchies.h"
 #include "collectors/bpf/run_on_cpu.h"
 #include "collectors/stats/figures/cpu_time_split.h"
 
 namespace cgmeter {
 namespace {
-
-figure_hierarchy hierarchy_of(const Mounts& mounts, Controller controller) {
-  if (mounts.is_v2(controller)) return IN_V2;
-  if (controller == Controller::cpu) return IN_CPU;
-  if (controller == Controller::cpuacct) return IN_CPUACCT;
-  return controller == Controller::memory ? IN_MEMORY : IN_PIDS;
-}
 
 cpu_time_figures scaled_and_rounded(const cpu_time_figures& raw, uint64_t unit) {
   const auto [user, system] =
@@ -77,7 +71,7 @@ std::optional<Figures> FigureReader::read(figure_set set, Controller controller,
   if (set == FIGURES_MEMORY_STAT) return read_memory_stat(id);
   auto& shared = *program_->bss;
   shared.wanted_set = set;
-  shared.wanted_hierarchy = hierarchy_of(*mounts_, controller);
+  shared.wanted_hierarchy = hierarchy_id_of(*mounts_, controller);
   shared.answer.id = id;
   std::ranges::fill(shared.answer.values, FIGURE_ABSENT);
   const auto& programs = program_->progs;

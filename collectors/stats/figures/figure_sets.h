@@ -104,9 +104,6 @@ struct raw_cpu_time {
 #define FIGURE_ABSENT (~0ULL)
 #define LARGEST_MEMORY_LIMIT (1ULL << 62)  // "no limit" is nearly 2^63
 
-// The hierarchy that a cgroup's ID belongs to: v2, or else that of a v1 controller.
-enum figure_hierarchy { IN_V2, IN_CPU, IN_CPUACCT, IN_MEMORY, IN_PIDS };
-
 struct cgroup_figures {
   __u64 id;
   __u64 values[MOST_FIGURES];  // one of the sets above

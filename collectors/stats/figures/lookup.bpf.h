@@ -7,24 +7,13 @@
 #include "collectors/stats/figures/controllers.bpf.h"
 #include "collectors/stats/figures/figure_sets.h"
 
-// The current task's cgroup in `hierarchy`. find_cgroup() uses it only to reach the hierarchy's
-// root.
-static __always_inline const struct cgroup* own_cgroup(__u32 hierarchy) {
-  const struct task_struct* task = (void*)bpf_get_current_task();
-  const struct css_set* set = BPF_CORE_READ(task, cgroups);
-  if (hierarchy == IN_V2) return BPF_CORE_READ(set, dfl_cgrp);
-  const struct cgroup_subsys_state* state = hierarchy == IN_CPU       ? CSS_OF(set, cpu_cgrp_id)
-                                            : hierarchy == IN_CPUACCT ? CSS_OF(set, cpuacct_cgrp_id)
-                                            : hierarchy == IN_MEMORY  ? CSS_OF(set, memory_cgrp_id)
-                                                                      : CSS_OF(set, pids_cgrp_id);
-  return BPF_CORE_READ(state, cgroup);
-}
-
 // The lower 32 bits of a cgroup ID are the index of the cgroup's kernfs node in the hierarchy's
 // ino_idr, a radix tree that this function walks. Returns null if the cgroup has been removed.
 static __always_inline const struct cgroup* find_cgroup(__u32 hierarchy, __u64 id) {
   enum { TAG_BITS = 3, NODE_TAG = 2, MAX_HEIGHT = 8 };
-  const struct cgroup* own = own_cgroup(hierarchy);
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  // Any cgroup leads to the hierarchy's root.
+  const struct cgroup* own = cgroup_in(BPF_CORE_READ(task, cgroups), hierarchy);
   const struct kernfs_root* root = BPF_CORE_READ(own, root, kf_root);
   const __u64 index = (__u32)id - BPF_CORE_READ(root, ino_idr.idr_base);
   __u64 entry = (__u64)BPF_CORE_READ(root, ino_idr.idr_rt.xa_head);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "collectors/kernel/proc_parse.h"
 #include "collectors/kernel/sysfs.h"
 #include "collectors/stats/context.h"
 #include "collectors/stats/machine/machine_description.h"
@@ -27,13 +28,7 @@ struct CpuModel {
 /// Call this only once: before Linux 5.19, reading cpuinfo interrupts every x86 CPU.
 CpuModel read_cpu_model(const Paths& paths) {
   const std::string text = read_file(join_path(paths.procfs, "cpuinfo")).or_absent().value_or("");
-  const auto first = [&](std::string_view key) {
-    for (std::string_view rest = text; !rest.empty();) {
-      const auto [name, value] = split_once(take_line(rest), ':');
-      if (trim(name) == key) return trim(value);
-    }
-    return std::string_view();
-  };
+  const auto first = [&](std::string_view key) { return cpuinfo_field(text, key).value_or(""); };
   Number khz =
       read_number(join_path(paths.sysfs, "devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq"));
   std::string digits(first("cpu MHz"));  // MHz with three decimals, so kHz without the dot

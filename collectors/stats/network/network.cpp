@@ -35,7 +35,7 @@ class NetworkCollector final : public Collector {
                    [&](std::string_view text) { return parse_net_dev(text, interfaces_); });
       std::erase_if(interfaces_, [](const auto& each) { return is_internal_interface(each.name); });
       if (!network.is_host && interfaces_.size() > kMostInterfaces) {
-        truncate_interfaces();
+        interfaces_.resize(kMostInterfaces);  // parse_net_dev() has sorted them by name
         over_limit_.insert(network.pid);
         if (!over_limit_before.contains(network.pid)) report_limit();
       }
@@ -54,14 +54,6 @@ class NetworkCollector final : public Collector {
   }
 
  private:
-  /// Keeps the kMostInterfaces interfaces that sort first by name, since the kernel's order can
-  /// change from one scrape to the next.
-  void truncate_interfaces() {
-    std::ranges::nth_element(interfaces_, interfaces_.begin() + kMostInterfaces, {},
-                             &InterfaceCounters::name);
-    interfaces_.resize(kMostInterfaces);
-  }
-
   void report_limit() {
     faults_.count(Fault::interface_limit,
                   {0, fmt::format("a container has more than {} network interfaces; leaving out "

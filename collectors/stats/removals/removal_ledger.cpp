@@ -45,7 +45,7 @@ DiskFigures disk_figures(const removal_device& device, const raw_io& io) {
 }  // namespace
 
 void RemovalLedger::add(const removal_record& record) {
-  const bool is_v2 = record.hierarchy == REMOVED_FROM_V2;
+  const bool is_v2 = record.hierarchy == IN_V2;
   RemovedFigures counts;
   is_v2 ? add_v2_sums(record, counts) : add_v1_sums(record, counts);
   if ((record.flags & REMOVAL_HAS_QUOTA) != 0) {
@@ -60,7 +60,7 @@ void RemovalLedger::add(const removal_record& record) {
   waiting_.put(key_of(record.hierarchy, record.id), std::move(counts));
 }
 
-bool RemovalLedger::take(removal_hierarchy hierarchy, uint64_t id, RemovedFigures& counts) {
+bool RemovalLedger::take(hierarchy_id hierarchy, uint64_t id, RemovedFigures& counts) {
   std::optional<RemovedFigures> part = waiting_.take(key_of(hierarchy, id));
   if (!part) return false;
   // As for an existing cgroup, the CPU time from cpuacct takes precedence over the unified

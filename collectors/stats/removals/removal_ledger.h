@@ -31,14 +31,14 @@ class RemovalLedger {
   /// Whether the next add() drops the older generation of entries.
   bool is_full() const { return waiting_.is_full(); }
   /// Moves that cgroup's entry, if there is one, to the newer generation.
-  void renew(removal_hierarchy hierarchy, uint64_t id) { waiting_.renew(key_of(hierarchy, id)); }
+  void renew(hierarchy_id hierarchy, uint64_t id) { waiting_.renew(key_of(hierarchy, id)); }
 
   /// Records must be added in the order of the removals.
   void add(const removal_record& record);
   /// Copies into `counts` the final values of the cgroup `id` in `hierarchy`, and erases the entry.
   /// Leaves the fields that this hierarchy doesn't have unchanged. Returns whether there was an
   /// entry.
-  bool take(removal_hierarchy hierarchy, uint64_t id, RemovedFigures& counts);
+  bool take(hierarchy_id hierarchy, uint64_t id, RemovedFigures& counts);
 
  private:
   using IoSource = std::pair<uint64_t, uint64_t>;  // io_serial and disk_sequence
@@ -73,9 +73,7 @@ class RemovalLedger {
     std::unordered_map<uint64_t, Value> older_;
   };
 
-  static uint64_t key_of(uint64_t hierarchy, uint64_t id) {
-    return id * REMOVAL_HIERARCHIES + hierarchy;
-  }
+  static uint64_t key_of(uint64_t hierarchy, uint64_t id) { return id * HIERARCHY_IDS + hierarchy; }
   void add_v2_sums(const removal_record& record, RemovedFigures& counts);
   void add_v1_sums(const removal_record& record, RemovedFigures& counts) const;
 

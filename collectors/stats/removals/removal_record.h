@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "collectors/bpf/hierarchy_id.h"
 #include "collectors/stats/figures/figure_sets.h"
 
 // NOLINTBEGIN(modernize-*,cppcoreguidelines-*,readability-identifier-naming): this is C
@@ -13,18 +14,6 @@ enum {
   REMOVAL_HAS_MEMORY = 4,
   REMOVAL_HAS_PIDS = 8,
   REMOVAL_HAS_MORE_DEVICES = 16,  // the cgroup had more than REMOVAL_MAX_DEVICES disks
-};
-
-// Cgroup IDs are unique only within a hierarchy, so a record also names the hierarchy. A v1
-// hierarchy is identified by the first controller in this list that it has.
-enum removal_hierarchy {
-  REMOVED_FROM_V2,
-  REMOVED_FROM_CPUACCT,
-  REMOVED_FROM_CPU,
-  REMOVED_FROM_MEMORY,
-  REMOVED_FROM_PIDS,
-  REMOVED_FROM_BLKIO,
-  REMOVAL_HIERARCHIES
 };
 
 struct raw_io {
@@ -49,7 +38,7 @@ struct removal_device {
 struct removal_record {
   __u64 id;
   __u64 parent_id;
-  __u16 hierarchy;  // a removal_hierarchy
+  __u16 hierarchy;  // a hierarchy_id
   __u16 flags;
   __u32 device_count;
   struct raw_cpu_time own_cpu, known_cpu;

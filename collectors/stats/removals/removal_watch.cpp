@@ -6,17 +6,13 @@
 #include <cstring>
 
 #include "base/files.h"
+#include "collectors/bpf/hierarchies.h"
 #include "collectors/bpf/run_on_cpu.h"
 #include "collectors/bpf/skeleton.h"
 #include "collectors/stats/removals/removal_ledger.h"
 
 namespace cgmeter {
 namespace {
-
-/// In the order of removal_hierarchy.
-constexpr std::array<Controller, REMOVAL_HIERARCHIES> kRemovalControllers{
-    Controller::unified, Controller::cpuacct, Controller::cpu,
-    Controller::memory,  Controller::pids,    Controller::blkio};
 
 /// The memory for each unit of the RemovalLedger's capacity: an entry in each of the two
 /// generations, both for a removed cgroup's values and for a parent's totals.
@@ -54,23 +50,22 @@ class RemovalWatch final : public RemovalSource {
     leaving_ = nullptr;
     RemovedFigures counts;
     bool has_any = false;
-    for_each_directory(cgroup, [&](removal_hierarchy hierarchy, uint64_t id) {
+    for_each_directory(cgroup, [&](hierarchy_id hierarchy, uint64_t id) {
       has_any |= ledger_.take(hierarchy, id, counts);
     });
     return has_any ? std::optional(std::move(counts)) : std::nullopt;
   }
 
  private:
-  /// Calls `visit` with the cgroup's ID in each hierarchy that has counters.
+  /// Calls `visit` with the cgroup's ID in each hierarchy.
   template <typename Visit>
   void for_each_directory(const Cgroup& cgroup, Visit visit) const {
     const Mounts& mounts = context_.files.mounts();
-    for (size_t i = 0; i < kRemovalControllers.size(); ++i) {
-      const auto hierarchy = static_cast<removal_hierarchy>(i);
-      const Controller controller = kRemovalControllers.at(i);
+    for (const Controller controller : kHierarchyControllers) {
       const auto index = mounts.index_of(controller);
-      if (!index || (hierarchy != REMOVED_FROM_V2 && mounts.is_v2(controller))) continue;
-      visit(hierarchy, cgroup.directories.at(*index).latest_inode);
+      const hierarchy_id hierarchy = hierarchy_id_of(mounts, controller);
+      if (index && kHierarchyControllers.at(hierarchy) == controller)
+        visit(hierarchy, cgroup.directories.at(*index).latest_inode);
     }
   }
 
@@ -80,7 +75,7 @@ class RemovalWatch final : public RemovalSource {
   void renew_records_of_tracked_cgroups() {
     const auto renew = [this](const Cgroup& cgroup) {
       for_each_directory(
-          cgroup, [&](removal_hierarchy hierarchy, uint64_t id) { ledger_.renew(hierarchy, id); });
+          cgroup, [&](hierarchy_id hierarchy, uint64_t id) { ledger_.renew(hierarchy, id); });
     };
     for_each_cgroup(context_.tree.root(), renew);
     if (leaving_ != nullptr) renew(*leaving_);

@@ -102,7 +102,7 @@ GLOBAL add_all_cpus(__u32 source, __u64 address) {
 
 static __always_inline void read_cpu_time(const struct cgroup* cgroup) {
   const struct cpuacct* accounts = CSS_OF(cgroup, cpuacct_cgrp_id);
-  if (record.hierarchy == REMOVED_FROM_V2) {
+  if (record.hierarchy == IN_V2) {
     record.known_cpu = cpu_time_in(&cgroup->bstat);
     add_all_cpus(OF_CGROUP, (__u64)cgroup);
   } else if (accounts) {
@@ -184,7 +184,7 @@ GLOBAL add_device(__u64 address) {
   *device = (struct removal_device){.major_number = number >> MINOR_BITS,
                                     .minor_number = number & ((1 << MINOR_BITS) - 1),
                                     .disk_sequence = disk_sequence_of(queue)};
-  if (record.hierarchy == REMOVED_FROM_V2) {
+  if (record.hierarchy == IN_V2) {
     own_io = (struct raw_io){};
     known_io = io_in(&group->iostat.cur);
     add_all_cpus(OF_BLKCG_GQ, address);
@@ -207,14 +207,14 @@ static __always_inline void read_io(const struct cgroup* cgroup) {
     add_device((__u64)node - OFFSET_OF(struct blkcg_gq, blkcg_node));
 }
 
-// Returns REMOVAL_HIERARCHIES for a v1 hierarchy that has none of the controllers of interest.
-static __always_inline enum removal_hierarchy hierarchy_of(const struct cgroup* cgroup) {
-  if (BPF_CORE_READ(cgroup, root, hierarchy_id) == 0) return REMOVED_FROM_V2;
-  if (CSS_OF(cgroup, cpuacct_cgrp_id)) return REMOVED_FROM_CPUACCT;
-  if (CSS_OF(cgroup, cpu_cgrp_id)) return REMOVED_FROM_CPU;
-  if (CSS_OF(cgroup, memory_cgrp_id)) return REMOVED_FROM_MEMORY;
-  if (CSS_OF(cgroup, pids_cgrp_id)) return REMOVED_FROM_PIDS;
-  return CSS_OF(cgroup, io_cgrp_id) ? REMOVED_FROM_BLKIO : REMOVAL_HIERARCHIES;
+// Returns HIERARCHY_IDS for a v1 hierarchy that has none of the controllers of interest.
+static __always_inline enum hierarchy_id hierarchy_of(const struct cgroup* cgroup) {
+  if (BPF_CORE_READ(cgroup, root, hierarchy_id) == 0) return IN_V2;
+  if (CSS_OF(cgroup, cpuacct_cgrp_id)) return IN_CPUACCT;
+  if (CSS_OF(cgroup, cpu_cgrp_id)) return IN_CPU;
+  if (CSS_OF(cgroup, memory_cgrp_id)) return IN_MEMORY;
+  if (CSS_OF(cgroup, pids_cgrp_id)) return IN_PIDS;
+  return CSS_OF(cgroup, io_cgrp_id) ? IN_BLKIO : HIERARCHY_IDS;
 }
 
 SEC("raw_tp/cgroup_rmdir")
@@ -222,7 +222,7 @@ int BPF_PROG(report_removal, const struct cgroup* cgroup) {
   const __u64 fixed_size = __builtin_offsetof(struct removal_record, devices);
   __builtin_memset(&record, 0, fixed_size);
   record.hierarchy = hierarchy_of(cgroup);
-  if (record.hierarchy == REMOVAL_HIERARCHIES) return 0;
+  if (record.hierarchy == HIERARCHY_IDS) return 0;
   record.id = BPF_CORE_READ(cgroup, kn, id);
   record.parent_id = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id);
   read_cpu_time(cgroup);
