@@ -65,12 +65,17 @@ need_image() {
   export CGMETER_IMAGE_NAME=$image_name
   [[ -z ${CGMETER_IMAGE:-} ]] || return 0
   export CGMETER_IMAGE=$image_archive
-  ! image_is_fresh || return 0
-  local fingerprint
-  fingerprint=$(image_fingerprint)
-  say "building $image_name"
-  in_own_storage build_from_source "$image_archive"
-  echo "$fingerprint" >"$image_archive.inputs"
+  local fingerprint lock
+  mkdir -p "$top/build"
+  exec {lock}>"$image_archive.lock"
+  flock "$lock"  # another suite may be building the image
+  if ! image_is_fresh; then
+    fingerprint=$(image_fingerprint)
+    say "building $image_name"
+    in_own_storage build_from_source "$image_archive"
+    echo "$fingerprint" >"$image_archive.inputs"
+  fi
+  exec {lock}>&-
 }
 
 # As need_image, but if a build is due and $CGMETER names a binary, the image is made around that.

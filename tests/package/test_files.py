@@ -1,4 +1,4 @@
-"""What `cmake --install` and cpack's .deb hold. The clone that they came from is gone."""
+"""What `cmake --install` and cpack's .deb hold."""
 
 import os
 import re
@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import Daemon, output_of
+from harness.manual import TOP
 
 EXPECTED = {
     "etc/cgmeter/config.json", "usr/bin/cgmeter", "usr/lib/systemd/system/cgmeter.service",
@@ -45,7 +46,6 @@ def flags_in(text):
 
 @pytest.fixture(scope="module")
 def prefix(work):
-    assert not (work / "clone").exists()
     return work / "prefix"
 
 
@@ -90,7 +90,10 @@ def test_the_installed_daemon_serves_as_its_unit_starts_it(prefix, cgroups, monk
     monkeypatch.setenv("CGMETER", program)
     monkeypatch.chdir("/")
     job = cgroups.child("job")
-    with Daemon(*flags, cgroups.include_flag, "--perf.groups=scheduler") as daemon:
+    hide = 'mount -t tmpfs none "$0" && exec "$@"'
+    without_source = ["unshare", "--mount", "sh", "-c", hide, str(TOP)]
+    with Daemon(*flags, cgroups.include_flag, "--perf.groups=scheduler",
+                prefix=without_source) as daemon:
         job.run("true")
         daemon.scrape_until(
             lambda scrape: job.run("true") or scrape.total(
