@@ -2,6 +2,8 @@ include(Catch)
 
 # Tests gain nothing from optimisation, and take three times as long to compile with it.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
+# UndefinedBehaviorSanitizer is for the product. It would double the time to compile the tests.
+add_compile_options(-fno-sanitize=undefined)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
@@ -22,7 +24,7 @@ add_catch_suite(vm)  # runs only in the guest of tests/vm/run
 add_dependencies(integration_tests cgmeter)
 target_link_libraries(integration_tests PRIVATE ZLIB::ZLIB)
 
-if(CGMETER_SANITIZE MATCHES "fuzzer")
+if(CGMETER_SANITIZE MATCHES "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_subdirectory(fuzz)
 endif()
 

@@ -107,6 +107,24 @@ def test_a_siblings_name_changes_no_verdict(host, sibling):
     assert "/p is at its memory limit." in row["verdict"]["verdicts"][0]["evidence"]
 
 
+@pytest.mark.parametrize("flags, evidence", [
+    ([], "No limit above it was reached, so the host is short of memory."),
+    (["--cgroup.exclude=/p/x.service"],
+     "A limit above it was reached, or the host is short of memory."),
+    (["--metrics.exclude=container_memory_events_high_total"],
+     "Can't see whether it reached a memory limit, or the host is short of memory.")])
+def test_a_filter_turns_no_siblings_limit_into_a_claim(host, flags, evidence):
+    hits = {"/p": 10, "/p/x.service": 10, "/p/y.service": 0}
+    for cgroup in hits:
+        set_figures(host.add(cgroup))
+    with Daemon(*host.flags, *flags) as daemon:
+        viewer = Viewer(daemon)
+        for cgroup, high in hits.items():
+            set_figures(host.add(cgroup), high=high, memory_stall=60)
+        row = viewer.poll("/p/y.service")
+    assert row["verdict"]["verdicts"][0]["evidence"][0] == evidence
+
+
 def test_beside_a_kubelet_the_page_has_verdicts_and_no_family_is_doubled(host):
     app = host.add("/app.service")
     set_figures(app, limit=50 * MIB)

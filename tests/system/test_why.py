@@ -120,6 +120,21 @@ def test_an_oom_kill(cgroups, tmp_path):
         "Its memory limit is 32 MiB."]
 
 
+def test_a_service_that_begins_and_is_killed_during_the_watch(cgroups):
+    cgroups.child("app.service").spawn("sleep", "600")
+    with subprocess.Popen([binary(), "why", "-j", "-d", "1h", "--log.level=info",
+                           cgroups.include_flag],
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert any("watching" in line for line in process.stderr)
+        job = cgroups.child("job.service")
+        limit_memory(job, 32 * MIB)
+        assert job.spawn("tail", "/dev/zero").wait(60) == -signal.SIGKILL
+        job.remove()
+        process.send_signal(signal.SIGINT)
+        (entry,) = json.loads(process.communicate(timeout=60)[0])["workloads"]
+    assert entry["id"] == job.id and causes(entry)[0] == "oom_kills"
+
+
 def test_io_with_a_suspect(disk, cgroups):
     directory, number = disk
     redis = Redis(cgroups, directory, "--appendonly", "yes", "--appendfsync", "always")
