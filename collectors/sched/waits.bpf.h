@@ -279,9 +279,8 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
     return runner;
   }
   if (uncharged > 0) {
-    __sync_fetch_and_add(
-        &thread->charged,
-        uncharged);  // if two CPUs charge this at once, the next wait is charged less
+    // If two CPUs charge this at once, the next wait is charged less.
+    __sync_fetch_and_add(&thread->charged, uncharged);
     const __u64 attributable = smaller(uncharged, occasion <= SWITCHING_IN ? ongoing : now);
     if (explains_waits && is_workload_id(runner)) {
       if (attributable < uncharged) charge(runner, WAIT_UNKNOWN, uncharged - attributable);
