@@ -90,16 +90,26 @@ const CgroupInterval* CgroupInterval::parent() const {
 }
 
 bool CgroupInterval::is_workload() const {
-  if (!subject().gone) return subject().is_workload;
-  const Subject* before = earlier_ ? &whole_->earlier()->subjects()[*earlier_] : nullptr;
-  if (before != nullptr && before->identity->instance == identity().instance)
-    return before->is_workload;
-  // Neither reading has the cgroup alive, so only its kind and its place in the tree tell.
+  if (!may_be_workload()) return false;
+  if (last_seen() != nullptr) return true;
   for (const CgroupInterval* above = parent(); above != nullptr; above = above->parent()) {
-    if (above->is_workload()) return false;
+    if (above->may_be_workload()) return false;
   }
+  return true;
+}
+
+const Subject* CgroupInterval::last_seen() const {
+  if (!subject().gone) return &subject();
+  const Subject* before = earlier_ ? &whole_->earlier()->subjects()[*earlier_] : nullptr;
+  return before != nullptr && before->identity->instance == identity().instance ? before : nullptr;
+}
+
+bool CgroupInterval::may_be_workload() const {
+  if (const Subject* seen = last_seen()) return seen->is_workload;
+  // A plain cgroup is a workload only if it has held tasks, which no reading has seen. So it takes
+  // after its predecessor.
   if (identity().workload_kind == WorkloadKind::cgroup)
-    return before != nullptr && before->is_workload;
+    return earlier_ && whole_->earlier()->subjects()[*earlier_].is_workload;
   return identity().workload_kind != WorkloadKind::none && has_baseline();
 }
 

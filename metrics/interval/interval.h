@@ -5,7 +5,7 @@
 //           have the same Origin in both readings.
 // Restart   Counters with another Origin count from 0, provided that they began within the
 //           interval. Otherwise the increase is unknown. A counter that fell was reset, and counts
-//           from 0 too, as in Prometheus. Perf totals have no reset: see event_counts().
+//           from 0 too, as in Prometheus. Perf totals are never reset, so their fall is 0.
 // Absence   If either reading lacks a series, the increase is unknown. The exception is a
 //           Family::sparse series that only the later reading has, which counts from 0.
 //           A total that the series has taken over from an earlier cgroup is not an increase.
@@ -71,6 +71,11 @@ class CgroupInterval {
   std::optional<ByWaitCause<double>> waits() const;
 
  private:
+  /// The cgroup in the later reading or, if it was removed, in the earlier one. Null if it was
+  /// removed and the earlier reading lacks it.
+  const Subject* last_seen() const;
+  /// As is_workload(), without checking that no ancestor is a workload.
+  bool may_be_workload() const;
   bool continues(const Family& family) const;
   bool began_within(const Family& family) const;
   /// Whether the cgroup was created within the interval, and continues a predecessor's totals.

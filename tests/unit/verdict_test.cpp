@@ -222,6 +222,20 @@ TEST_CASE("a container that begins and is killed within the interval has a verdi
   CHECK(reasons_in(verdict_on(node, "/job")) == "oom_kills");
 }
 
+TEST_CASE("of the deepest nest of services that end within the interval, the outermost is judged") {
+  MadeUpNode node;
+  std::string id;
+  for (int depth = 0; depth < 32; ++depth) {
+    MadeUpNode::Cgroup& job = node.add(id += "/a.service", {{&kCpuUsage, 1}});
+    job.identity.workload_kind = WorkloadKind::service;
+    job.is_in_earlier = false;
+    job.restarts = job.ends = true;
+  }
+  const std::vector<Verdict> verdicts = judge(node.interval(), 3);
+  REQUIRE(verdicts.size() == 1);
+  CHECK(verdicts[0].identity->id == "/a.service");
+}
+
 TEST_CASE("without BPF and pressure, a parent's throttling is only a bound on a child's") {
   MadeUpNode node;
   node.add("/p", {{&kCfsThrottled, 4}}, /*is_workload=*/false);
