@@ -27,4 +27,9 @@ std::string say_cpus(double cpus);
 /// "once" or "3 times"
 std::string say_times(double count);
 
+/// The family's increase. If that is unknown, adds `what` to Verdict::unseen, except for a workload
+/// that has ended and so has only its final counts.
+std::optional<double> increase_or_unseen(const CgroupInterval& workload, const Family& family,
+                                         std::string_view what, Verdict& verdict);
+
 }  // namespace cgmeter

@@ -115,11 +115,9 @@ Holdup io_holdup(const CgroupInterval& workload, Suspects& suspects, const LostT
 }  // namespace
 
 void judge_memory_and_io(const CgroupInterval& workload, Suspects& suspects, Verdict& verdict) {
-  auto memory = workload.increase(kMemoryPressure);
-  auto io = workload.increase(kIoPressure);
-  if (!memory && !workload.subject().gone)
-    verdict.unseen.emplace_back("how long it stalls on memory");
-  if (!io && !workload.subject().gone) verdict.unseen.emplace_back("how long it waits for I/O");
+  auto memory =
+      increase_or_unseen(workload, kMemoryPressure, "how long it stalls on memory", verdict);
+  auto io = increase_or_unseen(workload, kIoPressure, "how long it waits for I/O", verdict);
 
   double refaulted =
       static_cast<double>(workload.whole().later().host().page_bytes) *

@@ -49,7 +49,7 @@ std::optional<double> Suspects::own_hits(const CgroupInterval& cgroup, const Fam
   for (const CgroupInterval& child : interval_.cgroups()) {
     if (child.parent() != &cgroup) continue;
     *hits -= child.increase(family).value_or(0);
-    // A child without memory figures has no limit of its own, unless the child has just ended.
+    // A removed child's counts are gone, and matter only if the child lived during the interval.
     if (child.subject().gone ? child.is_workload() : !child.has_baseline())
       knows_all_children = false;
   }

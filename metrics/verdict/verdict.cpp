@@ -31,9 +31,7 @@ static_assert(kReasonWords.size() == Holdup::io + 1);
 
 void judge_kills(const CgroupInterval& workload, Verdict& verdict) {
   const auto total = workload.level(kOomKills);
-  const double kills = workload.increase(kOomKills).value_or(0);
-  if (!workload.increase(kOomKills) && !workload.subject().gone)
-    verdict.unseen.emplace_back("OOM kills");
+  const double kills = increase_or_unseen(workload, kOomKills, "OOM kills", verdict).value_or(0);
   if (total > kills)
     verdict.notes.push_back(
         fmt::format("The OOM killer struck it {} before.", say_times(*total - kills)));
@@ -52,9 +50,8 @@ void judge_kills(const CgroupInterval& workload, Verdict& verdict) {
 }
 
 void judge_forks(const CgroupInterval& workload, Verdict& verdict) {
-  const double refused = workload.increase(kRefusedForks).value_or(0);
-  if (!workload.increase(kRefusedForks) && !workload.subject().gone)
-    verdict.unseen.emplace_back("refused forks");
+  const double refused =
+      increase_or_unseen(workload, kRefusedForks, "refused forks", verdict).value_or(0);
   if (refused == 0) return;
   verdict.holdups.push_back(
       {Holdup::process_limit,
@@ -130,6 +127,13 @@ std::vector<Verdict> judge(const Interval& interval, size_t max_culprits) {
   }
   std::ranges::stable_sort(verdicts, std::greater(), &Verdict::rank);
   return verdicts;
+}
+
+std::optional<double> increase_or_unseen(const CgroupInterval& workload, const Family& family,
+                                         std::string_view what, Verdict& verdict) {
+  const auto increase = workload.increase(family);
+  if (!increase && !workload.subject().gone) verdict.unseen.emplace_back(what);
+  return increase;
 }
 
 std::vector<const CgroupInterval*> ancestors_of(const CgroupInterval& cgroup) {
