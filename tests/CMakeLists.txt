@@ -2,7 +2,7 @@ include(Catch)
 
 # Tests gain nothing from optimisation, and take three times as long to compile with it.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
-# UndefinedBehaviorSanitizer is for the product. It would double the time to compile the tests.
+# UndefinedBehaviorSanitizer is for the product. It makes the tests slow to compile.
 add_compile_options(-fno-sanitize=undefined)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)

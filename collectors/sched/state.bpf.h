@@ -110,7 +110,7 @@ struct thread {
   __u64 delay_at_arrival;  // run_delay when the thread last got a CPU
   __u64 moved_asleep_at;   // 0 once the thread has been seen awake
   _Bool was_throttled;     // whether the thread was throttled when it was last seen
-  __u32 throttle_mark;     // from that time: see mark_throttled()
+  __u32 throttle_mark;     // valid if was_throttled: see mark_throttled()
 };
 
 // The last two intervals in which a cfs_rq was throttled.

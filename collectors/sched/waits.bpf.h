@@ -26,7 +26,8 @@ static __always_inline void add_span(struct cpu_state* state, __u64 start, __u64
   state->span_count = count + 1;
 }
 
-enum { NO_QUOTA, OWN_QUOTA, PARENT_QUOTA };  // bits
+// Bit flags, so that the results for several cfs_rqs can be combined with |.
+enum { NO_QUOTA = 0, OWN_QUOTA = 1, PARENT_QUOTA = 2 };
 
 // Whether the cfs_rq at `address` has a quota of the victim's, or of a cgroup above the victim.
 GLOBAL owner_of_quota(__u64 address, __u32 victim) {

@@ -134,7 +134,7 @@ class Planner {
     return trial_->never_running(groups, replanning_.running, replanning_.while_waiting);
   }
 
-  /// Read only once for a plan: before Linux 5.19, reading cpuinfo interrupts every x86 CPU.
+  /// Cached, because before Linux 5.19, reading cpuinfo interrupts every x86 CPU.
   const std::string& this_cpu_id() {
     if (cpu_id_.empty())
       cpu_id_ = cpu_id(read_file(join_path(paths_.procfs, "cpuinfo")).or_absent().value_or(""));

@@ -61,11 +61,12 @@ class RemovalWatch final : public RemovalSource {
   template <typename Visit>
   void for_each_directory(const Cgroup& cgroup, Visit visit) const {
     const Mounts& mounts = context_.files.mounts();
-    for (const Controller controller : kHierarchyControllers) {
+    for (size_t i = 0; i < kHierarchyControllers.size(); ++i) {
+      const auto hierarchy = static_cast<hierarchy_id>(i);
+      const Controller controller = kHierarchyControllers.at(i);
       const auto index = mounts.index_of(controller);
-      const hierarchy_id hierarchy = hierarchy_id_of(mounts, controller);
-      if (index && kHierarchyControllers.at(hierarchy) == controller)
-        visit(hierarchy, cgroup.directories.at(*index).latest_inode);
+      if (!index || (hierarchy != IN_V2 && mounts.is_v2(controller))) continue;
+      visit(hierarchy, cgroup.directories.at(*index).latest_inode);
     }
   }
 
