@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include <thread>
+#include <utility>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -28,9 +29,26 @@ uint64_t function_calls_on_cpu_1() {
   throw std::runtime_error("/proc/interrupts has no function calls");
 }
 
+/// The count of function calls, once the kernel has done the work that it defers after closing perf
+/// events. That work belongs to an earlier test's daemon or to a reload, and interrupts every CPU:
+/// perf_sched_delayed() patches the scheduler a second after the last cgroup event is closed, and
+/// an event in a BPF map is released after an RCU grace period. Neither can be flushed.
+uint64_t function_calls_after_deferred_work() {
+  constexpr auto kLongestDeferral = 1500ms;  // the second, and the timer wheel's rounding
+  uint64_t calls = function_calls_on_cpu_1();
+  auto latest_call = std::chrono::steady_clock::now();
+  REQUIRE(eventually([&] {
+    const auto now = std::chrono::steady_clock::now();
+    const uint64_t earlier_calls = std::exchange(calls, function_calls_on_cpu_1());
+    if (calls != earlier_calls) latest_call = now;
+    return now - latest_call > kLongestDeferral;
+  }));
+  return calls;
+}
+
 /// Starts, moves and removes as containers do, all on CPU 0.
 uint64_t interrupts_from_churn(const RealCgroups& cgroups, const Workload& mover) {
-  const uint64_t before = function_calls_on_cpu_1();
+  const uint64_t before = function_calls_after_deferred_work();
   for (int i = 0; i < 50; ++i) {
     cgroups.make("new");
     cgroups.move(mover.pid(), "new");
@@ -146,7 +164,7 @@ TEST_CASE_METHOD(IsolatedSpinner, "not even a scrape interrupts a CPU that is le
     }
   }
   const double counted = daemon.scrape().count(id, "cpu-clock");
-  const uint64_t before = function_calls_on_cpu_1();
+  const uint64_t before = function_calls_after_deferred_work();
   for (int scrape = 0; scrape < 10; ++scrape)
     CHECK(daemon.scrape().count(id, "cpu-clock") == counted);
   CHECK(function_calls_on_cpu_1() == before);
