@@ -42,6 +42,12 @@ std::chrono::nanoseconds parse_duration(std::string_view text) {
   return std::chrono::nanoseconds(static_cast<int64_t>(total));
 }
 
+std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view bare_unit) {
+  const bool is_bare =
+      !text.empty() && text.find_first_not_of("0123456789.") == std::string_view::npos;
+  return parse_duration(fmt::format("{}{}", text, is_bare ? bare_unit : ""));
+}
+
 uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most) {
   const auto value = parse_unsigned(text);
   if (value && *value >= least && *value <= most) return *value;

@@ -51,10 +51,11 @@ class StatRun {
 
   int run() {
     if (!options_.command.empty()) prepare_command();
-    const StatScope scope(options_);
+    StatScope scope(options_);
     Monitor monitor(monitor_settings(scope), loop_, raise_descriptor_limit());
     monitor.narrow([&](const Identity& cgroup) { return scope.covers(cgroup); });
     monitor.start();
+    scope.prefer_containers(monitor.cgroups());
     if (options_.verbosity > 0) monitor.log_setup();
     const std::vector<BadInput> unmatched = scope.unmatched(monitor.cgroups());
     if (!unmatched.empty() && !options_.wait) throw BadInput(unmatched.front());
@@ -187,7 +188,7 @@ class StatRun {
   /// has no reader any more.
   bool measure(Meter& meter, const StatScope& scope,
                const std::function<bool(StatReport::Kind)>& print) {
-    const auto after = [&](const std::optional<std::chrono::milliseconds>& time) {
+    const auto after = [&](const std::optional<std::chrono::nanoseconds>& time) {
       return time ? meter.started() + *time : Clock::time_point::max();
     };
     const Clock::time_point end = after(options_.timeout);

@@ -8,8 +8,8 @@
 #include "config/values.h"
 #include "daemon/commands/commands.h"
 #include "daemon/monitor.h"
-#include "daemon/why/names.h"
 #include "daemon/why/report.h"
+#include "daemon/workload_names.h"
 #include "metrics/families.h"
 #include "metrics/interval/history.h"
 
@@ -47,14 +47,13 @@ std::optional<WhyOptions> parse_why_options(const Arguments& arguments) {
                            if (trim(name).empty()) throw BadInput("the value is empty");
                            options.names.emplace_back(trim(name));
                          });
-  command_line.add_value(
-      "-d,--duration", "DURATION", "How long to watch: 5s. Ctrl-C ends it sooner",
-      [&](const std::string& value) {
-        const bool is_bare = value.find_first_not_of("0123456789.") == std::string::npos;
-        options.duration = parse_duration(is_bare && !value.empty() ? value + "s" : value);
-        if (options.duration < std::chrono::milliseconds(100))
-          throw BadInput("it must be at least 100ms");
-      });
+  command_line.add_value("-d,--duration", "DURATION",
+                         "How long to watch: 5s. Ctrl-C ends it sooner",
+                         [&](const std::string& value) {
+                           options.duration = parse_duration(value, "s");
+                           if (options.duration < std::chrono::milliseconds(100))
+                             throw BadInput("it must be at least 100ms");
+                         });
   command_line.add_value(
       "--top", "N", "The most workloads to show: 5 without a name",
       [&](const std::string& value) { options.top = parse_count(value, 1, 1'000'000); });
@@ -100,7 +99,7 @@ WhyReport make_why_report(const WhyOptions& options, const Interval& interval) {
   const bool is_named = !options.names.empty();
   std::erase_if(report.verdicts, [&](const Verdict& verdict) {
     return is_named && std::ranges::none_of(options.names, [&](const std::string& name) {
-             return names_workload(name, *verdict.identity);
+             return names_workload(name, *verdict.identity, options.settings.paths.cgroupfs);
            });
   });
   report.workloads = report.verdicts.size();
@@ -129,7 +128,7 @@ int run_why(const Arguments& arguments) {
   const ReadingRequest request{Reading::Purpose::analysis};
   History history(verdict_families(), {});
   history.add(*monitor.read(request));
-  expect_workloads(options->names, *history.readings().back());
+  expect_workloads(options->names, *history.readings().back(), options->settings.paths.cgroupfs);
   log::info("watching for {:.3g} s", std::chrono::duration<double>(options->duration).count());
   Timer end(loop, [&] { loop.stop(); });
   end.arm(options->duration);

@@ -14,8 +14,6 @@
 namespace cgmeter {
 namespace {
 
-constexpr uint64_t kMaxStatMilliseconds = uint64_t{366} * 24 * 3600 * 1000;
-
 bool is_offered_to_stat(const Option& option) {
   return !option.name.starts_with("web.") && !option.name.starts_with("metrics.") &&
          !option.name.starts_with("collector.") && !option.name.starts_with("contention.") &&
@@ -38,6 +36,12 @@ std::string checked_separator(const std::string& text) {
     throw BadInput("the separator can't be empty, or hold a quote or a line break");
   }
   return text;
+}
+
+std::chrono::nanoseconds positive_duration(const std::string& text, std::string_view bare_unit) {
+  const std::chrono::nanoseconds duration = parse_duration(text, bare_unit);
+  if (duration < std::chrono::milliseconds(1)) throw BadInput("it must be at least 1ms");
+  return duration;
 }
 
 class StatParser {
@@ -184,7 +188,8 @@ class StatParser {
     add_selector("-G,--cgroup", "PATHS", "These cgroups, each with every event", options_.cgroups);
     add_selector("--for-each-cgroup", "PATHS", "The same, or regular expressions as in perf",
                  options_.cgroup_patterns);
-    add_selector("--container", "NAMES", "Containers by name or ID; * and ? work",
+    add_selector("--container", "NAMES",
+                 "Containers, or any other name that `why` takes; * and ? work",
                  options_.containers);
     add_selector("--pod", "NAMES", "Pods, as POD or NAMESPACE/POD; * and ? work", options_.pods);
     command_line_.add_switch("--wait",
@@ -205,24 +210,23 @@ class StatParser {
   }
 
   void add_durations() {
-    const auto milliseconds = [](const std::string& value) {
-      return std::chrono::milliseconds(parse_count(value, 1, kMaxStatMilliseconds));
-    };
     command_line_.add_value(
-        "-I,--interval-print", "MS", "Print the counts of every MS milliseconds",
-        [=, this](const std::string& value) { options_.interval = milliseconds(value); });
+        "--duration", "TIME", "Stop after this long, such as 500ms or 1m; a bare number is seconds",
+        [this](const std::string& value) { options_.timeout = positive_duration(value, "s"); });
+    command_line_.add_value(
+        "--timeout", "TIME", "The same, but a bare number is milliseconds, as in perf",
+        [this](const std::string& value) { options_.timeout = positive_duration(value, "ms"); });
+    command_line_.add_value(
+        "-I,--interval-print", "TIME",
+        "Print the counts at this interval; a bare number is milliseconds",
+        [this](const std::string& value) { options_.interval = positive_duration(value, "ms"); });
     command_line_.add_value("--interval-count", "N", "Stop after N intervals",
                             [this](const std::string& value) {
                               options_.interval_count = parse_count(value, 1, UINT32_MAX);
                             });
     command_line_.add_value(
-        "--timeout", "MS", "Stop after MS milliseconds",
-        [=, this](const std::string& value) { options_.timeout = milliseconds(value); });
-    command_line_.add_value(
-        "-D,--delay", "MS", "Start counting after MS milliseconds",
-        [this](const std::string& value) {
-          options_.delay = std::chrono::milliseconds(parse_count(value, 0, kMaxStatMilliseconds));
-        });
+        "-D,--delay", "TIME", "Start counting after this long; a bare number is milliseconds",
+        [this](const std::string& value) { options_.delay = parse_duration(value, "ms"); });
     command_line_.add_switch("--summary", "With -I, end with the totals, as Ctrl-C does",
                              [this] { options_.summary = true; });
   }

@@ -41,11 +41,11 @@ struct StatOptions {
   std::string post;
   bool sync = false;
 
-  std::optional<std::chrono::milliseconds> delay;
+  std::optional<std::chrono::nanoseconds> delay;
 
-  std::optional<std::chrono::milliseconds> interval;
+  std::optional<std::chrono::nanoseconds> interval;
   std::optional<uint64_t> interval_count;
-  std::optional<std::chrono::milliseconds> timeout;
+  std::optional<std::chrono::nanoseconds> timeout;
   bool summary = false;
 
   StatFormat format = StatFormat::table;

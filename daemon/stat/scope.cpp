@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collectors/runtime/cgroup_path.h"
+#include "daemon/workload_names.h"
 
 namespace cgmeter {
 namespace {
@@ -23,10 +24,10 @@ bool is_named_by_path(const Identity& cgroup) {
          cgroup.workload_kind != WorkloadKind::cgroup;
 }
 
+/// Whether `pattern` is the name of a container, a virtual machine or a job, or the name of a unit
+/// with its suffix.
 bool matches_container(const std::string& pattern, const Identity& cgroup) {
   if (is_named_by_path(cgroup)) {
-    // A pattern matches services only if it ends in .service or .scope, so that '*' means only the
-    // containers.
     const bool names_units = pattern.ends_with(".service") || pattern.ends_with(".scope");
     if (cgroup.workload_kind == WorkloadKind::service && !names_units) return false;
     return matches_name(pattern, cgroup.workload);
@@ -42,12 +43,6 @@ bool matches_pod(const std::string& pattern, const Identity& cgroup) {
   return !cgroup.pod.empty() &&
          matches_name(pattern,
                       with_namespace ? cgroup.pod_namespace + "/" + cgroup.pod : cgroup.pod);
-}
-
-/// "a/b/", "/a//b" and "/sys/fs/cgroup/a/b" are all "/a/b".
-std::string id_of_path(std::string_view path, const std::string& cgroupfs) {
-  if (path == cgroupfs || path.starts_with(cgroupfs + "/")) path.remove_prefix(cgroupfs.size());
-  return "/" + join(split_list(path, '/'), "/");
 }
 
 /// The cgroup's name as perf prints it: its path without the leading slash, or "/" for the root.
@@ -79,8 +74,20 @@ bool StatScope::Pattern::matches(const Identity& cgroup) const {
   return ::regexec(compiled.get(), name_in_perf(cgroup).c_str(), 0, nullptr, 0) == 0;
 }
 
+bool StatScope::Name::matches(const Identity& cgroup) const {
+  if (matches_container(typed, cgroup)) return true;
+  if (only_containers) return false;
+  return cgroup.id == id || (cgroup.workload_kind != WorkloadKind::none && has_name(cgroup, typed));
+}
+
 StatScope::StatScope(const StatOptions& options)
-    : filters_(options.settings.selection), containers_(options.containers), pods_(options.pods) {
+    : filters_(options.settings.selection), pods_(options.pods) {
+  for (const std::string& typed : options.containers) {
+    // `--wait --container '*'` waits for the first container, on a host that has only services.
+    const bool awaits_pattern = options.wait && typed.find_first_of("*?[") != std::string::npos;
+    containers_.push_back(
+        {typed, id_if_path(typed, options.settings.paths.cgroupfs), awaits_pattern});
+  }
   std::vector<std::string> paths = options.cgroups;
   for (const std::string& typed : options.cgroup_patterns) {
     if (is_regular_expression(typed, options.settings.paths)) {
@@ -130,25 +137,38 @@ std::vector<BadInput> StatScope::unmatched(
         "--for-each-cgroup: no selected cgroup matches '" + pattern.typed + "'",
         "as in perf, it is a basic regular expression, and paths lack their first slash");
   }
-  const auto expect = [&](std::string_view kind, const std::string& pattern, auto matches) {
+  const auto expect = [&](std::string_view kind, const std::string& typed, auto matches) {
     std::vector<std::string> known;
     bool found = false;
     for (const auto& identity : cgroups) {
       const Identity& cgroup = *identity;
       if (!filters.selects(cgroup)) continue;
-      found |= matches(pattern, cgroup) && covers_by_name(cgroup);
-      const std::string& own = cgroup.container.empty() ? cgroup.name : cgroup.container;
-      const std::string& any = is_named_by_path(cgroup) ? cgroup.workload : own;
-      const std::string& name = kind == "pod" ? cgroup.pod : any;
-      if (!name.empty() && name != pattern) known.push_back(name);
+      found |= matches(cgroup) && covers_by_name(cgroup);
+      if (kind == "pod") {
+        known.push_back(cgroup.pod);
+      } else if (cgroup.workload_kind != WorkloadKind::none) {
+        std::ranges::move(names_of(cgroup), std::back_inserter(known));
+      }
     }
     if (found) return;
-    errors.emplace_back(fmt::format("--{0}: no selected {0} is called '{1}'", kind, pattern),
-                        did_you_mean(pattern, known));
+    std::erase_if(known, [&](const std::string& name) { return name.empty() || name == typed; });
+    errors.emplace_back(fmt::format("--{0}: no selected {0} is called '{1}'", kind, typed),
+                        did_you_mean(typed, known));
   };
-  for (const std::string& pattern : containers_) expect("container", pattern, matches_container);
-  for (const std::string& pattern : pods_) expect("pod", pattern, matches_pod);
+  for (const Name& name : containers_)
+    expect("container", name.typed, [&](const Identity& cgroup) { return name.matches(cgroup); });
+  for (const std::string& pod : pods_)
+    expect("pod", pod, [&](const Identity& cgroup) { return matches_pod(pod, cgroup); });
   return errors;
+}
+
+void StatScope::prefer_containers(const std::vector<std::shared_ptr<const Identity>>& cgroups) {
+  const Selector filters(filters_);
+  for (Name& name : containers_) {
+    name.only_containers |= std::ranges::any_of(cgroups, [&](const auto& cgroup) {
+      return filters.selects(*cgroup) && matches_container(name.typed, *cgroup);
+    });
+  }
 }
 
 bool StatScope::covers(const Identity& cgroup) const {
@@ -162,13 +182,10 @@ bool StatScope::covers_by_pattern(const Identity& cgroup) const {
 }
 
 bool StatScope::covers_by_name(const Identity& cgroup) const {
-  const auto allowed_by = [&](const std::vector<std::string>& patterns, auto matches) {
-    return patterns.empty() || std::ranges::any_of(patterns, [&](const auto& pattern) {
-             return matches(pattern, cgroup);
-           });
-  };
-  return has_names() && allowed_by(containers_, matches_container) &&
-         allowed_by(pods_, matches_pod);
+  const auto is_named = [&](const Name& name) { return name.matches(cgroup); };
+  const auto is_in_pod = [&](const std::string& pod) { return matches_pod(pod, cgroup); };
+  return has_names() && (containers_.empty() || std::ranges::any_of(containers_, is_named)) &&
+         (pods_.empty() || std::ranges::any_of(pods_, is_in_pod));
 }
 
 std::vector<StatScope::Entry> StatScope::list(const Meter& meter) const {

@@ -3,6 +3,7 @@
 #include <regex.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,10 @@ class StatScope {
   std::vector<BadInput> unmatched(
       const std::vector<std::shared_ptr<const Identity>>& cgroups) const;
 
+  /// --container takes every name that `why` takes. After this call, a name that fits a container
+  /// among `cgroups` selects only containers, so that '*' leaves out the services.
+  void prefer_containers(const std::vector<std::shared_ptr<const Identity>>& cgroups);
+
   bool covers(const Identity& cgroup) const;
   /// Whether the user named the cgroups, and so expects to see idle ones too.
   bool is_explicit() const { return !paths_.empty() || !patterns_.empty() || has_names(); }
@@ -50,6 +55,15 @@ class StatScope {
     bool matches(const Identity& cgroup) const;
   };
 
+  /// A value of --container.
+  struct Name {
+    std::string typed;
+    std::optional<std::string> id;  ///< if the name is a cgroup's path
+    bool only_containers = false;
+
+    bool matches(const Identity& cgroup) const;
+  };
+
   bool covers_by_pattern(const Identity& cgroup) const;
   bool has_names() const { return !containers_.empty() || !pods_.empty(); }
 
@@ -59,7 +73,7 @@ class StatScope {
   Selection filters_;
   std::vector<Path> paths_;
   std::vector<Pattern> patterns_;
-  std::vector<std::string> containers_;
+  std::vector<Name> containers_;
   std::vector<std::string> pods_;
 };
 

@@ -67,7 +67,6 @@ _VALUES = {
     "KEYS": [["team", "tier"]],
     "LABELS": [["image", "container_label_com_*"]],
     "METRICS": ["scheduler"],
-    "MS": [10],
     "N": [1000],
     "PATH": ["/stored"],
     "PATHS": ["/"],
@@ -76,6 +75,7 @@ _VALUES = {
     "RANGE": ["1h"],
     "RE2": ["/spare.*"],
     "SEP": [":"],
+    "TIME": [10, "10ms"],
 }
 _NEEDS = {"--interval-count": "-I 10", "--append": "-o report.txt", "--wait": "--container=web",
           "-r": "-- true", "--repeat": "-- true", "--table": "-r 2 -- true"}

@@ -48,6 +48,7 @@ def test_the_commands_own_flags_are_left_to_it(stat):
     ("record true", "-j -o FILE"), ("-r 2", "needs a command"), ("-r 2 -I 10 true", "exclude"),
     ("-M IPX true", "the groups are"), ("--log-fd 9 true", "not open"), ("--wait", "needs"),
     ("-e cs --metric-only -G /", "no ratio"), ("-D -1 true", "-D"), ("-C x", "-C"),
+    ("--timeout 0", "at least 1ms"), ("-I 5x", "not a duration"), ("--duration=", "not a duration"),
     ("--for-each-cgroup ^no-such", "basic regular"), ("--for-each-cgroup [", "not a basic")])
 def test_what_cannot_work_says_what_to_use(arguments, cause):
     result = run_cgmeter("stat", *arguments.split())

@@ -55,15 +55,40 @@ def test_a_cgroup_that_held_tasks_before_the_start_is_a_workload(cgroups):
         assert list(workloads(daemon.scrape(), cgroups)) == ["/old"]
 
 
-@pytest.mark.parametrize("name", ["nginx.service", "ng*.service"])
-def test_stat_finds_a_service_by_its_name(cgroups, name):
-    cgroups.child("system.slice/nginx.service").spawn("sh", "-c", "while :; do :; done")
-    cgroups.child("system.slice/cron.service")
-    result = run_cgmeter("stat", cgroups.include_flag, f"--container={name}", "-x,",
-                         "-ecpu-clock", "--timeout=300")
-    [row] = [line.split(",") for line in result.stdout.splitlines() if "cpu-clock" in line]
-    assert "nginx.service" in row
-    assert float(row[0]) > 0
+def stat_counts(cgroups, *flags):
+    """cpu-clock, by the name in the output."""
+    result = run_cgmeter("stat", cgroups.include_flag, "-x,", "-ecpu-clock", *flags)
+    assert result.returncode == 0, result.stderr
+    rows = [line.split(",") for line in result.stdout.splitlines() if "cpu-clock" in line]
+    return {row[3]: row[0] for row in rows}
+
+
+@pytest.mark.parametrize("name, shown", [
+    ("nginx.service", "nginx.service"), ("ng*.service", "nginx.service"),
+    ("nginx", "nginx.service"), ("ng*", "nginx.service"),
+    ("{top}/system.slice/nginx.service", "nginx.service"), ("one", "{top}/batch/one"),
+    ("/sys/fs/cgroup{top}/system.slice", "{top}/system.slice")])
+def test_stat_and_why_take_the_same_names_and_durations(cgroups, name, shown):
+    name, shown = (text.format(top=cgroups.id) for text in (name, shown))
+    for path in ("system.slice/nginx.service", "batch/one"):
+        cgroups.child(path).spawn("sh", "-c", "while :; do :; done")
+    cgroups.child("other.slice/cron.service").spawn("sleep", "600")
+    [(label, milliseconds)] = stat_counts(cgroups, "--container", name, "--duration=0.2s").items()
+    assert label == shown and float(milliseconds) > 0
+    why = json.loads(run_cgmeter("why", cgroups.include_flag, name, "-j", "--duration=0.2s").stdout)
+    assert [each["id"].rsplit("/")[-1] for each in why["workloads"]] == [
+        "one" if name == "one" else "nginx.service"]
+
+
+@pytest.mark.parametrize("name", ["web", "*"])
+def test_a_name_that_fits_a_container_gives_stat_no_service(cgroups, tmp_path, name):
+    state = tmp_path / "containers" / ID / "config.v2.json"
+    state.parent.mkdir(parents=True)
+    state.write_text(json.dumps({"Name": "/web"}))
+    for path in (ID, "web.service"):
+        cgroups.child(path).spawn("sleep", "600")
+    assert list(stat_counts(cgroups, f"--runtime.docker-root={tmp_path}", "--container", name,
+                            "--timeout=1")) == ["web"]
 
 
 @pytest.mark.parametrize("flags", [[], ["-docker_only"]], ids=["every cgroup", "containers only"])

@@ -4,6 +4,7 @@
 
 #include "daemon/check/multiplex_trial.h"
 #include "daemon/stat/meter.h"
+#include "daemon/stat/options.h"
 #include "tests/support/catch.h"
 #include "tests/support/fake_machine.h"
 
@@ -144,6 +145,19 @@ TEST_CASE("stat: the meter scales, starts from zero, and adds up the lives of a 
   meter.sample();
   CHECK_FALSE(job().in_interval);
   CHECK(job().total.counts.at(0)->value == 70'000);
+}
+
+TEST_CASE("stat: a duration may have a unit, and a bare number keeps perf's meaning") {
+  using std::chrono::milliseconds;
+  const StatOptions in_units = parse_stat_options({"--timeout=1s", "-I", "0.25s", "-D1m"}).value();
+  CHECK(in_units.timeout == milliseconds(1000));
+  CHECK(in_units.interval == milliseconds(250));
+  CHECK(in_units.delay == milliseconds(60'000));
+  const StatOptions bare = parse_stat_options({"--timeout=5", "-I", "250", "-D0"}).value();
+  CHECK(bare.timeout == milliseconds(5));
+  CHECK(bare.interval == milliseconds(250));
+  CHECK(bare.delay == milliseconds(0));
+  CHECK(parse_stat_options({"--duration=5"})->timeout == milliseconds(5000));  // as in `why`
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 // What real workloads on one host can't be made to show. tests/system/test_why.py has the rest.
 #include "metrics/verdict/verdict.h"
 
-#include "daemon/why/names.h"
 #include "daemon/why/report.h"
+#include "daemon/workload_names.h"
 #include "tests/support/catch.h"
 #include "tests/support/made_up_node.h"
 
@@ -310,9 +310,11 @@ TEST_CASE("a workload answers to the names that people use for it") {
                      .pod_namespace = "shop",
                      .runtime_id = "0123456789abcdef",
                      .workload = "shop/cart-0/app"};
-  for (const char* name : {"app", "cart-0", "shop/cart-0", "shop/*", "0123456789ab", "/kubepods/"})
-    CHECK(names_workload(name, app));
-  for (const char* name : {"ap", "shop", "0123", "/kube"}) CHECK_FALSE(names_workload(name, app));
+  for (const char* name : {"app", "cart-0", "shop/cart-0", "shop/*", "0123456789ab", "/kubepods/",
+                           "/", "kubepods/pod1", "/sys/fs/cgroup/kubepods"})
+    CHECK(names_workload(name, app, "/sys/fs/cgroup"));
+  for (const char* name : {"ap", "shop", "0123", "/kube", "kubepods"})
+    CHECK_FALSE(names_workload(name, app, "/sys/fs/cgroup"));
 }
 
 }  // namespace cgmeter

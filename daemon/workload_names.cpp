@@ -1,4 +1,4 @@
-#include "daemon/why/names.h"
+#include "daemon/workload_names.h"
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -10,7 +10,6 @@
 #include "collectors/runtime/cgroup_path.h"
 
 namespace cgmeter {
-namespace {
 
 std::vector<std::string> names_of(const Identity& workload) {
   std::vector<std::string> names{workload.workload, workload.id, workload.name, workload.container,
@@ -26,27 +25,41 @@ std::vector<std::string> names_of(const Identity& workload) {
   return names;
 }
 
-}  // namespace
-
-bool names_workload(const std::string& name, const Identity& workload) {
-  if (name.starts_with('/')) {
-    const std::string path = name.ends_with('/') ? name : name + '/';
-    const std::string own = workload.id + '/';
-    if (own.starts_with(path) || path.starts_with(own)) return true;
-  }
+bool has_name(const Identity& workload, const std::string& name) {
   if (name.size() >= kShortRuntimeIdLength && workload.runtime_id.starts_with(name)) return true;
   return std::ranges::any_of(names_of(workload), [&](const std::string& known) {
     return name == known || ::fnmatch(name.c_str(), known.c_str(), 0) == 0;
   });
 }
 
-void expect_workloads(const std::vector<std::string>& names, const Reading& reading) {
+std::string id_of_path(std::string_view path, const std::string& cgroupfs) {
+  if (path == cgroupfs || path.starts_with(cgroupfs + "/")) path.remove_prefix(cgroupfs.size());
+  return "/" + join(split_list(path, '/'), "/");
+}
+
+std::optional<std::string> id_if_path(const std::string& name, const std::string& cgroupfs) {
+  if (name.find('/') == std::string::npos && !name.ends_with(".slice")) return std::nullopt;
+  return id_of_path(name, cgroupfs);
+}
+
+bool names_workload(const std::string& name, const Identity& workload,
+                    const std::string& cgroupfs) {
+  if (const auto id = id_if_path(name, cgroupfs)) {
+    const std::string path = *id == "/" ? *id : *id + '/';
+    const std::string own = workload.id + '/';
+    if (own.starts_with(path) || path.starts_with(own)) return true;
+  }
+  return has_name(workload, name);
+}
+
+void expect_workloads(const std::vector<std::string>& names, const Reading& reading,
+                      const std::string& cgroupfs) {
   for (const std::string& name : names) {
     std::vector<std::string> known;
     bool found = false;
     for (const Subject& cgroup : reading.subjects()) {
       if (!cgroup.is_workload) continue;
-      found |= names_workload(name, *cgroup.identity);
+      found |= names_workload(name, *cgroup.identity, cgroupfs);
       std::ranges::move(names_of(*cgroup.identity), std::back_inserter(known));
     }
     if (!found)

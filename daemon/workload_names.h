@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "metrics/reading.h"
+
+/// The names by which people refer to a workload on the command line, for `why` and `stat` alike.
+namespace cgmeter {
+
+/// The workload's own name, and the names of its container, pod, unit or cgroup.
+std::vector<std::string> names_of(const Identity& workload);
+
+/// Whether `name` is one of names_of(), or a prefix of the container's ID. The wildcards * and ?
+/// work.
+bool has_name(const Identity& workload, const std::string& name);
+
+/// "a/b/", "/a//b" and "/sys/fs/cgroup/a/b" are all "/a/b".
+std::string id_of_path(std::string_view path, const std::string& cgroupfs);
+
+/// The id of the cgroup that `name` refers to, if `name` has a slash or names a slice.
+std::optional<std::string> id_if_path(const std::string& name, const std::string& cgroupfs);
+
+/// Whether the workload has that name, or `name` is the path of the workload's cgroup, of an
+/// ancestor or of a descendant.
+bool names_workload(const std::string& name, const Identity& workload, const std::string& cgroupfs);
+
+/// Throws BadInput if a name fits no workload.
+void expect_workloads(const std::vector<std::string>& names, const Reading& reading,
+                      const std::string& cgroupfs);
+
+}  // namespace cgmeter
