@@ -28,7 +28,8 @@ Error Faults::report(Fault reason, Error error, uint64_t times) {
 void Faults::count(Fault reason, const Error& error, uint64_t times) {
   counter_(reason, times);
   const bool first = logged_.emplace(reason, error.code).second;
-  log::write(first ? log::Level::warn : log::Level::debug, error.text());
+  log::write(first ? log::Level::warn : log::Level::debug,
+             fmt::format("{} (reason={})", error.text(), fault_name(reason)));
 }
 
 bool Faults::has_occurred(Fault reason) const {

@@ -43,9 +43,9 @@ enum class Fault {
 
 std::string_view fault_name(Fault reason);
 
-/// Counts run-time errors in cgmeter_errors_total, and logs them. The first error with each reason
-/// and errno is logged as a warning, and repeats at debug level. Only the event loop's thread may
-/// use this class.
+/// Counts run-time errors in cgmeter_errors_total, and logs them with their reason. The first error
+/// with each reason and errno is logged as a warning, and repeats at debug level. Only the event
+/// loop's thread may use this class.
 class Faults {
  public:
   using Counter = std::function<void(Fault reason, uint64_t times)>;

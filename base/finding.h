@@ -1,6 +1,8 @@
 #pragma once
 
+#include <set>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 
@@ -19,8 +21,24 @@ struct Finding {
   std::string topic;  ///< one word, such as "cgroups" or "events"
   std::string text;
   std::string remedy;  ///< empty if there is nothing to do
+  /// False if the log gets a line of its own when the trouble occurs, or must not have the text.
+  bool is_for_log = true;
 };
 
 Finding to_finding(Finding::Level level, std::string topic, const Error& error);
+
+/// `finding` with is_for_log false.
+Finding not_for_log(Finding finding);
+
+/// Logs findings in the words that `cgmeter check` prints: a note as information, and anything
+/// worse as a warning.
+class FindingLog {
+ public:
+  /// Leaves out the findings that the previous call had too.
+  void write(const std::vector<Finding>& findings);
+
+ private:
+  std::set<std::string> previous_lines_;
+};
 
 }  // namespace cgmeter

@@ -10,20 +10,29 @@
 
 namespace cgmeter {
 
-CommandLine::CommandLine(const std::string& name, const std::string& description,
-                         const std::function<bool(const Option&)>& include)
+CommandLine::CommandLine(const std::string& name, const std::string& description)
     : app_(std::make_unique<CLI::App>(description, name)) {
   app_->allow_extras();  // reject_unknown() gives a better message
   app_->get_formatter()->column_width(36);
   app_->set_version_flag("--version", fmt::format("cgmeter {}", version()));
-  add_value("--config.file", "FILE", "JSON with the same settings; flags win",
+  add_value("--config.file", "FILE",
+            "A JSON file whose keys are the flags' names; flags override it",
             [this](const std::string& path) { flags_.config_file = path; });
-  for (const Option& option : all_options()) {
-    if (!include || include(option)) add_setting(option);
-  }
 }
 
 CommandLine::~CommandLine() = default;
+
+void CommandLine::begin_group(const std::string& heading) {
+  app_->option_defaults()->group(heading);
+}
+
+void CommandLine::add_settings(const std::function<bool(const Option&)>& include) {
+  for (const Option& option : all_options()) {
+    if (include && !include(option)) continue;
+    begin_group(std::string(heading_of(option)));
+    add_setting(option);
+  }
+}
 
 void CommandLine::add_value(const std::string& names, const std::string& placeholder,
                             const std::string& help,

@@ -18,13 +18,17 @@ namespace cgmeter {
 /// Parses the command line of one command: the flags for the settings, and the command's own flags.
 class CommandLine {
  public:
-  /// `name` is as typed: "cgmeter stat". Only options for which `include` is true become flags.
-  CommandLine(const std::string& name, const std::string& description,
-              const std::function<bool(const Option&)>& include = {});
+  /// `name` is as typed: "cgmeter stat". --help starts with `description`.
+  CommandLine(const std::string& name, const std::string& description);
   CommandLine(const CommandLine&) = delete;
   CommandLine& operator=(const CommandLine&) = delete;
   ~CommandLine();
 
+  /// In --help, the flags that are added next go under this heading.
+  void begin_group(const std::string& heading);
+  /// Adds a flag for each option for which `include` is true, under the option's heading. Call this
+  /// after adding the command's own flags, so that --help lists those first.
+  void add_settings(const std::function<bool(const Option&)>& include = {});
   /// `names` is like "-e,--event", or "NAME" for a positional argument. Each use of the flag calls
   /// `handle`, which may throw BadInput.
   void add_value(const std::string& names, const std::string& placeholder, const std::string& help,

@@ -1,6 +1,7 @@
 #include "config/options.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/result.h"
 #include "base/text.h"
@@ -84,13 +85,15 @@ std::vector<Option> web_and_path_options() {
       {"web.api", Option::toggle, "", "true", "Serve cAdvisor's REST API, read-only, below /api/",
        [](Settings& s, Value v) { s.web.api = parse_switch(v); }},
       {"path.rootfs", Option::text, "DIR", "",
-       "The host's root: /rootfs if that holds proc, else /",
+       "The host's root. By default /rootfs if that has a proc directory, or else /",
        [](Settings& s, Value v) { s.paths.rootfs = v; }},
-      {"path.procfs", Option::text, "DIR", "", "The host's /proc: under the root",
+      {"path.procfs", Option::text, "DIR", "", "The host's /proc. By default below --path.rootfs",
        [](Settings& s, Value v) { s.paths.procfs = v; }},
-      {"path.sysfs", Option::text, "DIR", "", "The host's /sys: under the root if it is there",
+      {"path.sysfs", Option::text, "DIR", "",
+       "The host's /sys. By default below --path.rootfs, if it is mounted there",
        [](Settings& s, Value v) { s.paths.sysfs = v; }},
-      {"path.cgroupfs", Option::text, "DIR", "", "The host's /sys/fs/cgroup: under sysfs",
+      {"path.cgroupfs", Option::text, "DIR", "",
+       "The host's /sys/fs/cgroup. By default below --path.sysfs",
        [](Settings& s, Value v) { s.paths.cgroupfs = v; }},
       {"path.machine-id", Option::list, "FILES", "/etc/machine-id,/var/lib/dbus/machine-id",
        "Files on the host that may hold its machine ID",
@@ -154,7 +157,7 @@ std::vector<Option> cgroup_and_runtime_options() {
        "How long a removed cgroup's final counts stay",
        [](Settings& s, Value v) { s.cgroups.linger = parse_duration(v); }},
       {"cgroup.linger-last-seen", Option::toggle, "", "true",
-       "Keep container_last_seen for that long too, at the time of the removal",
+       "Keep a removed cgroup's container_last_seen for --cgroup.linger",
        [](Settings& s, Value v) { s.cgroups.linger_last_seen = parse_switch(v); }},
       {"cgroup.bpf", Option::toggle, "", "true", "Use BPF for cgroups' statistics and final counts",
        [](Settings& s, Value v) { s.cgroups.bpf = parse_switch(v); }},
@@ -162,14 +165,14 @@ std::vector<Option> cgroup_and_runtime_options() {
        "Read statistics by BPF wherever that agrees with their files",
        [](Settings& s, Value v) { s.cgroups.bpf_reads = parse_switch(v); }},
       {"cgroup.max-tracked", Option::number, "N", "20000",
-       "The most cgroups to follow; the largest subtree loses the rest",
+       "The most cgroups to track; more are left out of the largest subtree",
        [](Settings& s, Value v) { s.cgroups.max_tracked = parse_count(v, 1, 1'000'000); }},
       {"cgroup.kept-files", Option::number, "N", "16384",
        "Statistics files to keep open, which saves CPU for 5 KiB of kernel memory each",
        [](Settings& s, Value v) { s.cgroups.kept_files = parse_count(v, 0, 10'000'000); }},
       {"runtime.all-labels", Option::toggle, "", "",
-       "Export every container label. Unset, those that identify a container; off, only those of "
-       "--runtime.labels",
+       "Export every container label. By default only the identifying labels are exported, and if "
+       "this is off, only those of --runtime.labels",
        [](Settings& s, Value v) { s.runtime.label_choice = label_choice(v); }},
       {"runtime.labels", Option::list, "KEYS", "",
        "More container labels to export as container_label_*",
@@ -204,7 +207,7 @@ std::vector<Option> sched_options() {
          s.sched.neighbors = parse_count(v, 0, SchedSettings::kMaxNeighbors);
        }},
       {"contention.max-workloads", Option::number, "N", "4096",
-       "The most workloads to have waits and peaks; each takes 1 KiB of kernel memory",
+       "The most workloads that get waits and peaks; each takes 1 KiB of kernel memory",
        [](Settings& s, Value v) {
          s.sched.max_workloads = parse_count(v, 1, SchedSettings::kMaxWorkloads);
        }},
@@ -212,7 +215,7 @@ std::vector<Option> sched_options() {
        "Serve cAdvisor's container_cpu_load_average_10s",
        [](Settings& s, Value v) { s.sched.load_average = parse_switch(v); }},
       {"peaks.window", Option::text, "DURATION", "1m",
-       "How far back the peaks look; at least the scrape interval",
+       "The time that a peak covers; keep it at least as long as the scrape interval",
        [](Settings& s, Value v) { s.sched.peak_window = peak_window(v); }},
   };
 }
@@ -230,21 +233,23 @@ std::vector<Option> perf_and_log_options() {
        [](Settings& s, Value v) { s.perf.groups = split_list(v); }},
       {"perf.groups-dir", Option::text, "DIR", "", "Where your own groups are, as NAME.json",
        [](Settings& s, Value v) { s.perf.groups_dir = v; }},
-      {"perf.cadvisor-file", Option::text, "FILE", "", "Events in the format of cAdvisor",
+      {"perf.cadvisor-file", Option::text, "FILE", "",
+       "Read the events from a perf events file of cAdvisor",
        [](Settings& s, Value v) { s.perf.cadvisor_file = v; }},
       {"perf.extra", Option::json, "JSON", "",
-       R"(More for chosen containers: [{"match": {"name": "db"}, "groups": "cache"}])",
+       R"(More events for chosen containers: [{"match": {"name": "db"}, "groups": "cache"}])",
        [](Settings& s, Value v) { s.perf.extras = parse_perf_extra(v); }},
       {"perf.cpus", Option::list, "CPUS", "all",
        "The CPUs to count on: all, housekeeping (those not isolated), or a list such as 0-3,8",
        [](Settings& s, Value v) { s.perf.cpus = cpu_choice(v); }},
-      {"perf.aggregate", Option::text, "LEVEL", "total", "total, socket, die, node, core or cpu",
+      {"perf.aggregate", Option::text, "LEVEL", "total",
+       "total, socket, die, node, core or cpu: what each series covers",
        [](Settings& s, Value v) {
          s.perf.aggregate = static_cast<Aggregation>(
              parse_choice(v, {"total", "socket", "die", "node", "core", "cpu"}));
        }},
       {"perf.window", Option::text, "DURATION", "10s",
-       "The least time that formulas and scaling ratios cover, whoever else reads",
+       "The shortest interval that formulas and scaling ratios cover",
        [](Settings& s, Value v) { s.perf.window = parse_duration(v); }},
       {"perf.backend", Option::text, "BACKEND", "auto",
        "cgroup, bpf, or auto: bpf where it loads, but cgroup for hardware events that fit",
@@ -252,10 +257,10 @@ std::vector<Option> perf_and_log_options() {
          s.perf.backend = static_cast<BackendChoice>(parse_choice(v, {"auto", "cgroup", "bpf"}));
        }},
       {"perf.max-descriptors", Option::number, "N", "65536",
-       "The cgroup backend's budget; each holds 1.6 KiB of kernel memory",
+       "The most perf events that the cgroup backend opens; each takes 1.6 KiB of kernel memory",
        [](Settings& s, Value v) { s.perf.max_descriptors = parse_count(v, 0, 100'000'000); }},
       {"perf.bpf-entries", Option::number, "N", "0",
-       "Pairs of cgroup and CPU that can run between two reads; 0 sizes it by the CPUs",
+       "Entries in the bpf backend's map, one for each cgroup on each CPU; 0 sizes it by the CPUs",
        [](Settings& s, Value v) { s.perf.bpf_entries = parse_count(v, 0, 16'000'000); }},
       {"log.level", Option::text, "LEVEL", "info", "debug, info, warn or error",
        [](Settings& s, Value v) {
@@ -295,6 +300,21 @@ const std::vector<Option>& all_options() {
     return options;
   }();
   return kOptions;
+}
+
+std::string_view heading_of(const Option& option) {
+  static const std::map<std::string_view, std::string_view> kByPrefix{
+      {"web", "Serving"},
+      {"path", "Where the host's files are"},
+      {"cgroup", "Cgroups"},
+      {"runtime", "Containers' names and labels"},
+      {"contention", "Waits and peaks"},
+      {"peaks", "Waits and peaks"},
+      {"perf", "Perf counters"},
+      {"log", "The log"},
+      {"metrics", "Leaving out metrics"},
+      {"collector", "Collectors"}};
+  return kByPrefix.at(split_once(option.name, '.').first);
 }
 
 std::vector<std::string> option_names() {

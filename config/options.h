@@ -40,6 +40,8 @@ struct Option {
 };
 
 const std::vector<Option>& all_options();
+/// The heading under which --help lists the option.
+std::string_view heading_of(const Option& option);
 std::vector<std::string> option_names();
 /// Null if no option has that name.
 const Option* find_option(std::string_view name);

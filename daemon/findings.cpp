@@ -7,7 +7,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collectors/kernel/io_parse.h"
-#include "collectors/kernel/selinux.h"
 #include "collectors/tree/inventory.h"
 
 namespace cgmeter {
@@ -103,19 +102,37 @@ CgroupSummary summarize_cgroups(const Inventory& inventory) {
   return summary;
 }
 
+/// Set if the filters let no cgroup through except perhaps the root, which is selected by default.
+std::optional<Error> why_nothing_is_selected(const Inventory& inventory, size_t selected) {
+  const CgroupTree& tree = inventory.context().tree;
+  const Selection& filters = inventory.context().settings.selection;
+  const bool only_root = selected == 1 && tree.root().selected && tree.tracked() > 1;
+  // A host that has no containers yet is no mistake, and neither is asking for the root alone.
+  const bool has_patterns = !filters.prefixes.empty() || !filters.exclude.empty() ||
+                            (!filters.include.empty() && filters.include != "/");
+  if (!has_patterns || (selected > 0 && !only_root)) return std::nullopt;
+  return Error{0,
+               fmt::format("the filters let none of {} cgroups through{}", tree.tracked(),
+                           only_root ? " but /" : ""),
+               filters.prefixes.empty()
+                   ? "--cgroup.include and --cgroup.exclude match the whole id, as in '/kubepods.*'"
+                   : "each of --cgroup.prefixes is the start of an id, such as /system.slice"};
+}
+
 void check_selection(const Inventory& inventory, const CgroupSummary& summary,
                      std::vector<Finding>& findings) {
   const CgroupTree& tree = inventory.context().tree;
-  if (const auto error = why_nothing_is_selected(inventory)) {
+  if (const auto error = why_nothing_is_selected(inventory, summary.selected)) {
     findings.push_back(to_finding(Finding::warning, "cgroups", *error));
   } else {
     findings.push_back({Finding::ok, "cgroups",
                         fmt::format("{} found, {} selected", tree.tracked(), summary.selected)});
   }
   if (const size_t skipped = tree.skipped(); skipped > 0) {
-    findings.push_back({Finding::warning, "cgroups",
-                        fmt::format("{} left out, for being too many or too deep", skipped),
-                        "Raise --cgroup.max-tracked"});
+    findings.push_back(
+        not_for_log({Finding::warning, "cgroups",
+                     fmt::format("leaving out cgroups: {} are too many or too deep", skipped),
+                     "Raise --cgroup.max-tracked"}));
   }
 }
 
@@ -132,14 +149,11 @@ void check_runtimes(const Inventory& inventory, const CgroupSummary& summary,
                         "Give the host's path, and mount it below --path.rootfs"});
   }
   if (!summary.unnamed.empty()) {
-    const Error error{
-        EACCES,
-        fmt::format("no name for {} of {} containers, such as {}", summary.unnamed.size(),
-                    summary.containers, summary.unnamed[0]->id),
-        "Let cgmeter read the runtime's state: run as root, and check "
-        "--path.rootfs, --runtime.docker-root and --runtime.containerd-state"};
-    findings.push_back(to_finding(Finding::warning, "runtimes",
-                                  with_selinux_remedy(error, inventory.context().settings.paths)));
+    const Error error =
+        missing_names(fmt::format("{} of {} containers, such as {}", summary.unnamed.size(),
+                                  summary.containers, summary.unnamed[0]->id),
+                      inventory.context().settings.paths);
+    findings.push_back(not_for_log(to_finding(Finding::warning, "runtimes", error)));
   } else if (summary.containers > 0) {
     findings.push_back({Finding::ok, "runtimes",
                         fmt::format("every container has a name ({})", summary.containers)});
@@ -152,9 +166,9 @@ void check_runtimes(const Inventory& inventory, const CgroupSummary& summary,
 void check_labels(const CgroupSummary& summary, std::vector<Finding>& findings) {
   const std::set<std::string>& keys = summary.unexported_labels;
   if (keys.empty()) return;
-  findings.push_back({Finding::note, kLabelsTopic,
-                      "not exported: " + join({keys.begin(), keys.end()}, ", "),
-                      "List those that your queries need in --runtime.labels"});
+  findings.push_back(not_for_log({Finding::note, kLabelsTopic,
+                                  "not exported: " + join({keys.begin(), keys.end()}, ", "),
+                                  "List those that your queries need in --runtime.labels"}));
 }
 
 void check_health(const Inventory& inventory, const CgroupSummary& summary,
@@ -174,7 +188,7 @@ void check_health(const Inventory& inventory, const CgroupSummary& summary,
                         "Let cgmeter ask Docker, with --runtime.docker-socket=/run/docker.sock"});
   }
   if (const auto failure = inventory.naming().resolver().docker_socket_failure()) {
-    findings.push_back(to_finding(Finding::warning, kDockerTopic, *failure));
+    findings.push_back(not_for_log(to_finding(Finding::warning, kDockerTopic, *failure)));
   }
   if (const Identity* in_podman = first_of(false)) {
     findings.push_back(
@@ -240,25 +254,9 @@ void check_errors(const std::map<std::string, uint64_t>& by_reason,
     if (count > 0) counts.push_back(fmt::format("{} ({})", reason, count));
   }
   if (counts.empty()) return;
-  findings.push_back({Finding::warning, "errors", "since the start: " + join(counts, ", "),
-                      "The log has the first of each kind; --log.level=debug shows them all"});
-}
-
-std::optional<Error> why_nothing_is_selected(const Inventory& inventory) {
-  const CgroupTree& tree = inventory.context().tree;
-  const Selection& filters = inventory.context().settings.selection;
-  const size_t selected = summarize_cgroups(inventory).selected;
-  const bool only_root = selected == 1 && tree.root().selected && tree.tracked() > 1;
-  // A host that has no containers yet is no mistake, and neither is asking for the root alone.
-  const bool has_patterns = !filters.prefixes.empty() || !filters.exclude.empty() ||
-                            (!filters.include.empty() && filters.include != "/");
-  if (!has_patterns || (selected > 0 && !only_root)) return std::nullopt;
-  return Error{0,
-               fmt::format("the filters let none of {} cgroups through{}", tree.tracked(),
-                           only_root ? " but /" : ""),
-               filters.prefixes.empty()
-                   ? "--cgroup.include and --cgroup.exclude match the whole id, as in '/kubepods.*'"
-                   : "each of --cgroup.prefixes is the start of an id, such as /system.slice"};
+  findings.push_back(
+      not_for_log({Finding::warning, "errors", "since the start: " + join(counts, ", "),
+                   "Search the log for reason=NAME; --log.level=debug shows the repeats too"}));
 }
 
 }  // namespace cgmeter

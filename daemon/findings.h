@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,9 +21,6 @@ std::vector<Finding> check_host(const Inventory& inventory,
 /// Adds a warning if any errors have been counted.
 void check_errors(const std::map<std::string, uint64_t>& by_reason, std::vector<Finding>& findings);
 
-/// Set if the filters let no cgroup through except perhaps the root, which is selected by default.
-std::optional<Error> why_nothing_is_selected(const Inventory& inventory);
-
 inline constexpr const char* kMultiplexingTopic = "multiplexing";
 inline constexpr const char* kDockerTopic = "docker";
 /// A finding with this topic names the labels that are not exported, so HTTP must not serve it.
@@ -32,9 +28,6 @@ inline constexpr const char* kLabelsTopic = "labels";
 inline constexpr const char* kEventsTopic = "events";
 inline constexpr const char* kBackendTopic = "backend";
 inline constexpr const char* kDescriptorsTopic = "descriptors";
-
-/// An error for each entry of perf.extra that matches no selected cgroup.
-std::vector<Error> extras_without_match(const CollectorContext& context);
 
 /// `perf` is null if that collector is off.
 void check_perf(const CollectorContext& context, const PerfCollector* perf,

@@ -93,18 +93,13 @@ std::vector<Finding> Monitor::diagnose() const {
   return all;
 }
 
-void Monitor::log_empty_selection() const {
-  if (const auto error = why_nothing_is_selected(inventory_))
-    log::write(log::Level::warn, error->text());
-  for (const Error& error : extras_without_match(inventory_.context()))
-    log::write(log::Level::warn, error.text());
+void Monitor::log_findings() {
+  finding_log_.write(diagnose());
 }
 
 void Monitor::log_setup() const {
   log::info("cgmeter {} on cgroup {} at {}", version(),
             inventory_.context().files.mounts().layout(), settings_.paths.cgroupfs);
-  for (const std::string& note : settings_.notes) log::write(log::Level::info, note);
-  for (const Error& warning : settings_.warnings) log::write(log::Level::warn, warning.text());
   for (const auto& subsystem : subsystems_) subsystem->log_setup();
 }
 
@@ -145,7 +140,7 @@ void Monitor::apply(const Settings& fresh) {
   for (const auto& commit : commits) commit();
   settings_.selection = fresh.selection;
   inventory_.select(settings_.selection);
-  log_empty_selection();
+  log_findings();
 }
 
 }  // namespace cgmeter

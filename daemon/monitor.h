@@ -48,10 +48,10 @@ class Monitor {
   /// old settings and returns false.
   bool reload(const std::function<Settings()>& load);
 
-  /// Logs the version, the cgroup layout, the backend and what won't be counted.
+  /// Logs the version, the cgroup layout and the perf backend.
   void log_setup() const;
-  /// Warns if the filters, or an entry of perf.extra, choose nothing. Call this after start().
-  void log_empty_selection() const;
+  /// Logs what diagnose() finds, unless the previous call has logged it. Call this after start().
+  void log_findings();
   /// What works on this host and what doesn't. This opens no event and takes no reading.
   std::vector<Finding> diagnose() const;
   /// Every tracked cgroup, selected or not.
@@ -87,6 +87,7 @@ class Monitor {
   std::vector<std::unique_ptr<Subsystem>> subsystems_;
   std::vector<NamedCollector> collectors_;  // after their subsystems, so destroyed first
   uint64_t readings_ = 0;
+  FindingLog finding_log_;
 };
 
 }  // namespace cgmeter

@@ -84,14 +84,14 @@ void add_uncounted(const CollectorContext& context, const PerfStatus& status,
   }
   if (status.backend.kind == Backend::none) return;
   if (status.topology.cpus_of("software").empty()) {
-    findings.push_back(
-        {Finding::failure, kEventsTopic, "none of the CPUs of --perf.cpus is online"});
+    findings.push_back({Finding::failure, kEventsTopic,
+                        "not counting: none of the CPUs of --perf.cpus is online"});
   }
   const bool opens_per_cgroup =
       status.backend.descriptors_per_container > 0 || !status.plan.extras.empty();
   const auto why = why_children_lack_perf(context.files.mounts());
   if (why && opens_per_cgroup && context.faults.has_occurred(Fault::perf_open)) {
-    findings.push_back(to_finding(Finding::failure, kBackendTopic, *why));
+    findings.push_back(not_for_log(to_finding(Finding::failure, kBackendTopic, *why)));
   }
 }
 
@@ -109,7 +109,7 @@ void add_measured_multiplexing(const PerfCollector& perf, const PerfStatus& stat
     if (status.silent_events.contains(series.event)) continue;
     least = std::min(least.value_or(1), ratio);
   }
-  if (least) findings.push_back(multiplexing_finding(*least));
+  if (least) findings.push_back(not_for_log(multiplexing_finding(*least)));
 }
 
 Finding descriptors_finding(const CollectorContext& context, const PerfStatus& perf) {
@@ -119,7 +119,7 @@ Finding descriptors_finding(const CollectorContext& context, const PerfStatus& p
   const size_t each = status.descriptors_per_container;
   if (each == 0 && status.cgroups_waiting > 0) {
     return {Finding::failure, kDescriptorsTopic,
-            fmt::format("too few for {} of the cgroups that perf.extra chooses",
+            fmt::format("too few descriptors for {} of the cgroups that perf.extra chooses",
                         status.cgroups_waiting),
             "Choose fewer, or raise --perf.max-descriptors and the limit on open files"};
   }
@@ -137,17 +137,17 @@ Finding descriptors_finding(const CollectorContext& context, const PerfStatus& p
             fmt::format("{}. Room for {} more containers", account,
                         (budget - std::min(budget, status.descriptors)) / each)};
   }
-  return {Finding::failure, kDescriptorsTopic,
-          fmt::format("{}. Cgroups without counters: {}, which need up to {} more", account,
-                      status.cgroups_waiting, status.cgroups_waiting * each),
-          budget < context.settings.perf.max_descriptors
-              ? "Raise the limit on open files (ulimit -Hn, LimitNOFILE=), select fewer cgroups, "
-                "or use --perf.backend=bpf"
-              : "Raise --perf.max-descriptors, select fewer cgroups, or use --perf.backend=bpf"};
+  return {
+      Finding::failure, kDescriptorsTopic,
+      fmt::format("too few descriptors: {}. Cgroups without counters: {}, which need up to {} more",
+                  account, status.cgroups_waiting, status.cgroups_waiting * each),
+      budget < context.settings.perf.max_descriptors
+          ? "Raise the limit on open files (ulimit -Hn, LimitNOFILE=), select fewer cgroups, "
+            "or use --perf.backend=bpf"
+          : "Raise --perf.max-descriptors, select fewer cgroups, or use --perf.backend=bpf"};
 }
 
-}  // namespace
-
+/// An error for each entry of perf.extra that matches no selected cgroup.
 std::vector<Error> extras_without_match(const CollectorContext& context) {
   std::vector<Error> errors;
   const std::vector<ExtraSettings>& extras = context.settings.perf.extras;
@@ -165,6 +165,8 @@ std::vector<Error> extras_without_match(const CollectorContext& context) {
   return errors;
 }
 
+}  // namespace
+
 void check_perf(const CollectorContext& context, const PerfCollector* perf,
                 std::vector<Finding>& findings) {
   if (perf == nullptr) {
@@ -176,7 +178,8 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
     return;
   }
   const PerfStatus status = perf->status();
-  findings.push_back(permissions_finding(status.plan, context.settings.paths));
+  // The log has the events that these permissions deny, with the remedy.
+  findings.push_back(not_for_log(permissions_finding(status.plan, context.settings.paths)));
   findings.push_back(pmu_finding(status.topology));
   add_working_events(status.plan, findings);
   add_shortfalls(status.plan, findings);
@@ -188,7 +191,7 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
   findings.push_back(
       {Finding::ok, kBackendTopic,
        fmt::format("{}: {}", backend_name(status.backend.kind), status.backend_reason)});
-  findings.push_back(descriptors_finding(context, status));
+  findings.push_back(not_for_log(descriptors_finding(context, status)));
 }
 
 Finding multiplexing_finding(double share) {

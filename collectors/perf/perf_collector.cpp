@@ -211,9 +211,6 @@ void PerfCollector::follow_layout() {
   for (const CounterGroup& group : groups) {
     if (plan_.is_unschedulable(group)) counting_->retrials.add(group);
   }
-  if (topology_.cpus_of("software").empty()) {
-    log::warn("not counting: this host has none of the CPUs of --perf.cpus online");
-  }
 }
 
 void PerfCollector::open_uncore() {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "collectors/kernel/selinux.h"
 #include "collectors/tree/tree.h"
 
 namespace cgmeter {
@@ -23,7 +24,8 @@ bool needs_name(const Cgroup& cgroup) {
 
 Naming::Naming(const Settings& settings, MountTable& mounts, EventLoop& loop, Faults& faults,
                CgroupObservers& observers)
-    : observers_(observers),
+    : paths_(settings.paths),
+      observers_(observers),
       dropped_labels_(settings.metrics.dropped_labels),
       resolver_(settings.paths, settings.runtime, mounts, loop, faults,
                 Tenants(loop.cpu_budget(), settings.memory.tenant_labels)),
@@ -53,8 +55,7 @@ void Naming::refresh(const Cgroup& cgroup) {
   const bool unnamed = cgroup.selected && cgroup.role.kind == CgroupRole::container &&
                        !cgroup.container && !awaits_name(cgroup);
   if (unnamed && !std::exchange(warned_of_unnamed_, true)) {
-    log::warn("no runtime's state names the container in {}; `cgmeter check` says where it looks",
-              cgroup.id);
+    log::write(log::Level::warn, missing_names("the container " + cgroup.id, paths_).text());
   }
 }
 
@@ -83,6 +84,15 @@ void Naming::retry_unnamed() {
   }
   if (!name_deadlines_.empty())
     retry_timer_.arm(std::max<Clock::duration>(kNameRetryPause, retries_.pause()));
+}
+
+Error missing_names(const std::string& which, const Paths& paths) {
+  return with_selinux_remedy(
+      {EACCES, "no name for " + which,
+       "Let cgmeter read the runtime's state: run as root, mount the state directory below "
+       "--path.rootfs, and if it has been moved, set --runtime.docker-root or "
+       "--runtime.containerd-state"},
+      paths);
 }
 
 }  // namespace cgmeter

@@ -32,6 +32,7 @@ class Naming final : public CgroupObserver {
   void look_up(const Cgroup& cgroup);
   void retry_unnamed();
 
+  const Paths& paths_;
   CgroupObservers& observers_;
   std::vector<std::string> dropped_labels_;
   ContainerResolver resolver_;
@@ -40,5 +41,9 @@ class Naming final : public CgroupObserver {
   bool warned_of_unnamed_ = false;
   Timer retry_timer_;
 };
+
+/// The warning of the log and of `cgmeter check` for containers that no runtime's state names.
+/// `which` follows the words "no name for".
+Error missing_names(const std::string& which, const Paths& paths);
 
 }  // namespace cgmeter

@@ -393,12 +393,12 @@ const Cgroup* CgroupTree::victim_for(const std::string& id, size_t weight) const
 bool CgroupTree::make_room_for(const std::string& id, size_t weight, const Cgroup& parent) {
   while (weight_ + weight > max_tracked_) {
     if (!fair_queue_) {
-      faults_.report(Fault::cgroup_limit,
-                     {0,
-                      fmt::format("more than {} cgroups: leaving some out of the largest "
-                                  "subtree",
-                                  max_tracked_),
-                      "--cgroup.max-tracked sets the limit"});
+      faults_.report(
+          Fault::cgroup_limit,
+          {0,
+           fmt::format("leaving out cgroups of the largest subtree, as there are more than {}",
+                       max_tracked_),
+           "Raise --cgroup.max-tracked"});
       FairQueue& queue = fair_queue_.emplace();
       for_each_cgroup(root_, [&](const Cgroup& cgroup) {
         queue.set(cgroup, FairQueue::State::holding, weight_of(cgroup.id));

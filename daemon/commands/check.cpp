@@ -41,6 +41,7 @@ int run_check(const Arguments& arguments) {
                           "Run workloads whose counts are known, and say whether each event and "
                           "formula is plausible on this CPU",
                           [&] { measure = true; });
+  command_line.add_settings();
   command_line.set_footer(
       "cAdvisor's flags work too. The exit status is 1 if something that was asked for won't "
       "work, and 2 for a mistake in the settings.");

@@ -130,18 +130,18 @@ constexpr auto kListCategories =
                                                                   {"metricgroup", "group"}});
 
 int list_events(const Arguments& arguments, bool as_perf) {
-  CommandLine command_line(
-      as_perf ? "cgmeter list" : "cgmeter events",
-      "Lists the events and groups that this host can count.", [](const Option& option) {
-        return option.name.starts_with("path.") || option.name.starts_with("log.") ||
-               option.name == "perf.groups-dir";
-      });
+  CommandLine command_line(as_perf ? "cgmeter list" : "cgmeter events",
+                           "Lists the events and groups that this host can count.");
   std::string pattern;
   command_line.add_value(
       "PATTERN", "",
       as_perf ? "As for cgmeter events; or one of hw, sw, cache, tracepoint, pmu and metric"
               : "Only names that hold this, in any case; * and ? work",
       [&](const std::string& value) { pattern = value; });
+  command_line.add_settings([](const Option& option) {
+    return option.name.starts_with("path.") || option.name.starts_with("log.") ||
+           option.name == "perf.groups-dir";
+  });
   const auto flags = command_line.parse(arguments);
   if (!flags) return EXIT_SUCCESS;
   const Settings settings = load_settings(*flags);

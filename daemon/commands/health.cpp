@@ -19,6 +19,7 @@ Flags flags_of_running_daemon(const Arguments& own_arguments) {
   const auto daemon = find_running_daemon(own_arguments);
   if (!daemon) return {};
   CommandLine command_line("cgmeter", "");
+  command_line.add_settings();
   command_line.accept_cadvisor_flags();
   Flags flags = command_line.parse(daemon->arguments).value_or(Flags{});
   daemon->add_address_to(flags);
@@ -53,6 +54,7 @@ int run_health(const Arguments& arguments) {
         timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(text));
         if (timeout.count() == 0) throw BadInput("must be above 0");
       });
+  command_line.add_settings();
   const auto flags = command_line.parse(arguments);
   if (!flags) return EXIT_SUCCESS;
 

@@ -20,14 +20,14 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"why", run_why, "What is holding each workload back, and who is to blame"},
-    {"stat", run_stat, "Counters for each container in a terminal, as perf stat prints them"},
-    {"check", run_check, "What will and won't work on this host, and the fix"},
-    {"events", run_events, "The events and groups that this host can count"},
-    {"list", run_list, "The same, by the categories of perf list"},
-    {"health", run_health, "Whether the running daemon answers, for a health check"},
-    {"reload", run_reload, "Has the running daemon reload its settings, and says how it went"},
-    {"rules", run_rules, "Prometheus recording rules for the groups' formulas"},
+    {"why", run_why, "Say what holds each workload back, and who is to blame"},
+    {"stat", run_stat, "Print each container's counters, as perf stat does"},
+    {"check", run_check, "Say what will and won't work on this host, and the fix"},
+    {"events", run_events, "List the events and groups that this host can count"},
+    {"list", run_list, "List them by the categories of perf list"},
+    {"health", run_health, "Check that the running daemon answers"},
+    {"reload", run_reload, "Make the running daemon reload its settings"},
+    {"rules", run_rules, "Print Prometheus recording rules for the groups' formulas"},
 });
 
 /// Opens /dev/null on each standard stream that is closed. Otherwise a file opened later would get
@@ -39,7 +39,7 @@ void fill_closed_standard_streams() {
 }
 
 int dispatch(const Arguments& arguments) {
-  std::string summary;
+  std::string summary = "Commands, each with its own --help:\n";
   std::vector<std::string> names;
   for (const Command& command : kCommands) {
     if (!arguments.empty() && arguments[0] == command.name) {

@@ -49,8 +49,7 @@ std::optional<bool> ask_to_reload(pid_t daemon) {
 int run_reload(const Arguments& arguments) {
   CommandLine command_line("cgmeter reload",
                            "Has the running daemon reload its settings, as SIGHUP does, and waits "
-                           "for the outcome.",
-                           [](const Option& /*option*/) { return false; });
+                           "for the outcome.");
   std::optional<pid_t> pid;
   command_line.add_value("--pid", "PID", "The daemon's process, if it is not found by itself",
                          [&](const std::string& value) {

@@ -102,11 +102,12 @@ std::string checked_window(const std::string& text) {
 int run_rules(const Arguments& arguments) {
   CommandLine command_line(
       "cgmeter rules",
-      "Prints the named groups' formulas as Prometheus recording rules: all, or --perf.groups.",
-      [](const Option& option) { return option.name.starts_with("perf.groups"); });
+      "Prints the named groups' formulas as Prometheus recording rules: all, or --perf.groups.");
   std::string window = "5m";
   command_line.add_value("--window", "RANGE", "The range of each rate (5m)",
                          [&](const std::string& value) { window = checked_window(value); });
+  command_line.add_settings(
+      [](const Option& option) { return option.name.starts_with("perf.groups"); });
   const auto flags = command_line.parse(arguments);
   if (!flags) return EXIT_SUCCESS;
   const PerfSettings perf = load_settings(*flags).perf;

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -24,6 +25,16 @@ namespace {
 /// This long after SIGTERM or SIGINT the daemon exits, even during a long scrape or the first scan.
 /// That is safe, because the kernel releases all of the daemon's resources on exit.
 constexpr std::chrono::milliseconds kShutdownTimeout{600};
+
+constexpr std::string_view kDaemonHelp =
+    R"(Without a command, cgmeter serves containers' metrics and perf counters to Prometheus.
+
+{}
+Examples:
+  $ sudo cgmeter --perf.groups=ipc,cache     # serve http://localhost:8080/metrics
+  $ sudo cgmeter why redis                   # why is redis slow, and who did it?
+  $ sudo cgmeter stat --container redis --duration 5s
+)";
 
 void serve(const Flags& flags) {
   // khugepaged can interrupt every CPU, also an isolated one, to make a huge page of the heap.
@@ -100,7 +111,7 @@ void serve(const Flags& flags) {
 
   const size_t cgroups = monitor.start();
   monitor.mute_storms();
-  monitor.log_empty_selection();
+  monitor.log_findings();
   routes.set_ready();
   log::info("ready, with {} cgroups", cgroups);
   main_loop.run();
@@ -110,11 +121,10 @@ void serve(const Flags& flags) {
 }  // namespace
 
 int run_daemon(const Arguments& arguments, const std::string& commands) {
-  CommandLine command_line("cgmeter",
-                           "Serves containers' metrics and perf counters to Prometheus.");
+  CommandLine command_line("cgmeter", fmt::format(kDaemonHelp, commands));
+  command_line.add_settings();
   command_line.accept_cadvisor_flags();
-  command_line.set_footer("cAdvisor's flags work too.\n\nCommands, each with its own --help:\n" +
-                          commands);
+  command_line.set_footer("Defaults are in parentheses. cAdvisor's flags work too.");
   if (const auto flags = command_line.parse(arguments)) {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // a client or the log pipe may close
     serve(*flags);

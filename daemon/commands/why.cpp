@@ -40,24 +40,24 @@ std::optional<WhyOptions> parse_why_options(const Arguments& arguments) {
   WhyOptions options;
   CommandLine command_line("cgmeter why",
                            "Watches for a few seconds, and says what held each workload back and "
-                           "what to change. It needs no daemon.",
-                           is_offered_to_why);
+                           "what to change. It needs no daemon.");
   command_line.add_value("NAME", "NAME", "Containers, pods, services or cgroups; * and ? work",
                          [&](const std::string& name) {
                            if (trim(name).empty()) throw BadInput("the value is empty");
                            options.names.emplace_back(trim(name));
                          });
   command_line.add_value("-d,--duration", "DURATION",
-                         "How long to watch: 5s. Ctrl-C ends it sooner",
+                         "How long to watch; a bare number is seconds. Ctrl-C ends it sooner (5s)",
                          [&](const std::string& value) {
                            options.duration = parse_duration(value, "s");
                            if (options.duration < std::chrono::milliseconds(100))
                              throw BadInput("it must be at least 100ms");
                          });
   command_line.add_value(
-      "--top", "N", "The most workloads to show: 5 without a name",
+      "--top", "N", "The most workloads to show. By default 5, or all that are named",
       [&](const std::string& value) { options.top = parse_count(value, 1, 1'000'000); });
-  command_line.add_switch("-j,--json", "One JSON object", [&] { options.json = true; });
+  command_line.add_switch("-j,--json", "Print one JSON object", [&] { options.json = true; });
+  command_line.add_settings(is_offered_to_why);
   command_line.set_footer("With no name it lists the workloads that are worst off.");
   auto flags = command_line.parse(arguments);
   if (!flags) return std::nullopt;

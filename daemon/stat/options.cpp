@@ -48,15 +48,17 @@ class StatParser {
  public:
   StatParser() {
     add_what_to_count();
+    add_selectors();
+    add_durations();
+    add_runs();
+    add_formats();
     add_aggregation("-A,--no-aggr", "cpu", "CPU");
     add_aggregation("--per-core", "core", "core");
     add_aggregation("--per-die", "die", "die");
     add_aggregation("--per-socket", "socket", "socket");
     add_aggregation("--per-node", "node", "NUMA node");
-    add_durations();
-    add_runs();
-    add_formats();
     add_what_perf_needs_flags_for();
+    command_line_.add_settings(is_offered_to_stat);
     refuse_perf_flags(command_line_);
     command_line_.set_footer(
         "cgmeter stat [OPTIONS] [--] COMMAND runs the command in a cgroup of its own, reports on "
@@ -163,6 +165,7 @@ class StatParser {
   }
 
   void add_what_to_count() {
+    command_line_.begin_group("What to count");
     command_line_.add_value("-e,--event", "EVENTS", "Events, as perf -e", appender(events_));
     command_line_.add_value("-g,--group", "GROUPS", "Named groups, such as ipc,cache",
                             appender(groups_));
@@ -185,6 +188,10 @@ class StatParser {
     command_line_.add_switch("--bpf-counters", "As --perf.backend=bpf", [this] {
       assignments_.push_back({"perf.backend", "bpf", "--bpf-counters"});
     });
+  }
+
+  void add_selectors() {
+    command_line_.begin_group("Which workloads");
     add_selector("-G,--cgroup", "PATHS", "These cgroups, each with every event", options_.cgroups);
     add_selector("--for-each-cgroup", "PATHS", "The same, or regular expressions as in perf",
                  options_.cgroup_patterns);
@@ -210,6 +217,7 @@ class StatParser {
   }
 
   void add_durations() {
+    command_line_.begin_group("How long");
     command_line_.add_value(
         "--duration", "TIME", "Stop after this long, such as 500ms or 1m; a bare number is seconds",
         [this](const std::string& value) { options_.timeout = positive_duration(value, "s"); });
@@ -232,6 +240,7 @@ class StatParser {
   }
 
   void add_runs() {
+    command_line_.begin_group("Running a command");
     command_line_.add_value("-r,--repeat", "N",
                             "The mean and spread of N runs; 0 runs until Ctrl-C",
                             [this](const std::string& value) {
@@ -249,6 +258,7 @@ class StatParser {
   }
 
   void add_what_perf_needs_flags_for() {
+    command_line_.begin_group("Accepted for perf's sake");
     command_line_.add_switch("-B,--big-num,--scale,--hybrid-merge", "Always on", [] {});
     command_line_.add_value("--td-level", "N", "No effect: --topdown has every level that it can",
                             [](const std::string& value) { parse_count(value, 0, 2); });
@@ -270,6 +280,7 @@ class StatParser {
   }
 
   void add_formats() {
+    command_line_.begin_group("Output");
     command_line_.add_value("-x,--field-separator", "SEP", "CSV, in perf's columns",
                             [this](const std::string& value) {
                               choose_format(StatFormat::csv);
@@ -299,8 +310,7 @@ class StatParser {
 
   CommandLine command_line_{"cgmeter stat",
                             "Counts events for each cgroup, as perf stat -a --for-each-cgroup "
-                            "does, with the containers' names.",
-                            is_offered_to_stat};
+                            "does, with the containers' names."};
   StatOptions options_;
   std::vector<std::string> events_;
   std::vector<std::string> groups_;

@@ -67,7 +67,8 @@ void StatReporter::warn_of_shortfalls() const {
   std::erase_if(plan.shortfalls, [&](const auto& shortfall) {
     return shortfall.by_default && shortfall.kind == PerfPlan::Shortfall::no_pmu;
   });
-  log_shortfalls(plan);
+  for (const Error& error : group_by_cause(plan.shortfalls))
+    log::write(log::Level::warn, error.text());
 }
 
 void StatReporter::warn_of_nesting() const {

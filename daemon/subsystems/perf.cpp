@@ -68,7 +68,6 @@ std::function<void()> PerfSubsystem::prepare_reload(const Settings& fresh) {
   reject_lost_events(collector_->plan(), plan);
   return [this, next, plan] {
     settings_ = next;
-    log_shortfalls(plan);
     collector_->adopt(plan);
   };
 }
@@ -86,7 +85,6 @@ void PerfSubsystem::log_setup() const {
   if (collector_ == nullptr) return;
   const PerfStatus status = collector_->status();
   log::info("perf backend: {} ({})", backend_name(status.backend.kind), status.backend_reason);
-  log_shortfalls(status.plan);
 }
 
 void PerfSubsystem::diagnose(std::vector<Finding>& findings) const {

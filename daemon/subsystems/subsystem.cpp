@@ -1,19 +1,10 @@
 #include "daemon/subsystems/subsystem.h"
 
-#include "base/log.h"
 #include "daemon/subsystems/perf.h"
 #include "daemon/subsystems/scheduler.h"
 #include "daemon/subsystems/statistics.h"
 
 namespace cgmeter {
-
-void Subsystem::log_setup() const {
-  for (const Finding& finding : findings_) {
-    if (finding.level == Finding::ok) continue;
-    log::write(finding.level == Finding::note ? log::Level::info : log::Level::warn,
-               Error{0, finding.text, finding.remedy}.text());
-  }
-}
 
 void Subsystem::diagnose(std::vector<Finding>& findings) const {
   findings.insert(findings.end(), findings_.begin(), findings_.end());

@@ -35,12 +35,12 @@ class Subsystem {
   /// Adds the subsystem's own state to a reading, and updates its instruments.
   virtual void describe(Reading& /*reading*/) {}
 
-  /// Logs what won't be measured.
-  virtual void log_setup() const;
+  /// Logs the choices that the subsystem has made.
+  virtual void log_setup() const {}
   virtual void diagnose(std::vector<Finding>& findings) const;
 
  protected:
-  /// For log_setup() and diagnose().
+  /// For diagnose().
   void add_finding(Finding finding) { findings_.push_back(std::move(finding)); }
 
  private:

@@ -62,9 +62,9 @@ void flags(std::string_view input) {
   }
   may_refuse([&] {
     // Only the flags that occur: setting up all of them takes far longer than a parse.
-    CommandLine command_line("cgmeter", "", [&](const Option& option) {
-      return input.find(option.name) != std::string_view::npos;
-    });
+    CommandLine command_line("cgmeter", "");
+    command_line.add_settings(
+        [&](const Option& option) { return input.find(option.name) != std::string_view::npos; });
     command_line.accept_cadvisor_flags();
     if (const auto parsed = command_line.parse(arguments)) {
       apply_all(parsed->implied);

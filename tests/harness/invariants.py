@@ -12,7 +12,7 @@ def errors(scrape):
 
 def repeated_complaints(log):
     """The warnings and errors that are in the log more than once. A reload rightly
-    repeats what is not counted, and why it keeps the old settings."""
+    repeats why it keeps the old settings, and what it no longer counts."""
     counts = collections.Counter(re.findall(r"(?m)^\S+ (?:warning|error) (.*)", log))
     return [message for message, count in counts.items()
             if count > 1 and not message.startswith(("not counting", "keeping the old"))]

@@ -168,6 +168,10 @@ TEST_CASE("--help and --version") {
   Process help(cgmeter_command({"--help"}));
   CHECK(help.wait() == 0);
   CHECK_THAT(help.output(), has_text("--cgroup.linger DURATION") && has_text("cgmeter events"));
+  const size_t first_flag = help.output().find("\n  -");
+  CHECK(help.output().find("\n  cgmeter why ") < first_flag);
+  CHECK(occurrences(help.output().substr(0, first_flag), "\n  $ sudo cgmeter") == 3);
+  CHECK_THAT(help.output(), has_text("\nPerf counters:\n  --perf.events"));
   Process said(cgmeter_command({"--version"}));
   CHECK(said.wait() == 0);
   CHECK(said.output() == fmt::format("cgmeter {}\n", version()));

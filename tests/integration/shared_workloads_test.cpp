@@ -19,7 +19,9 @@ TEST_CASE("a second BPF program finds a new workload in the first program's map"
   NEEDS_SCHED();
   const HighPriority priority;
   const RealCgroups cgroups{Controller::cpu};
-  const Settings settings = load_settings(CommandLine("test", "").parse({cgroups.only()}).value());
+  CommandLine command_line("test", "");
+  command_line.add_settings();
+  const Settings settings = load_settings(command_line.parse({cgroups.only()}).value());
   EventLoop loop;
   DescriptorPool descriptors(raise_descriptor_limit().pool);
   Faults faults;

@@ -126,6 +126,7 @@ Settings FakeMachine::settings_for(const std::vector<std::string>& flags) const 
                                      "--perf.window=0"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
   CommandLine command_line("test", "");
+  command_line.add_settings();
   command_line.accept_cadvisor_flags();
   Settings settings = load_settings(command_line.parse(arguments).value());
   settings.collectors = {"perf"};

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import Daemon, hierarchies, require_root, run_cgmeter
-from harness.fixture_host import FixtureHost
+from harness.fixture_host import WEB, FixtureHost
 
 NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 
@@ -45,13 +45,15 @@ def test_a_hardware_event_fails_only_if_it_was_named(cgroups):
     if "ok events cycles" in check(cgroups.include_flag):
         check(cgroups.include_flag, "--perf.events=cycles")
     else:
-        assert re.search(r"FAIL events cycles: .* fix: ",
+        assert re.search(r"FAIL events not counting cycles: .* fix: ",
                          check(cgroups.include_flag, "--perf.events=cs,cycles", status=1))
-        assert "FAIL events group ipc" in check(cgroups.include_flag, "--perf.groups=ipc", status=1)
+        assert "FAIL events not counting group ipc" in check(
+            cgroups.include_flag, "--perf.groups=ipc", status=1)
 
 
 def test_without_capabilities(unprivileged):
-    assert re.search(r"WARN events cpu-clock.* fix: .*CAP_PERFMON", check(prefix=unprivileged))
+    assert re.search(r"WARN events not counting cpu-clock.* fix: .*CAP_PERFMON",
+                     check(prefix=unprivileged))
     assert "FAIL permissions has none of" in check("--perf.events=cs", status=1,
                                                    prefix=unprivileged)
     assert "WARN permissions" not in check("--no-collector.perf", prefix=unprivileged)
@@ -150,6 +152,20 @@ def test_settings_that_do_nothing_get_a_warning_in_the_log_too(tmp_path, flags, 
         logged = re.findall("warning (.*)", daemon.log)
     checked = re.findall("WARN (?:settings|cgroups the filters).*", check_host(host, *flags))
     assert [warning in line for line in logged + checked] == ([True, True] if warning else [])
+
+
+def test_the_log_warns_in_the_words_of_check(tmp_path):
+    host = FixtureHost(tmp_path, "v2")
+    host.write_cgroup("", {"cgroup.controllers": "cpu io pids\n"})
+    host.write_cgroup(WEB, {"cpu.stat": "usage_usec garbled\n"})
+    flags = ["--runtime.labels=team", "--runtime.all-labels"]
+    with host.daemon(*flags) as daemon:
+        daemon.scrape()
+        *at_the_start, fault = re.findall(" warning (.*)", daemon.log)
+    assert fault.endswith("(reason=cgroup_parse)")
+    *checked, errors = re.findall(r"WARN \w+ (.*)", check_host(host, *flags))
+    assert "cgroup_parse" in errors and len(checked) >= 2
+    assert at_the_start == [text.replace(" fix: ", ". ") for text in checked]
 
 
 def test_a_reload_names_the_keys_that_it_ignores(tmp_path):

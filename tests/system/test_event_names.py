@@ -101,5 +101,5 @@ def test_stat_and_check_name_what_the_host_lacks(cgroups):
     flags = ["check", cgroups.include_flag, "--web.listen-address=127.0.0.1:0"]
     result = run_cgmeter(*flags, "--perf.events=cs,other_vendors.event")
     assert result.returncode == 1
-    assert "FAIL  events        other_vendors.event: unknown on this host" in result.stdout
+    assert "FAIL  events        not counting other_vendors.event: unknown on this" in result.stdout
     assert run_cgmeter(*flags, "--perf.events=context-switchs").returncode == 2

@@ -35,7 +35,8 @@ def test_refused_counters_and_bpf_are_put_down_to_it(tmp_path, cgroups):
     checked = check(cgroups.include_flag, prefix=confined)
     events = run_cgmeter("events", prefix=confined).stderr
     for output, refusals in ((log, ["not counting cpu-clock", "no series of contention"]),
-                             (checked, ["WARN events cpu-clock", "WARN scheduler", "note bpf"]),
+                             (checked, ["WARN events not counting cpu-clock", "WARN scheduler",
+                                        "note bpf"]),
                              (events, ["no permission to count"])):
         for refusal in refusals:
             assert re.search(f"{refusal}.*{REMEDY}", output), output

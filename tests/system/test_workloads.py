@@ -31,7 +31,7 @@ def test_workloads_do_not_nest_and_hold_every_task(cgroups):
         cgroups.child("batch/unused")
         cgroups.child("empty.slice")
         scrape = daemon.scrape_until(lambda s: len(workloads(s, cgroups)) >= 7, "the container")
-        assert "no runtime's state names the container" in daemon.log
+        assert "no name for the container" in daemon.log
     found = workloads(scrape, cgroups)
     assert found == {
         "/system.slice/nginx.service": ("service", "nginx.service"),

@@ -108,7 +108,7 @@ TEST_CASE_METHOD(IsolatedCpu,
   start({"--perf.cpus=64-127"});
   CHECK_FALSE(scrape().has("container_perf_events_total"));
   CHECK(std::ranges::any_of(monitor().diagnose(), [](const Finding& finding) {
-    return finding.text == "none of the CPUs of --perf.cpus is online";
+    return finding.text == "not counting: none of the CPUs of --perf.cpus is online";
   }));
   CHECK_THROWS_WITH(start({"--perf.cpus=3-1"}),
                     has_text("'3-1' is not all, housekeeping or a list"));

@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 
 Settings settings_from(const std::vector<std::string>& arguments) {
   CommandLine command_line("cgmeter", "");
+  command_line.add_settings();
   command_line.accept_cadvisor_flags();
   return load_settings(command_line.parse(arguments).value());
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/log.h"
 #include "base/text.h"
 
 namespace cgmeter {
@@ -48,14 +47,9 @@ std::vector<Error> group_by_cause(const std::vector<PerfPlan::Shortfall>& shortf
   std::vector<Error> errors;
   for (const auto& [text, cause] : by_cause) {
     errors.emplace_back(cause.first).message =
-        join(cause.second, ", ") + ": " + cause.first.message;
+        "not counting " + join(cause.second, ", ") + ": " + cause.first.message;
   }
   return errors;
-}
-
-void log_shortfalls(const PerfPlan& plan) {
-  for (const Error& error : group_by_cause(plan.shortfalls))
-    log::warn("not counting {}", error.text());
 }
 
 }  // namespace cgmeter

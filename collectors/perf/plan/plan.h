@@ -56,10 +56,7 @@ struct PerfPlan {
   bool is_unschedulable(const CounterGroup& group) const;
 };
 
-/// One Error for each cause. Its message starts with the affected events or groups.
+/// One Error for each cause. Its message names the events or groups that are not counted.
 std::vector<Error> group_by_cause(const std::vector<PerfPlan::Shortfall>& shortfalls);
-
-/// Logs one line for each cause.
-void log_shortfalls(const PerfPlan& plan);
 
 }  // namespace cgmeter

@@ -44,10 +44,7 @@ std::vector<Finding> WebSecurity::findings() const {
 }
 
 void WebSecurity::log_findings() const {
-  for (const Finding& finding : findings()) {
-    log::write(finding.level == Finding::note ? log::Level::info : log::Level::warn,
-               Error{0, finding.text, finding.remedy}.text());
-  }
+  FindingLog().write(findings());
 }
 
 void WebSecurity::refresh() {
