@@ -1,4 +1,4 @@
-"""Prints what cgmeter costs on real cgroups. docs/performance.md explains the rows."""
+"""Prints what cgmeter costs on real cgroups. docs/dev/benchmarks.md explains the rows."""
 
 import argparse
 import collections
@@ -22,10 +22,23 @@ BACKENDS = ("cgroup", "bpf")
 SETUPS = {"": [], "by files": ["--no-cgroup.bpf-reads"],
           "cgroup backend": ["--perf.backend=cgroup"]}
 MIB = 1 << 20
+KERNEL_BTF = Path("/sys/kernel/btf/vmlinux")
+MEMCG_KFUNC = b"\0bpf_mem_cgroup_page_state\0"  # since Linux 7.0
 
 
 def probe(*arguments):
     return float(output_of(Path(binary()).with_name("bench_probe"), *arguments))
+
+
+def hiding_memcg_kfuncs(scratch):
+    """A command prefix under which the kernel's BTF lacks a kfunc that reading memory.stat by BPF
+    needs, so that cgmeter works as on any kernel before 7.0. Empty on such a kernel."""
+    btf = KERNEL_BTF.read_bytes() if KERNEL_BTF.exists() else b""
+    if MEMCG_KFUNC not in btf:
+        return []
+    (scratch / "btf").write_bytes(btf.replace(MEMCG_KFUNC, MEMCG_KFUNC.upper()))
+    return ["unshare", "--mount", "sh", "-c", f'mount --bind "$0" {KERNEL_BTF} && exec "$@"',
+            str(scratch / "btf")]
 
 
 class Table:
@@ -59,6 +72,7 @@ class Benchmark:
         self._launches = 0
         self._file_list = self._scratch / "files"
         self._files_each = 0
+        self._as_before_7_0 = hiding_memcg_kfuncs(self._scratch)
 
     def run(self):
         with CgroupTree() as tree, Population(tree) as population:
@@ -68,6 +82,8 @@ class Benchmark:
                 for name, flags in SETUPS.items():
                     if size == 1000 or not flags:
                         self._measure_cgmeter(f"{size:,} {name}".strip(), population, *flags)
+                if size == 1000 and self._as_before_7_0:
+                    self._measure_cgmeter(f"{size:,} since Linux 7.0", population, has_kfuncs=True)
                 if size <= 1000:
                     self._measure_discovery(f"{size:,}", population)
                 if self.options.peer and size <= 1000:
@@ -99,9 +115,10 @@ class Benchmark:
         self._file_list.write_text("\n".join(paths))
         self._files_each = len(paths) / len(population.members)
 
-    def _measure_cgmeter(self, column, population, *flags):
+    def _measure_cgmeter(self, column, population, *flags, has_kfuncs=False):
         print(f"measuring {column}", file=sys.stderr)
         home, prefix = self._home()
+        prefix = prefix if has_kfuncs else self._as_before_7_0 + prefix
         with Daemon(population.tree.include_flag, *flags, prefix=prefix) as daemon:
             daemon.get("/metrics")
             self.table.put(column, "Files a cgroup in the plain read", self._files_each, 0)
