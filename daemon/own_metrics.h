@@ -10,7 +10,7 @@ namespace cgmeter {
 
 inline constexpr Family kCgroupsSkipped{
     "cgmeter_cgroups_skipped", Family::gauge, Family::count,
-    "Cgroups left out: wholly for a limit, or of perf for descriptors."};
+    "Cgroups that are left out (reason limit), or that lack perf events (reason descriptors)."};
 
 /// The instruments that describe the daemon as a whole.
 class OwnMetrics {

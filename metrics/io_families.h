@@ -42,9 +42,8 @@ inline constexpr Family kFsLimit{"container_fs_limit_bytes", Family::gauge, Fami
 inline constexpr Family kFsInodes{
     "container_fs_inodes_total", Family::gauge, Family::count,
     "Inodes that a container's writable layer uses, or on the root that the filesystem has."};
-inline constexpr Family kFsFreeInodes{
-    "container_fs_inodes_free", Family::gauge, Family::count,
-    "Free inodes of the filesystem on the root, and 0 on a container."};
+inline constexpr Family kFsFreeInodes{"container_fs_inodes_free", Family::gauge, Family::count,
+                                      "Free inodes of the filesystem; only on the root."};
 /// With the labels `device` and `mount_point`.
 inline constexpr Family kFsAvailable{.name = "fs_available_bytes",
                                      .type = Family::gauge,
