@@ -96,7 +96,7 @@ endif()
 
 if(missing)
   message(FATAL_ERROR "cgmeter needs these, which are missing or too old:${missing}\n"
-    "docs/building.md has the ways to build without them.")
+    "docs/dev/building.md has the ways to build without them.")
 endif()
 
 # RE2's .pc file asks for C++11.

@@ -9,8 +9,10 @@ install(FILES deploy/grafana/containers.json deploy/grafana/counters.json
   DESTINATION "${CMAKE_INSTALL_DATADIR}/cgmeter/grafana")
 install(FILES deploy/prometheus/rules.yml deploy/prometheus/alerts.yml
   DESTINATION "${CMAKE_INSTALL_DATADIR}/cgmeter/prometheus")
-install(FILES CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
-install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+# In the repository's layout, so that the links between the pages work.
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md
+  DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(FILES config/cgmeter.example.json DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}" RENAME copyright)
 

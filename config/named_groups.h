@@ -9,7 +9,7 @@
 
 namespace cgmeter {
 
-/// Events with formulas over them, in a variant for each kind of CPU. See docs/groups.md.
+/// Events with formulas over them, in a variant for each kind of CPU. See docs/reference/groups.md.
 struct NamedGroup {
   struct Variant {
     /// An RE2 pattern that must match the whole CPU id, with or without the revision. Empty matches

@@ -12,7 +12,7 @@
 namespace cgmeter {
 namespace {
 
-// Each size includes the kernel's memory. docs/performance.md has the measurements.
+// Each size includes the kernel's memory. docs/dev/benchmarks.md has the measurements.
 constexpr uint64_t kFixedBytes = uint64_t{16} << 20;
 constexpr uint64_t kCgroupBytes = 14 * 1024;
 constexpr uint64_t kKeptFileBytes = 5 * 1024;

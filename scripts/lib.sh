@@ -118,7 +118,7 @@ need_build_tools() {
   version=$(cmake --version | sed -n 's/^cmake version //p')
   oldest=$(sed -n 's/^cmake_minimum_required(VERSION \(.*\))/\1/p' CMakeLists.txt)
   printf '%s\n' "$oldest" "$version" | sort --version-sort --check=quiet ||
-    die "cgmeter needs CMake $oldest or later, and this is $version; see docs/building.md"
+    die "cgmeter needs CMake $oldest or later, and this is $version; see docs/dev/building.md"
 }
 
 # build PRESET TARGET...: waits for any other build in that preset's directory. CGMETER_WERROR, if it

@@ -57,6 +57,6 @@ fetch_sources() {
   debian_sources "$release"{,-updates,-security} | sed 's/^deb /deb-src /' >"$1/apt/sources.list"
   private_apt "$1/apt" -o Dir::Etc::SourceList="$1/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
   (cd "$1" && apt-get "${apt_options[@]}" source --download-only --only-source "${sources[@]}" >/dev/null) ||
-    die "the mirror lacks the source above. If that version is outdated, docs/building.md says how to bundle a newer one"
+    die "the mirror lacks the source above. If that version is outdated, docs/dev/building.md says how to bundle a newer one"
   rm -r "$1/apt"
 }

@@ -8,7 +8,7 @@ namespace cgmeter {
 /// The container labels that are exported by default: those by which orchestrators name a
 /// container, and those that public dashboards select on. Any other label may hold a secret.
 /// These are whole keys and not prefixes, because other keys with the same prefixes hold host paths
-/// and JSON. docs/names.md lists the keys for users.
+/// and JSON.
 inline constexpr auto kIdentifyingLabels = std::to_array<std::string_view>({
     // Compose, with Docker, Podman or nerdctl
     "com.docker.compose.project",

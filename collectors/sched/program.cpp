@@ -32,7 +32,8 @@ void configure_sched(sched_bpf& program, const Settings& settings, uint32_t cpus
   ::bpf_map__set_max_entries(program.maps.cpus, cpus);
   ::bpf_map__set_max_entries(program.maps.accounts, workloads);
   if (constants.keeps_latencies != 0) ::bpf_map__set_max_entries(program.maps.latencies, workloads);
-  // Each CPU reserves up to 128 entries of an LRU map.
+  // Each CPU reserves up to 128 entries of an LRU map. With more threads than entries, the thread
+  // that has slept longest is forgotten until it next runs.
   ::bpf_map__set_max_entries(program.maps.threads, std::max(16384U, 512 * cpus));
   ::bpf_map__set_max_entries(program.maps.throttles, std::max(2048U, 256 * cpus));
 }

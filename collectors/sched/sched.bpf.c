@@ -25,8 +25,8 @@
 // sweep    Charges the waits that are still going on, before the ring overwrites their slices.
 //
 // Each thread's charges are reconciled with the kernel's run_delay, so they add up to run_delay
-// whichever hook sees the thread. docs/contention.md has the measured error, and what can't be
-// seen.
+// whichever hook sees the thread. docs/dev/waits.md has the measured error, and
+// docs/reference/waits.md has what can't be seen.
 //
 // state.bpf.h has the maps, waits.bpf.h the threads' waits, runners.bpf.h the split among slices,
 // accounts.bpf.h the buffer, and memory.bpf.h the memory peak.

@@ -6,6 +6,8 @@
 #include "collectors/sched/runners.bpf.h"
 
 enum {
+  // The most waiting threads that a sweep accounts in one list. The others are accounted when they
+  // run, and the early part of a long wait may then be unknown.
   MAX_WAITERS = 512,
   CLOCK_SKEW_NS = 200 * 1000,
   // A thread can't have waited for longer than this without a sweep finding it. A busy CPU is swept

@@ -19,7 +19,8 @@ namespace cgmeter {
 ///   is made at removal.
 class FinalCounts final : public CgroupObserver {
  public:
-  /// The most samples that are stored for one cgroup. Each block device takes up to 16.
+  /// The most samples that are stored for one cgroup. Each block device takes up to 16. The
+  /// families that don't fit are left out.
   static constexpr size_t kMaxSamples = 256;
 
   explicit FinalCounts(const CollectorContext& context) : context_(context), values_(context) {}

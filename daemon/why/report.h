@@ -19,7 +19,7 @@ struct WhyReport {
 
 /// Sentences for a terminal, with control characters escaped.
 std::string format_why_text(const WhyReport& report);
-/// One object. docs/contention.md has the format.
+/// One object. docs/reference/waits.md has the format.
 std::string format_why_json(const WhyReport& report);
 
 }  // namespace cgmeter

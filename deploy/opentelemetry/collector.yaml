@@ -1,6 +1,6 @@
 # Scrapes cgmeter, and sends its main families as the semantic conventions 1.44 name them. The other
 # families keep their names. For otelcol-contrib or otelcol-k8s, 0.144 or later: see
-# docs/opentelemetry.md. The Collector reads $$ as Prometheus's $.
+# docs/reference/opentelemetry.md. The Collector reads $$ as Prometheus's $.
 receivers:
   prometheus:
     config:

@@ -33,7 +33,7 @@ class Kustomize:
         shutil.copytree(MANIFESTS, directory / "shipped")
 
     def _write(self, config=None, extraArgs=(), **switches):
-        """A kustomization of the user's own, as docs/kubernetes.md shows it."""
+        """A kustomization of the user's own, as docs/reference/deployment.md shows it."""
         kustomization = {
             "resources": ["shipped/base"],
             "components": [f"shipped/components/{component}"

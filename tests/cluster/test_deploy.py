@@ -22,7 +22,7 @@ from kubernetes_node import NODE_ADDRESS, NODE_NAME
 THIS_NODE = {"sysAdmin": PARANOID > 2}
 TARGET = {"job": "cgmeter", "node": NODE_NAME, "instance": NODE_NAME}
 CPU = "container_cpu_usage_seconds_total"
-# docs/kubernetes.md lists what replaceCadvisor lacks.
+# docs/reference/deployment.md lists what replaceCadvisor lacks.
 ONLY_THE_KUBELETS = {
     "container_cpu_load_average_10s", "container_cpu_load_d_average_10s", "container_sockets",
     "machine_nvm_capacity", "machine_nvm_avg_power_budget_watts"}
@@ -61,16 +61,16 @@ def process_of(pod):
     return Path("/proc", (tasks / runtime_id / "init.pid").read_text())
 
 
-@pytest.mark.parametrize("start, undo", [
-    ("kubectl create", "helm uninstall cgmeter --namespace cgmeter"),
-    ("kubectl apply",
+@pytest.mark.parametrize("page, start, undo", [
+    ("docs/kubernetes.md", "kubectl create", "helm uninstall cgmeter --namespace cgmeter"),
+    ("docs/reference/deployment.md", "kubectl apply",
      "kubectl delete daemonset,serviceaccount,networkpolicy cgmeter --namespace cgmeter")])
-def test_the_documented_commands_deploy_it(cluster, busy, start, undo):
+def test_the_documented_commands_deploy_it(cluster, busy, page, start, undo):
     def run(commands):
         return output_of("env", f"--chdir={TOP}", f"KUBECONFIG={cluster.kubeconfig}",
                          f"KUBECACHEDIR={cluster.directory}/cache", "sh", "-ec", commands)
 
-    run(code_block("docs/kubernetes.md", start).replace("REGISTRY/", ""))
+    run(code_block(page, start).replace("REGISTRY/", ""))
     rolled_out(cluster)
     wait_until(lambda: "ready, with" in run("kubectl -n cgmeter logs daemonset/cgmeter"), "its log")
     run(f"{undo} && kubectl delete pods --all --namespace cgmeter")

@@ -1,4 +1,4 @@
-"""The trials behind the table of capabilities in docs/deploy.md, under RuntimeDefault seccomp."""
+"""The trials behind docs/reference/deployment.md's capabilities, under RuntimeDefault seccomp."""
 
 import copy
 

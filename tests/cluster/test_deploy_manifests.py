@@ -76,7 +76,7 @@ def test_openshifts_constraints_allow_what_the_pod_asks_for(tmp_path, way, more)
 
 
 def test_the_documented_kustomization_works(tmp_path):
-    example = code_block("docs/kubernetes.md", "resources:")
+    example = code_block("docs/reference/deployment.md", "resources:")
     shutil.copytree(MANIFESTS, tmp_path / "cgmeter/deploy/kubernetes")
     (tmp_path / "kustomization.yaml").write_text(example)
     (tmp_path / "config.json").write_text('{"version": 1}')
@@ -115,8 +115,8 @@ def test_the_memory_request_covers_the_budgets_that_the_limit_allows(tmp_path):
     resources = container_of(Helm(tmp_path).render())["resources"]
     request, limit = (int(resources[key]["memory"].removesuffix("Mi"))
                       for key in ("requests", "limits"))
-    perf_events_and_kept_files = (limit - 16) * (1 / 4 + 1 / 8)  # docs/limits.md
-    thousand_cgroups = 41  # docs/performance.md
+    perf_events_and_kept_files = (limit - 16) * (42 + 24) / 256  # docs/reference/limits.md
+    thousand_cgroups = 52  # docs/cost.md
     assert perf_events_and_kept_files + thousand_cgroups <= request < limit
 
 

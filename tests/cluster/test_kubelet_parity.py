@@ -1,6 +1,6 @@
 """Our series against those of the cAdvisor inside the kubelet, for the same pods.
 
-docs/names.md lists every difference that this file allows.
+docs/reference/cadvisor.md lists every difference that this file allows.
 """
 
 import math

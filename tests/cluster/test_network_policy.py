@@ -59,7 +59,7 @@ def test_the_documented_upgrade_admits_prometheus_and_no_tenant(cluster, chart):
 
 def test_the_documented_patch_gives_the_charts_policy(tmp_path):
     Kustomize(tmp_path).render()
-    patch = code_block("docs/kubernetes.md", "patches:").replace("NAMESPACE", "mine")
+    patch = code_block("docs/reference/deployment.md", "patches:").replace("NAMESPACE", "mine")
     (tmp_path / "kustomization.yaml").write_text(
         yaml.safe_dump({"resources": ["shipped/base"], **yaml.safe_load(patch)}))
     patched = by_kind(output_of("kubectl", "kustomize", tmp_path))

@@ -93,6 +93,11 @@ def test_the_documented_command_works(docker, cgroups, start, namespace):
         and s.select("container_fs_usage_bytes", name="busy"), "the container's figures")
     assert scrape.select("container_network_receive_bytes_total", name="busy", interface="eth0")
     assert scrape.value("container_scrape_error") == 0
+    in_container = ("exec", exporter.id, "cgmeter")
+    assert "Its own CPU quota" in docker(*in_container, "why", "-d1", cgroups.include_flag, "busy")
+    assert "every container has a name" in docker(*in_container, "check", cgroups.include_flag)
+    docker(*in_container, "reload")
+    assert "reloaded the settings" in exporter.log
 
 
 @pytest.mark.parametrize("backend", ["cgroup", "bpf"])

@@ -22,7 +22,7 @@ OURS = ("(cgmeter|process|container_perf|container_cpu_wait)_.+|container_(cpu_p
 
 def test_every_family_is_either_the_kubelets_or_ours():
     families = re.findall(r"^\| `(\w+)` \| (?:counter|gauge|histogram) ",
-                          (TOP / "docs/metrics.md").read_text(), re.MULTILINE)
+                          (TOP / "docs/reference/metrics.md").read_text(), re.MULTILINE)
     assert len(families) > 100
     assert [family for family in families if bool(re.fullmatch(OURS, family))
             == bool(re.fullmatch(RELABELINGS[0]["regex"], family))] == []

@@ -30,7 +30,8 @@ def test_dockers_health_is_absent_without_its_socket_and_live_with_it(docker, se
     service.scrape_until(lambda s: errors(s)["docker_socket"], "the sandbox's refusal")
     assert "SupplementaryGroups=docker" in service.journal()
 
-    service.reconfigure(code_block("docs/host.md", "[Service]\nSupplementary"), **settings)
+    drop_in = code_block("docs/reference/deployment.md", "[Service]\nSupplementary")
+    service.reconfigure(drop_in, **settings)
     wait_for_health(service, 1, name)
     docker("exec", name, "touch", "/tmp/down")
     wait_for_health(service, 0, name)

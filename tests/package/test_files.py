@@ -16,7 +16,9 @@ EXPECTED = {
     "usr/share/cgmeter/grafana/containers.json", "usr/share/cgmeter/grafana/counters.json",
     "usr/share/cgmeter/grafana/slowness.json",
     "usr/share/cgmeter/prometheus/alerts.yml", "usr/share/cgmeter/prometheus/rules.yml",
-    "usr/share/doc/cgmeter/copyright", "usr/share/doc/cgmeter/host.md",
+    "usr/share/doc/cgmeter/copyright", "usr/share/doc/cgmeter/README.md",
+    "usr/share/doc/cgmeter/docs/troubleshooting.md",
+    "usr/share/doc/cgmeter/docs/reference/flags.md",
     "usr/share/man/man1/cgmeter.1.gz",
 }
 # Types a line into an interactive zsh, presses Tab, and prints what completion was offered.
@@ -117,6 +119,13 @@ def test_the_package_belongs_to_root_and_only_root_can_change_it(work):
         assert re.match(r"(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--) root/root ", line), line
 
 
+def test_the_installed_manual_has_every_page_that_it_links_to(prefix):
+    pages = list((prefix / "share/doc/cgmeter").rglob("*.md"))
+    targets = {page.parent / link for page in pages
+               for link in re.findall(r"\]\(([\w./-]+\.(?:md|png))[#)]", page.read_text())}
+    assert len(targets) > 30 and [path for path in targets if not path.exists()] == []
+
+
 def test_the_man_page_has_every_command_and_flag(prefix, offered):
     page = subprocess.run(["man", "--warnings", "-l", prefix / "share/man/man1/cgmeter.1.gz"],
                           env={**os.environ, "MANWIDTH": "1000", "LC_ALL": "C"}, text=True,
@@ -125,6 +134,7 @@ def test_the_man_page_has_every_command_and_flag(prefix, offered):
     _, daemon, *commands = re.split(r"^(?:OPTIONS$|   cgmeter )", page.stdout, flags=re.MULTILINE)
     sections = {"": daemon, **{section.split()[0]: section for section in commands}}
     assert sections.keys() == offered.keys()
+    assert re.search(r"^   Perf counters\n +--perf.events", daemon, re.MULTILINE)
     for command, flags in offered.items():
         assert flags <= flags_in(sections[command]), command
 

@@ -62,7 +62,8 @@ def test_an_upgrade_keeps_the_address_that_the_host_had(without_package, earlier
 
 def test_the_manuals_commands_make_a_service_of_the_archive(without_package):
     machine = without_package
-    commands = code_block("docs/host.md", "sudo mkdir").replace("sudo ", "").replace(
+    documented = code_block("docs/reference/deployment.md", "sudo mkdir")
+    commands = documented.replace("sudo ", "").replace(
         "build/dist/cgmeter-*-linux-amd64.tar.gz", machine.release_file("*.tar.gz"))
     try:
         machine.run("sh", "-ec", commands)

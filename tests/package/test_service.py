@@ -103,7 +103,7 @@ def test_it_counts_without_the_two_strongest_capabilities(machine):
     """With the drop-in that the manual gives."""
     if int(machine.run("cat", PARANOID)) > 2:
         pytest.skip("needs a kernel.perf_event_paranoid of 2 or less")
-    with drop_in(machine, code_block("docs/host.md", "[Service]\nAmbient")):
+    with drop_in(machine, code_block("docs/reference/deployment.md", "[Service]\nAmbient")):
         machine.run("systemctl", "restart", "cgmeter")
         machine.scrape_until(
             lambda scrape: scrape.total("container_perf_events_total", event="page-faults") > 0,

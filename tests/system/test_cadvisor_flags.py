@@ -1,4 +1,4 @@
-"""The flags of docs/from-cadvisor.md, against the program.
+"""The flags of docs/reference/cadvisor.md, against the program.
 
 The program prints no list of them. tests/fixtures/cadvisor-flags.txt is one, and a unit test holds
 it to the program's own.
@@ -13,9 +13,9 @@ from harness.fixture_host import FixtureHost
 from harness.manual import TOP
 
 _, TRANSLATED, REFUSED, WITHOUT_EFFECT = (
-    re.findall(r"`-(\w[\w-]*)`", "\n".join(re.findall(r"^\|.*", section, re.MULTILINE)))
+    re.findall(r"`-(\w[\w-]*)`", section)
     for section in re.split(r"^#+ (?:Flags|Refused|Accepted, with no effect)$",
-                            (TOP / "docs/from-cadvisor.md").read_text(), flags=re.MULTILINE))
+                            (TOP / "docs/reference/cadvisor.md").read_text(), flags=re.MULTILINE))
 
 
 def test_docs_name_each_flag_and_no_other():

@@ -1,4 +1,4 @@
-"""Whole scrapes of fixture hosts, against tests/fixtures/golden and docs/metrics.md.
+"""Whole scrapes of fixture hosts, against tests/fixtures/golden and docs/reference/metrics.md.
 
 CGMETER_REFRESH_GOLDEN=1 rewrites the golden files.
 """
@@ -63,9 +63,9 @@ def test_scrape_is_the_golden_one(scrapes, layout):
 
 
 def documented_families():
-    """Name -> (type, labels), from the rows of docs/metrics.md."""
+    """Name -> (type, labels), from the rows of docs/reference/metrics.md."""
     rows = re.findall(r"^\| `(\w+)` \| (counter|gauge|summary|histogram) \|([^|]*)\|",
-                      (TOP / "docs/metrics.md").read_text(), flags=re.MULTILINE)
+                      (TOP / "docs/reference/metrics.md").read_text(), flags=re.MULTILINE)
     assert len(rows) == len({name for name, _, _ in rows})
     return {name: (kind, set(re.findall(r"`(\w+)`", labels))) for name, kind, labels in rows}
 

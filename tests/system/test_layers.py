@@ -60,7 +60,7 @@ def test_an_include_against_the_order_fails_the_build(checkout):
 
 
 def test_the_manuals_new_collector_compiles(checkout):
-    section = (TOP / "docs/architecture.md").read_text().split("## Adding a collector")[1]
+    section = (TOP / "docs/dev/architecture.md").read_text().split("## Adding a collector")[1]
     line, source = re.findall(r"```cpp\n(.*?)```", section, re.DOTALL)
     with open(checkout / "config/collectors.h", "a") as collectors:
         collectors.write(line)

@@ -1,5 +1,6 @@
 // The built-in group `topdown`. The encodings are those of the named events in the vendors' files,
-// and the expected shares come from the vendors' own formulas (docs/groups.md has the sources).
+// and the expected shares come from the vendors' own formulas (docs/reference/groups.md has the
+// sources).
 
 #include <algorithm>
 

@@ -51,9 +51,10 @@ class Planner {
 
   void add(const NamedGroup& group) {
     const std::string& cpu = this_cpu_id();
-    Shortfall shortfall{Shortfall::no_variant,
-                        "",
-                        {0, "there is no variant for this CPU, " + cpu, "see docs/groups.md"}};
+    Shortfall shortfall{
+        Shortfall::no_variant,
+        "",
+        {0, "there is no variant for this CPU, " + cpu, "see docs/reference/groups.md"}};
     for (const NamedGroup::Variant& variant : group.variants) {
       if (!variant.matches_cpu(cpu)) continue;
       Outcome outcome = located("group " + group.name, [&] { return attempt(variant.events); });

@@ -4,7 +4,7 @@
 
 #include "metrics/count.h"
 
-/// Turns multiplexed readings into totals that never fall and never spike. docs/counters.md has
+/// Turns multiplexed readings into totals that never fall and never spike. docs/dev/scaling.md has
 /// the rules; every backend and command goes through this code.
 namespace cgmeter {
 

@@ -7,6 +7,7 @@
 namespace cgmeter {
 namespace {
 
+/// The most removed cgroups that a late kill may still be attributed to. The oldest makes room.
 constexpr size_t kMaxRemovedLeaves = 256;
 
 }  // namespace

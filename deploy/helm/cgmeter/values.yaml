@@ -113,7 +113,7 @@ dashboards:
     grafana_dashboard: "1"
   annotations: {}
 
-# Covers the process and its kernel memory at the default budgets: see docs/deploy.md.
+# Covers the process and its kernel memory at the default budgets: see docs/reference/deployment.md.
 resources:
   requests:
     cpu: 50m

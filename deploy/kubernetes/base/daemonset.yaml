@@ -69,7 +69,7 @@ spec:
               port: metrics
             periodSeconds: 20
             timeoutSeconds: 10
-          # Covers the process and its kernel memory at the default budgets: see docs/deploy.md.
+          # Covers the process and its kernel memory: see docs/reference/deployment.md.
           resources:
             requests:
               cpu: 50m

@@ -1,5 +1,5 @@
 # The metrics name every tenant's pods, so only this namespace and the usual ones of scrapers may
-# connect. docs/kubernetes.md shows how to add yours.
+# connect. docs/reference/deployment.md shows how to add yours.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
