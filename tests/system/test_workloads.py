@@ -91,6 +91,13 @@ def test_a_name_that_fits_a_container_gives_stat_no_service(cgroups, tmp_path, n
                             "--timeout=1")) == ["web"]
 
 
+def test_with_wait_a_pattern_is_not_satisfied_by_a_service(cgroups):
+    """A command lets the workload be missing, so stat reports on whatever it has selected."""
+    cgroups.child("job.service").spawn("sleep", "600")
+    assert list(stat_counts(cgroups, "--wait", "--container=job", "true")) == ["job.service"]
+    assert list(stat_counts(cgroups, "--wait", "--container=jo[b]", "true")) == []
+
+
 @pytest.mark.parametrize("flags", [[], ["-docker_only"]], ids=["every cgroup", "containers only"])
 def test_a_container_takes_in_its_plain_children_and_no_sum_counts_twice(cgroups, tmp_path, flags):
     state = tmp_path / "containers" / ID / "config.v2.json"
