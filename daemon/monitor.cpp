@@ -44,10 +44,20 @@ void Monitor::keep_events() {
   inventory_.context().observers.add(event_log_);
 }
 
-std::vector<CgroupEvent> Monitor::events() {
+void Monitor::find_events() {
   inventory_.catch_up();
   for (const NamedCollector& named : collectors_)
     faults_.run(named.name, [&] { named.collector->find_events(); });
+}
+
+bool Monitor::has_pending_events() const {
+  return std::ranges::any_of(collectors_, [](const NamedCollector& named) {
+    return named.collector->has_pending_events();
+  });
+}
+
+std::vector<CgroupEvent> Monitor::events() {
+  find_events();
   return event_log_.list(Selector(settings_.selection));
 }
 

@@ -39,6 +39,10 @@ class Monitor {
   void mute_storms() { inventory_.context().tree.mute_storms(); }
   /// Keeps an EventLog. Call this before start().
   void keep_events();
+  /// Catches up with the creations, removals and OOM kills that have happened.
+  void find_events();
+  /// Whether some of those are not in a reading until the event loop has run for a while longer.
+  bool has_pending_events() const;
   /// The creations, removals and OOM kills of the cgroups that the filters select now.
   std::vector<CgroupEvent> events();
   /// Finds the cgroups and opens their counters. Returns how many cgroups are tracked.

@@ -124,6 +124,8 @@ class Collector : public CgroupObserver {
   /// Polls for events that no notification reports, such as some OOM kills, so that the EventLog is
   /// complete without a reading.
   virtual void find_events() {}
+  /// Whether an event that has happened may still be attributed by the collector's timers.
+  virtual bool has_pending_events() const { return false; }
 };
 
 struct NamedCollector {

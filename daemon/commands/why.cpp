@@ -113,6 +113,20 @@ WhyReport make_why_report(const WhyOptions& options, const Interval& interval) {
   return report;
 }
 
+/// A kill in a cgroup that has been removed is attributed only after a grace period. The daemon
+/// reports such a kill in a later reading, but `why` takes no later one.
+void await_pending_events(Monitor& monitor, EventLoop& loop) {
+  constexpr std::chrono::milliseconds kStep{20};
+  constexpr std::chrono::seconds kLongestWait{1};  // kills may keep coming
+  monitor.find_events();
+  const Clock::time_point deadline = Clock::now() + kLongestWait;
+  Timer step(loop, [&] { loop.stop(); });
+  while (monitor.has_pending_events() && Clock::now() < deadline) {
+    step.arm(kStep);
+    loop.run();
+  }
+}
+
 }  // namespace
 
 int run_why(const Arguments& arguments) {
@@ -133,6 +147,7 @@ int run_why(const Arguments& arguments) {
   Timer end(loop, [&] { loop.stop(); });
   end.arm(options->duration);
   loop.run();
+  await_pending_events(monitor, loop);
   const ReadingPtr later = monitor.read(request);
 
   const WhyReport report = make_why_report(*options, history.up_to(*later));

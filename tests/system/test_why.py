@@ -120,6 +120,25 @@ def test_an_oom_kill(cgroups, tmp_path):
         "Its memory limit is 32 MiB."]
 
 
+def test_a_kill_just_before_the_end_of_the_watch(cgroups):
+    """`why` is stopped meanwhile, so the cgroup's own count of kills is gone before it looks."""
+    job = cgroups.child("job.service")
+    limit_memory(job, 32 * MIB)
+    with subprocess.Popen([binary(), "why", "-j", "-d", "1h", "--log.level=info",
+                           cgroups.include_flag, "job"],
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert any("watching" in line for line in process.stderr)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            assert job.spawn("tail", "/dev/zero").wait(60) == -signal.SIGKILL
+            job.remove()
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGCONT)
+        (entry,) = json.loads(process.communicate(timeout=60)[0])["workloads"]
+    assert causes(entry)[:1] == ["oom_kills"]
+
+
 def test_a_service_that_begins_and_is_killed_during_the_watch(cgroups):
     cgroups.child("app.service").spawn("sleep", "600")
     with subprocess.Popen([binary(), "why", "-j", "-d", "1h", "--log.level=info",

@@ -67,6 +67,7 @@ class OomCollector final : public Collector {
   void forget(const Cgroup& cgroup) override { ledger_.forget(cgroup); }
 
   void find_events() override { update_counts(); }
+  bool has_pending_events() const override { return unsettled_; }
 
   void collect(const Scrape& scrape) override {
     const bool no_new_kills = update_counts();
