@@ -84,8 +84,7 @@ void add_uncounted(const CollectorContext& context, const PerfStatus& status,
   }
   if (status.backend.kind == Backend::none) return;
   if (status.topology.cpus_of("software").empty()) {
-    findings.push_back({Finding::failure, kEventsTopic,
-                        "not counting: none of the CPUs of --perf.cpus is online"});
+    findings.push_back(not_for_log({Finding::failure, kEventsTopic, kNoChosenCpuOnline}));
   }
   const bool opens_per_cgroup =
       status.backend.descriptors_per_container > 0 || !status.plan.extras.empty();

@@ -211,6 +211,7 @@ void PerfCollector::follow_layout() {
   for (const CounterGroup& group : groups) {
     if (plan_.is_unschedulable(group)) counting_->retrials.add(group);
   }
+  if (topology_.cpus_of("software").empty()) log::write(log::Level::warn, kNoChosenCpuOnline);
 }
 
 void PerfCollector::open_uncore() {

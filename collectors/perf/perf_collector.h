@@ -12,6 +12,10 @@
 
 namespace cgmeter {
 
+/// The warning of the log and of `cgmeter check`.
+inline constexpr const char* kNoChosenCpuOnline =
+    "not counting: none of the CPUs of --perf.cpus is online";
+
 /// A snapshot of how counting is set up on this host.
 struct PerfStatus {
   PerfPlan plan;

@@ -36,6 +36,11 @@ def test_perfs_command_lines_work(stat, line):
     assert output.strip()
 
 
+def test_cpus_that_the_host_lacks_get_a_warning(stat):
+    _, log = stat.run("-C", "60000", "-e", "cs", "--timeout=1")
+    assert log.count("none of the CPUs of --perf.cpus is online") == 1
+
+
 def test_the_commands_own_flags_are_left_to_it(stat):
     words = ["-e", "--no-cgroup.root", "--output=", "--", "--help"]
     output, _ = stat.run("-o", os.devnull, "-e", "cs", "printf", "%s ", *words)
