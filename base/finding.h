@@ -21,7 +21,8 @@ struct Finding {
   std::string topic;  ///< one word, such as "cgroups" or "events"
   std::string text;
   std::string remedy;  ///< empty if there is nothing to do
-  /// False if the log gets a line of its own when the trouble occurs, or must not have the text.
+  /// False if FindingLog must skip this finding: other code logs the same trouble when it occurs,
+  /// or the text is a passing measurement or may be secret.
   bool is_for_log = true;
 };
 

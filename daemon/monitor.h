@@ -41,7 +41,7 @@ class Monitor {
   void keep_events();
   /// Catches up with the creations, removals and OOM kills that have happened.
   void find_events();
-  /// Whether some of those are not in a reading until the event loop has run for a while longer.
+  /// Whether an OOM kill may still be waiting to be attributed. Only the event loop does that.
   bool has_pending_events() const;
   /// The creations, removals and OOM kills of the cgroups that the filters select now.
   std::vector<CgroupEvent> events();

@@ -21,8 +21,7 @@ inline size_t descriptor_budget(const CollectorContext& host) {
 /// addition to that budget.
 class ParkedGroups {
  public:
-  /// Parked groups may take 1/8 of the descriptor budget, in addition to it. Past that the group is
-  /// closed at once.
+  /// Closes the group if there is no room.
   void add(OpenGroup group, size_t descriptors, const CollectorContext& host) {
     if (descriptors_ + descriptors > descriptor_budget(host) / 8) return;
     auto lease = host.descriptors.take_spare(descriptors);

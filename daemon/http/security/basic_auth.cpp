@@ -14,7 +14,7 @@ namespace cgmeter {
 namespace {
 
 constexpr size_t kMaxQueuedHashes = 16;
-/// For right and for wrong passwords each. A full cache is emptied, and its passwords hashed again.
+/// Right and wrong passwords each have a cache of this size. A full cache is emptied.
 constexpr size_t kMaxCachedVerdicts = 1024;
 
 /// "user:password", or nothing if the header is not basic auth.
