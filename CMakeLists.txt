@@ -59,10 +59,12 @@ set_source_files_properties(base/version.cpp PROPERTIES
 set_source_files_properties(config/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cgmeter_embed(cgmeter_config built_in_group_files config/groups/*.json)
 cgmeter_embed(cgmeter_daemon_page page_files daemon/page/assets/*)
+cgmeter_bpf_program(cgmeter_collectors_bpf collectors/bpf/switch_chain.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_stats collectors/stats/figures/figures.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_stats collectors/stats/figures/memory_stat.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_stats collectors/stats/removals/removals.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/bpf/counters.bpf.c)
+cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/bpf/counters_casting.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_sched collectors/sched/sched.bpf.c)
 
 add_library(cgmeter_main OBJECT daemon/commands/main.cpp)

@@ -21,7 +21,7 @@ function(cgmeter_bpf_program target source)
             -c "${PROJECT_SOURCE_DIR}/${source}" -o "${out}.debug.o"
     COMMAND "${BPFTOOL}" gen object "${out}.bpf.o" "${out}.debug.o"  # drops the DWARF
     COMMAND "${BPFTOOL}" gen skeleton "${out}.bpf.o" > "${out}.skel.h"
-    DEPENDS "${source}"
+    DEPENDS "${PROJECT_SOURCE_DIR}/${source}"
     DEPFILE "${out}.d"
     COMMENT "Building the BPF program ${name}"
     VERBATIM)

@@ -260,7 +260,7 @@ std::vector<Option> perf_and_log_options() {
        "The most perf events that the cgroup backend opens; each takes 1.6 KiB of kernel memory",
        [](Settings& s, Value v) { s.perf.max_descriptors = parse_count(v, 0, 100'000'000); }},
       {"perf.bpf-entries", Option::number, "N", "0",
-       "Entries in the bpf backend's map, one for each cgroup on each CPU; 0 sizes it by the CPUs",
+       "Entries in the bpf backend's map, one for each cgroup and aggregate; 0 is automatic",
        [](Settings& s, Value v) { s.perf.bpf_entries = parse_count(v, 0, 16'000'000); }},
       {"log.level", Option::text, "LEVEL", "info", "debug, info, warn or error",
        [](Settings& s, Value v) {

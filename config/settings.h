@@ -128,7 +128,7 @@ struct PerfSettings {
   std::string optional_events;
   bool few_cgroups = false;  ///< set by `stat`; `automatic` then prefers events for each cgroup
   uint64_t max_descriptors = 0;
-  uint64_t bpf_entries = 0;  ///< 0: sized by the number of CPUs
+  uint64_t bpf_entries = 0;  ///< 0: see bpf_map_entries()
 };
 
 /// For the collectors contention, peaks and latency.

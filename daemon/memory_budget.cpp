@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "collectors/bpf/skeleton.h"
 #include "collectors/kernel/own_memory.h"
 
 namespace cgmeter {
@@ -14,11 +15,14 @@ namespace {
 
 // Each size includes the kernel's memory. docs/dev/benchmarks.md has the measurements.
 constexpr uint64_t kFixedBytes = uint64_t{16} << 20;
+// The BPF maps, for each possible CPU beyond those that kFixedBytes covers.
+constexpr uint64_t kCpuBytes = 44 * 1024;
+constexpr uint64_t kFixedCpus = 8;
 constexpr uint64_t kCgroupBytes = 14 * 1024;
 constexpr uint64_t kKeptFileBytes = 5 * 1024;
 constexpr uint64_t kPerfDescriptorBytes = 1640;
 
-// What is left after kFixedBytes is divided into these parts.
+// What is left after kFixedBytes and the CPUs' maps is divided into these parts.
 constexpr uint64_t kAllParts = 256;
 constexpr uint64_t kTrackedCgroupsParts = 120;
 constexpr uint64_t kPerfDescriptorsParts = 42;
@@ -48,13 +52,15 @@ static_assert(std::accumulate(kMemoryShares.begin(), kMemoryShares.end(),
 
 MemoryBudget MemoryBudget::of_this_process() {
   const auto memory = read_own_memory();
-  return MemoryBudget(memory ? std::optional(memory->limit) : std::nullopt);
+  const Result<uint32_t> cpus = count_possible_cpus();
+  return {memory ? std::optional(memory->limit) : std::nullopt, cpus ? *cpus : 1};
 }
 
 void MemoryBudget::fit(Settings& settings) const {
   if (!limit_) return;
   constexpr uint64_t kLeastSpare = uint64_t{8} << 20;
-  const uint64_t part = (std::max(*limit_, kFixedBytes + kLeastSpare) - kFixedBytes) / kAllParts;
+  const uint64_t fixed = kFixedBytes + (std::max(cpus_, kFixedCpus) - kFixedCpus) * kCpuBytes;
+  const uint64_t part = (std::max(*limit_, fixed + kLeastSpare) - fixed) / kAllParts;
   for (const MemoryShare& share : kMemoryShares) {
     size_t& bytes = settings.memory.*share.bytes;
     bytes = std::min<uint64_t>(bytes, share.parts * part);

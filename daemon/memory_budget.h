@@ -12,8 +12,8 @@ namespace cgmeter {
 /// here.
 class MemoryBudget {
  public:
-  /// `limit` is in bytes.
-  explicit MemoryBudget(std::optional<uint64_t> limit) : limit_(limit) {}
+  /// `limit` is in bytes, and `cpus` are the possible ones.
+  MemoryBudget(std::optional<uint64_t> limit, uint64_t cpus) : limit_(limit), cpus_(cpus) {}
   /// Uses the lowest memory limit of this process's cgroup and its ancestors.
   static MemoryBudget of_this_process();
 
@@ -24,6 +24,7 @@ class MemoryBudget {
 
  private:
   std::optional<uint64_t> limit_;
+  uint64_t cpus_;
 };
 
 }  // namespace cgmeter

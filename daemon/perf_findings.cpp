@@ -31,7 +31,8 @@ Finding permissions_finding(const PerfPlan& plan, const Paths& paths) {
 Finding pmu_finding(const Topology& topology) {
   std::vector<std::string> names;
   for (const Pmu* pmu : topology.core_pmus()) names.push_back(pmu->name);
-  if (names.empty()) return {Finding::note, "pmu", "none, so only software events can be counted"};
+  if (names.empty())
+    return {Finding::note, "pmu", "no PMU, so only software events can be counted"};
   const auto uncore = std::ranges::count(topology.pmus, PmuKind::uncore, &Pmu::kind);
   return {
       Finding::ok, "pmu",

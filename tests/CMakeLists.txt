@@ -21,6 +21,7 @@ endfunction()
 add_catch_suite(unit)
 add_catch_suite(integration)
 add_catch_suite(vm)  # runs only in the guest of tests/vm/run
+cgmeter_bpf_program(vm_tests tests/vm/stopwatch.bpf.c)
 add_dependencies(integration_tests cgmeter)
 target_link_libraries(integration_tests PRIVATE ZLIB::ZLIB)
 

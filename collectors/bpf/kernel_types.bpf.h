@@ -25,7 +25,7 @@ typedef struct {
   __s64 counter;
 } atomic64_t;
 struct list_head {
-  struct list_head* next;
+  struct list_head *next, *prev;
 };
 struct hlist_node {
   struct hlist_node* next;
@@ -53,7 +53,17 @@ struct hrtimer {
   __u8 is_soft;
 };
 struct bpf_array {
-  void* pptrs[1];
+  void* pptrs[1];  // in a union with `ptrs`, which for a perf event array are bpf_event_entry*
+};
+struct perf_event {
+  struct {
+    struct {
+      atomic64_t a;
+    } a;
+  } count;  // a local64_t
+};
+struct bpf_event_entry {
+  struct perf_event* event;
 };
 
 // Cgroups
@@ -73,6 +83,7 @@ struct cgroup_root {
 struct cgroup_subsys_state {
   struct cgroup* cgroup;
   struct cgroup_subsys_state* parent;
+  struct list_head sibling, children;
   __u64 serial_nr;
   unsigned flags;
 };
@@ -107,7 +118,7 @@ struct psi_group {
 // This layout comes from no kernel change. libbpf matches an array only with an array of as many
 // dimensions. Depending on the tool that generated the BTF, `total` has either two dimensions, or a
 // single dimension whose length is their product.
-struct psi_group___two_dimensions {
+struct psi_group___unflattened {
   __u64 total[1][1];
 };
 struct cgroup {
@@ -139,7 +150,6 @@ struct cgroup___before_6_0 {
 // The scheduler
 
 struct cfs_bandwidth {
-  __s64 period;
   __u64 quota, throttled_time;
   int nr_periods, nr_throttled;
   struct hrtimer period_timer, slack_timer;
@@ -151,11 +161,9 @@ struct cfs_bandwidth {
 struct task_group {
   struct cgroup_subsys_state css;
   struct cfs_bandwidth cfs_bandwidth;
-  unsigned long shares;
-  int idle;  // since 5.15: 304000390f88 ("sched: Cgroup SCHED_IDLE support")
 };
 struct rq {
-  __u64 clock;
+  __u64 clock, nr_switches;
   int cpu;
   unsigned nr_running;
   struct list_head cfs_tasks;
@@ -219,30 +227,37 @@ struct cpuacct_usage {
 
 struct page_counter {
   atomic64_t usage;
-  unsigned long watermark, failcnt, min, low, max;
+  unsigned long watermark, failcnt;
 };
 struct memcg_vmstats {
-  long state[3], state_pending[3];
   unsigned long events[1], events_local[1];
 };
-struct memcg_vmstats_percpu {
-  long state[3], state_prev[3];
+struct lruvec {
+  // Since 6.1, with CONFIG_LRU_GEN: ec1c86b25f4b ("mm: multi-gen LRU: groundwork")
+  struct {
+    unsigned long max_seq;
+    long nr_pages[1];  // by generation, type and zone
+  } lrugen;
+};
+struct mem_cgroup_per_node {
+  struct lruvec lruvec;
+  unsigned long lru_zone_size[1];  // by zone and list
+};
+// For BTF that keeps the arrays' dimensions: see psi_group___unflattened.
+struct mem_cgroup_per_node___unflattened {
+  struct {
+    struct {
+      long nr_pages[1][1][1];
+    } lrugen;
+  } lruvec;
+  unsigned long lru_zone_size[1][1];
 };
 struct mem_cgroup {
   struct cgroup_subsys_state css;
   struct page_counter memory, swap, memsw, kmem;
   struct memcg_vmstats* vmstats;
-  struct memcg_vmstats_percpu* vmstats_percpu;
   atomic64_t memory_events[1];
-  unsigned long soft_limit;
-};
-// 410f8e82689e ("memcg: extract memcg_vmstats from struct mem_cgroup")
-struct mem_cgroup___before_6_1 {
-  struct memcg_vmstats vmstats;
-};
-// 2d146aa3aa84 ("mm: memcontrol: switch to rstat")
-struct mem_cgroup___before_5_13 {
-  atomic64_t vmstats[3];
+  struct mem_cgroup_per_node* nodeinfo[1];
 };
 
 // The pids controller
@@ -321,6 +336,7 @@ enum cgroup_subsys_id {
   perf_event_cgrp_id,
   pids_cgrp_id
 };
+enum zone_type { __MAX_NR_ZONES };
 enum memcg_memory_event { MEMCG_HIGH, MEMCG_MAX };
 enum psi_states { PSI_IO_SOME, PSI_IO_FULL, PSI_MEM_SOME, PSI_MEM_FULL };
 #define RECLAIM_ITEMS(suffix)                                                   \
@@ -350,12 +366,15 @@ enum vm_event_item { PGFAULT, PGMAJFAULT, RECLAIM_ITEMS(___as_event) };
 
 enum cpu_usage_stat { CPUTIME_USER, CPUTIME_NICE, CPUTIME_SYSTEM, CPUTIME_SOFTIRQ, CPUTIME_IRQ };
 enum { RWSTAT_READ, RWSTAT_WRITE, RWSTAT_SYNC, RWSTAT_ASYNC, RWSTAT_DISCARD };  // in a blkg_rwstat
+enum { LRU_INACTIVE_FILE = 2, NR_LRU_LISTS = 5 };
+enum { LRU_GEN_FILE = 1, ANON_AND_FILE = 2, MIN_NR_GENS = 2, MAX_NR_GENS = 4 };
 enum {
   CSS_VISIBLE = 1 << 3,  // the css has its files. The kernel's enum has no name to relocate by
   CGRP_ROOT_PIDS_LOCAL_EVENTS = 1 << 20,
   TASK_ON_RQ_QUEUED = 1,
   TASK_ON_RQ_MIGRATING = 2,
   MAX_RT_PRIO = 100,
+  ROOT_CGROUP_ID = 1,  // in every hierarchy
 };
 
 // Marks a BPF global function, which the verifier checks once, and not at each call. Before Linux
@@ -371,6 +390,11 @@ static __always_inline __u64 word_at(const void* array, __u64 index) {
   __u64 word = 0;
   bpf_probe_read_kernel(&word, sizeof word, (const __u64*)array + index);
   return word;
+}
+
+// The verifier allows no arithmetic between pointers, so this copies a pointer into an integer.
+static __always_inline __u64 address_of(const void* pointer) {
+  return word_at(&pointer, 0);
 }
 
 // The css of a cgroup or a css_set for one controller, or null. Each controller's struct begins
@@ -392,8 +416,13 @@ static __always_inline struct cgroup* cgroup_in(const struct css_set* set, __u32
   return BPF_CORE_READ(css, cgroup);
 }
 
-// Takes and returns the address of a list_head.
+// These two take and return the address of a list_head.
 static __always_inline __u64 next_in_list(__u64 node) {
   const struct list_head* head = (void*)node;
   return (__u64)BPF_CORE_READ(head, next);
+}
+
+static __always_inline __u64 previous_in_list(__u64 node) {
+  const struct list_head* head = (void*)node;
+  return (__u64)BPF_CORE_READ(head, prev);
 }

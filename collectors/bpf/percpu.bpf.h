@@ -3,7 +3,6 @@
 // For BPF programs that add up the kernel's per-CPU counters: each CPU's per-CPU offset.
 #pragma once
 
-#include "collectors/bpf/addresses.bpf.h"
 #include "collectors/bpf/kernel_types.bpf.h"
 
 const volatile __u32 cpu_count = 1;  // the possible CPUs; set before loading
@@ -14,6 +13,25 @@ struct {
   __type(key, __u32);
   __type(value, __u64);
 } offsets SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);  // only the address of its value is used
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, __u64);
+} anchor SEC(".maps");
+
+// Returns a CPU's per-CPU offset, which is added to a per-CPU pointer to get that CPU's copy of the
+// data. __per_cpu_offset may have no symbol, but all per-CPU data of a CPU has the same offset, so
+// the per-CPU map `anchor` reveals the offset. `copy` is the CPU's copy of the value in `anchor`.
+// Returns 0 if `copy` is null.
+static __always_inline __u64 percpu_offset_of(const void* copy) {
+  if (!copy) return 0;
+  const struct bpf_array* array = (void*)address_of(&anchor);
+  __u64 original = 0;
+  bpf_probe_read_kernel(&original, sizeof original, array->pptrs);
+  return address_of(copy) - original;
+}
 
 // Before Linux 5.19 a CPU's offset can be found only on that CPU, with note_own_offset(). This
 // function returns 0 for the CPU until note_own_offset() has run there.
@@ -30,5 +48,6 @@ static __always_inline __u64 offset_of_cpu(__u32 cpu) {
 static __always_inline void note_own_offset(void) {
   const __u32 cpu = bpf_get_smp_processor_id();
   __u64* offset = bpf_map_lookup_elem(&offsets, &cpu);
-  if (offset) *offset = own_percpu_offset();
+  const __u32 key = 0;
+  if (offset) *offset = percpu_offset_of(bpf_map_lookup_elem(&anchor, &key));
 }

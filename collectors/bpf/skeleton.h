@@ -47,6 +47,11 @@ Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths)
 /// come online later.
 Result<uint32_t> count_possible_cpus();
 
+/// Whether the kernel's BTF has a function of this name. Reads the whole BTF.
+inline bool kernel_has_function(const char* name) {
+  return ::libbpf_find_vmlinux_btf_id(name, BPF_TRACE_FENTRY) > 0;
+}
+
 /// The error if loading a program now would exceed this process's memory limit, at which the kernel
 /// would kill the process.
 std::optional<Error> check_memory_for_loading();
@@ -63,13 +68,14 @@ std::string verifier_reason(std::string_view message);
 /// and set the constants, and returns 0 or an errno.
 /// The program may use no type of a kernel module.
 template <typename Generated, typename Configure>
-Result<Skeleton<Generated>> load_skeleton(const Configure& configure) {
+Result<Skeleton<Generated>> load_skeleton(
+    const Configure& configure, Generated* (*open)(const bpf_object_open_opts*) = Generated::open) {
   if (auto error = check_memory_for_loading()) return *std::move(error);
   log_libbpf();
   // Without btf_custom_path, libbpf would search the modules' BTF for any type that vmlinux lacks,
   // and that search needs CAP_SYS_ADMIN.
   const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = kKernelBtf};
-  Skeleton<Generated> skeleton(Generated::open(&options), Generated::destroy);
+  Skeleton<Generated> skeleton(open(&options), Generated::destroy);
   if (const int error = skeleton ? configure(*skeleton) : errno) {
     return system_error(error, "can't open the BPF program");
   }

@@ -68,6 +68,12 @@ void Backends::choose_automatically() {
         if_they_fit.contains(PmuKind::software) ? "" : " for hardware events", budget));
     if (needed > budget) for_bpf.merge(if_they_fit);
   }
+  if (for_bpf.contains(PmuKind::core)) {
+    if (const auto error = BpfBackend::why_no_core_events(context_.host)) {
+      if_they_fit.insert(for_bpf.extract(PmuKind::core));
+      reasons_.back() += ", but BPF is not available for hardware events: " + error->text();
+    }
+  }
   if (!for_bpf.empty()) prefer_bpf(for_bpf);
   if (!if_they_fit.empty()) use_cgroup_backend(if_they_fit);
 }

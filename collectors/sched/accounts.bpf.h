@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
 // Each CPU buffers its wait and run times, and flushes them to the workloads' shared accounts every
-// 10 ms. A workload that switches fast on many CPUs thus doesn't make the CPUs contend for its
-// account's cache lines.
+// 40 ms, the CPUs taking turns, and sometimes before it idles. A workload that switches fast on
+// many CPUs thus doesn't make the CPUs contend for its account's cache lines.
 //
 // A tracing program can take no lock, and older kernels have no compare-and-swap. Totals are added
 // atomically. If two CPUs reset the same cell of a ring for a new step at once, one amount is left
@@ -10,6 +10,24 @@
 #pragma once
 
 #include "collectors/sched/state.bpf.h"
+
+enum {
+  // The ring of runs must still hold the steps around an amount when the amount arrives.
+  FLUSH_INTERVAL_NS = (RING_CELLS - RUN_STEPS_IN_PEAK - 2) * RUN_STEP_NS,
+  FLUSH_STAGGER_NS = 1000 * 1000,  // between the flushes of one CPU and the next
+  MOST_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
+};
+
+static __always_inline __u32 run_item(__u64 step) {
+  return ITEM_RUN | (step & (ITEM_RUN - 1));
+}
+
+// An idle CPU keeps its buffer, perhaps until the run time in it is too old for a peak. Flushing
+// whenever the CPU goes idle would write the accounts at most switches. So the CPU may keep 1/32 of
+// its recent run time, which bounds the peak's relative error on any number of CPUs.
+static __always_inline int keeps_too_much_for_idling(const struct cpu_state* state) {
+  return state->pending_run > smaller(state->recent_run / 32, MOST_RUN_KEPT_WHILE_IDLE_NS);
+}
 
 static __always_inline void add_to_ring(__u64* ring, __u64 step, __u32 value_bits, __u64 amount) {
   __u64* cell = &ring[step % RING_CELLS];
@@ -33,15 +51,27 @@ static __always_inline void add_load(struct sched_account* account, __u64 step, 
   add_to_ring(account->loads, step / (LOAD_STEP_NS / RUN_STEP_NS), LOAD_VALUE_BITS, ns / 1000);
 }
 
+// In µs. 0 if the ring has no cell for the step.
+static __always_inline __u64 run_in_step(const struct sched_account* account, __u64 step) {
+  barrier_var(step);  // or the compiler may drop the bound, which older verifiers need
+  const __u64 value = account->runs[step % RING_CELLS] - (step << RUN_VALUE_BITS);
+  // Without a branch, which the verifier would follow for each cell of each window.
+  __u64 other_step = value >> RUN_VALUE_BITS;
+  barrier_var(other_step);
+  return value & (__u64)((__s64)(other_step - 1) >> 63);
+}
+
+// Other CPUs may have flushed later steps already, so each window that contains `step` is summed.
 static __always_inline void add_run(struct sched_account* account, __u64 step, __u64 ns) {
   if (!peak_step_ns) return;
   add_to_ring(account->runs, step, RUN_VALUE_BITS, ns / 1000);
-  __u64 sum = 0;
-  for (__u64 back = 0; back < RUN_STEPS_IN_PEAK; ++back) {
-    const __u64 cell = account->runs[(step - back) % RING_CELLS];
-    if (cell >> RUN_VALUE_BITS == step - back) sum += cell & ((1 << RUN_VALUE_BITS) - 1);
+  for (__u64 ahead = 0; ahead < RUN_STEPS_IN_PEAK; ++ahead) {
+    if (!run_in_step(account, step + ahead)) continue;
+    __u64 sum = 0;
+    for (__u64 back = 0; back < RUN_STEPS_IN_PEAK; ++back)
+      sum += run_in_step(account, step + ahead - back);
+    raise_peak(account->cpu_peaks, (step + ahead) * RUN_STEP_NS, sum);
   }
-  raise_peak(account->cpu_peaks, step * RUN_STEP_NS, sum);
 }
 
 GLOBAL add_whole_step(__u32 workload_id, __u64 step) {
@@ -79,18 +109,21 @@ static __always_inline void add_latency(__u32 workload_id, __u64 item, __u64 amo
   }
 }
 
+// `step` is the CPU's current step.
 GLOBAL flush_amount(__u32 workload_id, __u64 item, __u64 amount, __u64 step) {
   struct sched_account* account = account_of(workload_id);
   if (!account) return 0;
-  if (item >= ITEM_LATENCY_SUM && !is_workload_id(item)) {
+  if (item >= ITEM_LATENCY_SUM && item < ITEM_RUN) {
     add_latency(workload_id, item, amount);
     return 0;
   }
+  const _Bool is_run = item >= ITEM_RUN && !is_workload_id(item);
+  if (is_run) step -= (step - item) & (ITEM_RUN - 1);
   add_load(account, step, amount);
-  if (item < WAIT_CAUSES) {
-    __sync_fetch_and_add(&account->waits[item], amount);
-  } else if (item == ITEM_RUN) {
+  if (is_run) {
     add_run(account, step, amount);
+  } else if (item < WAIT_CAUSES) {
+    __sync_fetch_and_add(&account->waits[item], amount);
   } else if (item == workload_id) {
     __sync_fetch_and_add(&account->waits[WAIT_SELF], amount);
   } else {
@@ -103,16 +136,33 @@ GLOBAL flush_amount(__u32 workload_id, __u64 item, __u64 amount, __u64 step) {
   return 0;
 }
 
-GLOBAL flush_pending(void) {
+static __always_inline void flush_slot(struct cpu_state* state, const struct pending* slot) {
+  state->work += WORK_FOR_ACCOUNT;
+  flush_amount(slot->workload_id, slot->item, slot->amount, state->step);
+}
+
+// Begins or resumes a flush of this CPU's buffer. cpu_state.flush_due is 0 until the flush is done.
+GLOBAL flush_pending(__u64 now, __u32 most_work) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
-  for (__u32 i = 0; i < 1 << PENDING_BITS; ++i) {
-    struct pending* pending = &state->pending[i];
-    if (!pending->workload_id) continue;
-    flush_amount(pending->workload_id, pending->item, pending->amount, state->step);
-    pending->workload_id = 0;
+  state->flush_due = 0;
+  if (state->flush_cursor == 0) {
+    state->recent_run += state->pending_run;
+    state->pending_run = 0;
   }
-  state->pending_run = 0;
+  for (__u32 i = 0; i < 1 << PENDING_BITS; ++i) {
+    struct pending* slot = &state->pending[i];
+    if (!slot->workload_id || i < state->flush_cursor) continue;
+    if (state->work >= most_work) {
+      state->flush_cursor = i;
+      return 0;
+    }
+    flush_slot(state, slot);
+    slot->workload_id = 0;
+  }
+  state->flush_cursor = 0;
+  const __u64 own_time = now + (__u64)bpf_get_smp_processor_id() * FLUSH_STAGGER_NS;
+  state->flush_due = now + FLUSH_INTERVAL_NS - own_time % FLUSH_INTERVAL_NS;
   return 0;
 }
 
@@ -142,7 +192,7 @@ GLOBAL charge(__u32 workload_id, __u32 item, __u64 amount) {
   if (!state || add_to_pending(state, workload_id, item, amount)) return 0;
   struct pending* place = place_of(state, workload_id, item, 0);
   if (place->workload_id) place = place_of(state, workload_id, item, 1);
-  if (place->workload_id) flush_amount(place->workload_id, place->item, place->amount, state->step);
+  if (place->workload_id) flush_slot(state, place);
   *place = (struct pending){workload_id, item, amount};
   return 0;
 }

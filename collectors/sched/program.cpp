@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <sched.skel.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -9,15 +10,26 @@
 #include "base/files.h"
 #include "collectors/bpf/hierarchies.h"
 #include "collectors/bpf/run_on_cpu.h"
+#include "collectors/kernel/sysfs.h"
 #include "collectors/perf/host/topology.h"
 #include "metrics/histogram.h"
 
 namespace cgmeter {
 namespace {
 
+/// A kernel without CONFIG_NUMA has no list of nodes, and the program then keeps its node 0. The
+/// path is not the one of --path.sysfs, which need not describe the running kernel.
+void update_numa_nodes(sched_bpf& program) {
+  const auto nodes = read_cpu_list("/sys/devices/system/node/has_memory");
+  if (!nodes) return;
+  const std::span known = program.bss->numa_nodes;
+  std::copy_n(nodes->begin(), std::min(nodes->size(), known.size()), known.begin());
+  program.bss->numa_node_count = static_cast<uint32_t>(nodes->size());
+}
+
 void configure_sched(sched_bpf& program, const Settings& settings, uint32_t cpus) {
   auto& constants = *program.rodata;
-  constants.cpu_count = cpus;
+  update_numa_nodes(program);
   const bool explains_waits = settings.collects("contention");
   constants.explains_waits = explains_waits ? 1 : 0;
   constants.keeps_load = explains_waits && settings.sched.load_average ? 1 : 0;
@@ -32,10 +44,11 @@ void configure_sched(sched_bpf& program, const Settings& settings, uint32_t cpus
   ::bpf_map__set_max_entries(program.maps.cpus, cpus);
   ::bpf_map__set_max_entries(program.maps.accounts, workloads);
   if (constants.keeps_latencies != 0) ::bpf_map__set_max_entries(program.maps.latencies, workloads);
-  // Each CPU reserves up to 128 entries of an LRU map. With more threads than entries, the thread
-  // that has slept longest is forgotten until it next runs.
-  ::bpf_map__set_max_entries(program.maps.threads, std::max(16384U, 512 * cpus));
-  ::bpf_map__set_max_entries(program.maps.throttles, std::max(2048U, 256 * cpus));
+  // Each CPU that runs reserves up to 128 entries of an LRU map. With more threads than entries,
+  // the thread that has slept longest is forgotten until it next runs.
+  constexpr uint32_t kThreads = 12288;
+  const auto online = static_cast<uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN));
+  ::bpf_map__set_max_entries(program.maps.threads, kThreads + 128 * online);
 }
 
 constexpr KernelNeeds kSchedNeeds{.features = ", CONFIG_SCHED_INFO and CONFIG_FAIR_GROUP_SCHED"};
@@ -52,13 +65,16 @@ Result<std::unique_ptr<SchedProgram>> SchedProgram::load(const CollectorContext&
   const Paths& paths = context.settings.paths;
   const Result<uint32_t> cpus = count_possible_cpus();
   if (!cpus) return cpus.error();
+  auto hook = std::make_unique<SwitchHook>();
   auto skeleton = load_skeleton<sched_bpf>([&](sched_bpf& opened) {
+    hook->configure(opened, opened.progs.on_switch);
     configure_sched(opened, context.settings, *cpus);
     opened.rodata->quota_hierarchy = hierarchy_id_of(context.files.mounts(), Controller::cpu);
     return ids.map().configure(opened);
   });
   if (!skeleton) return with_bpf_remedy(skeleton.error(), kSchedNeeds, paths);
-  auto program = std::make_unique<SchedProgram>(context, std::move(*skeleton));
+  auto program = std::make_unique<SchedProgram>(context, std::move(*skeleton), std::move(hook));
+  if (auto error = program->hook_->start()) return with_bpf_remedy(*error, kSchedNeeds, paths);
   // The first flush also records the addresses of the CFS bandwidth timers' callbacks, by which the
   // BPF program recognises those timers.
   if (const int error = program->flush_on(-1))
@@ -68,14 +84,17 @@ Result<std::unique_ptr<SchedProgram>> SchedProgram::load(const CollectorContext&
   return program;
 }
 
-SchedProgram::SchedProgram(const CollectorContext& context, Skeleton<sched_bpf> program)
+SchedProgram::SchedProgram(const CollectorContext& context, Skeleton<sched_bpf> program,
+                           std::unique_ptr<SwitchHook> hook)
     : context_(context),
       program_(std::move(program)),
+      hook_(std::move(hook)),
       accounts_(program_->maps.accounts),
       latencies_(program_->maps.latencies) {}
 
 void SchedProgram::flush() {
   const Settings& settings = context_.settings;
+  update_numa_nodes(*program_);
   const auto cpus = read_chosen_cpus(settings.paths.sysfs, settings.perf.cpus);
   if (!cpus) context_.faults.report(Fault::topology, cpus.error());
   for (const int cpu : cpus ? *cpus : std::vector<int>()) {
@@ -91,8 +110,12 @@ void SchedProgram::flush() {
 }
 
 int SchedProgram::flush_on(int cpu) {
-  uint32_t answer = 0;
-  return run_on_cpu(program_->progs.flush_cpu, cpu, {}, answer);
+  for (uint32_t stage = FLUSH_BEGINS; stage != FLUSH_IS_DONE;) {
+    const std::array<uint64_t, 1> arguments{stage};
+    if (const int error = run_on_cpu(program_->progs.flush_cpu, cpu, arguments, stage))
+      return error;
+  }
+  return 0;
 }
 
 void SchedProgram::set_cgroup(WorkloadId id, const Cgroup& cgroup) {

@@ -8,6 +8,7 @@
 
 #include "collectors/bpf/mapped_array.h"
 #include "collectors/bpf/skeleton.h"
+#include "collectors/bpf/switch_hook.h"
 #include "collectors/bpf/workload_ids.h"
 #include "collectors/sched/sched_maps.h"
 
@@ -30,7 +31,8 @@ class SchedProgram final : public WorkloadProgram {
   /// Adds the program to `ids`.
   static Result<std::unique_ptr<SchedProgram>> load(const CollectorContext& context,
                                                     WorkloadIds& ids);
-  SchedProgram(const CollectorContext& context, Skeleton<sched_bpf> program);
+  SchedProgram(const CollectorContext& context, Skeleton<sched_bpf> program,
+               std::unique_ptr<SwitchHook> hook);
 
   void open_account(WorkloadId id) override;
   void set_cgroup(WorkloadId id, const Cgroup& cgroup) override;
@@ -48,6 +50,7 @@ class SchedProgram final : public WorkloadProgram {
 
   CollectorContext context_;
   Skeleton<sched_bpf> program_;
+  std::unique_ptr<SwitchHook> hook_;
   MappedArray<sched_account> accounts_;
   MappedArray<sched_latencies> latencies_;
   uint64_t lost_threads_ = 0;

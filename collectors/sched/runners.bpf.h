@@ -6,8 +6,8 @@
 // With many runnable threads, each slice overlaps the wait of every thread, so the cost of visiting
 // all slices would be quadratic in the number of threads. A token bucket therefore limits the
 // visits: a CPU earns credit with each switch and with time, and spends one credit for each slice.
-// A wait that the credit doesn't cover is sampled at two random times instead, which is right on
-// average.
+// A wait that the credit doesn't cover, or that has too many slices for one run of the program, is
+// sampled at evenly spaced random times instead, which is right on average.
 #pragma once
 
 #include "collectors/sched/accounts.bpf.h"
@@ -17,7 +17,10 @@ enum {
   CREDIT_PER_SLICE = 2,
   NS_PER_CREDIT = 8192,
   MOST_CREDIT = 2048,
-  SAMPLES = 2,
+  MOST_SLICES = 64,  // that are visited for one wait
+  // The samples of a wait, with and without the credit for MOST_SLICES.
+  MANY_SAMPLES = 16,
+  FEW_SAMPLES = 2,
   SLICES_IN_BATCH = 16,
 };
 
@@ -64,8 +67,9 @@ GLOBAL take_credit(__u32 slices) {
   state->credited_head = state->head;
   state->credited_periods = periods;
   state->credit = smaller(state->credit + earned, MOST_CREDIT);
-  if (state->credit < slices) return 0;
+  if (state->credit < slices || state->work >= MOST_WORK) return 0;
   state->credit -= slices;
+  state->work += slices * WORK_FOR_SLICE;
   return 1;
 }
 
@@ -80,19 +84,22 @@ GLOBAL share_long_wait(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
   from = known_from;
 
   __u32 last = slice_at(state, head)->start < to ? head : find_slice(cpu, head, to - 1);
-  if (take_credit(last - first + 1)) {
-    for (int i = 0; i < SLICES / SLICES_IN_BATCH && charge_batch(cpu, last, victim, from, to);
+  const __u32 slices = last - first + 1;
+  const int has_credit = take_credit(smaller(slices, MOST_SLICES));
+  if (has_credit && slices <= MOST_SLICES) {
+    for (int i = 0; i < MOST_SLICES / SLICES_IN_BATCH && charge_batch(cpu, last, victim, from, to);
          ++i) {
       last -= SLICES_IN_BATCH;
       to = slice_at(state, last + 1)->start;
     }
     return 0;
   }
-  const __u64 length = to - from, part = length / SAMPLES;
+  const __u64 samples = has_credit ? MANY_SAMPLES : FEW_SAMPLES;
+  const __u64 length = to - from, part = length / samples;
   const __u64 offset = part * (bpf_get_prandom_u32() >> 16) >> 16;
-  for (__u64 i = 0; i < SAMPLES; ++i) {
+  for (__u64 i = 0; i < MANY_SAMPLES && i < samples; ++i) {
     const struct slice* slice = slice_at(state, find_slice(cpu, head, from + i * part + offset));
-    if (slice->start) charge(victim, slice->runner, i == 0 ? part + length % SAMPLES : part);
+    if (slice->start) charge(victim, slice->runner, i == 0 ? part + length % samples : part);
   }
   return 0;
 }

@@ -13,7 +13,7 @@
 //   charged to V            |-A-|--B---|--own_limit--|----B----|
 //
 //   sched_switch ---+                      +-> this CPU's buffer
-//   migration ------+-> account_wait() ----+        | every 10 ms: flush_pending()
+//   migration ------+-> account_wait() ----+        | every 40 ms: flush_pending()
 //   tick, sweep ----+                               v
 //   flush_cpu() ----+                      the workload's sched_account <- mmap <- user space
 //
@@ -29,19 +29,18 @@
 // docs/reference/waits.md has what can't be seen.
 //
 // state.bpf.h has the maps, waits.bpf.h the threads' waits, runners.bpf.h the split among slices,
-// accounts.bpf.h the buffer, and memory.bpf.h the memory peak.
+// throttles.bpf.h the spans, sweep.bpf.h the sweep, accounts.bpf.h the buffer, and memory.bpf.h the
+// memory peak. No loop in any of them depends on the number of CPUs.
 #include "collectors/bpf/has_run.h"
+#include "collectors/bpf/switch_chain.bpf.h"
 #include "collectors/sched/memory.bpf.h"
-#include "collectors/sched/waits.bpf.h"
+#include "collectors/sched/sweep.bpf.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
 enum {
-  SWEEP_INTERVAL_NS = 50 * 1000 * 1000,  // under the usual quota period
-  SWEEP_INTERVAL_SLICES = SLICES - 64,
   SHORTEST_TICK_NS = 2 * 1000 * 1000,
   LONG_RUN_NS = 200 * 1000,  // a shorter run can't have changed the memory by much
-  MOST_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
   // How long a task that was migrated while asleep is polled.
   LONGEST_WATCH_NS = 1000 * 1000 * 1000,
 };
@@ -56,7 +55,6 @@ GLOBAL start_cpu(__u64 rq, __u64 now) {
   state->clock_offset = bpf_ktime_get_ns() - now;
   state->offset_taken_at = state->charged_until = state->step_end = now;
   state->waiters_known_at = now;
-  state->percpu_offset = own_percpu_offset();
   state->rq = rq;
   return 0;
 }
@@ -67,8 +65,13 @@ GLOBAL begin_step(__u64 now) {
   const __u32 runner = current_runner(state);
   const __u64 step = (now + state->clock_offset) / RUN_STEP_NS;
   const __u64 whole_steps = (now - state->step_end) / RUN_STEP_NS;
-  if (is_workload_id(runner)) charge(runner, ITEM_RUN, state->step_end - state->charged_until);
-  flush_pending();
+  if (is_workload_id(runner)) {
+    charge(runner, run_item(state->step), state->step_end - state->charged_until);
+    state->pending_run += state->step_end - state->charged_until;
+  }
+  state->recent_run -= state->recent_run / 8 * smaller(whole_steps + 1, 8);
+  // The ring of runs is about to move on by more steps than a buffered amount may be late.
+  if (is_workload_id(runner) && whole_steps > 1) flush_pending(now, MOST_WORK);
   if (is_workload_id(runner) && whole_steps) add_whole_steps(runner, step, whole_steps);
   state->charged_until = state->step_end + whole_steps * RUN_STEP_NS;
   state->step = step;
@@ -82,7 +85,7 @@ static __always_inline void advance(struct cpu_state* state, __u64 now) {
   if (now <= state->charged_until) return;
   const __u32 runner = current_runner(state);
   if (is_workload_id(runner) && (peak_step_ns || keeps_load)) {
-    charge_inline(state, runner, ITEM_RUN, now - state->charged_until);
+    charge_inline(state, runner, run_item(state->step), now - state->charged_until);
     state->pending_run += now - state->charged_until;
   }
   state->charged_until = now;
@@ -93,13 +96,6 @@ static __always_inline void start_slice(struct cpu_state* state, __u32 runner, _
   if (last->runner == runner && last->start) return;
   state->slices[(state->head + 1) % SLICES] = (struct slice){larger(now, last->start), runner};
   ++state->head;  // after the slice is written, as another CPU may be reading the ring
-}
-
-static __always_inline void sweep_if_due(struct cpu_state* state, __u64 now) {
-  if (now >= state->swept_at + SWEEP_INTERVAL_NS ||
-      state->head - state->swept_head >= SWEEP_INTERVAL_SLICES) {
-    sweep(state, now);
-  }
 }
 
 // Accounts for a current task whose switch onto this CPU was not seen. Either the task was already
@@ -122,13 +118,6 @@ GLOBAL catch_up_with_current(__u64 now) {
   return 0;
 }
 
-// Estimates the run queue's clock at the CLOCK_MONOTONIC time `time`. rq->clock itself may be stale
-// between context switches.
-static __always_inline __u64 estimate_clock(const struct cpu_state* state, __u64 time) {
-  const struct rq* rq = (void*)state->rq;
-  return larger(BPF_CORE_READ(rq, clock), time - state->clock_offset);
-}
-
 // Call this when the task in cpu_state.view is found awake on `cpu`. The task's last_queued may
 // have been set while it slept, so its wait counts only from now: see delay_is_sleep().
 GLOBAL note_waking(__u32 cpu) {
@@ -145,11 +134,13 @@ GLOBAL poll_moved_sleeper(__u32 index, __u64 now) {
   if (!state) return 0;
   __u64* watched = &state->migrated_sleepers[index % WATCHED_SLEEPERS];
   const struct task_struct* task = (void*)*watched;
-  if (!task) return 0;
+  if (!task || state->work >= MOST_WORK) return 0;
+  state->work += WORK_FOR_POLL;
   const _Bool is_asleep =
       !BPF_CORE_READ_BITFIELD_PROBED(task, on_rq) || IS_QUEUED_ASLEEP(task, BPF_CORE_READ);
   if (!is_asleep || now > state->sleepers_watched_until) *watched = 0;
   if (is_asleep) return 0;
+  state->work += WORK_FOR_WAITER;
   view_task_at((__u64)task);
   const struct thread* thread = bpf_map_lookup_elem(&threads, &state->view.key);
   if (!thread || !thread->moved_asleep_at) return 0;
@@ -178,7 +169,7 @@ static __always_inline int leaves_throttled(const struct task_struct* task) {
          task->prio >= MAX_RT_PRIO && task->on_rq && !IS_QUEUED_ASLEEP(task, DIRECTLY);
 }
 
-// Records that the current task is throttled, and remembers its cfs_rq for account_limbo().
+// Records that the current task is throttled, and remembers its cfs_rq for the sweep.
 GLOBAL note_throttled(void) {
   struct cpu_state* state = this_cpu();
   const struct task_struct* task = (void*)bpf_get_current_task();
@@ -192,12 +183,11 @@ GLOBAL note_throttled(void) {
 }
 
 // The kernel clears the next task's last_queued only after this tracepoint.
-SEC("tp_btf/sched_switch")
-int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task_struct* next) {
-  struct cpu_state* state = this_cpu();
-  if (!state) return 0;
+static __always_inline void account_switch(struct cpu_state* state, struct task_struct* previous,
+                                           struct task_struct* next) {
   const struct rq* rq = next->se.cfs_rq->rq;
   const __u64 now = rq->clock;
+  state->work = 0;
   if (!state->rq) start_cpu(address_of(rq), now);
   const _Bool begins_step = now >= state->step_end;
   if (begins_step) {  // rq->clock has just been updated, so the offset is accurate
@@ -206,18 +196,15 @@ int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task
   }
   if (state->task != (__u64)previous) catch_up_with_current(now);
   advance(state, now);
-  if (is_workload_id(current_runner(state)) &&
-      (begins_step || now >= state->arrived_at + LONG_RUN_NS))
-    sample_memory(current_runner(state), now + state->clock_offset);
+  const __u32 leaving = current_runner(state);
+  const _Bool wants_sample = begins_step || now >= state->arrived_at + LONG_RUN_NS;
   if (leaves_throttled(previous)) note_throttled();
   if (state->sleepers_watched_until) poll_moved_sleeper(state->latest_sleeper, now);
 
   __u32 runner = WAIT_IDLE;
   if (next->pid) {
-    VIEW_TASK(state, next, DIRECTLY);
-    runner = account_arrival(state, now);
+    runner = account_arrival(state, next, now);
   } else {
-    if (state->pending_run >= MOST_RUN_KEPT_WHILE_IDLE_NS) flush_pending();
     // Core scheduling can force a CPU with runnable tasks to idle, because of the task on its SMT
     // sibling. Such a wait is not WAIT_IDLE, which is the latency of waking an idle CPU.
     if (bpf_core_field_exists(rq->core_enabled) && rq->core_enabled && rq->nr_running)
@@ -226,8 +213,21 @@ int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task
   start_slice(state, runner, now);
   state->task = (__u64)next;
   state->arrived_at = now;
+  if (wants_sample && is_workload_id(leaving)) sample_memory(leaving, now + state->clock_offset);
+  if (!next->pid && (!state->flush_due || keeps_too_much_for_idling(state))) {
+    state->flush_cursor = 0;  // no later run may come to finish the flush
+    flush_pending(now, ~0U);
+  } else if (now >= state->flush_due) {
+    flush_pending(now, MOST_WORK);
+  }
   sweep_if_due(state, now);
-  return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task_struct* next) {
+  struct cpu_state* state = this_cpu();
+  if (state) account_switch(state, previous, next);
+  return run_next_on_switch(ctx);
 }
 
 // Charges the part of the task's wait that it spent on the source CPU. The source run queue is
@@ -251,6 +251,9 @@ int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
     if (thread) thread->moved_asleep_at = old->clock;
     return 0;
   }
+  // One pass of the load balancer moves many tasks at the same time, with interrupts off.
+  if (state->migrated_at != old->clock) state->work = 0;
+  state->migrated_at = old->clock;
   VIEW_TASK(state, task, DIRECTLY);
   if (wakes_with_last_queued) {
     note_waking(old->cpu);
@@ -266,6 +269,7 @@ static __always_inline __u64 update_current(struct cpu_state* state, __u64 time)
   const struct task_struct* task = (void*)bpf_get_current_task();
   const struct rq* rq = BPF_CORE_READ(task, se.cfs_rq, rq);
   const __u64 clock = BPF_CORE_READ(rq, clock);
+  state->work = 0;
   if (!state->rq) start_cpu((__u64)rq, clock);
   // A stale rq->clock makes clock_offset look too high. So the offset may rise only as fast as the
   // two clocks can drift apart, which is taken to be 1/1024 of the elapsed time.
@@ -282,7 +286,6 @@ static __always_inline __u64 update_current(struct cpu_state* state, __u64 time)
   view_task_at((__u64)task);  // the task may have been moved, or its workload discovered
   const __u32 runner = account_wait(bpf_get_smp_processor_id(), state->arrived_at, ARRIVED);
   start_slice(state, runner, now);
-  if (is_workload_id(runner)) sample_memory(runner, time);
   return now;
 }
 
@@ -296,35 +299,16 @@ int BPF_PROG(on_tick, __u64 timer) {
   if (time < state->ticked_at + SHORTEST_TICK_NS) return 0;
 
   state->ticked_at = time;
-  sweep_if_due(state, update_current(state, time));
+  const __u64 now = update_current(state, time);
+  if (is_workload_id(current_runner(state))) sample_memory(current_runner(state), time);
+  if (now >= state->flush_due) flush_pending(now, MOST_WORK);
+  // As in note_unthrottle(), which knows only one of the CPUs that a wide record is for.
+  if (state->swept_at < earlier_wide_unthrottle) state->swept_at = 0;
+  sweep_if_due(state, now);
   return 0;
 }
 
-GLOBAL note_throttle(__u64 address, __u64 time) {
-  const struct cfs_rq* queue = (void*)address;
-  struct cpu_state* there = state_of(BPF_CORE_READ(queue, rq, cpu));
-  if (!there || !there->rq || !bpf_core_field_exists(queue->throttled_clock)) return 0;
-  struct throttle throttle = {BPF_CORE_READ(queue, throttled_clock), estimate_clock(there, time)};
-  if (!throttle.start) return 0;  // the throttling has not yet stopped any task
-  struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
-  if (past) {
-    const _Bool goes_on = past->start == throttle.start;
-    // With a short CFS period, the cfs_rq could be throttled twice more before the next sweep is
-    // due, and only two intervals are kept. So make a sweep due now.
-    if (!goes_on && past->end > there->swept_at) there->swept_at = 0;
-    throttle.earlier_start = goes_on ? past->earlier_start : past->start;
-    throttle.earlier_end = goes_on ? past->earlier_end : past->end;
-    *past = throttle;
-  } else {
-    bpf_map_update_elem(&throttles, &address, &throttle, BPF_ANY);
-  }
-  there->last_unthrottle = throttle.end;
-  return 0;
-}
-
-// CFS throttling has no tracepoint, and need not begin or end with a context switch. But throttling
-// ends in cfs_bandwidth's period_timer or slack_timer. On entry to that timer, throttled_cfs_rq
-// still lists each throttled cfs_rq, and throttled_clock tells when its throttling began.
+// Notes the end of throttling: see throttles.bpf.h.
 SEC("raw_tp/hrtimer_expire_entry")
 int BPF_PROG(on_timer, struct hrtimer* timer) {
   struct cpu_state* state = this_cpu();
@@ -338,32 +322,37 @@ int BPF_PROG(on_timer, struct hrtimer* timer) {
   const __u64 bandwidth =
       (__u64)timer - (handler == period_handler ? OFFSET_OF(struct cfs_bandwidth, period_timer)
                                                 : OFFSET_OF(struct cfs_bandwidth, slack_timer));
-  const __u64 head = bandwidth + OFFSET_OF(struct cfs_bandwidth, throttled_cfs_rq);
-  const __u64 time = bpf_ktime_get_ns();
-  __u64 node = next_in_list(head);
-  for (__u32 i = 0; i < cpu_count && node && node != head; ++i, node = next_in_list(node))
-    note_throttle(node - OFFSET_OF(struct cfs_rq, throttled_list), time);
+  note_unthrottles(bandwidth);
   return 0;
 }
 
-// User space runs this on each CPU before it reads the accounts. On the caller's own CPU the
-// program runs with interrupts on.
+// Before user space reads the accounts, it runs this on each CPU with one flush_stage after the
+// other, beginning with FLUSH_BEGINS. The program returns the next stage. On the caller's own CPU
+// the program runs with interrupts on.
 SEC("raw_tp")
-int BPF_PROG(flush_cpu) {
+int BPF_PROG(flush_cpu, __u64 stage) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   const struct task_struct* task = (void*)bpf_get_current_task();
   const struct task_group* group = BPF_CORE_READ(task, sched_task_group);
-  if (bpf_core_field_exists(group->cfs_bandwidth.period_timer.function)) {
+  if (!period_handler && bpf_core_field_exists(group->cfs_bandwidth.period_timer.function)) {
     period_handler = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period_timer.function);
     slack_handler = (__u64)BPF_CORE_READ(group, cfs_bandwidth.slack_timer.function);
   }
-  if (!state->rq && !BPF_CORE_READ(task, pid)) return PROGRAM_HAS_RUN;  // nothing has run here yet
+  if (!state->rq && !BPF_CORE_READ(task, pid))  // nothing has run here yet
+    return PROGRAM_HAS_RUN | FLUSH_IS_DONE;
   state->is_flushing = 1;
   barrier();
-  sweep(state, update_current(state, bpf_ktime_get_ns()));
-  flush_pending();
+  const __u64 now = update_current(state, bpf_ktime_get_ns());
+  if (stage == FLUSH_BEGINS) start_sweep(state, now);
+  if (stage != FLUSH_EMPTIES_BUFFER) {
+    if (state->sweep.head) continue_sweep(now);
+    stage = state->sweep.head ? FLUSH_SWEEPS : FLUSH_EMPTIES_BUFFER;
+    if (stage == FLUSH_EMPTIES_BUFFER) state->flush_cursor = state->flush_due = 0;
+  }
+  if (stage == FLUSH_EMPTIES_BUFFER && !state->flush_due) flush_pending(now, MOST_WORK);
+  if (stage == FLUSH_EMPTIES_BUFFER && state->flush_due) stage = FLUSH_IS_DONE;
   barrier();
   state->is_flushing = 0;
-  return PROGRAM_HAS_RUN;
+  return PROGRAM_HAS_RUN | stage;
 }

@@ -21,6 +21,7 @@ enum wait_cause {
 enum {
   CULPRIT_UNIT_BITS = 7,  // a culprit's time is in units of 128 ns
   LATENCY_BINS = 128,
+  MOST_LRUVECS = 40,  // a workload that has more gets no samples of its memory
 
   // The arrays of RING_CELLS in sched_account are rings. Each divides CLOCK_MONOTONIC into steps of
   // a fixed length, and has a cell for each of the latest steps. A cell has the step's number in
@@ -35,14 +36,13 @@ enum {
   PEAK_VALUE_BITS = 32,
 };
 
+// The argument and the result of flush_cpu(), one run of which does a bounded amount of work.
+enum flush_stage { FLUSH_BEGINS, FLUSH_SWEEPS, FLUSH_EMPTIES_BUFFER, FLUSH_IS_DONE };
+
 // One workload's totals, shared by all CPUs and mapped into user space.
 struct sched_account {
-  __u32 workload_id;       // 0 while the account is being cleared
-  __u32 inactive_pages;    // inactive file pages, as of memory_read_at
-  __u64 memory_cgroup_id;  // 0 without a memory controller
-  __u64 memory_read_at;
-  // The cgroup ID of the memcg whose task was last sampled, and when that ID last changed.
-  __u64 last_memcg_id, last_memcg_changed_at;
+  __u32 workload_id;              // 0 while the account is being cleared
+  __u64 memory_cgroup_id;         // 0 without a memory controller
   __u64 waits[WAIT_CAUSES];       // ns
   __u64 caused;                   // ns that other workloads waited behind this one
   struct culprit_table culprits;  // the workloads that this workload waited behind

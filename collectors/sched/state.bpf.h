@@ -3,7 +3,6 @@
 // The settings and maps of sched.bpf.c.
 #pragma once
 
-#include "collectors/bpf/addresses.bpf.h"
 #include "collectors/bpf/workloads.bpf.h"
 #include "collectors/sched/sched_maps.h"
 
@@ -11,7 +10,6 @@
 // all 8.
 
 // Set before loading.
-const volatile __u32 cpu_count = 1;
 const volatile __u32 quota_hierarchy = IN_V2;  // the hierarchy with the cpu controller
 const volatile __u8 explains_waits = 0;
 const volatile __u8 keeps_load = 0;
@@ -26,8 +24,22 @@ enum {
   PENDING_BITS = 6,
   MAX_SPANS = 8,
   LIMBO_QUEUES = 16,
+  MOST_ZONES = 8,
   // The most tasks that one load balancing pass moves: SCHED_NR_MIGRATE_BREAK.
   WATCHED_SLEEPERS = 32,
+};
+
+// The programs run with interrupts off, so one run must be short however many CPUs, threads and
+// workloads there are. Each piece of work adds its cost to cpu_state.work, in units of about 100 ns
+// with cold caches. At MOST_WORK, a flush or a sweep leaves its remainder to the CPU's next run,
+// and no sample of memory is taken.
+enum {
+  MOST_WORK = 96,
+  WORK_FOR_SLICE = 1,
+  WORK_FOR_POLL = 1,
+  WORK_FOR_LRUVEC = 6,
+  WORK_FOR_ACCOUNT = 4,
+  WORK_FOR_WAITER = 8,
 };
 
 // A stretch in which a CPU had one runner. A slice ends where the next begins.
@@ -42,7 +54,11 @@ struct pending {
   __u32 item;         // the runner that caused a wait, or one of the ITEM_* values below
   __u64 amount;
 };
-enum { ITEM_RUN = WAIT_CAUSES, ITEM_LATENCY_SUM, ITEM_FIRST_BIN };
+enum {
+  ITEM_LATENCY_SUM = WAIT_CAUSES,
+  ITEM_FIRST_BIN,
+  ITEM_RUN = 1 << (WORKLOAD_INDEX_BITS - 1),  // the lower bits are those of the step's number
+};
 
 // An interval in which a cfs_rq was throttled. `is_own` is set if the quota belongs to the waiting
 // workload, and not to a cgroup above the workload.
@@ -61,41 +77,65 @@ struct task_view {
   __u32 throttle_mark;
 };
 
+// How far a sweep has come: see sweep.bpf.h.
+struct sweep {
+  __u64 head;           // the address of the list that is being walked; 0 between sweeps
+  __u64 node, visited;  // the addresses of the node to visit next, and of the node before it
+  __u64 started_at;
+  __u32 offset;      // of the list's node in task_struct
+  __u32 next_limbo;  // an index into cpu_state.limbo
+  __u32 visits, restarts;
+  _Bool has_skipped;  // some waiters may not have been visited
+};
+
+// How far a sample of a workload's memory has come: see memory.bpf.h.
+struct memory_walk {
+  __u64 memcg;     // the address of the mem_cgroup to read next; 0 at the end
+  __s64 inactive;  // pages
+  __u32 node;      // an index into numa_nodes
+  __s64 sizes[MOST_ZONES * NR_LRU_LISTS];  // a copy of one of the kernel's arrays
+};
+
 // Times are in ns on the CPU's rq->clock, as the kernel's run_delay is. Only the CPU itself writes
 // its state, apart from last_unthrottle, swept_at and the fields for tasks that were migrated
-// asleep.
+// asleep. The fields that every context switch uses come first.
 struct cpu_state {
   __u64 rq;    // 0 until the CPU has been seen
   __u64 task;  // the address of the task that is running
   __u64 arrived_at;
   __u64 charged_until;   // run time has been charged up to this time
   __u64 step, step_end;  // of RUN_STEP_NS
-  __u64 pending_run;
-  __u64 clock_offset;  // CLOCK_MONOTONIC minus the run queue's clock
-  __u64 offset_taken_at;
-  __u64 ticked_at;  // CLOCK_MONOTONIC
+  __u64 pending_run;     // run time that has been charged since the last flush began
+  __u64 flush_due;       // 0 while a flush is under way
   __u64 swept_at;
-  // Every thread that was waiting on this CPU at this time has an entry in `threads`.
-  __u64 waiters_known_at;
-  __u32 swept_head;
-  __u32 head;  // the latest slice
-  _Bool is_flushing;
-  __u64 soft_timer;  // the latest hrtimer whose handler ran with interrupts on
-  __u32 span_count;
   // The latest time at which a cfs_rq of this CPU was unthrottled, as recorded in `throttles`.
   __u64 last_unthrottle;
-  __u64 percpu_offset;
-  __u64 workload_memcg;  // the result of find_memory_ancestor()
-  __u32 latest_sleeper;
   __u64 sleepers_watched_until;  // 0 if none is watched
+  __u32 swept_head;
+  __u32 head;  // the latest slice
+  __u32 work;  // in this run of a program
+  struct task_view view;
+  struct sweep sweep;
+
+  __u64 recent_run;    // flushed run time, which fades within about 100 ms
+  __u32 flush_cursor;  // the index in `pending` at which a flush goes on
+  __u64 clock_offset;  // CLOCK_MONOTONIC minus the run queue's clock
+  __u64 offset_taken_at;
+  __u64 ticked_at, memory_sample_due;  // CLOCK_MONOTONIC
+  // Every thread that was waiting on this CPU at this time has an entry in `threads`.
+  __u64 waiters_known_at;
+  __u64 migrated_at;  // on the clock of the CPU from which this CPU last migrated a task
+  _Bool is_flushing;
+  __u64 soft_timer;  // the latest hrtimer whose handler ran with interrupts on
+  struct memory_walk memory_walk;
+  __u32 latest_sleeper;
   // Addresses of the tasks that were recently migrated while asleep, by this CPU or to this CPU.
   __u64 migrated_sleepers[WATCHED_SLEEPERS];
-  struct task_view view;
+  __u32 span_count;
   struct span spans[MAX_SPANS];  // throttled intervals in the viewed task's wait
   // The viewed task's wait is charged backwards, and the part after this time is done.
   __u64 cursor;
   __u64 limbo[LIMBO_QUEUES];       // cfs_rqs whose throttled_limbo_list may have tasks
-  __u64 node;                      // the next node in the list of waiters that is being walked
   __u64 credit, credited_periods;  // see runners.bpf.h
   __u32 credited_head;
   struct pending pending[1 << PENDING_BITS];
@@ -111,11 +151,6 @@ struct thread {
   __u64 moved_asleep_at;   // 0 once the thread has been seen awake
   _Bool was_throttled;     // whether the thread was throttled when it was last seen
   __u32 throttle_mark;     // valid if was_throttled: see mark_throttled()
-};
-
-// The last two intervals in which a cfs_rq was throttled.
-struct throttle {
-  __u64 start, end, earlier_start, earlier_end;
 };
 
 // Sizes of 1 are placeholders, which user space sets before loading. The maps that this
@@ -150,13 +185,6 @@ struct {
   __uint(max_entries, 1);
 } threads SEC(".maps");
 
-struct {
-  __uint(type, BPF_MAP_TYPE_LRU_HASH);  // by the address of a cfs_rq
-  __type(key, __u64);
-  __type(value, struct throttle);
-  __uint(max_entries, 1);
-} throttles SEC(".maps");
-
 static __always_inline struct cpu_state* state_of(__u32 cpu) {
   return bpf_map_lookup_elem(&cpus, &cpu);
 }
@@ -187,4 +215,11 @@ static __always_inline __u64 larger(__u64 a, __u64 b) {
 
 static __always_inline __u64 smaller(__u64 a, __u64 b) {
   return a < b ? a : b;
+}
+
+// Estimates the run queue's clock at the CLOCK_MONOTONIC time `time`. rq->clock itself may be stale
+// between context switches.
+static __always_inline __u64 estimate_clock(const struct cpu_state* state, __u64 time) {
+  const struct rq* rq = (void*)state->rq;
+  return larger(BPF_CORE_READ(rq, clock), time - state->clock_offset);
 }

@@ -4,97 +4,18 @@
 #pragma once
 
 #include "collectors/sched/runners.bpf.h"
+#include "collectors/sched/throttles.bpf.h"
 
 enum {
-  // The most waiting threads that a sweep accounts in one list. The others are accounted when they
-  // run, and the early part of a long wait may then be unknown.
-  MAX_WAITERS = 512,
-  CLOCK_SKEW_NS = 200 * 1000,
-  // A thread can't have waited for longer than this without a sweep finding it. A busy CPU is swept
-  // far more often, and on an idle CPU only a quota makes a thread wait, usually for under 100 ms.
+  // A thread hardly waits for longer than this without a sweep finding it. A busy CPU is swept far
+  // more often, unless it has hundreds of waiters, and on an idle CPU only a quota makes a thread
+  // wait, usually for under 100 ms.
   LONGEST_UNSWEPT_WAIT_NS = 250 * 1000 * 1000,
 };
 
 static __always_inline __u32 runner_of_css_set(__u64 set) {
   const __u32 found = workload_of_css_set(set);
   return is_workload_id(found) ? found : found == IN_ROOT_CGROUP ? WAIT_SYSTEM : WAIT_NEIGHBOR;
-}
-
-static __always_inline void add_span(struct cpu_state* state, __u64 start, __u64 end,
-                                     _Bool is_own) {
-  const __u64 count = state->span_count;
-  if (count >= MAX_SPANS) return;
-  state->spans[count] = (struct span){start, end, is_own};
-  state->span_count = count + 1;
-}
-
-// Bit flags, so that the results for several cfs_rqs can be combined with |.
-enum { NO_QUOTA = 0, OWN_QUOTA = 1, PARENT_QUOTA = 2 };
-
-// Whether the cfs_rq at `address` has a quota of the victim's, or of a cgroup above the victim.
-GLOBAL owner_of_quota(__u64 address, __u32 victim) {
-  struct cfs_rq* queue = (void*)address;
-  if (!bpf_core_field_exists(queue->throttled_clock) ||
-      !BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled))
-    return NO_QUOTA;
-  const __u64 cgroup = (__u64)BPF_CORE_READ(queue, tg, css.cgroup);
-  return workload_of_cgroup(cgroup, quota_hierarchy) == victim ? OWN_QUOTA : PARENT_QUOTA;
-}
-
-// Adds to cpu_state.spans the intervals that overlap `from` to `to` in which the cfs_rq at
-// `address` was throttled by its own task_group's quota.
-GLOBAL find_spans(__u64 address, __u32 victim, __u64 from, __u64 to) {
-  struct cpu_state* state = this_cpu();
-  struct cfs_rq* queue = (void*)address;
-  if (!state || !bpf_core_field_exists(queue->throttled_clock)) return 0;
-  if (!BPF_CORE_READ_BITFIELD_PROBED(queue, runtime_enabled)) return 0;
-  const struct throttle* past = bpf_map_lookup_elem(&throttles, &address);
-  // Since Linux 6.18 throttled_clock is 0 until the throttling has stopped a task.
-  const __u64 throttled_at = BPF_CORE_READ(queue, throttled_clock);
-  const _Bool is_throttled = BPF_CORE_READ_BITFIELD_PROBED(queue, throttled) && throttled_at;
-  if (!is_throttled && (!past || past->end <= from)) return 0;
-  const _Bool is_own = owner_of_quota(address, victim) == OWN_QUOTA;
-  if (is_throttled) add_span(state, throttled_at, to, is_own);
-  if (past && past->end > from) add_span(state, past->start, past->end, is_own);
-  if (past && past->earlier_end > from)
-    add_span(state, past->earlier_start, past->earlier_end, is_own);
-  return 0;
-}
-
-// The unit of thread.throttle_mark is 2 to this power, in ns. The mark may wrap around.
-enum { THROTTLE_MARK_BITS = 10 };
-
-// Records that the thread is throttled on `queue`. When the throttling ends, the kernel adds its
-// length to throttled_clock_self_time. Subtracting the mark from that sum then gives the time of
-// the end.
-static __always_inline void mark_throttled(struct thread* thread, const struct cfs_rq* queue) {
-  thread->was_throttled = 1;
-  if (!bpf_core_field_exists(queue->throttled_clock_self_time)) return;
-  thread->throttle_mark = (BPF_CORE_READ(queue, throttled_clock_self_time) -
-                           BPF_CORE_READ(queue, throttled_clock_self)) >>
-                          THROTTLE_MARK_BITS;
-}
-
-// Adds the span of a throttling that on_timer() did not see end: writing a new quota unthrottles a
-// cfs_rq without a timer, and some kernels run no BPF program while certain tasks have the CPU.
-// Adds nothing if the end is unknown, or if both the workload and a cgroup above it have a quota.
-GLOBAL find_unseen_span(__u32 victim, __u64 from, __u64 to) {
-  struct cpu_state* state = this_cpu();
-  if (!state || !bpf_core_field_exists(((struct cfs_rq*)0)->throttled_clock_self_time)) return 0;
-  const struct sched_entity* entity = &((struct task_struct*)state->view.address)->se;
-  const __u64 total = BPF_CORE_READ(entity, cfs_rq, throttled_clock_self_time);
-  const __u64 length =
-      (__u64)((__u32)((total - from) >> THROTTLE_MARK_BITS) - state->view.throttle_mark)
-      << THROTTLE_MARK_BITS;
-  if (length > to - from + CLOCK_SKEW_NS) return 0;
-  __u32 owners = 0;
-  for (int level = 0; entity && level < MAX_DEPTH; ++level) {
-    owners |= owner_of_quota((__u64)BPF_CORE_READ(entity, cfs_rq), victim);
-    entity = BPF_CORE_READ(entity, parent);
-  }
-  if (owners == OWN_QUOTA || owners == PARENT_QUOTA)
-    add_span(state, from, from + length, owners == OWN_QUOTA);
-  return 0;
 }
 
 // Takes the last uncharged piece of a wait, which ends at cpu_state.cursor and reaches back to the
@@ -127,7 +48,7 @@ static __always_inline void split_wait(struct cpu_state* state, __u32 cpu, __u32
   const _Bool may_have_been_throttled =
       bpf_core_field_exists(((struct cfs_rq*)0)->throttle_count) && state->view.is_fair &&
       (state->view.is_throttled || state->view.was_throttled ||
-       (there && there->last_unthrottle > from));
+       (there && was_unthrottled_after(there, from)));
   if (!may_have_been_throttled) {
     share_among_runners(cpu, victim, from, to);
     return;
@@ -305,84 +226,26 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
 }
 
 // As account_wait() for SWITCHING_IN, with a fast path for the usual wait: a known thread that was
-// woken during the CPU's latest slice.
-static __always_inline __u32 account_arrival(struct cpu_state* state, __u64 now) {
-  const struct task_view* view = &state->view;
-  struct thread* thread = keeps_latencies ? 0 : bpf_map_lookup_elem(&threads, &view->key);
+// woken during the CPU's latest slice. `task` is the tracepoint's argument.
+static __always_inline __u32 account_arrival(struct cpu_state* state, struct task_struct* task,
+                                             __u64 now) {
+  state->view.address = (__u64)task;
+  barrier();  // so that the address comes back as a number
+  const __u64 key = key_of(state->view.address, task->start_time);
+  struct thread* thread = keeps_latencies ? 0 : bpf_map_lookup_elem(&threads, &key);
   const struct slice* latest = slice_at(state, state->head);
-  const __u64 from = view->last_queued;
-  if (!thread || thread->css_set != view->css_set || thread->version != workloads_version ||
-      thread->charged != view->run_delay || thread->moved_asleep_at || view->is_throttled ||
-      thread->was_throttled || from < larger(latest->start, state->last_unthrottle) || from > now ||
-      !latest->start)
+  const __u64 from = task->sched_info.last_queued;
+  const struct cfs_rq* queue = task->se.cfs_rq;
+  if (!thread || thread->css_set != (__u64)task->cgroups || thread->version != workloads_version ||
+      thread->charged != task->sched_info.run_delay || thread->moved_asleep_at ||
+      thread->was_throttled ||
+      (bpf_core_field_exists(queue->throttle_count) && queue->throttle_count > 0) ||
+      from < latest->start || was_unthrottled_after(state, from) || from > now || !latest->start) {
+    VIEW_TASK(state, task, DIRECTLY);
     return account_wait(bpf_get_smp_processor_id(), now, SWITCHING_IN);
+  }
   thread->charged += now - from;
   if (explains_waits && is_workload_id(thread->runner) && now > from)
     charge_inline(state, thread->runner, latest->runner, now - from);
   return thread->runner;
-}
-
-// Charges the wait of the task at cpu_state.node, and advances to the next node. Returns whether to
-// continue the walk. Outside a context switch nothing locks the list, so the walk stops at a task
-// that has left this CPU's run queue.
-GLOBAL account_next_waiter(__u64 head, __u64 offset, __u64 now) {
-  struct cpu_state* state = this_cpu();
-  if (!state || state->node == head) return 0;
-  const __u32 cpu = bpf_get_smp_processor_id();
-  const struct task_struct* task = (void*)(state->node - offset);
-  if (BPF_CORE_READ_BITFIELD_PROBED(task, on_rq) != TASK_ON_RQ_QUEUED ||
-      (__u64)BPF_CORE_READ(task, se.cfs_rq, rq) != state->rq)
-    return 0;
-  state->node = next_in_list(state->node);
-  if ((__u64)task == state->task || !BPF_CORE_READ(task, sched_info.last_queued)) return 1;
-  view_task_at((__u64)task);
-  account_wait(cpu, now, IS_QUEUED_ASLEEP(task, BPF_CORE_READ) ? MIGRATING_ASLEEP : STILL_WAITING);
-  return 1;
-}
-
-// Charges the waits so far of the tasks on a kernel list. `head` is the address of the list's head,
-// and `offset` is the offset of the list's node in task_struct.
-GLOBAL account_waiters(__u64 head, __u64 offset, __u64 now) {
-  struct cpu_state* state = this_cpu();
-  if (!state) return 0;
-  state->node = next_in_list(head);
-  for (int i = 0; i < MAX_WAITERS && account_next_waiter(head, offset, now); ++i) {
-  }
-  return 0;
-}
-
-// Since Linux 6.18 a throttled task moves from rq->cfs_tasks to its cfs_rq's throttled_limbo_list.
-// Returns whether the limbo list of the cfs_rq at `address` may still have tasks. The cfs_rq may
-// have been freed since its address was stored.
-GLOBAL is_in_limbo(__u64 address) {
-  const struct cpu_state* state = this_cpu();
-  const struct cfs_rq* queue = (void*)address;
-  if (!state) return 0;
-  return bpf_core_field_exists(queue->throttle_count) &&
-         (__u64)BPF_CORE_READ(queue, rq) == state->rq && BPF_CORE_READ(queue, throttle_count) > 0;
-}
-
-static __always_inline void account_limbo(struct cpu_state* state, __u64 now) {
-  if (!bpf_core_field_exists(((struct cfs_rq*)0)->throttled_limbo_list)) return;
-  for (int i = 0; i < LIMBO_QUEUES; ++i) {
-    const __u64 queue = state->limbo[i];
-    if (queue && is_in_limbo(queue)) {
-      account_waiters(queue + OFFSET_OF(struct cfs_rq, throttled_limbo_list),
-                      OFFSET_OF(struct task_struct, throttle_node), now);
-    } else {
-      state->limbo[i] = 0;
-    }
-  }
-}
-
-// Charges every wait that is in progress on this CPU, before the slices and the throttling records
-// that explain the wait are overwritten.
-static __always_inline void sweep(struct cpu_state* state, __u64 now) {
-  state->swept_at = now;
-  state->swept_head = state->head;
-  if (!explains_waits) return;
-  account_waiters(state->rq + OFFSET_OF(struct rq, cfs_tasks),
-                  OFFSET_OF(struct task_struct, se.group_node), now);
-  account_limbo(state, now);
-  state->waiters_known_at = now;
 }

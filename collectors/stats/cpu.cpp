@@ -53,7 +53,7 @@ class CpuCollector final : public Collector {
   Throttling with_payload(const Cgroup& container, Throttling own, const Scrape* scrape) {
     const Cgroup* payload = payload_of(container);
     if (payload != nullptr && values_.has(*payload, Controller::cpu)) {
-      const bool payload_has_quota = figures_.cpu_limits(*payload, scrape).quota_us.has_value();
+      const bool payload_has_quota = figures_.cpu_limits(*payload).quota_us.has_value();
       if (!own && !payload_has_quota) return std::nullopt;
       if (!own) own = figures_.throttling(container, scrape);
       const throttling_figures inner = figures_.throttling(*payload, scrape);

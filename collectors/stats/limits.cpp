@@ -10,7 +10,7 @@
 namespace cgmeter {
 namespace {
 
-double cpus_of(const cpu_limit_figures& limits) {
+double cpus_of(const CpuLimits& limits) {
   const Number quota = limits.quota_us;
   const Number period = limits.period_us;
   return quota && period ? static_cast<double>(*quota) / static_cast<double>(*period)
@@ -20,25 +20,24 @@ double cpus_of(const cpu_limit_figures& limits) {
 // For a container with a payload_of(), the next two functions return the stricter of the limits of
 // the container's cgroup and the payload cgroup.
 
-cpu_limit_figures cpu_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
-  const cpu_limit_figures limits = context.figures.cpu_limits(cgroup, &scrape);
+CpuLimits cpu_limits(StatsContext& context, const Cgroup& cgroup) {
+  const CpuLimits limits = context.figures.cpu_limits(cgroup);
   const Cgroup* payload = payload_of(cgroup);
   if (payload == nullptr) return limits;
-  cpu_limit_figures inner = context.figures.cpu_limits(*payload, &scrape);
+  CpuLimits inner = context.figures.cpu_limits(*payload);
   inner.weight = limits.weight;  // the payload has no siblings, so its weight has no effect
   return cpus_of(inner) < cpus_of(limits) ? inner : limits;
 }
 
-memory_limit_figures memory_limits(StatsContext& context, const Scrape& scrape,
-                                   const Cgroup& cgroup) {
+MemoryLimits memory_limits(StatsContext& context, const Scrape& scrape, const Cgroup& cgroup) {
   if (cgroup.is_root()) {
     const HostMemory& host = context.proc.memory(scrape.number);
     return {host.total, host.swap_total, 0};
   }
-  const memory_limit_figures limits = context.figures.memory_limits(cgroup, scrape);
+  const MemoryLimits limits = context.figures.memory_limits(cgroup);
   const Cgroup* payload = payload_of(cgroup);
   if (payload == nullptr) return limits;
-  return combine_sets(limits, context.figures.memory_limits(*payload, scrape),
+  return combine_sets(limits, context.figures.memory_limits(*payload),
                       [](Number outer, Number inner) {
                         return inner > 0U && (outer <= 0U || inner < outer) ? inner : outer;
                       });
@@ -51,13 +50,13 @@ class LimitsCollector final : public Collector {
   void collect(const Scrape& scrape) override {
     const bool has_weights = context_.values.is_v2(Controller::cpu);
     for (const CgroupSamples& samples : scrape.cgroups) {
-      const cpu_limit_figures cpu = cpu_limits(context_, scrape, samples.cgroup);
+      const CpuLimits cpu = cpu_limits(context_, samples.cgroup);
       const Number weight = cpu.weight;
       samples.add(kCpuPeriod, cpu.period_us);
       samples.add(kCpuQuota, cpu.quota_us);
       if (cpu.period_us > 0U) samples.add_real(kCpuLimit, cpu.quota_us ? cpus_of(cpu) : 0);
       samples.add(kCpuShares, weight && has_weights ? shares_of(samples.cgroup, *weight) : weight);
-      const memory_limit_figures memory = memory_limits(context_, scrape, samples.cgroup);
+      const MemoryLimits memory = memory_limits(context_, scrape, samples.cgroup);
       samples.add(kMemoryLimit, memory.memory);
       samples.add(kSwapLimit, memory.swap);
       // Docker writes a reservation to memory.low, the kubelet to memory.min.

@@ -173,6 +173,33 @@ TEST_CASE("a wait that is still going on is in the scrape, and is not counted ag
   check_whole_wait(scene, victim);
 }
 
+TEST_CASE("a scrape has the waits of more threads than one run of the program may visit",
+          "[sched]") {
+  NEEDS_SCHED();
+  constexpr int kThreads = 600;
+  SchedScene scene;
+  const Crowd hog(scene.cgroups, "hog", 1);
+  const Crowd victim(scene.cgroups, "victim", 1, Crowd::spin, kThreads);
+  scene.start({&victim});
+  victim.await_rounds(1);
+  scene.cgroups.set_cpu_weight("hog", 10'000);
+  hog.start();
+  sleep_for(200ms);
+
+  const auto start = std::chrono::steady_clock::now();
+  const Metrics first = scene.daemon.scrape();
+  const double first_end = seconds_since(start);
+  sleep_for(400ms);
+  const double second_start = seconds_since(start);
+  const Metrics second = scene.daemon.scrape();
+  const double longest = seconds_since(start);
+  const double increase = waited(second, victim) - waited(first, victim);
+  CHECK(increase / kThreads > 0.98 * (second_start - first_end));
+  CHECK(increase / kThreads < 1.02 * longest);
+  CHECK(waited(second, victim, "unknown") - waited(first, victim, "unknown") < 0.02 * increase);
+  CHECK(blamed(second, victim, hog) - blamed(first, victim, hog) > increase / 2);
+}
+
 TEST_CASE("time under a quota is blamed on nobody, and a hog shows beside it", "[sched][layout]") {
   NEEDS_SCHED();
   SchedScene scene;

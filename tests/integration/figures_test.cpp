@@ -5,10 +5,7 @@
 #include <thread>
 
 #include "base/files.h"
-#include "collectors/stats/context.h"
-#include "collectors/tree/inventory.h"
-#include "config/load.h"
-#include "tests/support/catch.h"
+#include "tests/support/both_ways.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
@@ -16,66 +13,6 @@ namespace cgmeter::test {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// Both ways to a cgroup's figures, side by side.
-class BothWays {
- public:
-  BothWays() { inventory_.start(); }
-
-  const FigureReader& reader() const { return reader_; }
-
-  Figures from_files(figure_set set, const std::string& id) {
-    Reading reading;
-    const Scrape scrape{++scrapes_, reading, {stats_, {}}};
-    return files_.read(set, find(id), &scrape);
-  }
-
-  Figures by_bpf(figure_set set, Controller controller, const std::string& id) {
-    reader_.forget_memory_stats();
-    const size_t hierarchy = stats_.files.mounts().index_of(controller).value();
-    const auto figures = reader_.read(set, controller, find(id).directories.at(hierarchy).inode);
-    REQUIRE(figures);
-    return figures.value_or(Figures());
-  }
-
-  /// Checks each figure that the files have, and returns them.
-  Figures bracket(figure_set set, Controller controller, const std::string& id) {
-    const Figures before = from_files(set, id);
-    const Figures found = by_bpf(set, controller, id);
-    const Figures after = from_files(set, id);
-    for (size_t figure = 0; figure < found.size(); ++figure) {
-      if (!after.at(figure)) continue;
-      CAPTURE(set, id, figure);
-      CHECK(found.at(figure).value_or(UINT64_MAX) >=
-            std::min(before.at(figure), after.at(figure)).value());
-      CHECK(found.at(figure).value_or(UINT64_MAX) <=
-            std::max(before.at(figure), after.at(figure)).value());
-    }
-    return after;
-  }
-
-  Controller tasks_controller(const std::string& id) {
-    return stats_.processes.controller_of(find(id)).value();
-  }
-
- private:
-  const Cgroup& find(const std::string& id) {
-    stats_.tree.catch_up();
-    const Cgroup* cgroup = stats_.tree.find(id);
-    if (cgroup == nullptr) throw std::runtime_error("no cgroup " + id);
-    return *cgroup;
-  }
-
-  Settings settings_ = load_settings({});
-  EventLoop loop_;
-  DescriptorPool pool_{0};
-  Faults faults_;
-  Inventory inventory_{settings_, loop_, pool_, faults_};
-  StatsContext stats_{inventory_.context()};
-  FigureFiles files_{stats_, stats_.proc, stats_.processes};
-  FigureReader reader_ = FigureReader::load(stats_.files.mounts()).or_throw();
-  uint64_t scrapes_ = 0;
-};
 
 /// Runs `work` in a child in the cgroup, and returns when that has ended.
 void run_in(const RealCgroups& cgroups, const std::string& name,
@@ -95,15 +32,6 @@ void check_cpu(BothWays& both, const RealCgroups& cgroups) {
   worker.spin(60ms);
   worker.touch(20'000);
   const bool is_v2 = cgroups.mounts().is_v2(Controller::cpu);
-  for (const int weight : {1, 39, 100, 10'000}) {
-    cgroups.set_cpu_weight("pod/cpu", weight);
-    CHECK(
-        as_set<cpu_limit_figures>(both.bracket(FIGURES_CPU_LIMITS, Controller::cpu, id)).quota_us ==
-        4000U);
-  }
-  CHECK_FALSE(
-      as_set<cpu_limit_figures>(both.by_bpf(FIGURES_CPU_LIMITS, Controller::cpu, cgroups.id("pod")))
-          .quota_us);
   const figure_set throttling = is_v2 ? FIGURES_CPU_V2 : FIGURES_THROTTLING_V1;
   CHECK(
       as_set<cpu_figures>(both.bracket(throttling, Controller::cpu, id)).throttling.throttled_time >
@@ -151,13 +79,7 @@ void check_memory(BothWays& both, const RealCgroups& cgroups) {
   });
   // Until its memory is freed, and the kernel has added that up.
   std::this_thread::sleep_for(2500ms);
-  const std::string directory = cgroups.path("pod/memory", Controller::memory);
-  write_existing_file(directory + (is_v2 ? "/memory.low" : "/memory.soft_limit_in_bytes"), "2M");
-  if (is_v2) write_existing_file(directory + "/memory.min", "1M");
   for (const std::string& each : {id, cgroups.id("pod")}) {
-    CHECK(
-        as_set<memory_limit_figures>(both.bracket(FIGURES_MEMORY_LIMITS, Controller::memory, each))
-            .memory == (each == id ? 16U << 20 : 0U));
     const auto memory =
         as_set<memory_figures>(both.bracket(FIGURES_MEMORY, Controller::memory, each));
     CHECK(memory.usage > 0U);

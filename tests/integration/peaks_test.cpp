@@ -66,7 +66,9 @@ TEST_CASE("a burst far below its workload is a peak too", "[sched]") {
   NEEDS_SCHED();
   SchedScene scene;
   const Crowd deep(scene.cgroups, "app.service/1/2/3/4/5/6/7/8/9/10/11/12", 1, once(burst));
-  scene.start({&deep});
+  // A task in another of the workload's memory cgroups hides nothing.
+  const Crowd sibling(scene.cgroups, "app.service/sibling", 0);
+  scene.start({&sibling, &deep});
   deep.await_rounds(1);
   CHECK(scene.daemon.scrape().value(kPeakMemory, {{"id", scene.cgroups.id("app.service")}}) /
             kBurstBytes ==
@@ -97,6 +99,32 @@ TEST_CASE("peaks show for a task that never blocks, and add up over CPUs", "[sch
   const double brief_peak = second.value(kPeakCores, {{"id", brief.id()}});
   CHECK(brief_peak > 0.9 * brief.account().run / 0.1);
   CHECK(brief_peak < 1.1 * (brief.account().run + scene.stolen.seconds()) / 0.1);
+}
+
+// The guests have no disk, but the kernel also counts lazily freed pages as inactive file pages.
+TEST_CASE("inactive pages are left out of a peak, on either kind of LRU", "[sched][lru]") {
+  NEEDS_SCHED();
+  constexpr size_t kPieces = 20;
+  constexpr size_t kPieceBytes = 1 << 20;
+  constexpr size_t kPeakBytes = 10 << 20;
+  const auto populated = [](size_t bytes) {
+    return ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  };
+  SchedScene scene;
+  const Crowd freer(scene.cgroups, "freer", 1, once([&] {
+                      for (size_t i = 0; i < kPieces; ++i)
+                        ::madvise(populated(kPieceBytes), kPieceBytes, MADV_FREE);
+                      void* peak = populated(kPeakBytes);
+                      Crowd::burn(50ms);
+                      ::munmap(peak, kPeakBytes);
+                    }));
+  scene.start({&freer});
+  freer.await_rounds(1);
+  const Metrics metrics = scene.daemon.scrape();
+  const Labels own{{"id", freer.id()}};
+  CHECK(metrics.value("container_memory_usage_bytes", own) >= kPieces * kPieceBytes);
+  CHECK(metrics.value(kPeakMemory, own) / kPeakBytes == Approx(1).margin(0.2));
 }
 
 TEST_CASE("page cache that is read once is no peak of the working set", "[sched][disk]") {

@@ -102,7 +102,7 @@ TEST_CASE("the sleep of a thread whose entry was evicted is no wait", "[sched][l
   scene.start({});
   const MovedSleepers sleepers(scene.cgroups);
   // More than the map of threads holds.
-  const long count = 2 * std::max(16'384L, 512 * ::sysconf(_SC_NPROCESSORS_CONF));
+  const long count = 2 * (12'288 + 128 * ::sysconf(_SC_NPROCESSORS_ONLN));
   for (long i = 0; i < count; ++i) std::thread([] {}).join();
   sleepers.check_waking(scene.daemon);
 }

@@ -43,8 +43,8 @@ class Daemon {
 
 /// Why the backend can't work here, or empty.
 std::string backend_obstacle(const std::string& backend);
-/// Whether the BPF backend must load or must be refused, where $CGMETER_BPF_LOADS says so with 1 or
-/// 0. tests/vm/run sets it for each of its kernels.
+/// Whether the BPF backend must count hardware events or must refuse them, where $CGMETER_BPF_LOADS
+/// says so with 1 or 0. tests/vm/run sets it for each of its kernels.
 std::optional<bool> bpf_is_known_to_load();
 
 /// Whether a cgroup's counts can be bounded from above. Some kernels run no BPF program at certain

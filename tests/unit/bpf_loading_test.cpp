@@ -15,26 +15,28 @@ TEST_CASE("maps allocate on demand only from Linux 6.1 on") {
   }
 }
 
-TEST_CASE("preallocated maps fit the memory limit, on any number of CPUs") {
+TEST_CASE("the maps of charges fit the memory limit, with a series for each of many CPUs too") {
   constexpr uint64_t kMiB = uint64_t{1} << 20;
-  const auto cpus = GENERATE(as<size_t>(), 2, 64, 512);
-  const auto events = GENERATE(as<size_t>(), 4, 64);
-  CAPTURE(cpus, events);
-  const auto bytes = [&](size_t entries, std::optional<uint64_t> limit) {
-    return size_bpf_maps({cpus, events, entries, true, limit}).bytes(events);
+  const BpfShape shape{GENERATE(as<size_t>(), 4, 64), GENERATE(false, true),
+                       GENERATE(as<size_t>(), 1, 64, 512)};
+  CAPTURE(shape.events_per_cpu, shape.calls_helpers, shape.cpu_classes);
+  const auto bytes = [&](const BpfRoom& room) {
+    return bpf_map_entries(shape, room) * shape.entry_bytes();
   };
-  CHECK(bytes(0, std::nullopt) <= 32 * kMiB);
-  CHECK(bytes(0, 64 * kMiB) <= 8 * kMiB);
-  CHECK(bytes(0, 64 * kMiB) > 7 * kMiB);
-  CHECK(bytes(16'000'000, 320 * kMiB) <= 80 * kMiB);
-  CHECK(size_bpf_maps({cpus, events, 1000, true, 320 * kMiB}).charges == 1000);
-  CHECK(size_bpf_maps({cpus, events, 0, false, 64 * kMiB}).charges >= 2048 * cpus);
+  CHECK(bytes({0, true, std::nullopt}) <= 32 * kMiB);
+  for (const bool preallocated : {false, true}) {
+    CHECK(bytes({0, preallocated, 32 * kMiB}) <= 4 * kMiB);
+    CHECK(bytes({0, preallocated, 32 * kMiB}) > 3 * kMiB);
+  }
+  CHECK(bytes({16'000'000, true, 320 * kMiB}) <= 80 * kMiB);
+  CHECK(bpf_map_entries(shape, {1000, true, 320 * kMiB}) == 1000);
+  CHECK(bpf_map_entries(shape, {0, false, std::nullopt}) >= 2048 * shape.cpu_classes);
 }
 
-TEST_CASE("the default pod has room for 500 cgroups on each of 64 CPUs") {
-  const BpfSizes sizes = size_bpf_maps({64, 6, 0, true, uint64_t{320} << 20});
-  CHECK(sizes.charges >= 500 * 64);
-  CHECK(sizes.ancestries >= 4000);
+TEST_CASE("the default pod has room for 16,000 cgroups, or for 500 on each of 64 CPUs") {
+  const BpfRoom room{0, true, uint64_t{320} << 20};
+  CHECK(bpf_map_entries({6, true, 1}, room) >= 16'000);
+  CHECK(bpf_map_entries({6, true, 64}, room) >= 500 * 64);
 }
 
 TEST_CASE("a refused program's error has the end of the verifier's log") {

@@ -1,12 +1,11 @@
-// The choice of backend, on kernels that load the BPF program and on kernels that refuse it.
+// The choice of backend, on kernels that let BPF read core events and on kernels that don't.
 #include "tests/support/catch.h"
 #include "tests/support/daemon.h"
 #include "tests/support/workload.h"
 
 namespace cgmeter::test {
 
-TEST_CASE("auto counts right, and falls back with a reason only where BPF is refused", "[layout]") {
-  const bool loads = bpf_is_known_to_load().value();
+TEST_CASE("auto counts software events by BPF on every kernel, and counts them right", "[layout]") {
   const RealCgroups cgroups;
   const std::string id = cgroups.make("work");
   Daemon daemon({cgroups.only()});
@@ -18,9 +17,18 @@ TEST_CASE("auto counts right, and falls back with a reason only where BPF is ref
   CHECK(daemon.scrape().count(id, "page-faults") - before.count(id, "page-faults") == faults);
 
   INFO(daemon.log());
-  CHECK(before.select("cgmeter_perf_backend_info").at(0).labels.at("backend") ==
-        (loads ? "bpf+cgroup" : "cgroup"));
-  CHECK(occurrences(daemon.log(), "BPF is not available: ") == (loads ? 0 : 1));
+  CHECK(before.select("cgmeter_perf_backend_info").at(0).labels.at("backend") == "bpf+cgroup");
+}
+
+TEST_CASE("core events that exceed the budget go to BPF, or else stay with a reason") {
+  const bool loads = bpf_is_known_to_load().value();
+  Daemon daemon({"--cgroup.include=/", "--perf.max-descriptors=100"});
+  INFO(daemon.log());
+  const Metrics metrics = daemon.scrape();
+  CHECK(metrics.select("cgmeter_perf_backend_info").at(0).labels.at("backend") ==
+        (loads ? "bpf" : "bpf+cgroup"));
+  CHECK(occurrences(daemon.log(), "BPF is not available for hardware events: ") == (loads ? 0 : 1));
+  CHECK(metrics.count("/", "cycles") > 0);
 }
 
 TEST_CASE("an explicit BPF backend starts, or else fails with a cause and a remedy") {

@@ -29,36 +29,67 @@ std::map<int, CpuGroups> groups_by_cpu(const Layout& layout, const PmuKinds& kin
   return by_cpu;
 }
 
-constexpr KernelNeeds kCountersNeeds{{5, 13}, " that lets tracing programs read perf events"};
+Error with_counters_remedy(const Error& error, const BpfShape& shape, const Paths& paths) {
+  constexpr KernelNeeds kForHelpers{{5, 13}, " that lets tracing programs read perf events"};
+  constexpr KernelNeeds kOtherwise{.features = " and CONFIG_FAIR_GROUP_SCHED"};
+  return with_bpf_remedy(error, shape.calls_helpers ? kForHelpers : kOtherwise, paths);
+}
+
+Result<std::unique_ptr<BpfCounters>> load_counters(const BpfShape& shape,
+                                                   const CollectorContext& host,
+                                                   const BpfCounters* predecessor = nullptr) {
+  auto counters =
+      BpfCounters::load(shape, host.settings.perf.bpf_entries, host.files.mounts(), predecessor);
+  if (!counters) return with_counters_remedy(counters.error(), shape, host.settings.paths);
+  return counters;
+}
+
+/// The shape that these groups need once they are open.
+BpfShape shape_for(const std::map<int, CpuGroups>& by_cpu) {
+  BpfShape shape;
+  std::set<std::vector<Slot>> classes;
+  for (const auto& [cpu, cpu_groups] : by_cpu) {
+    std::vector<Slot> slots;
+    for (const auto& cpu_group : cpu_groups) {
+      slots.insert(slots.end(), cpu_group->slots.begin(), cpu_group->slots.end());
+      shape.calls_helpers |= source_of(cpu_group->group) == COUNTERS_LEADER;
+    }
+    shape.events_per_cpu = std::max(shape.events_per_cpu, slots.size());
+    classes.insert(slots);
+  }
+  shape.cpu_classes = std::max(shape.cpu_classes, classes.size());
+  return shape;
+}
 
 }  // namespace
 
 Result<std::unique_ptr<BpfBackend>> BpfBackend::create(const BackendContext& context,
                                                        const PmuKinds& kinds) {
-  size_t most_events = 1;
-  for (const auto& [cpu, cpu_groups] : groups_by_cpu(context.layout, kinds, {})) {
-    size_t events = 0;
-    for (const auto& cpu_group : cpu_groups) events += cpu_group->slots.size();
-    most_events = std::max(most_events, events);
-  }
-  auto counters = BpfCounters::load(most_events, context.host.settings.perf.bpf_entries,
-                                    context.host.files.mounts());
-  const Paths& paths = context.host.settings.paths;
-  if (!counters) return with_bpf_remedy(counters.error(), kCountersNeeds, paths);
+  const BpfShape shape = shape_for(groups_by_cpu(context.layout, kinds, {}));
+  auto counters = load_counters(shape, context.host);
+  if (!counters) return counters.error();
   auto backend = std::make_unique<BpfBackend>(context, kinds, std::move(*counters));
   const auto error = backend->sync_cpus();
-  if (error && backend->slots_.empty()) return with_bpf_remedy(*error, kCountersNeeds, paths);
+  if (error && backend->usage().descriptors == 0)
+    return with_counters_remedy(*error, shape, context.host.settings.paths);
   return backend;
 }
 
-BpfBackend::BpfBackend(const BackendContext& context, const PmuKinds& kinds, BpfCounters counters)
+std::optional<Error> BpfBackend::why_no_core_events(const CollectorContext& host) {
+  const auto counters = load_counters({.calls_helpers = true}, host);
+  return counters ? std::nullopt : std::optional(counters.error());
+}
+
+BpfBackend::BpfBackend(const BackendContext& context, const PmuKinds& kinds,
+                       std::unique_ptr<BpfCounters> counters)
     : context_(context),
       kinds_(kinds),
       counters_(std::move(counters)),
       move_timer_(
           context.host.loop, [this] { flush_moved_tasks(); }, Urgency::urgent),
       fill_timer_(context.host.loop, [this] {
-        if (counters_.is_filling_up() || forgotten_.size() > kMaxForgottenIds) drain();
+        if (counters_->is_filling_up(classes_.by_cpu()) || forgotten_.size() > kMaxForgottenIds)
+          drain();
       }) {}
 
 void BpfBackend::changed(const Cgroup& cgroup, std::string_view file) {
@@ -128,69 +159,65 @@ std::optional<Error> BpfBackend::sync_cpus() {
   for (const auto& [number, cpu_groups] : wanted) cpus_.try_emplace(number, number);
   std::optional<Error> first_error;
   for (auto& [number, cpu] : cpus_) {
-    auto error = cpu.open_missing(wanted[number], context_, counters_);
+    auto error = cpu.open_missing(wanted[number], context_, *counters_);
     if (!first_error) first_error = std::move(error);
   }
   incomplete_ = first_error.has_value();
 
-  std::optional<BpfCounters> replaced = resize();
-  counters_.swap_buffers();
-  for (auto& [number, cpu] : cpus_) {
-    if (flush(cpu)) continue;
-    cpu.give_up();
-    incomplete_ |= !wanted[number].empty();
-  }
+  std::unique_ptr<BpfCounters> replaced = reshape(shape_for(wanted).cpu_classes);
   if (replaced) replaced->swap_buffers();
-  take_charges(replaced ? &*replaced : nullptr);
-
-  slots_.clear();
-  for (auto& [number, cpu] : cpus_) {
-    cpu.close_unwanted(counters_);
-    cpu.list_slots(slots_);
-  }
+  CpuClasses classes(cpus_);
+  if (const int error = flush_all(classes))
+    first_error = system_error(error, "can't run the BPF program");
+  take_charges(replaced.get());
+  classes_ = std::move(classes);
+  for (auto& [number, cpu] : cpus_) cpu.close_unwanted(*counters_);
   return first_error;
 }
 
-std::optional<BpfCounters> BpfBackend::resize() {
-  size_t events = 1;
-  for (const auto& [number, cpu] : cpus_) events = std::max(events, cpu.index_limit());
-  if (events == counters_.events_per_cpu()) return std::nullopt;
-  auto resized = BpfCounters::load(events, context_.host.settings.perf.bpf_entries,
-                                   context_.host.files.mounts(), &counters_);
-  if (resized) return std::exchange(counters_, std::move(*resized));
-  if (events > counters_.events_per_cpu()) {
-    context_.host.faults.report(Fault::bpf, resized.error());
-    for (auto& [number, cpu] : cpus_) cpu.drop_from(counters_.events_per_cpu());
+std::unique_ptr<BpfCounters> BpfBackend::reshape(size_t cpu_classes) {
+  BpfShape shape{.cpu_classes = cpu_classes};
+  for (const auto& [number, cpu] : cpus_) cpu.widen(shape);
+  const BpfShape loaded = counters_->shape();
+  if (shape == loaded) return nullptr;
+  auto reshaped = load_counters(shape, context_.host, counters_.get());
+  if (reshaped) return std::exchange(counters_, std::move(*reshaped));
+  if (shape.events_per_cpu > loaded.events_per_cpu ||
+      (shape.calls_helpers && !loaded.calls_helpers)) {
+    context_.host.faults.report(Fault::bpf, reshaped.error());
+    for (auto& [number, cpu] : cpus_) cpu.drop_beyond(loaded);
     incomplete_ = true;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
-bool BpfBackend::flush(BpfCpu& cpu) {
-  const int error = cpu.flush(counters_);
+int BpfBackend::flush(int cpu, const CpuClasses& classes) {
+  const int error = cpus_.at(cpu).flush(*counters_, classes.by_cpu().at(cpu));
+  incomplete_ |= error != 0;
   if (error != 0 && error != ENXIO) {  // ENXIO: the CPU is offline
     context_.host.faults.report(Fault::bpf, system_error(error, "can't run the BPF program"));
   }
-  const Cgroup& root = context_.host.tree.root();
-  if (const uint32_t overflows = cpu.take_overflows(counters_, context_.totals[&root])) {
-    context_.host.faults.count(
-        Fault::bpf_map_full,
-        {ENOSPC, "the BPF map is full, so some counts go only to the root cgroup",
-         "raise --perf.bpf-entries"},
-        overflows);
+  return error;
+}
+
+int BpfBackend::flush_all(const CpuClasses& classes) {
+  counters_->swap_buffers();
+  std::optional<int> least_error;
+  for (const auto& [number, cpu] : cpus_) {
+    const int error = flush(number, classes);
+    if (cpu.descriptors() > 0) least_error = std::min(error, least_error.value_or(error));
   }
-  return error == 0;
+  return least_error.value_or(0);
 }
 
 void BpfBackend::flush_moved_tasks() {
-  for (auto& [number, cpu] : cpus_) {
-    if (counters_.task_has_moved(number)) flush(cpu);
+  for (const auto& [number, cpu] : cpus_) {
+    if (counters_->task_has_moved(number)) flush(number, classes_);
   }
 }
 
 void BpfBackend::drain() {
-  counters_.swap_buffers();
-  for (auto& [number, cpu] : cpus_) flush(cpu);
+  flush_all(classes_);
   take_charges(nullptr);
 }
 
@@ -198,15 +225,26 @@ void BpfBackend::take_charges(BpfCounters* replaced) {
   undiscovered_[1] = std::exchange(undiscovered_[0], {});
   entries_drained_ = 0;
   const auto take = [&](const BpfCounters::Charge& charge) {
-    ++entries_drained_;
-    const BpfCpu& cpu = cpus_.at(charge.cpu);
-    add_counts(charge.cgroup_id, cpu, charge.counts);
-    for (const uint64_t id : charge.ancestor_ids) add_counts(id, cpu, charge.counts);
-  };
-  for (BpfCounters* counters : {replaced, &counters_}) {
-    if (const int error = counters != nullptr ? counters->drain(take) : 0) {
-      context_.host.faults.report(Fault::bpf, system_error(error, "can't read the BPF map"));
+    if (charge.cgroup_ids.empty())
+      classes_.add(charge, context_.totals[&context_.host.tree.root()]);
+    for (const uint64_t id : charge.cgroup_ids) {
+      if (EventTotals* totals = totals_of(id)) classes_.add(charge, *totals);
     }
+  };
+  for (BpfCounters* counters : {replaced, counters_.get()}) {
+    if (counters == nullptr) continue;
+    const auto drained = counters->drain(classes_.by_cpu(), take);
+    if (!drained) {
+      context_.host.faults.report(Fault::bpf, drained.error());
+      continue;
+    }
+    entries_drained_ += drained->entries;
+    if (drained->overflows == 0) continue;
+    context_.host.faults.count(
+        Fault::bpf_map_full,
+        {ENOSPC, "the BPF map is full, so some counts go only to the root cgroup",
+         "raise --perf.bpf-entries"},
+        drained->overflows);
   }
   forgotten_.clear();
   for (auto& [key, late] : std::exchange(late_counts_, {})) context_.carry_over(key, late);
@@ -215,18 +253,15 @@ void BpfBackend::take_charges(BpfCounters* replaced) {
   }
 }
 
-void BpfBackend::add_counts(uint64_t cgroup_id, const BpfCpu& cpu, std::span<const Count> counts) {
-  if (const auto known = by_id_.find(cgroup_id); known != by_id_.end()) {
-    if (known->second->selected) cpu.add(counts, context_.totals[known->second]);
-  } else if (const auto gone = forgotten_.find(cgroup_id); gone != forgotten_.end()) {
-    cpu.add(counts, late_counts_[gone->second]);
-  } else {
-    cpu.add(counts, undiscovered_[0][cgroup_id]);
-  }
+EventTotals* BpfBackend::totals_of(uint64_t cgroup_id) {
+  if (const auto known = by_id_.find(cgroup_id); known != by_id_.end())
+    return known->second->selected ? &context_.totals[known->second] : nullptr;
+  const auto gone = forgotten_.find(cgroup_id);
+  return gone != forgotten_.end() ? &late_counts_[gone->second] : &undiscovered_[0][cgroup_id];
 }
 
 void BpfBackend::start_counting(EventTotals& totals) const {
-  for (const Slot slot : slots_) totals.add(slot, {});
+  for (const Slot slot : classes_.slots()) totals.add(slot, {});
   for (const PmuKind kind : kinds_) totals.set_counting(kind, true);
 }
 

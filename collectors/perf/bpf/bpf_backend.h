@@ -5,7 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "collectors/perf/bpf/bpf_cpu.h"
+#include "collectors/perf/bpf/cpu_classes.h"
 
 namespace cgmeter {
 
@@ -21,8 +21,12 @@ class BpfBackend final : public PerfBackend {
   /// outlive the backend, and may grow before a call of apply_layout().
   static Result<std::unique_ptr<BpfBackend>> create(const BackendContext& context,
                                                     const PmuKinds& kinds);
+  /// The error if the kernel doesn't let the program read core events. Software events don't
+  /// depend on that.
+  static std::optional<Error> why_no_core_events(const CollectorContext& host);
 
-  BpfBackend(const BackendContext& context, const PmuKinds& kinds, BpfCounters counters);
+  BpfBackend(const BackendContext& context, const PmuKinds& kinds,
+             std::unique_ptr<BpfCounters> counters);
 
   void changed(const Cgroup& cgroup, std::string_view file) override;
   void removed(const Cgroup& cgroup) override;
@@ -40,25 +44,29 @@ class BpfBackend final : public PerfBackend {
 
   /// Opens and closes each CPU's events to match the layout. Returns the first error.
   std::optional<Error> sync_cpus();
-  /// Loads a new BPF program if the number of events per CPU has changed. Returns the replaced
-  /// program, if any.
-  std::optional<BpfCounters> resize();
+  /// Loads a new BPF program if the open events need another shape. Returns the replaced program,
+  /// if any.
+  std::unique_ptr<BpfCounters> reshape(size_t cpu_classes);
   void forget_ids(const Cgroup& cgroup, size_t kept);
-  bool flush(BpfCpu& cpu);
+  int flush(int cpu, const CpuClasses& classes);
+  /// Moves every CPU to the other buffer, and to its class in `classes`.
+  /// Returns an errno if no CPU with events could be flushed, and otherwise 0.
+  int flush_all(const CpuClasses& classes);
   void flush_moved_tasks();
   void drain();
   /// Drains the idle one of the two BPF buffers into the totals. Also drains `replaced`, the
-  /// program that resize() has replaced, unless that is null.
+  /// program that reshape() has replaced, unless that is null.
   void take_charges(BpfCounters* replaced);
-  void add_counts(uint64_t cgroup_id, const BpfCpu& cpu, std::span<const Count> counts);
+  /// Null if the cgroup is filtered out.
+  EventTotals* totals_of(uint64_t cgroup_id);
   void start_counting(EventTotals& totals) const;
 
   BackendContext context_;
   const PmuKinds& kinds_;
   CpuGroups extras_;
-  BpfCounters counters_;
+  std::unique_ptr<BpfCounters> counters_;
   std::map<int, BpfCpu> cpus_;
-  std::set<Slot> slots_;
+  CpuClasses classes_;  // as of the last flush
   bool incomplete_ = false;
   std::unordered_map<uint64_t, const Cgroup*> by_id_;
   // Each Cgroup's kernel cgroup IDs, with the current ID last. On v1 a Cgroup can have several,

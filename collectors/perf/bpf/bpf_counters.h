@@ -1,12 +1,15 @@
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
+#include <vector>
 
 #include "collectors/bpf/skeleton.h"
+#include "collectors/bpf/switch_hook.h"
 #include "collectors/kernel/cgroup_mounts.h"
+#include "collectors/perf/bpf/bpf_sizes.h"
 #include "collectors/perf/bpf/counters_maps.h"
 #include "metrics/count.h"
 
@@ -14,64 +17,71 @@ struct counters_bpf;
 
 namespace cgmeter {
 
+/// The class of each CPU: see counters_plan.
+using ClassByCpu = std::map<int, uint32_t>;
+
 /// The loaded program of counters.bpf.c, with its maps. Each open event of a CPU has an index in
 /// that CPU's part of the perf event array, and keeps the index until the event is closed.
 class BpfCounters {
  public:
-  using Indexes = std::bitset<COUNTERS_MAX_EVENTS>;
-
-  /// What one cgroup counted on one CPU.
+  /// What some cgroups counted on the CPUs of one class.
   struct Charge {
-    uint64_t cgroup_id;
-    std::span<const uint64_t> ancestor_ids;  ///< the root first
-    int cpu;
-    std::span<const Count> counts;  ///< by the events' indexes
+    /// The cgroup that ran, and then its ancestors. Empty for the counts that found the map full.
+    std::span<const uint64_t> cgroup_ids;
+    uint32_t cpu_class;
+    uint64_t elapsed_ns;  ///< how long the cgroup ran
+    uint64_t switches;
+    /// By the events' indexes. An event has a value here from COUNTERS_IN_PLACE on, and times from
+    /// COUNTERS_LEADER on.
+    std::span<const Count> counts;
+  };
+  struct Drained {
+    size_t entries = 0;
+    uint64_t overflows = 0;  ///< charges that found the map full
   };
 
-  /// Every index must be below `events_per_cpu`. `entries` is the capacity in pairs of cgroup and
-  /// CPU; 0 derives the capacity from the number of CPUs. If a `predecessor` is given, the new
-  /// program shares its perf event array, and the predecessor keeps counting on each CPU until the
-  /// new program's first flush() on that CPU.
-  static Result<BpfCounters> load(size_t events_per_cpu, size_t entries, const Mounts& mounts,
-                                  const BpfCounters* predecessor = nullptr);
+  /// `entries` is --perf.bpf-entries. If a `predecessor` is given, the new program shares its perf
+  /// event array, and the predecessor keeps counting on each CPU until the new program's first
+  /// flush() on that CPU.
+  static Result<std::unique_ptr<BpfCounters>> load(const BpfShape& shape, size_t entries,
+                                                   const Mounts& mounts,
+                                                   const BpfCounters* predecessor = nullptr);
 
-  size_t events_per_cpu() const { return events_per_cpu_; }
+  BpfCounters(Skeleton<counters_bpf> program, std::unique_ptr<SwitchHook> hook,
+              const BpfShape& shape, uint32_t buffer)
+      : program_(std::move(program)), hook_(std::move(hook)), shape_(shape), buffer_(buffer) {}
+
+  const BpfShape& shape() const { return shape_; }
   /// Whether the task running on `cpu` has been moved out of the cgroup that is being charged for
   /// it. Unlike flush(), this doesn't interrupt the CPU.
   bool task_has_moved(int cpu);
-  /// Whether more than half of a map is in use.
-  bool is_filling_up() const;
+  /// Whether more than half of the map is in use.
+  bool is_filling_up(const ClassByCpu& cpus) const;
 
-  // These return 0 or an errno.
-
-  /// Stores the event in the perf event array. The program must not be reading that index.
+  /// Stores the event in the perf event array. The program must not be reading that index. Returns
+  /// 0 or an errno.
   [[nodiscard]] int set_event(int cpu, size_t index, int event_fd);
-  /// The perf event array holds a reference that keeps the event open until this is called.
+  /// The perf event array holds a reference that keeps the event open until this is called. The
+  /// program must not be reading that index.
   void clear_event(int cpu, size_t index);
   /// Charges the counts since the CPU's last charge to the cgroup that is running there, and in the
-  /// same step makes `active` the set of events that the program reads. Each event in `followers`
-  /// is enabled and running whenever the event at the previous index is, so the program reuses that
-  /// event's times. Sets `overflows` to the number of charges on this CPU that have found the maps
-  /// full.
-  [[nodiscard]] int flush(int cpu, const Indexes& active, const Indexes& followers,
-                          uint32_t& overflows);
-  /// Reads the cumulative counts of this CPU that no cgroup got because the maps were full.
-  [[nodiscard]] int read_overflowed(int cpu, std::span<Count> counts);
+  /// same step has the CPU follow `plan`, whose `buffer` is ignored. Returns 0 or an errno.
+  [[nodiscard]] int flush(int cpu, const counters_plan& plan);
+  /// Stops the counting on a CPU that flush() can't reach.
+  void stop(int cpu);
 
   /// After this call, flush() switches its CPU to the other buffer.
   void swap_buffers() { buffer_ ^= 1U; }
-  /// Passes each entry of the inactive buffer to `take`, and empties that buffer.
-  [[nodiscard]] int drain(const std::function<void(const Charge&)>& take);
+  /// Passes each charge of the inactive buffer to `take`, and empties that buffer.
+  Result<Drained> drain(const ClassByCpu& cpus, const std::function<void(const Charge&)>& take);
 
  private:
-  BpfCounters(Skeleton<counters_bpf> program, size_t events_per_cpu, uint32_t buffer)
-      : program_(std::move(program)), events_per_cpu_(events_per_cpu), buffer_(buffer) {}
-
-  /// Runs the control program on `cpu`, or on the calling thread's CPU if `cpu` is -1.
-  int command(int cpu, const std::array<uint64_t, 6>& arguments, uint32_t& answer);
+  /// Returns 0 or an errno.
+  int read_cache(int cpu, uint32_t buffer, std::span<uint64_t> cache) const;
 
   Skeleton<counters_bpf> program_;
-  size_t events_per_cpu_;
+  std::unique_ptr<SwitchHook> hook_;
+  BpfShape shape_;
   uint32_t buffer_;
 };
 

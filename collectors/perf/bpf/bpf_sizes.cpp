@@ -1,39 +1,48 @@
 #include "collectors/perf/bpf/bpf_sizes.h"
 
 #include <algorithm>
+#include <bit>
 
-#include "collectors/perf/bpf/ancestry.h"
 #include "collectors/perf/bpf/counters_maps.h"
 
 namespace cgmeter {
 
-uint64_t BpfSizes::bytes(size_t events_per_cpu) const {
-  constexpr uint64_t kOverhead = 48 + 32;  // struct htab_elem, and up to two buckets
-  const uint64_t charge =
-      kOverhead + sizeof(counters_key) + events_per_cpu * sizeof(counters_count);
-  constexpr uint64_t kAncestry = kOverhead + sizeof(uint64_t) + sizeof(cgroup_ancestry);
-  return 2 * ((charges + spares) * charge + (ancestries + spares) * kAncestry);
+uint32_t BpfShape::charge_words() const {
+  return static_cast<uint32_t>(COUNTERS_VALUES + events_per_cpu * (calls_helpers ? 3 : 1));
 }
 
-BpfSizes size_bpf_maps(const BpfNeeds& needs) {
-  constexpr uint32_t kUsualEntries = 32768;
-  const auto cpus = static_cast<uint32_t>(needs.cpus);
-  const uint32_t wanted = needs.entries > 0 ? static_cast<uint32_t>(needs.entries)
-                                            : std::max(kUsualEntries, cpus * 2048);
-  if (!needs.preallocated) {
-    return {wanted, std::min(wanted, kUsualEntries), std::min(64 + 8 * cpus, 1024U)};
+uint32_t BpfShape::cached_cgroups() const {
+  constexpr uint32_t kMostCachedWords = 384;
+  return std::clamp(std::bit_floor(kMostCachedWords / charge_words()), 2U, 32U);
+}
+
+uint32_t BpfShape::cache_words() const {
+  constexpr uint32_t kPaddingWords = 8;  // so that no two CPUs write the same cache line
+  return COUNTERS_CHARGES + (COUNTERS_FIRST_CACHED + cached_cgroups()) * charge_words() +
+         kPaddingWords;
+}
+
+uint64_t BpfShape::entry_bytes() const {
+  constexpr uint64_t kOverhead = 48 + 32;  // struct htab_elem, and up to two buckets
+  return 2 * (kOverhead + sizeof(counters_key) + charge_words() * sizeof(uint64_t));
+}
+
+uint32_t bpf_map_entries(const BpfShape& shape, const BpfRoom& room) {
+  constexpr uint64_t kUsualEntries = 32768;
+  constexpr uint64_t kUsualPreallocatedEntries = 16384;
+  constexpr uint64_t kEntriesPerClass = 2048;
+  constexpr uint64_t kFewestEntries = 64;
+  constexpr uint64_t kMostPreallocatedBytes = uint64_t{32} << 20;
+  const uint64_t limit = room.memory_limit.value_or(UINT64_MAX);
+  uint64_t wanted = std::max(room.preallocated ? kUsualPreallocatedEntries : kUsualEntries,
+                             shape.cpu_classes * kEntriesPerClass);
+  uint64_t bytes = std::min(limit / 8, room.preallocated ? kMostPreallocatedBytes : UINT64_MAX);
+  if (room.entries > 0) {
+    wanted = room.entries;
+    bytes = room.preallocated ? limit / 4 : UINT64_MAX;
   }
-  const uint64_t limit = needs.memory_limit.value_or(UINT64_MAX);
-  const uint64_t budget = needs.entries > 0 ? limit / 4 : std::min(limit / 8, uint64_t{32} << 20);
-  // A cgroup needs one entry in the ancestry map, and one in the charge map for each CPU that it
-  // runs on.
-  const uint32_t charges_per_ancestry = needs.entries > 0 ? 1 : std::clamp(cpus, 1U, 8U);
-  BpfSizes sizes{wanted, std::min(wanted / charges_per_ancestry, kUsualEntries), 1};
-  while (sizes.bytes(needs.events_per_cpu) > budget && sizes.charges > 64) {
-    sizes.charges -= sizes.charges / 16;
-    sizes.ancestries = std::min(sizes.charges / charges_per_ancestry, kUsualEntries);
-  }
-  return sizes;
+  return static_cast<uint32_t>(
+      std::min(wanted, std::max(bytes / shape.entry_bytes(), kFewestEntries)));
 }
 
 }  // namespace cgmeter

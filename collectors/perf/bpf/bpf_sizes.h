@@ -6,28 +6,34 @@
 
 namespace cgmeter {
 
-/// What decides the size of the BPF backend's maps.
-struct BpfNeeds {
-  size_t cpus = 0;  ///< the number of possible CPUs, online or not
-  size_t events_per_cpu = 0;
+/// What the BPF backend's program is loaded for. Another shape needs another program.
+struct BpfShape {
+  size_t events_per_cpu = 1;
+  bool calls_helpers = false;  ///< some event's source is COUNTERS_LEADER
+  size_t cpu_classes = 1;      ///< see counters_plan
+
+  bool operator==(const BpfShape&) const = default;
+
+  /// The length of a charge, in 64-bit words.
+  uint32_t charge_words() const;
+  /// How many cgroups one CPU's cache holds: a power of two.
+  uint32_t cached_cgroups() const;
+  /// The length of one CPU's cache, in 64-bit words.
+  uint32_t cache_words() const;
+  /// The memory of an entry in both buffers' maps, including the kernel's overhead.
+  uint64_t entry_bytes() const;
+};
+
+/// What else decides the capacity of the map of charges.
+struct BpfRoom {
   size_t entries = 0;  ///< --perf.bpf-entries
   bool preallocated = false;
   std::optional<uint64_t> memory_limit;  ///< of this process, in bytes
 };
 
-/// The capacities of one of the two buffers.
-struct BpfSizes {
-  uint32_t charges = 0;     ///< pairs of cgroup and CPU
-  uint32_t ancestries = 0;  ///< cgroups
-  uint32_t spares = 0;      ///< entries in each of the two spare maps
-
-  /// The memory that both buffers take when full, including the kernel's overhead.
-  uint64_t bytes(size_t events_per_cpu) const;
-};
-
-/// Preallocated maps are limited to 32 MiB or 1/8 of the memory limit, whichever is less. If
-/// --perf.bpf-entries is set, they are limited to 1/4 of the memory limit instead. During a reload
-/// two sets of maps may exist for a moment.
-BpfSizes size_bpf_maps(const BpfNeeds& needs);
+/// The capacity of one buffer's map. When full, the maps take at most 1/8 of the memory limit, and
+/// at most 32 MiB if they are preallocated. With --perf.bpf-entries the only bound is 1/4 of the
+/// memory limit, for preallocated maps. During a reload two sets of maps may exist for a moment.
+uint32_t bpf_map_entries(const BpfShape& shape, const BpfRoom& room);
 
 }  // namespace cgmeter

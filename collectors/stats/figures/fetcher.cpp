@@ -18,8 +18,6 @@ constexpr std::array<FigureSetInfo, FIGURE_SETS> kFigureSets{{
     {"cpu.stat", Controller::unified},
     {"cpuacct", Controller::cpuacct},
     {"throttling", Controller::cpu},
-    {"CPU limits", Controller::cpu},
-    {"memory limits", Controller::memory},
     {"memory usage", Controller::memory},
     {"memory.stat", Controller::memory},
     {"pressure", Controller::unified},
@@ -46,11 +44,11 @@ std::string figure_text(Number value) {
 }  // namespace
 
 void Fetcher::use(FigureReader reader) {
-  // With BPF, only one or two files are still read for each cgroup. Keeping all of those files open
+  // With BPF, at most three files are still read for each cgroup. Keeping all of those files open
   // would raise memory use by a fifth.
   constexpr uint64_t kFewFiles = 64;
   const Settings& settings = context_.settings;
-  if (reader.offers(FIGURES_MEMORY_STAT) && !settings.given.contains("cgroup.kept-files"))
+  if (!settings.given.contains("cgroup.kept-files"))
     context_.files.keep_at_most(std::min(kFewFiles, settings.cgroups.kept_files));
   reader_ = std::move(reader);
 }
@@ -91,7 +89,7 @@ CpuFigures Fetcher::cpu(const Cgroup& cgroup, const Scrape* scrape) {
       !mounts.is_v2(Controller::cpuacct) && context_.files.has(cgroup, Controller::cpuacct);
   const auto cpu =
       as_set<cpu_figures>(fetch(on_v1 ? FIGURES_CPU_TIME_V1 : FIGURES_CPU_V2, cgroup, scrape));
-  if (!cpu_limits(cgroup, scrape).quota_us) return {cpu.time, on_v1, std::nullopt};
+  if (!cpu_limits(cgroup).quota_us) return {cpu.time, on_v1, std::nullopt};
   const bool is_same_file = !on_v1 && mounts.is_v2(Controller::cpu);
   return {cpu.time, on_v1, is_same_file ? cpu.throttling : throttling(cgroup, scrape)};
 }

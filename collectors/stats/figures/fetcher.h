@@ -41,12 +41,10 @@ class Fetcher {
     return removed(cgroup).disks;
   }
 
-  cpu_limit_figures cpu_limits(const Cgroup& cgroup, const Scrape* scrape) {
-    return as_set<cpu_limit_figures>(fetch(FIGURES_CPU_LIMITS, cgroup, scrape));
-  }
-  memory_limit_figures memory_limits(const Cgroup& cgroup, const Scrape& scrape) {
-    return as_set<memory_limit_figures>(fetch(FIGURES_MEMORY_LIMITS, cgroup, &scrape));
-  }
+  // The limits' files are cached until they are written, so BPF would save nothing.
+  CpuLimits cpu_limits(const Cgroup& cgroup) { return files_.cpu_limits(cgroup); }
+  MemoryLimits memory_limits(const Cgroup& cgroup) { return files_.memory_limits(cgroup); }
+
   memory_figures memory(const Cgroup& cgroup, const Scrape& scrape) {
     return as_set<memory_figures>(fetch(FIGURES_MEMORY, cgroup, &scrape));
   }

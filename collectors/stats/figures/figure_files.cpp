@@ -65,10 +65,6 @@ Figures FigureFiles::read(figure_set set, const Cgroup& cgroup, const Scrape* sc
       return as_figures(cpu_time_v1(cgroup));
     case FIGURES_THROTTLING_V1:
       return as_figures(throttling_v1(cgroup));
-    case FIGURES_CPU_LIMITS:
-      return as_figures(cpu_limits(cgroup));
-    case FIGURES_MEMORY_LIMITS:
-      return as_figures(memory_limits(cgroup));
     case FIGURES_MEMORY:
       return as_figures(values_.is_v2(Controller::memory) ? memory_v2(cgroup) : memory_v1(cgroup));
     case FIGURES_MEMORY_STAT:
@@ -108,11 +104,11 @@ cpu_figures FigureFiles::throttling_v1(const Cgroup& cgroup) {
   return {.throttling = {periods, throttled_periods, throttled_time, bursts, burst_time}};
 }
 
-cpu_limit_figures FigureFiles::cpu_limits(const Cgroup& cgroup) {
+CpuLimits FigureFiles::cpu_limits(const Cgroup& cgroup) {
   const auto read = [&](std::string_view file) -> Number {
     return values_.setting(cgroup, Controller::cpu, file, parse_single_number);
   };
-  cpu_limit_figures limits;
+  CpuLimits limits;
   if (values_.is_v2(Controller::cpu)) {
     if (const auto max = values_.setting(cgroup, Controller::cpu, "cpu.max", parse_cpu_max))
       limits = {max->quota_us, max->period_us};
@@ -125,10 +121,11 @@ cpu_limit_figures FigureFiles::cpu_limits(const Cgroup& cgroup) {
   return limits;
 }
 
-memory_limit_figures FigureFiles::memory_limits(const Cgroup& cgroup) {
+MemoryLimits FigureFiles::memory_limits(const Cgroup& cgroup) {
   const auto read = [&](std::string_view file) {
+    constexpr uint64_t kLargestLimit = uint64_t{1} << 62;  // "no limit" is nearly 2^63
     const Number limit = values_.limit(cgroup, Controller::memory, file);
-    return limit > LARGEST_MEMORY_LIMIT ? 0 : limit;
+    return limit > kLargestLimit ? 0 : limit;
   };
   if (values_.is_v2(Controller::memory))
     return {read("memory.max"), read("memory.swap.max"), read("memory.low"), read("memory.min")};

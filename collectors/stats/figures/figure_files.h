@@ -6,6 +6,20 @@
 
 namespace cgmeter {
 
+struct CpuLimits {
+  Number quota_us;  ///< absent without a quota
+  Number period_us;
+  Number weight;  ///< on v1, the shares
+};
+
+/// Each field is 0 if there is no limit.
+struct MemoryLimits {
+  Number memory;
+  Number swap;  ///< on v1, memory and swap together
+  Number low;   ///< on v1, the soft limit
+  Number min;   ///< v2
+};
+
 /// The totals of the "some" and "full" lines of a pressure file, in ns.
 struct StallTimes {
   Number some;
@@ -20,6 +34,8 @@ class FigureFiles {
   /// `scrape` is needed only for FIGURES_TASKS, whose counts include the tasks of the cgroup's
   /// parts_of().
   Figures read(figure_set set, const Cgroup& cgroup, const Scrape* scrape);
+  CpuLimits cpu_limits(const Cgroup& cgroup);
+  MemoryLimits memory_limits(const Cgroup& cgroup);
   /// Keeps no descriptor open, as this is for a cgroup that has ended.
   Number memory_peak(const Cgroup& cgroup);
   /// `resource` is cpu, memory or io.
@@ -29,8 +45,6 @@ class FigureFiles {
   cpu_figures cpu_v2(const Cgroup& cgroup);
   cpu_figures cpu_time_v1(const Cgroup& cgroup);
   cpu_figures throttling_v1(const Cgroup& cgroup);
-  cpu_limit_figures cpu_limits(const Cgroup& cgroup);
-  memory_limit_figures memory_limits(const Cgroup& cgroup);
   memory_figures memory_v1(const Cgroup& cgroup);
   memory_figures memory_v2(const Cgroup& cgroup);
   memory_stat_figures memory_stat(const Cgroup& cgroup);

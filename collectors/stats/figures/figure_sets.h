@@ -24,8 +24,6 @@ enum figure_set {
   FIGURES_CPU_V2,         // cpu_figures
   FIGURES_CPU_TIME_V1,    // cpu_figures, with only `time`
   FIGURES_THROTTLING_V1,  // cpu_figures, with only `throttling`
-  FIGURES_CPU_LIMITS,     // cpu_limit_figures
-  FIGURES_MEMORY_LIMITS,  // memory_limit_figures
   FIGURES_MEMORY,         // memory_figures
   FIGURES_MEMORY_STAT,    // memory_stat_figures
   FIGURES_STALLS,         // stall_figures
@@ -49,20 +47,6 @@ struct throttling_figures {
 struct cpu_figures {
   struct cpu_time_figures time;
   struct throttling_figures throttling;
-};
-
-struct cpu_limit_figures {
-  figure_value quota_us;  // absent without a quota
-  figure_value period_us;
-  figure_value weight;  // on v1, the shares
-};
-
-// Each field is 0 if there is no limit.
-struct memory_limit_figures {
-  figure_value memory;
-  figure_value swap;  // on v1, memory and swap together
-  figure_value low;   // on v1, the soft limit
-  figure_value min;   // v2
 };
 
 struct memory_figures {
@@ -102,7 +86,6 @@ struct raw_cpu_time {
 };
 
 #define FIGURE_ABSENT (~0ULL)
-#define LARGEST_MEMORY_LIMIT (1ULL << 62)  // "no limit" is nearly 2^63
 
 struct cgroup_figures {
   __u64 id;

@@ -89,46 +89,13 @@ static __always_inline int read_memory(const struct cgroup* cgroup, struct memor
   return 1;
 }
 
-static __always_inline int read_cpu_limits(const struct cgroup* cgroup,
-                                           struct cpu_limit_figures* out) {
-  const struct task_group* group = CSS_OF(cgroup, cpu_cgrp_id);
-  if (!bpf_core_field_exists(group->cfs_bandwidth.quota) || !has_files(group)) return 0;
-  if (bpf_core_field_exists(group->idle) && BPF_CORE_READ(group, idle)) return 0;
-  const __u64 quota = BPF_CORE_READ(group, cfs_bandwidth.quota);
-  if (quota != ~0ULL) out->quota_us = quota / 1000;
-  out->period_us = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period) / 1000;
-  const __u64 shares = BPF_CORE_READ(group, shares) >> 10;  // the kernel keeps 10 bits of fraction
-  out->weight = wanted_hierarchy == IN_V2 ? (shares * 100 + 512) / 1024 : shares;
-  return 1;
-}
-
-static __always_inline __u64 as_limit(__u64 pages) {
-  return pages * page_bytes > LARGEST_MEMORY_LIMIT ? 0 : pages * page_bytes;
-}
-
-static __always_inline int read_memory_limits(const struct cgroup* cgroup,
-                                              struct memory_limit_figures* out) {
-  const struct mem_cgroup* memory = CSS_OF(cgroup, memory_cgrp_id);
-  if (!bpf_core_field_exists(memory->memory) || !has_files(memory)) return 0;
-  out->memory = as_limit(BPF_CORE_READ(memory, memory.max));
-  if (wanted_hierarchy == IN_V2) {
-    out->swap = as_limit(BPF_CORE_READ(memory, swap.max));
-    out->low = as_limit(BPF_CORE_READ(memory, memory.low));
-    out->min = as_limit(BPF_CORE_READ(memory, memory.min));
-  } else if (bpf_core_field_exists(memory->soft_limit)) {
-    out->swap = as_limit(BPF_CORE_READ(memory, memsw.max));
-    out->low = as_limit(BPF_CORE_READ(memory, soft_limit));
-  }
-  return 1;
-}
-
 #define STALL(totals, state) word_at(totals, bpf_core_enum_value(enum psi_states, state))
 
 // User space reads cpu.pressure first, which makes the kernel update the totals of every resource.
 static __always_inline int read_stalls(const struct cgroup* cgroup, struct stall_figures* out) {
   const struct cgroup___before_6_0* older = (void*)cgroup;
   const struct psi_group* group = 0;
-  const struct psi_group___two_dimensions* unflattened = 0;
+  const struct psi_group___unflattened* unflattened = 0;
   if (!bpf_core_field_exists(group->total) && !bpf_core_field_exists(unflattened->total)) return 0;
   group = bpf_core_field_exists(cgroup->psi) ? BPF_CORE_READ(cgroup, psi) : &older->psi;
   if (!group) return 0;
@@ -157,10 +124,6 @@ static __always_inline int read_set(const struct cgroup* cgroup, void* out) {
       return read_cpu_v2(cgroup, out);
     case FIGURES_THROTTLING_V1:
       return read_throttling(cgroup, out);
-    case FIGURES_CPU_LIMITS:
-      return read_cpu_limits(cgroup, out);
-    case FIGURES_MEMORY_LIMITS:
-      return read_memory_limits(cgroup, out);
     case FIGURES_MEMORY:
       return read_memory(cgroup, out);
     case FIGURES_STALLS:

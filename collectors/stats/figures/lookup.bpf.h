@@ -7,15 +7,25 @@
 #include "collectors/stats/figures/controllers.bpf.h"
 #include "collectors/stats/figures/figure_sets.h"
 
+// Each hierarchy's kernfs_root, and the first ID of its ino_idr. User space keeps the hierarchies
+// mounted.
+static struct { __u64 address, base; } roots[HIERARCHY_IDS];
+
 // The lower 32 bits of a cgroup ID are the index of the cgroup's kernfs node in the hierarchy's
 // ino_idr, a radix tree that this function walks. Returns null if the cgroup has been removed.
-static __always_inline const struct cgroup* find_cgroup(__u32 hierarchy, __u64 id) {
+static __always_inline const struct cgroup* find_cgroup(__u64 hierarchy, __u64 id) {
   enum { TAG_BITS = 3, NODE_TAG = 2, MAX_HEIGHT = 8 };
-  const struct task_struct* task = (void*)bpf_get_current_task();
-  // Any cgroup leads to the hierarchy's root.
-  const struct cgroup* own = cgroup_in(BPF_CORE_READ(task, cgroups), hierarchy);
-  const struct kernfs_root* root = BPF_CORE_READ(own, root, kf_root);
-  const __u64 index = (__u32)id - BPF_CORE_READ(root, ino_idr.idr_base);
+  if (hierarchy >= HIERARCHY_IDS) return 0;
+  const struct kernfs_root* root = (void*)roots[hierarchy].address;
+  if (!root) {
+    const struct task_struct* task = (void*)bpf_get_current_task();
+    // Any cgroup leads to the hierarchy's root.
+    const struct cgroup* own = cgroup_in(BPF_CORE_READ(task, cgroups), hierarchy);
+    root = BPF_CORE_READ(own, root, kf_root);
+    roots[hierarchy].address = (__u64)root;
+    roots[hierarchy].base = BPF_CORE_READ(root, ino_idr.idr_base);
+  }
+  const __u64 index = (__u32)id - roots[hierarchy].base;
   __u64 entry = (__u64)BPF_CORE_READ(root, ino_idr.idr_rt.xa_head);
   for (int level = 0; level < MAX_HEIGHT && (entry & TAG_BITS) == NODE_TAG; ++level) {
     const struct xa_node* node = (void*)(entry - NODE_TAG);

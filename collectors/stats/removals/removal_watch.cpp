@@ -133,13 +133,21 @@ Result<Skeleton<removals_bpf>> load_removals(const Mounts& mounts) {
   // Room for the records of about 1,000 cgroups with one disk each. On v1 a cgroup has a record for
   // each hierarchy, so the ring is larger.
   const uint32_t ring_bytes = mounts.layout() == "v2" ? 1U << 18 : 1U << 20;
-  auto program = load_skeleton<removals_bpf>([&](removals_bpf& opened) {
-    opened.rodata->cpu_count = *cpus;
-    opened.rodata->ring_bytes = ring_bytes;
-    ::bpf_program__set_autoload(opened.progs.find_own_offset, needs_each_cpu);
-    ::bpf_map__set_max_entries(opened.maps.records, ring_bytes);
-    return -::bpf_map__set_max_entries(opened.maps.offsets, *cpus);
-  });
+  const auto load = [&](bool by_function) {
+    return load_skeleton<removals_bpf>([&](removals_bpf& opened) {
+      ::bpf_program__set_autoload(opened.progs.after_destruction, by_function);
+      ::bpf_program__set_autoload(opened.progs.on_rmdir, !by_function);
+      opened.rodata->cpu_count = *cpus;
+      opened.rodata->ring_bytes = ring_bytes;
+      ::bpf_program__set_autoload(opened.progs.find_own_offset, needs_each_cpu);
+      ::bpf_map__set_max_entries(opened.maps.records, ring_bytes);
+      return -::bpf_map__set_max_entries(opened.maps.offsets, *cpus);
+    });
+  };
+  // With ftrace switched off, Linux 6.0 to 7.2 attach to a function and never run the program.
+  const bool may_use_ftrace = read_line("/proc/sys/kernel/ftrace_enabled") != "0";
+  auto program = load(may_use_ftrace);
+  if (!program && may_use_ftrace) program = load(false);
   for (int cpu = 0; program && needs_each_cpu && std::cmp_less(cpu, *cpus); ++cpu) {
     uint32_t unused = 0;
     const int error = run_on_cpu((*program)->progs.find_own_offset, cpu, {}, unused);

@@ -3,9 +3,9 @@
 // Reports the counters of each cgroup as it is removed, so that a job that ends between two scrapes
 // is still counted in full.
 //
-// At the cgroup_rmdir tracepoint the cgroup's files are gone, but its controllers' css are freed
-// only after rmdir has released cgroup_mutex. report_removal() reads them, sums the per-CPU parts
-// that the kernel has not flushed, and writes one removal_record to a ring buffer for each
+// When cgroup_destroy_locked() returns, the cgroup's files are gone, but its controllers' css are
+// freed only after rmdir has released cgroup_mutex. report_removal() reads them, sums the per-CPU
+// parts that the kernel has not flushed, and writes one removal_record to a ring buffer for each
 // hierarchy that has counters. RemovalLedger turns the records into the figures that the files
 // would have shown.
 //
@@ -217,8 +217,9 @@ static __always_inline enum hierarchy_id hierarchy_of(const struct cgroup* cgrou
   return CSS_OF(cgroup, io_cgrp_id) ? IN_BLKIO : HIERARCHY_IDS;
 }
 
-SEC("raw_tp/cgroup_rmdir")
-int BPF_PROG(report_removal, const struct cgroup* cgroup) {
+// `address` is that of a struct cgroup.
+GLOBAL report_removal(__u64 address) {
+  const struct cgroup* cgroup = (void*)address;
   const __u64 fixed_size = __builtin_offsetof(struct removal_record, devices);
   __builtin_memset(&record, 0, fixed_size);
   record.hierarchy = hierarchy_of(cgroup);
@@ -239,6 +240,20 @@ int BPF_PROG(report_removal, const struct cgroup* cgroup) {
   if (bpf_ringbuf_output(&records, &record, size,
                          is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
     ++lost;
+  return 0;
+}
+
+// One of the next two is attached. The sums take time in proportion to the CPUs and disks, and the
+// tracepoint runs with interrupts off. So it is only for kernels that can't attach to a function.
+SEC("fexit/cgroup_destroy_locked")
+int BPF_PROG(after_destruction, const struct cgroup* cgroup, int error) {
+  if (!error) report_removal(address_of(cgroup));
+  return 0;
+}
+
+SEC("raw_tp/cgroup_rmdir")
+int BPF_PROG(on_rmdir, __u64 cgroup) {
+  report_removal(cgroup);
   return 0;
 }
 
