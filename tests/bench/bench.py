@@ -1,33 +1,28 @@
 """Prints what cgmeter costs on real cgroups. docs/dev/benchmarks.md explains the rows."""
 
 import argparse
-import collections
 import contextlib
-import json
 import os
-import re
+import shutil
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from harness import CgroupTree, Daemon, Service, binary, fetch, free_port, output_of
+from harness import CgroupTree, Daemon, Service, fetch, free_port
 from harness.usage import inotify_watches, resident_bytes
 from meters import (CODINGS, ScrapeCost, descriptors, idle_cpu_per_minute, kernel_bytes,
-                    scrape_cost, steady_descriptors)
+                    mapped_bpf_bytes, probe, reclaim_caches, scrape_cost, steady_descriptors)
 from population import Population
+from switches import crowd_costs, depth_costs, redis_costs, switch_costs
+from table import Table
 
-BACKENDS = ("cgroup", "bpf")
 SETUPS = {"": [], "by files": ["--no-cgroup.bpf-reads"],
           "cgroup backend": ["--perf.backend=cgroup"]}
 MIB = 1 << 20
 KERNEL_BTF = Path("/sys/kernel/btf/vmlinux")
 MEMCG_KFUNC = b"\0bpf_mem_cgroup_page_state\0"  # since Linux 7.0
-
-
-def probe(*arguments):
-    return float(output_of(Path(binary()).with_name("bench_probe"), *arguments))
 
 
 def hiding_memcg_kfuncs(scratch):
@@ -39,28 +34,6 @@ def hiding_memcg_kfuncs(scratch):
     (scratch / "btf").write_bytes(btf.replace(MEMCG_KFUNC, MEMCG_KFUNC.upper()))
     return ["unshare", "--mount", "sh", "-c", f'mount --bind "$0" {KERNEL_BTF} && exec "$@"',
             str(scratch / "btf")]
-
-
-class Table:
-    def __init__(self):
-        self._columns = []
-        self._rows = {}
-
-    def put(self, column, row, value, digits=1):
-        if column not in self._columns:
-            self._columns.append(column)
-        if value is not None:
-            self._rows.setdefault(row, {})[column] = f"{value:,.{digits}f}"
-
-    def __str__(self):
-        lines = [["", *self._columns]]
-        lines += [[row, *(cells.get(column, "") for column in self._columns)]
-                  for row, cells in self._rows.items()]
-        widths = [max(map(len, column)) for column in zip(*lines)]
-        lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-        return "\n".join(
-            "| " + " | ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
-            + " |" for line in lines)
 
 
 class Benchmark:
@@ -164,11 +137,15 @@ class Benchmark:
         put("RSS, MiB", resident_bytes(pid) / MIB)
         charged = kernel_bytes(home)
         put("Kernel memory charged, MiB", charged and charged / MIB)
-        put("Both, MiB", charged and (charged + resident_bytes(pid)) / MIB)
+        in_both = mapped_bpf_bytes(pid)
+        put("BPF maps that are in both, MiB", in_both / MIB)
+        put("All memory, MiB", charged and (charged + resident_bytes(pid) - in_both) / MIB)
         put("Descriptors", descriptors(pid), 0)
         time.sleep(1)
         idle = idle_cpu_per_minute(pid, self.options.idle_seconds)
         put("No scrapes, CPU ms a minute", 1e3 * idle)
+        if charged:
+            put("Of all memory, the kernel's reclaimable cache, MiB", reclaim_caches(home) / MIB)
 
     def _measure_discovery(self, column, population):
         """From mkdir -p of three levels until the daemon has opened counters for them all."""
@@ -190,83 +167,26 @@ class Benchmark:
         self.table.put(column, "Discovery, worst ms", 1e3 * max(times))
 
 
-def switch_costs(rounds):
-    """Between the containers of two pods, five levels down, with the default events.
-
-    The settings take turns, and each is gone while the others run. Each is compared with the run
-    without a daemon just before it, as the machine's speed drifts.
-    """
-    extra = [{"match": {"id": ".*/third"}, "events": "minor-faults"}]
-    perf_alone = ["--no-collector.contention", "--no-collector.peaks"]
-    flags = {"defaults": [], "contention and peaks": ["--no-collector.perf"],
-             **{name: [*perf_alone, f"--perf.backend={name}"] for name in ("auto", *BACKENDS)},
-             "auto, with perf.extra": [*perf_alone, f"--perf.extra={json.dumps(extra)}"]}
-    bases, ratios = [], {name: [] for name in flags}
-    with CgroupTree() as tree:
-        pair = [tree.child(f"kubepods/burstable/{pod}/app").directory("perf_event")
-                for pod in ("a", "b")]
-        tree.child("third")
-        for _ in range(rounds):
-            for name, each in ratios.items():
-                time.sleep(1.2)  # perf leaves the scheduler's path a second after its last use
-                bases.append(probe("switch", *pair))
-                with Daemon(f"{tree.include_flag}|/", *flags[name]):
-                    each.append(probe("switch", *pair) / bases[-1])
+def node_costs(scrapes, switches):
+    """Computed from the other tables: a scrape every 15 s, the time between, and the switches."""
     table = Table()
-    base = statistics.median(bases)
-    table.put("no daemon", "A switch between containers, ns", 1e9 * base, 0)
-    for name, each in ratios.items():
-        ratio = statistics.median(each)
-        table.put(name, "A switch between containers, ns", 1e9 * base * ratio, 0)
-        table.put(name, "Added, %", 100 * (ratio - 1), 0)
-    return table
-
-
-def depth_costs(rounds):
-    """The defaults, between two cgroups that share only their first level."""
-    table = Table()
-    for depth in (2, 5, 10):
-        with CgroupTree() as tree:
-            pair = [tree.child(f"{side}.slice/" * (depth - 2) + f"{side}.service")
-                    .directory("perf_event") for side in ("a", "b")]
-            bases, added = [], []
-            for _ in range(rounds):
-                time.sleep(1.2)
-                bases.append(probe("switch", *pair))
-                with Daemon(f"{tree.include_flag}|/"):
-                    added.append(probe("switch", *pair) - bases[-1])
-        column = f"{depth} levels"
-        table.put(column, "A switch with no daemon, ns", 1e9 * statistics.median(bases), 0)
-        table.put(column, "Added, ns", 1e9 * statistics.median(added), 0)
-    return table
-
-
-def crowd_costs(rounds):
-    """Contention and peaks alone, while every thread waits for all the others on one CPU."""
-    table = Table()
-    for workloads, threads in ((4, 1), (16, 1), (64, 1), (200, 1), (2, 100)):
-        with CgroupTree() as tree:
-            crowd = [tree.child(f"{number}.service").directory("perf_event")
-                     for number in range(workloads)] * threads
-            bases, added = [], []
-            for _ in range(rounds):
-                bases.append(probe("crowd", *crowd))
-                with Daemon(tree.include_flag, "--no-collector.perf") as daemon:
-                    added.append(probe("crowd", *crowd) - bases[-1])
-                    series = collections.Counter(
-                        sample.labels["id"] for sample in daemon.scrape().samples
-                        if re.match("container_(cpu_wait|cpu_peak|memory_peak)", sample.name))
-        column = f"{workloads} x {threads} threads"
-        table.put(column, "A switch with no daemon, ns", 1e9 * statistics.median(bases), 0)
-        table.put(column, "Added, ns", 1e9 * statistics.median(added), 0)
-        table.put(column, "The most series of a workload", max(series.values()), 0)
+    added_ns = switches.get("defaults", "Added, ns")
+    for name, column, switch_ns in (("cgmeter", "1,000", added_ns),
+                                    ("cAdvisor", "1,000 cAdvisor", 0)):
+        if (scrape_ms := scrapes.get(column, "Scrape, gzip, CPU ms")) is None:
+            continue
+        own_ms = 4 * scrape_ms + scrapes.get(column, "No scrapes, CPU ms a minute")
+        for rate in (10_000, 100_000):
+            table.put(f"{name}, {rate:,} switches a second", "1,000 cgroups, CPU s a minute",
+                      own_ms / 1e3 + 60 * rate * switch_ns / 1e9, 2)
     return table
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__,
                                      epilog="--kubelet alone compares with the kubelet instead,"
-                                            " and --guest measures cgroup v2 in a guest.")
+                                            " --guest measures cgroup v2 in a guest, and --cpus"
+                                            " times the BPF programs as the CPUs grow.")
     parser.add_argument("--sizes", default=[100, 1000, 10000], metavar="N,N",
                         type=lambda text: sorted(map(int, text.split(","))))
     parser.add_argument("--containers", type=int, default=1000, metavar="N",
@@ -277,13 +197,23 @@ def main():
     parser.add_argument("--switch-only", action="store_true", help="only the cost of a switch")
     parser.add_argument("--scrapes-only", action="store_true", help="all but that")
     options = parser.parse_args()
+    scrapes = Table()
     if not options.switch_only:
         with contextlib.ExitStack() as stack:
-            print(Benchmark(options, stack).run(), end="\n\n", flush=True)
-    if not options.scrapes_only:
-        print(switch_costs(options.rounds), end="\n\n", flush=True)
-        print(depth_costs(options.rounds), end="\n\n", flush=True)
-        print(crowd_costs(min(options.rounds, 3)))
+            scrapes = Benchmark(options, stack).run()
+        print(scrapes, end="\n\n", flush=True)
+    if options.scrapes_only:
+        return
+    switches = switch_costs(options.rounds)
+    print(switches, end="\n\n", flush=True)
+    if shutil.which("redis-server"):
+        print(redis_costs(options.rounds), end="\n\n", flush=True)
+    else:
+        print("no row for redis, which is not installed", file=sys.stderr)
+    if not options.switch_only and 1000 in options.sizes:
+        print(node_costs(scrapes, switches), end="\n\n", flush=True)
+    print(depth_costs(options.rounds), end="\n\n", flush=True)
+    print(crowd_costs(min(options.rounds, 3)))
 
 
 if __name__ == "__main__":

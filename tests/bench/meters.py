@@ -1,14 +1,21 @@
 """What a process costs, measured from outside."""
 
+import contextlib
 import os
+import re
 import statistics
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
-from harness import fetch
+from harness import binary, fetch, output_of
 from harness.usage import cpu_seconds
 
 CODINGS = ("identity", "gzip", "zstd")
+
+
+def probe(*arguments):
+    return float(output_of(Path(binary()).with_name("bench_probe"), *arguments))
 
 
 def descriptors(pid):
@@ -33,6 +40,26 @@ def kernel_bytes(cgroup):
     stat = cgroup.file("memory.stat")
     fields = dict(line.split() for line in stat.read_text().splitlines()) if stat else {}
     return int(fields["kernel"]) if "kernel" in fields else None
+
+
+def reclaim_caches(cgroup):
+    """Has the kernel reclaim what it can from a cgroup. Returns the kernel memory that this freed:
+    the dentries and inodes of files that are no longer open."""
+    before = kernel_bytes(cgroup)
+    if force_empty := cgroup.file("memory.force_empty"):
+        force_empty.write_text("1")
+    elif reclaim := cgroup.file("memory.reclaim"):
+        with contextlib.suppress(BlockingIOError):  # less than this could be reclaimed
+            reclaim.write_text("1G")
+    time.sleep(0.5)  # the objects are freed after an RCU grace period
+    return before - kernel_bytes(cgroup)
+
+
+def mapped_bpf_bytes(pid):
+    """The part of the RSS that is BPF maps, whose pages are charged as kernel memory too."""
+    sizes = re.findall(r"anon_inode:bpf-map\n(?:.*\n)*?Rss: +(\d+)",
+                       Path(f"/proc/{pid}/smaps").read_text())
+    return sum(map(int, sizes)) << 10
 
 
 @dataclass
