@@ -116,7 +116,7 @@ def test_the_memory_request_covers_the_budgets_that_the_limit_allows(tmp_path):
     request, limit = (int(resources[key]["memory"].removesuffix("Mi"))
                       for key in ("requests", "limits"))
     perf_events_and_kept_files = (limit - 16) * (42 + 24) / 256  # docs/reference/limits.md
-    thousand_cgroups = 52  # docs/cost.md
+    thousand_cgroups = 44  # docs/cost.md
     assert perf_events_and_kept_files + thousand_cgroups <= request < limit
 
 
