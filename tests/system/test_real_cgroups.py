@@ -33,6 +33,7 @@ def test_memory_follows_the_workload_and_a_changed_limit(cgroups):
 
 
 def test_unreclaimable_memory_has_the_heap_and_tmpfs_but_no_page_cache(cgroups):
+    """The job keeps its file in use, as a host with proactive reclaim drops idle pages."""
     job = cgroups.child("job")
     script = """
 import os, sys, tempfile
@@ -43,10 +44,11 @@ with tempfile.TemporaryFile(dir=sys.argv[1]) as cached:
         os.write(shared, bytes(2**20))
         os.write(cached.fileno(), bytes(2**22))
     print(flush=True)
-    input()"""
+    while True:
+        for mebibyte in range(128):
+            os.pread(cached.fileno(), 2**20, mebibyte << 20)"""
     with daemon_for(cgroups) as daemon:
-        job.spawn(sys.executable, "-c", script, TOP, stdin=subprocess.PIPE,
-                  stdout=subprocess.PIPE).stdout.readline()
+        job.spawn(sys.executable, "-c", script, TOP, stdout=subprocess.PIPE).stdout.readline()
         scrape = daemon.scrape_until(
             lambda s: s.value("container_memory_cache", id=job.id) >= 158 * MIB, "the cache")
     assert 62 * MIB <= scrape.value("container_memory_unreclaimable_bytes", id=job.id) < 90 * MIB
