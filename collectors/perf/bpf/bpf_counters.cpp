@@ -154,7 +154,7 @@ int BpfCounters::flush(int cpu, const counters_plan& plan) {
   return run_on_cpu(program_->progs.control, cpu, std::array<uint64_t, 2>{COUNTERS_FLUSH}, unused);
 }
 
-void BpfCounters::stop(int cpu) {
+int BpfCounters::stop(int cpu) {
   // The program may be in the middle of a charge on that CPU, so the readings of the last charge
   // are written back as they were.
   const int map = ::bpf_map__fd(program_->maps.cpus);
@@ -162,7 +162,7 @@ void BpfCounters::stop(int cpu) {
   ::bpf_map_lookup_elem(map, &cpu, &state);
   state.program = 0;
   state.plan = {.buffer = state.plan.buffer, .cpu_class = state.plan.cpu_class};
-  ::bpf_map_update_elem(map, &cpu, &state, BPF_ANY);
+  return -::bpf_map_update_elem(map, &cpu, &state, BPF_ANY);
 }
 
 int BpfCounters::read_cache(int cpu, uint32_t buffer, std::span<uint64_t> cache) const {

@@ -67,8 +67,8 @@ class BpfCounters {
   /// Charges the counts since the CPU's last charge to the cgroup that is running there, and in the
   /// same step has the CPU follow `plan`, whose `buffer` is ignored. Returns 0 or an errno.
   [[nodiscard]] int flush(int cpu, const counters_plan& plan);
-  /// Stops the counting on a CPU that flush() can't reach.
-  void stop(int cpu);
+  /// Stops the counting on a CPU that flush() can't reach. Returns 0 or an errno.
+  [[nodiscard]] int stop(int cpu);
 
   /// After this call, flush() switches its CPU to the other buffer.
   void swap_buffers() { buffer_ ^= 1U; }

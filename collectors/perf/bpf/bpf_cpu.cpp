@@ -117,13 +117,14 @@ int BpfCpu::flush(BpfCounters& counters, uint32_t cpu_class) {
   std::ranges::transform(wanted, std::begin(plan.sources),
                          [](const IndexUse& use) { return static_cast<uint8_t>(use.source); });
   const int error = counters.flush(cpu_, plan);
+  follows_old_plan_ = error != 0 && counters.stop(cpu_) != 0;
   if (error == 0) return 0;
-  counters.stop(cpu_);
   for (Group& group : groups_) group.is_wanted = false;
   return error;
 }
 
 void BpfCpu::close_unwanted(BpfCounters& counters) {
+  if (follows_old_plan_) return;
   for (const Group& group : groups_) {
     if (group.is_wanted) continue;
     for (const size_t index : group.indexes) counters.clear_event(cpu_, index);

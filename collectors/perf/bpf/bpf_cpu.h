@@ -37,7 +37,7 @@ class BpfCpu {
   void drop_beyond(const BpfShape& shape);
   /// Of the wanted groups.
   IndexUses uses() const;
-  /// Returns 0 or an errno. After an error the CPU counts nothing, and every group is unwanted.
+  /// Returns 0 or an errno. After an error every group is unwanted.
   [[nodiscard]] int flush(BpfCounters& counters, uint32_t cpu_class);
   void close_unwanted(BpfCounters& counters);
 
@@ -57,6 +57,9 @@ class BpfCpu {
 
   int cpu_;
   std::vector<Group> groups_;
+  // Set if the program could be neither given a new plan nor stopped. The program then still reads
+  // the old plan's events by their addresses, so no event may be closed, and no index reused.
+  bool follows_old_plan_ = false;
 };
 
 }  // namespace cgmeter
