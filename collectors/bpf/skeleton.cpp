@@ -65,9 +65,8 @@ Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths)
     error.remedy =
         "the kernel's lockdown=confidentiality forbids reading its memory: boot with "
         "lockdown=integrity";
-  } else if (running < needs.version) {
-    error.remedy =
-        fmt::format("it needs Linux {}.{} or later", needs.version.first, needs.version.second);
+  } else if (running < KernelVersion(5, 10)) {
+    error.remedy = "it needs Linux 5.10 or later";
   } else if (error.code == EPERM) {
     error.remedy = running < KernelVersion(5, 11)
                        ? "it needs root, or CAP_BPF and CAP_PERFMON, and on this kernel no limit "

@@ -35,9 +35,8 @@ inline bool allocates_on_demand(KernelVersion version) {
   return version >= KernelVersion(6, 1);
 }
 
-/// What a program needs of the kernel, beside BTF and privileges.
+/// What a program needs of the kernel, beside Linux 5.10, BTF and privileges.
 struct KernelNeeds {
-  KernelVersion version{5, 10};
   std::string_view features;  ///< appended to the words "it needs a kernel with BTF"
 };
 /// The error of a program that didn't load or run, with the remedy for its cause.

@@ -75,7 +75,7 @@ def redis_costs(rounds):
 
         def request_seconds():
             batch = client.spawn(*on_last_cpu, "redis-benchmark", "-p", port, "-c", 1, "-n",
-                                   10_000, "--csv", "-t", "get", stdout=subprocess.PIPE, text=True)
+                                 10_000, "--csv", "-t", "get", stdout=subprocess.PIPE, text=True)
             return 1 / float(next(csv.DictReader(batch.communicate()[0].splitlines()))["rps"])
 
         put_costs(table, "defaults", "A request to redis", *with_and_without(

@@ -14,7 +14,7 @@ older() { dpkg --compare-versions "$1" lt "$2"; }
 # bpf_loads VERSION: whether the BPF backend must count hardware events on that kernel. If not, it
 # must refuse them.
 bpf_loads() {
-  ! older "$1" 5.13 && { older "$1" "$first_6_12_without_bpf" || ! older "$1" 6.13; }
+  older "$1" "$first_6_12_without_bpf" || ! older "$1" 6.13
 }
 
 # suites_of KERNEL: where Debian keeps it. Fails on an unknown name.
