@@ -54,7 +54,7 @@ KernelVersion running_kernel_version() {
   return parse_kernel_version(static_cast<const char*>(system.release));
 }
 
-Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths) {
+Error with_bpf_remedy(Error error, std::string_view kernel_needs, const Paths& paths) {
   const KernelVersion running = running_kernel_version();
   // The verifier's message names a helper that the program may not call, and only lockdown forbids
   // these two helpers. libbpf falls back to bpf_probe_read if bpf_probe_read_kernel is forbidden.
@@ -77,7 +77,7 @@ Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths)
     error.remedy = fmt::format(
         "it needs a kernel with BTF (/sys/kernel/btf/vmlinux){}, and --log.level=debug shows the "
         "details",
-        needs.features);
+        kernel_needs);
   }
   return with_selinux_remedy(std::move(error), paths);
 }

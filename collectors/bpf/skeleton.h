@@ -35,12 +35,9 @@ inline bool allocates_on_demand(KernelVersion version) {
   return version >= KernelVersion(6, 1);
 }
 
-/// What a program needs of the kernel, beside Linux 5.10, BTF and privileges.
-struct KernelNeeds {
-  std::string_view features;  ///< appended to the words "it needs a kernel with BTF"
-};
-/// The error of a program that didn't load or run, with the remedy for its cause.
-Error with_bpf_remedy(Error error, const KernelNeeds& needs, const Paths& paths);
+/// The error of a program that didn't load or run, with the remedy for its cause. `kernel_needs` is
+/// appended to the words "it needs a kernel with BTF".
+Error with_bpf_remedy(Error error, std::string_view kernel_needs, const Paths& paths);
 
 /// The number of possible CPUs. A map that is indexed by CPU needs this many entries, as CPUs may
 /// come online later.

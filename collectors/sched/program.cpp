@@ -51,7 +51,7 @@ void configure_sched(sched_bpf& program, const Settings& settings, uint32_t cpus
   ::bpf_map__set_max_entries(program.maps.threads, kThreads + 128 * online);
 }
 
-constexpr KernelNeeds kSchedNeeds{.features = ", CONFIG_SCHED_INFO and CONFIG_FAIR_GROUP_SCHED"};
+constexpr std::string_view kSchedNeeds = ", CONFIG_SCHED_INFO and CONFIG_FAIR_GROUP_SCHED";
 
 }  // namespace
 

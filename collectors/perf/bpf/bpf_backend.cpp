@@ -30,8 +30,8 @@ std::map<int, CpuGroups> groups_by_cpu(const Layout& layout, const PmuKinds& kin
 }
 
 Error with_counters_remedy(const Error& error, const BpfShape& shape, const Paths& paths) {
-  constexpr KernelNeeds kForHelpers{.features = " that lets tracing programs read perf events"};
-  constexpr KernelNeeds kOtherwise{.features = " and CONFIG_FAIR_GROUP_SCHED"};
+  constexpr std::string_view kForHelpers = " that lets tracing programs read perf events";
+  constexpr std::string_view kOtherwise = " and CONFIG_FAIR_GROUP_SCHED";
   return with_bpf_remedy(error, shape.calls_helpers ? kForHelpers : kOtherwise, paths);
 }
 
