@@ -17,6 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+const std::string kClocks = "cpu-clock,cpu-clock:u,task-clock:k";
+
 struct BothBackends {
   BothBackends(const RealCgroups& cgroups, const std::string& events)
       : by_cgroup(flags(cgroups, events, "cgroup")), by_bpf(flags(cgroups, events, "bpf")) {}
@@ -70,13 +72,13 @@ TEST_CASE("each software event is within 0.5% of perf's count, with every modifi
     pin_process(0, cpu ^= 1);
     std::this_thread::sleep_for(100us);
   };
-  BothBackends daemons(cgroups, often + "," + never);
+  BothBackends daemons(cgroups, often + "," + never + "," + kClocks);
   const Crowd faulter(cgroups, "faulter", {}, job);
   const Crowd bystander(cgroups, "bystander", 0, [](Crowd&) { Crowd::burn(2ms); });
   daemons.by_cgroup.scrape();
   faulter.start();
   bystander.start();
-  faulter.await_rounds(301);  // in the first round it may already be on that CPU
+  faulter.await_rounds(301);  // the first round may need no migration
   faulter.stop();
   bystander.stop();
 
@@ -86,18 +88,22 @@ TEST_CASE("each software event is within 0.5% of perf's count, with every modifi
     CHECK(by_cgroup.count(faulter.id(), event) >= 300);
     check_count(by_bpf, by_cgroup, faulter.id(), event);
   }
+  for (const std::string& event : split_list(kClocks, ',')) {  // the next test has the upper bound
+    CHECK(by_cgroup.count(faulter.id(), event) >= 300);
+    CHECK(by_bpf.count(faulter.id(), event) >= 0.995 * by_cgroup.count(faulter.id(), event));
+  }
   for (const std::string& event : split_list(never, ','))
     CHECK(by_bpf.count(faulter.id(), event) == 0);
   check_count(by_bpf, by_cgroup, bystander.id(), "faults");
 }
 
-// The BPF backend's clocks run on through a context switch, for which perf stops a cgroup's events.
-// So the two agree only for a workload that seldom switches.
+// perf bills no cgroup for the time that it takes to reschedule events at a context switch, but the
+// BPF backend's clocks include that time. So the two agree only for a workload that seldom
+// switches.
 TEST_CASE("each clock is within 0.5% of perf's count, with every modifier", "[layout]") {
   NEEDS_SCHED();
-  const std::string clocks = "cpu-clock,cpu-clock:u,task-clock:k";
   const RealCgroups cgroups;
-  BothBackends daemons(cgroups, clocks);
+  BothBackends daemons(cgroups, kClocks);
   const Crowd spinner(cgroups, "spinner", 1, [](Crowd&) { Crowd::burn(100ms); });
   daemons.by_cgroup.scrape();
   spinner.start();
@@ -106,7 +112,7 @@ TEST_CASE("each clock is within 0.5% of perf's count, with every modifier", "[la
 
   const Metrics by_cgroup = daemons.by_cgroup.scrape();
   const Metrics by_bpf = daemons.by_bpf.scrape();
-  for (const std::string& event : split_list(clocks, ',')) {
+  for (const std::string& event : split_list(kClocks, ',')) {
     CHECK(by_cgroup.count(spinner.id(), event) > 1e8);
     check_count(by_bpf, by_cgroup, spinner.id(), event);
   }
