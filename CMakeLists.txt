@@ -40,6 +40,8 @@ cgmeter_layer(collectors/stats PkgConfig::libbpf
 cgmeter_layer(collectors/perf PkgConfig::libbpf PkgConfig::re2 "${PFM_LIBRARY}"
   SUBFOLDERS bpf cgroup host names plan totals)
 cgmeter_layer(collectors/sched PkgConfig::libbpf)
+cgmeter_layer(collectors/blocking PkgConfig::libbpf)
+cgmeter_layer(collectors/sampler COLD)
 cgmeter_layer(daemon PkgConfig::libcap PkgConfig::re2 SUBFOLDERS subsystems)
 cgmeter_layer(daemon/http PkgConfig::gnutls PkgConfig::libisal PkgConfig::libmicrohttpd
   PkgConfig::libxcrypt PkgConfig::libzstd SUBFOLDERS scrape security server)
@@ -66,6 +68,7 @@ cgmeter_bpf_program(cgmeter_collectors_stats collectors/stats/removals/removals.
 cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/bpf/counters.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_perf collectors/perf/bpf/counters_casting.bpf.c)
 cgmeter_bpf_program(cgmeter_collectors_sched collectors/sched/sched.bpf.c)
+cgmeter_bpf_program(cgmeter_collectors_blocking collectors/blocking/blocking.bpf.c)
 
 add_library(cgmeter_main OBJECT daemon/commands/main.cpp)
 target_link_libraries(cgmeter_main PUBLIC cgmeter_daemon_commands)

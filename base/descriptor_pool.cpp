@@ -24,8 +24,8 @@ DescriptorLimits raise_descriptor_limit() {
     if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
   }
   // Descriptors kept out of the pool for the standard streams, the hierarchies' roots, inotify, the
-  // listening socket, BPF maps and directory walks.
-  constexpr size_t kFixedReserve = 56;
+  // listening socket, directory walks, and the BPF maps, programs and links, which take about 70.
+  constexpr size_t kFixedReserve = 112;
   const size_t process = limit.rlim_cur;
   const size_t connections =
       std::clamp<size_t>(process / 8, DescriptorLimits::kLeastConnections, 512);

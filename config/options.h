@@ -23,6 +23,7 @@ inline constexpr auto kCollectorNames = std::to_array<CollectorName>({
 #include "config/collectors.h"
 #undef CGMETER_COLLECTOR
     {"contention", true, "", "why workloads wait for a CPU, and behind whom (BPF)"},
+    {"blocking", true, "", "time lost to disks, memory and freezers, and to whom (BPF)"},
     {"peaks", true, "", "workloads' peaks of CPU and memory between scrapes (BPF)"},
     {"latency", false, "", "a histogram of single waits for a CPU (BPF)"},
 });

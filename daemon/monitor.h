@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "collectors/sampler/sampler.h"
 #include "collectors/tree/event_log.h"
 #include "daemon/findings.h"
 #include "daemon/memory_budget.h"
@@ -60,6 +61,11 @@ class Monitor {
   std::vector<Finding> diagnose() const;
   /// Every tracked cgroup, selected or not.
   std::vector<std::shared_ptr<const Identity>> cgroups() const;
+  /// Call this after a reading. The sampler must not outlive this object.
+  std::unique_ptr<Sampler> start_sampling(Sampler::Wanted wanted) {
+    return std::make_unique<Sampler>(inventory_.context(), inventory_.workloads(),
+                                     std::move(wanted));
+  }
   const MemoryShares& memory() const { return settings_.memory; }
   /// For a command that is about one collector. Null if that collector is off.
   template <typename CollectorClass>

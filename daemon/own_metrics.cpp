@@ -81,6 +81,8 @@ void OwnMetrics::add_to(Reading& reading, const CollectorContext& context) {
   reading.edit_host().daemon_start = started_;
   reading.edit_host().page_bytes = static_cast<uint64_t>(::getpagesize());
   reading.edit_host().memory_is_v2 = context.files.mounts().is_v2(Controller::memory);
+  reading.edit_host().cpu_is_v2 = context.files.mounts().is_v2(Controller::cpu);
+  reading.edit_host().io_is_v2 = context.files.mounts().is_v2(Controller::blkio);
   instruments_.increment(kReadings);
   instruments_.set(kCgroupsTracked, context.tree.tracked());
   instruments_.set(kCgroupsSkipped, context.tree.skipped(), {{"reason", "limit"}});

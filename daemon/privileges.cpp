@@ -44,7 +44,7 @@ std::set<cap_value_t> needed_capabilities(const Settings& settings, const Capabi
   // These BPF features keep CAP_BPF and CAP_PERFMON, but don't justify keeping CAP_SYS_ADMIN in
   // their place.
   if (wants_removals_watched(settings) || wants_bpf_reads(settings) ||
-      needs_sched_program(settings))
+      needs_sched_program(settings) || settings.collects("blocking"))
     needed.insert({CAP_BPF, CAP_PERFMON});
   return needed;
 }

@@ -127,32 +127,38 @@ inline constexpr Family kScrapeError{"container_scrape_error", Family::gauge, Fa
 inline constexpr Family kGroupMetric{
     "container_perf_group_metric", Family::gauge, Family::real,
     "A named group's formula over the latest window; absent if an event did not run."};
-inline constexpr Family kCpuWait{
-    .name = "container_cpu_wait_seconds_total",
-    .type = Family::counter,
-    .unit = Family::nanoseconds,
-    .help = "Time that the workload's threads were ready and not running, summed over them.",
-    .since_daemon = true,
-    .sparse = true};
-inline constexpr Family kCpuWaitByNeighbor{
-    .name = "container_cpu_wait_by_neighbor_seconds_total",
-    .type = Family::counter,
-    .unit = Family::nanoseconds,
-    .help = "The part of that wait in which the CPU ran another workload, by the worst of them.",
-    .carry_over = Family::increments,
-    .since_daemon = true};
+inline constexpr Family kCpuWait = counted_by_daemon(
+    "container_cpu_wait_seconds_total", Family::nanoseconds,
+    "Time that the workload's threads were ready and not running, summed over them.");
+inline constexpr Family kCpuWaitByNeighbor = split_by_culprit(
+    "container_cpu_wait_by_neighbor_seconds_total", Family::nanoseconds,
+    "The part of that wait in which the CPU ran another workload, by the worst of them.");
 /// The label that tells the entries of a culprit table apart.
 inline constexpr std::string_view kCulpritEntryLabel = "entry";
-/// As kCpuWaitByNeighbor, but with every culprit in the BPF program's table, and no "other".
-inline constexpr Family kCpuWaitByCulprit{
-    .name = "cpu_wait_by_culprit_seconds_total",
-    .type = Family::counter,
-    .unit = Family::nanoseconds,
-    .help = "The wait that the culprit has caused since it entered the table.",
-    .carry_over = Family::not_carried,
-    .since_daemon = true,
-    .sparse = true,
-    .detail_of = &kCpuWaitByNeighbor};
+inline constexpr Family kCpuWaitByCulprit =
+    all_culprits_of(kCpuWaitByNeighbor, "cpu_wait_by_culprit_seconds_total");
+inline constexpr Family kCpuWaitYielded = counted_by_daemon(
+    "container_cpu_wait_low_priority_seconds_total", Family::nanoseconds,
+    "The part of the wait for a CPU that threads at nice 10 or more, or SCHED_IDLE, had.");
+/// The causes are "steal" and "interrupts".
+inline constexpr Family kCpuLost = counted_by_daemon(
+    "container_cpu_lost_seconds_total", Family::nanoseconds,
+    "Time that the hypervisor or interrupts took from the workload while it had a CPU.");
+/// CPU time with a real-time or deadline policy.
+inline constexpr Family kCpuRealTime =
+    detail_counter(kCpuWait, "cpu_real_time_seconds_total", Family::nanoseconds);
+inline constexpr Family kCpusetSize{
+    .name = "cpuset_cpus",
+    .type = Family::gauge,
+    .unit = Family::count,
+    .help = "The CPUs in the cpuset, if that lacks some online CPU.",
+    .detail_of = &kCpuQuota};
+/// The labels are `device`, and `limit` with a key of io.max.
+inline constexpr Family kIoLimit{.name = "io_limit",
+                                 .type = Family::gauge,
+                                 .unit = Family::count,
+                                 .help = "A limit on bytes or requests a second.",
+                                 .detail_of = &kDiskBytesRead};
 
 inline constexpr Family kCfsBurstPeriods{"container_cpu_cfs_burst_periods_total", Family::counter,
                                          Family::count,

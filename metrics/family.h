@@ -40,4 +40,40 @@ struct Family {
   const Family* detail_of = nullptr;
 };
 
+/// A counter of a BPF program, whose series may be absent while it is 0.
+constexpr Family counted_by_daemon(std::string_view name, Family::Unit unit,
+                                   std::string_view help) {
+  return {.name = name,
+          .type = Family::counter,
+          .unit = unit,
+          .help = help,
+          .since_daemon = true,
+          .sparse = true};
+}
+
+/// The same, as a detail of the family `of`.
+constexpr Family detail_counter(const Family& of, std::string_view name, Family::Unit unit) {
+  Family family = counted_by_daemon(name, unit, "");
+  family.detail_of = &of;
+  return family;
+}
+
+/// A workload's total, split among a few culprits and "other": see CulpritSeries.
+constexpr Family split_by_culprit(std::string_view name, Family::Unit unit, std::string_view help) {
+  return {.name = name,
+          .type = Family::counter,
+          .unit = unit,
+          .help = help,
+          .carry_over = Family::increments,
+          .since_daemon = true};
+}
+
+/// As `split`, but with every culprit in the BPF program's table, and no "other". Each counts from
+/// when the culprit entered the table.
+constexpr Family all_culprits_of(const Family& split, std::string_view name) {
+  Family family = detail_counter(split, name, split.unit);
+  family.carry_over = Family::not_carried;
+  return family;
+}
+
 }  // namespace cgmeter

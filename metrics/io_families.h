@@ -5,10 +5,16 @@
 
 namespace cgmeter {
 
-inline constexpr Family kDiskReads{"container_fs_reads_total", Family::counter, Family::count,
-                                   "Read requests."};
-inline constexpr Family kDiskWrites{"container_fs_writes_total", Family::counter, Family::count,
-                                    "Write requests."};
+inline constexpr Family kDiskReads{.name = "container_fs_reads_total",
+                                   .type = Family::counter,
+                                   .unit = Family::count,
+                                   .help = "Read requests.",
+                                   .sparse = true};
+inline constexpr Family kDiskWrites{.name = "container_fs_writes_total",
+                                    .type = Family::counter,
+                                    .unit = Family::count,
+                                    .help = "Write requests.",
+                                    .sparse = true};
 inline constexpr Family kDiskReadsMerged{"container_fs_reads_merged_total", Family::counter,
                                          Family::count,
                                          "Reads that were merged into another request."};

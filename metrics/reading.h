@@ -47,6 +47,8 @@ struct HostFacts {
   uint64_t page_bytes = 0;
   /// Only v2 has memory.high, and only there do the hits of a limit include the descendants' hits.
   bool memory_is_v2 = false;
+  bool cpu_is_v2 = false;
+  bool io_is_v2 = false;           ///< only there does an I/O limit apply to writeback
   std::vector<Error> blind_spots;  ///< sentences on what the collectors can't measure here
   bool collector_failed = false;   ///< if set, a series may be absent because it could not be read
 };

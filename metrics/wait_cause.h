@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <numeric>
 #include <string_view>
 
 namespace cgmeter {
@@ -14,18 +14,15 @@ enum class WaitCause { own_limit, parent_limit, self, neighbor, system, idle, un
 inline constexpr auto kWaitCauseNames = std::to_array<std::string_view>(
     {"own_limit", "parent_limit", "self", "neighbor", "system", "idle", "unknown"});
 
-/// A label value that this version doesn't know is WaitCause::unknown.
-inline WaitCause wait_cause_named(std::string_view name) {
-  const auto* found = std::ranges::find(kWaitCauseNames, name);
-  if (found == kWaitCauseNames.end()) return WaitCause::unknown;
-  return static_cast<WaitCause>(found - kWaitCauseNames.begin());
-}
-
 /// A value for each cause.
-template <typename T>
-struct ByWaitCause : std::array<T, kWaitCauseNames.size()> {
-  T& of(WaitCause cause) { return this->at(static_cast<size_t>(cause)); }
-  const T& of(WaitCause cause) const { return this->at(static_cast<size_t>(cause)); }
+template <typename Cause, size_t Count, typename T>
+struct ByCause : std::array<T, Count> {
+  T& of(Cause cause) { return this->at(static_cast<size_t>(cause)); }
+  const T& of(Cause cause) const { return this->at(static_cast<size_t>(cause)); }
+  T sum() const { return std::reduce(this->begin(), this->end()); }
 };
+
+template <typename T>
+using ByWaitCause = ByCause<WaitCause, kWaitCauseNames.size(), T>;
 
 }  // namespace cgmeter

@@ -169,4 +169,22 @@ void CulpritSeries::add_recently_named(const CulpritKind& kind, std::vector<Name
   }
 }
 
+CulpritSamples::CulpritSamples(const CulpritKind& kind, const CollectorContext& context,
+                               const WorkloadIds& ids)
+    : kind_(kind),
+      settings_(context.settings.sched),
+      find_([&ids](WorkloadId id) { return ids.name_of(id); }),
+      victims_(context.observers, Until::forgotten) {}
+
+void CulpritSamples::add(const CgroupSamples& victim, WorkloadId id, culprit_table& table,
+                         uint64_t whole, size_t max_named) {
+  if (victim.reading.purpose() == Reading::Purpose::scrape) {
+    Victim& known = victims_[&victim.cgroup];
+    if (known.id != id) known = {id};
+    known.series.add_samples(kind_, table, find_, whole, max_named, victim);
+  } else if (settings_.neighbors > 0) {
+    add_all_culprits(kind_, table, find_, victim);
+  }
+}
+
 }  // namespace cgmeter

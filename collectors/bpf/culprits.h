@@ -62,4 +62,25 @@ class CulpritSeries {
   uint64_t reported_total_ = 0;  // the sum of the increases reported so far, over all series
 };
 
+/// The samples of one kind of culprit_table, for all workloads and either Reading::Purpose.
+class CulpritSamples {
+ public:
+  CulpritSamples(const CulpritKind& kind, const CollectorContext& context, const WorkloadIds& ids);
+
+  /// The arguments are those of CulpritSeries::add_samples().
+  void add(const CgroupSamples& victim, WorkloadId id, culprit_table& table, uint64_t whole,
+           size_t max_named);
+
+ private:
+  struct Victim {
+    WorkloadId id = 0;
+    CulpritSeries series;
+  };
+
+  CulpritKind kind_;
+  const SchedSettings& settings_;
+  FindWorkload find_;
+  PerCgroup<Victim> victims_;
+};
+
 }  // namespace cgmeter

@@ -167,7 +167,9 @@ struct rq {
   int cpu;
   unsigned nr_running;
   struct list_head cfs_tasks;
-  unsigned core_enabled;  // since 5.14: 9edeaea1bc45 ("sched: Core-wide rq->lock")
+  __u64 prev_steal_time_rq;  // with CONFIG_PARAVIRT_TIME_ACCOUNTING
+  __u64 prev_irq_time;       // with CONFIG_IRQ_TIME_ACCOUNTING
+  unsigned core_enabled;     // since 5.14: 9edeaea1bc45 ("sched: Core-wide rq->lock")
 };
 struct cfs_rq {
   struct rq* rq;
@@ -184,6 +186,7 @@ struct sched_entity {
   struct sched_entity* parent;
   struct cfs_rq* cfs_rq;
   struct list_head group_node;
+  __u64 sum_exec_runtime;
   // Since 6.12: abc158c82ae5 ("sched: Prepare generic code for delayed dequeue")
   unsigned char sched_delayed;
 };
@@ -191,9 +194,19 @@ struct sched_info {
   unsigned long pcount;
   __u64 run_delay, last_arrival, last_queued;
 };
+struct signal_struct {
+  struct list_head thread_head;
+};
 struct task_struct {
-  unsigned __state;
-  int exit_state, pid, prio;
+  unsigned __state, flags, policy;
+  int exit_state, pid, prio, nr_dirtied;
+  unsigned sched_contributes_to_load : 1, in_iowait : 1, frozen : 1;
+  unsigned long nvcsw, nivcsw;
+  void* reclaim_state;
+  struct task_struct* group_leader;
+  struct signal_struct* signal;
+  struct list_head tasks, thread_node, children, sibling;
+  void* vfork_done;
   __u8 is_blocked;  // with proxy execution, a task that is blocked on a mutex stays queued
   unsigned on_rq;   // the size varies
   __u64 start_time;
@@ -209,6 +222,13 @@ struct task_struct {
 // 2f064a59a11f ("sched: Change task_struct::state")
 struct task_struct___before_5_14 {
   long state;
+};
+// The number of the system call that a task is in, on each architecture.
+struct pt_regs___x86 {
+  unsigned long orig_ax;
+};
+struct pt_regs___arm64 {
+  __s32 syscallno;
 };
 struct kernel_cpustat {
   __u64 cpustat[1];
@@ -227,7 +247,7 @@ struct cpuacct_usage {
 
 struct page_counter {
   atomic64_t usage;
-  unsigned long watermark, failcnt;
+  unsigned long watermark, failcnt, high;
 };
 struct memcg_vmstats {
   unsigned long events[1], events_local[1];
@@ -260,6 +280,38 @@ struct mem_cgroup {
   struct mem_cgroup_per_node* nodeinfo[1];
 };
 
+struct obj_cgroup {
+  struct mem_cgroup* memcg;
+};
+
+// Pages
+
+struct inode {
+  unsigned short i_mode;
+};
+struct address_space {
+  struct inode* host;
+};
+// Its first word is the flags, whose type has changed.
+struct page {
+  struct address_space* mapping;
+  unsigned long compound_head;
+  unsigned long memcg_data;
+  unsigned char compound_order;  // in the first tail page, before 6.1
+};
+// bcfe06bf2622 ("mm: memcontrol: Use helpers to read page's memcg data")
+struct page___before_5_11 {
+  struct mem_cgroup* mem_cgroup;
+};
+// Linux 7.1 renamed compound_head, which may now also hold a mask.
+struct page___since_7_1 {
+  unsigned long compound_info;
+};
+struct folio {
+  unsigned long _flags_1;      // since 6.6 the low byte is the order
+  unsigned char _folio_order;  // from 6.1 to 6.5
+};
+
 // The pids controller
 
 struct pids_cgroup {
@@ -279,6 +331,7 @@ struct backing_dev_info {
   struct device *dev, *owner;
 };
 struct gendisk {
+  int major, first_minor;
   __u64 diskseq;  // since 5.15: cf179948554a ("block: add disk sequence number")
   struct backing_dev_info* bdi;
 };
@@ -298,6 +351,23 @@ struct request_queue___before_5_15 {
   int id;
   struct backing_dev_info* backing_dev_info;
 };
+struct bio_vec {
+  struct page* bv_page;
+};
+struct bio {
+  struct blkcg_gq* bi_blkg;
+  struct bio_vec* bi_io_vec;
+};
+struct request {
+  struct request_queue* q;
+  struct bio* bio;
+  unsigned cmd_flags, __data_len;
+  __u64 start_time_ns;  // 0 if the queue has neither iostats nor a scheduler
+};
+// f3fa33acca9f ("block: remove the ->rq_disk field in struct request")
+struct request___before_5_17 {
+  struct gendisk* rq_disk;
+};
 struct blkg_iostat {
   __u64 bytes[3], ios[3];
 };
@@ -306,6 +376,7 @@ struct blkg_iostat_set {
 };
 struct blkcg_gq {
   struct request_queue* q;
+  struct blkcg* blkcg;
   struct hlist_node blkcg_node;
   struct blkg_iostat_set* iostat_cpu;
   struct blkg_iostat_set iostat;
@@ -322,6 +393,11 @@ struct blkg_rwstat {
 struct throtl_grp {
   void* td;
   struct blkg_rwstat stat_bytes, stat_ios;
+  _Bool has_rules_bps[2], has_rules_iops[2];  // for reads and writes; an ancestor's count too
+};
+// 81c7a63abc7c ("blk-throttle: improve bypassing bios checkings")
+struct throtl_grp___before_6_1 {
+  _Bool has_rules[2];
 };
 
 #pragma clang attribute pop
@@ -336,6 +412,7 @@ enum cgroup_subsys_id {
   perf_event_cgrp_id,
   pids_cgrp_id
 };
+enum pageflags { PG_head };
 enum zone_type { __MAX_NR_ZONES };
 enum memcg_memory_event { MEMCG_HIGH, MEMCG_MAX };
 enum psi_states { PSI_IO_SOME, PSI_IO_FULL, PSI_MEM_SOME, PSI_MEM_FULL };
@@ -385,6 +462,14 @@ enum {
 
 #define OFFSET_OF(type, field) \
   __builtin_preserve_field_info(((type*)0)->field, BPF_FIELD_BYTE_OFFSET)
+
+static __always_inline __u64 larger(__u64 a, __u64 b) {
+  return a > b ? a : b;
+}
+
+static __always_inline __u64 smaller(__u64 a, __u64 b) {
+  return a < b ? a : b;
+}
 
 static __always_inline __u64 word_at(const void* array, __u64 index) {
   __u64 word = 0;

@@ -1,6 +1,7 @@
 #include "collectors/bpf/skeleton.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -86,6 +87,10 @@ Result<uint32_t> count_possible_cpus() {
   const int cpus = ::libbpf_num_possible_cpus();
   if (cpus < 0) return system_error(-cpus, "can't count the possible CPUs");
   return static_cast<uint32_t>(cpus);
+}
+
+uint32_t lru_entries_for(uint32_t entries) {
+  return entries + 128 * static_cast<uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 std::optional<Error> check_memory_for_loading() {

@@ -43,6 +43,9 @@ Error with_bpf_remedy(Error error, std::string_view kernel_needs, const Paths& p
 /// come online later.
 Result<uint32_t> count_possible_cpus();
 
+/// The size of an LRU map that is to hold this many entries. Each CPU that runs reserves up to 128.
+uint32_t lru_entries_for(uint32_t entries);
+
 /// Whether the kernel's BTF has a function of this name. Reads the whole BTF.
 inline bool kernel_has_function(const char* name) {
   return ::libbpf_find_vmlinux_btf_id(name, BPF_TRACE_FENTRY) > 0;

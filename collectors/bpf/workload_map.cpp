@@ -14,8 +14,9 @@ namespace cgmeter {
 uint32_t WorkloadMap::hierarchy_bits() const {
   const Mounts& mounts = context_.files.mounts();
   uint32_t bits = 0;
-  for (const Controller controller : {Controller::cpuacct, Controller::cpu, Controller::memory,
-                                      Controller::perf_event, Controller::unified}) {
+  for (const Controller controller :
+       {Controller::cpuacct, Controller::cpu, Controller::memory, Controller::blkio,
+        Controller::perf_event, Controller::unified}) {
     if (mounts.of(controller) != nullptr) bits |= 1U << hierarchy_id_of(mounts, controller);
   }
   return bits;

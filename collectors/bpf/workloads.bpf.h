@@ -32,6 +32,27 @@ static __always_inline __u32 index_of(__u32 workload_id) {
   return workload_id & ((1 << WORKLOAD_INDEX_BITS) - 1);
 }
 
+// The result of a lookup, which holds until user space changes the map.
+struct cached_workload {
+  __u64 address;  // of what was looked up, such as a css_set
+  __u32 version;
+  __u32 id;
+};
+
+static __always_inline int is_cached(const struct cached_workload* cached, __u64 address) {
+  return cached->address == address && cached->version == workloads_version;
+}
+
+// Returns the result of the expression `look_up`, which is evaluated only if it is not cached.
+#define CACHED_WORKLOAD(cached, key, look_up)                      \
+  ({                                                               \
+    if (!is_cached(cached, key)) {                                 \
+      const __u32 version = workloads_version;                     \
+      *(cached) = (struct cached_workload){key, version, look_up}; \
+    }                                                              \
+    (cached)->id;                                                  \
+  })
+
 // Returns the workload ID of the struct cgroup at `address`, or of its nearest ancestor that has an
 // ID. `hierarchy` is the cgroup's hierarchy_id.
 GLOBAL workload_of_cgroup(__u64 address, __u64 hierarchy) {
@@ -49,7 +70,7 @@ GLOBAL workload_of_cgroup(__u64 address, __u64 hierarchy) {
 }
 
 // `set` is the address in task_struct.cgroups.
-static __always_inline __u32 workload_of_css_set(__u64 set) {
+GLOBAL workload_of_css_set(__u64 set) {
   __u32 result = IN_ROOT_CGROUP;
 #pragma unroll
   for (int i = 1; i <= HIERARCHY_IDS; ++i) {

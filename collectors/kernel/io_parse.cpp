@@ -94,6 +94,23 @@ bool parse_blkio(std::string_view text, std::span<const std::string_view> keys,
   return valid;
 }
 
+bool parse_io_limits(std::string_view text, std::string_view v1_key, std::vector<IoLimit>& limits) {
+  limits.clear();
+  bool is_valid = true;
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    const auto device = parse_device_number(take_word(line));
+    for (auto word = take_word(line); !word.empty(); word = take_word(line)) {
+      const auto [key, value] = v1_key.empty() ? split_once(word, '=') : std::pair{v1_key, word};
+      const Number limit = parse_limit(value);
+      is_valid &= device && limit;
+      if (device && limit && limit != kUnlimited)
+        limits.push_back({*device, std::string(key), *limit});
+    }
+  }
+  return is_valid;
+}
+
 bool parse_diskstats(std::string_view text, std::vector<DiskStatistics>& devices) {
   devices.clear();
   bool valid = true;

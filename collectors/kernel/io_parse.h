@@ -43,6 +43,15 @@ bool parse_io_stat(std::string_view text, std::span<const std::string_view> keys
 bool parse_blkio(std::string_view text, std::span<const std::string_view> keys,
                  std::vector<DeviceValues>& devices);
 
+struct IoLimit {
+  DeviceNumber device;
+  std::string key;  ///< as in io.max, such as "riops"
+  uint64_t value = 0;
+};
+/// v2's io.max, with lines of "8:0 rbps=max riops=100", or with a `v1_key` one of v1's files of
+/// limits, with lines of "8:0 100".
+bool parse_io_limits(std::string_view text, std::string_view v1_key, std::vector<IoLimit>& limits);
+
 /// A line of /proc/diskstats.
 struct DiskStatistics {
   enum Field {

@@ -113,6 +113,10 @@ static __always_inline void add_latency(__u32 workload_id, __u64 item, __u64 amo
 GLOBAL flush_amount(__u32 workload_id, __u64 item, __u64 amount, __u64 step) {
   struct sched_account* account = account_of(workload_id);
   if (!account) return 0;
+  if (item >= ITEM_STEAL && item < ITEM_LATENCY_SUM) {
+    __sync_fetch_and_add(&account->times[(item - ITEM_STEAL) % SCHED_TIMES], amount);
+    return 0;
+  }
   if (item >= ITEM_LATENCY_SUM && item < ITEM_RUN) {
     add_latency(workload_id, item, amount);
     return 0;

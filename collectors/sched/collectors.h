@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collectors/bpf/account_collector.h"
 #include "collectors/sched/program.h"
 #include "collectors/stats/figures/fetcher.h"
 
@@ -24,27 +25,12 @@ std::unique_ptr<Collector> make_contention_collector(const SchedContext& context
 std::unique_ptr<Collector> make_peaks_collector(const SchedContext& context);
 std::unique_ptr<Collector> make_latency_collector(const SchedContext& context);
 
-/// A collector that exports values from each workload's sched_account.
-class AccountCollector : public Collector {
+class SchedCollector : public AccountCollector {
  public:
-  explicit AccountCollector(const SchedContext& context) : context_(context) {}
-
-  void collect(const Scrape& scrape) override {
-    context_.ids.prepare(scrape);
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      const WorkloadId id = context_.ids.id_of(samples.cgroup);
-      if (id != 0 && scrape.reading.subjects()[samples.subject].is_workload)
-        add(samples, id, &scrape);
-    }
-  }
-  void collect_last(const CgroupSamples& samples) override {
-    if (const WorkloadId id = context_.ids.id_of(samples.cgroup)) add(samples, id, nullptr);
-  }
-  bool holds_last_counts() const override { return true; }
+  explicit SchedCollector(const SchedContext& context)
+      : AccountCollector(context.ids), context_(context) {}
 
  protected:
-  /// `scrape` is null for a removed cgroup, which has no gauges.
-  virtual void add(const CgroupSamples& samples, WorkloadId id, const Scrape* scrape) = 0;
   const SchedContext& context() const { return context_; }
   const SchedSettings& settings() const { return context_.host.settings.sched; }
 

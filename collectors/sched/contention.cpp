@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numeric>
 
 #include "collectors/bpf/culprits.h"
 #include "collectors/sched/collectors.h"
@@ -53,14 +52,13 @@ constexpr CulpritKind kCpuCulprits{.named = &kCpuWaitByNeighbor,
 /// Every workload has a series for self, neighbor, system and idle. own_limit and parent_limit have
 /// a series only once they are above 0, and unknown only while it is over 1/1000 of all the wait.
 bool is_worth_a_series(WaitCause cause, const ByWaitCause<uint64_t>& waits) {
-  if (cause == WaitCause::unknown)
-    return waits.of(cause) > std::reduce(waits.begin(), waits.end()) / 1000;
+  if (cause == WaitCause::unknown) return waits.of(cause) > waits.sum() / 1000;
   return (cause != WaitCause::own_limit && cause != WaitCause::parent_limit) || waits.of(cause) > 0;
 }
 
 /// How many culprits may be named for a workload that has series for `causes` causes. A workload
-/// has at most 5 + --contention.neighbors series of causes and named culprits together. So a sixth
-/// and a seventh cause each displace one culprit, except that one culprit can always be named if
+/// has at most 5 + --contention.neighbors series of causes and named culprits together. So each
+/// cause beyond five displaces one culprit, except that one culprit can always be named if
 /// --contention.neighbors is above 0.
 size_t max_named_culprits(size_t neighbors, size_t causes) {
   constexpr size_t kFreeCauses = 5;
@@ -68,22 +66,15 @@ size_t max_named_culprits(size_t neighbors, size_t causes) {
   return neighbors > taken ? neighbors - taken : std::min<size_t>(neighbors, 1);
 }
 
-class ContentionCollector final : public AccountCollector {
+class ContentionCollector final : public SchedCollector {
  public:
   explicit ContentionCollector(const SchedContext& context)
-      : AccountCollector(context),
-        find_([&ids = context.ids](WorkloadId id) { return ids.name_of(id); }),
-        victims_(context.host.observers, Until::forgotten) {
+      : SchedCollector(context), culprits_(kCpuCulprits, context.host, context.ids) {
     for (size_t i = 0; i < cause_labels_.size(); ++i)
       cause_labels_.at(i) = {{"cause", kWaitCauseNames.at(i)}};
   }
 
  private:
-  struct Victim {
-    WorkloadId id = 0;
-    CulpritSeries culprits;
-  };
-
   void add(const CgroupSamples& samples, WorkloadId id, const Scrape* scrape) override {
     const bool is_scrape = samples.reading.purpose() == Reading::Purpose::scrape;
     sched_account& account = context().program.account(id);
@@ -97,24 +88,27 @@ class ContentionCollector final : public AccountCollector {
       samples.add(kCpuWait, waits.at(i), cause_labels_.at(i));
       ++causes;
     }
-    if (is_scrape) {
-      Victim& victim = victims_[&samples.cgroup];
-      if (victim.id != id) victim = {id};
-      victim.culprits.add_samples(kCpuCulprits, account.culprits, find_,
-                                  waits.of(WaitCause::neighbor),
-                                  max_named_culprits(settings().neighbors, causes), samples);
-    } else if (settings().neighbors > 0) {
-      add_all_culprits(kCpuCulprits, account.culprits, find_, samples);
-    }
+    const auto add_time = [&](const Family& family, sched_time time, const LabelSet& labels = {}) {
+      const uint64_t ns = read_shared(std::span(account.times)[time]);
+      if (ns > 0) samples.add(family, ns, labels);
+      return ns > 0;
+    };
+    static const LabelSet kSteal{{"cause", "steal"}};
+    static const LabelSet kInterrupts{{"cause", "interrupts"}};
+    add_time(kCpuLost, TIME_STOLEN, kSteal);
+    add_time(kCpuLost, TIME_IN_INTERRUPTS, kInterrupts);
+    if (add_time(kCpuWaitYielded, TIME_YIELDED)) ++causes;
+    if (!is_scrape) add_time(kCpuRealTime, TIME_IN_REAL_TIME);
+    culprits_.add(samples, id, account.culprits, waits.of(WaitCause::neighbor),
+                  max_named_culprits(settings().neighbors, causes));
     samples.add(kCpuWaitCaused, read_shared(account.caused));
     if (settings().load_average && scrape != nullptr)
       samples.add(kLoadAverage,
                   std::llround(1000 * load_average(account, samples.reading.monotonic_time())));
   }
 
-  FindWorkload find_;
+  CulpritSamples culprits_;
   ByWaitCause<LabelSet> cause_labels_;
-  PerCgroup<Victim> victims_;
 };
 
 }  // namespace

@@ -10,9 +10,9 @@ constexpr Family kWaitDurations{
     .help = "How long single waits for a CPU lasted, counted as each ends.",
     .since_daemon = true};
 
-class LatencyCollector final : public AccountCollector {
+class LatencyCollector final : public SchedCollector {
  public:
-  using AccountCollector::AccountCollector;
+  using SchedCollector::SchedCollector;
 
  private:
   void add(const CgroupSamples& samples, WorkloadId id, const Scrape* /*scrape*/) override {

@@ -13,9 +13,9 @@ constexpr Family kPeakWorkingSet{"container_memory_peak_working_set_bytes", Fami
 
 using PeakRing = std::span<__u64, RING_CELLS>;
 
-class PeaksCollector final : public AccountCollector {
+class PeaksCollector final : public SchedCollector {
  public:
-  using AccountCollector::AccountCollector;
+  using SchedCollector::SchedCollector;
 
  private:
   void add(const CgroupSamples& samples, WorkloadId id, const Scrape* scrape) override {

@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <sched.skel.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -44,11 +43,9 @@ void configure_sched(sched_bpf& program, const Settings& settings, uint32_t cpus
   ::bpf_map__set_max_entries(program.maps.cpus, cpus);
   ::bpf_map__set_max_entries(program.maps.accounts, workloads);
   if (constants.keeps_latencies != 0) ::bpf_map__set_max_entries(program.maps.latencies, workloads);
-  // Each CPU that runs reserves up to 128 entries of an LRU map. With more threads than entries,
-  // the thread that has slept longest is forgotten until it next runs.
-  constexpr uint32_t kThreads = 12288;
-  const auto online = static_cast<uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN));
-  ::bpf_map__set_max_entries(program.maps.threads, kThreads + 128 * online);
+  // With more threads than entries, the thread that has slept longest is forgotten until it next
+  // runs.
+  ::bpf_map__set_max_entries(program.maps.threads, lru_entries_for(12288));
 }
 
 constexpr std::string_view kSchedNeeds = ", CONFIG_SCHED_INFO and CONFIG_FAIR_GROUP_SCHED";

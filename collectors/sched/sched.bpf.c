@@ -40,6 +40,7 @@ char program_license[] SEC("license") = "Dual BSD/GPL";
 
 enum {
   SHORTEST_TICK_NS = 2 * 1000 * 1000,
+  SHORTEST_LOST_SLICE_NS = 20 * 1000,
   LONG_RUN_NS = 200 * 1000,  // a shorter run can't have changed the memory by much
   // How long a task that was migrated while asleep is polled.
   LONGEST_WATCH_NS = 1000 * 1000 * 1000,
@@ -49,12 +50,23 @@ enum {
 // them from a task_group, because looking up their symbols would need CAP_SYSLOG.
 __u64 period_handler, slack_handler;
 
+static __always_inline __u64 steal_of(const struct rq* rq, _Bool is_trusted) {
+  return bpf_core_field_exists(rq->prev_steal_time_rq) ? FIELD(is_trusted, rq, prev_steal_time_rq)
+                                                       : 0;
+}
+
+static __always_inline __u64 interrupts_of(const struct rq* rq, _Bool is_trusted) {
+  return bpf_core_field_exists(rq->prev_irq_time) ? FIELD(is_trusted, rq, prev_irq_time) : 0;
+}
+
 GLOBAL start_cpu(__u64 rq, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   state->clock_offset = bpf_ktime_get_ns() - now;
   state->offset_taken_at = state->charged_until = state->step_end = now;
   state->waiters_known_at = now;
+  state->steal = steal_of((void*)rq, 0);
+  state->interrupts = interrupts_of((void*)rq, 0);
   state->rq = rq;
   return 0;
 }
@@ -81,9 +93,11 @@ GLOBAL begin_step(__u64 now) {
 
 // Charges the run time up to `now` to the workload that is on this CPU.
 static __always_inline void advance(struct cpu_state* state, __u64 now) {
+  const __u32 runner = current_runner(state);
+  if (state->runs_real_time && is_workload_id(runner) && now > state->charged_until)
+    charge(runner, ITEM_REAL_TIME, now - state->charged_until);
   if (now >= state->step_end) begin_step(now);
   if (now <= state->charged_until) return;
-  const __u32 runner = current_runner(state);
   if (is_workload_id(runner) && (peak_step_ns || keeps_load)) {
     charge_inline(state, runner, run_item(state->step), now - state->charged_until);
     state->pending_run += now - state->charged_until;
@@ -96,6 +110,36 @@ static __always_inline void start_slice(struct cpu_state* state, __u32 runner, _
   if (last->runner == runner && last->start) return;
   state->slices[(state->head + 1) % SLICES] = (struct slice){larger(now, last->start), runner};
   ++state->head;  // after the slice is written, as another CPU may be reading the ring
+}
+
+// Charges the time that the hypervisor and interrupts have taken from the current runner. The
+// threads that waited meanwhile did not wait for that runner, so the time also becomes a slice of
+// WAIT_SYSTEM that ends at `now`. Small losses are saved up, or the ring would fill with them.
+GLOBAL charge_losses(__u64 steal, __u64 interrupts, __u64 now) {
+  struct cpu_state* state = this_cpu();
+  if (!state) return 0;
+  const __u32 runner = current_runner(state);
+  if (!is_workload_id(runner)) return 0;
+  if (steal) charge(runner, ITEM_STEAL, steal);
+  if (interrupts) charge(runner, ITEM_INTERRUPTS, interrupts);
+  state->unsliced_loss = smaller(state->unsliced_loss, SHORTEST_LOST_SLICE_NS) + steal + interrupts;
+  const __u64 start = slice_at(state, state->head)->start;
+  if (state->unsliced_loss < SHORTEST_LOST_SLICE_NS || now <= start) return 0;
+  const __u64 length = smaller(state->unsliced_loss, now - start);
+  state->unsliced_loss -= length;
+  start_slice(state, WAIT_SYSTEM, now - length);
+  start_slice(state, runner, now);
+  return 0;
+}
+
+static __always_inline void note_losses(struct cpu_state* state, const struct rq* rq,
+                                        _Bool is_trusted, __u64 now) {
+  const __u64 steal = steal_of(rq, is_trusted) - state->steal;
+  const __u64 interrupts = interrupts_of(rq, is_trusted) - state->interrupts;
+  if (!explains_waits || !(steal | interrupts)) return;
+  state->steal += steal;
+  state->interrupts += interrupts;
+  charge_losses(steal, interrupts, now);
 }
 
 // Accounts for a current task whose switch onto this CPU was not seen. Either the task was already
@@ -196,6 +240,7 @@ static __always_inline void account_switch(struct cpu_state* state, struct task_
   }
   if (state->task != (__u64)previous) catch_up_with_current(now);
   advance(state, now);
+  note_losses(state, rq, 1, now);
   const __u32 leaving = current_runner(state);
   const _Bool wants_sample = begins_step || now >= state->arrived_at + LONG_RUN_NS;
   if (leaves_throttled(previous)) note_throttled();
@@ -212,6 +257,7 @@ static __always_inline void account_switch(struct cpu_state* state, struct task_
   }
   start_slice(state, runner, now);
   state->task = (__u64)next;
+  state->runs_real_time = next->prio < MAX_RT_PRIO;
   state->arrived_at = now;
   if (wants_sample && is_workload_id(leaving)) sample_memory(leaving, now + state->clock_offset);
   if (!next->pid && (!state->flush_due || keeps_too_much_for_idling(state))) {
@@ -281,6 +327,8 @@ static __always_inline __u64 update_current(struct cpu_state* state, __u64 time)
   const __u64 now = estimate_clock(state, time);
   if (state->task != (__u64)task) catch_up_with_current(now);
   advance(state, now);
+  note_losses(state, rq, 0, now);
+  state->runs_real_time = BPF_CORE_READ(task, prio) < MAX_RT_PRIO;
   if (state->sleepers_watched_until) poll_moved_sleepers(state, now);
   if (!BPF_CORE_READ(task, pid)) return now;
   view_task_at((__u64)task);  // the task may have been moved, or its workload discovered

@@ -18,6 +18,15 @@ enum wait_cause {
   WAIT_CAUSES
 };
 
+// Further sums of a workload's thread time.
+enum sched_time {
+  TIME_STOLEN,         // by the hypervisor, while the workload had a CPU
+  TIME_IN_INTERRUPTS,  // likewise
+  TIME_YIELDED,        // the waits of threads that have asked for a low priority
+  TIME_IN_REAL_TIME,   // run time with a real-time or deadline policy
+  SCHED_TIMES
+};
+
 enum {
   CULPRIT_UNIT_BITS = 7,  // a culprit's time is in units of 128 ns
   LATENCY_BINS = 128,
@@ -44,6 +53,7 @@ struct sched_account {
   __u32 workload_id;              // 0 while the account is being cleared
   __u64 memory_cgroup_id;         // 0 without a memory controller
   __u64 waits[WAIT_CAUSES];       // ns
+  __u64 times[SCHED_TIMES];       // ns
   __u64 caused;                   // ns that other workloads waited behind this one
   struct culprit_table culprits;  // the workloads that this workload waited behind
   __u64 runs[RING_CELLS];         // µs on a CPU

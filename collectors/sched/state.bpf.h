@@ -55,7 +55,11 @@ struct pending {
   __u64 amount;
 };
 enum {
-  ITEM_LATENCY_SUM = WAIT_CAUSES,
+  ITEM_STEAL = WAIT_CAUSES,  // this and the next three are in the order of sched_time
+  ITEM_INTERRUPTS,
+  ITEM_YIELDED,
+  ITEM_REAL_TIME,
+  ITEM_LATENCY_SUM,
   ITEM_FIRST_BIN,
   ITEM_RUN = 1 << (WORKLOAD_INDEX_BITS - 1),  // the lower bits are those of the step's number
 };
@@ -73,7 +77,7 @@ struct span {
 struct task_view {
   __u64 address, key, css_set;
   __u64 last_queued, run_delay;
-  _Bool is_fair, is_throttled, was_throttled;
+  _Bool is_fair, yields, is_throttled, was_throttled;
   __u32 throttle_mark;
 };
 
@@ -111,6 +115,9 @@ struct cpu_state {
   // The latest time at which a cfs_rq of this CPU was unthrottled, as recorded in `throttles`.
   __u64 last_unthrottle;
   __u64 sleepers_watched_until;  // 0 if none is watched
+  __u64 steal, interrupts;       // the run queue's totals, when they were last charged
+  __u64 unsliced_loss;           // see note_losses()
+  _Bool runs_real_time;          // whether `task` has a real-time or deadline policy
   __u32 swept_head;
   __u32 head;  // the latest slice
   __u32 work;  // in this run of a program
@@ -143,9 +150,7 @@ struct cpu_state {
 };
 
 struct thread {
-  __u64 css_set;  // `runner` is cached for this css_set and this workloads_version
-  __u32 version;
-  __u32 runner;
+  struct cached_workload runner;  // by css_set
   __u64 charged;           // the part of run_delay and the current wait that has been charged
   __u64 delay_at_arrival;  // run_delay when the thread last got a CPU
   __u64 moved_asleep_at;   // 0 once the thread has been seen awake
@@ -207,14 +212,6 @@ static __always_inline const struct slice* slice_at(const struct cpu_state* stat
 
 static __always_inline __u32 current_runner(const struct cpu_state* state) {
   return state->slices[state->head % SLICES].runner;
-}
-
-static __always_inline __u64 larger(__u64 a, __u64 b) {
-  return a > b ? a : b;
-}
-
-static __always_inline __u64 smaller(__u64 a, __u64 b) {
-  return a < b ? a : b;
 }
 
 // Estimates the run queue's clock at the CLOCK_MONOTONIC time `time`. rq->clock itself may be stale

@@ -13,12 +13,12 @@
 // sooner.
 #pragma once
 
+#include "collectors/bpf/sets.h"
 #include "collectors/sched/accounts.bpf.h"
 
 enum {
   EXACT_QUEUES = 16,
   THROTTLE_SET_BITS = 10,
-  THROTTLES_IN_SET = 4,
   CLOCK_SKEW_NS = 200 * 1000,
 };
 
@@ -31,7 +31,7 @@ struct throttle {
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);  // by a hash of the key
   __type(key, __u32);
-  __type(value, struct throttle[THROTTLES_IN_SET]);
+  __type(value, struct throttle[RECORDS_IN_SET]);
   __uint(max_entries, 1 << THROTTLE_SET_BITS);
 } throttles SEC(".maps");
 
@@ -40,16 +40,7 @@ __u64 last_wide_unthrottle, earlier_wide_unthrottle;
 
 // The record with this key, or else the record that it would replace: the one that ended first.
 static __always_inline struct throttle* place_of_throttle(__u64 key) {
-  const __u32 index = key * 0x9E3779B97F4A7C15ULL >> (64 - THROTTLE_SET_BITS);
-  struct throttle* set = bpf_map_lookup_elem(&throttles, &index);
-  if (!set) return 0;
-  struct throttle* oldest = set;
-#pragma unroll
-  for (int i = 0; i < THROTTLES_IN_SET; ++i) {
-    if (set[i].key == key) return &set[i];
-    if (set[i].end < oldest->end) oldest = &set[i];
-  }
-  return oldest;
+  return PLACE_IN_SET(throttles, THROTTLE_SET_BITS, struct throttle, key, end);
 }
 
 // Records that the throttling of the cfs_rq at `address` ends at the CLOCK_MONOTONIC time `time`.

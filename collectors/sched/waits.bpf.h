@@ -3,6 +3,7 @@
 // Finds which workload's thread has waited and for how long, and splits the wait among its causes.
 #pragma once
 
+#include "collectors/bpf/tasks.bpf.h"
 #include "collectors/sched/runners.bpf.h"
 #include "collectors/sched/throttles.bpf.h"
 
@@ -16,6 +17,12 @@ enum {
 static __always_inline __u32 runner_of_css_set(__u64 set) {
   const __u32 found = workload_of_css_set(set);
   return is_workload_id(found) ? found : found == IN_ROOT_CGROUP ? WAIT_SYSTEM : WAIT_NEIGHBOR;
+}
+
+// Whether a thread has asked to come last: by a nice value of 10 or more, or by SCHED_IDLE.
+static __always_inline int yields(int priority, __u32 policy) {
+  enum { PRIORITY_AT_NICE_10 = 130, SCHED_IDLE = 5 };
+  return priority >= PRIORITY_AT_NICE_10 || policy == SCHED_IDLE;
 }
 
 // Takes the last uncharged piece of a wait, which ends at cpu_state.cursor and reaches back to the
@@ -82,12 +89,6 @@ GLOBAL count_latency(__u32 workload_id, __u64 ns) {
   return charge(workload_id, ITEM_LATENCY_SUM, ns);
 }
 
-// A thread's key in `threads`. The PID would not do, because a thread that calls exec() takes over
-// the PID of its thread group leader.
-static __always_inline __u64 key_of(__u64 address, __u64 start_time) {
-  return address ^ start_time;
-}
-
 // Whether a task is asleep but still on the run queue, by delayed dequeue or proxy execution.
 // `READ` is BPF_CORE_READ or DIRECTLY: a macro that takes a pointer and a chain of fields.
 #define IS_QUEUED_ASLEEP(task, READ)                                                    \
@@ -104,6 +105,7 @@ static __always_inline __u64 key_of(__u64 address, __u64 start_time) {
     view->last_queued = READ(task, sched_info.last_queued);                              \
     view->run_delay = READ(task, sched_info.run_delay);                                  \
     view->is_fair = READ(task, prio) >= MAX_RT_PRIO;                                     \
+    view->yields = yields(READ(task, prio), READ(task, policy));                         \
     struct cfs_rq* queue = READ(task, se.cfs_rq);                                        \
     view->is_throttled =                                                                 \
         bpf_core_field_exists(queue->throttle_count) && READ(queue, throttle_count) > 0; \
@@ -183,13 +185,8 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
     __sync_fetch_and_add(&lost_threads, 1);
     return WAIT_UNKNOWN;
   }
-  const __u32 version = workloads_version;
-  if (thread->css_set != view->css_set || thread->version != version) {
-    thread->runner = runner_of_css_set(view->css_set);
-    thread->css_set = view->css_set;
-    thread->version = version;
-  }
-  const __u32 runner = thread->runner;
+  const __u32 runner =
+      CACHED_WORKLOAD(&thread->runner, view->css_set, runner_of_css_set(view->css_set));
   const _Bool has_last_queued = view->last_queued && occasion <= SWITCHING_IN;
   const __u64 ongoing = has_last_queued && now > view->last_queued ? now - view->last_queued : 0;
   const __u64 delay = view->run_delay + ongoing;
@@ -207,6 +204,7 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
     __sync_fetch_and_add(&thread->charged, uncharged);
     const __u64 attributable = smaller(uncharged, occasion <= SWITCHING_IN ? ongoing : now);
     if (explains_waits && is_workload_id(runner)) {
+      if (view->yields) charge(runner, ITEM_YIELDED, uncharged);
       if (attributable < uncharged) charge(runner, WAIT_UNKNOWN, uncharged - attributable);
       if (attributable) split_wait(state, cpu, runner, now - attributable, now);
     }
@@ -236,7 +234,7 @@ static __always_inline __u32 account_arrival(struct cpu_state* state, struct tas
   const struct slice* latest = slice_at(state, state->head);
   const __u64 from = task->sched_info.last_queued;
   const struct cfs_rq* queue = task->se.cfs_rq;
-  if (!thread || thread->css_set != (__u64)task->cgroups || thread->version != workloads_version ||
+  if (!thread || !is_cached(&thread->runner, (__u64)task->cgroups) ||
       thread->charged != task->sched_info.run_delay || thread->moved_asleep_at ||
       thread->was_throttled ||
       (bpf_core_field_exists(queue->throttle_count) && queue->throttle_count > 0) ||
@@ -245,7 +243,9 @@ static __always_inline __u32 account_arrival(struct cpu_state* state, struct tas
     return account_wait(bpf_get_smp_processor_id(), now, SWITCHING_IN);
   }
   thread->charged += now - from;
-  if (explains_waits && is_workload_id(thread->runner) && now > from)
-    charge_inline(state, thread->runner, latest->runner, now - from);
-  return thread->runner;
+  if (explains_waits && is_workload_id(thread->runner.id) && now > from) {
+    charge_inline(state, thread->runner.id, latest->runner, now - from);
+    if (yields(task->prio, task->policy)) charge(thread->runner.id, ITEM_YIELDED, now - from);
+  }
+  return thread->runner.id;
 }

@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "collectors/kernel/descriptors.h"
 #include "collectors/stats/context.h"
 #include "metrics/task_families.h"
 
@@ -7,43 +7,6 @@ namespace {
 
 constexpr Family kSoftUlimits{"container_ulimits_soft", Family::gauge, Family::real,
                               "Soft limit of the container's first process, or -1 without one."};
-
-/// A count becomes unknown when we lack the permission to inspect a process.
-struct OpenFiles {
-  uint64_t descriptors = 0;
-  uint64_t sockets = 0;
-  bool descriptors_known = true;
-  bool sockets_known = true;
-};
-
-bool has_exited(int error) {
-  return error == ENOENT || error == ESRCH;
-}
-
-void count_descriptors(StatsContext& context, int pid, OpenFiles& open) {
-  if (!open.descriptors_known) return;
-  context.run_urgent_work();
-  const Fd directory =
-      open_at(context.proc.root(), context.proc.of_process(pid, "fd"), O_DIRECTORY);
-  const auto names = directory ? list_directory(".", Entries::all, directory.get())
-                               : Result<std::vector<std::string>>(Error{errno, {}});
-  if (!names) {
-    if (!has_exited(names.error().code)) open.descriptors_known = open.sockets_known = false;
-    return;
-  }
-  open.descriptors += names->size();
-  for (const std::string& name : *names) {
-    if (!open.sockets_known) return;
-    context.run_urgent_work();
-    constexpr std::string_view kSocket = "socket:";
-    std::array<char, kSocket.size()> target{};
-    if (::readlinkat(directory.get(), name.c_str(), target.data(), target.size()) >= 0) {
-      if (std::string_view(target.data(), target.size()) == kSocket) ++open.sockets;
-    } else if (errno == EACCES || errno == EPERM) {
-      open.sockets_known = false;  // needs CAP_SYS_PTRACE
-    }
-  }
-}
 
 void add_ulimit(StatsContext& context, const Scrape& scrape, const CgroupSamples& samples) {
   const auto pid = context.processes.main_process(scrape, samples.cgroup);
@@ -60,10 +23,10 @@ void collect_process(StatsContext& context, const Scrape& scrape) {
     const Cgroup& cgroup = samples.cgroup;
     if (const ProcessTable::Pids* pids = context.processes.processes(scrape, cgroup)) {
       OpenFiles open;
-      for (const int pid : *pids) count_descriptors(context, pid, open);
+      for (const int pid : *pids) open.add(context.proc, pid, [&] { context.run_urgent_work(); });
       samples.add(kProcesses, pids->size());
       if (open.descriptors_known) samples.add(kDescriptors, open.descriptors);
-      if (open.sockets_known) samples.add(kSockets, open.sockets);
+      if (open.sockets_known) samples.add(kSockets, open.sockets.size());
     }
     samples.add(kThreads, context.values.number(cgroup, Controller::pids, "pids.current"));
     Number limit = context.values.limit(cgroup, Controller::pids, "pids.max");

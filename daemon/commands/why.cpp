@@ -16,12 +16,20 @@
 namespace cgmeter {
 namespace {
 
+constexpr std::chrono::seconds kUsualDuration{5};
+
 struct WhyOptions {
   std::vector<std::string> names;
-  std::chrono::nanoseconds duration = std::chrono::seconds(5);
+  std::chrono::nanoseconds duration = kUsualDuration;
   std::optional<size_t> top;
   bool json = false;
   Settings settings;
+
+  bool asks_about(const Identity& workload) const {
+    return names.empty() || std::ranges::any_of(names, [&](const std::string& name) {
+             return names_workload(name, workload, settings.paths.cgroupfs);
+           });
+  }
 };
 
 constexpr size_t kUsualTop = 5;
@@ -67,8 +75,8 @@ std::optional<WhyOptions> parse_why_options(const Arguments& arguments) {
 }
 
 Settings settings_for_why(Settings settings, std::chrono::nanoseconds duration) {
-  settings.collectors = {"contention", "cpu",  "diskio", "limits",  "memory",
-                         "oom",        "perf", "pids",   "pressure"};
+  settings.collectors = {"blocking", "contention", "cpu",  "diskio", "limits",
+                         "memory",   "oom",        "perf", "pids",   "pressure"};
   settings.cgroups.linger = 2 * duration + std::chrono::minutes(1);
   settings.analysis_only.clear();
   settings.metrics = {};  // a config file's filters are for the daemon's clients
@@ -86,22 +94,28 @@ std::vector<Error> blind_spots_of(const Reading& reading) {
   const auto is_of_workload = [&](const Sample& sample) {
     return reading.subjects()[sample.subject].is_workload;
   };
-  if (std::ranges::none_of(reading.samples(kMemoryPressure), is_of_workload)) {
+  if (std::ranges::none_of(reading.samples(kMemoryPressure), is_of_workload) &&
+      std::ranges::none_of(reading.samples(kBlocked), is_of_workload)) {
     blind_spots.push_back(
         {0, "Can't see stalls on memory and I/O here", "that needs cgroup v2 mounted, and psi=1"});
   }
   return blind_spots;
 }
 
-WhyReport make_why_report(const WhyOptions& options, const Interval& interval) {
+WhyReport make_why_report(const WhyOptions& options, const Interval& interval,
+                          const Observations& observations, bool was_interrupted) {
   WhyReport report{interval.seconds()};
-  report.verdicts = judge(interval, options.settings.sched.neighbors);
-  const bool is_named = !options.names.empty();
-  std::erase_if(report.verdicts, [&](const Verdict& verdict) {
-    return is_named && std::ranges::none_of(options.names, [&](const std::string& name) {
-             return names_workload(name, *verdict.identity, options.settings.paths.cgroupfs);
-           });
-  });
+  report.verdicts = judge(interval, options.settings.sched.neighbors, observations);
+  const bool is_named = report.shows_thread_time = !options.names.empty();
+  std::erase_if(report.verdicts,
+                [&](const Verdict& verdict) { return !options.asks_about(*verdict.identity); });
+  report.is_cut_short =
+      was_interrupted && interval.seconds() < std::chrono::duration<double>(kUsualDuration).count();
+  for (Verdict& verdict : report.verdicts) {
+    if (report.is_cut_short) verdict.keep_only_events();
+    report.has_unseen |= !verdict.unseen.empty();
+  }
+  std::ranges::stable_sort(report.verdicts, std::greater(), &Verdict::rank);
   report.workloads = report.verdicts.size();
   const auto is_held_back = [](const Verdict& verdict) { return !verdict.holdups.empty(); };
   const auto held_back = static_cast<size_t>(std::ranges::count_if(report.verdicts, is_held_back));
@@ -135,7 +149,11 @@ int run_why(const Arguments& arguments) {
   log::configure(options->settings.log_level, options->settings.log_format);
 
   EventLoop loop;
-  const SignalWatch signals(loop, {SIGINT, SIGTERM}, [&](int /*signal*/) { loop.stop(); });
+  bool was_interrupted = false;
+  const SignalWatch signals(loop, {SIGINT, SIGTERM}, [&](int /*signal*/) {
+    was_interrupted = true;
+    loop.stop();
+  });
   Monitor monitor(settings_for_why(options->settings, options->duration), loop,
                   raise_descriptor_limit());
   monitor.start();
@@ -143,14 +161,18 @@ int run_why(const Arguments& arguments) {
   History history(verdict_families(), {});
   history.add(*monitor.read(request));
   expect_workloads(options->names, *history.readings().back(), options->settings.paths.cgroupfs);
+  const auto sampler = monitor.start_sampling(
+      [&](const Identity& workload) { return options->asks_about(workload); });
   log::info("watching for {:.3g} s", std::chrono::duration<double>(options->duration).count());
   Timer end(loop, [&] { loop.stop(); });
   end.arm(options->duration);
   loop.run();
   await_pending_events(monitor, loop);
   const ReadingPtr later = monitor.read(request);
+  const Interval interval = history.up_to(*later);
 
-  const WhyReport report = make_why_report(*options, history.up_to(*later));
+  const WhyReport report =
+      make_why_report(*options, interval, sampler->finish(interval.seconds()), was_interrupted);
   fmt::print("{}", options->json ? format_why_json(report) : format_why_text(report));
   return EXIT_SUCCESS;
 }

@@ -43,6 +43,8 @@ std::vector<std::string> page_keys(const EventCatalog& catalog,
   for (const auto& [key, field] : kPageMeasures) keys.emplace_back(key);
   for (const std::string_view cause : kWaitCauseNames)
     keys.push_back(fmt::format("wait:{}", cause));
+  for (const std::string_view cause : kBlockedCauseNames)
+    keys.push_back(fmt::format("blocked:{}", cause));
   for (const EventCatalog::Event& event : catalog.events) {
     keys.push_back("rate:" + to_valid_utf8(event.name));
     keys.push_back("coverage:" + to_valid_utf8(event.name));
@@ -56,6 +58,8 @@ std::vector<Measure> page_values(const RateRow& row, const Verdict* verdict) {
   for (const auto& [key, field] : kPageMeasures) values.push_back(row.*field);
   for (size_t cause = 0; cause < kWaitCauseNames.size(); ++cause)
     values.push_back(row.waiting_threads ? Measure(row.waiting_threads->at(cause)) : std::nullopt);
+  for (size_t cause = 0; cause < kBlockedCauseNames.size(); ++cause)
+    values.push_back(row.blocked_threads ? Measure(row.blocked_threads->at(cause)) : std::nullopt);
   for (const EventRate& event : row.events)
     values.insert(values.end(), {event.per_second, event.coverage});
   values.insert(values.end(), row.formulas.begin(), row.formulas.end());

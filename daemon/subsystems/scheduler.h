@@ -14,6 +14,8 @@ class SchedulerSubsystem final : public Subsystem {
   std::vector<NamedCollector> make_collectors() override;
   void describe(Reading& reading) override;
 
+  WorkloadIds& workload_ids() { return workload_ids_; }
+
  private:
   const CollectorContext& context_;
   Fetcher& figures_;

@@ -19,7 +19,7 @@ class StatisticsSubsystem final : public Subsystem {
   std::vector<NamedCollector> make_collectors() override;
   void diagnose(std::vector<Finding>& findings) const override;
 
-  Fetcher& figures() { return context_.figures; }
+  StatsContext& context() { return context_; }
 
  private:
   /// Returns whether the BPF program reports every final figure.

@@ -1,5 +1,6 @@
 #include "daemon/subsystems/subsystem.h"
 
+#include "daemon/subsystems/blocking.h"
 #include "daemon/subsystems/perf.h"
 #include "daemon/subsystems/scheduler.h"
 #include "daemon/subsystems/statistics.h"
@@ -17,9 +18,12 @@ std::vector<std::unique_ptr<Subsystem>> make_subsystems(Inventory& inventory, Se
   all.push_back(
       std::make_unique<PerfSubsystem>(inventory.context(), settings.perf, instruments, kernel));
   auto statistics = std::make_unique<StatisticsSubsystem>(inventory);
-  Fetcher& figures = statistics->figures();
+  StatsContext& shared = statistics->context();
   all.push_back(std::move(statistics));
-  all.push_back(std::make_unique<SchedulerSubsystem>(inventory, figures));
+  auto scheduler = std::make_unique<SchedulerSubsystem>(inventory, shared.figures);
+  WorkloadIds& ids = scheduler->workload_ids();
+  all.push_back(std::move(scheduler));
+  all.push_back(std::make_unique<BlockingSubsystem>(inventory.context(), shared.proc, ids));
   return all;
 }
 

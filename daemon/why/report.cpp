@@ -21,14 +21,28 @@ void append_wrapped(std::string& out, std::string lead, const std::string& text)
   out += line + '\n';
 }
 
-void append_verdict(std::string& out, const Verdict& verdict) {
-  const Identity& workload = *verdict.identity;
+void append_thread_time(std::string& out, const Verdict& verdict) {
+  constexpr double kLeastShownSeconds = 0.005;
+  double whole = 0;
+  for (const TimePart& part : verdict.time) whole += part.seconds;
+  if (whole < kLeastShownSeconds) return;
+  const std::string total = fmt::format("{:.2f}", whole);
+  out += fmt::format("  Its threads, {:.3g} on average, spent {} s in all:\n",
+                     whole / verdict.seconds, total);
+  for (const TimePart& part : verdict.time) {
+    if (part.seconds < kLeastShownSeconds) continue;
+    out += fmt::format("     {:>{}.2f} s {:4.0f}%  {}\n", part.seconds, total.size(),
+                       100 * part.seconds / whole, part.words);
+  }
+}
+
+void append_verdict(std::string& out, const Verdict& verdict, const WhyReport& report) {
   out += printable(
-      fmt::format("{} ({})", workload.workload, workload_kind_name(workload.workload_kind)));
+      fmt::format("{} ({})", verdict.name, workload_kind_name(verdict.identity->workload_kind)));
   out += verdict.cpus ? fmt::format(" used {:.2f} CPUs.\n", *verdict.cpus) : "\n";
-  if (verdict.holdups.empty())
-    out += verdict.unseen.empty() ? "  Nothing held it back.\n"
-                                  : "  Nothing that can be seen here held it back.\n";
+  if (verdict.holdups.empty() && !report.is_cut_short)
+    out += verdict.unseen.empty() ? "  Found nothing to fix.\n"
+                                  : "  Found nothing to fix in what can be seen here.\n";
   size_t number = 0;
   for (const Holdup& holdup : verdict.holdups) {
     append_wrapped(out, fmt::format("  {}. ", ++number), holdup.summary);
@@ -38,6 +52,7 @@ void append_verdict(std::string& out, const Verdict& verdict) {
   for (const std::string& note : verdict.notes) append_wrapped(out, "  ", note);
   for (const std::string& what : verdict.unseen)
     append_wrapped(out, "  ", "Can't see " + what + " here.");
+  if (report.shows_thread_time) append_thread_time(out, verdict);
 }
 
 }  // namespace
@@ -45,13 +60,16 @@ void append_verdict(std::string& out, const Verdict& verdict) {
 std::string format_why_text(const WhyReport& report) {
   std::string out = fmt::format("Watched {} workload{} for {:.1f} s.\n", report.workloads,
                                 report.workloads == 1 ? "" : "s", report.seconds);
+  if (report.is_cut_short)
+    out += "Interrupted: that is too short for a verdict, except on kills and refused forks.\n";
   for (const Verdict& verdict : report.verdicts) {
     out += '\n';
-    append_verdict(out, verdict);
+    append_verdict(out, verdict, report);
   }
-  if (report.verdicts.empty() && report.workloads > 0)
-    out += report.blind_spots.empty() ? "Nothing held any of them back.\n"
-                                      : "Nothing that can be seen here held any of them back.\n";
+  if (report.verdicts.empty() && report.workloads > 0 && !report.is_cut_short)
+    out += report.blind_spots.empty() && !report.has_unseen
+               ? "Found nothing to fix.\n"
+               : "Found nothing to fix in what can be seen here. Name a workload to see more.\n";
   if (report.left_out > 0)
     out += fmt::format("\n{} more were held back; --top shows them.\n", report.left_out);
   if (!report.blind_spots.empty()) out += '\n';
@@ -66,11 +84,9 @@ std::string format_why_json(const WhyReport& report) {
   VerdictJson blind_spots = VerdictJson::array();
   for (const Error& blind_spot : report.blind_spots)
     blind_spots.push_back(to_valid_utf8(blind_spot.text()));
-  const VerdictJson whole{{"seconds", report.seconds},
-                          {"watched", report.workloads},
-                          {"workloads", workloads},
-                          {"left_out", report.left_out},
-                          {"cannot_see", blind_spots}};
+  const VerdictJson whole{{"seconds", report.seconds},        {"watched", report.workloads},
+                          {"cut_short", report.is_cut_short}, {"workloads", workloads},
+                          {"left_out", report.left_out},      {"cannot_see", blind_spots}};
   return whole.dump(-1, ' ', /*ensure_ascii=*/true) + '\n';
 }
 

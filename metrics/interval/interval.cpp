@@ -32,6 +32,21 @@ std::chrono::sys_seconds earliest_timestamp_after(const Reading& reading) {
   return std::chrono::floor<std::chrono::seconds>(reading.time()) - std::chrono::seconds(1);
 }
 
+/// A cause that this version doesn't know counts as `other`.
+template <typename Sums, typename Cause>
+std::optional<Sums> by_cause(const CgroupInterval& cgroup, const Family& family,
+                             std::span<const std::string_view> names, Cause other) {
+  const std::vector<SeriesIncrease> causes = cgroup.increases(family);
+  if (causes.empty()) return std::nullopt;
+  Sums sums{};
+  for (const auto& [labels, ns] : causes) {
+    const auto found = std::ranges::find(names, labels->find("cause"));
+    sums.of(found != names.end() ? static_cast<Cause>(found - names.begin()) : other) +=
+        sample_value(family, ns);
+  }
+  return sums;
+}
+
 }  // namespace
 
 Interval::Interval(ReadingPtr earlier, const Reading& later)
@@ -57,6 +72,14 @@ Interval::Interval(ReadingPtr earlier, const Reading& later)
   if (!earlier_) return;
   seconds_ =
       std::chrono::duration<double>(later.monotonic_time() - earlier_->monotonic_time()).count();
+}
+
+const CgroupInterval* Interval::find(std::string_view id) const {
+  if (by_id_.empty()) {
+    for (const CgroupInterval& cgroup : cgroups_) by_id_.emplace(cgroup.identity().id, &cgroup);
+  }
+  const auto found = by_id_.find(id);
+  return found != by_id_.end() ? found->second : nullptr;
 }
 
 // Each cgroup's perf totals begin at 0 when its events are opened, so an absent row is a true 0.
@@ -204,12 +227,20 @@ std::optional<double> CgroupInterval::traffic(const Family& family) const {
 }
 
 std::optional<ByWaitCause<double>> CgroupInterval::waits() const {
-  const std::vector<SeriesIncrease> causes = increases(kCpuWait);
-  if (causes.empty()) return std::nullopt;
-  ByWaitCause<double> waits{};
-  for (const auto& [labels, ns] : causes)
-    waits.of(wait_cause_named(labels->find("cause"))) += sample_value(kCpuWait, ns);
-  return waits;
+  return by_cause<ByWaitCause<double>>(*this, kCpuWait, kWaitCauseNames, WaitCause::unknown);
+}
+
+std::optional<ByBlockedCause<double>> CgroupInterval::blocked() const {
+  return by_cause<ByBlockedCause<double>>(*this, kBlocked, kBlockedCauseNames,
+                                          BlockedCause::kernel);
+}
+
+double CgroupInterval::increase_with(const Family& family, Label label) const {
+  double sum = 0;
+  for (const auto& [labels, bits] : increases(family)) {
+    if (labels->find(label.name) == label.value) sum += sample_value(family, bits);
+  }
+  return sum;
 }
 
 }  // namespace cgmeter

@@ -13,8 +13,10 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
+#include "metrics/blocking_families.h"
 #include "metrics/reading.h"
 #include "metrics/wait_cause.h"
 
@@ -69,6 +71,10 @@ class CgroupInterval {
   std::optional<uint64_t> increase_bits(const Family& family) const;
   /// Seconds of wait for a CPU, summed over the threads.
   std::optional<ByWaitCause<double>> waits() const;
+  /// Likewise, the seconds for which the threads were blocked.
+  std::optional<ByBlockedCause<double>> blocked() const;
+  /// The increase of the series that have this label, or 0 without one.
+  double increase_with(const Family& family, Label label) const;
 
  private:
   /// The cgroup in the later reading or, if it was removed, in the earlier one. Null if it was
@@ -102,6 +108,9 @@ class Interval {
   /// Indexed as the later reading's subjects.
   const std::vector<CgroupInterval>& cgroups() const { return cgroups_; }
 
+  /// The cgroup with this path, or null. A live cgroup is preferred to a removed one.
+  const CgroupInterval* find(std::string_view id) const;
+
   /// What the perf events of the cgroup with that Identity::instance counted.
   SeriesCounts event_counts(uint64_t instance) const;
   /// The time between the two reads of the perf events, which is not quite seconds().
@@ -112,6 +121,7 @@ class Interval {
   const Reading& later_;
   double seconds_ = 0;
   std::vector<CgroupInterval> cgroups_;
+  mutable std::unordered_map<std::string_view, const CgroupInterval*> by_id_;  // made by find()
 };
 
 }  // namespace cgmeter

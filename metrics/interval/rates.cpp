@@ -27,10 +27,14 @@ void add_statistics(const CgroupInterval& cgroup, RateRow& row) {
   row.cpu_limit = cgroup.level(kCpuLimit);
   const Measure periods = cgroup.increase(kCfsPeriods);
   row.throttled = periods == 0 ? 0 : divided(cgroup.increase(kCfsThrottledPeriods), periods);
-  row.waiting_threads = cgroup.waits();
-  if (row.waiting_threads) {
-    for (double& seconds : *row.waiting_threads) seconds /= cgroup.seconds();
-  }
+  const auto mean_threads = [&](auto by_cause) {
+    if (by_cause) {
+      for (double& seconds : *by_cause) seconds /= cgroup.seconds();
+    }
+    return by_cause;
+  };
+  row.waiting_threads = mean_threads(cgroup.waits());
+  row.blocked_threads = mean_threads(cgroup.blocked());
   row.cpu_pressure = share_of_time(kCpuPressure);
   row.memory_pressure = share_of_time(kMemoryPressure);
   row.io_pressure = share_of_time(kIoPressure);
@@ -143,7 +147,8 @@ void add_to_pods(std::vector<RateRow>& rows) {
 std::vector<const Family*> rate_families() {
   return {&kCpuUsage,      &kCpuSystem,        &kCfsPeriods,    &kCfsThrottledPeriods,
           &kCpuWait,       &kCpuPressure,      &kIoPressure,    &kMemoryPressure,
-          &kDiskBytesRead, &kDiskBytesWritten, &kReceivedBytes, &kSentBytes};
+          &kDiskBytesRead, &kDiskBytesWritten, &kReceivedBytes, &kSentBytes,
+          &kBlocked};
 }
 
 std::vector<RateRow> rate_rows(const Interval& interval, std::span<const GroupMetric> formulas) {

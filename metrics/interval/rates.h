@@ -32,6 +32,7 @@ struct RateRow {
   Measure throttled;    ///< the share of the quota periods in which the quota ran out
   /// The mean number of threads that were waiting for a CPU.
   std::optional<ByWaitCause<double>> waiting_threads;
+  std::optional<ByBlockedCause<double>> blocked_threads;  ///< likewise a mean
   Measure
       cpu_pressure;  ///< this and the next two: the share of the time in which some task stalled
   Measure memory_pressure;

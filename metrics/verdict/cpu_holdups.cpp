@@ -3,18 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
-#include "base/text.h"
 #include "metrics/families.h"
 #include "metrics/verdict/holdups.h"
-#include "metrics/verdict/work_time.h"
+#include "metrics/verdict/knobs.h"
 
 namespace cgmeter {
 namespace {
-
-/// A culprit is left out if it caused less than this share of the wait behind other workloads.
-constexpr double kLeastShareOfCulprit = 0.02;
 
 /// The ancestor whose quota held its tasks back for longest, or null.
 const CgroupInterval* most_throttled_ancestor(const CgroupInterval& workload) {
@@ -38,7 +33,8 @@ Holdup own_quota_holdup(const CgroupInterval& workload, const LostTime& lost) {
   Holdup holdup{Holdup::own_quota, lost.share,
                 fmt::format("Its own CPU quota held it back {}.", lost.words())};
   add_quota_evidence(workload, "Its", holdup);
-  holdup.remedy = "Raise or remove its CPU limit (limits.cpu, --cpus or CPUQuota).";
+  holdup.remedy =
+      fmt::format("Raise or remove its CPU limit ({}).", name_of(Knob::cpu_limit, workload));
   return holdup;
 }
 
@@ -48,73 +44,47 @@ Holdup parent_quota_holdup(const CgroupInterval* parent, const LostTime& lost) {
       fmt::format("The CPU quota of {} held it back {}.",
                   parent != nullptr ? parent->identity().id : "a cgroup above it", lost.words())};
   if (parent != nullptr) add_quota_evidence(*parent, "That", holdup);
-  holdup.remedy = "Raise that quota, or move some of what shares it elsewhere.";
+  holdup.remedy =
+      fmt::format("Raise that quota{}, or move some of what shares it elsewhere.",
+                  parent != nullptr ? fmt::format(" ({})", name_of(Knob::cpu_limit, *parent)) : "");
   return holdup;
 }
 
-/// The worst first. The amounts are seconds of wait.
-std::vector<Contributor> culprits_of(const CgroupInterval& workload) {
-  std::vector<Contributor> culprits;
-  for (const auto& [labels, ns] : workload.increases(kCpuWaitByCulprit)) {
-    // A restarted culprit has several series.
-    const std::string_view id = labels->find("neighbor_id");
-    auto culprit = std::ranges::find(culprits, id, &Contributor::id);
-    if (culprit == culprits.end())
-      culprit = culprits.insert(culprit, {std::string(labels->find("neighbor")), std::string(id)});
-    culprit->amount += sample_value(kCpuWaitByCulprit, ns);
+// Threads in a large cpuset that is mostly idle must be held together by something else, such as
+// their own affinity.
+std::optional<Holdup> judge_own_threads(const Inquiry& inquiry, double all_waits,
+                                        const LostTime& lost) {
+  const CgroupInterval& workload = inquiry.workload;
+  const std::string waited = "Its threads waited for a CPU behind each other " + lost.words();
+  if (is_chance_meeting(lost, workload.rate(kCpuUsage).value_or(1))) {
+    inquiry.note(waited + ". That is normal: together they used less than one CPU.");
+    return std::nullopt;
   }
-  std::ranges::sort(culprits, std::greater(), &Contributor::amount);
-  return culprits;
-}
-
-std::string culprit_evidence(const Contributor& culprit, const Interval& interval) {
-  std::string line =
-      fmt::format("{} had its CPU for {:.2f} s of that", culprit.name, culprit.amount);
-  const auto found = std::ranges::find(
-      interval.cgroups(), culprit.id, [](const auto& each) -> auto& { return each.identity().id; });
-  const auto cpus = found != interval.cgroups().end() ? found->rate(kCpuUsage) : std::nullopt;
-  if (!cpus) return line + '.';
-  line += ", and used " + say_cpus(*cpus);
-  if (const auto quota = found->level(kCpuLimit))
-    line += *quota > 0 ? " with a quota of " + say_cpus(*quota) : " with no quota";
-  return line + '.';
-}
-
-Holdup neighbors_holdup(const CgroupInterval& workload, size_t max_culprits, const LostTime& lost) {
-  Holdup holdup{Holdup::neighbors, lost.share,
-                "It waited for a CPU behind other workloads " + lost.words()};
-  for (const Contributor& culprit : culprits_of(workload)) {
-    const double part = culprit.amount / lost.seconds;
-    if (part < kLeastShareOfCulprit || holdup.culprits.size() == max_culprits) break;
-    if (holdup.culprits.empty()) {
-      holdup.summary += fmt::format(", {} of that behind {}",
-                                    part >= 0.995 ? "all" : say_percent(part), culprit.name);
-    }
-    holdup.culprits.push_back(culprit);
-    holdup.evidence.push_back(culprit_evidence(culprit, workload.whole()));
-  }
-  holdup.summary += '.';
-  holdup.remedy = fmt::format(
-      "Give it more CPU weight (requests.cpu, --cpu-shares or CPUWeight), or limit or move {}.",
-      holdup.culprits.empty() ? "its neighbours" : holdup.culprits.front().name);
-  return holdup;
-}
-
-Holdup own_threads_holdup(const CgroupInterval& workload, double all_waits, const LostTime& lost) {
-  Holdup holdup{Holdup::own_threads, lost.share,
-                fmt::format("Its threads waited for a CPU behind each other {}.", lost.words())};
+  Holdup holdup{Holdup::own_threads,
+                lost.share,
+                waited + '.',
+                {},
+                "Have it run fewer threads or processes at once, or let it use more CPUs."};
   if (const auto run = workload.increase(kCpuUsage)) {
     holdup.evidence.push_back(fmt::format("On average {:.1f} of them were running or ready.",
                                           (*run + all_waits) / workload.seconds()));
   }
-  holdup.remedy = "Have it run fewer threads or processes at once, or let it use more CPUs.";
+  const auto size = workload.level(kCpusetSize);
+  if (!size || (*size > 1 && workload.rate(kCpuUsage) < *size / 2)) return holdup;
+  holdup.reason = Holdup::cpuset;
+  holdup.summary =
+      fmt::format("Its threads queued for the {} in its cpuset {}.",
+                  *size == 1 ? "one CPU" : fmt::format("{} CPUs", *size), lost.words());
+  holdup.remedy = fmt::format("Give it more CPUs ({}), or have it run fewer threads at once.",
+                              name_of(Knob::cpuset, workload));
   return holdup;
 }
 
 Holdup system_holdup(const LostTime& lost) {
   return {Holdup::system,
           lost.share,
-          fmt::format("It waited for a CPU behind kernel threads or tasks of the root cgroup {}.",
+          fmt::format("It waited for a CPU behind interrupts, kernel threads or tasks of the root "
+                      "cgroup {}.",
                       lost.words()),
           {},
           "See with top which they are, such as ksoftirqd or kswapd, and move it or them."};
@@ -128,71 +98,109 @@ Holdup unknown_cause_holdup(const LostTime& lost) {
           "Look for a real-time task on its CPUs, or for hundreds of threads that are ready."};
 }
 
-void judge_waits(const CgroupInterval& workload, size_t max_culprits,
-                 const ByWaitCause<double>& waits, Verdict& verdict) {
-  const WorkTime work(workload);
-  const double all_waits = std::reduce(waits.begin(), waits.end());
+void judge_waits(const Inquiry& inquiry, const ByWaitCause<double>& waits) {
+  const CgroupInterval& workload = inquiry.workload;
   const auto run = workload.increase(kCpuUsage);
-  const auto add = [&](WaitCause cause, const std::function<Holdup(const LostTime&)>& make) {
-    const LostTime lost = work.of_threads(waits.of(cause));
-    if (!lost.is_significant) return;
-    Holdup& holdup = verdict.holdups.emplace_back(make(lost));
-    holdup.evidence.insert(
-        holdup.evidence.begin(),
+  const auto add = [&](WaitCause cause, const auto& make) {
+    const LostTime lost = inquiry.work.of_threads(waits.of(cause));
+    std::optional<Holdup> holdup;
+    if (lost.is_significant) holdup = make(lost);
+    if (!holdup) return;
+    holdup->evidence.insert(
+        holdup->evidence.begin(),
         fmt::format("Its threads waited {:.2f} s for that, of {:.2f} s in all{}.", lost.seconds,
-                    all_waits, run ? fmt::format(", and ran for {:.2f} s", *run) : ""));
+                    waits.sum(), run ? fmt::format(", and ran for {:.2f} s", *run) : ""));
+    inquiry.add(std::move(*holdup));
   };
   add(WaitCause::own_limit, [&](const auto& lost) { return own_quota_holdup(workload, lost); });
   add(WaitCause::parent_limit, [&](const auto& lost) {
     return parent_quota_holdup(most_throttled_ancestor(workload), lost);
   });
-  add(WaitCause::neighbor,
-      [&](const auto& lost) { return neighbors_holdup(workload, max_culprits, lost); });
-  add(WaitCause::self,
-      [&](const auto& lost) { return own_threads_holdup(workload, all_waits, lost); });
-  add(WaitCause::system, system_holdup);
-  add(WaitCause::unknown, unknown_cause_holdup);
   // Any thread that sleeps has to wait for an idle CPU to wake up. That wait is no sign of a CPU
   // shortage, so it is only a note.
-  if (const LostTime waking = work.of_threads(waits.of(WaitCause::idle)); waking.is_significant)
-    verdict.notes.push_back(fmt::format("It waited for an idle CPU to wake {}.", waking.words()));
+  const LostTime waking = inquiry.work.of_threads(waits.of(WaitCause::idle));
+  if (waking.is_significant)
+    inquiry.note(fmt::format("It waited for an idle CPU to wake {}.", waking.words()));
+
+  constexpr double kMostly = 0.8;
+  const LostTime queued =
+      inquiry.work.of_threads(waits.sum() - waits.of(WaitCause::own_limit) -
+                              waits.of(WaitCause::parent_limit) - waits.of(WaitCause::idle));
+  if (queued.is_significant && workload.increase(kCpuWaitYielded) >= kMostly * waits.sum()) {
+    inquiry.note(fmt::format(
+        "It waited for a CPU {}. Its threads have asked to come last, by nice or SCHED_IDLE.",
+        queued.words()));
+    return;
+  }
+  add(WaitCause::neighbor, [&](const auto& lost) { return judge_neighbors(inquiry, lost); });
+  add(WaitCause::self,
+      [&](const auto& lost) { return judge_own_threads(inquiry, waits.sum(), lost); });
+  add(WaitCause::system, system_holdup);
+  add(WaitCause::unknown, unknown_cause_holdup);
 }
 
-void judge_without_causes(const CgroupInterval& workload, Verdict& verdict) {
-  const WorkTime work(workload);
+void judge_lost_cpu(const Inquiry& inquiry) {
+  const auto lost_to = [&](std::string_view cause) {
+    return inquiry.work.of_threads(inquiry.workload.increase_with(kCpuLost, {"cause", cause}));
+  };
+  if (const LostTime lost = lost_to("steal"); lost.is_significant) {
+    inquiry.add({Holdup::steal,
+                 lost.share,
+                 fmt::format("The hypervisor took its CPU {}.", lost.words()),
+                 {},
+                 "Nothing in this machine can change that. Use an instance with CPUs of its own, "
+                 "or see whether this one has run out of CPU credits."});
+  }
+  if (const LostTime lost = lost_to("interrupts"); lost.is_significant) {
+    inquiry.add({Holdup::interrupts,
+                 lost.share,
+                 fmt::format("Interrupts took its CPU {}.", lost.words()),
+                 {},
+                 "Find them in /proc/interrupts and /proc/softirqs, and move them to other CPUs "
+                 "(smp_affinity or rps_cpus)."});
+  }
+}
+
+void judge_without_causes(const Inquiry& inquiry) {
+  const CgroupInterval& workload = inquiry.workload;
+  const WorkTime& work = inquiry.work;
   const auto pressure = workload.increase(kCpuPressure);
   const auto throttled = throttled_seconds(workload);
-  verdict.unseen.emplace_back(pressure    ? "behind whom it waits for a CPU"
-                              : throttled ? "waits for a CPU, other than for a quota"
-                                          : "waits for a CPU");
+  inquiry.verdict.unseen.emplace_back(pressure    ? "behind whom it waits for a CPU"
+                                      : throttled ? "waits for a CPU, other than for a quota"
+                                                  : "waits for a CPU");
   const double waited = std::min(pressure.value_or(workload.seconds()), workload.seconds());
   const LostTime own = work.of_wall_time(std::min(throttled.value_or(0), waited));
-  if (own.is_significant) verdict.holdups.push_back(own_quota_holdup(workload, own));
+  if (own.is_significant) inquiry.add(own_quota_holdup(workload, own));
   // An ancestor's throttling holds back only the descendants that have work.
   const CgroupInterval* parent = most_throttled_ancestor(workload);
   const bool is_affected = parent != nullptr && workload.increase(kCpuUsage) > 0;
   const double above_seconds =
       is_affected ? std::min(throttled_seconds(*parent).value_or(0), waited) : 0;
   const LostTime above = pressure ? work.of_wall_time(above_seconds) : work.up_to(above_seconds);
-  if (above.is_significant) verdict.holdups.push_back(parent_quota_holdup(parent, above));
+  if (above.is_significant) inquiry.add(parent_quota_holdup(parent, above));
   const LostTime rest = work.of_wall_time(waited - own.seconds - above.seconds);
   if (!pressure || !rest.is_significant) return;
-  verdict.holdups.push_back(
-      {Holdup::cpu_wait,
-       rest.share,
-       fmt::format("It waited for a CPU {}, {}.", rest.words(),
-                   throttled ? "not counting quotas" : "perhaps for a quota"),
-       {fmt::format("Its CPU pressure was {}.", say_percent(waited / workload.seconds()))},
-       "Give it more CPU weight, or fewer threads if it waits behind its own."});
+  inquiry.add({Holdup::cpu_wait,
+               rest.share,
+               fmt::format("It waited for a CPU {}, {}.", rest.words(),
+                           throttled ? "not counting quotas" : "perhaps for a quota"),
+               {fmt::format("Its CPU pressure was {}.", say_percent(waited / workload.seconds()))},
+               "Give it more CPU weight, or fewer threads if it waits behind its own."});
 }
 
 }  // namespace
 
-void judge_cpu(const CgroupInterval& workload, size_t max_culprits, Verdict& verdict) {
-  if (verdict.waits) {
-    judge_waits(workload, max_culprits, *verdict.waits, verdict);
+bool is_chance_meeting(const LostTime& lost, double cpus) {
+  return lost.share < 0.5 && cpus < 0.9;
+}
+
+void judge_cpu(const Inquiry& inquiry) {
+  if (inquiry.verdict.waits) {
+    judge_waits(inquiry, *inquiry.verdict.waits);
+    judge_lost_cpu(inquiry);
   } else {
-    judge_without_causes(workload, verdict);
+    judge_without_causes(inquiry);
   }
 }
 

@@ -18,6 +18,18 @@ std::vector<Contributor> other_than(const CgroupInterval& victim, std::vector<Co
 
 }  // namespace
 
+Suspects::Suspects(const Interval& interval) : interval_(interval) {
+  for (const CgroupInterval& cgroup : interval.cgroups()) {
+    if (cgroup.is_workload()) ids_by_name_[cgroup.identity().workload].insert(cgroup.identity().id);
+  }
+}
+
+std::string Suspects::unique_name(const std::string& name, const std::string& id) const {
+  const auto ids = ids_by_name_.find(name);
+  const bool is_shared = ids != ids_by_name_.end() && ids->second.size() > ids->second.count(id);
+  return is_shared && !id.empty() ? name + " (" + id + ")" : name;
+}
+
 Suspects::LimitReached Suspects::limit_reached(const CgroupInterval& cgroup) {
   const auto [entry, is_new] = limits_.try_emplace(&cgroup);
   if (is_new) entry->second = find_limit_reached(cgroup);

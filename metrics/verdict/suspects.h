@@ -8,7 +8,8 @@
 
 namespace cgmeter {
 
-/// Finds the workloads that may have caused a stall on memory or I/O. The results are cached,
+/// What a verdict needs to know of the other workloads: their names, and which of them may have
+/// caused a stall on memory or I/O. The results are cached,
 /// because when the whole node stalls, the same queries are made for every workload.
 class Suspects {
  public:
@@ -18,7 +19,10 @@ class Suspects {
   enum class LimitReached { none, high, max, unknown };
   using Disks = std::set<std::string>;
 
-  explicit Suspects(const Interval& interval) : interval_(interval) {}
+  explicit Suspects(const Interval& interval);
+
+  /// The name, followed by the cgroup's path if another workload has the same name.
+  std::string unique_name(const std::string& name, const std::string& id) const;
 
   /// Which of its own memory limits the cgroup ran into.
   LimitReached limit_reached(const CgroupInterval& cgroup);
@@ -34,6 +38,7 @@ class Suspects {
                                 const std::function<double(const CgroupInterval&)>& bytes_of) const;
 
   const Interval& interval_;
+  std::map<std::string_view, std::set<std::string_view>> ids_by_name_;
   std::map<const CgroupInterval*, LimitReached> limits_;
   std::map<std::string, std::vector<Contributor>> by_scope_;
   std::map<Disks, std::vector<Contributor>> by_disks_;

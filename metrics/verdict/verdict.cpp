@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "metrics/families.h"
+#include "metrics/io_families.h"
 #include "metrics/verdict/holdups.h"
 
 namespace cgmeter {
@@ -17,50 +18,28 @@ namespace {
 constexpr auto kReasonWords = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"oom_kills", "OOM kills"},
     {"process_limit", "process limit"},
+    {"descriptor_limit", "descriptor limit"},
+    {"stopped", "stopped"},
     {"own_quota", "own quota"},
     {"parent_quota", "parent's quota"},
+    {"cpuset", "cpuset"},
     {"neighbors", "neighbours"},
     {"own_threads", "own threads"},
+    {"one_thread", "one thread"},
     {"system", "the system"},
+    {"steal", "steal"},
+    {"interrupts", "interrupts"},
     {"cpu_wait", "CPU wait"},
     {"thrashing", "thrashing"},
     {"memory_reclaim", "memory reclaim"},
+    {"io_limit", "I/O limit"},
     {"io", "I/O"},
+    {"kernel_wait", "the kernel"},
+    {"file_lock", "file lock"},
+    {"upstream", "upstream"},
+    {"listen_queue", "listen queue"},
 });
-static_assert(kReasonWords.size() == Holdup::io + 1);
-
-void judge_kills(const CgroupInterval& workload, Verdict& verdict) {
-  const auto total = workload.level(kOomKills);
-  const double kills = increase_or_unseen(workload, kOomKills, "OOM kills", verdict).value_or(0);
-  if (total > kills)
-    verdict.notes.push_back(
-        fmt::format("The OOM killer struck it {} before.", say_times(*total - kills)));
-  if (kills == 0) return;
-  Holdup holdup{
-      Holdup::oom_kills, {}, fmt::format("The OOM killer struck it {}.", say_times(kills))};
-  if (const auto limit = workload.level(kMemoryLimit); !limit) {
-    holdup.remedy = "Raise the memory limit that it or a parent has, or have it use less.";
-  } else if (*limit > 0) {
-    holdup.evidence.push_back(fmt::format("Its memory limit is {}.", say_bytes(*limit)));
-    holdup.remedy = "Raise its memory limit, or have it use less.";
-  } else {
-    holdup.remedy = "It has no memory limit, so a parent or the host ran out. Give that more.";
-  }
-  verdict.holdups.push_back(std::move(holdup));
-}
-
-void judge_forks(const CgroupInterval& workload, Verdict& verdict) {
-  const double refused =
-      increase_or_unseen(workload, kRefusedForks, "refused forks", verdict).value_or(0);
-  if (refused == 0) return;
-  verdict.holdups.push_back(
-      {Holdup::process_limit,
-       {},
-       fmt::format("A limit on processes refused it a new process or thread {}.",
-                   say_times(refused)),
-       {"The count is \"max\" in its pids.events."},
-       "Raise pids.max (--pids-limit, TasksMax or podPidsLimit), or have it start fewer."});
-}
+static_assert(kReasonWords.size() == Holdup::listen_queue + 1);
 
 void add_formulas(const CgroupInterval& workload, Verdict& verdict) {
   const Reading& reading = workload.whole().later();
@@ -86,11 +65,56 @@ void add_formulas(const CgroupInterval& workload, Verdict& verdict) {
   if (!parts.empty()) verdict.notes.push_back("Of the core's slots, " + join(parts, ", ") + ".");
 }
 
+Verdict judge_workload(const CgroupInterval& workload, const Observation* observation,
+                       Suspects& suspects, size_t max_culprits) {
+  const Identity& identity = workload.identity();
+  Verdict verdict{workload.subject().identity, suspects.unique_name(identity.workload, identity.id),
+                  workload.seconds(), workload.rate(kCpuUsage), workload.waits()};
+  const double sampled = observation != nullptr ? sampled_wait_seconds(workload, *observation) : 0;
+  const Inquiry inquiry{workload, observation,  WorkTime(workload, sampled),
+                        suspects, max_culprits, verdict};
+  judge_cpu(inquiry);
+  if (!judge_memory(inquiry)) judge_disks(inquiry);
+  judge_sleeps(inquiry);
+  judge_events(inquiry);
+  if (observation != nullptr) {
+    judge_samples(inquiry, *observation);
+    verdict.time = split_thread_time(workload, *observation);
+  }
+  add_formulas(workload, verdict);
+  if (workload.subject().gone) inquiry.note("It ended meanwhile.");
+  std::ranges::stable_sort(verdict.holdups, std::greater(), &Holdup::rank);
+  return verdict;
+}
+
 }  // namespace
 
+// Lost work ranks above any delay. A busy thread and a long queue are often only the signs of
+// another holdup, so they rank low whatever their share.
 double Holdup::rank() const {
-  if (reason == oom_kills) return 3;
-  return reason == process_limit ? 2 : share.value_or(kLeastShare);
+  switch (reason) {
+    case oom_kills:
+      return 3;
+    case process_limit:
+      return 2;
+    case descriptor_limit:
+      return 1.5;
+    case one_thread:
+      return 2 * kLeastShare;
+    case listen_queue:
+      return kLeastShare;
+    default:
+      return share.value_or(kLeastShare);
+  }
+}
+
+void Verdict::keep_only_events() {
+  std::erase_if(holdups, [](const Holdup& holdup) {
+    return holdup.reason != Holdup::oom_kills && holdup.reason != Holdup::process_limit;
+  });
+  time.clear();
+  notes.clear();
+  unseen.clear();
 }
 
 std::string_view reason_name(Holdup::Reason reason) {
@@ -102,35 +126,61 @@ std::string_view reason_title(Holdup::Reason reason) {
 }
 
 std::vector<const Family*> verdict_families() {
-  return {&kCpuUsage,      &kCfsThrottled,     &kCfsPeriods,    &kCfsThrottledPeriods,
-          &kCpuWait,       &kCpuWaitByCulprit, &kCpuPressure,   &kMemoryPressure,
-          &kIoPressure,    &kPagesScanned,     &kRefaultFile,   &kRefaultAnon,
-          &kMemoryFailcnt, &kEventsHigh,       &kDiskBytesRead, &kDiskBytesWritten,
-          &kOomKills,      &kRefusedForks};
+  return {&kCpuUsage,
+          &kCfsThrottled,
+          &kCfsPeriods,
+          &kCfsThrottledPeriods,
+          &kCpuWait,
+          &kCpuWaitByCulprit,
+          &kCpuWaitYielded,
+          &kCpuLost,
+          &kCpuRealTime,
+          &kCpuPressure,
+          &kMemoryPressure,
+          &kIoPressure,
+          &kPagesScanned,
+          &kRefaultFile,
+          &kRefaultAnon,
+          &kMemoryFailcnt,
+          &kEventsHigh,
+          &kDiskBytesRead,
+          &kDiskBytesWritten,
+          &kDiskReads,
+          &kDiskWrites,
+          &kOomKills,
+          &kRefusedForks,
+          &kBlocked,
+          &kReclaimOnCpu,
+          &kIoWaitByCulprit,
+          &kIoWaitByOthers,
+          &kEvictedByCulprit,
+          &kEvictedByOthers,
+          &kRequests,
+          &kRequestTime,
+          &kRequestDelay,
+          &kRequestDelayByCulprit,
+          &kRequestBytesRead,
+          &kRequestBytesWritten,
+          &kWritebackBytes};
 }
 
-std::vector<Verdict> judge(const Interval& interval, size_t max_culprits) {
+std::vector<Verdict> judge(const Interval& interval, size_t max_culprits,
+                           const Observations& observations) {
   Suspects suspects(interval);
   std::vector<Verdict> verdicts;
   for (const CgroupInterval& workload : interval.cgroups()) {
     if (!workload.is_workload() || !workload.has_baseline()) continue;
-    Verdict verdict{workload.subject().identity, workload.seconds(), workload.rate(kCpuUsage),
-                    workload.waits()};
-    judge_cpu(workload, max_culprits, verdict);
-    judge_memory_and_io(workload, suspects, verdict);
-    judge_kills(workload, verdict);
-    judge_forks(workload, verdict);
-    add_formulas(workload, verdict);
-    if (workload.subject().gone) verdict.notes.emplace_back("It ended meanwhile.");
-    std::ranges::stable_sort(verdict.holdups, std::greater(), &Holdup::rank);
-    verdicts.push_back(std::move(verdict));
+    const auto sampled = observations.find(workload.identity().id);
+    verdicts.push_back(judge_workload(workload,
+                                      sampled != observations.end() ? &sampled->second : nullptr,
+                                      suspects, max_culprits));
   }
   std::ranges::stable_sort(verdicts, std::greater(), &Verdict::rank);
   return verdicts;
 }
 
-std::optional<double> increase_or_unseen(const CgroupInterval& workload, const Family& family,
-                                         std::string_view what, Verdict& verdict) {
+std::optional<double> Inquiry::increase_or_unseen(const Family& family,
+                                                  std::string_view what) const {
   const auto increase = workload.increase(family);
   if (!increase && !workload.subject().gone) verdict.unseen.emplace_back(what);
   return increase;
@@ -142,25 +192,6 @@ std::vector<const CgroupInterval*> ancestors_of(const CgroupInterval& cgroup) {
     if (above->identity().kind != SubjectKind::root) ancestors.push_back(above);
   }
   return ancestors;
-}
-
-std::string say_percent(double share) {
-  return share > 0 && share < 0.005 ? "under 1%" : fmt::format("{:.0f}%", 100 * share);
-}
-
-std::string say_bytes(double bytes) {
-  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
-  size_t unit = 0;
-  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
-  return fmt::format("{:.3g} {}", bytes, kUnits.at(unit));
-}
-
-std::string say_cpus(double cpus) {
-  return fmt::format("{:.2f} CPUs", cpus);
-}
-
-std::string say_times(double count) {
-  return count == 1 ? "once" : fmt::format("{:.0f} times", count);
 }
 
 }  // namespace cgmeter

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "metrics/interval/interval.h"
+#include "metrics/verdict/observation.h"
 
 namespace cgmeter {
 
@@ -22,15 +23,26 @@ struct Holdup {
   enum Reason {
     oom_kills,
     process_limit,
+    descriptor_limit,
+    stopped,
     own_quota,
     parent_quota,
+    cpuset,
     neighbors,
     own_threads,
+    one_thread,
     system,
+    steal,
+    interrupts,
     cpu_wait,  ///< where the causes can't be told apart
     thrashing,
     memory_reclaim,
+    io_limit,
     io,
+    kernel_wait,
+    file_lock,
+    upstream,
+    listen_queue,
   };
 
   Reason reason = cpu_wait;
@@ -38,11 +50,20 @@ struct Holdup {
   std::string summary;
   std::vector<std::string> evidence;
   std::string remedy;
-  std::vector<Contributor> culprits;  ///< measured; the amounts are seconds of wait
+  /// Measured, the worst first. The amounts are evicted bytes if is_of_memory(), and else seconds.
+  std::vector<Contributor> culprits;
   std::vector<Contributor> suspects;  ///< only likely; the amounts are bytes
 
-  /// The higher, the worse. OOM kills and refused forks, which lose work, rank above any delay.
+  bool is_of_memory() const { return reason == thrashing || reason == memory_reclaim; }
+  /// The higher, the worse. For most reasons this is the share.
   double rank() const;
+};
+
+/// One of the things on which a workload's threads spent their time.
+struct TimePart {
+  std::string_view key;    ///< as in JSON
+  std::string_view words;  ///< "waiting for a CPU"
+  double seconds = 0;      ///< summed over the threads
 };
 
 /// As in JSON: "own_quota".
@@ -53,14 +74,19 @@ std::string_view reason_title(Holdup::Reason reason);
 /// What held one workload back between two readings.
 struct Verdict {
   std::shared_ptr<const Identity> identity;
+  std::string name;  ///< for a sentence: with the cgroup's path, if another workload has the name
   double seconds = 0;
   std::optional<double> cpus;                ///< the mean CPU use
   std::optional<ByWaitCause<double>> waits;  ///< seconds, summed over the threads
-  std::map<std::string, double> formulas;    ///< IPC and top-down, where they are counted
-  std::vector<Holdup> holdups;               ///< the worst first; empty if nothing held it back
-  std::vector<std::string> notes;            ///< sentences
-  std::vector<std::string> unseen;           ///< what could not be measured, such as "OOM kills"
+  /// All of the threads' time, the largest part first. Empty if the threads were not sampled.
+  std::vector<TimePart> time;
+  std::map<std::string, double> formulas;  ///< IPC and top-down, where they are counted
+  std::vector<Holdup> holdups;             ///< the worst first; empty if there is nothing to fix
+  std::vector<std::string> notes;          ///< sentences
+  std::vector<std::string> unseen;         ///< what could not be measured, such as "OOM kills"
 
+  /// Drops all that rests on a share of the time, for an interval that is too short for that.
+  void keep_only_events();
   /// The rank of the worst holdup, or 0 without one.
   double rank() const { return holdups.empty() ? 0 : holdups.front().rank(); }
 };
@@ -69,6 +95,7 @@ struct Verdict {
 std::vector<const Family*> verdict_families();
 
 /// A verdict on each workload, the worst off first. A holdup names at most `max_culprits`.
-std::vector<Verdict> judge(const Interval& interval, size_t max_culprits);
+std::vector<Verdict> judge(const Interval& interval, size_t max_culprits,
+                           const Observations& observations = {});
 
 }  // namespace cgmeter

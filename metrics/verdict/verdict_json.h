@@ -8,8 +8,8 @@ namespace cgmeter {
 
 using VerdictJson = nlohmann::ordered_json;
 
-/// The one schema of a verdict, for `cgmeter why -j` and the page. docs/reference/waits.md has the
-/// keys.
+/// The one schema of a verdict, for `cgmeter why -j` and the page. docs/reference/verdicts.md has
+/// the keys.
 VerdictJson verdict_as_json(const Verdict& verdict);
 
 }  // namespace cgmeter

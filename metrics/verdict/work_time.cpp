@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "metrics/families.h"
-#include "metrics/verdict/holdups.h"
+#include "metrics/verdict/wording.h"
 
 namespace cgmeter {
 
@@ -15,18 +14,20 @@ std::string LostTime::words() const {
   return say_percent(*share) + " of the time that it had work";
 }
 
-WorkTime::WorkTime(const CgroupInterval& workload) : interval_seconds_(workload.seconds()) {
+WorkTime::WorkTime(const CgroupInterval& workload, double sampled_seconds)
+    : interval_seconds_(workload.seconds()) {
   const auto run = workload.increase(kCpuUsage);
   if (!run) return;
   const auto waits = workload.waits();
   const double waited =
-      waits ? std::reduce(waits->begin(), waits->end())
+      waits ? waits->sum() + workload.increase(kCpuLost).value_or(0)
             : workload.increase(kCpuPressure).value_or(throttled_seconds(workload).value_or(0));
-  // Take the larger stall and not the sum, because reading reclaimed pages back counts as both
-  // memory pressure and I/O pressure.
-  const double stalled = std::max(workload.increase(kMemoryPressure).value_or(0),
-                                  workload.increase(kIoPressure).value_or(0));
-  thread_seconds_ = *run + waited + stalled;
+  // Take the larger pressure and not the sum, because reading reclaimed pages back counts as both.
+  const auto blocked = workload.blocked();
+  const double stalled = blocked ? blocked_off_cpu(workload, *blocked)
+                                 : std::max(workload.increase(kMemoryPressure).value_or(0),
+                                            workload.increase(kIoPressure).value_or(0));
+  thread_seconds_ = *run + waited + stalled + sampled_seconds;
 }
 
 // Threads can have work at the same time. So the wall time in which the workload had work is at
@@ -47,12 +48,15 @@ LostTime WorkTime::up_to(double seconds) const {
 // large share of the work time.
 LostTime WorkTime::lost(double seconds, std::optional<double> whole) const {
   constexpr double kLargeShare = 0.25;
-  constexpr double kLeastWallTimeForLargeShare = 0.01;
   const double of_interval = seconds / interval_seconds_;
   if (!whole) return {seconds, std::nullopt, of_interval >= kLeastShare};
   const double share = seconds > 0 ? seconds / std::max(*whole, seconds) : 0;
-  const double least = share >= kLargeShare ? kLeastWallTimeForLargeShare : kLeastShare;
-  return {seconds, share, share >= kLeastShare && of_interval >= least};
+  const double least_of_interval = share >= kLargeShare ? 0.01 : 0.05;
+  return {seconds, share, share >= kLeastShare && of_interval >= least_of_interval};
+}
+
+double blocked_off_cpu(const CgroupInterval& workload, const ByBlockedCause<double>& blocked) {
+  return std::max(blocked.sum() - workload.increase(kReclaimOnCpu).value_or(0), 0.0);
 }
 
 // The kernel sums the throttled time of all CPUs, but counts each period once.

@@ -7,6 +7,9 @@
 
 namespace cgmeter {
 
+/// A loss of less than this share of the time is a trifle, and is not reported as a Holdup.
+inline constexpr double kLeastShare = 0.1;
+
 /// A stretch of lost time, as a part of the time in which the workload had work.
 struct LostTime {
   double seconds = 0;
@@ -18,11 +21,12 @@ struct LostTime {
   std::string words() const;
 };
 
-/// The time in which a workload had work: its threads ran, waited for a CPU, or stalled on memory
-/// or I/O. Sleep is no part of it.
+/// The time in which a workload had work: its threads ran, waited for a CPU, or were blocked. An
+/// idle worker's sleep is no part of it.
 class WorkTime {
  public:
-  explicit WorkTime(const CgroupInterval& workload);
+  /// `sampled_seconds` are further waits, which no counter has.
+  WorkTime(const CgroupInterval& workload, double sampled_seconds);
 
   /// Converts a loss in seconds that is summed over the threads, as run queue waits are.
   LostTime of_threads(double seconds) const { return lost(seconds, thread_seconds_); }
@@ -38,6 +42,9 @@ class WorkTime {
   double interval_seconds_;
   std::optional<double> thread_seconds_;
 };
+
+/// The blocked time that is not also CPU time.
+double blocked_off_cpu(const CgroupInterval& workload, const ByBlockedCause<double>& blocked);
 
 /// The wall time for which the cgroup's own quota held its tasks back.
 std::optional<double> throttled_seconds(const CgroupInterval& cgroup);

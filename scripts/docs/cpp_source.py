@@ -12,6 +12,8 @@ _FAMILY = re.compile(
     r'\{\s*(?:\.name = )?"((?:container|machine|cadvisor|cgmeter|process)_\w+)",'
     r"\s*(?:\.type = )?Family::(\w+),\s*(?:\.unit = )?Family::\w+,"
     rf"\s*(?:\.help =\s*)?({_STRING})([^}}]*)\}}")
+_BPF_COUNTER = re.compile(
+    rf'(?:counted_by_daemon|split_by_culprit)\(\s*"(\w+)",\s*Family::\w+,\s*({_STRING})')
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,13 @@ def _joined(literals: str) -> str:
 
 def families() -> dict[str, Family]:
     """Those that /metrics can have."""
-    sources = [path for layer in ("metrics", "collectors", "daemon")
-               for path in sorted((TOP / layer).rglob("*")) if path.suffix in (".h", ".cpp")]
-    return {name: Family(kind, _joined(literals)) for path in sources
-            for name, kind, literals, rest in _FAMILY.findall(read(path))
-            if "detail_of" not in rest}
+    source = "".join(read(path) for layer in ("metrics", "collectors", "daemon")
+                     for path in sorted((TOP / layer).rglob("*")) if path.suffix in (".h", ".cpp"))
+    return {**{name: Family(kind, _joined(literals))
+               for name, kind, literals, rest in _FAMILY.findall(source)
+               if "detail_of" not in rest},
+            **{name: Family("counter", _joined(literals))
+               for name, literals in _BPF_COUNTER.findall(source)}}
 
 
 def collectors() -> dict[str, Collector]:

@@ -74,7 +74,7 @@ def test_the_archive_counts_instructions_on_arm64_with_only_busybox(unpacked, tm
     (root / "command").write_text("""set -e
         mkdir /sys/fs/cgroup/job
         /unpacked/cgmeter --perf.events=instructions --no-collector.contention \
-          --no-collector.peaks --web.listen-address=127.0.0.1:9100 &
+          --no-collector.peaks --no-collector.blocking --web.listen-address=127.0.0.1:9100 &
         until wget -qO /dev/null http://127.0.0.1:9100/readyz; do kill -0 $!; sleep 1; done
         sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; seq 1000 >/dev/null'
         wget -qO /scrape http://127.0.0.1:9100/metrics

@@ -9,7 +9,8 @@ from harness.invariants import CounterWatch, errors, repeated_complaints
 from harness.plain_host import cgroup_ids
 from harness.usage import count_descriptors
 
-OF_WORKLOADS = re.compile("container_(workload_info|cpu_wait_|cpu_peak_|memory_peak_)")
+OF_WORKLOADS = re.compile(
+    "container_(workload_info|cpu_(wait|lost|peak)_|memory_(peak|evicted)_|blocked_|io_wait_)")
 
 
 def series_of(scrape, cgroup):

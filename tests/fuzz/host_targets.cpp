@@ -9,6 +9,7 @@
 #include "collectors/kernel/mount_parse.h"
 #include "collectors/kernel/net_parse.h"
 #include "collectors/kernel/proc_parse.h"
+#include "collectors/kernel/thread_parse.h"
 #include "collectors/perf/host/topology.h"
 #include "tests/fuzz/targets.h"
 
@@ -44,6 +45,8 @@ void cgroup_files(std::string_view input) {
   parse_keyed(input, kKeys, values);
   std::vector<NumaAmount> amounts;
   parse_numa_stat(input, amounts);
+  std::vector<IoLimit> limits;
+  for (const std::string_view v1_key : {"", "rbps"}) parse_io_limits(input, v1_key, limits);
   std::vector<DeviceValues> devices;
   for (const auto parse : {parse_io_stat, parse_blkio}) {
     if (!parse(input, kKeys, devices)) continue;
@@ -57,6 +60,10 @@ void proc_files(std::string_view input) {
   parse_process_cgroup(input, "memory");
   parse_task_state(input);
   parse_schedstat(input);
+  parse_thread_stat(input);
+  parse_system_call(input);
+  for (const auto& [waiter, holder] : parse_lock_waits(input).value_or(std::vector<LockWait>()))
+    expect(waiter >= 0 && holder >= 0, "no PID is negative");
   parse_open_files_limit(input);
   parse_os_name(input);
   std::optional<SocketTable> sockets;

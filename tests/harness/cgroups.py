@@ -55,6 +55,18 @@ class Cgroup:
         directory = self.directory(name.split(".")[0])
         return directory / name if directory and (directory / name).exists() else None
 
+    def write(self, settings):
+        """Writes those of the control files that this host has, which must be one at least."""
+        files = {path: value for name, value in settings.items() if (path := self.file(name))}
+        assert files, f"this host has none of {', '.join(settings)}"
+        for path, value in files.items():
+            path.write_text(str(value))
+
+    @property
+    def include_flag(self):
+        """The flag that confines a daemon to this cgroup and those below it."""
+        return f"--cgroup.include={self.id}(/.*)?"
+
     def create(self):
         for hierarchy, directory in zip(hierarchies(), self.directories()):
             directory.mkdir(exist_ok=True)
@@ -117,8 +129,3 @@ class CgroupTree(Cgroup):
 
     def __exit__(self, *_):
         self.remove()
-
-    @property
-    def include_flag(self):
-        """The flag that confines a daemon to this tree."""
-        return f"--cgroup.include={self.id}(/.*)?"

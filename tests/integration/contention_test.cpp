@@ -30,14 +30,14 @@ Metrics check_whole_wait(SchedScene& scene, const Crowd& victim) {
   return metrics;
 }
 
-/// The victim was ready all the while that the culprit ran. Steal time and interrupts are in the
-/// blame, and may not be in the culprit's run time.
-void check_blame(const SchedScene& scene, double blame, const Crowd& culprit) {
+/// The victim was ready all the while that the culprit ran. Steal time and interrupts are in both
+/// the blame and the run time, or in neither.
+void check_blame(double blame, const Crowd& culprit) {
   const double run = culprit.account().run;
   fmt::print("measured: {}: blame {:+.2f}% from its run time\n", culprit.id(),
              100 * (blame / run - 1));
   CHECK(blame / run > 0.95);
-  CHECK(blame / run < 1.05 + scene.stolen.seconds() / run);
+  CHECK(blame / run < 1.05);
 }
 
 }  // namespace
@@ -59,8 +59,8 @@ TEST_CASE("a wait is shared by run time among those on that CPU, and nobody else
   for (const Crowd* crowd : {&hog, &far, &waker, &third_party}) crowd->stop();
 
   const Metrics metrics = check_whole_wait(scene, victim);
-  check_blame(scene, blamed(metrics, victim, hog), hog);
-  check_blame(scene, blamed(metrics, victim, waker), waker);
+  check_blame(blamed(metrics, victim, hog), hog);
+  check_blame(blamed(metrics, victim, waker), waker);
 
   CHECK_FALSE(metrics.has(kByNeighbor, {{"id", victim.id()}, {"neighbor_id", far.id()}}));
   const double caused = sum_of(metrics, kCaused, {{"id", hog.id()}});
@@ -135,7 +135,7 @@ TEST_CASE("among many workloads that switch fast, sampled blame stays within 5%"
   hog.stop();
   for (const Crowd& each : crowd) each.stop();
   const Metrics metrics = check_whole_wait(scene, crowd.front());
-  check_blame(scene, sum_of(metrics, kCaused, {{"id", hog.id()}}) / 60, hog);
+  check_blame(sum_of(metrics, kCaused, {{"id", hog.id()}}) / 60, hog);
   CHECK(metrics.has(kByNeighbor, {{"id", crowd.front().id()}, {"neighbor_id", hog.id()}}));
 }
 
@@ -293,7 +293,7 @@ TEST_CASE("the worst culprit is always named, and no counter falls or jumps", "[
     hog.stop();
     length = length * 3 / 2;
     const Metrics after = scene.daemon.scrape();
-    check_blame(scene, blamed(after, victim, hog), hog);
+    check_blame(blamed(after, victim, hog), hog);
     const double new_wait = waited(after, victim, "neighbor") - waited(before, victim, "neighbor");
     double increases = 0;
     for (const Series& series : after.select(kByNeighbor, {{"id", victim.id()}})) {

@@ -71,17 +71,18 @@ TEST_CASE("descriptors return to the baseline after 1,000 cgroups come and go", 
   CHECK_FALSE(metrics.has("cgmeter_errors_total", {{"reason", "perf_open"}}));
 }
 
-TEST_CASE("statistics and scrapes work with 128 descriptors") {
+TEST_CASE("statistics and scrapes work with few descriptors") {
   NEEDS(is_root(), "root");
   const RealCgroups cgroups;
   for (int i = 0; i < 100; ++i) cgroups.make(std::to_string(i));
-  Daemon daemon({"--perf.backend=cgroup", cgroups.only()}, [] {
-    const rlimit limit{64, 128};
+  const rlim_t most = GENERATE(128U, 256U);  // the second leaves some for perf events
+  Daemon daemon({"--perf.backend=cgroup", cgroups.only()}, [most] {
+    const rlimit limit{64, most};
     ::setrlimit(RLIMIT_NOFILE, &limit);
   });
   daemon.scrape();
   const Metrics metrics = daemon.scrape();
-  CHECK(metrics.value("process_max_fds") == 128);
+  CHECK(metrics.value("process_max_fds") == static_cast<double>(most));
   CHECK(metrics.select("container_cpu_usage_seconds_total").size() == 101);
   const auto counted = static_cast<double>(
       metrics.select("container_perf_events_total", {{"event", "cpu-clock"}}).size());

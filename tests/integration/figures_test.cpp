@@ -77,6 +77,8 @@ void check_memory(BothWays& both, const RealCgroups& cgroups) {
     std::ignore = ::mmap(nullptr, size_t{1} << 28, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   });
+  const Workload survivor(cgroups, "pod/memory");  // the OOM killer may have taken both others
+  survivor.touch(100);
   // Until its memory is freed, and the kernel has added that up.
   std::this_thread::sleep_for(2500ms);
   for (const std::string& each : {id, cgroups.id("pod")}) {

@@ -192,10 +192,12 @@ TEST_CASE("without permission it says so once, with the remedy, and serves the r
   CHECK(for_final_counts == 1);
   const size_t for_scheduler = occurrences(daemon.log(), "no series of contention, peaks");
   CHECK(for_scheduler <= 1);
+  const size_t for_blocking = occurrences(daemon.log(), "no series of blocking");
+  CHECK(for_blocking == for_scheduler);
   const size_t for_reads = occurrences(daemon.log(), "all statistics come from files");
   CHECK(for_reads <= 1);
   CHECK(occurrences(daemon.log(), "CAP_PERFMON") ==
-        1 + for_final_counts + for_scheduler + for_reads);
+        1 + for_final_counts + for_scheduler + for_blocking + for_reads);
 }
 
 TEST_CASE("hardware events are counted, or their absence is explained once") {

@@ -30,7 +30,8 @@ def test_a_drop_in_and_settings_apply_at_a_restart(service_with):
 
 @pytest.mark.parametrize("bpf, capabilities", [(True, [2, 38, 39]), (False, [2])])
 def test_final_counts_alone_keep_cap_perfmon_and_cap_bpf(service_with, bpf, capabilities):
-    service = service_with(collector={"perf": False, "contention": False, "peaks": False},
+    service = service_with(collector={"perf": False, "contention": False, "peaks": False,
+                                      "blocking": False},
                            cgroup={"bpf": bpf, "bpf-reads": False})
     status = Path(f"/proc/{service.unit_property('MainPID')}/status").read_text()
     assert int(re.search(r"CapPrm:\s*(\w+)", status)[1], 16) == sum(1 << c for c in capabilities)

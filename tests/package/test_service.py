@@ -90,7 +90,7 @@ def test_the_daemon_is_not_root_and_keeps_what_the_paranoia_demands(machine, lev
     machine.path("/srv/paranoid").write_text(f"{level}\n")
     with drop_in(machine, f"[Service]\nBindReadOnlyPaths=/srv/paranoid:{PARANOID}"):
         configure(machine, "restart", perf={"backend": "cgroup"}, cgroup={"bpf": False},
-                  collector={"contention": False, "peaks": False})
+                  collector={"contention": False, "peaks": False, "blocking": False})
         machine.scrape_until(lambda scrape: True, "the daemon")
         status = process_status(machine)
     permitted = int(status["CapPrm"], 16)

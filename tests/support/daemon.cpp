@@ -31,6 +31,8 @@ Command without_needless_bpf(Command flags) {
   if (std::getenv("CGMETER_IS_EMULATED") == nullptr) return flags;
   if (std::ranges::count(flags, kFollowScheduler[0]) == 0)
     flags.insert(flags.end(), {"--no-collector.contention", "--no-collector.peaks"});
+  if (std::ranges::count(flags, "--collector.blocking") == 0)
+    flags.emplace_back("--no-collector.blocking");
   if (std::ranges::count(flags, "--cgroup.bpf-reads") == 0)
     flags.emplace_back("--no-cgroup.bpf-reads");
   return flags;

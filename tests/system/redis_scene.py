@@ -46,9 +46,9 @@ class Redis:
                "-c", 20, *flags)
         wait_until(lambda: self.ask("client", "list").count("\n") >= 20, "the clients")
 
-    def why(self, *flags, meanwhile=None):
+    def why(self, *flags, meanwhile=None, prefix=()):
         """Its entry in the JSON. `meanwhile` is called once the watch has begun."""
-        command = [binary(), "why", "--json", "--duration=2s", "--log.level=info",
+        command = [*prefix, binary(), "why", "--json", "--duration=2s", "--log.level=info",
                    self.tree.include_flag, *flags, "redis"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                               text=True) as process:

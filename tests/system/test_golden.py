@@ -5,6 +5,7 @@ CGMETER_REFRESH_GOLDEN=1 rewrites the golden files.
 
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,16 @@ import pytest
 from harness import Daemon
 from harness.backends import BACKENDS, require_backend
 from harness.fixture_host import LAYOUTS, OPTIONAL_COLLECTORS, WEB, FixtureHost
-from harness.manual import TOP
+from harness.manual import TOP, documented_families, served_families
 
 SAMPLE_OF_THE_PROCESS = re.compile(r"(cgmeter|process)_.*|container_scrape_error")
 # The clock, and the real filesystem under the fixture.
 VOLATILE = re.compile(r"container_(last_seen|fs_(usage|limit)_bytes|ephemeral_storage_usage_bytes)")
-SUBJECT_LABEL = re.compile(r"id|name|image|container|pod|namespace|container_(label|env)_.*"
-                           r"|machine_id|system_uuid|boot_id")
+# Only a neighbour on a disk or a hypervisor brings these about. tests/incidents compares the first
+# two with the docs.
+NEVER_SEEN_HERE = ["container_io_wait_by_neighbor_seconds_total",
+                   "container_memory_evicted_by_neighbor_bytes_total",
+                   "container_cpu_lost_seconds_total"]
 
 
 def is_complete(scrape, layout):
@@ -62,25 +66,6 @@ def test_scrape_is_the_golden_one(scrapes, layout):
     assert scrapes[layout].value("container_scrape_error") == 0
 
 
-def documented_families():
-    """Name -> (type, labels), from the rows of docs/reference/metrics.md."""
-    rows = re.findall(r"^\| `(\w+)` \| (counter|gauge|summary|histogram) \|([^|]*)\|",
-                      (TOP / "docs/reference/metrics.md").read_text(), flags=re.MULTILINE)
-    assert len(rows) == len({name for name, _, _ in rows})
-    return {name: (kind, set(re.findall(r"`(\w+)`", labels))) for name, kind, labels in rows}
-
-
-def served_families(scrapes):
-    """As documented_families()."""
-    served = {}
-    for scrape in scrapes:
-        for name, family in scrape.families.items():
-            labels = served.setdefault(name, (family.type, set()))[1]
-            labels.update(key for sample in family.samples for key in sample.labels
-                          if not SUBJECT_LABEL.fullmatch(key) and key != "le")
-    return served
-
-
 def scrape_with_an_error(directory):
     host = FixtureHost(directory, "v2")
     host.write_cgroup(WEB, {"memory.current": "garbled"})
@@ -109,7 +94,11 @@ def scrape_with_waits(cgroups):
     with Daemon(cgroups.include_flag, "--collector.latency", "-enable_load_reader") as daemon:
         jobs = [cgroups.child(name).spawn("taskset", "1", "sh", "-c", "while :; do :; done")
                 for name in ("a", "b")]
-        scrape = daemon.scrape_until(lambda s: "neighbor_id=" in s.text, "a culprit")
+        os.setpriority(os.PRIO_PROCESS, jobs[0].pid, 19)
+        daemon.scrape_until(lambda s: "neighbor_id=" in s.text and "_low_priority_" in s.text,
+                            "a culprit")
+        jobs[1].send_signal(signal.SIGSTOP)
+        scrape = daemon.scrape_until(lambda s: 'cause="stopped"' in s.text, "blocked time")
     for job in jobs:
         job.kill()
     return scrape
@@ -124,4 +113,6 @@ def test_docs_give_what_is_served_and_nothing_else(scrapes, cgroups, tmp_path):
     others = [scrape_with_an_error(tmp_path / "garbled"),
               scrape_with_waits(cgroups),
               *(scrape_with_counters(cgroups, tmp_path / name, name) for name in BACKENDS)]
-    assert served_families([*scrapes.values(), *others]) == documented_families()
+    documented = documented_families()
+    served = served_families([*scrapes.values(), *others])
+    assert {**{name: documented[name] for name in NEVER_SEEN_HERE}, **served} == documented

@@ -48,6 +48,7 @@ def test_the_daemon_gives_khugepaged_no_cause_to_interrupt_a_cpu():
     (["--no-collector.perf", "--collector.process"], ["SYS_PTRACE"]),
     (["--perf.backend=cgroup"], ["PERFMON"]),
     (["--no-collector.perf", "--collector.contention"], ["PERFMON", "BPF"]),
+    (["--no-collector.perf", "--collector.blocking"], ["PERFMON", "BPF"]),
     (["--perf.backend=auto"], ["PERFMON", "BPF"]),
 ])
 def test_every_thread_has_only_the_capabilities_that_the_settings_need(cgroups, flags, needed):
@@ -61,7 +62,7 @@ def test_every_thread_has_only_the_capabilities_that_the_settings_need(cgroups, 
 
     # The node suite covers cgroup v2's needs.
     with Daemon("--no-cgroup.bpf", "--no-collector.contention", "--no-collector.peaks",
-                *flags) as daemon:
+                "--no-collector.blocking", *flags) as daemon:
         daemon.scrape()
         tasks = Path(f"/proc/{daemon.pid}/task")  # one may end between the listing and the read
         threads = daemon.wait_for(lambda: list(map(status_fields, tasks.iterdir())), "the threads")

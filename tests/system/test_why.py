@@ -13,6 +13,8 @@ from harness.disks import new_loop_device
 from real_cgroups import MIB, limit_memory, require_unified, write_either
 from redis_scene import SPIN, Redis, limit_cpu, run_on
 
+WITHOUT_BPF = ["setpriv", "--bounding-set=-bpf,-sys_admin"]
+
 
 @pytest.fixture(autouse=True)
 def two_cpus_and_bpf():
@@ -50,13 +52,14 @@ def first(entry, cause):
 
 def test_nothing(cgroups, tmp_path):
     redis = Redis(cgroups, tmp_path)
-    redis.load("-P", 16)
+    # Few wakeups, as at each the rest of the machine really delays redis a little.
+    redis.keep_asking("eval", "for i = 1, 1000000 do end", 0, pause=0.02)
     entry = redis.why()
     assert causes(entry) == [], entry
-    assert entry["cpus"] > 0.2
+    assert 0 < entry["cpus"] < 0.8
     text = run_cgmeter("why", "-d", "1", cgroups.include_flag, "redis.service").stdout
     assert "redis.service (service) used" in text
-    assert "held it back." in text and "Nothing" in text
+    assert "Found nothing to fix.\n" in text and "asleep in epoll" in text
 
 
 def test_its_own_quota(cgroups, tmp_path):
@@ -83,7 +86,8 @@ def test_a_neighbour(cgroups, tmp_path):
     run_on(1, cgroups.child("far.service"), "sh", "-c", "while sleep 0.01; do :; done")
     verdict = first(redis.why(), "neighbors")
     assert [(c["workload"], c["id"]) for c in verdict["culprits"]] == [("encode.service", hog.id)]
-    assert "behind encode.service" in verdict["summary"] and "encode.service" in verdict["fix"]
+    assert "behind encode.service" in verdict["summary"]
+    assert "No neighbour took more than its weight allows" in verdict["fix"]
     assert "encode" not in json.dumps(redis.why("--contention.neighbors=0"))
 
 
@@ -154,19 +158,27 @@ def test_a_service_that_begins_and_is_killed_during_the_watch(cgroups):
     assert entry["id"] == job.id and causes(entry)[0] == "oom_kills"
 
 
-def test_io_with_a_suspect(disk, cgroups):
+def test_without_bpf_a_wait_for_io_has_only_suspects(disk, cgroups):
     directory, number = disk
     redis = Redis(cgroups, directory, "--appendonly", "yes", "--appendfsync", "always")
     backup = cgroups.child("backup.service")
-    for cgroup, iops in ((redis.cgroup, 50), (backup, 100)):
-        write_either(cgroup, {"blkio.throttle.write_iops_device": f"{number} {iops}",
-                              "io.max": f"{number} wiops={iops}"})
+    for cgroup in (redis.cgroup, backup):  # v1 counts only on devices that have a limit
+        write_either(cgroup, {"blkio.throttle.write_bps_device": f"{number} {2**40}",
+                              "io.max": f"{number} wbps=max"})
     redis.load()
-    run_on(1, backup, "dd", "if=/dev/zero", f"of={directory}/copy", "bs=64k", "oflag=direct")
-    verdict = first(redis.why(), "io")
+    run_on(1, backup, "sh", "-c",
+           f"while dd if=/dev/zero of={directory}/copy bs=64k count=256 oflag=direct; do :; done")
+    (verdict,) = (each for each in redis.why(prefix=WITHOUT_BPF)["verdicts"]
+                  if each["cause"] == "io")
     assert [suspect["workload"] for suspect in verdict["suspects"]] == ["backup.service"]
     assert verdict["culprits"] == []
-    assert "Suspects" in " ".join(verdict["evidence"])
+    assert "Can't see whether that wait is longer than usual" in verdict["evidence"][-1]
+
+
+def test_without_ptrace_it_says_what_it_cannot_see(cgroups, tmp_path):
+    entry = Redis(cgroups, tmp_path).why(prefix=["setpriv", "--bounding-set=-sys_ptrace"])
+    assert sum("CAP_SYS_PTRACE" in what for what in entry["cannot_see"]) == 2
+    assert causes(entry) == [] and "unknown_sleep" in entry["thread_seconds"]
 
 
 def test_thrashing(disk, cgroups):
@@ -210,22 +222,23 @@ def test_without_a_name_it_lists_the_worst_first(cgroups):
 def test_without_bpf_it_says_what_it_cannot_see_and_still_finds_a_quota(cgroups):
     limit_cpu(cgroup := cgroups.child("app.service"), 0.1)
     run_on(0, cgroup, *SPIN)
-    without_bpf = ["setpriv", "--bounding-set=-bpf,-sys_admin"]
     report = json.loads(
-        run_cgmeter("why", "-jd1s", cgroups.include_flag, "app", prefix=without_bpf).stdout)
+        run_cgmeter("why", "-jd1s", cgroups.include_flag, "app", prefix=WITHOUT_BPF).stdout)
     assert causes(report["workloads"][0])[0] == "own_quota"
     assert "CAP_BPF" in report["cannot_see"][0]
-    check = run_cgmeter("check", cgroups.include_flag, prefix=without_bpf).stdout
+    check = run_cgmeter("check", cgroups.include_flag, prefix=WITHOUT_BPF).stdout
     assert "no series of contention, peaks" in check and "CAP_BPF" in check
 
 
-def test_ctrl_c_ends_the_watch_with_a_report(cgroups):
-    cgroups.child("app.service").spawn("sleep", "600")
+def test_a_watch_that_ctrl_c_ends_at_once_claims_nothing(cgroups):
+    limit_cpu(cgroup := cgroups.child("app.service"), 0.05)
+    run_on(0, cgroup, *SPIN)
     with subprocess.Popen([binary(), "why", "-d", "1h", "--log.level=info", cgroups.include_flag],
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert any("watching" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=60)[0].startswith("Watched 1 workload for")
+        watched, verdict = process.communicate(timeout=60)[0].splitlines()
+    assert watched.startswith("Watched 1 workload for") and "too short for a verdict" in verdict
     assert process.returncode == 0
 
 

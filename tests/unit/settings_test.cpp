@@ -114,10 +114,10 @@ TEST_CASE("the command line of cAdvisor's Kubernetes example works") {
        "--enable_metrics=app,cpu,disk,diskIO,memory,network,process", "--docker_only",
        "--store_container_labels=false", "--whitelisted_container_labels=a.b, c",
        "-storage_driver="});
-  CHECK(settings.collectors == decltype(settings.collectors){"contention", "cpu", "diskio",
-                                                             "filesystem", "lifecycle", "limits",
-                                                             "machine", "memory", "network",
-                                                             "peaks", "pids", "process"});
+  CHECK(settings.collectors ==
+        decltype(settings.collectors){"blocking", "contention", "cpu", "diskio", "filesystem",
+                                      "lifecycle", "limits", "machine", "memory", "network",
+                                      "peaks", "pids", "process"});
   CHECK(settings.selection.containers_only);
   CHECK(settings.runtime.label_choice == LabelChoice::none);
   CHECK(settings.runtime.labels == std::vector<std::string>{"a.b", "c"});

@@ -1,4 +1,5 @@
-// What real workloads on one host can't be made to show. tests/system/test_why.py has the rest.
+// What real workloads on one host can't be made to show. tests/incidents and
+// tests/system/test_why.py have the rest.
 #include "metrics/verdict/verdict.h"
 
 #include "daemon/why/report.h"
@@ -16,8 +17,8 @@ using test::wait_for;
 
 constexpr double kMebibyte = 1 << 20;
 
-Verdict verdict_on(MadeUpNode& node, const std::string& id) {
-  const std::vector<Verdict> verdicts = judge(node.interval(), 3);
+Verdict verdict_on(MadeUpNode& node, const std::string& id, const Observations& observations = {}) {
+  const std::vector<Verdict> verdicts = judge(node.interval(), 3, observations);
   const auto found =
       std::ranges::find(verdicts, id, [](const Verdict& each) { return each.identity->id; });
   REQUIRE(found != verdicts.end());
@@ -29,6 +30,10 @@ MadeUpNode::Series wait_behind(std::string_view name, double seconds, double ear
           seconds,
           {{"neighbor", name}, {"neighbor_id", "/" + std::string(name)}},
           earlier};
+}
+
+MadeUpNode::Series blocked_on(std::string_view cause, double seconds) {
+  return {&kBlocked, seconds, {{"cause", cause}}};
 }
 
 std::string text_of(const Verdict& verdict) {
@@ -107,7 +112,7 @@ TEST_CASE("an unknown limit is not taken for no limit") {
                     {&kMemoryUsage, 1e8},
                     wait_for("neighbor", 3),
                     wait_behind("hog", 3)});
-  node.add("/hog", {{&kCpuUsage, 5}});
+  node.add("/hog", {{&kCpuUsage, 9}});
   const std::string unknown = text_of(verdict_on(node, "/app"));
   for (const char* claim : {"no memory limit", "so the host is short", "no quota"})
     CHECK_THAT(unknown, !has_text(claim));
@@ -122,7 +127,7 @@ TEST_CASE("an unknown limit is not taken for no limit") {
                     wait_for("neighbor", 3),
                     wait_behind("hog", 3)})
       .identity.instance = 1;
-  node.add("/hog", {{&kCpuUsage, 5}, {&kCpuLimit, 0}}).identity.instance = 2;
+  node.add("/hog", {{&kCpuUsage, 9}, {&kCpuLimit, 0}}).identity.instance = 2;
   const std::string none = text_of(verdict_on(node, "/app"));
   for (const char* claim : {"no memory limit", "so the host is short", "no quota"})
     CHECK_THAT(none, has_text(claim));
@@ -193,7 +198,7 @@ TEST_CASE("unknown disk traffic doesn't turn a wait for I/O into thrashing") {
                     {&kRefaultFile, 20 * kMebibyte / 4096}});
   const Verdict verdict = verdict_on(node, "/app");
   REQUIRE(reasons_in(verdict) == "io");
-  CHECK_THAT(verdict.holdups[0].evidence.back(), has_text("It read back 20 MiB"));
+  CHECK_THAT(verdict.notes.at(0), has_text("It read back 20 MiB"));
 }
 
 TEST_CASE("a renamed culprit is charged only what it caused in the interval") {
@@ -296,11 +301,104 @@ TEST_CASE("what can't be seen is said, and IPC and top-down are added where they
                     {&kGroupMetric, 0.7, {{"metric", "topdown_backend_bound"}}},
                     {&kGroupMetric, 0.1, {{"metric", "topdown_retiring"}}}});
   const std::string text = text_of(verdict_on(node, "/app"));
-  CHECK_THAT(text, has_text("Nothing that can be seen here held it back."));
+  CHECK_THAT(text, has_text("Found nothing to fix in what can be seen here."));
   CHECK_THAT(text, has_text("Can't see how long it stalls on memory here."));
   CHECK_THAT(text, has_text("Can't see refused forks here."));
   CHECK_THAT(text, has_text("0.42 instructions a cycle"));
   CHECK_THAT(text, has_text("10% did useful work, 70% waited for data"));
+}
+
+TEST_CASE("threads that hand work to each other are not told to use more CPUs") {
+  MadeUpNode node;
+  node.add("/relay", {{&kCpuUsage, 1}, wait_for("self", 0.4)});
+  const Verdict relay = verdict_on(node, "/relay");
+  CHECK(reasons_in(relay).empty());
+  CHECK_THAT(relay.notes.at(0), has_text("That is normal"));
+  node.add("/busy", {{&kCpuUsage, 10}, wait_for("self", 4)});
+  CHECK(reasons_in(verdict_on(node, "/busy")) == "own_threads");
+}
+
+TEST_CASE("steal and interrupts are holdups of their own") {
+  MadeUpNode node;
+  node.add("/app", {{&kCpuUsage, 5},
+                    wait_for("idle", 0),
+                    {&kCpuLost, 3, {{"cause", "steal"}}},
+                    {&kCpuLost, 2, {{"cause", "interrupts"}}}});
+  const Verdict verdict = verdict_on(node, "/app");
+  REQUIRE(reasons_in(verdict) == "steal interrupts");
+  CHECK(verdict.holdups[0].share.value() == Approx(0.3));
+}
+
+TEST_CASE("the advice names a culprit only if it caused most of the loss and exceeded its weight") {
+  const auto advice = [](double caused, double its_cpu_seconds, double its_shares) {
+    MadeUpNode node;
+    node.add("/app", {{&kCpuUsage, 2}, wait_for("neighbor", 8), wait_behind("hog", caused)});
+    node.add("/hog", {{&kCpuUsage, its_cpu_seconds}, {&kCpuShares, its_shares}});
+    return verdict_on(node, "/app").holdups.at(0);
+  };
+  CHECK_THAT(advice(8, 8, 1024).remedy, has_text("or limit hog"));
+  CHECK_THAT(advice(8, 8, 4096).remedy, !has_text("hog"));
+  const Holdup nameless = advice(3, 8, 1024);
+  CHECK_THAT(nameless.remedy, !has_text("hog"));
+  CHECK_THAT(nameless.evidence.back(), has_text("Most of that has no name"));
+}
+
+TEST_CASE("two workloads of one name are told apart") {
+  MadeUpNode node;
+  node.add("/a/web", {{&kCpuUsage, 2},
+                      wait_for("neighbor", 8),
+                      {&kCpuWaitByCulprit, 8, {{"neighbor", "web"}, {"neighbor_id", "/b/web"}}}});
+  node.add("/b/web", {{&kCpuUsage, 8}});
+  const Verdict verdict = verdict_on(node, "/a/web");
+  CHECK_THAT(verdict.name, has_text("/a/web"));
+  CHECK_THAT(verdict.holdups.at(0).summary, has_text("/b/web"));
+}
+
+TEST_CASE("advice names the setting of the workload's runtime, or of the host's cgroup version") {
+  MadeUpNode node;
+  const auto advice = [&](const std::string& id, SubjectKind kind, const std::string& name_space) {
+    Identity& identity =
+        node.add(id, {{&kCpuUsage, 1}, {&kOomKills, 1}, {&kMemoryLimit, 1e9}}).identity;
+    identity.kind = kind;
+    identity.pod_namespace = name_space;
+    return verdict_on(node, id).holdups.at(0).remedy;
+  };
+  CHECK_THAT(advice("/pod", SubjectKind::container, "shop"), has_text("(limits.memory)"));
+  CHECK_THAT(advice("/web", SubjectKind::container, ""), has_text("(--memory)"));
+  CHECK_THAT(advice("/db.service", SubjectKind::cgroup, ""), has_text("(MemoryMax)"));
+  CHECK_THAT(advice("/new", SubjectKind::cgroup, ""), has_text("(memory.max)"));
+  node.memory_is_v2 = false;
+  CHECK_THAT(advice("/old", SubjectKind::cgroup, ""), has_text("(memory.limit_in_bytes)"));
+}
+
+TEST_CASE("a wait for I/O without a culprit is a holdup only on a very slow disk") {
+  const double requests = GENERATE(0.0, 20.0, 1000.0);
+  MadeUpNode node;
+  node.add("/app",
+           {{&kCpuUsage, 0.5}, blocked_on("io", 9), {&kRequests, requests}, {&kRequestTime, 9}});
+  const Verdict verdict = verdict_on(node, "/app");
+  CHECK(reasons_in(verdict) == (requests < 1000 ? "io" : ""));
+  CHECK(verdict.notes.size() + verdict.holdups.size() == 1);
+}
+
+TEST_CASE("the parts of the threads' time add up to the whole") {
+  MadeUpNode node;
+  node.add("/app", {{&kCpuUsage, 4},
+                    {&kReclaimOnCpu, 1},
+                    wait_for("self", 2),
+                    blocked_on("reclaim", 1.5),
+                    blocked_on("io", 3.5)});
+  const Observation observation{.thread_seconds = 40,
+                                .sleeps = {{Sleep::futex, 22}, {Sleep::events, 11}}};
+  std::map<std::string_view, double> seconds;
+  for (const TimePart& part : verdict_on(node, "/app", {{"/app", observation}}).time)
+    seconds[part.key] = part.seconds;
+  CHECK(seconds == std::map<std::string_view, double>{{"running", 3},
+                                                      {"cpu_wait", 2},
+                                                      {"reclaim", 1.5},
+                                                      {"io", 3.5},
+                                                      {"futex", 20},
+                                                      {"events", 10}});
 }
 
 TEST_CASE("a workload answers to the names that people use for it") {

@@ -5,6 +5,7 @@
 // a list has changed meanwhile.
 #pragma once
 
+#include "collectors/bpf/tasks.bpf.h"
 #include "collectors/stats/figures/lookup.bpf.h"
 
 enum progress { GOES_ON, COUNTED, FAILED };
@@ -21,23 +22,18 @@ static struct {
 // Counts the task under the state that /proc/PID/stat would report.
 static __always_inline int count_task(const struct task_struct* task) {
   enum {
-    INTERRUPTIBLE = 0x1,
-    UNINTERRUPTIBLE = 0x2,
     STOPPED_OR_TRACED = 0xC,
     PARKED = 0x40,
-    NO_LOAD = 0x400,
-    FROZEN_OR_ON_RT_LOCK = 0x9000,  // kernels show different state letters for these
+    FROZEN_OR_ON_RT_LOCK = TASK_FROZEN | 0x1000,  // kernels show different state letters for these
   };
-  const struct task_struct___before_5_14* older = (void*)task;
-  const __u32 state = bpf_core_field_exists(task->__state) ? BPF_CORE_READ(task, __state)
-                                                           : BPF_CORE_READ(older, state);
+  const __u32 state = state_of_task(task, 0);
   if (state & FROZEN_OR_ON_RT_LOCK) return FAILED;
   if (BPF_CORE_READ(task, exit_state)) return GOES_ON;
   if (state & STOPPED_OR_TRACED) {
     ++walk.counts.stopped;
-  } else if (state & (INTERRUPTIBLE | PARKED | NO_LOAD)) {
+  } else if (state & (TASK_INTERRUPTIBLE | PARKED | TASK_NOLOAD)) {
     ++walk.counts.sleeping;
-  } else if (state & UNINTERRUPTIBLE) {
+  } else if (state & TASK_UNINTERRUPTIBLE) {
     ++walk.counts.uninterruptible;
   } else {
     ++walk.counts.running;

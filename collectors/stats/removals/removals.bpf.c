@@ -10,10 +10,10 @@
 // would have shown.
 //
 // cgroup_mutex also serialises this program, so the program can work in global variables.
+#include "collectors/bpf/block.bpf.h"
 #include "collectors/bpf/has_run.h"
 #include "collectors/bpf/percpu.bpf.h"
 #include "collectors/stats/figures/controllers.bpf.h"
-#include "collectors/stats/removals/block.bpf.h"
 #include "collectors/stats/removals/removal_record.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
@@ -166,7 +166,6 @@ static __always_inline int read_io_v1(const struct blkcg_gq* group, struct remov
 
 // `address` is that of a blkcg_gq.
 GLOBAL add_device(__u64 address) {
-  enum { MINOR_BITS = 20 };
   const struct blkcg_gq* group = (void*)address;
   if (!bpf_core_field_exists(group->q)) return 0;
   const struct request_queue* queue = BPF_CORE_READ(group, q);

@@ -92,12 +92,18 @@ class DiskIoScrape {
 
   void add(const CgroupSamples& samples) {
     if (samples.cgroup.is_root() && root_names_failed_) return;
-    if (v1_) return add_v1(samples);
-    add_v2(samples);
+    has_disks_ = false;
+    if (v1_) {
+      add_v1(samples);
+    } else {
+      add_v2(samples);
+    }
+    if (has_disks_ && samples.reading.purpose() == Reading::Purpose::analysis) add_limits(samples);
   }
 
   void add_disk(const CgroupSamples& samples, const DiskFigures& disk) {
     const DeviceLabels& labels = labels_of(samples.cgroup, disk.device);
+    has_disks_ = true;
     samples.add(kDiskBytesRead, disk.read_bytes, labels.device);
     samples.add(kDiskBytesWritten, disk.written_bytes, labels.device);
     for (size_t i = 0; i < kBlkioOperations.size(); ++i)
@@ -131,6 +137,26 @@ class DiskIoScrape {
 
  private:
   enum class Listing { devices, none, unknown };
+
+  void add_limits(const CgroupSamples& samples) {
+    const Cgroup& cgroup = samples.cgroup;
+    if (cgroup.is_root()) return;
+    const auto read = [&](std::string_view file, std::string_view v1_key) {
+      std::vector<IoLimit> limits;
+      values_.once(cgroup, Controller::blkio, file,
+                   [&](std::string_view text) { return parse_io_limits(text, v1_key, limits); });
+      for (const auto& [device, key, value] : limits) {
+        LabelSet labels = labels_of(cgroup, device).device;
+        labels.add("limit", key);
+        samples.add(kIoLimit, value, labels);
+      }
+    };
+    if (!v1_) return read("io.max", {});
+    read("blkio.throttle.read_bps_device", "rbps");
+    read("blkio.throttle.write_bps_device", "wbps");
+    read("blkio.throttle.read_iops_device", "riops");
+    read("blkio.throttle.write_iops_device", "wiops");
+  }
 
   void add_v2(const CgroupSamples& samples) {
     const Cgroup& cgroup = samples.cgroup;
@@ -239,6 +265,7 @@ class DiskIoScrape {
   Faults& faults_;
   BlockDevices devices_;
   bool v1_ = false;
+  bool has_disks_ = false;  // of the cgroup that is being added
 
   std::map<DeviceNumber, DeviceLabels> labels_;
   // The root cgroup's labels. They name a filesystem's device as the mount table does, such as

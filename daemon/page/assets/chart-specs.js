@@ -1,7 +1,7 @@
 // Which charts a cgroup has.
 
 import * as format from "./format.js";
-import { WAITS, coverageKey, isClock, metricKey, rateKey } from "./measures.js";
+import { BLOCKED, WAITS, coverageKey, isClock, metricKey, rateKey } from "./measures.js";
 import { printable } from "./names.js";
 
 /** @typedef {import("./chart.js").ChartSpec} ChartSpec */
@@ -23,8 +23,12 @@ function resourceCharts(track) {
     title: "Waiting for a CPU", help: "Threads that were ready and not running, by the cause",
     format: format.unitless(format.cpus), smallestTop: 0.01, lines: lines(WAITS), stacked: true,
   };
+  const blocked = {
+    ...waits, title: "Blocked", lines: lines(BLOCKED),
+    help: "Threads that had work and slept, or reclaimed memory, by the cause",
+  };
   return [
-    ...(track.cgroup.workload ? [waits] : []),
+    ...(track.cgroup.workload ? [waits, blocked] : []),
     { title: "CPU", help: "CPU seconds per second", format: format.cpus, smallestTop: 0.01,
       lines: lines({ cpu: "used", system: "in the kernel" }), limitKey: "cpuLimit" },
     { title: "Throttling", help: "Share of the quota periods in which the quota ran out",

@@ -63,9 +63,10 @@ function meter(key) {
 /** @type {NonNullable<Column["words"]>} */
 function mainCause({ cgroup }) {
   const holdup = cgroup.verdict?.verdicts[0];
-  if (!holdup) return ["nothing", "", "Nothing that can be seen here held it back"];
+  if (!holdup) return ["nothing", "", "Found nothing to fix in what can be seen here"];
   const share = holdup.share === null ? "" : format.asText(format.percent, holdup.share);
-  const culprit = holdup.culprits[0];
+  // The sentence names a culprit only if the culprit caused a good part of the loss.
+  const culprit = holdup.culprits.find(({ workload }) => holdup.summary.includes(workload));
   // A whole NAMESPACE/POD/CONTAINER would not fit.
   const name = culprit?.workload.slice(culprit.workload.lastIndexOf("/") + 1);
   return [name ? printable(name) : holdup.title, share, printable(holdup.summary)];
@@ -75,7 +76,7 @@ function mainCause({ cgroup }) {
 export const COLUMNS = [
   { key: "heldBack", group: "Why slow", title: "Held back by",
     help: "The main cause, or the worst neighbour, and its share of the time with work",
-    format: format.percent, width: "text", thresholds: [0.05, 0.25], words: mainCause },
+    format: format.percent, width: "text", thresholds: [0.1, 0.25], words: mainCause },
   { key: "cpu", group: "CPU", title: "CPUs used", help: "CPU seconds per second",
     format: format.unitless(format.cpus), width: "wide", graphic: sparkline(0.05) },
   { key: "cpuLimit", group: "CPU", title: "Limit", help: "The cgroup's own quota, in CPUs",

@@ -7,6 +7,12 @@ export const WAITS = {
   "wait:idle": "waking", "wait:unknown": "unknown",
 };
 
+/** The labels of the causes of blocked time, by key. */
+export const BLOCKED = {
+  "blocked:io": "I/O", "blocked:reclaim": "reclaim", "blocked:memory_high": "memory.high",
+  "blocked:dirty_pages": "dirty pages", "blocked:kernel": "kernel", "blocked:stopped": "stopped",
+};
+
 /**
  * The keys whose values are limits. The daemon sends 0 for no limit, which the page stores as
  * Infinity.

@@ -4,6 +4,11 @@ import { linkTo } from "./address.js";
 import { html } from "./dom.js";
 import { printable } from "./names.js";
 
+const ONLY_WHY_SEES =
+  "Only cgmeter why, on the host, looks at locks, upstreams, listen queues and single threads.";
+
+const aside = (/** @type {string} */ text) => html("p", { class: "aside" }, printable(text));
+
 /**
  * @param {string} label
  * @param {import("./wire.js").Contributor[]} contributors
@@ -18,7 +23,7 @@ function links(label, contributors) {
 const describe = ({ summary, evidence, fix, culprits, suspects }) =>
   html("li", {},
     html("p", {}, html("b", {}, printable(summary))),
-    html("p", { class: "aside" }, printable(evidence.join(" "))),
+    aside(evidence.join(" ")),
     ...links("Culprits", culprits),
     ...links("Suspects", suspects),
     html("p", {}, printable(`Fix: ${fix}`)));
@@ -27,11 +32,11 @@ const describe = ({ summary, evidence, fix, culprits, suspects }) =>
 export function makeVerdict(verdict) {
   const element = html("div", { id: "verdict" });
   if (!verdict) return element;
-  const { verdicts: holdups, cannot_see: unseen } = verdict;
-  const nothing = `Nothing ${unseen.length > 0 ? "that can be seen here " : ""}held it back.`;
+  const { verdicts: holdups, notes, cannot_see: unseen } = verdict;
+  const nothing = "Found nothing to fix in what can be seen here.";
   element.append(
     html("h3", {}, "Why it is slow"),
     holdups.length > 0 ? html("ol", {}, ...holdups.map(describe)) : html("p", {}, nothing),
-    ...unseen.map((what) => html("p", { class: "aside" }, `Can't see ${what} here.`)));
+    ...[...notes, ...unseen.map((what) => `Can't see ${what} here.`), ONLY_WHY_SEES].map(aside));
   return element;
 }

@@ -22,8 +22,8 @@
  * @property {boolean} [gone] the cgroup was removed, and has only its final counts
  * @property {"container" | "service" | "vm" | "job" | "cgroup"} [workloadKind] if it is a workload
  * @property {string} [workload] its readable name
- * @property {{verdicts: Holdup[], cannot_see: string[]}} [verdict] only for a workload; covers the
- *   last few seconds, with the worst holdup first
+ * @property {{verdicts: Holdup[], notes: string[], cannot_see: string[]}} [verdict] only for a
+ *   workload; covers the last few seconds, with the worst holdup first
  * @property {string} [image]
  * @property {string} [container]
  * @property {string} [pod]

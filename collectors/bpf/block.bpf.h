@@ -24,6 +24,8 @@ static __always_inline int is_scheduled_by_bfq(const struct request_queue* queue
   return name[0] == 'b' && name[1] == 'f' && name[2] == 'q' && name[3] == '\0';
 }
 
+enum { MINOR_BITS = 20 };  // of the kernel's dev_t
+
 // The blk-throttle policy data of one cgroup on one disk, or null. blkcg policies get their indexes
 // in pd[] in the order in which they register, so the index is not fixed. The right entry is the
 // one whose `td` pointer equals the request queue's.

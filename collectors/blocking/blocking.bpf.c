@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Times each workload's involuntary sleeps and its reclaim, by cause, and charges its waits for a
+// disk and its evicted page cache to the workloads that caused them. It needs no pressure stall
+// information, and never counts the sleep of a thread that is waiting for work.
+//
+//   sched_switch --> begin_sleep(), end_sleep() --+-> tally -> charge_sleeps() --> the account
+//   settle() ------> settle_thread() -------------+                  |                  ^
+//                                                                    v                  |
+//   block_rq_complete -> tally -> the disk's floors and scores -> blame() --------------+
+//   a page's eviction -> tally ------------------------------------^
+//
+// sleep      A time in which a thread is uninterruptible, frozen or stopped.
+// tally      A CPU's sum of a workload's latest sleeps, requests or evictions.
+// settle     To charge the sleeps that are still going on, so that a hung mount shows.
+//
+// accounts.bpf.h has the accounts and the tallies, sleeps.bpf.h the causes, disks.bpf.h the rule
+// for blame, and owners.bpf.h the owners of pages and requests. docs/dev/blocking.md has the
+// measured error.
+#include "collectors/blocking/sleeps.bpf.h"
+#include "collectors/bpf/has_run.h"
+#include "collectors/bpf/switch_chain.bpf.h"
+
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+const volatile __u64 page_bytes = 4096;  // set before loading
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, _Bool preempt, struct task_struct* previous, struct task_struct* next) {
+  const __u32 state = preempt ? 0 : state_of_task(previous, 1);
+  const _Bool begins = may_be_blocked(previous, state, 1), ends = may_have_been_blocked(next);
+  struct hook_state* hook = begins || ends ? state_of_hook(HOOK_SWITCH) : 0;
+  if (hook) {
+    const __u64 now = next->se.cfs_rq->rq->clock;
+    if (begins) begin_sleep(hook, previous, state, now);
+    if (ends) end_sleep(hook, next, now);
+  }
+  return run_next_on_switch(ctx);
+}
+
+SEC("tp_btf/block_rq_complete")
+int BPF_PROG(on_request, const struct request* request, int error, __u32 bytes) {
+  count_request(request, bytes);
+  return 0;
+}
+
+// The loader attaches each of the next four programs to those of its tracepoints that this kernel
+// has.
+
+SEC("raw_tp")
+int BPF_PROG(on_dirty_balance) {
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  struct sleeper* sleeper = current_sleeper();
+  if (sleeper) sleeper->dirtied_at_balance = BPF_CORE_READ(task, nr_dirtied);
+  return 0;
+}
+
+static __always_inline __u64 all_switches_of(const struct task_struct* task) {
+  return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+}
+
+SEC("raw_tp")
+int BPF_PROG(on_reclaim_start) {
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  struct sleeper* sleeper = current_sleeper();
+  if (!sleeper) return 0;
+  sleeper->reclaim_switches = all_switches_of(task);
+  sleeper->reclaim_runtime = BPF_CORE_READ(task, se.sum_exec_runtime);
+  sleeper->reclaim_began = bpf_ktime_get_ns();
+  return 0;
+}
+
+// Charges the CPU time of a reclaim or a compaction. on_switch() charges its sleeps.
+SEC("raw_tp")
+int BPF_PROG(on_reclaim_end) {
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  struct sleeper* sleeper = current_sleeper();
+  if (!sleeper || !sleeper->reclaim_began) return 0;
+  __u64 length = bpf_ktime_get_ns() - sleeper->reclaim_began;
+  sleeper->reclaim_began = 0;
+  // The task's run time is brought up to date only at a switch or a tick.
+  if (all_switches_of(task) != sleeper->reclaim_switches)
+    length = smaller(length, BPF_CORE_READ(task, se.sum_exec_runtime) - sleeper->reclaim_runtime);
+  struct blocking_account* account =
+      account_of(workload_of_sleeper(sleeper, (__u64)BPF_CORE_READ(task, cgroups)));
+  if (!account) return 0;
+  __sync_fetch_and_add(&account->blocked[BLOCKED_RECLAIM], length);
+  __sync_fetch_and_add(&account->reclaim_on_cpu, length);
+  return 0;
+}
+
+static __always_inline __u64 order_of(const struct page* page) {
+  const struct folio* folio = (void*)page;
+  const struct page* tail = (void*)((__u64)page + bpf_core_type_size(struct page));
+  if (!(word_at(page, 0) >> bpf_core_enum_value(enum pageflags, PG_head) & 1)) return 0;
+  if (bpf_core_field_exists(folio->_folio_order)) return BPF_CORE_READ(folio, _folio_order);
+  if (bpf_core_field_exists(tail->compound_order)) return BPF_CORE_READ(tail, compound_order);
+  return bpf_core_field_exists(folio->_flags_1) ? BPF_CORE_READ(folio, _flags_1) & 0xFF : 0;
+}
+
+// kswapd reclaims for everyone, so its evictions have no culprit by name.
+SEC("raw_tp")
+int BPF_PROG(on_page_removal, __u64 address) {
+  const struct page* page = (void*)address;  // or a folio
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  struct hook_state* hook = state_of_hook(HOOK_EVICTION);
+  if (!hook || !BPF_CORE_READ(task, reclaim_state)) return 0;  // the file is being truncated
+  const __u32 victim_id = owner_of_page(hook, page);
+  if (!is_workload_id(victim_id)) return 0;
+  const __u64 css_set = (__u64)BPF_CORE_READ(task, cgroups);
+  struct cached_workload* cached = place_of_owner(hook, css_set);
+  const __u32 evictor = CACHED_WORKLOAD(cached, css_set, workload_of_css_set(css_set));
+  if (evictor == victim_id) return 0;
+  const __u64 now = BPF_CORE_READ(task, se.cfs_rq, rq, clock);
+  struct tally* tally = place_of_tally(hook, victim_id, evictor);
+  if (holds_other_sums(tally, victim_id, evictor))
+    blame(tally->workload_id, HARM_EVICTION, tally->item, tally->amount);
+  add_to_tally(tally, victim_id, evictor, page_bytes << order_of(page));
+  if (!is_due(tally, now)) return 0;
+  blame(victim_id, HARM_EVICTION, evictor, tally->amount);
+  empty_tally(tally, now);
+  return 0;
+}
+
+// How far a settlement has come in the kernel's circular list of processes, and in that process's
+// list of threads. Both are addresses of list nodes. A task iterator would see only the tasks of
+// the daemon's PID namespace.
+__u64 process_node, thread_node;
+
+static __always_inline __u64 threads_of(__u64 node) {
+  const struct task_struct* process = (void*)(node - OFFSET_OF(struct task_struct, tasks));
+  return (__u64)BPF_CORE_READ(process, signal) + OFFSET_OF(struct signal_struct, thread_head);
+}
+
+static __always_inline int is_in_list(__u64 node) {
+  return next_in_list(previous_in_list(node)) == node;
+}
+
+// Settles the next thread, or moves on to the next process. Returns 0 once the list is back at
+// the node `first`.
+GLOBAL settle_next(__u64 first, __u64 now) {
+  const __u64 head = threads_of(process_node);
+  if (thread_node != head) {
+    settle_thread(thread_node - OFFSET_OF(struct task_struct, thread_node), now);
+    thread_node = next_in_list(thread_node);
+    if (thread_node && thread_node != head) return 1;
+  }
+  process_node = next_in_list(process_node);
+  thread_node = next_in_list(threads_of(process_node));
+  return process_node && process_node != first;
+}
+
+// Before user space reads the accounts, it runs this with one settle_stage after the other. The
+// program returns the next stage. RCU protects the lists only during one run.
+SEC("raw_tp")
+int BPF_PROG(settle, __u64 stage) {
+  enum { THREADS_IN_RUN = 256 };
+  const struct task_struct* task = (void*)bpf_get_current_task();
+  const __u64 first =
+      (__u64)BPF_CORE_READ(task, group_leader) + OFFSET_OF(struct task_struct, tasks);
+  if (stage == SETTLE_BEGINS) ++settlement;
+  if (stage != SETTLE_GOES_ON) {
+    process_node = first;
+    thread_node = next_in_list(threads_of(first));
+  } else if (!is_in_list(process_node) || !is_in_list(thread_node)) {
+    return PROGRAM_HAS_RUN | SETTLE_LOST_PLACE;
+  }
+  const __u64 now = BPF_CORE_READ(task, se.cfs_rq, rq, clock);
+  for (int i = 0; i < THREADS_IN_RUN; ++i) {
+    if (!settle_next(first, now)) return PROGRAM_HAS_RUN | SETTLE_IS_DONE;
+  }
+  return PROGRAM_HAS_RUN | SETTLE_GOES_ON;
+}

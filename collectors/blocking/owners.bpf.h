@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
+//
+// Finds the workload that a page or a disk request belongs to.
+#pragma once
+
+#include "collectors/blocking/accounts.bpf.h"
+
+// Set before loading: the hierarchy_id of each controller.
+const volatile __u32 memory_hierarchy = IN_V2;
+const volatile __u32 io_hierarchy = IN_V2;
+
+// A page that no cgroup is charged for, or the filesystem's own metadata.
+enum { OF_NOBODY = IN_OTHER_CGROUP + 1 };
+
+static __always_inline struct cached_workload* place_of_owner(struct hook_state* state,
+                                                              __u64 address) {
+  __u64 index = hash_of(address, OWNER_BITS);
+  barrier_var(index);  // or the compiler drops the bound, which older verifiers need
+  return &state->owners[index % (1 << OWNER_BITS)];
+}
+
+static __always_inline const struct page* head_page_of(const struct page* page) {
+  const struct page___since_7_1* newer = (void*)page;
+  const __u64 info = bpf_core_field_exists(newer->compound_info)
+                         ? BPF_CORE_READ(newer, compound_info)
+                         : BPF_CORE_READ(page, compound_head);
+  if (!(info & 1)) return page;
+  // A mask has all its high bits set, as no address of a struct page has.
+  return (void*)(~info >> 32 ? info - 1 : (__u64)page & info);
+}
+
+// `page` is no tail page.
+static __always_inline __u64 memcg_data_of(const struct page* page) {
+  const struct page___before_5_11* older = (void*)page;
+  if (bpf_core_field_exists(page->memcg_data)) return BPF_CORE_READ(page, memcg_data);
+  return bpf_core_field_exists(older->mem_cgroup) ? (__u64)BPF_CORE_READ(older, mem_cgroup) : 0;
+}
+
+static __always_inline int is_live_memcg(const struct cgroup_subsys_state* css) {
+  return css && CSS_OF(BPF_CORE_READ(css, cgroup), memory_cgrp_id) == css;
+}
+
+// Since Linux 7.1 memcg_data points to an obj_cgroup, and no type shows that. But only a memcg is
+// pointed back to by its cgroup.
+GLOBAL workload_of_memcg_data(__u64 data) {
+  enum { FLAGS = 7 };  // of the kernel's own pages
+  const struct cgroup_subsys_state* css = (void*)data;
+  const struct obj_cgroup* objects = (void*)data;
+  if (!data || data & FLAGS) return OF_NOBODY;
+  if (!is_live_memcg(css) && bpf_core_field_exists(objects->memcg))
+    css = (void*)BPF_CORE_READ(objects, memcg);
+  if (!is_live_memcg(css)) return OF_NOBODY;
+  const __u32 found = workload_of_cgroup((__u64)BPF_CORE_READ(css, cgroup), memory_hierarchy);
+  return is_workload_id(found) ? found : IN_OTHER_CGROUP;
+}
+
+static __always_inline __u32 owner_of_page(struct hook_state* state, const struct page* page) {
+  const __u64 data = memcg_data_of(page);
+  struct cached_workload* cached = place_of_owner(state, data);
+  return CACHED_WORKLOAD(cached, data, workload_of_memcg_data(data));
+}
+
+enum page_use { PAGE_ANONYMOUS, PAGE_OF_FILE, PAGE_OF_METADATA };
+
+static __always_inline enum page_use use_of_page(const struct page* page) {
+  enum { MAPPING_IS_ANONYMOUS = 1, S_IFMT = 0170000, S_IFREG = 0100000 };
+  const struct address_space* mapping = BPF_CORE_READ(page, mapping);
+  if ((__u64)mapping & MAPPING_IS_ANONYMOUS) return PAGE_ANONYMOUS;
+  return (BPF_CORE_READ(mapping, host, i_mode) & S_IFMT) == S_IFREG ? PAGE_OF_FILE
+                                                                    : PAGE_OF_METADATA;
+}
+
+static __always_inline const struct page* first_page_of(__u64 bio_address) {
+  const struct bio* bio = (void*)bio_address;
+  return head_page_of(BPF_CORE_READ(bio, bi_io_vec, bv_page));
+}
+
+// The owner of a bio whose blkcg is no workload's. That is so for all writeback on v1, and for
+// every bio of a workload that doesn't have the io controller. The memory that is being read or
+// written then shows the owner. A journal's pages are charged to whoever first touched them, so
+// metadata has no owner.
+GLOBAL owner_of_first_page(__u64 bio_address) {
+  struct hook_state* state = state_of_hook(HOOK_REQUEST);
+  const struct page* page = first_page_of(bio_address);
+  return state && page && use_of_page(page) != PAGE_OF_METADATA ? owner_of_page(state, page)
+                                                                : OF_NOBODY;
+}
+
+GLOBAL workload_of_blkg(__u64 address) {
+  const struct blkcg_gq* group = (void*)address;
+  if (!bpf_core_field_exists(group->blkcg)) return IN_ROOT_CGROUP;
+  return workload_of_cgroup((__u64)BPF_CORE_READ(group, blkcg, css.cgroup), io_hierarchy);
+}

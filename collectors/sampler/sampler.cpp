@@ -1,0 +1,214 @@
+#include "collectors/sampler/sampler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "collectors/kernel/descriptors.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr std::chrono::milliseconds kShortestPause{20};
+constexpr int kPausePerWork = 4;
+/// With fewer samples, one chance moment would look like a tenth of the time.
+constexpr uint64_t kFewestRounds = 12;
+
+WorkloadRef reference_to(const Cgroup& workload) {
+  return {workload.identity->workload, workload.id};
+}
+
+void sort_unique(std::vector<int>& numbers) {
+  std::ranges::sort(numbers);
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+}
+
+/// Whether `socket` is the other end of a connection from one of `ends` to `peer`, or else listens
+/// at that address. Behind NAT only the first holds.
+bool serves(const TcpSocket& socket, const Endpoint& peer, const std::set<Endpoint>& ends,
+            bool shares_namespace) {
+  if (socket.state == TcpSocket::established)
+    return ends.contains(socket.remote) && (shares_namespace || !socket.remote.is_loopback());
+  if (socket.state != TcpSocket::listening || socket.local.port != peer.port) return false;
+  if (peer.is_loopback() && !shares_namespace) return false;
+  return socket.local.address == peer.address || (socket.local.is_wildcard() && peer.is_loopback());
+}
+
+}  // namespace
+
+Sampler::Sampler(const CollectorContext& context, const Workloads& workloads, Wanted wanted)
+    : context_{context.settings,   context.tree,        context.observers,
+               context.continuity, context.files,       context.mount_table,
+               idle_loop_,         context.descriptors, context.faults},
+      workloads_(workloads),
+      wanted_(std::move(wanted)),
+      proc_(context.settings.paths.procfs, context.faults),
+      processes_(context_, proc_),
+      timer_(context.loop, [this] { sample_all(); }) {
+  timer_.arm({});
+}
+
+// The pauses vary, or the samples could keep in step with a workload's own timer.
+void Sampler::sample_all() {
+  const Clock::time_point began = Clock::now();
+  ++rounds_;
+  tcp_.expire();
+  lock_waits_.reset();
+  owners_.reset();
+  for (const Cgroup* workload : workloads_.chosen()) {
+    if (workload->selected && wanted_(*workload->identity))
+      sample(*workload, targets_[workload->id]);
+  }
+  const auto pause =
+      std::max<Clock::duration>(kShortestPause, kPausePerWork * (Clock::now() - began));
+  timer_.arm(pause * std::uniform_int_distribution(50, 150)(jitter_) / 100);
+}
+
+Sampler::Tasks Sampler::tasks_of(const Cgroup& workload) {
+  const Scrape scrape{rounds_, no_reading_, {context_, {}}};
+  std::vector<const Cgroup*> cgroups;
+  for_each_cgroup(workload, [&](const Cgroup& cgroup) { cgroups.push_back(&cgroup); });
+  Tasks tasks;
+  for (const Cgroup* cgroup : cgroups) {
+    if (const auto* pids = processes_.processes(scrape, *cgroup))
+      tasks.processes.insert(tasks.processes.end(), pids->begin(), pids->end());
+    if (const auto* tids = processes_.threads(scrape, *cgroup))
+      tasks.threads.insert(tasks.threads.end(), tids->begin(), tids->end());
+  }
+  sort_unique(tasks.processes);
+  sort_unique(tasks.threads);
+  return tasks;
+}
+
+void Sampler::sample(const Cgroup& workload, Target& target) {
+  const Tasks tasks = tasks_of(workload);
+  const ThreadSamples::Moment moment = target.threads.add(proc_, tasks.threads);
+  // Reading /proc/locks holds up every file lock on the host for a moment.
+  if (moment.lock_waiters > 0 || moment.hides_system_calls)
+    sample_locks(tasks, moment.lock_waiters, target);
+  const Sockets sockets = sockets_of(tasks, &target);
+  if (!sockets.missing.empty()) target.missing_for_sockets = sockets.missing;
+  target.table = sockets.table;
+  target.connections.add(sockets.own, moment.has_reading_thread, Clock::now() - began_,
+                         sockets.listening_ports);
+}
+
+// /proc/locks gives no PID for a waiter on an open file description's lock, so the threads' own
+// count can be higher.
+void Sampler::sample_locks(const Tasks& tasks, int lock_waiters, Target& target) {
+  if (!lock_waits_)
+    lock_waits_ = proc_.parsed("locks", parse_lock_waits).value_or(std::vector<LockWait>());
+  for (const auto& [waiter, holder] : *lock_waits_) {
+    if (!std::ranges::binary_search(tasks.processes, waiter)) continue;
+    ++target.lock_holders[workload_of_process(holder)];
+    --lock_waiters;
+  }
+  if (lock_waiters > 0 && std::ranges::count(*lock_waits_, 0, &LockWait::waiter) > 0)
+    target.lock_holders[{}] += lock_waiters;
+}
+
+WorkloadRef Sampler::workload_of_process(int pid) {
+  if (!owners_) {
+    owners_.emplace();
+    for (const Cgroup* workload : workloads_.chosen()) {
+      const WorkloadRef owner = reference_to(*workload);
+      for (const int process : tasks_of(*workload).processes) owners_->emplace(process, owner);
+    }
+  }
+  const auto found = owners_->find(pid);
+  return found != owners_->end() ? found->second : WorkloadRef();
+}
+
+Sampler::Sockets Sampler::sockets_of(const Tasks& tasks, Target* target) {
+  Sockets sockets;
+  std::map<const TcpTables::Table*, std::set<uint64_t>> inodes;
+  bool lacks_descriptors = false;
+  for (const int pid : tasks.processes) {
+    OpenFiles open;
+    open.add(proc_, pid, [] {});
+    const auto limits =
+        target != nullptr ? proc_.read(proc_.of_process(pid, "limits")) : std::nullopt;
+    const Number limit = parse_open_files_limit(limits.value_or(""));
+    // A sandbox may set its limit to 0 or 1, below what it has open.
+    if (limit > 1U && open.descriptors == limit && !std::exchange(lacks_descriptors, true)) {
+      const auto name = proc_.read_short(proc_.of_process(pid, "comm"));
+      target->descriptor_limit = {std::string(trim(name.value_or(""))), *limit};
+      ++target->samples_without_descriptors;
+    }
+    if (!open.sockets_known) sockets.missing = "CAP_SYS_PTRACE";
+    if (open.sockets.empty()) continue;
+    const auto table = tcp_.of_process(proc_, pid);
+    if (table) {
+      inodes[*table].insert(open.sockets.begin(), open.sockets.end());
+    } else if (table.error().code == EPERM) {
+      sockets.missing = "CAP_SYS_ADMIN";
+    } else if (table.error().code != ESRCH) {
+      sockets.missing = "the kernel's tcp_diag";
+    }
+  }
+  for (const auto& [table, own] : inodes) {
+    sockets.table = table;
+    for (const TcpSocket& socket : table->sockets) {
+      if (socket.state == TcpSocket::listening) sockets.listening_ports.insert(socket.local.port);
+      if (own.contains(socket.inode)) sockets.own.push_back(socket);
+    }
+  }
+  return sockets;
+}
+
+void Sampler::name_peers(Observations& observations) {
+  std::map<std::string, std::map<Endpoint, std::set<Endpoint>>> peers_by_target;
+  for (const auto& [id, target] : targets_) {
+    if (auto peers = target.connections.peers(); !peers.empty())
+      peers_by_target[id] = std::move(peers);
+  }
+  if (peers_by_target.empty()) return;
+  for (const Cgroup* workload : workloads_.chosen()) {
+    const WorkloadRef candidate = reference_to(*workload);
+    const Sockets sockets = sockets_of(tasks_of(*workload), nullptr);
+    for (const auto& [id, peers] : peers_by_target) {
+      for (const auto& [peer, ends] : peers) {
+        WorkloadRef& found = observations[id].upstreams[peer.text()].workload;
+        for (const TcpSocket& socket : sockets.own) {
+          // systemd shares a socket that it listens on, so a connection is the better sign.
+          const bool is_better = found.id.empty() || socket.state == TcpSocket::established;
+          if (is_better && serves(socket, peer, ends, sockets.table == targets_.at(id).table))
+            found = candidate;
+        }
+      }
+    }
+  }
+}
+
+Observations Sampler::finish(double seconds) {
+  const double sampled_seconds = std::chrono::duration<double>(Clock::now() - began_).count();
+  sample_all();
+  timer_.cancel();
+  const double weight = seconds / static_cast<double>(rounds_);
+  Observations observations;
+  for (const auto& [id, target] : targets_) {
+    Observation& observation = observations[id];
+    target.threads.report(weight, sampled_seconds, observation);
+    if (rounds_ < kFewestRounds) {
+      observation.busiest.clear();
+      observation.unseen.emplace_back("its locks, sockets and busy threads, in so few samples,");
+      continue;
+    }
+    target.connections.report(weight, observation);
+    for (const auto& [holder, samples] : target.lock_holders)
+      observation.lock_holders[holder] = weight * samples;
+    if (target.samples_without_descriptors > 0) {
+      observation.descriptor_limit = target.descriptor_limit;
+      observation.descriptor_limit->seconds = weight * target.samples_without_descriptors;
+    }
+    if (!target.missing_for_sockets.empty()) {
+      observation.unseen.push_back(
+          fmt::format("its upstreams and listen queues, without {},", target.missing_for_sockets));
+    }
+  }
+  if (rounds_ >= kFewestRounds) name_peers(observations);
+  return observations;
+}
+
+}  // namespace cgmeter

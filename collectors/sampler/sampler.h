@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <random>
+
+#include "collectors/kernel/thread_parse.h"
+#include "collectors/sampler/connection_samples.h"
+#include "collectors/sampler/thread_samples.h"
+#include "collectors/tree/process_table.h"
+#include "collectors/tree/workloads.h"
+
+namespace cgmeter {
+
+/// Samples some workloads' threads, file locks, descriptors and sockets, for as long as this object
+/// exists and the event loop runs. That takes about a fifth of one CPU at most.
+class Sampler {
+ public:
+  using Wanted = std::function<bool(const Identity&)>;
+
+  /// Call this after a reading, which has chosen the workloads.
+  Sampler(const CollectorContext& context, const Workloads& workloads, Wanted wanted);
+
+  /// Takes a last sample. `seconds` is the length of the interval that the samples stand for.
+  Observations finish(double seconds);
+
+ private:
+  struct Tasks {
+    std::vector<int> processes;
+    std::vector<int> threads;
+  };
+  struct Sockets {
+    std::vector<TcpSocket> own;
+    std::set<uint16_t> listening_ports;       // in the whole namespace
+    const TcpTables::Table* table = nullptr;  // stands for the namespace within one round
+    std::string_view missing;  // the capability or kernel feature without which some are unseen
+  };
+  struct Target {
+    ThreadSamples threads;
+    ConnectionSamples connections;
+    std::map<WorkloadRef, int> lock_holders;  // samples
+    Observation::DescriptorLimit descriptor_limit;
+    int samples_without_descriptors = 0;
+    std::string_view missing_for_sockets;
+    const TcpTables::Table* table = nullptr;
+  };
+
+  void sample_all();
+  void sample(const Cgroup& workload, Target& target);
+  void sample_locks(const Tasks& tasks, int lock_waiters, Target& target);
+  Tasks tasks_of(const Cgroup& workload);
+  /// Also notes a process that has no descriptor left, if `target` is set.
+  Sockets sockets_of(const Tasks& tasks, Target* target);
+  WorkloadRef workload_of_process(int pid);
+  /// Finds the workloads at the other end of the upstreams' connections.
+  void name_peers(Observations& observations);
+
+  // ProcessTable runs its context's urgent work, which outside a reading could destroy a Cgroup
+  // that is being sampled. So the context has a loop without any work.
+  EventLoop idle_loop_;
+  CollectorContext context_;
+  const Workloads& workloads_;
+  Wanted wanted_;
+  ProcFiles proc_;
+  ProcessTable processes_;
+  TcpTables tcp_;
+  Reading no_reading_;  // ProcessTable wants a Scrape
+  uint64_t rounds_ = 0;
+  Clock::time_point began_ = Clock::now();
+  std::map<std::string, Target> targets_;             // by the cgroup's path
+  std::optional<std::vector<LockWait>> lock_waits_;   // of this round
+  std::optional<std::map<int, WorkloadRef>> owners_;  // of every process, in this round
+  std::minstd_rand jitter_{std::random_device()()};
+  Timer timer_;
+};
+
+}  // namespace cgmeter

@@ -1,0 +1,167 @@
+// Reclaim and thrashing: whose limit is behind them, and who took the memory.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "metrics/families.h"
+#include "metrics/verdict/blame.h"
+#include "metrics/verdict/knobs.h"
+
+namespace cgmeter {
+namespace {
+
+using LimitReached = Suspects::LimitReached;
+
+bool is_reached(LimitReached limit) {
+  return limit == LimitReached::high || limit == LimitReached::max;
+}
+
+std::string_view name_of_limit(LimitReached limit, const CgroupInterval& cgroup) {
+  return name_of(limit == LimitReached::high ? Knob::memory_high : Knob::memory_limit, cgroup);
+}
+
+/// An evictor is at fault if it holds more of the memory than the victim does.
+std::string advise_on_shared_memory(const Inquiry& inquiry, const Blame& evictors,
+                                    const CgroupInterval* full) {
+  const Contributor* chief = evictors.chief();
+  const CgroupInterval* culprit = chief != nullptr ? evictors.cgroup_of(*chief) : nullptr;
+  const std::string more =
+      full != nullptr ? fmt::format("that limit ({})",
+                                    name_of_limit(inquiry.suspects.limit_reached(*full), *full))
+                      : "the host's memory or the limit above it";
+  if (culprit != nullptr && culprit->level(kMemoryUsage) >
+                                kFairMargin * inquiry.workload.level(kMemoryUsage).value_or(0)) {
+    return fmt::format("Give {} a lower memory limit of its own ({}), or increase {}.",
+                       evictors.name_of(*chief), name_of(Knob::memory_limit, *culprit), more);
+  }
+  // Cgroup v1 can't protect memory from reclaim.
+  if (!inquiry.host().memory_is_v2)
+    return fmt::format("Increase {}, or move a workload away.", more);
+  return fmt::format("Increase {}, or reserve memory for it and its parents ({}).", more,
+                     name_of(Knob::memory_protection, inquiry.workload));
+}
+
+/// Adds evidence on which cgroup's memory limit caused the reclaim, or else on which limits may
+/// have caused it, and sets the remedy.
+void explain_reclaim(const Inquiry& inquiry, const Blame& evictors, Holdup& holdup) {
+  const CgroupInterval& workload = inquiry.workload;
+  const auto limit_of = [&](const CgroupInterval* cgroup) {
+    return inquiry.suspects.limit_reached(*cgroup);
+  };
+  const LimitReached own = limit_of(&workload);
+  if (is_reached(own)) {
+    const auto limit = workload.level(kMemoryLimit);
+    holdup.evidence.push_back(
+        own == LimitReached::high
+            ? "It is above its memory.high."
+            : fmt::format("It is at its memory limit{}.", limit ? " of " + say_bytes(*limit) : ""));
+    holdup.remedy =
+        fmt::format("Raise its memory limit ({}), or have it use less, the page cache included.",
+                    name_of_limit(own, workload));
+    return;
+  }
+  const std::vector<const CgroupInterval*> ancestors = ancestors_of(workload);
+  const auto found = std::ranges::find_if(ancestors, is_reached, limit_of);
+  const CgroupInterval* full = found != ancestors.end() ? *found : nullptr;
+  const bool knows_all_ancestors =
+      std::ranges::count(ancestors, LimitReached::none, limit_of) + 1 ==
+      std::ranges::count(workload.identity().id, '/');
+  holdup.remedy = advise_on_shared_memory(inquiry, evictors, full);
+  if (full != nullptr) {
+    holdup.evidence.push_back(full->identity().id + " is at its memory limit.");
+  } else if (own == LimitReached::unknown) {
+    holdup.evidence.emplace_back(
+        "Can't see whether it reached a memory limit, or the host is short of memory.");
+    holdup.remedy =
+        "See whether it or a parent is at a memory limit, and else free memory on the host.";
+    return;
+  } else if (knows_all_ancestors) {
+    holdup.evidence.emplace_back("No limit above it was reached, so the host is short of memory.");
+  } else {
+    holdup.evidence.emplace_back("A limit above it was reached, or the host is short of memory.");
+  }
+  if (!holdup.culprits.empty()) return;
+  add_suspects(
+      inquiry,
+      inquiry.suspects.holding_memory(workload, full != nullptr ? full->identity().id : ""),
+      "hold the most of that memory", holdup);
+}
+
+/// `refaulted` is the bytes that the workload read back, or 0 if that was too little to matter.
+Holdup memory_holdup(const Inquiry& inquiry, const std::optional<LostTime>& lost,
+                     double refaulted) {
+  const CgroupInterval& workload = inquiry.workload;
+  Holdup holdup{refaulted > 0 ? Holdup::thrashing : Holdup::memory_reclaim,
+                lost ? lost->share : std::nullopt};
+  const std::string how_long = lost ? " " + lost->words() : "";
+  if (refaulted > 0) {
+    holdup.summary = fmt::format(
+        "It thrashed{}: memory that it still needs was reclaimed and read back.", how_long);
+    holdup.evidence.push_back(fmt::format("It read back {}.", say_bytes(refaulted)));
+  } else {
+    holdup.summary = fmt::format("It stalled while the kernel reclaimed memory{}.", how_long);
+  }
+  const auto page_bytes = static_cast<double>(inquiry.host().page_bytes);
+  if (const double scanned = workload.increase(kPagesScanned).value_or(0); scanned > 0)
+    holdup.evidence.push_back(
+        fmt::format("Reclaim looked at {} of its memory.", say_bytes(scanned * page_bytes)));
+
+  // The loss of pages that are never needed again does no harm.
+  const double evicted = workload.increase(kEvictedByOthers).value_or(0);
+  const bool has_evictors =
+      refaulted > 0 && evicted >= Suspects::kLeastBytesPerSecond && evicted >= refaulted / 100;
+  const Blame evictors = has_evictors ? Blame(inquiry, kEvictedByCulprit, evicted)
+                                      : Blame(inquiry, std::vector<Contributor>(), 0);
+  if (has_evictors)
+    holdup.evidence.push_back(
+        fmt::format("Others' reclaim took {} of its page cache.", say_bytes(evicted)));
+  evictors.add_to(holdup, [](const Contributor& culprit) {
+    return fmt::format("took {} of that", say_bytes(culprit.amount));
+  });
+  explain_reclaim(inquiry, evictors, holdup);
+  return holdup;
+}
+
+/// Before Linux 6.0, cgroup v1 counts no refaults. What was evicted and then read is the nearest.
+double refaulted_bytes(const Inquiry& inquiry) {
+  const CgroupInterval& workload = inquiry.workload;
+  const auto file_pages = workload.increase(kRefaultFile);
+  const double bytes = file_pages ? static_cast<double>(inquiry.host().page_bytes) *
+                                        (*file_pages + workload.increase(kRefaultAnon).value_or(0))
+                                  : std::min(workload.increase(kEvictedByOthers).value_or(0),
+                                             workload.increase(kRequestBytesRead).value_or(0));
+  return bytes >= Suspects::kLeastBytesPerSecond * workload.seconds() ? bytes : 0;
+}
+
+}  // namespace
+
+// The kernel books the reading back of most reclaimed pages as a plain wait for I/O. But more
+// memory would end that wait.
+bool judge_memory(const Inquiry& inquiry) {
+  const CgroupInterval& workload = inquiry.workload;
+  const double refaulted = refaulted_bytes(inquiry);
+  const auto moved =
+      std::max({workload.traffic(kDiskBytesRead), workload.traffic(kDiskBytesWritten),
+                workload.increase(kRequestBytesRead), workload.increase(kRequestBytesWritten)});
+  const auto io =
+      refaulted > 0 && moved && refaulted >= *moved / 2 ? io_wait_of(inquiry) : std::nullopt;
+  const double io_seconds = io ? io->seconds : 0;
+  std::optional<LostTime> lost;
+  if (const auto blocked = workload.blocked()) {
+    lost = inquiry.work.of_threads(blocked->of(BlockedCause::reclaim) +
+                                   blocked->of(BlockedCause::memory_high) + io_seconds);
+  } else if (const auto pressure =
+                 inquiry.increase_or_unseen(kMemoryPressure, "how long it stalls on memory")) {
+    lost = inquiry.work.of_wall_time(std::max(*pressure, io_seconds));
+  }
+  if (lost ? lost->is_significant : refaulted > 0)
+    inquiry.add(memory_holdup(inquiry, lost, refaulted));
+  if (refaulted > 0 && !moved) {
+    inquiry.note(fmt::format(
+        "It read back {} that had been reclaimed. Can't see how much of its I/O that was.",
+        say_bytes(refaulted)));
+  }
+  return io.has_value();
+}
+
+}  // namespace cgmeter

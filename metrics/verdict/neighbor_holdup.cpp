@@ -1,0 +1,106 @@
+// A wait for a CPU behind other workloads: whether it is normal, and what would shorten it.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "metrics/families.h"
+#include "metrics/verdict/blame.h"
+#include "metrics/verdict/knobs.h"
+
+namespace cgmeter {
+namespace {
+
+/// Weights count only among siblings. So this is the cgroup whose weight sets `cgroup` against the
+/// cgroup at `rival_id`: the highest of `cgroup` and its ancestors that doesn't contain the rival.
+const CgroupInterval& branch_of(const CgroupInterval& cgroup, const std::string& rival_id) {
+  const CgroupInterval* branch = &cgroup;
+  for (const CgroupInterval* above : ancestors_of(cgroup)) {
+    if (!rival_id.starts_with(above->identity().id + '/')) branch = above;
+  }
+  return *branch;
+}
+
+/// A cgroup without the cpu controller competes as one of the default weight would.
+double cpus_for_weight(const CgroupInterval& branch) {
+  constexpr double kDefaultShares = 1024;
+  return branch.rate(kCpuUsage).value_or(0) /
+         std::max(branch.level(kCpuShares).value_or(kDefaultShares), 1.0);
+}
+
+bool runs_in_real_time(const CgroupInterval& culprit, double seconds_caused) {
+  return culprit.increase(kCpuRealTime) >
+         std::min(culprit.increase(kCpuUsage).value_or(seconds_caused), seconds_caused) / 2;
+}
+
+/// A workload whose CPU time is unknown counts as busy, as do the neighbours without a name.
+bool met_neighbors_by_chance(const Inquiry& inquiry, const Blame& blame, const LostTime& lost) {
+  double cpus = inquiry.verdict.cpus.value_or(1);
+  double explained = 0;
+  for (const Contributor& culprit : blame.culprits()) {
+    const CgroupInterval* cgroup = blame.cgroup_of(culprit);
+    cpus += cgroup != nullptr ? cgroup->rate(kCpuUsage).value_or(1) : 1;
+    explained += culprit.amount;
+  }
+  return is_chance_meeting(lost, cpus) &&
+         !inquiry.work.of_threads(lost.seconds - explained).is_significant;
+}
+
+/// "Give it more CPU weight (CPUWeight)"
+std::string advise_weight(const CgroupInterval& workload, const Blame& blame) {
+  // The kubelet passes a container's request on to the cgroups above the container.
+  const bool is_own = blame.culprits().empty() || !workload.identity().pod_namespace.empty();
+  const CgroupInterval& branch =
+      is_own ? workload : branch_of(workload, blame.culprits().front().id);
+  return fmt::format("Give {} more CPU weight ({})",
+                     &branch == &workload ? "it" : branch.identity().id,
+                     name_of(Knob::cpu_weight, branch));
+}
+
+std::string advise_on_neighbors(const CgroupInterval& workload, const Blame& blame) {
+  const Contributor* chief = blame.chief();
+  const CgroupInterval* culprit = chief != nullptr ? blame.cgroup_of(*chief) : nullptr;
+  const std::string weight = advise_weight(workload, blame);
+  if (culprit == nullptr) return weight + ", or move it to less busy CPUs.";
+  if (runs_in_real_time(*culprit, chief->amount)) {
+    return fmt::format(
+        "{} runs with a real-time policy, which weights and quotas don't affect. Give its threads "
+        "the normal policy (chrt --other), or give it other CPUs ({}).",
+        blame.name_of(*chief), name_of(Knob::cpuset, *culprit));
+  }
+  if (cpus_for_weight(branch_of(*culprit, workload.identity().id)) <=
+      kFairMargin * cpus_for_weight(branch_of(workload, chief->id)))
+    return weight +
+           ", or move it to less busy CPUs. No neighbour took more than its weight allows.";
+  return fmt::format("{}, or limit {} ({}).", weight, blame.name_of(*chief),
+                     name_of(Knob::cpu_limit, *culprit));
+}
+
+std::string describe_cpu_use(const CgroupInterval* culprit) {
+  const auto cpus = culprit != nullptr ? culprit->rate(kCpuUsage) : std::nullopt;
+  if (!cpus) return "";
+  std::string words = ", and used " + say_cpus(*cpus);
+  if (const auto quota = culprit->level(kCpuLimit))
+    words += *quota > 0 ? " with a quota of " + say_cpus(*quota) : " with no quota";
+  return words;
+}
+
+}  // namespace
+
+std::optional<Holdup> judge_neighbors(const Inquiry& inquiry, const LostTime& lost) {
+  const Blame blame(inquiry, kCpuWaitByCulprit, lost.seconds);
+  const std::string waited = "It waited for a CPU behind other workloads " + lost.words();
+  if (met_neighbors_by_chance(inquiry, blame, lost)) {
+    inquiry.note(waited + ". That is normal: together they used less than one CPU.");
+    return std::nullopt;
+  }
+  Holdup holdup{Holdup::neighbors, lost.share,
+                waited + blame.headline(lost.seconds, "behind") + '.'};
+  blame.add_to(holdup, [&](const Contributor& culprit) {
+    return fmt::format("had its CPU for {:.2f} s of that{}", culprit.amount,
+                       describe_cpu_use(blame.cgroup_of(culprit)));
+  });
+  holdup.remedy = advise_on_neighbors(inquiry.workload, blame);
+  return holdup;
+}
+
+}  // namespace cgmeter

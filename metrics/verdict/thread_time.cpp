@@ -1,0 +1,90 @@
+// Splits all the time of a workload's threads into parts. The counters give the parts that they
+// measure, and the rest of the time is divided as the samples are.
+#include <algorithm>
+#include <numeric>
+
+#include "metrics/families.h"
+#include "metrics/verdict/holdups.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr TimePart kWaitingPart{"cpu_wait", "waiting for a CPU"};
+
+/// In the order of BlockedCause.
+constexpr auto kBlockedParts = std::to_array<TimePart>({
+    {"io", "waiting for I/O"},
+    {"reclaim", "reclaiming memory"},
+    {"memory_high", "paused for passing memory.high"},
+    {"dirty_pages", "paused until dirty pages were written"},
+    {"kernel", "blocked in the kernel"},
+    {"stopped", "frozen or stopped"},
+});
+
+/// In the order of Sleep.
+constexpr auto kSleepParts = std::to_array<TimePart>({
+    {"file_lock", "waiting for a file lock"},
+    {"futex", "asleep on a futex: idle, or queueing for a mutex"},
+    {"events", "asleep in epoll, poll or io_uring"},
+    {"input", "asleep in a read or an accept"},
+    {"timer", "asleep on a timer"},
+    {"child", "waiting for a child process"},
+    {"other_sleep", "asleep in another system call"},
+    {"unknown_sleep", "asleep, for a cause that wasn't seen"},
+});
+static_assert(kBlockedParts.size() == kBlockedCauseNames.size() &&
+              kSleepParts.size() == static_cast<size_t>(Sleep::unknown) + 1);
+
+void add_part(std::vector<TimePart>& parts, const TimePart& kind, double seconds) {
+  if (seconds > 0) parts.push_back({kind.key, kind.words, seconds});
+}
+
+double seconds_in(const std::vector<TimePart>& parts) {
+  return std::transform_reduce(parts.begin(), parts.end(), 0.0, std::plus(),
+                               [](const TimePart& part) { return part.seconds; });
+}
+
+std::vector<TimePart> measured_parts(const CgroupInterval& workload, double run) {
+  std::vector<TimePart> parts;
+  add_part(parts, {"running", "running"}, run - workload.increase(kReclaimOnCpu).value_or(0));
+  add_part(parts, kWaitingPart, workload.waits().value_or(ByWaitCause<double>()).sum());
+  add_part(parts, {"steal", "lost to the hypervisor"},
+           workload.increase_with(kCpuLost, {"cause", "steal"}));
+  add_part(parts, {"interrupts", "lost to interrupts"},
+           workload.increase_with(kCpuLost, {"cause", "interrupts"}));
+  const auto blocked = workload.blocked().value_or(ByBlockedCause<double>());
+  for (size_t i = 0; i < blocked.size(); ++i) add_part(parts, kBlockedParts.at(i), blocked.at(i));
+  return parts;
+}
+
+/// Only for the states that measured_parts() lacks.
+std::vector<TimePart> sampled_parts(const CgroupInterval& workload, const Observation& observation,
+                                    double run) {
+  std::vector<TimePart> parts;
+  for (const auto& [sleep, seconds] : observation.sleeps)
+    add_part(parts, kSleepParts.at(static_cast<size_t>(sleep)), seconds);
+  if (!workload.waits()) add_part(parts, kWaitingPart, observation.runnable - run);
+  if (workload.blocked()) return parts;
+  add_part(parts, {"uninterruptible", "blocked on I/O, on memory or in the kernel"},
+           observation.uninterruptible);
+  add_part(parts, kBlockedParts.back(), observation.stopped_by_signal);
+  return parts;
+}
+
+}  // namespace
+
+std::vector<TimePart> split_thread_time(const CgroupInterval& workload,
+                                        const Observation& observation) {
+  const double run = workload.increase(kCpuUsage).value_or(observation.runnable);
+  std::vector<TimePart> parts = measured_parts(workload, run);
+  const std::vector<TimePart> sampled = sampled_parts(workload, observation, run);
+  // The samples can miss short-lived threads, so there may be no rest.
+  const double rest = observation.thread_seconds - seconds_in(parts);
+  for (const TimePart& part : sampled)
+    add_part(parts, part, rest * part.seconds / seconds_in(sampled));
+  if (sampled.empty()) add_part(parts, {"unknown", "not seen"}, rest);
+  std::ranges::stable_sort(parts, std::greater(), &TimePart::seconds);
+  return parts;
+}
+
+}  // namespace cgmeter
