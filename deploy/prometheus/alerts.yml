@@ -109,7 +109,7 @@ groups:
             it ran.
 
       # On a node that is merely busy, waits are short beside the time that a workload runs, or are
-      # spread over many neighbours.
+      # spread over many neighbours. A niced job has asked to wait.
       - alert: ContainerNoisyNeighbor
         expr: |
           workload_neighbor:cpu_wait_seconds:rate5m{neighbor_id!=""} > 0.1
@@ -117,6 +117,8 @@ groups:
             0.5 * sum by (instance, id) (workload_cause:cpu_wait_seconds:rate5m)
           unless workload_neighbor:cpu_wait_seconds:rate5m
           < on (node, id) group_left () 0.5 * max by (node, id) (workload:cpu_usage_seconds:rate5m)
+          unless on (instance, id) workload:cpu_wait_low_priority_seconds:rate5m
+          > on (instance, id) 0.8 * sum by (instance, id) (workload_cause:cpu_wait_seconds:rate5m)
         for: 15m
         labels:
           severity: info
@@ -126,21 +128,86 @@ groups:
             $labels.instance }}.
           description: >-
             Its threads wait {{ $value | printf "%.2f" }} seconds a second behind that neighbour.
-            Give it more CPU weight, or limit or move the neighbour.
+            `cgmeter why` says what would help.
 
-      # Where the refaults aren't known, as with an older kubelet, the stall alone decides.
+      # Its threads wait behind each other for longer than they run, as in a cpuset that is too small.
+      - alert: ContainerThreadsQueued
+        expr: |
+          sum without (cause) (workload_cause:cpu_wait_seconds:rate5m{cause="self"}) > 0.5
+          > on (node, id) group_left () max by (node, id) (workload:cpu_usage_seconds:rate5m)
+          unless on (instance, id) workload:cpu_wait_low_priority_seconds:rate5m
+          > on (instance, id) 0.8 * sum by (instance, id) (workload_cause:cpu_wait_seconds:rate5m)
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.workload }} has too few CPUs for its threads on {{ or $labels.node $labels.instance }}."
+          description: >-
+            They wait {{ $value | printf "%.2f" }} seconds a second behind each other. Give it more
+            CPUs, or have it run fewer threads at once.
+
+      # Every workload that uses a disk waits for it. Here one neighbour has caused a third of that
+      # wait or more, and the wait is long beside the time that the workload runs.
+      - alert: ContainerDiskNeighbor
+        expr: |
+          workload_neighbor:io_wait_seconds:rate5m{neighbor_id!=""} > 0.1
+          > on (instance, id) group_left ()
+            sum by (instance, id) (workload_cause:blocked_seconds:rate5m{cause="io"}) / 3
+          unless workload_neighbor:io_wait_seconds:rate5m
+          < on (node, id) group_left () 0.5 * max by (node, id) (workload:cpu_usage_seconds:rate5m)
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            {{ $labels.neighbor }} keeps {{ $labels.workload }} from its disk on {{ or $labels.node
+            $labels.instance }}.
+          description: >-
+            Its threads wait {{ $value | printf "%.2f" }} seconds a second for I/O because of that
+            neighbour. `cgmeter why` says what would help.
+
+      # Memory pressure stands in where there is no BPF. Where the refaults aren't known, as with an
+      # older kubelet, the stall alone decides. A neighbour is named if it took most of the page
+      # cache that others took.
       - alert: ContainerThrashing
         expr: |
-          workload:pressure_memory_waiting_seconds:rate5m > 0.1
-          unless on (instance, id) workload:memory_refaulted_pages:rate5m < 10
+          (
+            (workload:memory_stalled_seconds:rate5m > 0.1
+             or on (node, id) workload:pressure_memory_waiting_seconds:rate5m > 0.1)
+            unless on (instance, id) workload:memory_refaulted_pages:rate5m < 10
+            unless on (id) workload:memory_refaulted_pages:rate5m{name!=""} < 10
+          )
+          * on (instance, id) group_left (neighbor, neighbor_id) (
+            group by (instance, id, neighbor, neighbor_id) (
+              workload_neighbor:memory_evicted_bytes:rate5m{neighbor_id!=""} > 2 ^ 20
+              > on (instance, id) group_left ()
+                0.5 * sum by (instance, id) (workload_neighbor:memory_evicted_bytes:rate5m))
+            or on (instance, id) group by (instance, id) (job_workload:info))
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.workload }} is thrashing on {{ or $labels.node $labels.instance }}."
           description: >-
-            It is stalled on memory {{ $value | humanizePercentage }} of the time, as pages that it
-            needs are reclaimed and read back. `cgmeter why` says whose limit that is.
+            Its threads stall {{ $value | printf "%.2f" }} seconds a second, as pages that it needs
+            are reclaimed and read back. {{ with $labels.neighbor }}{{ . }} takes its page cache. {{
+            end }}`cgmeter why` says whose limit that is.
+
+      # A busy workload with many threads has short sleeps in the kernel that add up.
+      - alert: ContainerBlocked
+        expr: |
+          workload_cause:blocked_seconds:rate5m{cause=~"stopped|kernel"} > 0.5
+          unless workload_cause:blocked_seconds:rate5m
+          < on (node, id) group_left () max by (node, id) (workload:cpu_usage_seconds:rate5m)
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: >-
+            {{ $labels.workload }} is {{ if eq $labels.cause "stopped" }}frozen or stopped{{ else
+            }}blocked in the kernel{{ end }} on {{ or $labels.node $labels.instance }}.
+          description: >-
+            On average {{ $value | printf "%.1f" }} of its threads are. `cgmeter why` says more.
 
       - alert: ContainerOOMKilled
         expr: |

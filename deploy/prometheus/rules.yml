@@ -326,6 +326,30 @@ groups:
             rate(container_cpu_wait_caused_seconds_total{job="cgmeter"}[5m]))
           * on (job, instance, id) group_left (kind, workload) job_workload:info
 
+      - record: workload:cpu_wait_low_priority_seconds:rate5m
+        expr: |
+          sum by (job, instance, node, namespace, pod, container, name, id) (
+            rate(container_cpu_wait_low_priority_seconds_total{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      - record: workload_cause:blocked_seconds:rate5m
+        expr: |
+          sum by (job, instance, node, namespace, pod, container, name, id, cause) (
+            rate(container_blocked_seconds_total{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      - record: workload_neighbor:io_wait_seconds:rate5m
+        expr: |
+          sum by (job, instance, node, namespace, pod, container, name, id, neighbor, neighbor_id) (
+            rate(container_io_wait_by_neighbor_seconds_total{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      - record: workload_neighbor:memory_evicted_bytes:rate5m
+        expr: |
+          sum by (job, instance, node, namespace, pod, container, name, id, neighbor, neighbor_id) (
+            rate(container_memory_evicted_by_neighbor_bytes_total{job="cgmeter"}[5m]))
+          * on (job, instance, id) group_left (kind, workload) job_workload:info
+
       - record: workload:cpu_peak_cores:max5m
         expr: |
           max by (job, instance, node, namespace, pod, container, name, id) (
@@ -351,6 +375,23 @@ groups:
              rate(container_memory_workingset_refault_file_total{job="cgmeter", name=""}[5m])
              + rate(container_memory_workingset_refault_anon_total{job="cgmeter", name=""}[5m])))
           * on (job, instance, id) group_left (kind, workload) job_workload:info
+
+      # The kernel books the reading back of most reclaimed pages as plain I/O. So the wait for I/O
+      # counts too, where pages of 4 KiB that were read back are half of the traffic or more. The
+      # refaults of a container may be the kubelet's, with another `instance`.
+      - record: workload:memory_stalled_seconds:rate5m
+        expr: |
+          sum without (cause) (
+            workload_cause:blocked_seconds:rate5m{cause=~"reclaim|memory_high"}
+            or (
+              workload_cause:blocked_seconds:rate5m{cause="io"}
+              and on (instance, id) workload:memory_refaulted_pages:rate5m > 1000
+              or workload_cause:blocked_seconds:rate5m{cause="io", name!=""}
+              and on (id) workload:memory_refaulted_pages:rate5m > 1000)
+            unless on (node, id)
+              max by (instance, node, id) (
+                workload_device:fs_reads_bytes:rate5m + workload_device:fs_writes_bytes:rate5m)
+              > 2 * 4096 * max by (instance, node, id) (workload:memory_refaulted_pages:rate5m))
 
   # OOM kills and refused forks, for every cgroup. Each is attributed once: to the cgroup where it
   # happened or, if that was removed, possibly to an ancestor.

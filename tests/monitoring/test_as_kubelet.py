@@ -15,7 +15,8 @@ from harness.manual import TOP
 from test_live import RULE_FILES, SHORT_JOBS, lack_of, sound_moment
 
 RELABELINGS = yaml.safe_load((DEPLOY / "helm/cgmeter/files/as-kubelet.yaml").read_text())
-OURS = ("(cgmeter|process|container_perf|container_cpu_wait)_.+|container_(cpu_peak_cores"
+OURS = ("(cgmeter|process|container_(perf|cpu_wait|cpu_lost|blocked|io_wait|memory_evicted))_.+"
+        "|container_(cpu_peak_cores"
         "|memory_(peak_working_set|unreclaimable)_bytes|ephemeral_storage_usage_bytes"
         "|workload_info|pids_events_max_total)")
 

@@ -116,6 +116,9 @@ def lack_of(query, scrape):
     for family in re.findall(r"container_(?:pressure|fs|perf_events_enabled)_\w+", query):
         if not scrape.select(family, name="web"):
             return f"this host's cgroups have no {family}"
+    if found := re.search(r"container_(cpu_(lost|wait_low)|io_wait|memory_evicted)_\w+"
+                          r"|reclaim\|memory_high", query):
+        return f"nothing here reliably causes {found[0]}"
     return None
 
 

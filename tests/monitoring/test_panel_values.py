@@ -41,6 +41,7 @@ NETWORK = {"receive_bytes": 100, "transmit_bytes": 200, "receive_packets_dropped
 GAUGES = {"memory_working_set_bytes": 1000, "memory_rss": 600, "memory_cache": 700,
           "spec_memory_limit_bytes": 4000, "memory_unreclaimable_bytes": 800}
 WAITS = {"own_limit": 0.1, "parent_limit": 0.02, "neighbor": 0.2, "self": 0.05, "system": 0.03}
+BLOCKED = {"io": 0.5, "reclaim": 0.1}
 INCIDENTS = {"oom_events_total": 1, "pids_events_max_total": 5}
 SOFTWARE = {"cpu-clock": 5e8, "context-switches": 100, "cpu-migrations": 10, "page-faults": 50,
             "major-faults": 2}
@@ -203,6 +204,13 @@ def waits_and_peaks():
         for neighbor, rate in (("batch/encode", 0.15), ("other", 0.05)):
             yield counter("container_cpu_wait_by_neighbor_seconds_total", times * rate,
                           neighbor=neighbor, **labels)
+        for cause, rate in BLOCKED.items():
+            yield counter("container_blocked_seconds_total", times * rate, cause=cause, **labels)
+        yield counter("container_cpu_lost_seconds_total", times * 0.01, cause="steal", **labels)
+        yield counter("container_io_wait_by_neighbor_seconds_total", times * 0.3,
+                      neighbor="backup", **labels)
+        yield counter("container_memory_evicted_by_neighbor_bytes_total", times * 4096,
+                      neighbor="backup", **labels)
         yield counter("container_cpu_wait_caused_seconds_total", times * 0.7, **labels)
         yield gauge("container_cpu_peak_cores", times * 1.5, **labels)
         yield gauge("container_memory_peak_working_set_bytes", times * 3000, **labels)
@@ -214,6 +222,9 @@ def test_why_it_is_slow(tmp_path):
         "Wait by cause": {"": 8 * 0.4}, "Held by a quota": scaled(0.12, idle=0),
         "Behind neighbours": scaled(0.2, idle=0), "Behind its own threads": scaled(0.05, idle=0),
         "Stalled on memory": scaled(0.2, idle=0), "Stalled on I/O": scaled(0.3, idle=0),
+        "Longest blocked": scaled(0.6, idle=0), "Blocked": scaled(0.6, idle=0),
+        "Blocked by cause": {"": 8 * 0.6}, "CPU taken away": scaled(0.01, idle=0),
+        "Culprits on disks": scaled(0.3, idle=0), "Evictors": scaled(4096, idle=0),
         "Culprits": scaled(0.2, idle=0), "Wait caused to others": scaled(0.7, idle=0),
         "Peak CPUs": scaled(1.5, idle=0), "Peak CPUs against the limit": scaled(0.75),
         "Peak working set": scaled(3000, idle=0), "Peak working set against the limit": same(0.75)})
@@ -227,6 +238,8 @@ def test_a_click_leads_to_the_cause_and_culprit_and_limits_may_be_the_kubelets(t
     run_cases(tmp_path, [*kubelets, *workload_info(), *waits_and_peaks()], [
         expect(query("Wait for a CPU"), "choice", {"app": 0.4, WEB: 1.2, NGINX: 1.6, "idle": 0}),
         expect(query("Wait by cause", container="app"), "cause", WAITS),
+        expect(query("Blocked by cause", container="app"), "cause", BLOCKED),
+        expect(query("Culprits on disks", container="app"), "neighbor", {"backup": 0.3}),
         expect(query("Culprits", container="app"), "neighbor",
                {"batch/encode": 0.15, "other": 0.05}),
         expect(query("Peak CPUs against the limit", stats_job="kubelet"), "workload",

@@ -6,9 +6,11 @@ from queries import LEGEND, Scope, over, per_workload, positive, top
 _UID = "cgmeter-slowness"
 _WAIT = "container_cpu_wait_seconds_total"
 _CAUSED = "container_cpu_wait_caused_seconds_total"
+_BLOCKED = "container_blocked_seconds_total"
 _PEAK_CORES = "container_cpu_peak_cores"
 _PEAK_MEMORY = "container_memory_peak_working_set_bytes"
 _NEEDS_WAITS = "Needs cgmeter's contention collector"
+_NEEDS_BLOCKING = "None, or cgmeter's blocking collector is off"
 _NEEDS_PEAKS = "Needs cgmeter's peaks collector"
 _SUMMED = "Seconds a second, added over its threads."
 
@@ -47,6 +49,7 @@ def _peaks_against(family: str, limit: str) -> str:
 
 def _victims() -> list[Json]:
     waits = _with_choice(top(_rates(_WAIT)))
+    blocked = _with_choice(top(_rates(_BLOCKED)))
     hint = "Click a workload to see it alone in all panels."
     return [
         row("Which workload is slow"),
@@ -55,6 +58,11 @@ def _victims() -> list[Json]:
         choosing(_UID, graph("Wait for a CPU", "s",
                              f"Time in which it was ready and not running. {_SUMMED} {hint}", waits,
                              empty=_NEEDS_WAITS)),
+        choosing(_UID, ranking("Longest blocked", "s", f"{_SUMMED} {hint}", blocked,
+                               empty=_NEEDS_BLOCKING)),
+        choosing(_UID, graph("Blocked", "s",
+                             "Time lost to disks, reclaim, the kernel or a freezer. Some wait for "
+                             f"I/O is normal. {_SUMMED} {hint}", blocked, empty=_NEEDS_BLOCKING)),
     ]
 
 
@@ -66,7 +74,7 @@ def _causes() -> list[Json]:
     def stalls(title: str, resource: str, description: str) -> Json:
         family = f"container_pressure_{resource}_waiting_seconds_total"
         return graph(title, "percentunit", description, top(_rates(family, job="$stats_job")),
-                     empty="Needs cgroup v2, and a job that exports pressure")
+                     width=8, empty="Needs cgroup v2, and a job that exports pressure")
 
     return [
         row("Why"),
@@ -75,12 +83,22 @@ def _causes() -> list[Json]:
                       "quotas, self is its own threads, neighbor is other workloads, system is "
                       "kernel threads, and idle is the time to wake a CPU.",
                       over("sum by (cause) (", _rates(_WAIT, detail=("cause",))), "{{cause}}",
-                      width=24, empty=_NEEDS_WAITS)),
+                      empty=_NEEDS_WAITS)),
+        stacked(graph("Blocked by cause", "s",
+                      "Of the chosen workloads together. reclaim and memory_high are a lack of "
+                      "memory, dirty_pages is writing faster than the disk, kernel is any other "
+                      "uninterruptible sleep, and stopped is a freezer or a signal.",
+                      over("sum by (cause) (", _rates(_BLOCKED, detail=("cause",))), "{{cause}}",
+                      empty=_NEEDS_BLOCKING)),
         wait_for("Held by a quota", "own_limit|parent_limit",
                  "Raise its CPU limit, or that of its pod or slice.",
                  "No quota has held a workload back"),
         wait_for("Behind neighbours", "neighbor", "The culprits are in the next row."),
         wait_for("Behind its own threads", "self", "It runs more threads than it has CPUs."),
+        graph("CPU taken away", "s",
+              f"By the hypervisor or by interrupts, while it had a CPU. {_SUMMED}",
+              top(_rates("container_cpu_lost_seconds_total", detail=("cause",))),
+              LEGEND + " {{cause}}", width=8, empty="None, or the kernel doesn't account for it"),
         stalls("Stalled on memory", "memory",
                "The share of time in which some task waited for reclaim, swap or a refault."),
         stalls("Stalled on I/O", "io", "The share of time in which some task waited for I/O."),
@@ -88,15 +106,28 @@ def _causes() -> list[Json]:
 
 
 def _culprits() -> list[Json]:
-    by_neighbor = _rates("container_cpu_wait_by_neighbor_seconds_total", detail=("neighbor",))
+    def by_neighbor(family: str) -> str:
+        return top(_rates(family, detail=("neighbor",)))
+
     return [
         row("Who did it"),
         graph("Culprits", "s",
               f'Who had the CPU while a workload waited. "other" is all but the worst. {_SUMMED}',
-              top(by_neighbor), LEGEND + " behind {{neighbor}}", empty=_NEEDS_WAITS),
+              by_neighbor("container_cpu_wait_by_neighbor_seconds_total"),
+              LEGEND + " behind {{neighbor}}", empty=_NEEDS_WAITS),
         graph("Wait caused to others", "s",
               "Seconds a second that other workloads' threads waited while this one ran.",
               top(_rates(_CAUSED)), empty=_NEEDS_WAITS),
+        graph("Culprits on disks", "s",
+              "The part of a workload's wait for I/O that a neighbour's requests caused. "
+              f"{_SUMMED}",
+              by_neighbor("container_io_wait_by_neighbor_seconds_total"),
+              LEGEND + " behind {{neighbor}}", empty=_NEEDS_BLOCKING),
+        graph("Evictors", "Bps",
+              "A workload's page cache that a neighbour's reclaim took. That does harm only if the "
+              "workload needs the pages again.",
+              by_neighbor("container_memory_evicted_by_neighbor_bytes_total"),
+              LEGEND + " by {{neighbor}}", empty=_NEEDS_BLOCKING),
     ]
 
 

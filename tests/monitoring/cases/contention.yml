@@ -23,7 +23,7 @@ tests:
               {severity: info, job: cgmeter, instance: h, id: /docker/redis, name: redis, kind: container, workload: redis, neighbor: encode, neighbor_id: /docker/encode}
             exp_annotations:
               summary: encode keeps redis from its CPU on h.
-              description: Its threads wait 0.38 seconds a second behind that neighbour. Give it more CPU weight, or limit or move the neighbour.
+              description: Its threads wait 0.38 seconds a second behind that neighbour. `cgmeter why` says what would help.
     promql_expr_test:
       - expr: sum(workload_cause:cpu_wait_seconds:rate5m{workload="redis", cause="self"})
         eval_time: 20m
@@ -72,7 +72,7 @@ tests:
           - exp_labels: {severity: warning, job: cgmeter, instance: h, id: /docker/db, name: db, kind: container, workload: db}
             exp_annotations:
               summary: db is thrashing on h.
-              description: It is stalled on memory 25% of the time, as pages that it needs are reclaimed and read back. `cgmeter why` says whose limit that is.
+              description: Its threads stall 0.25 seconds a second, as pages that it needs are reclaimed and read back. `cgmeter why` says whose limit that is.
     promql_expr_test:
       - expr: round(sum(workload:memory_refaulted_pages:rate5m))
         eval_time: 20m
@@ -93,6 +93,13 @@ tests:
       - {series: 'container_cpu_wait_seconds_total{job="cgmeter", instance="h", id="/docker/spread", name="spread", cause="neighbor"}', values: 0+60x40}
       - {series: 'container_cpu_wait_by_neighbor_seconds_total{job="cgmeter", instance="h", id="/docker/spread", name="spread", neighbor="big", neighbor_id="/docker/big"}', values: 0+15x40}
       - {series: 'container_cpu_wait_by_neighbor_seconds_total{job="cgmeter", instance="h", id="/docker/spread", name="spread", neighbor="other"}', values: 0+45x40}
+      # It runs at nice 19.
+      - {series: 'container_workload_info{job="cgmeter", instance="h", id="/docker/nice", name="nice", kind="container", workload="nice"}', values: 1x40}
+      - {series: 'container_cpu_usage_seconds_total{job="cgmeter", instance="h", id="/docker/nice", name="nice"}', values: 0+1x40}
+      - {series: 'container_cpu_wait_seconds_total{job="cgmeter", instance="h", id="/docker/nice", name="nice", cause="neighbor"}', values: 0+60x40}
+      - {series: 'container_cpu_wait_seconds_total{job="cgmeter", instance="h", id="/docker/nice", name="nice", cause="self"}', values: 0+50x40}
+      - {series: 'container_cpu_wait_low_priority_seconds_total{job="cgmeter", instance="h", id="/docker/nice", name="nice"}', values: 0+110x40}
+      - {series: 'container_cpu_wait_by_neighbor_seconds_total{job="cgmeter", instance="h", id="/docker/nice", name="nice", neighbor="big", neighbor_id="/docker/big"}', values: 0+60x40}
       # It hardly ever has work.
       - {series: 'container_workload_info{job="cgmeter", instance="h", id="/docker/quiet", name="quiet", kind="container", workload="quiet"}', values: 1x40}
       - {series: 'container_cpu_usage_seconds_total{job="cgmeter", instance="h", id="/docker/quiet", name="quiet"}', values: 0+0.3x40}
@@ -112,4 +119,23 @@ tests:
       - expr: count(workload_neighbor:cpu_wait_seconds:rate5m)
         eval_time: 20m
         exp_samples:
-          - {labels: '{}', value: 4}
+          - {labels: '{}', value: 5}
+      - expr: round(60 * sum(workload:cpu_wait_low_priority_seconds:rate5m))
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{}', value: 110}
+
+  - name: threads that queue behind each other
+    interval: 1m
+    input_series:
+      - {series: 'container_workload_info{job="cgmeter", instance="h", id="/docker/web", name="web", kind="container", workload="web"}', values: 1x40}
+      - {series: 'container_cpu_usage_seconds_total{job="cgmeter", instance="h", id="/docker/web", name="web"}', values: 0+60x40}
+      - {series: 'container_cpu_wait_seconds_total{job="cgmeter", instance="h", id="/docker/web", name="web", cause="self"}', values: 0+180x40}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: ContainerThreadsQueued
+        exp_alerts:
+          - exp_labels: {severity: info, job: cgmeter, instance: h, id: /docker/web, name: web, kind: container, workload: web}
+            exp_annotations:
+              summary: web has too few CPUs for its threads on h.
+              description: They wait 3.00 seconds a second behind each other. Give it more CPUs, or have it run fewer threads at once.
