@@ -15,7 +15,7 @@ from harness.usage import inotify_watches, resident_bytes
 from meters import (CODINGS, ScrapeCost, descriptors, idle_cpu_per_minute, kernel_bytes,
                     mapped_bpf_bytes, probe, reclaim_caches, scrape_cost, steady_descriptors)
 from population import Population
-from switches import crowd_costs, depth_costs, redis_costs, switch_costs
+from switches import crowd_costs, depth_costs, disk_costs, redis_costs, switch_costs
 from table import Table
 
 SETUPS = {"": [], "by files": ["--no-cgroup.bpf-reads"],
@@ -82,7 +82,7 @@ class Benchmark:
         # On one cgroup, as the kernel charges its cache of a file to the first who opens it.
         with Daemon(f"--cgroup.include={population.members[0][0]}", "--no-cgroup.bpf",
                     "--no-collector.perf", "--no-collector.contention", "--no-collector.peaks",
-                    "--no-collector.oom") as daemon:
+                    "--no-collector.blocking", "--no-collector.oom") as daemon:
             daemon.get("/metrics")
             paths = population.files_read_by(lambda: daemon.get("/metrics"))
         self._file_list.write_text("\n".join(paths))
@@ -206,10 +206,11 @@ def main():
         return
     switches = switch_costs(options.rounds)
     print(switches, end="\n\n", flush=True)
-    if shutil.which("redis-server"):
-        print(redis_costs(options.rounds), end="\n\n", flush=True)
-    else:
-        print("no row for redis, which is not installed", file=sys.stderr)
+    for program, costs in (("redis-server", redis_costs), ("fio", disk_costs)):
+        if shutil.which(program):
+            print(costs(options.rounds), end="\n\n", flush=True)
+        else:
+            print(f"no table for {program}, which is not installed", file=sys.stderr)
     if not options.switch_only and 1000 in options.sizes:
         print(node_costs(scrapes, switches), end="\n\n", flush=True)
     print(depth_costs(options.rounds), end="\n\n", flush=True)

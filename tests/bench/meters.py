@@ -1,6 +1,7 @@
 """What a process costs, measured from outside."""
 
 import contextlib
+import ctypes
 import os
 import re
 import statistics
@@ -16,6 +17,20 @@ CODINGS = ("identity", "gzip", "zstd")
 
 def probe(*arguments):
     return float(output_of(Path(binary()).with_name("bench_probe"), *arguments))
+
+
+def bpf_seconds(pid, work):
+    """The run time of the process's BPF programs during `work()`, by the kernel's own stopwatch,
+    and what `work()` returns. The stopwatch runs only while its descriptor is open."""
+    def run_time():
+        texts = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()
+                 if os.readlink(f"/proc/{pid}/fd/{path.name}").endswith("bpf-prog"))
+        return sum(int(re.search(r"run_time_ns:\s*(\d+)", text)[1]) for text in texts) / 1e9
+
+    before = run_time()
+    with open(ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)):
+        result = work()
+    return run_time() - before, result
 
 
 def descriptors(pid):

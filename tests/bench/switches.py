@@ -1,4 +1,4 @@
-"""What the workloads pay at their context switches."""
+"""What the workloads pay at their context switches and disk requests."""
 
 import collections
 import csv
@@ -9,13 +9,15 @@ import re
 import socket
 import statistics
 import subprocess
+import tempfile
 import time
 
 from harness import CgroupTree, Daemon, free_port, wait_until
-from meters import probe
+from meters import bpf_seconds, probe
 from table import Table
 
-PERF_ALONE = ["--no-collector.contention", "--no-collector.peaks"]
+_OF_WAITS_AND_PEAKS = "container_(cpu_(wait|lost|peak)|memory_(peak|evicted)|blocked|io_wait)"
+PERF_ALONE = ["--no-collector.contention", "--no-collector.peaks", "--no-collector.blocking"]
 
 
 def with_and_without(measure, flags, rounds):
@@ -48,7 +50,8 @@ def two_containers(tree):
 def switch_costs(rounds):
     """Between two containers, with the default events."""
     extra = [{"match": {"id": ".*/third"}, "events": "minor-faults"}]
-    settings = {"defaults": [], "contention and peaks": ["--no-collector.perf"],
+    settings = {"defaults": [], "without blocking": ["--no-collector.blocking"],
+                "contention and peaks": ["--no-collector.perf", "--no-collector.blocking"],
                 **{name: [*PERF_ALONE, f"--perf.backend={name}"]
                    for name in ("auto", "cgroup", "bpf")},
                 "auto, with perf.extra": [*PERF_ALONE, f"--perf.extra={json.dumps(extra)}"]}
@@ -84,6 +87,34 @@ def redis_costs(rounds):
     return table
 
 
+def disk_costs(rounds):
+    """fio's direct reads of 4 KiB from the disk under /var/tmp, which is likely to cache them."""
+    table = Table()
+    with CgroupTree() as tree, tempfile.NamedTemporaryFile(dir="/var/tmp") as file:
+        file.write(os.urandom(2**22))
+        os.fsync(file.fileno())
+        reader = two_containers(tree)[0]
+
+        def reads(*options):
+            fio = reader.spawn("fio", "--name=job", f"--filename={file.name}", "--rw=randread",
+                               "--direct=1", "--time_based", "--runtime=500ms", "--thread",
+                               "--output-format=json", *options, stdout=subprocess.PIPE)
+            return json.loads(fio.communicate()[0])["jobs"][0]["read"]
+
+        for column, options in {"one at a time": [],
+                                "32 at a time": ["--ioengine=libaio", "--iodepth=32"]}.items():
+            run, flag = functools.partial(reads, *options), f"{tree.include_flag}|/"
+            base, added = with_and_without(lambda run=run: 1 / run()["iops"], [flag], 2 * rounds)
+            put_costs(table, column, "A read", base, added)
+            # A disk's speed varies by more than the daemon adds.
+            with Daemon(flag) as daemon:
+                timed = [bpf_seconds(daemon.pid, run) for _ in range(rounds)]
+            in_bpf = statistics.median(seconds / done["total_ios"] for seconds, done in timed)
+            table.put(column, "In BPF programs, ns", 1e9 * in_bpf, 0)
+            table.put(column, "In BPF programs, %", 100 * in_bpf / base)
+    return table
+
+
 def depth_costs(rounds):
     """The defaults, between two cgroups that share only their first level."""
     table = Table()
@@ -110,7 +141,7 @@ def crowd_costs(rounds):
                     added.append(probe("crowd", *crowd) - bases[-1])
                     series = collections.Counter(
                         sample.labels["id"] for sample in daemon.scrape().samples
-                        if re.match("container_(cpu_wait|cpu_peak|memory_peak)", sample.name))
+                        if re.match(_OF_WAITS_AND_PEAKS, sample.name))
         column = f"{workloads} x {threads} threads"
         table.put(column, "A switch with no daemon, ns", 1e9 * statistics.median(bases), 0)
         table.put(column, "Added, ns", 1e9 * statistics.median(added), 0)

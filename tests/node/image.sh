@@ -3,11 +3,13 @@
 
 # shellcheck source=tests/harness/debian.sh
 source tests/harness/debian.sh
+# shellcheck source=tests/incidents/packages.sh
+source tests/incidents/packages.sh
 
 guest_release=trixie
 runtime_packages=(docker.io docker-cli containerd runc podman crun)
 system_packages=(systemd systemd-sysv dbus kmod busybox-static iproute2 nftables procps
-  python3-pytest)
+  python3-pytest "${incident_packages[@]}")
 needless_units=(
   {dev-hugepages,run-lock,sys-fs-fuse-connections,sys-kernel-{config,debug},tmp}.mount
   {kmod-static-nodes,ldconfig,modprobe@}.service
@@ -115,7 +117,8 @@ need_image() {
   local depends recipe lock name=$guest_release
   ! $2 || name=sid
   depends=$(dpkg-deb --field "$1" Depends)
-  recipe=$(cat tests/node/image.sh tests/node/guest/{init,node-test.service} - <<<"$depends" | cksum)
+  recipe=$(cat tests/node/{image.sh,guest/init,guest/node-test.service} - \
+    <<<"$depends ${incident_packages[*]}" | cksum)
   image=${cache:?}/node/$name-${recipe%% *}
   mkdir -p "$cache/node"
   exec {lock}>"$image.lock"

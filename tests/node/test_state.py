@@ -62,15 +62,15 @@ def test_the_writable_layer_is_measured(runtime, service, name):
 
 
 def test_a_throttled_service_is_a_workload_that_stat_finds(service):
-    output_of("systemd-run", "--unit=nginx", "--property=CPUQuota=10%", "sh", "-c",
+    output_of("systemd-run", "--unit=shop", "--property=CPUQuota=10%", "sh", "-c",
               "while :; do :; done")
     try:
-        unit = "/system.slice/nginx.service"
+        unit = "/system.slice/shop.service"
         scrape = service.scrape_until(
             lambda s: s.total("container_cpu_cfs_throttled_periods_total", id=unit), "throttling")
-        report = run_cgmeter("stat", "--container=nginx.service", "--timeout=500")
+        report = run_cgmeter("stat", "--container=shop.service", "--timeout=500")
     finally:
-        output_of("systemctl", "stop", "nginx")
-    assert scrape.one("container_workload_info", workload="nginx.service").labels == {
-        "id": unit, "kind": "service", "workload": "nginx.service"}
-    assert (report.returncode, "nginx.service" in report.stdout) == (0, True), report.stderr
+        output_of("systemctl", "stop", "shop")
+    assert scrape.one("container_workload_info", workload="shop.service").labels == {
+        "id": unit, "kind": "service", "workload": "shop.service"}
+    assert (report.returncode, "shop.service" in report.stdout) == (0, True), report.stderr
