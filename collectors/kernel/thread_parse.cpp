@@ -3,24 +3,25 @@
 #include <climits>
 
 #include "base/text.h"
+#include "collectors/kernel/proc_parse.h"
 
 namespace cgmeter {
 
 // The name may contain spaces and parentheses.
 std::optional<ThreadStat> parse_thread_stat(std::string_view text) {
-  constexpr int kFieldsBeforeUtime = 10;
+  constexpr int kFieldsBeforeUtime = 11;  // after the name
   constexpr int kFieldsBeforeNice = 3;
   const size_t open = text.find('(');
   const size_t close = text.rfind(')');
-  if (close == std::string_view::npos || open > close) return std::nullopt;
+  const auto state = parse_task_state(text);
+  if (!state || open > close) return std::nullopt;
   std::string_view rest = text.substr(close + 1);
-  const std::string_view state = take_word(rest);
   for (int i = 0; i < kFieldsBeforeUtime; ++i) take_word(rest);
   const auto user = parse_unsigned(take_word(rest));
   const auto system = parse_unsigned(take_word(rest));
   for (int i = 0; i < kFieldsBeforeNice; ++i) take_word(rest);
-  if (state.size() != 1 || !user || !system) return std::nullopt;
-  return ThreadStat{std::string(text.substr(open + 1, close - open - 1)), state[0], *user + *system,
+  if (!user || !system) return std::nullopt;
+  return ThreadStat{std::string(text.substr(open + 1, close - open - 1)), *state, *user + *system,
                     parse_unsigned(take_word(rest)).value_or(0)};
 }
 

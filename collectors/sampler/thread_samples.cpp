@@ -22,21 +22,26 @@ struct SleepingCall {
 };
 
 constexpr auto kSleepingCalls = std::to_array<SleepingCall>({
-    {SYS_flock, Sleep::file_lock},       {SYS_futex, Sleep::futex},
-    {SYS_epoll_pwait, Sleep::events},    {SYS_epoll_pwait2, Sleep::events},
-    {SYS_io_uring_enter, Sleep::events}, {SYS_io_getevents, Sleep::events},
-    {SYS_ppoll, Sleep::events, true},    {SYS_pselect6, Sleep::events, true},
-    {SYS_read, Sleep::input, true},      {SYS_readv, Sleep::input, true},
-    {SYS_recvfrom, Sleep::input, true},  {SYS_recvmsg, Sleep::input, true},
-    {SYS_connect, Sleep::input, true},   {SYS_accept, Sleep::input},
-    {SYS_accept4, Sleep::input},         {SYS_nanosleep, Sleep::timer},
-    {SYS_clock_nanosleep, Sleep::timer}, {SYS_wait4, Sleep::child},
-    {SYS_waitid, Sleep::child},
+    {SYS_futex, Sleep::futex},           {SYS_epoll_pwait, Sleep::events},
+    {SYS_epoll_pwait2, Sleep::events},   {SYS_io_uring_enter, Sleep::events},
+    {SYS_io_getevents, Sleep::events},   {SYS_ppoll, Sleep::events, true},
+    {SYS_pselect6, Sleep::events, true}, {SYS_read, Sleep::input, true},
+    {SYS_readv, Sleep::input, true},     {SYS_recvfrom, Sleep::input, true},
+    {SYS_recvmsg, Sleep::input, true},   {SYS_connect, Sleep::input, true},
+    {SYS_accept, Sleep::input},          {SYS_accept4, Sleep::input},
+    {SYS_nanosleep, Sleep::timer},       {SYS_clock_nanosleep, Sleep::timer},
+    {SYS_wait4, Sleep::child},           {SYS_waitid, Sleep::child},
 #ifdef SYS_poll  // arm64 has only the newer calls
     {SYS_epoll_wait, Sleep::events},     {SYS_poll, Sleep::events, true},
     {SYS_select, Sleep::events, true},
 #endif
 });
+
+bool waits_for_file_lock(const SystemCall& call) {
+  return call.number == SYS_flock ||
+         (call.number == SYS_fcntl &&
+          (call.second_argument == F_SETLKW || call.second_argument == F_OFD_SETLKW));
+}
 
 std::string file_of_descriptor(ProcFiles& proc, int tid, uint64_t descriptor) {
   std::array<char, PATH_MAX> path{};
@@ -53,17 +58,15 @@ Sleep ThreadSamples::find_sleep(ProcFiles& proc, int tid, Moment& moment) {
     moment.hides_system_calls = true;
     return Sleep::unknown;
   }
-  const auto* known = std::ranges::find(kSleepingCalls, call->number, &SleepingCall::number);
-  const bool is_setlkw = call->number == SYS_fcntl && (call->second_argument == F_SETLKW ||
-                                                       call->second_argument == F_OFD_SETLKW);
-  if (known == kSleepingCalls.end() && !is_setlkw) return Sleep::other;
-  if (!is_setlkw && known->sleep != Sleep::file_lock) {
-    moment.has_reading_thread |= known->is_reading;
-    return known->sleep;
+  if (waits_for_file_lock(*call)) {
+    ++moment.lock_waiters;
+    locked_file_ = file_of_descriptor(proc, tid, call->first_argument);
+    return Sleep::file_lock;
   }
-  ++moment.lock_waiters;
-  locked_file_ = file_of_descriptor(proc, tid, call->first_argument);
-  return Sleep::file_lock;
+  const auto* known = std::ranges::find(kSleepingCalls, call->number, &SleepingCall::number);
+  if (known == kSleepingCalls.end()) return Sleep::other;
+  moment.has_reading_thread |= known->is_reading;
+  return known->sleep;
 }
 
 ThreadSamples::Moment ThreadSamples::add(ProcFiles& proc, std::span<const int> threads) {
