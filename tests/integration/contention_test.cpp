@@ -107,11 +107,26 @@ TEST_CASE("waits add up for threads that migrate, fork, or number 200", "[sched]
       3));
   run(Crowd(scene.cgroups, "forking", {},
             [](Crowd& crowd) { crowd.in_child([] { Crowd::burn(10ms); }); }));
+  run(Crowd(scene.cgroups, "many", {}, Crowd::spin, 200));
+}
 
-  const Crowd many(scene.cgroups, "many", {}, Crowd::spin, 200);
-  const Metrics crowded = run(many);
-  CHECK(waited(crowded, many, "self") / waited(crowded, many) > 0.3);
-  CHECK(waited(crowded, many, "neighbor") / waited(crowded, many) > 0.3);
+TEST_CASE("200 threads wait as long for each other as for a hog of the same weight", "[sched]") {
+  NEEDS_SCHED();
+  SchedScene scene;
+  // On one CPU, or the shares would depend on how the kernel spreads the threads.
+  const Crowd hog(scene.cgroups, "hog", 0);
+  const Crowd many(scene.cgroups, "many", 0, Crowd::spin, 200);
+  scene.start({&many});
+  many.await_rounds(1);
+  hog.start();
+  hog.await_rounds(1);
+  const Metrics before = scene.daemon.scrape();
+  sleep_for(1s);
+  const Metrics after = scene.daemon.scrape();
+
+  const double for_itself = waited(after, many, "self") - waited(before, many, "self");
+  const double for_hog = blamed(after, many, hog) - blamed(before, many, hog);
+  CHECK(for_itself / (for_itself + for_hog) == Approx(0.5).margin(0.05));
 }
 
 TEST_CASE("among many workloads that switch fast, sampled blame stays within 5%", "[sched][long]") {
@@ -182,6 +197,9 @@ TEST_CASE("a scrape has the waits of more threads than one run of the program ma
   const Crowd victim(scene.cgroups, "victim", 1, Crowd::spin, kThreads);
   scene.start({&victim});
   victim.await_rounds(1);
+  // The first threads to wake preempt the thread that wakes the rest. SIGCONT wakes all at once.
+  victim.stop();
+  victim.start();
   scene.cgroups.set_cpu_weight("hog", 10'000);
   hog.start();
   sleep_for(200ms);

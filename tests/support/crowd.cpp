@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <latch>
 #include <thread>
 
 #include "base/files.h"
@@ -74,7 +75,15 @@ void Crowd::serve(const Job& job, int threads) {
     are_all_there.wait(false);
     for (;; ++shared_->rounds) job(*this);
   };
-  for (int i = 1; i < threads; ++i) std::thread(repeat).detach();
+  // A thread that is still starting may sleep on a lock whose holder then waits for its turn.
+  std::latch starting(threads - 1);
+  for (int i = 1; i < threads; ++i) {
+    std::thread([&] {
+      starting.count_down();
+      repeat();
+    }).detach();
+  }
+  starting.wait();
   are_all_there = true;
   are_all_there.notify_all();
   repeat();
