@@ -23,7 +23,7 @@ include(cmake/layer.cmake)
 include_directories("${PROJECT_SOURCE_DIR}")
 
 # The layers, with the libraries that each needs. A layer may include only those above it.
-cgmeter_layer(base spdlog::spdlog)
+cgmeter_layer(base spdlog::spdlog PkgConfig::libcurl)
 cgmeter_layer(metrics PkgConfig::prometheus-cpp-core)
 cgmeter_layer(metrics/encode)
 cgmeter_layer(metrics/interval)
@@ -48,9 +48,12 @@ cgmeter_layer(daemon/http PkgConfig::gnutls PkgConfig::libisal PkgConfig::libmic
 cgmeter_layer(daemon/page nlohmann_json::nlohmann_json)
 cgmeter_layer(daemon/api COLD nlohmann_json::nlohmann_json)
 cgmeter_layer(daemon/stat COLD nlohmann_json::nlohmann_json PkgConfig::re2)
-cgmeter_layer(daemon/why COLD nlohmann_json::nlohmann_json)
+cgmeter_layer(daemon/remote COLD nlohmann_json::nlohmann_json PkgConfig::re2)
+cgmeter_layer(daemon/prometheus COLD nlohmann_json::nlohmann_json PkgConfig::re2)
+cgmeter_layer(daemon/why COLD nlohmann_json::nlohmann_json PkgConfig::re2)
+cgmeter_layer(daemon/top COLD nlohmann_json::nlohmann_json PkgConfig::ncursesw)
 cgmeter_layer(daemon/check COLD)
-cgmeter_layer(daemon/commands COLD PkgConfig::yaml-cpp)
+cgmeter_layer(daemon/commands COLD PkgConfig::re2 PkgConfig::yaml-cpp)
 
 target_link_libraries(cgmeter_base PUBLIC fmt::fmt Threads::Threads)
 target_include_directories(cgmeter_base SYSTEM PRIVATE "${UTFCPP_INCLUDE}")

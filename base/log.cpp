@@ -57,6 +57,10 @@ void configure(Level level, Format format) {
                               spdlog::pattern_time_type::utc);
 }
 
+void silence() {
+  output().logger.set_level(spdlog::level::off);
+}
+
 void write(Level level, std::string_view message) {
   if (!output().logger.should_log(to_spdlog(level)) || !stderr_is_writable()) return;
   const bool json = output().format == Format::json;

@@ -12,6 +12,8 @@ enum class Level { debug, info, warn, error };
 enum class Format { text, json };
 
 void configure(Level level, Format format);
+/// Until the next configure(), for a command that has taken the terminal.
+void silence();
 void write(Level level, std::string_view message);
 
 template <typename... Args>

@@ -10,6 +10,9 @@
 
 namespace cgmeter {
 
+/// Blocks the signals in the calling thread, and so in the threads that it starts from now on.
+sigset_t block_signals(std::initializer_list<int> signals);
+
 /// Delivers signals through an event loop. It blocks them in the calling thread, and new threads
 /// inherit that mask, so create it before starting any other thread.
 class SignalWatch {

@@ -70,10 +70,12 @@ expect_module(gnutls libgnutls28-dev)
 expect_module(libbpf libbpf-dev 1.1)
 expect_module(libcap libcap-dev)
 expect_module(libcgroup libcgroup-dev 2)
+expect_module(libcurl libcurl4-openssl-dev 7.85)
 expect_module(libisal libisal-dev)
 expect_module(libmicrohttpd libmicrohttpd-dev 0.9.75)
 expect_module(libxcrypt libcrypt-dev)
 expect_module(libzstd libzstd-dev)
+expect_module(ncursesw libncurses-dev)
 expect_module(prometheus-cpp-core prometheus-cpp-dev)
 expect_module(re2 libre2-dev)
 expect_module(sqlite3 libsqlite3-dev)
@@ -101,3 +103,5 @@ endif()
 
 # RE2's .pc file asks for C++11.
 set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
+# ncurses's defines feature macros that the precompiled header lacks, and that C++ has anyway.
+set_property(TARGET PkgConfig::ncursesw PROPERTY INTERFACE_COMPILE_OPTIONS "")

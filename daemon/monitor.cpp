@@ -120,6 +120,12 @@ std::vector<std::shared_ptr<const Identity>> Monitor::cgroups() const {
   return all;
 }
 
+std::vector<Sampler::Process> Monitor::processes_of(const std::set<std::string>& ids) {
+  return start_sampling(
+             [&](const Identity& workload) { return ids.contains(to_valid_utf8(workload.id)); })
+      ->processes();
+}
+
 void Monitor::post_fault(Fault reason, const Error& error) {
   post([this, reason, error] { faults_.count(reason, error); });
 }

@@ -66,6 +66,8 @@ class Monitor {
     return std::make_unique<Sampler>(inventory_.context(), inventory_.workloads(),
                                      std::move(wanted));
   }
+  /// The processes of the selected workloads with these paths, as a reading has last chosen them.
+  std::vector<Sampler::Process> processes_of(const std::set<std::string>& ids);
   const MemoryShares& memory() const { return settings_.memory; }
   /// For a command that is about one collector. Null if that collector is off.
   template <typename CollectorClass>

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/version.h"
 #include "collectors/kernel/process_usage.h"
 #include "metrics/families.h"
@@ -23,12 +24,8 @@ constexpr Family kProcessResidentMemory{"process_resident_memory_bytes", Family:
                                         Family::count, "Resident memory of cgmeter."};
 constexpr Family kProcessVirtualMemory{"process_virtual_memory_bytes", Family::gauge, Family::count,
                                        "Address space of cgmeter."};
-constexpr Family kCollectorSuccess{"cgmeter_collector_success", Family::gauge, Family::count,
-                                   "1 if the collector met no error in this scrape."};
 constexpr Family kCollectorDuration{"cgmeter_collector_duration_seconds", Family::gauge,
                                     Family::real, "How long the collector took in this scrape."};
-constexpr Family kBuildInfo{"cgmeter_build_info", Family::gauge, Family::count,
-                            "Always 1, with cgmeter's version."};
 constexpr Family kReadings{"cgmeter_readings_total", Family::counter, Family::count,
                            "Readings taken. Scrapes that overlap share one."};
 constexpr Family kConfigLastReloadSuccessful{"cgmeter_config_last_reload_successful", Family::gauge,
@@ -78,11 +75,22 @@ void OwnMetrics::note_reload(bool succeeded) {
 }
 
 void OwnMetrics::add_to(Reading& reading, const CollectorContext& context) {
-  reading.edit_host().daemon_start = started_;
-  reading.edit_host().page_bytes = static_cast<uint64_t>(::getpagesize());
-  reading.edit_host().memory_is_v2 = context.files.mounts().is_v2(Controller::memory);
-  reading.edit_host().cpu_is_v2 = context.files.mounts().is_v2(Controller::cpu);
-  reading.edit_host().io_is_v2 = context.files.mounts().is_v2(Controller::blkio);
+  HostFacts& host = reading.edit_host();
+  host.daemon_start = started_;
+  host.page_bytes = static_cast<uint64_t>(::getpagesize());
+  host.memory_is_v2 = context.files.mounts().is_v2(Controller::memory);
+  host.cpu_is_v2 = context.files.mounts().is_v2(Controller::cpu);
+  host.io_is_v2 = context.files.mounts().is_v2(Controller::blkio);
+  if (boot_id_.empty())
+    boot_id_ = read_line(join_path(context.settings.paths.procfs, "sys/kernel/random/boot_id"))
+                   .value_or("");
+  const auto version_of = [](bool is_v2) { return is_v2 ? "v2" : "v1"; };
+  reading.add(kHostInfo, reading.machine(), 1,
+              {{"boot_id", boot_id_},
+               {"cpu_cgroup", version_of(host.cpu_is_v2)},
+               {"io_cgroup", version_of(host.io_is_v2)},
+               {"memory_cgroup", version_of(host.memory_is_v2)},
+               {"page_bytes", std::to_string(host.page_bytes)}});
   instruments_.increment(kReadings);
   instruments_.set(kCgroupsTracked, context.tree.tracked());
   instruments_.set(kCgroupsSkipped, context.tree.skipped(), {{"reason", "limit"}});

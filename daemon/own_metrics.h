@@ -26,6 +26,7 @@ class OwnMetrics {
 
  private:
   Instruments& instruments_;
+  std::string boot_id_;
   std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
 };
 

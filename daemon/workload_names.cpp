@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -10,6 +11,41 @@
 #include "collectors/runtime/cgroup_path.h"
 
 namespace cgmeter {
+
+namespace {
+
+/// The name of the Deployment, StatefulSet, DaemonSet or job that made the pod. The controllers add
+/// a hash, a random suffix or a number to their own names, and a CronJob numbers its jobs by the
+/// minute. The hashes and suffixes have no vowels, and none of 0, 1 and 3.
+std::string owner_of_pod(const std::string& pod) {
+  static const RE2 kGenerated(
+      "(.+?)(?:(?:-[bcdfghj-np-tv-xz24-9]{6,10}|-[0-9]{8})?-[bcdfghj-np-tv-xz24-9]{5}|-[0-9]+)");
+  std::string owner;
+  return RE2::FullMatch(pod, kGenerated, &owner) ? owner : pod;
+}
+
+/// The names that the workload shares with its replicas and with the rest of its namespace.
+std::vector<std::string> group_names_of(const Identity& workload) {
+  std::vector<std::string> names;
+  for (const std::string_view label : kServiceLabels)
+    names.emplace_back(workload.labels.find(label));
+  if (!workload.pod.empty()) {
+    const std::string owner = owner_of_pod(workload.pod);
+    const std::string whole = workload.pod_namespace + "/" + owner;
+    names.insert(names.end(),
+                 {workload.pod_namespace, owner, whole, whole + "/" + workload.container});
+  }
+  std::erase(names, "");
+  return names;
+}
+
+bool is_among(const std::string& name, const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [&](const std::string& known) {
+    return name == known || ::fnmatch(name.c_str(), known.c_str(), 0) == 0;
+  });
+}
+
+}  // namespace
 
 std::vector<std::string> names_of(const Identity& workload) {
   std::vector<std::string> names{workload.workload, workload.id, workload.name, workload.container,
@@ -27,9 +63,7 @@ std::vector<std::string> names_of(const Identity& workload) {
 
 bool has_name(const Identity& workload, const std::string& name) {
   if (name.size() >= kShortRuntimeIdLength && workload.runtime_id.starts_with(name)) return true;
-  return std::ranges::any_of(names_of(workload), [&](const std::string& known) {
-    return name == known || ::fnmatch(name.c_str(), known.c_str(), 0) == 0;
-  });
+  return is_among(name, names_of(workload));
 }
 
 std::string id_of_path(std::string_view path, const std::string& cgroupfs) {
@@ -49,22 +83,32 @@ bool names_workload(const std::string& name, const Identity& workload,
     const std::string own = workload.id + '/';
     if (own.starts_with(path) || path.starts_with(own)) return true;
   }
-  return has_name(workload, name);
+  return has_name(workload, name) || is_among(name, group_names_of(workload));
+}
+
+void expect_workloads(const std::vector<std::string>& names,
+                      const std::vector<const Identity*>& workloads, const std::string& cgroupfs) {
+  for (const std::string& name : names) {
+    const auto is_named = [&](const Identity* each) {
+      return names_workload(name, *each, cgroupfs);
+    };
+    if (std::ranges::any_of(workloads, is_named)) continue;
+    std::vector<std::string> known;
+    for (const Identity* workload : workloads) {
+      std::ranges::move(names_of(*workload), std::back_inserter(known));
+      std::ranges::move(group_names_of(*workload), std::back_inserter(known));
+    }
+    throw BadInput(fmt::format("no workload is called '{}'", name), did_you_mean(name, known));
+  }
 }
 
 void expect_workloads(const std::vector<std::string>& names, const Reading& reading,
                       const std::string& cgroupfs) {
-  for (const std::string& name : names) {
-    std::vector<std::string> known;
-    bool found = false;
-    for (const Subject& cgroup : reading.subjects()) {
-      if (!cgroup.is_workload) continue;
-      found |= names_workload(name, *cgroup.identity, cgroupfs);
-      std::ranges::move(names_of(*cgroup.identity), std::back_inserter(known));
-    }
-    if (!found)
-      throw BadInput(fmt::format("no workload is called '{}'", name), did_you_mean(name, known));
+  std::vector<const Identity*> workloads;
+  for (const Subject& cgroup : reading.subjects()) {
+    if (cgroup.is_workload) workloads.push_back(cgroup.identity.get());
   }
+  expect_workloads(names, workloads, cgroupfs);
 }
 
 }  // namespace cgmeter

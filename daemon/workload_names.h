@@ -9,6 +9,11 @@
 /// The names by which people refer to a workload on the command line, for `why` and `stat` alike.
 namespace cgmeter {
 
+/// The labels by which Compose and Swarm name a container's service.
+inline constexpr auto kServiceLabels =
+    std::to_array<std::string_view>({"container_label_com_docker_compose_service",
+                                     "container_label_com_docker_swarm_service_name"});
+
 /// The workload's own name, and the names of its container, pod, unit or cgroup.
 std::vector<std::string> names_of(const Identity& workload);
 
@@ -22,11 +27,13 @@ std::string id_of_path(std::string_view path, const std::string& cgroupfs);
 /// The id of the cgroup that `name` refers to, if `name` has a slash or names a slice.
 std::optional<std::string> id_if_path(const std::string& name, const std::string& cgroupfs);
 
-/// Whether the workload has that name, or `name` is the path of the workload's cgroup, of an
-/// ancestor or of a descendant.
+/// Whether the workload has that name, or `name` is that of its pod's owner, its namespace or its
+/// Compose service, or is the path of the workload's cgroup, of an ancestor or of a descendant.
 bool names_workload(const std::string& name, const Identity& workload, const std::string& cgroupfs);
 
 /// Throws BadInput if a name fits no workload.
+void expect_workloads(const std::vector<std::string>& names,
+                      const std::vector<const Identity*>& workloads, const std::string& cgroupfs);
 void expect_workloads(const std::vector<std::string>& names, const Reading& reading,
                       const std::string& cgroupfs);
 

@@ -50,6 +50,8 @@ inline constexpr Family kOomKills{
     .help = "Processes of this cgroup or container that the OOM killer ended.",
     .spans_restarts = true,
     .sparse = true};
+/// With the kills in all cgroups that have ever been below this one. Only cgroup v2 counts those.
+inline constexpr Family kOomKillsBelow{.name = "oom_kills_below", .type = Family::gauge, .unit = Family::count, .detail_of = &kOomKills};
 inline constexpr Family kDiskBytesRead{.name = "container_fs_reads_bytes_total",
                                        .type = Family::counter,
                                        .unit = Family::count,
@@ -144,21 +146,35 @@ inline constexpr Family kCpuWaitYielded = counted_by_daemon(
 inline constexpr Family kCpuLost = counted_by_daemon(
     "container_cpu_lost_seconds_total", Family::nanoseconds,
     "Time that the hypervisor or interrupts took from the workload while it had a CPU.");
-/// CPU time with a real-time or deadline policy.
 inline constexpr Family kCpuRealTime =
-    detail_counter(kCpuWait, "cpu_real_time_seconds_total", Family::nanoseconds);
+    counted_by_daemon("container_cpu_real_time_seconds_total", Family::nanoseconds,
+                      "The part of the CPU time that had a real-time or deadline policy.");
 inline constexpr Family kCpusetSize{
-    .name = "cpuset_cpus",
-    .type = Family::gauge,
-    .unit = Family::count,
-    .help = "The CPUs in the cpuset, if that lacks some online CPU.",
-    .detail_of = &kCpuQuota};
-/// The labels are `device`, and `limit` with a key of io.max.
-inline constexpr Family kIoLimit{.name = "io_limit",
-                                 .type = Family::gauge,
-                                 .unit = Family::count,
-                                 .help = "A limit on bytes or requests a second.",
-                                 .detail_of = &kDiskBytesRead};
+    "container_cpuset_cpus", Family::gauge, Family::count,
+    "CPUs in the cpuset, if that lacks some CPU and the threads have waited behind each other."};
+inline constexpr Family kIoLimit{"container_io_limit", Family::gauge, Family::count,
+                                 "A limit on bytes or requests a second, by its key in io.max."};
+inline constexpr Family kPeakDemand{
+    "container_cpu_peak_demand_cores", Family::gauge, Family::real,
+    "The most CPUs used or denied by a quota in any 100 ms of the latest window."};
+inline constexpr Family kPeakWorkingSet{"container_memory_peak_working_set_bytes", Family::gauge,
+                                        Family::count,
+                                        "The largest working set in the latest window."};
+inline constexpr Family kWorkloadInfo{"container_workload_info", Family::gauge, Family::count,
+                                      "1 for each workload. No workload lies inside another."};
+inline constexpr Family kHostInfo{
+    "cgmeter_host_info", Family::gauge, Family::count,
+    "Always 1, with the boot ID, the page size and three controllers' cgroup versions."};
+inline constexpr Family kCollectorSuccess{"cgmeter_collector_success", Family::gauge, Family::count,
+                                          "1 if the collector met no error in this scrape."};
+inline constexpr Family kBuildInfo{"cgmeter_build_info", Family::gauge, Family::count,
+                                   "Always 1, with cgmeter's version."};
+inline constexpr Family kCpuWaitCaused{
+    .name = "container_cpu_wait_caused_seconds_total",
+    .type = Family::counter,
+    .unit = Family::nanoseconds,
+    .help = "Time that other workloads' threads waited while this one had their CPU.",
+    .since_daemon = true};
 
 inline constexpr Family kCfsBurstPeriods{"container_cpu_cfs_burst_periods_total", Family::counter,
                                          Family::count,

@@ -50,6 +50,7 @@ struct HostFacts {
   bool cpu_is_v2 = false;
   bool io_is_v2 = false;           ///< only there does an I/O limit apply to writeback
   std::vector<Error> blind_spots;  ///< sentences on what the collectors can't measure here
+  bool lacks_workloads = false;    ///< the reading has only some, so it can't tell the suspects
   bool collector_failed = false;   ///< if set, a series may be absent because it could not be read
 };
 
@@ -91,6 +92,11 @@ class Reading {
   const HostFacts& host() const { return host_; }
   HostFacts& edit_host() { return host_; }
   std::chrono::system_clock::time_point time() const { return time_; }
+  /// For a reading that is rebuilt from a record. Sets monotonic_time() too.
+  void set_time(std::chrono::system_clock::time_point time) {
+    time_ = time;
+    monotonic_time_ = Clock::time_point(time.time_since_epoch());
+  }
   /// The same moment as time(), on the monotonic clock, for measuring the time between readings.
   Clock::time_point monotonic_time() const { return monotonic_time_; }
   const std::vector<Subject>& subjects() const { return subjects_; }

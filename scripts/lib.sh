@@ -10,10 +10,10 @@ export PATH=$PATH:/usr/sbin:/sbin
 
 # The libraries that cgmeter links; the cross build takes them for arm64.
 library_packages=(
-  libbpf-dev libcap-dev libcgroup-dev libcli11-dev libcrypt-dev libfmt-dev libgnutls28-dev
-  libisal-dev libmicrohttpd-dev libpfm4-dev libprotozero-dev libre2-dev libspdlog-dev
-  libsqlite3-dev libtomlplusplus-dev libutfcpp-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
-  prometheus-cpp-dev zlib1g-dev
+  libbpf-dev libcap-dev libcgroup-dev libcli11-dev libcrypt-dev libcurl4-openssl-dev libfmt-dev
+  libgnutls28-dev libisal-dev libmicrohttpd-dev libncurses-dev libpfm4-dev libprotozero-dev
+  libre2-dev libspdlog-dev libsqlite3-dev libtomlplusplus-dev libutfcpp-dev libyaml-cpp-dev
+  libzstd-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
 )
 # Those of them that are only headers, and so are compiled in.
 # shellcheck disable=SC2034  # for the scripts that list licences

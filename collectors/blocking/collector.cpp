@@ -30,9 +30,10 @@ constexpr CulpritKind kDelayers{.all = &kRequestDelayByCulprit, .unit_bits = IO_
 constexpr size_t kExportedHarms = 2;
 
 /// How many culprits may be named for each of `harms` harms, beside "other". With the default of
-/// three neighbours, a workload has at most 10 series of causes and culprits together.
+/// three neighbours, a workload has at most 9 series of causes and culprits together, unless it
+/// has every cause.
 size_t max_named_for_harm(size_t neighbors, size_t causes, size_t harms) {
-  constexpr size_t kFreeSeries = 4;
+  constexpr size_t kFreeSeries = 3;
   const size_t each =
       (kFreeSeries + kExportedHarms * neighbors - std::min(causes, kExportedHarms * neighbors)) /
       harms;
@@ -97,7 +98,11 @@ class BlockingCollector final : public AccountCollector {
                                         {&kRequestBytesRead, &account.bytes[DISK_READ]},
                                         {&kRequestBytesWritten, &account.bytes[DISK_WRITE]},
                                         {&kWritebackBytes, &account.cached_bytes}}) {
-      if (const uint64_t value = read_shared(*total)) samples.add(*family, value);
+      // For these three, a verdict tells 0 from unknown.
+      const bool needs_zero =
+          family == &kRequests || family == &kRequestTime || family == &kWritebackBytes;
+      if (const uint64_t value = read_shared(*total); value > 0 || needs_zero)
+        samples.add(*family, value);
     }
   }
 

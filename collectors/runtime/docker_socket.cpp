@@ -1,13 +1,8 @@
 #include "collectors/runtime/docker_socket.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include <array>
-
 #include "base/event_loop.h"
 #include "base/files.h"
-#include "base/text.h"
+#include "base/http_client.h"
 #include "collectors/runtime/state_parsers.h"
 
 namespace cgmeter {
@@ -18,12 +13,10 @@ constexpr std::chrono::seconds kDockerTimeout{5};
 constexpr std::chrono::seconds kOldestDockerAnswer{15};
 constexpr std::chrono::minutes kPollingAfterScrape{5};
 
-/// With HTTP/1.0 the response is not chunked, and ends when the connection closes. The path has no
-/// API version, because each Docker release refuses versions that are too old or too new. The
-/// URL-encoded filter is {"health":["starting","healthy","unhealthy"]}.
-constexpr std::string_view kHealthRequest =
-    "GET /containers/json?filters=%7B%22health%22%3A%5B%22starting%22%2C%22healthy%22%2C"
-    "%22unhealthy%22%5D%7D HTTP/1.0\r\nHost: docker\r\n\r\n";
+/// The path has no API version, because each Docker release refuses versions that are too old or
+/// too new.
+constexpr std::string_view kContainersUrl = "http://docker/containers/json?";
+constexpr const char* kWithHealthCheck = R"({"health":["starting","healthy","unhealthy"]})";
 
 /// The socket's path below `rootfs` if the socket exists there, or else the path as given. /var/run
 /// is replaced by /run, because /var/run is an absolute symlink that would lead out of `rootfs`.
@@ -33,43 +26,20 @@ std::string local_socket_path(const std::string& rootfs, const std::string& sock
   return path_exists(on_host) ? on_host : socket;
 }
 
-Result<std::string> exchange_with_docker(const std::string& path) {
-  sockaddr_un address{AF_UNIX, {}};
-  if (path.size() >= sizeof address.sun_path) return system_error(ENAMETOOLONG, "can't connect");
-  path.copy(static_cast<char*>(address.sun_path), path.size());
-  const timeval limit{kDockerTimeout.count(), 0};
-  const Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (!socket || ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) != 0 ||
-      ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) != 0 ||
-      ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      ::send(socket.get(), kHealthRequest.data(), kHealthRequest.size(), MSG_NOSIGNAL) < 0) {
-    return system_error(errno, "can't connect");
-  }
-  const Clock::time_point deadline = Clock::now() + kDockerTimeout;
-  std::string response;
-  std::array<char, 16384> piece{};
-  while (response.size() <= kDefaultFileLimit) {
-    const ssize_t got =
-        retry_interrupted([&] { return ::recv(socket.get(), piece.data(), piece.size(), 0); });
-    if (got == 0) return response;
-    if (got < 0 && errno != EAGAIN) return system_error(errno, "can't read the answer");
-    if (got < 0 || Clock::now() > deadline) return Error{ETIMEDOUT, "no answer in time"};
-    response.append(piece.data(), static_cast<size_t>(got));
-  }
-  return Error{EFBIG, "the answer is longer than 16 MiB"};
+Result<HealthById> exchange_with_docker(const std::string& path) {
+  const auto reply = ask_over_http(
+      std::string(kContainersUrl) + encode_parameters({{"filters", kWithHealthCheck}}),
+      {.timeout = kDockerTimeout, .unix_socket = path});
+  if (!reply) return reply.error();
+  if (reply->status != 200)
+    return Error{EPROTO, "the answer has status " + std::to_string(reply->status)};
+  return parse_docker_health(reply->body);
 }
 
 }  // namespace
 
-Result<HealthById> parse_docker_health_response(std::string_view response) {
-  constexpr std::string_view kEndOfHeaders = "\r\n\r\n";
-  const size_t end = response.find(kEndOfHeaders);
-  if (!response.starts_with("HTTP/") || end == std::string_view::npos) {
-    return Error{EPROTO, "the answer is not HTTP"};
-  }
-  const std::string_view status = split_once(response, ' ').second.substr(0, 3);
-  if (status != "200") return Error{EPROTO, "the answer has status " + std::string(status)};
-  const JsonView list = JsonView::parse(response.substr(end + kEndOfHeaders.size()));
+Result<HealthById> parse_docker_health(std::string_view body) {
+  const JsonView list = JsonView::parse(body);
   if (!list.is_array()) return Error{EBADMSG, "the answer is not a list of containers"};
   HealthById health;
   for (const JsonView& container : list.elements()) {
@@ -84,8 +54,7 @@ Result<HealthById> parse_docker_health_response(std::string_view response) {
 }
 
 Result<HealthById> ask_docker_for_health(const std::string& rootfs, const std::string& socket) {
-  const auto response = exchange_with_docker(local_socket_path(rootfs, socket));
-  auto health = response ? parse_docker_health_response(*response) : response.error();
+  auto health = exchange_with_docker(local_socket_path(rootfs, socket));
   if (health) return health;
   const int code = health.error().code;
   const char* remedy = "see that Docker runs, and that cgmeter has its socket";

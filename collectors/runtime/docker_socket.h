@@ -19,8 +19,8 @@ using HealthById = std::map<std::string, Container::Health, std::less<>>;
 /// path. Blocks for a few seconds at most.
 Result<HealthById> ask_docker_for_health(const std::string& rootfs, const std::string& socket);
 
-/// Parses the whole HTTP response, headers included, to the request of ask_docker_for_health().
-Result<HealthById> parse_docker_health_response(std::string_view response);
+/// Parses the body of Docker's answer to ask_docker_for_health().
+Result<HealthById> parse_docker_health(std::string_view body);
 
 /// Polls Docker in the background, so that no scrape waits for the answer. Polling continues only
 /// while some container has a health check, and stops a few minutes after the last scrape.

@@ -1,6 +1,7 @@
 #include "collectors/sampler/sampler.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -63,6 +64,22 @@ void Sampler::sample_all() {
   const auto pause =
       std::max<Clock::duration>(kShortestPause, kPausePerWork * (Clock::now() - began));
   timer_.arm(pause * std::uniform_int_distribution(50, 150)(jitter_) / 100);
+}
+
+std::vector<Sampler::Process> Sampler::processes() {
+  const auto ticks_in_second = static_cast<double>(::sysconf(_SC_CLK_TCK));
+  std::vector<Process> all;
+  ++rounds_;
+  for (const Cgroup* workload : workloads_.chosen()) {
+    if (!workload->selected || !wanted_(*workload->identity)) continue;
+    for (const int pid : tasks_of(*workload).processes) {
+      if (all.size() == kMostProcesses) return all;
+      // A process's file has the times of all its threads.
+      if (const auto stat = proc_.parsed_short(proc_.of_process(pid, "stat"), parse_thread_stat))
+        all.push_back({pid, stat->name, static_cast<double>(stat->cpu_ticks) / ticks_in_second});
+    }
+  }
+  return all;
 }
 
 Sampler::Tasks Sampler::tasks_of(const Cgroup& workload) {

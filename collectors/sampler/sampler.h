@@ -20,6 +20,16 @@ class Sampler {
   /// Call this after a reading, which has chosen the workloads.
   Sampler(const CollectorContext& context, const Workloads& workloads, Wanted wanted);
 
+  struct Process {
+    int pid = 0;
+    std::string name;
+    double cpu_seconds = 0;
+  };
+  static constexpr size_t kMostProcesses = 2000;
+
+  /// The wanted workloads' processes at this moment, up to kMostProcesses.
+  std::vector<Process> processes();
+
   /// Takes a last sample. `seconds` is the length of the interval that the samples stand for.
   Observations finish(double seconds);
 

@@ -51,25 +51,32 @@ static __always_inline void add_load(struct sched_account* account, __u64 step, 
   add_to_ring(account->loads, step / (LOAD_STEP_NS / RUN_STEP_NS), LOAD_VALUE_BITS, ns / 1000);
 }
 
-// In µs. 0 if the ring has no cell for the step.
-static __always_inline __u64 run_in_step(const struct sched_account* account, __u64 step) {
+// Of a ring with RUN_VALUE_BITS, in µs. 0 if the ring has no cell for the step.
+static __always_inline __u64 value_in_step(const __u64* ring, __u64 step) {
   barrier_var(step);  // or the compiler may drop the bound, which older verifiers need
-  const __u64 value = account->runs[step % RING_CELLS] - (step << RUN_VALUE_BITS);
+  const __u64 value = ring[step % RING_CELLS] - (step << RUN_VALUE_BITS);
   // Without a branch, which the verifier would follow for each cell of each window.
   __u64 other_step = value >> RUN_VALUE_BITS;
   barrier_var(other_step);
   return value & (__u64)((__s64)(other_step - 1) >> 63);
 }
 
+// `step` is of DEMAND_STEP_NS.
+static __always_inline void add_demand(struct sched_account* account, __u64 step, __u64 ns) {
+  add_to_ring(account->demands, step, RUN_VALUE_BITS, ns / 1000);
+  raise_peak(account->demand_peaks, step * DEMAND_STEP_NS, value_in_step(account->demands, step));
+}
+
 // Other CPUs may have flushed later steps already, so each window that contains `step` is summed.
 static __always_inline void add_run(struct sched_account* account, __u64 step, __u64 ns) {
   if (!peak_step_ns) return;
+  add_demand(account, step / RUN_STEPS_IN_PEAK, ns);
   add_to_ring(account->runs, step, RUN_VALUE_BITS, ns / 1000);
   for (__u64 ahead = 0; ahead < RUN_STEPS_IN_PEAK; ++ahead) {
-    if (!run_in_step(account, step + ahead)) continue;
+    if (!value_in_step(account->runs, step + ahead)) continue;
     __u64 sum = 0;
     for (__u64 back = 0; back < RUN_STEPS_IN_PEAK; ++back)
-      sum += run_in_step(account, step + ahead - back);
+      sum += value_in_step(account->runs, step + ahead - back);
     raise_peak(account->cpu_peaks, (step + ahead) * RUN_STEP_NS, sum);
   }
 }
@@ -94,6 +101,44 @@ GLOBAL add_whole_steps(__u32 workload_id, __u64 end, __u64 count) {
     add_load(account, end - 1, part * RUN_STEP_NS);
     end -= part;
     count -= part;
+  }
+  return 0;
+}
+
+// Adds the last step's part of the time from `from` to `to`, both on CLOCK_MONOTONIC.
+GLOBAL add_step_of_demand(__u32 workload_id, __u64 from, __u64 to) {
+  struct sched_account* account = account_of(workload_id);
+  const __u64 step = (to - 1) / DEMAND_STEP_NS;
+  if (account) add_demand(account, step, to - larger(from, step * DEMAND_STEP_NS));
+  return 0;
+}
+
+// Adds a thread's throttling on `cpu` to its workload's demand. Threads that are throttled together
+// on one CPU could have used no more than that CPU, so the time that they share counts once.
+GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) {
+  enum { STEPS_IN_LONGEST_PERIOD = 1000 * 1000 * 1000 / DEMAND_STEP_NS };
+  struct cpu_state* state = this_cpu();
+  if (!state || !peak_step_ns) return 0;
+  struct demand_mark* mark = &state->demand_marks[(workload_id + cpu) % DEMAND_MARKS];
+  const struct demand_mark known = *mark;
+  *mark = (struct demand_mark){workload_id, cpu, from, to};
+  if (known.workload_id == workload_id && known.cpu == cpu && from < known.end &&
+      to > known.start) {
+    mark->start = smaller(from, known.start);
+    mark->end = larger(to, known.end);
+    // Of a stretch that reaches beyond the mark on both sides, the later part is left out.
+    if (from < known.start) {
+      to = known.start;
+    } else {
+      from = known.end;
+    }
+  }
+  from += state->clock_offset;
+  to += state->clock_offset;
+  for (int i = 0; i <= STEPS_IN_LONGEST_PERIOD && from < to; ++i) {
+    state->work += WORK_FOR_ACCOUNT;
+    add_step_of_demand(workload_id, from, to);
+    to = (to - 1) / DEMAND_STEP_NS * DEMAND_STEP_NS;
   }
   return 0;
 }

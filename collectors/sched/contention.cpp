@@ -1,6 +1,8 @@
 #include <cmath>
 
+#include "base/text.h"
 #include "collectors/bpf/culprits.h"
+#include "collectors/kernel/sysfs.h"
 #include "collectors/sched/collectors.h"
 #include "metrics/families.h"
 #include "metrics/wait_cause.h"
@@ -11,13 +13,6 @@ namespace {
 static_assert(kWaitCauseNames.size() == WAIT_CAUSES);
 static_assert(SchedSettings::kMaxNeighbors == CULPRITS);
 static_assert(SchedSettings::kMaxWorkloads == 1U << WORKLOAD_INDEX_BITS);
-
-constexpr Family kCpuWaitCaused{
-    .name = "container_cpu_wait_caused_seconds_total",
-    .type = Family::counter,
-    .unit = Family::nanoseconds,
-    .help = "Time that other workloads' threads waited while this one had their CPU.",
-    .since_daemon = true};
 
 /// The mean number of running or runnable threads, exponentially weighted with a time constant of
 /// 10 s.
@@ -42,6 +37,9 @@ double load_average(sched_account& account, Clock::time_point now) {
   }
   return sum / weight_up_to(age);
 }
+
+/// In ns. Only a verdict on such waits needs the cpuset, so most workloads are spared the read.
+constexpr uint64_t kLeastWaitForCpuset = 100'000'000;
 
 constexpr CulpritKind kCpuCulprits{.named = &kCpuWaitByNeighbor,
                                    .all = &kCpuWaitByCulprit,
@@ -74,6 +72,11 @@ class ContentionCollector final : public SchedCollector {
       cause_labels_.at(i) = {{"cause", kWaitCauseNames.at(i)}};
   }
 
+  void collect(const Scrape& scrape) override {
+    online_cpus_.reset();
+    SchedCollector::collect(scrape);
+  }
+
  private:
   void add(const CgroupSamples& samples, WorkloadId id, const Scrape* scrape) override {
     const bool is_scrape = samples.reading.purpose() == Reading::Purpose::scrape;
@@ -98,7 +101,10 @@ class ContentionCollector final : public SchedCollector {
     add_time(kCpuLost, TIME_STOLEN, kSteal);
     add_time(kCpuLost, TIME_IN_INTERRUPTS, kInterrupts);
     if (add_time(kCpuWaitYielded, TIME_YIELDED)) ++causes;
-    if (!is_scrape) add_time(kCpuRealTime, TIME_IN_REAL_TIME);
+    if (add_time(kCpuRealTime, TIME_IN_REAL_TIME)) ++causes;
+    if (scrape != nullptr && waits.of(WaitCause::self) >= kLeastWaitForCpuset &&
+        add_cpuset(samples))
+      ++causes;
     culprits_.add(samples, id, account.culprits, waits.of(WaitCause::neighbor),
                   max_named_culprits(settings().neighbors, causes));
     samples.add(kCpuWaitCaused, read_shared(account.caused));
@@ -107,6 +113,26 @@ class ContentionCollector final : public SchedCollector {
                   std::llround(1000 * load_average(account, samples.reading.monotonic_time())));
   }
 
+  /// A workload without the cpuset controller has its nearest ancestor's cpuset.
+  bool add_cpuset(const CgroupSamples& samples) {
+    const CollectorContext& host = context().host;
+    const char* file = host.files.mounts().is_v2(Controller::cpuset) ? "cpuset.cpus.effective"
+                                                                     : "cpuset.effective_cpus";
+    const Cgroup* payload = payload_of(samples.cgroup);
+    for (const Cgroup* cgroup = payload != nullptr ? payload : &samples.cgroup; !cgroup->is_root();
+         cgroup = cgroup->parent) {
+      const auto text = host.files.once(*cgroup, Controller::cpuset, file);
+      if (!text) continue;
+      if (!online_cpus_) online_cpus_ = online_cpus_or_none(host.settings.paths.sysfs).size();
+      const auto cpus = parse_range_list(trim(*text));
+      if (!cpus || cpus->empty() || cpus->size() >= online_cpus_) return false;
+      samples.add(kCpusetSize, cpus->size());
+      return true;
+    }
+    return false;
+  }
+
+  std::optional<size_t> online_cpus_;  // of the latest scrape
   CulpritSamples culprits_;
   ByWaitCause<LabelSet> cause_labels_;
 };

@@ -8,8 +8,6 @@ namespace {
 
 constexpr Family kPeakCores{"container_cpu_peak_cores", Family::gauge, Family::real,
                             "The most CPUs used in any 100 ms of the latest window."};
-constexpr Family kPeakWorkingSet{"container_memory_peak_working_set_bytes", Family::gauge,
-                                 Family::count, "The largest working set in the latest window."};
 
 using PeakRing = std::span<__u64, RING_CELLS>;
 
@@ -26,6 +24,11 @@ class PeaksCollector final : public SchedCollector {
         static_cast<uint64_t>(Clock::now().time_since_epoch() / peak_step(settings()));
     const uint64_t run = highest(account.cpu_peaks, step).value_or(0);
     samples.add_real(kPeakCores, static_cast<double>(run) / kMicrosecondsInPeak);
+    // The throttled time comes from the waits. The demand's steps don't slide as the run's do.
+    if (context().host.settings.collects("contention")) {
+      const uint64_t demand = std::max(run, highest(account.demand_peaks, step).value_or(0));
+      samples.add_real(kPeakDemand, static_cast<double>(demand) / kMicrosecondsInPeak);
+    }
 
     // The BPF program samples a workload only while it runs, so the current working set counts as a
     // sample too. That sample is not stored, as it would change the peak that another scraper gets.

@@ -39,6 +39,7 @@ enum {
   RUN_STEP_NS = 10 * 1000 * 1000,
   RUN_STEPS_IN_PEAK = 10,
   RUN_VALUE_BITS = 28,
+  DEMAND_STEP_NS = RUN_STEP_NS * RUN_STEPS_IN_PEAK,
   LOAD_STEP_NS = 2 * 1000 * 1000 * 1000,
   LOAD_VALUE_BITS = 36,
   PEAK_STEPS_IN_WINDOW = 12,
@@ -60,6 +61,10 @@ struct sched_account {
   __u64 loads[RING_CELLS];        // µs on a CPU or waiting for one
   // The highest sum of RUN_STEPS_IN_PEAK adjacent cells of `runs`, in µs.
   __u64 cpu_peaks[RING_CELLS];
+  // µs on a CPU or throttled on it. Throttling is seen only when it ends, which is too late for the
+  // short steps of `runs`.
+  __u64 demands[RING_CELLS];
+  __u64 demand_peaks[RING_CELLS];  // the highest cell of `demands`
   __u64 memory_peaks[RING_CELLS];  // pages
 };
 

@@ -24,6 +24,7 @@ enum {
   PENDING_BITS = 6,
   MAX_SPANS = 8,
   LIMBO_QUEUES = 16,
+  DEMAND_MARKS = 16,
   MOST_ZONES = 8,
   // The most tasks that one load balancing pass moves: SCHED_NR_MIGRATE_BREAK.
   WATCHED_SLEEPERS = 32,
@@ -69,6 +70,12 @@ enum {
 struct span {
   __u64 start, end;
   _Bool is_own;
+};
+
+// The latest stretch of a workload's throttling on one CPU that has been added to its demand.
+struct demand_mark {
+  __u32 workload_id, cpu;
+  __u64 start, end;
 };
 
 // A copy of the fields of one task, which the comments call the "viewed" task. With the copy, the
@@ -145,6 +152,7 @@ struct cpu_state {
   __u64 limbo[LIMBO_QUEUES];       // cfs_rqs whose throttled_limbo_list may have tasks
   __u64 credit, credited_periods;  // see runners.bpf.h
   __u32 credited_head;
+  struct demand_mark demand_marks[DEMAND_MARKS];
   struct pending pending[1 << PENDING_BITS];
   struct slice slices[SLICES];
 };

@@ -30,7 +30,7 @@ static __always_inline int yields(int priority, __u32 policy) {
 // task was throttled during the piece, charges the piece to the quota and returns 1, because the
 // tasks that ran meanwhile did not cause the wait. Otherwise returns 0, and the caller charges the
 // piece.
-GLOBAL charge_last_piece(__u32 victim, __u64 from) {
+GLOBAL charge_last_piece(__u32 cpu, __u32 victim, __u64 from) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   const __u64 to = state->cursor;
@@ -45,6 +45,7 @@ GLOBAL charge_last_piece(__u32 victim, __u64 from) {
   state->cursor = from;
   if (cause == WAIT_UNKNOWN) return 0;
   charge(victim, cause, to - from);
+  add_throttled_demand(victim, cpu, from, to);
   return 1;
 }
 
@@ -73,7 +74,7 @@ static __always_inline void split_wait(struct cpu_state* state, __u32 cpu, __u32
   state->cursor = to;
   for (int i = 0; i <= 2 * MAX_SPANS && state->cursor > from; ++i) {
     to = state->cursor;
-    if (!charge_last_piece(victim, from)) share_among_runners(cpu, victim, state->cursor, to);
+    if (!charge_last_piece(cpu, victim, from)) share_among_runners(cpu, victim, state->cursor, to);
   }
 }
 

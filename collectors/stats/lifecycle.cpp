@@ -6,8 +6,6 @@ namespace {
 
 constexpr Family kLastSeen{"container_last_seen", Family::gauge, Family::count,
                            "When the cgroup was last read, in seconds since 1970."};
-constexpr Family kWorkloadInfo{"container_workload_info", Family::gauge, Family::count,
-                               "1 for each workload. No workload lies inside another."};
 
 Number unix_seconds(std::optional<std::chrono::system_clock::time_point> time) {
   if (!time || time->time_since_epoch().count() < 0) return std::nullopt;

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "collectors/kernel/cpu_shares.h"
-#include "collectors/kernel/sysfs.h"
 #include "collectors/runtime/cgroup_path.h"
 #include "collectors/stats/context.h"
 #include "metrics/families.h"
@@ -64,29 +63,9 @@ class LimitsCollector final : public Collector {
       // Docker writes a reservation to memory.low, the kubelet to memory.min.
       samples.add(kReservation, std::max(memory.min, memory.low));
     }
-    if (scrape.reading.purpose() == Reading::Purpose::analysis) add_cpusets(scrape);
   }
 
  private:
-  /// A workload without the cpuset controller has its nearest ancestor's cpuset.
-  void add_cpusets(const Scrape& scrape) {
-    const char* file = context_.values.is_v2(Controller::cpuset) ? "cpuset.cpus.effective"
-                                                                 : "cpuset.effective_cpus";
-    const size_t online = online_cpus_or_none(context_.settings.paths.sysfs).size();
-    for (const CgroupSamples& samples : scrape.cgroups) {
-      if (!scrape.reading.subjects()[samples.subject].is_workload) continue;
-      const Cgroup* payload = payload_of(samples.cgroup);
-      for (const Cgroup* cgroup = payload != nullptr ? payload : &samples.cgroup;
-           !cgroup->is_root(); cgroup = cgroup->parent) {
-        const auto text = context_.files.once(*cgroup, Controller::cpuset, file);
-        if (!text) continue;
-        const auto cpus = parse_range_list(trim(*text));
-        if (cpus && !cpus->empty() && cpus->size() < online) samples.add(kCpusetSize, cpus->size());
-        break;
-      }
-    }
-  }
-
   /// Converts a v2 cpu.weight back to v1 shares, by inverting the formula that the kubelet or the
   /// runtime used. Comparing the weight with the shares that the container was created with shows
   /// which formula its runtime uses. The formula is remembered, in case the weight is updated

@@ -14,6 +14,7 @@ inline constexpr int kExitBadInput = 2;
 /// `commands` lists the other commands, for --help.
 int run_daemon(const Arguments& arguments, const std::string& commands);
 int run_why(const Arguments& arguments);
+int run_top(const Arguments& arguments);
 int run_stat(const Arguments& arguments);
 int run_check(const Arguments& arguments);
 int run_events(const Arguments& arguments);

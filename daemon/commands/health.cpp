@@ -3,8 +3,10 @@
 
 #include <cstdlib>
 
+#include "base/http_client.h"
 #include "base/text.h"
 #include "config/command_line.h"
+#include "config/values.h"
 #include "daemon/commands/commands.h"
 #include "daemon/commands/running_daemon.h"
 #include "daemon/http/probe.h"
@@ -30,12 +32,13 @@ Flags flags_of_running_daemon(const Arguments& own_arguments) {
   return flags;
 }
 
-ProbeTarget own_health_endpoint(const WebSettings& web) {
+/// Without the scheme.
+std::string own_health_endpoint(const WebSettings& web) {
   ListenAddress address = parse_listen_address(web.listen_address);
   if (address.host.empty() || address.host == "0.0.0.0" || address.host == "::") {
     address.host = "127.0.0.1";  // the listener accepts IPv4 and IPv6
   }
-  return {address, "/healthz"};
+  return join_host_port(address.host, std::to_string(address.port)) + "/healthz";
 }
 
 }  // namespace
@@ -48,11 +51,12 @@ int run_health(const Arguments& arguments) {
       "The address comes from the daemon's flags: those given here, or else those of the daemon\n"
       "that is running. {} takes the place of the running daemon's.",
       kHealthUrlVariable));
-  std::chrono::milliseconds timeout = std::chrono::seconds(5);
+  // Nothing secret is sent, and the daemon's certificate need not be for its loopback address.
+  HttpOptions http{.user_agent = std::string(kProbeAgent), .checks_certificate = false};
   command_line.add_value(
       "--timeout", "DURATION", "How long to wait for an answer (5s)", [&](const std::string& text) {
-        timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(text));
-        if (timeout.count() == 0) throw BadInput("must be above 0");
+        http.timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(text));
+        if (http.timeout.count() == 0) throw BadInput("must be above 0");
       });
   command_line.add_settings();
   const auto flags = command_line.parse(arguments);
@@ -60,27 +64,30 @@ int run_health(const Arguments& arguments) {
 
   const bool given =
       !flags->config_file.empty() || !flags->assignments.empty() || !flags->implied.empty();
-  const char* url = std::getenv(kHealthUrlVariable);  // NOLINT(concurrency-mt-unsafe): one thread
-  ProbeTarget target;
-  bool may_use_tls = false;
-  if (!given && url != nullptr && *url != '\0') {
-    target = located(kHealthUrlVariable, [&] { return parse_probe_url(url); });
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+  const char* chosen = std::getenv(kHealthUrlVariable);
+  std::string url;
+  std::string url_with_tls;
+  if (!given && chosen != nullptr && *chosen != '\0') {
+    url = chosen;
+    located(kHealthUrlVariable, [&] { check_http_url(url); });
   } else {
     const WebSettings web = load_settings(given ? *flags : flags_of_running_daemon(arguments)).web;
-    target = own_health_endpoint(web);
-    may_use_tls = !web.config_file.empty();
+    url = "http://" + own_health_endpoint(web);
+    if (!web.config_file.empty()) url_with_tls = "https://" + own_health_endpoint(web);
   }
 
   // Try plain HTTP and then TLS, instead of reading the web config to choose. The config or a
   // certificate may be unreadable while it is being replaced, and the daemon keeps serving then.
-  Result<unsigned> status = probe_status(target, timeout);
-  if (!status && status.error().code == EPROTO && may_use_tls) {
-    target.tls = true;
-    status = probe_status(target, timeout);
+  Result<HttpReply> reply = ask_over_http(url, http);
+  if (!reply && reply.error().code == EPROTO && !url_with_tls.empty()) {
+    url = url_with_tls;
+    reply = ask_over_http(url, http);
   }
-  if (!status) throw std::runtime_error(target.url() + ": " + status.error().message);
-  if (*status != 200) throw std::runtime_error(fmt::format("{}: status {}", target.url(), *status));
-  fmt::print("{}: ok\n", printable(target.url()));
+  if (!reply) throw std::runtime_error(url + ": " + reply.error().message);
+  if (reply->status != 200)
+    throw std::runtime_error(fmt::format("{}: status {}", url, reply->status));
+  fmt::print("{}: ok\n", printable(url));
   return EXIT_SUCCESS;
 }
 

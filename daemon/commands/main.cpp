@@ -21,6 +21,7 @@ struct Command {
 
 constexpr auto kCommands = std::to_array<Command>({
     {"why", run_why, "Say what holds each workload back, and who is to blame"},
+    {"top", run_top, "Show each workload's use, and what holds it back, live"},
     {"stat", run_stat, "Print each container's counters, as perf stat does"},
     {"check", run_check, "Say what will and won't work on this host, and the fix"},
     {"events", run_events, "List the events and groups that this host can count"},

@@ -18,6 +18,8 @@
 #include "daemon/page/page.h"
 #include "daemon/privileges.h"
 #include "daemon/settings_for_host.h"
+#include "daemon/why/route.h"
+#include "metrics/task_families.h"
 
 namespace cgmeter {
 namespace {
@@ -33,6 +35,7 @@ constexpr std::string_view kDaemonHelp =
 Examples:
   $ sudo cgmeter --perf.groups=ipc,cache     # serve http://localhost:8080/metrics
   $ sudo cgmeter why redis                   # why is redis slow, and who did it?
+  $ cgmeter why --prometheus URL --at 03:12  # and last night, on any node?
   $ sudo cgmeter stat --container redis --duration 5s
 )";
 
@@ -83,7 +86,11 @@ void serve(const Flags& flags) {
     on_reading(*reading, request);
     return reading;
   });
-  Page page(monitor, http_loop, readings, settings);
+  Page page(monitor, http_loop, readings, settings, [&](const Request& request) {
+    return filter.admits(kProcesses) && routes.knows_client(request);
+  });
+  WhyRoute why(http_loop, readings, settings);
+  routes.add(kWhyPath, [&](const ExchangePtr& exchange) { why.handle(exchange); });
   for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
   Api api(monitor, http_loop, readings, filter, settings);
   if (web.api) {

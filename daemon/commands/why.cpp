@@ -1,16 +1,18 @@
-#include <algorithm>
+#include <re2/re2.h>
+
 #include <csignal>
 #include <cstdlib>
 
 #include "base/signals.h"
 #include "base/text.h"
-#include "config/command_line.h"
 #include "config/values.h"
 #include "daemon/commands/commands.h"
-#include "daemon/monitor.h"
-#include "daemon/why/report.h"
+#include "daemon/commands/own_monitor.h"
+#include "daemon/prometheus/promql.h"
+#include "daemon/why/past.h"
+#include "daemon/why/route.h"
+#include "daemon/why/text.h"
 #include "daemon/workload_names.h"
-#include "metrics/families.h"
 #include "metrics/interval/history.h"
 
 namespace cgmeter {
@@ -19,112 +21,87 @@ namespace {
 constexpr std::chrono::seconds kUsualDuration{5};
 
 struct WhyOptions {
-  std::vector<std::string> names;
-  std::chrono::nanoseconds duration = kUsualDuration;
-  std::optional<size_t> top;
+  WhyQuestion question;
+  PastPeriod period{std::chrono::system_clock::now()};
+  std::string past_flag;  // one that was given, of those that need --prometheus
+  std::string since;
   bool json = false;
+  RemoteServer server;
   Settings settings;
 
-  bool asks_about(const Identity& workload) const {
-    return names.empty() || std::ranges::any_of(names, [&](const std::string& name) {
-             return names_workload(name, workload, settings.paths.cgroupfs);
-           });
-  }
+  std::chrono::nanoseconds duration() const { return period.duration.value_or(kUsualDuration); }
 };
 
-constexpr size_t kUsualTop = 5;
-
-bool is_offered_to_why(const Option& option) {
-  return std::ranges::any_of(
-      std::array{"path.rootfs", "path.procfs", "path.sysfs", "path.cgroupfs", "cgroup.include",
-                 "cgroup.exclude", "cgroup.containers-only", "cgroup.prefixes",
-                 "cgroup.max-tracked", "runtime.docker-root", "runtime.containerd-state",
-                 "contention.neighbors", "contention.max-workloads", "perf.cpus", "perf.backend",
-                 "log.level", "log.format"},
-      [&](const char* name) { return option.name == name; });
+void add_past_flags(CommandLine& command_line, WhyOptions& options) {
+  command_line.begin_group("Asking a daemon or a Prometheus");
+  options.server.add_url_flag(command_line, "--url",
+                              "Ask the daemon at this URL, which needs no root");
+  options.server.add_url_flag(command_line, "--prometheus", "Ask about the past, on any node");
+  command_line.add_value(
+      "--at", "TIME", "When the interval ends: 03:12, 'yesterday 14:00', '2h ago' (now)",
+      [&](const std::string& value) {
+        options.past_flag = "--at";
+        options.period.end = parse_past_time(value, std::chrono::system_clock::now());
+      });
+  command_line.add_value("--since", "WHEN",
+                         "List the episodes of the 12h or 2d before that, or since a time",
+                         [&](const std::string& value) {
+                           options.past_flag = "--since";
+                           if (trim(value).empty()) throw BadInput("the value is empty");
+                           options.since = value;
+                         });
+  command_line.add_value("--label", "NAME=VALUE",
+                         "Only the series with this label, such as cluster=east",
+                         [&](const std::string& label) {
+                           options.past_flag = "--label";
+                           const auto [name, value] = split_once(label, '=');
+                           if (!RE2::PartialMatch(label, "^[a-zA-Z_][a-zA-Z0-9_]*="))
+                             throw BadInput(fmt::format("'{}' is not like cluster=east", label));
+                           options.period.scope.push_back(label_matcher(name, "=", value));
+                         });
+  options.server.add_connection_flags(command_line);
 }
 
-std::optional<WhyOptions> parse_why_options(const Arguments& arguments) {
-  WhyOptions options;
+/// Returns false after printing the help.
+bool parse_why_options(const Arguments& arguments, WhyOptions& options) {
   CommandLine command_line("cgmeter why",
-                           "Watches for a few seconds, and says what held each workload back and "
-                           "what to change. It needs no daemon.");
-  command_line.add_value("NAME", "NAME", "Containers, pods, services or cgroups; * and ? work",
-                         [&](const std::string& name) {
-                           if (trim(name).empty()) throw BadInput("the value is empty");
-                           options.names.emplace_back(trim(name));
-                         });
-  command_line.add_value("-d,--duration", "DURATION",
-                         "How long to watch; a bare number is seconds. Ctrl-C ends it sooner (5s)",
-                         [&](const std::string& value) {
-                           options.duration = parse_duration(value, "s");
-                           if (options.duration < std::chrono::milliseconds(100))
-                             throw BadInput("it must be at least 100ms");
-                         });
+                           "Says what held each workload back, and what to change. It watches this "
+                           "host for a few seconds, or asks a daemon or a Prometheus.");
+  command_line.add_value(
+      "NAME", "NAME",
+      "Containers, pods, deployments, namespaces, services or cgroups; * and ? work",
+      [&](const std::string& name) {
+        if (trim(name).empty()) throw BadInput("the value is empty");
+        options.question.names.emplace_back(trim(name));
+      });
+  command_line.add_value(
+      "-d,--duration", "DURATION",
+      "How long to watch; a bare number is seconds. Ctrl-C ends it sooner (5s). With "
+      "--prometheus, the interval (5m), or each step of --since",
+      [&](const std::string& value) {
+        options.period.duration = parse_duration(value, "s");
+        if (options.duration() < std::chrono::milliseconds(100))
+          throw BadInput("it must be at least 100ms");
+      });
   command_line.add_value(
       "--top", "N", "The most workloads to show. By default 5, or all that are named",
-      [&](const std::string& value) { options.top = parse_count(value, 1, 1'000'000); });
+      [&](const std::string& value) { options.question.top = parse_count(value, 1, 1'000'000); });
   command_line.add_switch("-j,--json", "Print one JSON object", [&] { options.json = true; });
-  command_line.add_settings(is_offered_to_why);
+  add_past_flags(command_line, options);
+  add_monitor_flags(command_line);
   command_line.set_footer("With no name it lists the workloads that are worst off.");
-  auto flags = command_line.parse(arguments);
-  if (!flags) return std::nullopt;
-  flags->implied.push_back({"log.level", "warn", "why"});
-  options.settings = load_settings(*flags);
-  return options;
-}
-
-Settings settings_for_why(Settings settings, std::chrono::nanoseconds duration) {
-  settings.collectors = {"blocking", "contention", "cpu",  "diskio", "limits",
-                         "memory",   "oom",        "perf", "pids",   "pressure"};
-  settings.cgroups.linger = 2 * duration + std::chrono::minutes(1);
-  settings.analysis_only.clear();
-  settings.metrics = {};  // a config file's filters are for the daemon's clients
-  settings.cgroups.kept_files = 0;
-  settings.cgroups.bpf_reads = false;  // loading the program would take longer than two readings
-  settings.perf.events = settings.perf.cadvisor_file = "";
-  settings.perf.groups = {"ipc", "topdown"};
-  settings.perf.extras = {};
-  settings.perf.window = {};  // since the previous reading
-  return settings;
-}
-
-std::vector<Error> blind_spots_of(const Reading& reading) {
-  std::vector<Error> blind_spots = reading.host().blind_spots;
-  const auto is_of_workload = [&](const Sample& sample) {
-    return reading.subjects()[sample.subject].is_workload;
-  };
-  if (std::ranges::none_of(reading.samples(kMemoryPressure), is_of_workload) &&
-      std::ranges::none_of(reading.samples(kBlocked), is_of_workload)) {
-    blind_spots.push_back(
-        {0, "Can't see stalls on memory and I/O here", "that needs cgroup v2 mounted, and psi=1"});
-  }
-  return blind_spots;
-}
-
-WhyReport make_why_report(const WhyOptions& options, const Interval& interval,
-                          const Observations& observations, bool was_interrupted) {
-  WhyReport report{interval.seconds()};
-  report.verdicts = judge(interval, options.settings.sched.neighbors, observations);
-  const bool is_named = report.shows_thread_time = !options.names.empty();
-  std::erase_if(report.verdicts,
-                [&](const Verdict& verdict) { return !options.asks_about(*verdict.identity); });
-  report.is_cut_short =
-      was_interrupted && interval.seconds() < std::chrono::duration<double>(kUsualDuration).count();
-  for (Verdict& verdict : report.verdicts) {
-    if (report.is_cut_short) verdict.keep_only_events();
-    report.has_unseen |= !verdict.unseen.empty();
-  }
-  std::ranges::stable_sort(report.verdicts, std::greater(), &Verdict::rank);
-  report.workloads = report.verdicts.size();
-  const auto is_held_back = [](const Verdict& verdict) { return !verdict.holdups.empty(); };
-  const auto held_back = static_cast<size_t>(std::ranges::count_if(report.verdicts, is_held_back));
-  const size_t shown = std::min(is_named ? report.workloads : held_back,
-                                options.top.value_or(is_named ? SIZE_MAX : kUsualTop));
-  report.verdicts.resize(shown);
-  report.left_out = held_back - std::min(held_back, shown);
-  if (report.workloads > 0) report.blind_spots = blind_spots_of(*interval.earlier());
-  return report;
+  const auto flags = command_line.parse(arguments);
+  if (!flags) return false;
+  options.server.check();
+  if (!options.past_flag.empty() && options.server.url_flag() != "--prometheus")
+    throw BadInput(options.past_flag + " needs --prometheus", "cgmeter itself keeps no history");
+  if (!options.since.empty())
+    options.period.since =
+        located("--since", [&] { return parse_start(options.since, options.period.end); });
+  options.settings = load_monitor_settings(*flags, options.server.url_flag());
+  options.question.cgroupfs = options.settings.paths.cgroupfs;
+  options.question.max_culprits = options.settings.sched.neighbors;
+  return true;
 }
 
 /// A kill in a cgroup that has been removed is attributed only after a grace period. The daemon
@@ -141,12 +118,13 @@ void await_pending_events(Monitor& monitor, EventLoop& loop) {
   }
 }
 
-}  // namespace
-
-int run_why(const Arguments& arguments) {
-  const std::optional<WhyOptions> options = parse_why_options(arguments);
-  if (!options) return EXIT_SUCCESS;
-  log::configure(options->settings.log_level, options->settings.log_format);
+VerdictJson watch_this_host(const WhyOptions& options) {
+  const WhyQuestion& question = options.question;
+  Settings settings = options.settings;
+  settings.cgroups.linger = 2 * options.duration() + std::chrono::minutes(1);
+  settings.cgroups.kept_files = 0;
+  settings.cgroups.bpf_reads = false;  // loading the program would take longer than two readings
+  settings.sched.peak_window = std::max(settings.sched.peak_window, options.duration());
 
   EventLoop loop;
   bool was_interrupted = false;
@@ -154,26 +132,56 @@ int run_why(const Arguments& arguments) {
     was_interrupted = true;
     loop.stop();
   });
-  Monitor monitor(settings_for_why(options->settings, options->duration), loop,
-                  raise_descriptor_limit());
+  Monitor monitor(std::move(settings), loop, raise_descriptor_limit());
   monitor.start();
   const ReadingRequest request{Reading::Purpose::analysis};
   History history(verdict_families(), {});
   history.add(*monitor.read(request));
-  expect_workloads(options->names, *history.readings().back(), options->settings.paths.cgroupfs);
+  expect_workloads(question.names, *history.readings().back(), question.cgroupfs);
   const auto sampler = monitor.start_sampling(
-      [&](const Identity& workload) { return options->asks_about(workload); });
-  log::info("watching for {:.3g} s", std::chrono::duration<double>(options->duration).count());
+      [&](const Identity& workload) { return question.asks_about(workload); });
+  log::info("watching for {:.3g} s", std::chrono::duration<double>(options.duration()).count());
   Timer end(loop, [&] { loop.stop(); });
-  end.arm(options->duration);
+  end.arm(options.duration());
   loop.run();
   await_pending_events(monitor, loop);
   const ReadingPtr later = monitor.read(request);
   const Interval interval = history.up_to(*later);
 
-  const WhyReport report =
-      make_why_report(*options, interval, sampler->finish(interval.seconds()), was_interrupted);
-  fmt::print("{}", options->json ? format_why_json(report) : format_why_text(report));
+  WhyFindings findings = find_on_host(question, interval, sampler->finish(interval.seconds()));
+  findings.is_cut_short =
+      was_interrupted && interval.seconds() < std::chrono::duration<double>(kUsualDuration).count();
+  if (const auto hint = hint_without_root("why")) findings.blind_spots.push_back(*hint);
+  return make_report(question, std::move(findings));
+}
+
+VerdictJson ask_daemon(const WhyOptions& options) {
+  const auto duration = std::chrono::ceil<std::chrono::milliseconds>(options.duration());
+  UrlParameters parameters{{"duration", fmt::format("{}ms", duration.count())}};
+  for (const std::string& name : options.question.names) parameters.emplace_back("name", name);
+  if (options.question.top) parameters.emplace_back("top", std::to_string(*options.question.top));
+  return options.server.ask(RemoteServer::Method::get, kWhyPath, parameters, duration);
+}
+
+VerdictJson answer_why(const WhyOptions& options) {
+  if (options.server.url_flag().empty()) return watch_this_host(options);
+  if (options.server.url_flag() == "--url") return ask_daemon(options);
+  return report_on_past(options.server, options.question, options.period);
+}
+
+}  // namespace
+
+int run_why(const Arguments& arguments) {
+  WhyOptions options;
+  if (!parse_why_options(arguments, options)) return EXIT_SUCCESS;
+  log::configure(options.settings.log_level, options.settings.log_format);
+  const VerdictJson report = answer_why(options);
+  try {
+    const std::string text = format_report(report, options.question);
+    fmt::print("{}", options.json ? report.dump(-1, ' ', /*ensure_ascii=*/true) + '\n' : text);
+  } catch (const VerdictJson::exception&) {
+    throw Failure({0, options.server.url() + ": the answer is not that of a cgmeter daemon"});
+  }
   return EXIT_SUCCESS;
 }
 

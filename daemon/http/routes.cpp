@@ -20,6 +20,13 @@ Response redirect_to_page(std::string_view prefix) {
   return {302, "", {{"Location", location + "/"}}};
 }
 
+bool is_loopback_peer(std::string_view address) {
+  using namespace std::string_view_literals;
+  if (constexpr auto kMapped = "\0\0\0\0\0\0\0\0\0\0\xff\xff"sv; address.starts_with(kMapped))
+    address.remove_prefix(kMapped.size());
+  return address.size() == 4 ? address[0] == 127 : address == "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1"sv;
+}
+
 }  // namespace
 
 void Routes::handle(const ExchangePtr& exchange) {
@@ -48,6 +55,17 @@ bool Routes::is_for_api(std::string_view path) const {
   if (!api_ || !path.starts_with(settings_.route_prefix)) return false;
   path.remove_prefix(settings_.route_prefix.size());
   return (path == "/api" || path.starts_with("/api/")) && !protected_routes_.contains(path);
+}
+
+bool Routes::knows_client(const Request& request) const {
+  const WebConfig& config = security_.config();
+  if (!config.users.empty() ||
+      (config.tls && config.tls->demands_certificate() && config.tls->verifies_certificate()))
+    return true;
+  const bool is_proxied =
+      std::ranges::any_of(std::array{"forwarded", "via", "x-forwarded-for", "x-real-ip"},
+                          [&](const char* name) { return request.headers.contains(name); });
+  return is_loopback_peer(request.peer) && !is_proxied;
 }
 
 void Routes::authorize(const ExchangePtr& exchange, std::function<void()> proceed) {

@@ -27,6 +27,10 @@ class Routes {
   /// Whether a request for `path`, which includes the route prefix, goes to the API.
   bool is_for_api(std::string_view path) const;
 
+  /// Whether the client of an authorized request has shown credentials, or is on this host and not
+  /// behind a proxy.
+  bool knows_client(const Request& request) const;
+
   /// Makes /readyz answer 200. Call once the cgroups are being counted. Thread-safe.
   void set_ready() { ready_ = true; }
 

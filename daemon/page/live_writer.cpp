@@ -112,6 +112,30 @@ std::string left_open(const nlohmann::ordered_json& object) {
   return json;
 }
 
+/// A culprit in the victim's own pod or namespace is named without that.
+std::string_view name_beside(std::string_view culprit, const Identity& victim) {
+  for (const std::string& shared :
+       {victim.pod_namespace + '/' + victim.pod + '/', victim.pod_namespace + '/'}) {
+    if (!victim.pod.empty() && culprit.starts_with(shared)) return culprit.substr(shared.size());
+  }
+  return culprit;
+}
+
+/// For a table's cell: the culprit that caused most of the worst holdup, or else the cause. The
+/// share is that name's own.
+nlohmann::ordered_json held_back_by(const Verdict& verdict) {
+  const Holdup& holdup = verdict.holdups.front();
+  const bool has_chief =
+      !holdup.culprits.empty() && holdup.culprits.front().share > holdup.share.value_or(1) / 2;
+  const auto share = has_chief ? holdup.culprits.front().share : holdup.share;
+  nlohmann::ordered_json json{
+      {"name",
+       to_valid_utf8(has_chief ? name_beside(holdup.culprits.front().name, *verdict.identity)
+                               : reason_title(holdup.reason))}};
+  if (share) json["share"] = *share;
+  return json;
+}
+
 /// `pod` and `verdict` may be null.
 std::string live_row(const RateRow& row, const RateRow* pod, const Verdict* verdict) {
   const Identity& cgroup = *row.identity;
@@ -132,6 +156,7 @@ std::string live_row(const RateRow& row, const RateRow* pod, const Verdict* verd
     add_text("workload", cgroup.workload);
   }
   if (verdict != nullptr) json["verdict"] = verdict_as_json(*verdict);
+  if (verdict != nullptr && !verdict->holdups.empty()) json["heldBackBy"] = held_back_by(*verdict);
   add_text("image", cgroup.image);
   add_text("container", cgroup.container);
   add_text("pod", cgroup.pod);
@@ -139,6 +164,7 @@ std::string live_row(const RateRow& row, const RateRow* pod, const Verdict* verd
   if (pod != nullptr) add_text("podId", pod->identity->id);
   add_number("started", row.start_time);
   add_number("oomKills", row.oom_kills);
+  if (!row.oom_kills && row.least_oom_kills > 0) add_number("leastOomKills", row.least_oom_kills);
   if (row.gone) {
     add_number("cpuSeconds", row.cpu_seconds);
     add_number("memoryPeak", row.memory_peak);

@@ -1,8 +1,5 @@
 #include "daemon/page/page.h"
 
-#include <sys/utsname.h>
-#include <unistd.h>
-
 #include <array>
 #include <nlohmann/json.hpp>
 #include <span>
@@ -22,29 +19,6 @@ constexpr const char* kPagePolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'";
-
-/// Verdicts cover `window`, however many browsers are polling. A reading older than max_age says
-/// little about the current state.
-constexpr History::Limits kPageHistoryLimits{.window = std::chrono::seconds(5),
-                                             .max_age = std::chrono::seconds(60),
-                                             .max_readings = 10,
-                                             .max_bytes = size_t{2} << 20};
-
-std::vector<const Family*> page_families() {
-  std::vector<const Family*> families = verdict_families();
-  for (const Family* family : rate_families()) {
-    if (std::ranges::count(families, family) == 0) families.push_back(family);
-  }
-  return families;
-}
-
-/// `since` is the `milliseconds` of the viewer's previous response.
-std::optional<Clock::time_point> previous_poll(const Request& request) {
-  const auto since = parse_unsigned(request.parameter("since"));
-  const auto now = std::chrono::ceil<std::chrono::milliseconds>(Clock::now().time_since_epoch());
-  if (!since || std::cmp_greater(*since, now.count())) return std::nullopt;
-  return Clock::time_point(std::chrono::milliseconds(*since));
-}
 
 std::string page_content_type(std::string_view name) {
   if (name.ends_with(".html")) return "text/html; charset=utf-8";
@@ -75,29 +49,26 @@ std::string status_json(const std::vector<Finding>& findings) {
   return list.dump();
 }
 
-PageSource page_source(const CollectorSet& collectors) {
-  utsname names{};
-  ::uname(&names);
-  return {static_cast<const char*>(names.nodename),
-          fmt::format("{}-{}", ::getpid(), Clock::now().time_since_epoch().count()),
-          {collectors.begin(), collectors.end()}};
-}
-
 }  // namespace
 
 Page::Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings,
-           const Settings& settings)
+           const Settings& settings, MaySeeProcesses may_see_processes)
     : readings_(readings),
-      source_(page_source(settings.collectors)),
-      max_culprits_(settings.sched.neighbors),
-      history_(page_families(), kPageHistoryLimits),
+      live_(settings),
+      may_see_processes_(std::move(may_see_processes)),
+      processes_(
+          monitor, http_loop,
+          [](Monitor& asked, const std::set<std::string>& ids) {
+            return std::make_shared<const std::string>(processes_json(asked.processes_of(ids)));
+          }),
       status_(monitor, http_loop, [](const Monitor& asked, std::monostate) {
         return std::make_shared<const std::string>(status_json(asked.diagnose()));
       }) {}
 
 std::map<std::string, Route> Page::routes() {
   std::map<std::string, Route> routes{
-      {"/page/live.json", [this](const ExchangePtr& exchange) { serve_live(exchange); }},
+      {kLivePath, [this](const ExchangePtr& exchange) { serve_live(exchange); }},
+      {kProcessesPath, [this](const ExchangePtr& exchange) { serve_processes(exchange); }},
       {"/page/status.json", [this](const ExchangePtr& exchange) { serve_status(exchange); }}};
   for (const EmbeddedFile& file : page_files()) {
     const std::string path = file.name == "index.html" ? "/" : fmt::format("/page/{}", file.name);
@@ -115,22 +86,33 @@ void Page::serve_live(const ExchangePtr& exchange) {
   if (exchange->request().method == "HEAD") {
     return respond_for_page(exchange, "live.json", whole_body(""));
   }
-  readings_.answer(exchange, Lane::main,
-                   [this, exchange](const ReadingPtr& reading) {
-                     respond_for_page(exchange, "live.json",
-                                      live_view(*reading, previous_poll(exchange->request())));
-                   },
-                   {Reading::Purpose::analysis});
+  readings_.answer(
+      exchange, Lane::main,
+      [this, exchange](const ReadingPtr& reading) {
+        respond_for_page(
+            exchange, "live.json",
+            live_.next(*reading, parse_unsigned(exchange->request().parameter("since"))));
+      },
+      {Reading::Purpose::analysis});
 }
 
-// Rates cover the time since the viewer's previous poll. The first poll has no rates.
-BodySource Page::live_view(const Reading& reading, std::optional<Clock::time_point> previous) {
-  history_.expire(reading.monotonic_time());
-  BodySource live =
-      live_body(previous ? history_.since(*previous, reading) : Interval(nullptr, reading),
-                judge(history_.up_to(reading), max_culprits_), source_);
-  history_.add(reading);
-  return live;
+void Page::serve_processes(const ExchangePtr& exchange) {
+  if (!may_see_processes_(exchange->request())) {
+    return exchange->respond(
+        refusal(409,
+                "it shows processes only to clients on its host or with credentials, and only if "
+                "its filters admit container_processes"));
+  }
+  std::set<std::string> ids;
+  for (const auto& [name, value] : exchange->request().query) {
+    if (name == "id") ids.insert(value);
+  }
+  processes_.answer(
+      exchange, Lane::api,
+      [exchange](const std::shared_ptr<const std::string>& json) {
+        respond_for_page(exchange, "processes.json", whole_body(*json));
+      },
+      ids);
 }
 
 void Page::serve_status(const ExchangePtr& exchange) {

@@ -5,8 +5,7 @@
 
 #include "daemon/http/exchange.h"
 #include "daemon/http/monitor_query.h"
-#include "daemon/page/live_writer.h"
-#include "metrics/interval/history.h"
+#include "daemon/page/live_view.h"
 
 namespace cgmeter {
 
@@ -14,20 +13,23 @@ namespace cgmeter {
 /// only.
 class Page {
  public:
-  Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings, const Settings& settings);
+  using MaySeeProcesses = std::function<bool(const Request&)>;
+
+  Page(Monitor& monitor, EventLoop& http_loop, SharedReadings& readings, const Settings& settings,
+       MaySeeProcesses may_see_processes);
 
   /// Keyed by the path below the route prefix.
   std::map<std::string, Route> routes();
 
  private:
   void serve_live(const ExchangePtr& exchange);
-  BodySource live_view(const Reading& reading, std::optional<Clock::time_point> previous);
+  void serve_processes(const ExchangePtr& exchange);
   void serve_status(const ExchangePtr& exchange);
 
   SharedReadings& readings_;
-  PageSource source_;
-  size_t max_culprits_;
-  History history_;
+  LiveView live_;
+  MaySeeProcesses may_see_processes_;
+  MonitorQuery<std::string, std::set<std::string>> processes_;
   MonitorQuery<std::string> status_;
 };
 

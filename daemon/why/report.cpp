@@ -1,93 +1,70 @@
 #include "daemon/why/report.h"
 
-#include <fmt/format.h>
+#include <algorithm>
 
 #include "base/text.h"
-#include "metrics/verdict/verdict_json.h"
+#include "daemon/workload_names.h"
+#include "metrics/families.h"
 
 namespace cgmeter {
 namespace {
 
-/// Wraps at spaces. The first line starts with `lead`, and the others with as many spaces.
-void append_wrapped(std::string& out, std::string lead, const std::string& text) {
-  constexpr size_t kColumns = 100;
-  const size_t indent = lead.size();
-  std::string line = std::move(lead);
-  for (const std::string& word : split_list(printable(text), ' ')) {
-    if (line.size() > indent && line.size() + 1 + word.size() > kColumns)
-      out += std::exchange(line, std::string(indent, ' ')) + '\n';
-    line += (line.size() > indent ? " " : "") + word;
+std::vector<Error> blind_spots_of(const Reading& reading) {
+  std::vector<Error> blind_spots = reading.host().blind_spots;
+  const auto is_of_workload = [&](const Sample& sample) {
+    return reading.subjects()[sample.subject].is_workload;
+  };
+  if (std::ranges::none_of(reading.samples(kMemoryPressure), is_of_workload) &&
+      std::ranges::none_of(reading.samples(kBlocked), is_of_workload)) {
+    blind_spots.push_back(
+        {0, "Can't see stalls on memory and I/O here", "that needs cgroup v2 mounted, and psi=1"});
   }
-  out += line + '\n';
-}
-
-void append_thread_time(std::string& out, const Verdict& verdict) {
-  constexpr double kLeastShownSeconds = 0.005;
-  double whole = 0;
-  for (const TimePart& part : verdict.time) whole += part.seconds;
-  if (whole < kLeastShownSeconds) return;
-  const std::string total = fmt::format("{:.2f}", whole);
-  out += fmt::format("  Its threads, {:.3g} on average, spent {} s in all:\n",
-                     whole / verdict.seconds, total);
-  for (const TimePart& part : verdict.time) {
-    if (part.seconds < kLeastShownSeconds) continue;
-    out += fmt::format("     {:>{}.2f} s {:4.0f}%  {}\n", part.seconds, total.size(),
-                       100 * part.seconds / whole, part.words);
-  }
-}
-
-void append_verdict(std::string& out, const Verdict& verdict, const WhyReport& report) {
-  out += printable(
-      fmt::format("{} ({})", verdict.name, workload_kind_name(verdict.identity->workload_kind)));
-  out += verdict.cpus ? fmt::format(" used {:.2f} CPUs.\n", *verdict.cpus) : "\n";
-  if (verdict.holdups.empty() && !report.is_cut_short)
-    out += verdict.unseen.empty() ? "  Found nothing to fix.\n"
-                                  : "  Found nothing to fix in what can be seen here.\n";
-  size_t number = 0;
-  for (const Holdup& holdup : verdict.holdups) {
-    append_wrapped(out, fmt::format("  {}. ", ++number), holdup.summary);
-    for (const std::string& line : holdup.evidence) append_wrapped(out, "     ", line);
-    append_wrapped(out, "     Fix: ", holdup.remedy);
-  }
-  for (const std::string& note : verdict.notes) append_wrapped(out, "  ", note);
-  for (const std::string& what : verdict.unseen)
-    append_wrapped(out, "  ", "Can't see " + what + " here.");
-  if (report.shows_thread_time) append_thread_time(out, verdict);
+  return blind_spots;
 }
 
 }  // namespace
 
-std::string format_why_text(const WhyReport& report) {
-  std::string out = fmt::format("Watched {} workload{} for {:.1f} s.\n", report.workloads,
-                                report.workloads == 1 ? "" : "s", report.seconds);
-  if (report.is_cut_short)
-    out += "Interrupted: that is too short for a verdict, except on kills and refused forks.\n";
-  for (const Verdict& verdict : report.verdicts) {
-    out += '\n';
-    append_verdict(out, verdict, report);
-  }
-  if (report.verdicts.empty() && report.workloads > 0 && !report.is_cut_short)
-    out += report.blind_spots.empty() && !report.has_unseen
-               ? "Found nothing to fix.\n"
-               : "Found nothing to fix in what can be seen here. Name a workload to see more.\n";
-  if (report.left_out > 0)
-    out += fmt::format("\n{} more were held back; --top shows them.\n", report.left_out);
-  if (!report.blind_spots.empty()) out += '\n';
-  for (const Error& blind_spot : report.blind_spots)
-    append_wrapped(out, "", blind_spot.text() + ".");
-  return out;
+bool WhyQuestion::asks_about(const Identity& workload) const {
+  return names.empty() || std::ranges::any_of(names, [&](const std::string& name) {
+           return names_workload(name, workload, cgroupfs);
+         });
 }
 
-std::string format_why_json(const WhyReport& report) {
+WhyFindings find_on_host(const WhyQuestion& question, const Interval& interval,
+                         const Observations& observations) {
+  WhyFindings findings{interval.seconds(), judge(interval, question.max_culprits, observations)};
+  std::erase_if(findings.verdicts,
+                [&](const Verdict& verdict) { return !question.asks_about(*verdict.identity); });
+  if (!findings.verdicts.empty()) findings.blind_spots = blind_spots_of(*interval.earlier());
+  return findings;
+}
+
+VerdictJson make_report(const WhyQuestion& question, WhyFindings findings) {
+  std::vector<Verdict>& verdicts = findings.verdicts;
+  bool has_unseen = false;
+  for (Verdict& verdict : verdicts) {
+    if (findings.is_cut_short) verdict.keep_only_events();
+    has_unseen |= !verdict.unseen.empty();
+  }
+  std::ranges::stable_sort(verdicts, std::greater(), &Verdict::rank);
+  const auto is_held_back = [](const Verdict& verdict) { return !verdict.holdups.empty(); };
+  const auto held_back = static_cast<size_t>(std::ranges::count_if(verdicts, is_held_back));
+  const size_t shown = question.names.empty()
+                           ? std::min(held_back, question.top.value_or(WhyQuestion::kUsualTop))
+                           : std::min(verdicts.size(), question.top.value_or(SIZE_MAX));
+
   VerdictJson workloads = VerdictJson::array();
-  for (const Verdict& verdict : report.verdicts) workloads.push_back(verdict_as_json(verdict));
+  for (size_t i = 0; i < shown; ++i) workloads.push_back(verdict_as_json(verdicts[i]));
   VerdictJson blind_spots = VerdictJson::array();
-  for (const Error& blind_spot : report.blind_spots)
+  for (const Error& blind_spot : findings.blind_spots)
     blind_spots.push_back(to_valid_utf8(blind_spot.text()));
-  const VerdictJson whole{{"seconds", report.seconds},        {"watched", report.workloads},
-                          {"cut_short", report.is_cut_short}, {"workloads", workloads},
-                          {"left_out", report.left_out},      {"cannot_see", blind_spots}};
-  return whole.dump(-1, ' ', /*ensure_ascii=*/true) + '\n';
+  return {{"seconds", findings.seconds},
+          {"watched", verdicts.size()},
+          {"cut_short", findings.is_cut_short},
+          {"workloads", workloads},
+          {"left_out", held_back - std::min(held_back, shown)},
+          {"partly_seen", has_unseen},
+          {"cannot_see", blind_spots}};
 }
 
 }  // namespace cgmeter

@@ -4,25 +4,34 @@
 #include <vector>
 
 #include "base/result.h"
-#include "metrics/verdict/verdict.h"
+#include "metrics/verdict/verdict_json.h"
 
 namespace cgmeter {
 
-/// What `cgmeter why` found.
-struct WhyReport {
-  double seconds = 0;
-  size_t workloads = 0;            ///< how many were watched
-  std::vector<Verdict> verdicts;   ///< to show, the worst off first
-  size_t left_out = 0;             ///< workloads that were held back, beyond --top
-  std::vector<Error> blind_spots;  ///< on the whole host
-  bool has_unseen = false;         ///< some watched workload has Verdict::unseen
-  bool is_cut_short = false;  ///< interrupted too early to show more than kills and refused forks
-  bool shows_thread_time = false;  ///< in the text
+/// What `cgmeter why` was asked, whoever answers.
+struct WhyQuestion {
+  static constexpr size_t kUsualTop = 5;
+
+  std::vector<std::string> names;
+  std::optional<size_t> top;
+  std::string cgroupfs;  ///< for a name that is a path
+  size_t max_culprits = 0;
+
+  bool asks_about(const Identity& workload) const;
 };
 
-/// Sentences for a terminal, with control characters escaped.
-std::string format_why_text(const WhyReport& report);
-/// One object. docs/reference/verdicts.md has the format.
-std::string format_why_json(const WhyReport& report);
+/// The verdicts on the workloads that were asked about.
+struct WhyFindings {
+  double seconds = 0;
+  std::vector<Verdict> verdicts;
+  std::vector<Error> blind_spots;  ///< on the whole host
+  bool is_cut_short = false;  ///< interrupted too early to show more than kills and refused forks
+};
+
+WhyFindings find_on_host(const WhyQuestion& question, const Interval& interval,
+                         const Observations& observations = {});
+
+/// The report, with the workloads that are worst off. docs/reference/verdicts.md has the format.
+VerdictJson make_report(const WhyQuestion& question, WhyFindings findings);
 
 }  // namespace cgmeter

@@ -49,7 +49,10 @@ void add_statistics(const CgroupInterval& cgroup, RateRow& row) {
   row.start_time = cgroup.level(kStartTime);
   row.cpu_seconds = cgroup.level(kCpuUsage);
   row.memory_peak = cgroup.level(kMemoryPeak);
-  row.oom_kills = cgroup.level(kOomKills);
+  row.least_oom_kills = cgroup.level(kOomKills);
+  // A workload's own count may have its predecessors' kills too.
+  const bool is_whole = row.is_workload || row.identity->kind == SubjectKind::container;
+  row.oom_kills = is_whole ? row.least_oom_kills : cgroup.level(kOomKillsBelow);
 }
 
 EventRate event_rate(const EventSum& sum, double seconds) {
@@ -129,7 +132,7 @@ void add_to_pods(std::vector<RateRow>& rows) {
   for (const RateRow& container : rows) {
     if (!container.pod) continue;
     RateRow& pod = rows[*container.pod];
-    add(pod.oom_kills, container.oom_kills);
+    add(pod.least_oom_kills, container.oom_kills);
     if (container.gone) continue;
     if (!has_own_network[*container.pod]) {
       add(pod.received, container.received);

@@ -51,7 +51,9 @@ struct RateRow {
   Measure start_time;   ///< seconds since 1970
   Measure cpu_seconds;  ///< this and the next two: over the cgroup's lifetime
   Measure memory_peak;
-  Measure oom_kills;  ///< a pod's include those of its containers
+  Measure oom_kills;  ///< with those of all that was ever below the cgroup
+  /// Where that is unknown: the kills in the cgroup, and in a pod's containers in this reading.
+  Measure least_oom_kills;
 
   std::vector<EventRate> events;  ///< as EventCatalog::events
   std::vector<Measure> formulas;

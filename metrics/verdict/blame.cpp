@@ -59,11 +59,14 @@ std::string Blame::headline(double loss, std::string_view preposition) const {
   return fmt::format(", {} of that {} {}", say_part(part), preposition, name_of(culprits_.front()));
 }
 
-void Blame::add_to(Holdup& holdup,
+void Blame::add_to(Holdup& holdup, double loss,
                    const std::function<std::string(const Contributor&)>& describe) const {
   holdup.culprits = culprits_;
-  for (const Contributor& culprit : culprits_)
+  for (Contributor& culprit : holdup.culprits) {
+    if (holdup.share && loss > 0)
+      culprit.share = *holdup.share * std::min(culprit.amount / loss, 1.0);
     holdup.evidence.push_back(fmt::format("{} {}.", name_of(culprit), describe(culprit)));
+  }
   if (named_ >= whole_ / 2 || inquiry_.max_culprits == 0) return;
   holdup.evidence.emplace_back(
       "Most of that has no name. It came from tasks outside every watched workload, or from too "
@@ -75,7 +78,7 @@ void add_suspects(const Inquiry& inquiry, std::vector<Contributor> suspects,
   if (suspects.empty()) return;
   std::vector<std::string> names;
   names.reserve(suspects.size());
-  for (const auto& [name, id, bytes] : suspects)
+  for (const auto& [name, id, bytes, share] : suspects)
     names.push_back(
         fmt::format("{} ({})", inquiry.suspects.unique_name(name, id), say_bytes(bytes)));
   holdup.evidence.push_back(

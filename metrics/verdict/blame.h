@@ -24,8 +24,10 @@ class Blame {
   /// stands out.
   std::string headline(double loss, std::string_view preposition) const;
   /// Sets the holdup's culprits. Adds a sentence of evidence for each, which is the culprit's name
-  /// followed by what `describe` returns, and says so if most of the whole has no name.
-  void add_to(Holdup& holdup, const std::function<std::string(const Contributor&)>& describe) const;
+  /// followed by what `describe` returns, and says so if most of the whole has no name. `loss` is
+  /// the amount that Holdup::share stands for, or 0 if that has another unit.
+  void add_to(Holdup& holdup, double loss,
+              const std::function<std::string(const Contributor&)>& describe) const;
 
  private:
   const Inquiry& inquiry_;

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "metrics/families.h"
 #include "metrics/verdict/holdups.h"
 #include "metrics/verdict/knobs.h"
+#include "metrics/verdict/sizing.h"
 
 namespace cgmeter {
 namespace {
@@ -29,24 +31,33 @@ void add_quota_evidence(const CgroupInterval& cgroup, std::string_view whose, Ho
                                         whose, say_cpus(quota), *throttled, *periods));
 }
 
+std::string to_peak_demand(const CgroupInterval& cgroup) {
+  const auto cpus = cpu_demand(cgroup);
+  return cpus ? fmt::format(" to {}, the demand at its peak", say_cpus(*cpus)) : "";
+}
+
 Holdup own_quota_holdup(const CgroupInterval& workload, const LostTime& lost) {
   Holdup holdup{Holdup::own_quota, lost.share,
                 fmt::format("Its own CPU quota held it back {}.", lost.words())};
   add_quota_evidence(workload, "Its", holdup);
-  holdup.remedy =
-      fmt::format("Raise or remove its CPU limit ({}).", name_of(Knob::cpu_limit, workload));
+  holdup.remedy = fmt::format("Raise its CPU limit ({}){}, or remove it.",
+                              name_of(Knob::cpu_limit, workload), to_peak_demand(workload));
   return holdup;
 }
 
-Holdup parent_quota_holdup(const CgroupInterval* parent, const LostTime& lost) {
+Holdup parent_quota_holdup(const CgroupInterval& workload, const LostTime& lost) {
+  const CgroupInterval* parent = most_throttled_ancestor(workload);
   Holdup holdup{
       Holdup::parent_quota, lost.share,
       fmt::format("The CPU quota of {} held it back {}.",
-                  parent != nullptr ? parent->identity().id : "a cgroup above it", lost.words())};
+                  parent != nullptr ? name_of_ancestor(*parent, workload) : "a cgroup above it",
+                  lost.words())};
   if (parent != nullptr) add_quota_evidence(*parent, "That", holdup);
-  holdup.remedy =
-      fmt::format("Raise that quota{}, or move some of what shares it elsewhere.",
-                  parent != nullptr ? fmt::format(" ({})", name_of(Knob::cpu_limit, *parent)) : "");
+  holdup.remedy = fmt::format(
+      "Raise that quota{}, or move some of what shares it elsewhere.",
+      parent != nullptr
+          ? fmt::format(" ({}){}", name_of(Knob::cpu_limit, *parent), to_peak_demand(*parent))
+          : "");
   return holdup;
 }
 
@@ -65,18 +76,20 @@ std::optional<Holdup> judge_own_threads(const Inquiry& inquiry, double all_waits
                 waited + '.',
                 {},
                 "Have it run fewer threads or processes at once, or let it use more CPUs."};
-  if (const auto run = workload.increase(kCpuUsage)) {
-    holdup.evidence.push_back(fmt::format("On average {:.1f} of them were running or ready.",
-                                          (*run + all_waits) / workload.seconds()));
-  }
+  const auto run = workload.increase(kCpuUsage);
+  const double ready = (run.value_or(0) + all_waits) / workload.seconds();
+  if (run)
+    holdup.evidence.push_back(
+        fmt::format("On average {:.1f} of them were running or ready.", ready));
   const auto size = workload.level(kCpusetSize);
   if (!size || (*size > 1 && workload.rate(kCpuUsage) < *size / 2)) return holdup;
   holdup.reason = Holdup::cpuset;
   holdup.summary =
       fmt::format("Its threads queued for the {} in its cpuset {}.",
                   *size == 1 ? "one CPU" : fmt::format("{} CPUs", *size), lost.words());
-  holdup.remedy = fmt::format("Give it more CPUs ({}), or have it run fewer threads at once.",
-                              name_of(Knob::cpuset, workload));
+  holdup.remedy =
+      fmt::format("Give it {:.0f} CPUs ({}), or have it run fewer threads at once.",
+                  std::max(std::round(ready), *size + 1), name_of(Knob::cpuset, workload));
   return holdup;
 }
 
@@ -113,9 +126,8 @@ void judge_waits(const Inquiry& inquiry, const ByWaitCause<double>& waits) {
     inquiry.add(std::move(*holdup));
   };
   add(WaitCause::own_limit, [&](const auto& lost) { return own_quota_holdup(workload, lost); });
-  add(WaitCause::parent_limit, [&](const auto& lost) {
-    return parent_quota_holdup(most_throttled_ancestor(workload), lost);
-  });
+  add(WaitCause::parent_limit,
+      [&](const auto& lost) { return parent_quota_holdup(workload, lost); });
   // Any thread that sleeps has to wait for an idle CPU to wake up. That wait is no sign of a CPU
   // shortage, so it is only a note.
   const LostTime waking = inquiry.work.of_threads(waits.of(WaitCause::idle));
@@ -178,7 +190,7 @@ void judge_without_causes(const Inquiry& inquiry) {
   const double above_seconds =
       is_affected ? std::min(throttled_seconds(*parent).value_or(0), waited) : 0;
   const LostTime above = pressure ? work.of_wall_time(above_seconds) : work.up_to(above_seconds);
-  if (above.is_significant) inquiry.add(parent_quota_holdup(parent, above));
+  if (above.is_significant) inquiry.add(parent_quota_holdup(workload, above));
   const LostTime rest = work.of_wall_time(waited - own.seconds - above.seconds);
   if (!pressure || !rest.is_significant) return;
   inquiry.add({Holdup::cpu_wait,

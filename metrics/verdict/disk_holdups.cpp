@@ -9,14 +9,19 @@
 #include "metrics/io_families.h"
 #include "metrics/verdict/blame.h"
 #include "metrics/verdict/knobs.h"
+#include "metrics/verdict/sizing.h"
 
 namespace cgmeter {
 namespace {
 
-/// A workload's finished requests.
+/// A workload's finished requests. Prometheus has only what the cgroups' files count, which may be
+/// nothing. All that is unknown is 0 here.
 struct Requests {
   explicit Requests(const CgroupInterval& workload)
-      : count(workload.increase(kRequests).value_or(0)),
+      : are_known(workload.increase(kRequests)),
+        are_timed(workload.increase(kRequestTime)),
+        knows_writeback(workload.increase(kWritebackBytes)),
+        count(workload.increase(kRequests).value_or(0)),
         seconds(workload.increase(kRequestTime).value_or(0)),
         read(workload.increase(kRequestBytesRead).value_or(0)),
         written(workload.increase(kRequestBytesWritten).value_or(0)),
@@ -25,10 +30,15 @@ struct Requests {
   double bytes() const { return read + written; }
   bool are_mostly_writeback() const { return written_back > bytes() / 2; }
   std::string words() const {
+    if (!are_known) return "Can't see its requests.";
     if (count == 0) return "None of its requests to a local disk finished.";
+    if (!are_timed) return fmt::format("It made {:.0f} requests.", count);
     return fmt::format("Its {:.0f} requests took {} each.", count, say_duration(seconds / count));
   }
 
+  bool are_known;
+  bool are_timed;
+  bool knows_writeback;
   double count;
   double seconds;
   double read;  // this and the next two are bytes
@@ -86,16 +96,21 @@ IoLimitUse nearest_io_limit(const Inquiry& inquiry) {
 Holdup io_limit_holdup(const Inquiry& inquiry, const IoLimitUse& use, const LostTime& lost) {
   const bool is_own = use.owner == &inquiry.workload;
   const std::string limit =
-      is_own ? "Its own I/O limit" : "The I/O limit of " + use.owner->identity().id;
-  return {
-      Holdup::io_limit,
-      lost.is_significant ? lost.share : std::nullopt,
-      fmt::format("{} held it back{}.", limit, lost.is_significant ? " " + lost.words() : ""),
-      {fmt::format("The limit is {} a second on {}, and {} of that was used.",
-                   use.kind->things.empty() ? say_bytes(use.limit)
-                                            : fmt::format("{:.0f} {}", use.limit, use.kind->things),
-                   use.device, say_part(use.used))},
-      fmt::format("Raise or remove that limit ({}).", name_of(use.kind->knob, *use.owner))};
+      is_own ? "Its own I/O limit"
+             : "The I/O limit of " + name_of_ancestor(*use.owner, inquiry.workload);
+  const auto say_amount = [&](double amount) {
+    return use.kind->things.empty() ? say_bytes(amount)
+                                    : fmt::format("{:.0f} {}", amount, use.kind->things);
+  };
+  const auto share = lost.is_significant ? lost.share : std::nullopt;
+  return {Holdup::io_limit,
+          share,
+          fmt::format("{} held it back{}.", limit, lost.is_significant ? " " + lost.words() : ""),
+          {fmt::format("The limit is {} a second on {}, and {} of that was used.",
+                       say_amount(use.limit), use.device, say_part(use.used))},
+          fmt::format("Raise that limit ({}) to {} a second for a start, or remove it.",
+                      name_of(use.kind->knob, *use.owner),
+                      say_amount(io_limit_to_try(use.limit, share)))};
 }
 
 /// No I/O weight is in force on most hosts, so each workload's due is an equal share.
@@ -106,6 +121,12 @@ std::string advise_on_disk(const Inquiry& inquiry, const Blame& blame) {
   if (culprit == nullptr) return std::string(kOwnDisk);
   const Requests ours(inquiry.workload);
   const Requests theirs(*culprit);
+  if (!ours.are_known || !theirs.are_known ||
+      (!theirs.knows_writeback && !inquiry.host().io_is_v2)) {
+    return fmt::format(
+        "Give it or {} a disk of its own. Can't see whether an I/O limit would help.",
+        blame.name_of(*chief));
+  }
   const bool has_more_bytes = theirs.bytes() > kFairMargin * ours.bytes();
   if (!has_more_bytes && theirs.count <= kFairMargin * ours.count)
     return fmt::format("{} No neighbour used more of the disk than it did.", kOwnDisk);
@@ -123,14 +144,15 @@ std::string advise_on_disk(const Inquiry& inquiry, const Blame& blame) {
 std::string describe_disk_use(const CgroupInterval* culprit) {
   if (culprit == nullptr) return "";
   const Requests requests(*culprit);
+  if (requests.bytes() == 0) return "";
   const bool reads = requests.read > requests.written;
   return fmt::format(", and {} {} a second{}", reads ? "read" : "wrote",
                      say_bytes((reads ? requests.read : requests.written) / culprit->seconds()),
                      requests.are_mostly_writeback() ? " through the page cache" : "");
 }
 
-void add_disk_culprits(const Inquiry& inquiry, const Blame& blame, Holdup& holdup) {
-  blame.add_to(holdup, [&](const Contributor& culprit) {
+void add_disk_culprits(const Inquiry& inquiry, const Blame& blame, double loss, Holdup& holdup) {
+  blame.add_to(holdup, loss, [&](const Contributor& culprit) {
     return fmt::format("caused {:.2f} s of that{}", culprit.amount,
                        describe_disk_use(blame.cgroup_of(culprit)));
   });
@@ -146,7 +168,7 @@ Holdup disk_neighbors_holdup(const Inquiry& inquiry, const LostTime& lost, doubl
       {Requests(inquiry.workload).words(),
        fmt::format("Its threads waited {:.2f} s, and others' requests caused {:.2f} s.",
                    lost.seconds, by_others)}};
-  add_disk_culprits(inquiry, blame, holdup);
+  add_disk_culprits(inquiry, blame, lost.seconds, holdup);
   return holdup;
 }
 
@@ -166,7 +188,7 @@ void judge_asynchronous_io(const Inquiry& inquiry) {
                    say_part(delay / requests.seconds), blame.headline(delay, "behind")),
        {requests.words(),
         fmt::format("Others' requests delayed them by {:.2f} s in all.", delay)}});
-  add_disk_culprits(inquiry, blame, holdup);
+  add_disk_culprits(inquiry, blame, delay, holdup);
 }
 
 /// A disk is very slow if it did less in the time of the wait than an old spinning disk would.
@@ -176,6 +198,11 @@ void judge_undisturbed_io(const Inquiry& inquiry, const LostTime& lost, double b
   const Requests requests(inquiry.workload);
   const double usual = requests.count * kSecondsForRequest + requests.bytes() / kBytesInSecond;
   const std::string waited = fmt::format("It waited for I/O {}.", lost.words());
+  if (!requests.are_known) {
+    inquiry.note(waited + " No neighbour delayed it much.");
+    inquiry.verdict.unseen.emplace_back("whether its disk is slower than usual");
+    return;
+  }
   if (std::min(blocked_on_io, inquiry.workload.seconds()) <= usual) {
     inquiry.note(fmt::format("{} {} No neighbour delayed them much.", waited, requests.words()));
     return;
@@ -233,7 +260,8 @@ void judge_disks(const Inquiry& inquiry) {
   // A limit holds a request back before its latency begins. So a wait that is much longer than the
   // requests took shows bursts against a limit that the average doesn't reach.
   const IoLimitUse limit = nearest_io_limit(inquiry);
-  const bool is_held_in_bursts = blocked && lost.is_significant && limit.used >= kLeastShare &&
+  const bool is_held_in_bursts = Requests(workload).are_timed && lost.is_significant &&
+                                 limit.used >= kLeastShare &&
                                  std::max(Requests(workload).seconds, by_others) < lost.seconds / 4;
   if (limit.used >= 0.8 || is_held_in_bursts) {
     inquiry.add(io_limit_holdup(inquiry, limit, lost));

@@ -52,5 +52,7 @@ std::vector<TimePart> split_thread_time(const CgroupInterval& workload,
 
 /// The cgroup's ancestors that are in the interval, nearest first, without the root.
 std::vector<const CgroupInterval*> ancestors_of(const CgroupInterval& cgroup);
+/// For a sentence: a pod as "shop/orders-0", a slice as "batch.slice", or else the cgroup's path.
+std::string name_of_ancestor(const CgroupInterval& ancestor, const CgroupInterval& workload);
 
 }  // namespace cgmeter

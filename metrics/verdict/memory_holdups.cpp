@@ -6,6 +6,7 @@
 #include "metrics/families.h"
 #include "metrics/verdict/blame.h"
 #include "metrics/verdict/knobs.h"
+#include "metrics/verdict/sizing.h"
 
 namespace cgmeter {
 namespace {
@@ -16,18 +17,22 @@ bool is_reached(LimitReached limit) {
   return limit == LimitReached::high || limit == LimitReached::max;
 }
 
-std::string_view name_of_limit(LimitReached limit, const CgroupInterval& cgroup) {
-  return name_of(limit == LimitReached::high ? Knob::memory_high : Knob::memory_limit, cgroup);
+/// "(MemoryMax) to 2 GiB". The value of memory.high is not known.
+std::string limit_and_target(LimitReached limit, const CgroupInterval& cgroup, double refaulted) {
+  if (limit == LimitReached::high) return fmt::format("({})", name_of(Knob::memory_high, cgroup));
+  const auto bytes = memory_limit_to_try(cgroup, refaulted);
+  return fmt::format("({}){}", name_of(Knob::memory_limit, cgroup),
+                     bytes ? " to " + say_bytes(*bytes) + " for a start" : "");
 }
 
 /// An evictor is at fault if it holds more of the memory than the victim does.
 std::string advise_on_shared_memory(const Inquiry& inquiry, const Blame& evictors,
-                                    const CgroupInterval* full) {
+                                    const CgroupInterval* full, double refaulted) {
   const Contributor* chief = evictors.chief();
   const CgroupInterval* culprit = chief != nullptr ? evictors.cgroup_of(*chief) : nullptr;
   const std::string more =
-      full != nullptr ? fmt::format("that limit ({})",
-                                    name_of_limit(inquiry.suspects.limit_reached(*full), *full))
+      full != nullptr ? "that limit " + limit_and_target(inquiry.suspects.limit_reached(*full),
+                                                         *full, refaulted)
                       : "the host's memory or the limit above it";
   if (culprit != nullptr && culprit->level(kMemoryUsage) >
                                 kFairMargin * inquiry.workload.level(kMemoryUsage).value_or(0)) {
@@ -43,7 +48,8 @@ std::string advise_on_shared_memory(const Inquiry& inquiry, const Blame& evictor
 
 /// Adds evidence on which cgroup's memory limit caused the reclaim, or else on which limits may
 /// have caused it, and sets the remedy.
-void explain_reclaim(const Inquiry& inquiry, const Blame& evictors, Holdup& holdup) {
+void explain_reclaim(const Inquiry& inquiry, const Blame& evictors, double refaulted,
+                     Holdup& holdup) {
   const CgroupInterval& workload = inquiry.workload;
   const auto limit_of = [&](const CgroupInterval* cgroup) {
     return inquiry.suspects.limit_reached(*cgroup);
@@ -56,8 +62,8 @@ void explain_reclaim(const Inquiry& inquiry, const Blame& evictors, Holdup& hold
             ? "It is above its memory.high."
             : fmt::format("It is at its memory limit{}.", limit ? " of " + say_bytes(*limit) : ""));
     holdup.remedy =
-        fmt::format("Raise its memory limit ({}), or have it use less, the page cache included.",
-                    name_of_limit(own, workload));
+        fmt::format("Raise its memory limit {}, or have it use less, the page cache included.",
+                    limit_and_target(own, workload, refaulted));
     return;
   }
   const std::vector<const CgroupInterval*> ancestors = ancestors_of(workload);
@@ -66,9 +72,10 @@ void explain_reclaim(const Inquiry& inquiry, const Blame& evictors, Holdup& hold
   const bool knows_all_ancestors =
       std::ranges::count(ancestors, LimitReached::none, limit_of) + 1 ==
       std::ranges::count(workload.identity().id, '/');
-  holdup.remedy = advise_on_shared_memory(inquiry, evictors, full);
+  holdup.remedy = advise_on_shared_memory(inquiry, evictors, full, refaulted);
   if (full != nullptr) {
-    holdup.evidence.push_back(full->identity().id + " is at its memory limit.");
+    holdup.evidence.push_back(
+        fmt::format("{} is at its memory limit.", name_of_ancestor(*full, workload)));
   } else if (own == LimitReached::unknown) {
     holdup.evidence.emplace_back(
         "Can't see whether it reached a memory limit, or the host is short of memory.");
@@ -115,10 +122,10 @@ Holdup memory_holdup(const Inquiry& inquiry, const std::optional<LostTime>& lost
   if (has_evictors)
     holdup.evidence.push_back(
         fmt::format("Others' reclaim took {} of its page cache.", say_bytes(evicted)));
-  evictors.add_to(holdup, [](const Contributor& culprit) {
+  evictors.add_to(holdup, 0, [](const Contributor& culprit) {
     return fmt::format("took {} of that", say_bytes(culprit.amount));
   });
-  explain_reclaim(inquiry, evictors, holdup);
+  explain_reclaim(inquiry, evictors, refaulted, holdup);
   return holdup;
 }
 

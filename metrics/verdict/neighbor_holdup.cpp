@@ -52,7 +52,7 @@ std::string advise_weight(const CgroupInterval& workload, const Blame& blame) {
   const CgroupInterval& branch =
       is_own ? workload : branch_of(workload, blame.culprits().front().id);
   return fmt::format("Give {} more CPU weight ({})",
-                     &branch == &workload ? "it" : branch.identity().id,
+                     &branch == &workload ? "it" : name_of_ancestor(branch, workload),
                      name_of(Knob::cpu_weight, branch));
 }
 
@@ -95,7 +95,7 @@ std::optional<Holdup> judge_neighbors(const Inquiry& inquiry, const LostTime& lo
   }
   Holdup holdup{Holdup::neighbors, lost.share,
                 waited + blame.headline(lost.seconds, "behind") + '.'};
-  blame.add_to(holdup, [&](const Contributor& culprit) {
+  blame.add_to(holdup, lost.seconds, [&](const Contributor& culprit) {
     return fmt::format("had its CPU for {:.2f} s of that{}", culprit.amount,
                        describe_cpu_use(blame.cgroup_of(culprit)));
   });

@@ -49,7 +49,7 @@ void judge_locks(const Inquiry& inquiry, const Observation& observation) {
                                             blame.headline(lost.seconds, "behind"))});
   if (!observation.locked_file.empty())
     holdup.evidence.push_back(fmt::format("The file is {}.", observation.locked_file));
-  blame.add_to(holdup, [](const Contributor& holder) {
+  blame.add_to(holdup, lost.seconds, [](const Contributor& holder) {
     return fmt::format("held the lock for {:.2f} s of that wait", holder.amount);
   });
   holdup.remedy =
@@ -98,7 +98,7 @@ void judge_upstreams(const Inquiry& inquiry, const Observation& observation) {
   Holdup& holdup = inquiry.add({Holdup::upstream, lost.share,
                                 fmt::format("It waited for replies {}{}.", lost.words(),
                                             blame.headline(lost.seconds, "from"))});
-  blame.add_to(holdup, [&](const Contributor& peer) {
+  blame.add_to(holdup, lost.seconds, [&](const Contributor& peer) {
     std::vector<std::string> replies;
     for (const auto& [address, upstream] : observation.upstreams) {
       if (peer.id.empty() ? address != peer.name : upstream.workload.id != peer.id) continue;
@@ -138,12 +138,14 @@ void judge_listen_queues(const Inquiry& inquiry, const Observation& observation)
 void judge_descriptors(const Inquiry& inquiry, const Observation::DescriptorLimit& full) {
   const double share = std::min(full.seconds / inquiry.workload.seconds(), 1.0);
   if (share < kLeastShare) return;
-  inquiry.add({Holdup::descriptor_limit,
-               share,
-               fmt::format("It had no file descriptor left for {} of the time.", say_part(share)),
-               {fmt::format("Its process {} may have {} open.", full.process, full.limit)},
-               fmt::format("Raise that limit ({}), or find out why it doesn't close them.",
-                           name_of(Knob::descriptor_limit, inquiry.workload))});
+  inquiry.add(
+      {Holdup::descriptor_limit,
+       share,
+       fmt::format("It had no file descriptor left for {} of the time.", say_part(share)),
+       {fmt::format("Its process {} may have {} open.", full.process, full.limit)},
+       fmt::format(
+           "Raise that limit ({}) to {} for a start, or find out why it doesn't close them.",
+           name_of(Knob::descriptor_limit, inquiry.workload), 2 * full.limit)});
 }
 
 /// A workload with two busy threads can evidently use more than one CPU.

@@ -96,6 +96,7 @@ std::vector<Contributor> Suspects::using_disks(const CgroupInterval& victim, con
 std::vector<Contributor> Suspects::rank(
     double least, const std::function<double(const CgroupInterval&)>& bytes_of) const {
   std::vector<Contributor> ranked;
+  if (interval_.later().host().lacks_workloads) return ranked;
   for (const CgroupInterval& other : interval_.cgroups()) {
     if (const double bytes = other.is_workload() ? bytes_of(other) : 0; bytes >= least)
       ranked.push_back({other.identity().workload, other.identity().id, bytes});

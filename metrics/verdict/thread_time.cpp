@@ -9,20 +9,17 @@
 namespace cgmeter {
 namespace {
 
-constexpr TimePart kWaitingPart{"cpu_wait", "waiting for a CPU"};
-
-/// In the order of BlockedCause.
-constexpr auto kBlockedParts = std::to_array<TimePart>({
+constexpr auto kTimeWords = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"cpu_wait", "waiting for a CPU"},
+    {"steal", "lost to the hypervisor"},
+    {"interrupts", "lost to interrupts"},
     {"io", "waiting for I/O"},
     {"reclaim", "reclaiming memory"},
     {"memory_high", "paused for passing memory.high"},
     {"dirty_pages", "paused until dirty pages were written"},
     {"kernel", "blocked in the kernel"},
     {"stopped", "frozen or stopped"},
-});
-
-/// In the order of Sleep.
-constexpr auto kSleepParts = std::to_array<TimePart>({
+    {"uninterruptible", "blocked on I/O, on memory or in the kernel"},
     {"file_lock", "waiting for a file lock"},
     {"futex", "asleep on a futex: idle, or queueing for a mutex"},
     {"events", "asleep in epoll, poll or io_uring"},
@@ -31,12 +28,16 @@ constexpr auto kSleepParts = std::to_array<TimePart>({
     {"child", "waiting for a child process"},
     {"other_sleep", "asleep in another system call"},
     {"unknown_sleep", "asleep, for a cause that wasn't seen"},
+    {"unknown", "not seen"},
 });
-static_assert(kBlockedParts.size() == kBlockedCauseNames.size() &&
-              kSleepParts.size() == static_cast<size_t>(Sleep::unknown) + 1);
 
-void add_part(std::vector<TimePart>& parts, const TimePart& kind, double seconds) {
-  if (seconds > 0) parts.push_back({kind.key, kind.words, seconds});
+/// In the order of Sleep.
+constexpr auto kSleepKeys = std::to_array<std::string_view>(
+    {"file_lock", "futex", "events", "input", "timer", "child", "other_sleep", "unknown_sleep"});
+static_assert(kSleepKeys.size() == static_cast<size_t>(Sleep::unknown) + 1);
+
+void add_part(std::vector<TimePart>& parts, std::string_view key, double seconds) {
+  if (seconds > 0) parts.push_back({key, seconds});
 }
 
 double seconds_in(const std::vector<TimePart>& parts) {
@@ -46,14 +47,13 @@ double seconds_in(const std::vector<TimePart>& parts) {
 
 std::vector<TimePart> measured_parts(const CgroupInterval& workload, double run) {
   std::vector<TimePart> parts;
-  add_part(parts, {"running", "running"}, run - workload.increase(kReclaimOnCpu).value_or(0));
-  add_part(parts, kWaitingPart, workload.waits().value_or(ByWaitCause<double>()).sum());
-  add_part(parts, {"steal", "lost to the hypervisor"},
-           workload.increase_with(kCpuLost, {"cause", "steal"}));
-  add_part(parts, {"interrupts", "lost to interrupts"},
-           workload.increase_with(kCpuLost, {"cause", "interrupts"}));
+  add_part(parts, "running", run - workload.increase(kReclaimOnCpu).value_or(0));
+  add_part(parts, "cpu_wait", workload.waits().value_or(ByWaitCause<double>()).sum());
+  add_part(parts, "steal", workload.increase_with(kCpuLost, {"cause", "steal"}));
+  add_part(parts, "interrupts", workload.increase_with(kCpuLost, {"cause", "interrupts"}));
   const auto blocked = workload.blocked().value_or(ByBlockedCause<double>());
-  for (size_t i = 0; i < blocked.size(); ++i) add_part(parts, kBlockedParts.at(i), blocked.at(i));
+  for (size_t i = 0; i < blocked.size(); ++i)
+    add_part(parts, kBlockedCauseNames.at(i), blocked.at(i));
   return parts;
 }
 
@@ -62,16 +62,21 @@ std::vector<TimePart> sampled_parts(const CgroupInterval& workload, const Observ
                                     double run) {
   std::vector<TimePart> parts;
   for (const auto& [sleep, seconds] : observation.sleeps)
-    add_part(parts, kSleepParts.at(static_cast<size_t>(sleep)), seconds);
-  if (!workload.waits()) add_part(parts, kWaitingPart, observation.runnable - run);
+    add_part(parts, kSleepKeys.at(static_cast<size_t>(sleep)), seconds);
+  if (!workload.waits()) add_part(parts, "cpu_wait", observation.runnable - run);
   if (workload.blocked()) return parts;
-  add_part(parts, {"uninterruptible", "blocked on I/O, on memory or in the kernel"},
-           observation.uninterruptible);
-  add_part(parts, kBlockedParts.back(), observation.stopped_by_signal);
+  add_part(parts, "uninterruptible", observation.uninterruptible);
+  add_part(parts, "stopped", observation.stopped_by_signal);
   return parts;
 }
 
 }  // namespace
+
+std::string_view time_part_words(std::string_view key) {
+  const auto* found =
+      std::ranges::find_if(kTimeWords, [&](const auto& each) { return each.first == key; });
+  return found != kTimeWords.end() ? found->second : key;
+}
 
 std::vector<TimePart> split_thread_time(const CgroupInterval& workload,
                                         const Observation& observation) {
@@ -81,8 +86,8 @@ std::vector<TimePart> split_thread_time(const CgroupInterval& workload,
   // The samples can miss short-lived threads, so there may be no rest.
   const double rest = observation.thread_seconds - seconds_in(parts);
   for (const TimePart& part : sampled)
-    add_part(parts, part, rest * part.seconds / seconds_in(sampled));
-  if (sampled.empty()) add_part(parts, {"unknown", "not seen"}, rest);
+    add_part(parts, part.key, rest * part.seconds / seconds_in(sampled));
+  if (sampled.empty()) add_part(parts, "unknown", rest);
   std::ranges::stable_sort(parts, std::greater(), &TimePart::seconds);
   return parts;
 }

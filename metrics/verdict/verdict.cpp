@@ -68,8 +68,12 @@ void add_formulas(const CgroupInterval& workload, Verdict& verdict) {
 Verdict judge_workload(const CgroupInterval& workload, const Observation* observation,
                        Suspects& suspects, size_t max_culprits) {
   const Identity& identity = workload.identity();
-  Verdict verdict{workload.subject().identity, suspects.unique_name(identity.workload, identity.id),
-                  workload.seconds(), workload.rate(kCpuUsage), workload.waits()};
+  Verdict verdict{workload.subject().identity,
+                  "",
+                  suspects.unique_name(identity.workload, identity.id),
+                  workload.seconds(),
+                  workload.rate(kCpuUsage),
+                  workload.waits()};
   const double sampled = observation != nullptr ? sampled_wait_seconds(workload, *observation) : 0;
   const Inquiry inquiry{workload, observation,  WorkTime(workload, sampled),
                         suspects, max_culprits, verdict};
@@ -192,6 +196,14 @@ std::vector<const CgroupInterval*> ancestors_of(const CgroupInterval& cgroup) {
     if (above->identity().kind != SubjectKind::root) ancestors.push_back(above);
   }
   return ancestors;
+}
+
+std::string name_of_ancestor(const CgroupInterval& ancestor, const CgroupInterval& workload) {
+  const std::string& id = ancestor.identity().id;
+  const Identity& member = workload.identity();
+  if (ancestor.identity().kind == SubjectKind::pod && !member.pod.empty())
+    return fmt::format("{}/{}", member.pod_namespace, member.pod);
+  return id.ends_with(".slice") ? id.substr(id.rfind('/') + 1) : id;
 }
 
 }  // namespace cgmeter

@@ -16,6 +16,7 @@ struct Contributor {
   std::string name;
   std::string id;
   double amount = 0;
+  std::optional<double> share;  ///< its own part of Holdup::share, for a wait that it caused
 };
 
 /// One thing that held a workload back. The sentences may contain names that users chose.
@@ -61,10 +62,12 @@ struct Holdup {
 
 /// One of the things on which a workload's threads spent their time.
 struct TimePart {
-  std::string_view key;    ///< as in JSON
-  std::string_view words;  ///< "waiting for a CPU"
-  double seconds = 0;      ///< summed over the threads
+  std::string_view key;  ///< as in JSON
+  double seconds = 0;    ///< summed over the threads
 };
+
+/// "waiting for a CPU", for a TimePart::key. A key that this version lacks stands for itself.
+std::string_view time_part_words(std::string_view key);
 
 /// As in JSON: "own_quota".
 std::string_view reason_name(Holdup::Reason reason);
@@ -74,6 +77,7 @@ std::string_view reason_title(Holdup::Reason reason);
 /// What held one workload back between two readings.
 struct Verdict {
   std::shared_ptr<const Identity> identity;
+  std::string node;  ///< only in a verdict from Prometheus
   std::string name;  ///< for a sentence: with the cgroup's path, if another workload has the name
   double seconds = 0;
   std::optional<double> cpus;                ///< the mean CPU use

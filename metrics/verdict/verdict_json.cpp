@@ -17,8 +17,10 @@ VerdictJson texts_as_json(const std::vector<std::string>& texts) {
 
 VerdictJson contributors_as_json(const std::vector<Contributor>& contributors, const char* unit) {
   VerdictJson list = VerdictJson::array();
-  for (const auto& [name, id, amount] : contributors)
+  for (const auto& [name, id, amount, share] : contributors) {
     list.push_back({{"workload", to_valid_utf8(name)}, {"id", to_valid_utf8(id)}, {unit, amount}});
+    if (share) list.back()["share"] = *share;
+  }
   return list;
 }
 
@@ -44,16 +46,19 @@ VerdictJson verdict_as_json(const Verdict& verdict) {
   VerdictJson time;
   for (const TimePart& part : verdict.time) time[std::string(part.key)] = part.seconds;
   const Identity& workload = *verdict.identity;
-  return {{"workload", to_valid_utf8(workload.workload)},
-          {"kind", workload_kind_name(workload.workload_kind)},
-          {"id", to_valid_utf8(workload.id)},
-          {"cpus", or_null(verdict.cpus)},
-          {"wait_seconds", waits},
-          {"thread_seconds", time},
-          {"verdicts", holdups},
-          {"perf", verdict.formulas},
-          {"notes", texts_as_json(verdict.notes)},
-          {"cannot_see", verdict.unseen}};
+  VerdictJson json{{"workload", to_valid_utf8(workload.workload)},
+                   {"name", to_valid_utf8(verdict.name)},
+                   {"kind", workload_kind_name(workload.workload_kind)},
+                   {"id", to_valid_utf8(workload.id)},
+                   {"cpus", or_null(verdict.cpus)},
+                   {"wait_seconds", waits},
+                   {"thread_seconds", time},
+                   {"verdicts", holdups},
+                   {"perf", verdict.formulas},
+                   {"notes", texts_as_json(verdict.notes)},
+                   {"cannot_see", verdict.unseen}};
+  if (!verdict.node.empty()) json["node"] = verdict.node;
+  return json;
 }
 
 }  // namespace cgmeter

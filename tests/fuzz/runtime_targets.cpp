@@ -67,8 +67,7 @@ void runtime_state(std::string_view input) {
   parse_docker_data_root(text);
   parse_docker_bundle_root(text, container_id());
   parse_podman_health(text);
-  static_cast<void>(parse_docker_health_response("HTTP/1.0 200 OK\r\n\r\n" + std::string(text)));
-  static_cast<void>(parse_docker_health_response(input));
+  static_cast<void>(parse_docker_health(input));
   expect(parse_pid(input) >= 0, "no PID is negative");
   parse_timestamp(input);
   static_cast<void>(parse_toml_string(input, "storage.graphroot"));

@@ -1,6 +1,7 @@
 """The program under test."""
 
 import contextlib
+import json
 import os
 import re
 import signal
@@ -29,6 +30,13 @@ def run_cgmeter(*args, prefix=(), timeout=60):
                             errors="replace", timeout=timeout)
     assert not _SANITIZER_REPORT.search(result.stderr), result.stderr
     return result
+
+
+def why(*args, prefix=()):
+    """The report of `cgmeter why`, which must succeed."""
+    result = run_cgmeter("why", "--json", *args, prefix=prefix)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
 
 
 class Daemon(Service, Scrapable):

@@ -1,7 +1,8 @@
-"""A real Prometheus server on loopback."""
+"""A real Prometheus or VictoriaMetrics server on loopback."""
 
 import json
 import re
+import shutil
 import tempfile
 import urllib.parse
 from pathlib import Path
@@ -20,11 +21,14 @@ def relabel_configs(relabelings):
 class Prometheus(Service):
     """Scrapes `targets` ("host:port") every second as the job "cgmeter".
 
-    `config` holds top-level keys of prometheus.yml, which replace the defaults.
+    `config` holds top-level keys of prometheus.yml, which replace the defaults. `blocks` is a
+    directory with stored data to begin with.
     """
 
-    def __init__(self, *targets, config=None, program="prometheus", flags=()):
+    def __init__(self, *targets, config=None, program="prometheus", flags=(), blocks=None):
         self._directory = tempfile.TemporaryDirectory(prefix="cgmeter-test-prometheus-")
+        if blocks:
+            shutil.copytree(blocks, f"{self._directory.name}/data")
         config_file = Path(self._directory.name, "prometheus.yml")
         config_file.write_text(json.dumps({
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
@@ -61,3 +65,16 @@ class Prometheus(Service):
     def query_until(self, expression, timeout=60):
         """Returns the first result that isn't empty."""
         return self.wait_for(lambda: self.query(expression), expression, timeout)
+
+
+class VictoriaMetrics(Service):
+    """Stores its data in `directory`."""
+
+    def __init__(self, directory, *flags):
+        address = f"127.0.0.1:{free_port()}"
+        self.url = f"http://{address}"
+        super().__init__([require_program("victoria-metrics"), f"-httpListenAddr={address}",
+                          f"-storageDataPath={directory}/data", *flags])
+
+    def _wait_ready(self):
+        self.wait_for(lambda: fetch(f"{self.url}/health").status == 200, "readiness")

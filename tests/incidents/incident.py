@@ -1,4 +1,4 @@
-"""Measures a workload's slowdown, and asks `cgmeter why` and the alerts about it."""
+"""Measures a workload's slowdown, and asks `cgmeter why`, live and afterwards, and the alerts."""
 
 import json
 import shutil
@@ -10,11 +10,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from alerts import check_alerts
-from harness import Cgroup, binary
+from harness import Cgroup, binary, why
 from harness.manual import documented_families, served_families
 
 WATCH_SECONDS = 3
 _RATE_SECONDS = 1
+# Only sampling sees these.
+_UNCOUNTED = {"descriptor_limit", "one_thread", "file_lock", "upstream", "listen_queue"}
+
+
+def _findings(entry):
+    """The counted causes, and the culprits of each."""
+    return [(verdict["cause"], [each["workload"] for each in verdict["culprits"]])
+            for verdict in entry["verdicts"] if verdict["cause"] not in _UNCOUNTED]
 
 
 @dataclass
@@ -45,7 +53,7 @@ class Workload:
 class Node:
     """A test's workloads in `cgroups`, and its machinery in `outside`, which `why` doesn't see."""
 
-    def __init__(self, tree, daemon, checks_alerts):
+    def __init__(self, tree, daemon, prometheus):
         self.tree = tree
         self.daemon = daemon
         self.directory = Path(tempfile.mkdtemp(prefix="cgmeter-test-"))
@@ -53,7 +61,7 @@ class Node:
         self.cgroups = tree.child(f"{self.directory.name}.slice")
         self.outside = tree.child(f"{self.directory.name}.outside")
         self.results = []
-        self._checks_alerts = checks_alerts
+        self._prometheus = prometheus
 
     def __enter__(self):
         return self
@@ -66,14 +74,15 @@ class Node:
     def service(self, name):
         return self.cgroups.child(f"{name}.service")
 
-    def why(self, workload, alerts):
-        """The workload's entry in the JSON, and its rate meanwhile. See check_alerts()."""
+    def why(self, workload, alerts, is_recorded=True):
+        """The workload's entry in the JSON, and its rate meanwhile. See check_alerts(). If the
+        incident `is_recorded`, Prometheus must give the same main cause and culprits."""
         command = [binary(), "why", "--json", f"--duration={WATCH_SECONDS}", "--log.level=info",
                    self.cgroups.include_flag, workload.name]
         with self.outside.spawn(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                                 text=True) as process:
             assert any("watching" in line for line in process.stderr)
-            began = workload.progress()
+            began, ends_at = workload.progress(), time.time() + WATCH_SECONDS
             earlier, scraped_at = self.daemon.scrape(), time.monotonic()
             (entry,) = json.loads(process.communicate(timeout=600)[0])["workloads"]
         later, seconds = self.daemon.scrape(), time.monotonic() - scraped_at
@@ -83,7 +92,12 @@ class Node:
         documented = documented_families()
         assert all(documented[name][0] == kind and documented[name][1] >= labels
                    for name, (kind, labels) in served_families([later]).items())
-        if self._checks_alerts:
+        if self._prometheus:
+            (afterwards,) = why(
+                f"--prometheus={self._prometheus.url}", f"--at={ends_at:.3f}",
+                f"--duration={WATCH_SECONDS - 0.5}", workload.cgroup.id)["workloads"]
+            print(json.dumps(afterwards, indent=1))
+            assert _findings(afterwards)[:1] == (_findings(entry)[:1] if is_recorded else [])
             check_alerts(self.directory, earlier, later, seconds, workload.cgroup.id, alerts)
         return entry, rate
 
@@ -104,10 +118,11 @@ class Incident:
         self._slowed = None
         assert self._healthy > 0
 
-    def expect(self, cause, culprit=None, alert=None, slowdown=2.0):
+    def expect(self, cause, culprit=None, alert=None, slowdown=2.0, is_recorded=True):
         """Returns the first verdict. The alert, if the counters can see the cause, must name the
         culprit too."""
-        entry, self._slowed = self._node.why(self._victim, {alert: culprit} if alert else {})
+        entry, self._slowed = self._node.why(self._victim, {alert: culprit} if alert else {},
+                                             is_recorded)
         assert self._slowed * slowdown < self._healthy
         verdict = entry["verdicts"][0]
         assert verdict["cause"] == cause

@@ -1,6 +1,7 @@
 """Too little CPU time, and waits for a CPU that are nobody's fault."""
 
 import os
+import re
 
 import pytest
 
@@ -41,8 +42,10 @@ def test_its_own_quota(node):
     victim = compute(node, "app")
     incident = Incident(node, victim)
     victim.cgroup.write({"cpu.cfs_quota_us": 20_000, "cpu.max": 20_000})
-    assert "(CPUQuota)" in incident.expect("own_quota", alert="ContainerCPUThrottled")["fix"]
-    victim.cgroup.write({"cpu.cfs_quota_us": -1, "cpu.max": "max"})
+    fix = incident.expect("own_quota", alert="ContainerCPUThrottled")["fix"]
+    cpus = float(re.search(r"\(CPUQuota\) to ([\d.]+) CPUs", fix)[1])
+    assert 0.9 <= cpus <= 1.15
+    victim.cgroup.write({"cpu.cfs_quota_us": round(cpus * 1e5), "cpu.max": round(cpus * 1e5)})
     incident.expect_relief()
 
 
@@ -52,6 +55,7 @@ def test_four_workers_in_a_cpuset_of_one_cpu(node):
     workers.cgroup.write({"cpuset.cpus": "0"})
     verdict = incident.expect("cpuset", alert="ContainerThreadsQueued", slowdown=1.5)
     assert "the one CPU in its cpuset" in verdict["summary"]
+    assert verdict["fix"].startswith("Give it 4 CPUs")
     workers.cgroup.write({"cpuset.cpus": "0,1"})
     incident.expect_relief()
 

@@ -50,7 +50,7 @@ def test_a_neighbour_delays_asynchronous_requests(node, disk):
                  "--rw=randread")
     incident = Incident(node, reader)
     start_flood(node, disk, "wbps")
-    incident.expect("io", "backup.service")
+    incident.expect("io", "backup.service", is_recorded=False)  # no thread waits
 
 
 def test_fsync_waits_behind_buffered_writes(node, disk):
@@ -75,6 +75,7 @@ def test_its_own_limit(node, disk):
     disk.limit(reader.cgroup, "riops", 50)
     verdict = incident.expect("io_limit")
     assert "50 reads a second" in verdict["evidence"][0]
+    assert "to 500 reads a second" in verdict["fix"]
     assert ("IOReadIOPSMax" if has_v2_io(node) else "read_iops_device") in verdict["fix"]
     disk.limit(reader.cgroup, "riops", None)
     incident.expect_relief()

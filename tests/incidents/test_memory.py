@@ -32,7 +32,7 @@ def test_a_sibling_grows_and_evicts_its_cache(node, disk):
     limit_memory(shop, limit)
     small_program(shop.child("report.service"), node.directory, "grow", 64, cpus="1")
     verdict = incident.expect("thrashing", "report.service", "ContainerThrashing")
-    assert f"{shop.id} is at its memory limit." in verdict["evidence"]
+    assert "shop.slice is at its memory limit." in verdict["evidence"]
     assert "ncrease that limit (MemoryMax)" in verdict["fix"] and "idle" not in str(verdict)
     limit_memory(shop, limit + 128)
     shop.child("db.service").run("dd", f"if={disk.directory}/data", "of=/dev/null", "status=none")

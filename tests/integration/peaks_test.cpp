@@ -102,6 +102,27 @@ TEST_CASE("peaks show for a task that never blocks, and add up over CPUs", "[sch
 }
 
 // The guests have no disk, but the kernel also counts lazily freed pages as inactive file pages.
+TEST_CASE("the demand is what a quota would have to allow", "[sched]") {
+  NEEDS_SCHED();
+  const std::string demand = "container_cpu_peak_demand_cores";
+  SchedScene scene;
+  // Threads that share a CPU could have used only that CPU.
+  const int threads = GENERATE(1, 3);
+  const Crowd limited(scene.cgroups, "limited", 0, Crowd::spin, threads);
+  const Crowd brief(scene.cgroups, "brief", 1, once([] { Crowd::burn(30ms); }));
+  scene.cgroups.set_cpu_quota("limited", 0.2);
+  scene.start({&limited, &brief});
+  std::this_thread::sleep_for(700ms);
+  const Metrics metrics = scene.daemon.scrape();
+  fmt::print("measured: {} threads with 0.2 CPUs: a peak of {:.3f}, and a demand of {:.3f}\n",
+             threads, metrics.value(kPeakCores, {{"id", limited.id()}}),
+             metrics.value(demand, {{"id", limited.id()}}));
+  CHECK(metrics.value(kPeakCores, {{"id", limited.id()}}) < 0.5);
+  CHECK(metrics.value(demand, {{"id", limited.id()}}) == Approx(1).margin(0.1));
+  CHECK(metrics.value(demand, {{"id", brief.id()}}) ==
+        metrics.value(kPeakCores, {{"id", brief.id()}}));
+}
+
 TEST_CASE("inactive pages are left out of a peak, on either kind of LRU", "[sched][lru]") {
   NEEDS_SCHED();
   constexpr size_t kPieces = 20;

@@ -16,7 +16,7 @@ from test_live import RULE_FILES, SHORT_JOBS, lack_of, sound_moment
 
 RELABELINGS = yaml.safe_load((DEPLOY / "helm/cgmeter/files/as-kubelet.yaml").read_text())
 OURS = ("(cgmeter|process|container_(perf|cpu_wait|cpu_lost|blocked|io_wait|memory_evicted))_.+"
-        "|container_(cpu_peak_cores"
+        "|container_(cpu_peak_(demand_)?cores|cpu_real_time_seconds_total|cpuset_cpus|io_limit"
         "|memory_(peak_working_set|unreclaimable)_bytes|ephemeral_storage_usage_bytes"
         "|workload_info|pids_events_max_total)")
 

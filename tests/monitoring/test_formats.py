@@ -123,17 +123,14 @@ def test_victoriametrics_stores_the_same_counters(daemon, tree, tmp_path):
     (tmp_path / "scrape.yml").write_text(json.dumps({"scrape_configs": [{
         "job_name": "cgmeter", "scrape_interval": "1s",
         "static_configs": [{"targets": [daemon.address]}]}]}))
-    address = f"127.0.0.1:{free_port()}"
     match = urllib.parse.urlencode({"match[]": '{job="cgmeter"}'})
     served = counters(daemon.scrape().samples, tree)
 
     def stored():
-        rows = map(json.loads, fetch(f"http://{address}/api/v1/export?{match}").text.splitlines())
+        rows = map(json.loads, fetch(f"{server.url}/api/v1/export?{match}").text.splitlines())
         found = {key_of(row["metric"].pop("__name__"), row["metric"]): row["values"][-1]
                  for row in rows}
         return found.keys() >= served.keys() and {key: found[key] for key in served}
 
-    with Service([require_program("victoria-metrics"), f"-httpListenAddr={address}",
-                  f"-storageDataPath={tmp_path}/data",
-                  f"-promscrape.config={tmp_path}/scrape.yml"]) as server:
+    with VictoriaMetrics(tmp_path, f"-promscrape.config={tmp_path}/scrape.yml") as server:
         assert server.wait_for(stored, "the series") == pytest.approx(served)

@@ -213,6 +213,7 @@ def waits_and_peaks():
                       neighbor="backup", **labels)
         yield counter("container_cpu_wait_caused_seconds_total", times * 0.7, **labels)
         yield gauge("container_cpu_peak_cores", times * 1.5, **labels)
+        yield gauge("container_cpu_peak_demand_cores", times * 1.8, **labels)
         yield gauge("container_memory_peak_working_set_bytes", times * 3000, **labels)
 
 
@@ -226,7 +227,9 @@ def test_why_it_is_slow(tmp_path):
         "Blocked by cause": {"": 8 * 0.6}, "CPU taken away": scaled(0.01, idle=0),
         "Culprits on disks": scaled(0.3, idle=0), "Evictors": scaled(4096, idle=0),
         "Culprits": scaled(0.2, idle=0), "Wait caused to others": scaled(0.7, idle=0),
-        "Peak CPUs": scaled(1.5, idle=0), "Peak CPUs against the limit": scaled(0.75),
+        "Peak CPUs": scaled(1.5, idle=0), "Peak demand against the limit": scaled(0.9),
+        "Limits beside peaks": {
+            APP: 2 + 3.3 + 7000, WEB: 2 + 9.9 + 21000, NGINX: 2 + 13.2 + 28000, "idle": 0},
         "Peak working set": scaled(3000, idle=0), "Peak working set against the limit": same(0.75)})
 
 
@@ -242,8 +245,11 @@ def test_a_click_leads_to_the_cause_and_culprit_and_limits_may_be_the_kubelets(t
         expect(query("Culprits on disks", container="app"), "neighbor", {"backup": 0.3}),
         expect(query("Culprits", container="app"), "neighbor",
                {"batch/encode": 0.15, "other": 0.05}),
-        expect(query("Peak CPUs against the limit", stats_job="kubelet"), "workload",
-               {APP: 0.75, WEB: 2.25})])
+        expect(query("Peak demand against the limit", stats_job="kubelet"), "workload",
+               {APP: 0.9, WEB: 2.7}),
+        expect(query("Limits beside peaks", container="app", stats_job="kubelet"), "figure",
+               {"CPU limit": 2, "Peak CPUs": 1.5, "Peak demand": 1.8, "Memory limit": 4000,
+                "Peak working set": 3000})])
 
 
 def test_a_share_is_of_the_whole_node_whatever_is_chosen(tmp_path):

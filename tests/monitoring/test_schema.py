@@ -13,7 +13,8 @@ import pytest
 from grafana import DASHBOARDS, DEPLOY, PANELS, query_of
 from harness import output_of, require_isolation, require_program
 
-PANEL_TYPES = {"timeseries": "TimeSeries", "stat": "Stat", "bargauge": "BarGauge"}
+PANEL_TYPES = {"timeseries": "TimeSeries", "stat": "Stat", "bargauge": "BarGauge",
+               "table": "Table"}
 PRELUDE = """
 import type { Dashboard, Panel, RowPanel } from '@grafana/schema';
 import type { Dataquery } from '@grafana/grafana-foundation-sdk/prometheus';

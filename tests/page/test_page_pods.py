@@ -1,5 +1,7 @@
 """Many pods: their ranks, names and filter, and what is left of one that was killed."""
 
+import re
+
 import pytest
 from selenium.webdriver.common.keys import Keys
 
@@ -55,6 +57,34 @@ def test_the_filter_matches_what_is_shown_and_unfolds_it(page, crowded):
     page.until_names(f"{REPLICA}-x07kq", "sandbox")
 
 
+@pytest.mark.parametrize("show", ["pods", "containers", "cgroups"])
+@pytest.mark.parametrize("word", ["sql:17", "data/orders-0/db"])
+def test_the_filter_finds_an_image_and_a_whole_name_in_every_view(page, crowded, show, word):
+    page.open(crowded.url, show=show, filter=word)
+    page.until_names(*(["orders-0"] if show == "pods" else []), "db")
+
+
+def test_a_pod_opens_to_its_containers_verdicts(page, crowded):
+    page.open(crowded.url, sort="-heldBack")
+    page.until(lambda: page.names()[:2] == ["zebra-0", "spin"], "the worst first")
+    page.find("#row-0 .title").click()
+    page.until(lambda: "spin\nIts own CPU quota held it back" in page.text("#verdict"), "a verdict")
+    assert page.charts()["Throttling"]["absence"] == "Its containers have the CPU limits"
+    page.keep_picture("pod-verdict")
+
+
+def test_on_a_phone_a_container_has_its_pod_and_the_sorted_column_shows(page, crowded):
+    with page.as_phone():
+        for key in ("cpu", "memoryShare"):
+            page.open(crowded.url, show="containers", sort=f"-{key}")
+            page.until_row("full", lambda row: number(row["cpu"]) >= 0)
+            column = page.box(f"#row-0 [data-key={key}]")
+            assert page.box("#row-0 th")["right"] <= column["left"] and column["right"] <= 390.5
+            assert page.text("#row-0 .place").replace("\n", "") == "shop/zebra-0"
+            assert page.box("#row-0")["height"] == 28
+        page.keep_picture("phone-containers")
+
+
 def test_a_long_name_keeps_its_end(page, crowded):
     page.open(crowded.url, sort="name", filter="x11kq")
     start, end = (page.find(f"#row-0 .title > :{which}-child") for which in ("first", "last"))
@@ -96,12 +126,20 @@ def test_a_killed_container_has_its_final_counts_and_so_has_its_pod(page, node):
         page.keep_picture("killed")
         page.find("#facts a").click()
         page.until(lambda: page.text("#detail-title") == "cart-0", "the pod")
-        assert "OOM kills\n2" in page.text("#facts") and "greedy" not in page.text("#facts")
+        assert re.search("OOM kills\n(at least )?2", page.text("#facts"))
+        assert "greedy (ended)" in page.text("#facts")
+        page.press(Keys.ESCAPE)
+        page.until(lambda: "greedy (ended)" in page.names(), "its row")
+        assert page.text("#count") == "1 container"
+    with node.daemon() as daemon:
+        page.open(daemon.url, cgroup=pod.cgroup.id)
+        kills = "2" if pod.cgroup.file("memory.events") else UNMEASURED
+        page.until(lambda: f"OOM kills\n{kills}" in page.text("#facts"), "the kills, or a dash")
 
 
 def test_the_selection_survives_its_rows_removal(page, node):
     _, second, _ = (node.docker(name, "example/job:1") for name in "abc")
-    with node.daemon() as daemon:
+    with node.daemon("--cgroup.linger=0") as daemon:
         page.open(daemon.url, sort="name").poll_every_second()
         page.find("#table").send_keys(Keys.DOWN, Keys.DOWN)
         second.remove()

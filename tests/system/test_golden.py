@@ -22,7 +22,8 @@ VOLATILE = re.compile(r"container_(last_seen|fs_(usage|limit)_bytes|ephemeral_st
 # two with the docs.
 NEVER_SEEN_HERE = ["container_io_wait_by_neighbor_seconds_total",
                    "container_memory_evicted_by_neighbor_bytes_total",
-                   "container_cpu_lost_seconds_total"]
+                   "container_cpu_lost_seconds_total", "container_cpu_real_time_seconds_total",
+                   "container_cpuset_cpus", "container_io_limit"]
 
 
 def is_complete(scrape, layout):

@@ -2,7 +2,7 @@
 // tests/system/test_why.py have the rest.
 #include "metrics/verdict/verdict.h"
 
-#include "daemon/why/report.h"
+#include "daemon/why/text.h"
 #include "daemon/workload_names.h"
 #include "tests/support/catch.h"
 #include "tests/support/made_up_node.h"
@@ -37,7 +37,7 @@ MadeUpNode::Series blocked_on(std::string_view cause, double seconds) {
 }
 
 std::string text_of(const Verdict& verdict) {
-  return format_why_text({10, 1, {verdict}});
+  return format_holdups(verdict_as_json(verdict), 100);
 }
 
 std::string reasons_in(const Verdict& verdict) {

@@ -69,6 +69,12 @@ Number OomLedger::kills(const Cgroup& cgroup) const {
   return known || total > 0 ? Number(total) : std::nullopt;
 }
 
+Number OomLedger::kills_below(const Cgroup& cgroup) const {
+  const auto found = accounts_.find(&cgroup);
+  const bool is_known = found != accounts_.end() && found->second.subtree.readable;
+  return is_known ? Number(found->second.subtree.total) : std::nullopt;
+}
+
 /// Returns the pending kills at or below `cgroup`.
 uint64_t OomLedger::settle_subtree(const Cgroup& cgroup, Clock::time_point now,
                                    bool may_attribute) {

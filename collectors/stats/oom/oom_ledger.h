@@ -50,6 +50,8 @@ class OomLedger {
 
   /// Returns nullopt if the count is unknown, or if the cgroup's owner_of() is another cgroup.
   Number kills(const Cgroup& cgroup) const;
+  /// The kernel's count for the whole subtree, if it has one.
+  Number kills_below(const Cgroup& cgroup) const;
 
  private:
   /// A monotonic total of a kernel count. The kernel's count restarts from 0 when the memory

@@ -98,7 +98,7 @@ class DiskIoScrape {
     } else {
       add_v2(samples);
     }
-    if (has_disks_ && samples.reading.purpose() == Reading::Purpose::analysis) add_limits(samples);
+    if (has_disks_) add_limits(samples);
   }
 
   void add_disk(const CgroupSamples& samples, const DiskFigures& disk) {

@@ -22,7 +22,7 @@ std::optional<Error> why_no_hello(int socket) {
   // A client that sent nothing was only testing the port, as load balancers do.
   if (size <= 0) return std::nullopt;
   const std::string_view unread(bytes.data(), static_cast<size_t>(size));
-  if (unread.find(kProbeHeader) != std::string_view::npos) return std::nullopt;
+  if (unread.find(kProbeAgent) != std::string_view::npos) return std::nullopt;
   if (unread.find("HTTP/") == std::string_view::npos) {
     return Error{EBADMSG, "what the client sent is not TLS"};
   }

@@ -12,6 +12,15 @@ const lines = (/** @type {Record<string, string>} */ labels) =>
 
 const TRAFFIC = { format: format.bytesPerSecond, binary: true, smallestTop: 1024 };
 
+/** @param {Track} track */
+function whyNotThrottled(track) {
+  const isLimited = (/** @type {Track} */ each) => Number.isFinite(each.at("cpuLimit"));
+  if (track.at("cpuLimit") !== Infinity) return undefined;
+  if (track.members.some(isLimited)) return "Its containers have the CPU limits";
+  if (track.pod && isLimited(track.pod)) return "Its pod has the CPU limit";
+  return track.at("wait:parent_limit") > 0 ? "A parent has the CPU limit" : "No CPU limit";
+}
+
 /**
  * @param {Track} track
  * @returns {ChartSpec[]}
@@ -33,7 +42,7 @@ function resourceCharts(track) {
       lines: lines({ cpu: "used", system: "in the kernel" }), limitKey: "cpuLimit" },
     { title: "Throttling", help: "Share of the quota periods in which the quota ran out",
       format: format.percent, smallestTop: 1, lines: lines({ throttled: "periods throttled" }),
-      absence: track.at("cpuLimit") === Infinity ? "No CPU limit" : undefined },
+      absence: whyNotThrottled(track) },
     { title: "Pressure", help: "Share of the time in which some task waited",
       format: format.percent, smallestTop: 0.1,
       lines: lines({ cpuWait: "CPU", memoryWait: "memory", ioWait: "I/O" }) },

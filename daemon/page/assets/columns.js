@@ -64,18 +64,15 @@ function meter(key) {
 function mainCause({ cgroup }) {
   const holdup = cgroup.verdict?.verdicts[0];
   if (!holdup) return ["nothing", "", "Found nothing to fix in what can be seen here"];
-  const share = holdup.share === null ? "" : format.asText(format.percent, holdup.share);
-  // The sentence names a culprit only if the culprit caused a good part of the loss.
-  const culprit = holdup.culprits.find(({ workload }) => holdup.summary.includes(workload));
-  // A whole NAMESPACE/POD/CONTAINER would not fit.
-  const name = culprit?.workload.slice(culprit.workload.lastIndexOf("/") + 1);
-  return [name ? printable(name) : holdup.title, share, printable(holdup.summary)];
+  const { name = holdup.title, share } = cgroup.heldBackBy ?? {};
+  const figure = share === undefined ? "" : format.asText(format.percent, share);
+  return [printable(name), figure, printable(holdup.summary)];
 }
 
 /** @type {Column[]} */
 export const COLUMNS = [
   { key: "heldBack", group: "Why slow", title: "Held back by",
-    help: "The main cause, or the worst neighbour, and its share of the time with work",
+    help: "The main cause, or the neighbour behind most of it, and its share of the time with work",
     format: format.percent, width: "text", thresholds: [0.1, 0.25], words: mainCause },
   { key: "cpu", group: "CPU", title: "CPUs used", help: "CPU seconds per second",
     format: format.unitless(format.cpus), width: "wide", graphic: sparkline(0.05) },

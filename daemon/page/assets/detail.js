@@ -3,7 +3,7 @@
 import { linkTo } from "./address.js";
 import { makeChart } from "./chart.js";
 import { chartSections } from "./chart-specs.js";
-import { byId, html, setText } from "./dom.js";
+import { byId, html, setText, updateChildren } from "./dom.js";
 import { asText, bytes, clockTime, plain } from "./format.js";
 import { isSandbox, printable } from "./names.js";
 import { makeVerdict } from "./verdict.js";
@@ -20,7 +20,7 @@ const linkToTrack = (/** @type {Track} */ { cgroup, names }) =>
 /** @param {Track} track */
 function factsOf(track) {
   const { cgroup, pod, members } = track;
-  const { started, oomKills, cpuSeconds, memoryPeak, summed } = cgroup;
+  const { started, oomKills, leastOomKills, cpuSeconds, memoryPeak, summed } = cgroup;
   /** @type {(value: number | undefined, format: import("./format.js").Format) => string} */
   const ifKnown = (value, format) => (value === undefined ? "" : asText(format, value));
   /** @type {[string, ...(Node | string | undefined)[]][]} */
@@ -30,13 +30,13 @@ function factsOf(track) {
     ["Containers", ...members.filter((member) => !isSandbox(member.cgroup)).map(linkToTrack)],
     ["Image", cgroup.image],
     ["Started", started ? new Date(started * 1000).toLocaleString([], { hour12: false }) : ""],
-    ["OOM kills", String(oomKills ?? "")],
+    ["OOM kills", String(oomKills ?? (leastOomKills ? `at least ${leastOomKills}` : "–"))],
     ["CPU time in all", ifKnown(cpuSeconds, plain("s"))],
     ["Most memory", ifKnown(memoryPeak, bytes)],
     ["Cgroup", summed ? "Not reported; these are the sums of the containers" : cgroup.id],
   ];
   return facts.filter(([, value]) => value).map(([term, ...values]) =>
-    html("div", {}, html("dt", {}, term), html("dd", {},
+    html("div", { class: term.replace(/\W/g, "-") }, html("dt", {}, term), html("dd", {},
       ...values.map((value = "") => (typeof value === "string" ? printable(value) : value)))));
 }
 
@@ -80,10 +80,9 @@ export class Detail {
     const absence = track ? "This cgroup has gone." : "The daemon reports no such cgroup.";
     setText(byId("detail-absence"), tracks.has(id) ? "" : absence);
 
-    const facts = html("dl", { id: "facts" }, ...(track ? factsOf(track) : []));
-    if (!facts.isEqualNode(byId("facts"))) byId("facts").replaceWith(facts);
-    const verdict = makeVerdict(tracks.get(id)?.cgroup.verdict);
-    if (!verdict.isEqualNode(byId("verdict"))) byId("verdict").replaceWith(verdict);
+    updateChildren(byId("facts"), html("dl", {}, ...(track ? factsOf(track) : [])));
+    const isReported = (/** @type {string} */ other) => tracks.has(other) || gone.has(other);
+    updateChildren(byId("verdict"), makeVerdict(isReported(id) ? track : undefined, isReported));
     this.layOut(track ? chartSections(live, track) : []);
     this.draw();
   }

@@ -50,3 +50,35 @@ export function setAttribute(element, name, value) {
   if (value === undefined) element.removeAttribute(name);
   else if (element.getAttribute(name) !== value) element.setAttribute(name, value);
 }
+
+/**
+ * Makes `shown` like `wanted`, and keeps each node that has a counterpart there. A link thus keeps
+ * the focus, and a click on it, while the text around it changes. An element's counterpart has the
+ * same tag, class and href.
+ * @param {Element} shown
+ * @param {Element} wanted its children may be moved to `shown`
+ */
+export function updateChildren(shown, wanted) {
+  const keyOf = (/** @type {Node} */ node) => (node instanceof Element
+    ? [node.tagName, node.className, node.getAttribute("href")].join("\n") : "");
+  const unused = [...shown.childNodes];
+  const children = [...wanted.childNodes].map((child) => {
+    const index = unused.findIndex((node) => keyOf(node) === keyOf(child));
+    if (index < 0) return child;
+    const [kept] = unused.splice(index, 1);
+    if (kept instanceof Element && child instanceof Element) updateChildren(kept, child);
+    else if (kept.nodeValue !== child.nodeValue) kept.nodeValue = child.nodeValue;
+    return kept;
+  });
+  for (const node of unused) node.remove();
+  // Moving an element takes its focus away, so the others are moved around the one that has it.
+  children.forEach((child, index) => {
+    if (shown.childNodes[index] === child) return;
+    const nodes = [...shown.childNodes];
+    if (child.contains(document.activeElement)) {
+      child.after(...nodes.slice(index, nodes.indexOf(child)));
+    } else {
+      shown.insertBefore(child, nodes[index] ?? null);
+    }
+  });
+}

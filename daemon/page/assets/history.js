@@ -1,6 +1,7 @@
 // The values since the page was opened, for the charts. The daemon keeps only the last few seconds.
 
 import { LIMITS } from "./measures.js";
+import { isSandbox } from "./names.js";
 import { CAPACITY, Track } from "./track.js";
 
 /** @typedef {import("./wire.js").Live} Live */
@@ -45,11 +46,18 @@ export class History {
         track.record(key, value === 0 && LIMITS.includes(key) ? Infinity : value);
       });
     }
-    for (const track of [...this.tracks.values(), ...this.gone.values()]) {
-      const { podId = "", gone } = track.cgroup;
+    for (const track of this.listed()) {
+      const { podId = "" } = track.cgroup;
       track.pod = this.tracks.get(podId) ?? this.gone.get(podId);
-      if (!gone) track.pod?.members.push(track);
+      track.pod?.members.push(track);
     }
+  }
+
+  /** The cgroups of the latest reading, and the containers that have just ended. */
+  listed() {
+    const ended = [...this.gone.values()].filter(({ cgroup }) =>
+      cgroup.kind === "container" && !isSandbox(cgroup) && !this.tracks.has(cgroup.id));
+    return [...this.tracks.values(), ...ended];
   }
 
   /**

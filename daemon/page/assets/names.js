@@ -40,8 +40,11 @@ function placeOf({ kind, id, pod, namespace, image }) {
  * @param {Cgroup} cgroup
  */
 export function namesOf(cgroup) {
-  const title = printable(titleOf(cgroup));
+  const title = printable(titleOf(cgroup)) + (cgroup.gone ? " (ended)" : "");
   const place = printable(placeOf(cgroup));
   const image = printable(shortenIds(cgroup.image ?? ""));
-  return { title, place, image };
+  const { namespace, pod, container, workload = "" } = cgroup;
+  // As verdicts print it.
+  const whole = pod ? [namespace, pod, container].filter(Boolean).join("/") : workload;
+  return { title, place, image, workload: printable(shortenIds(whole)) };
 }

@@ -69,14 +69,13 @@ function sorted(tracks, { show, sort, sortTick }) {
 /**
  * @param {Track[]} tracks
  * @param {Query} query
- * @returns {{rows: Row[], matching: number, total: number}} the counts leave out the rows of pods
- *   and of their sandboxes
+ * @returns {{rows: Row[], matching: number, total: number}} the counts leave out the rows of pods,
+ *   of their sandboxes and of what has ended
  */
 export function listRows(tracks, query) {
   const words = query.filter.toLowerCase().split(/\s+/).filter(Boolean);
   const grouped = query.show === "pods";
-  const matches = (/** @type {Track} */ track) =>
-    matchesAll(track, words, grouped && Boolean(track.pod));
+  const matches = (/** @type {Track} */ track) => matchesAll(track, words);
   const candidates = tracks.filter(({ cgroup }) => {
     if (query.show === "cgroups") return !cgroup.summed;
     return grouped ? hasName(cgroup) : cgroup.kind === "container" && !isSandbox(cgroup);
@@ -99,6 +98,6 @@ export function listRows(tracks, query) {
     }
   }
   const count = (/** @type {Track[]} */ list) =>
-    list.filter(({ cgroup }) => !grouped || !isSandbox(cgroup)).length;
+    list.filter(({ cgroup }) => !cgroup.gone && (!grouped || !isSandbox(cgroup))).length;
   return { rows, matching: count(found), total: count(candidates) };
 }

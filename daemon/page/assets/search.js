@@ -8,17 +8,17 @@ const SHORTEST_ID_PREFIX = 6;
 const IDS = /[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{64}|\b[0-9a-f]{12}\b/g;
 
 /**
- * Whether every word matches the text of the track's row, or the start of an ID. A word with a
- * slash may also match the path.
+ * Whether every word matches one of the track's names, its image, or the start of an ID. A word
+ * with a slash may also match the path.
  * @param {import("./track.js").Track} track
  * @param {string[]} words in lower case
- * @param {boolean} nested its row stands below its pod's, and shows the image
  */
-export function matchesAll({ cgroup, names }, words, nested) {
+export function matchesAll({ cgroup, names }, words) {
   if (words.length === 0) return true;
   // The title "sandbox" is made up by this page, and a search for "db" should not match it.
   const title = isSandbox(cgroup) ? "" : names.title;
-  const shown = [title, names.place, nested ? names.image : ""].join("\n").toLowerCase();
+  const workload = isSandbox(cgroup) ? "" : names.workload;
+  const shown = [title, names.place, names.image, workload].join("\n").toLowerCase();
   const text = shown.replace(IDS, "\n");
   const path = cgroup.id.toLowerCase();
   const ids = `${path}\n${shown}`.match(IDS) ?? [];

@@ -84,6 +84,8 @@ export function makeRow() {
       const { cgroup, names } = track;
       setAttribute(element, "id", `row-${index}`);
       setAttribute(element, "class", isSandbox(cgroup) ? "sandbox" : cgroup.kind);
+      element.classList.toggle("ended", Boolean(cgroup.gone));
+      element.classList.toggle("in-pod", Boolean(cgroup.pod) && cgroup.kind === "container");
       setAttribute(element, "aria-rowindex", String(HEAD_ROWS + index + 1));
       setAttribute(element, "aria-level", nested ? "2" : "1");
       setAttribute(element, "aria-expanded", expanded?.toString());

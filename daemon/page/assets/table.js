@@ -58,22 +58,25 @@ export class Table {
     const { filter, sort } = currentAddress();
     const show = this.grouping();
     const query = JSON.stringify([show, filter, sort]);
-    if (query !== this.query) {
+    const isNewQuery = query !== this.query;
+    if (isNewQuery) {
       this.query = query;
       this.heldUntil = 0;
       this.scroller.scrollTop = 0;
       this.collapsedMatches.clear();
     }
     if (performance.now() >= this.heldUntil) this.sortTick = this.history.latestRatesTick;
-    const { rows, matching, total } = listRows([...this.history.tracks.values()], {
+    const listed = this.history.listed();
+    const { rows, matching, total } = listRows(listed, {
       show, filter, sort, sortTick: this.sortTick, collapsed: this.collapsedNow(),
     });
     const selected = this.selectedIndex();
     this.rows = rows;
-    if (selected >= 0 && !this.history.tracks.has(this.selectedId)) {
+    if (selected >= 0 && !listed.some(({ cgroup }) => cgroup.id === this.selectedId)) {
       this.selectedId = rows[Math.min(selected, rows.length - 1)]?.track.cgroup.id ?? "";
     }
     this.head.update(sort);
+    if (isNewQuery) this.revealSortedColumn();
     this.element.setAttribute("aria-rowcount", String(HEAD_ROWS + rows.length));
     const cgroups = show === "pods" ? this.history.live?.cgroups ?? [] : [];
     const mixed = cgroups.some((cgroup) => cgroup.kind === "cgroup" && hasName(cgroup));
@@ -81,6 +84,19 @@ export class Table {
     const noun = show === "cgroups" ? "cgroup" : namedNoun;
     if (this.history.live) this.describe(noun, matching, total);
     this.draw();
+  }
+
+  /**
+   * Scrolls sideways, if the column is off the screen or under the names.
+   * @private
+   */
+  revealSortedColumn() {
+    const [names, sorted] = ['[data-key="name"]', '[aria-sort]:not([data-key="name"])'].map(
+      (selector) => this.element.querySelector(`th${selector}`)?.getBoundingClientRect());
+    if (!names || !sorted) return;
+    const right = this.scroller.getBoundingClientRect().left + this.scroller.clientWidth;
+    if (sorted.right > right) this.scroller.scrollLeft += Math.ceil(sorted.right - right);
+    else if (sorted.left < names.right) this.scroller.scrollLeft -= names.right - sorted.left;
   }
 
   /**
@@ -93,7 +109,8 @@ export class Table {
     const part = matching === total ? "" : `${matching.toLocaleString("en")} of `;
     setText(byId("count"), part + plural(total, noun));
     const empty = byId("empty");
-    empty.hidden = matching > 0 || this.rows.some(({ nested }) => nested);
+    empty.hidden =
+      matching > 0 || this.rows.some(({ nested, track }) => nested || track.cgroup.gone);
     setText(empty, total > 0 ? `No ${noun} matches the filter.` : `No ${noun}s are reported.`);
   }
 

@@ -27,10 +27,8 @@ export class Track {
    * @param {Cgroup} cgroup
    */
   advance(tick, cgroup) {
-    const { name, pod, image } = this.cgroup;
-    if (cgroup.name !== name || cgroup.pod !== pod || cgroup.image !== image) {
-      this.names = namesOf(cgroup);
-    }
+    const naming = /** @type {const} */ (["name", "pod", "image", "workload", "gone"]);
+    if (naming.some((key) => cgroup[key] !== this.cgroup[key])) this.names = namesOf(cgroup);
     this.cgroup = cgroup;
     this.members = [];
     this.pod = undefined;

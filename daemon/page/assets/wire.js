@@ -15,6 +15,11 @@
  */
 
 /**
+ * It covers the last few seconds, and has the worst holdup first.
+ * @typedef {{verdicts: Holdup[], notes: string[], cannot_see: string[]}} Verdict
+ */
+
+/**
  * @typedef {object} Cgroup
  * @property {string} id
  * @property {"host" | "pod" | "container" | "cgroup"} kind
@@ -22,8 +27,9 @@
  * @property {boolean} [gone] the cgroup was removed, and has only its final counts
  * @property {"container" | "service" | "vm" | "job" | "cgroup"} [workloadKind] if it is a workload
  * @property {string} [workload] its readable name
- * @property {{verdicts: Holdup[], notes: string[], cannot_see: string[]}} [verdict] only for a
- *   workload; covers the last few seconds, with the worst holdup first
+ * @property {Verdict} [verdict] only for a workload
+ * @property {{name: string, share?: number}} [heldBackBy] the culprit that caused most of the worst
+ *   holdup, or else its cause, with the share that is that name's own
  * @property {string} [image]
  * @property {string} [container]
  * @property {string} [pod]
@@ -31,7 +37,8 @@
  * @property {string} [podId] the id of a container's pod
  * @property {boolean} [summed] for a pod that has only the sums of its containers
  * @property {number} [started] in seconds since 1970
- * @property {number} [oomKills] a pod's include those of its containers
+ * @property {number} [oomKills] with those of all that was ever below the cgroup
+ * @property {number} [leastOomKills] where that is not known, the kills in what is reported now
  * @property {number} [cpuSeconds] once the cgroup has gone
  * @property {number} [memoryPeak] once the cgroup has gone
  * @property {(number | null | undefined)[]} values in the order of Live's `keys`. A value that is

@@ -1,5 +1,6 @@
 """Grafana's JSON for panels, variables and a dashboard."""
 
+from textwrap import indent
 from typing import Any
 
 from queries import LEGEND
@@ -68,6 +69,30 @@ def ranking(title: str, unit: str, description: str, expression: str, width: int
         defaults["max"] = 1
     return _panel("bargauge", title, description, f"{order}({expression})", LEGEND, defaults,
                   options, (width, 9))
+
+
+def table(title: str, description: str, columns: list[tuple[str, str, str]], empty: str) -> Json:
+    """A line for each workload. Each column has a title, a unit and an expression."""
+    expression = "\nor\n".join(
+        f'label_replace(max by (workload) (\n{indent(column, "  ")}\n), "figure", "{name}", "", "")'
+        for name, _, column in columns)
+    panel = _panel("table", title, description, expression, "{{workload}} {{figure}}",
+                   {"unit": "none", "noValue": empty},
+                   {"frameIndex": 0, "showHeader": True, "cellHeight": "sm"}, (_GRID_COLUMNS, 10))
+    panel["targets"][0]["format"] = "table"
+    first = "workload\\figure"  # as Grafana names the matrix's first column
+    order = {name: index for index, (name, _, _) in enumerate(columns, start=1)}
+    panel["transformations"] = [
+        {"id": "groupingToMatrix", "options": {"rowField": "workload", "columnField": "figure",
+                                               "valueField": "Value", "emptyValue": "null"}},
+        {"id": "organize", "options": {"indexByName": {first: 0, **order},
+                                       "renameByName": {first: "Workload"}}}]
+    panel["fieldConfig"]["overrides"] = [
+        {"matcher": {"id": "byName", "options": name},
+         "properties": [{"id": "unit", "value": unit}, {"id": "decimals", "value": 2},
+                        {"id": "noValue", "value": "-"}]}
+        for name, unit, _ in columns]
+    return panel
 
 
 def stacked(panel: Json) -> Json:

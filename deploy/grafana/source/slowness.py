@@ -1,6 +1,6 @@
 """The dashboard that goes from a slow workload to the cause and the culprit."""
 
-from layout import Json, choosing, dashboard, graph, job_variable, ranking, row, stacked
+from layout import Json, choosing, dashboard, graph, job_variable, ranking, row, stacked, table
 from queries import LEGEND, Scope, over, per_workload, positive, top
 
 _UID = "cgmeter-slowness"
@@ -8,6 +8,7 @@ _WAIT = "container_cpu_wait_seconds_total"
 _CAUSED = "container_cpu_wait_caused_seconds_total"
 _BLOCKED = "container_blocked_seconds_total"
 _PEAK_CORES = "container_cpu_peak_cores"
+_PEAK_DEMAND = "container_cpu_peak_demand_cores"
 _PEAK_MEMORY = "container_memory_peak_working_set_bytes"
 _NEEDS_WAITS = "Needs cgmeter's contention collector"
 _NEEDS_BLOCKING = "None, or cgmeter's blocking collector is off"
@@ -131,15 +132,39 @@ def _culprits() -> list[Json]:
     ]
 
 
+def _limits_and_peaks() -> Json:
+    def highest(family: str) -> str:
+        return per_workload(lambda scope: scope.aggregate(
+            "max", f"max_over_time({scope.select(family)}[$__range])"), window="$__range")
+
+    def limit(*families: str) -> str:
+        """The quotient of the families' latest values."""
+        def formula(scope: Scope) -> str:
+            latest = (f"last_over_time({scope.select(family)}[$__range])" for family in families)
+            return scope.aggregate("max", positive(" / ".join(latest)))
+
+        return per_workload(formula, "$stats_job", window="$__range")
+
+    return table(
+        "Limits beside peaks", "Over the chosen time range. A CPU limit below the demand throttles "
+        "the bursts. The demand is the peak with the throttled time added.",
+        [("CPU limit", "none", limit("container_spec_cpu_quota", "container_spec_cpu_period")),
+         ("Peak CPUs", "none", highest(_PEAK_CORES)),
+         ("Peak demand", "none", highest(_PEAK_DEMAND)),
+         ("Memory limit", "bytes", limit("container_spec_memory_limit_bytes")),
+         ("Peak working set", "bytes", highest(_PEAK_MEMORY))], empty=_NEEDS_PEAKS)
+
+
 def _sizing() -> list[Json]:
     quota = "container_spec_cpu_quota{MATCHERS} / container_spec_cpu_period{MATCHERS}"
     return [
         row("Peaks and limits"),
+        _limits_and_peaks(),
         graph("Peak CPUs", "none", "The most CPUs that it used in any 100 ms.", _peaks(_PEAK_CORES),
               empty=_NEEDS_PEAKS),
-        graph("Peak CPUs against the limit", "percentunit",
-              "At 100% or more its bursts are throttled, whatever its average. Well below that, "
-              "the limit has room.", _peaks_against(_PEAK_CORES, quota),
+        graph("Peak demand against the limit", "percentunit",
+              "Above 100% its bursts are throttled, whatever its average. Well below that, "
+              "the limit has room.", _peaks_against(_PEAK_DEMAND, quota),
               empty=f"{_NEEDS_PEAKS}, and a CPU limit"),
         graph("Peak working set", "bytes", "The largest working set, also between scrapes.",
               _peaks(_PEAK_MEMORY), empty=_NEEDS_PEAKS),

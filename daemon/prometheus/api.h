@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cmath>
+#include <future>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "config/times.h"
+#include "daemon/remote/server.h"
+
+namespace cgmeter {
+
+/// The moments at which a range query is evaluated: `steps` + 1 points, the last of which is `end`.
+struct TimeGrid {
+  WallTime end;
+  std::chrono::milliseconds step{1000};
+  size_t steps = 0;
+
+  std::chrono::milliseconds length() const { return step * static_cast<int64_t>(steps); }
+  WallTime start() const { return end - length(); }
+};
+
+/// A value for each point of a TimeGrid, or NaN where there is none.
+using GridValues = std::vector<double>;
+
+inline bool is_known(double value) {
+  return !std::isnan(value);
+}
+
+struct RecordedSeries {
+  std::map<std::string, std::string, std::less<>> labels;
+  GridValues values;
+
+  /// Empty if the series lacks the label.
+  const std::string& label(std::string_view name) const;
+};
+
+using QueryResult = std::vector<RecordedSeries>;
+
+/// Starts a range query on another thread. The result throws Failure if the server fails, or says
+/// that its answer is partial. `server` must outlive the result.
+std::future<QueryResult> query_range(const RemoteServer& server, std::string query,
+                                     const TimeGrid& grid);
+
+}  // namespace cgmeter

@@ -1,0 +1,92 @@
+#include "daemon/prometheus/promql.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <span>
+#include <vector>
+
+#include "base/text.h"
+
+namespace cgmeter {
+namespace {
+
+/// A whole value, or with `is_prefix` the start of some.
+struct Stem {
+  std::string text;
+  bool is_prefix = false;
+
+  auto operator<=>(const Stem&) const = default;
+};
+
+bool continues_character(const std::string& text, size_t at) {
+  return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0) == 0x80;
+}
+
+/// In bytes, and of whole characters.
+size_t common_length(const std::string& a, const std::string& b) {
+  auto length = static_cast<size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+  while (length > 0 && continues_character(a, length)) --length;
+  return length;
+}
+
+/// `stems` are sorted, and agree in their first `done` bytes, which the result leaves out.
+std::string alternatives(std::span<const Stem> stems, size_t done) {
+  const std::string& first = stems.front().text;
+  const size_t shared = common_length(first, stems.back().text);
+  const std::string head = RE2::QuoteMeta(first.substr(done, shared - done));
+  if (stems.size() == 1) return head + (stems.front().is_prefix ? ".*" : "");
+  std::vector<std::string> branches;
+  while (!stems.empty()) {
+    size_t count = 1;
+    while (count < stems.size() && common_length(stems.front().text, stems[count].text) > shared)
+      ++count;
+    branches.push_back(alternatives(stems.first(count), shared));
+    stems = stems.subspan(count);
+  }
+  return fmt::format("{}(?:{})", head, join(branches, "|"));
+}
+
+std::string pattern_of_stems(const std::set<Stem>& stems) {
+  return stems.empty() ? "" : alternatives(std::vector(stems.begin(), stems.end()), 0);
+}
+
+/// The shortest start of `subtree` that no known path outside the subtree has.
+std::string shortest_prefix(const std::string& subtree, const std::set<std::string>& known) {
+  size_t shared = 0;
+  auto next = known.lower_bound(subtree);
+  if (next != known.begin()) shared = common_length(subtree, *std::prev(next));
+  while (next != known.end() && next->starts_with(subtree)) ++next;
+  if (next != known.end()) shared = std::max(shared, common_length(subtree, *next));
+  // A prefix that ends above the subtree would admit all of a parent's other cgroups.
+  size_t length = std::max(shared, subtree.rfind('/') + 1) + 1;
+  while (continues_character(subtree, length)) ++length;
+  return subtree.substr(0, length);
+}
+
+}  // namespace
+
+// A JSON string is also a Go string, which is what PromQL takes.
+std::string label_matcher(std::string_view name, std::string_view how, std::string_view value) {
+  return fmt::format(
+      "{}{}{}", name, how,
+      nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+std::string pattern_of(const std::set<std::string>& values) {
+  return pattern_of_ids(values, {}, {});
+}
+
+std::string pattern_of_ids(const std::set<std::string>& exact,
+                           const std::set<std::string>& subtrees,
+                           const std::set<std::string>& known) {
+  std::set<Stem> stems;
+  for (const std::string& id : exact) stems.insert({id});
+  for (const std::string& subtree : subtrees) stems.insert({shortest_prefix(subtree, known), true});
+  return pattern_of_stems(stems);
+}
+
+}  // namespace cgmeter

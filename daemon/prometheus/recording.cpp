@@ -1,0 +1,212 @@
+#include "daemon/prometheus/recording.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "collectors/runtime/container.h"
+#include "collectors/runtime/workload_path.h"
+#include "daemon/workload_names.h"
+#include "metrics/families.h"
+
+namespace cgmeter {
+namespace {
+
+std::string target_of(const RecordedSeries& series) {
+  return join({series.label("cluster"), series.label("node"), series.label("job"),
+               series.label("instance")},
+              "\n");
+}
+
+/// One server may have several clusters' nodes.
+std::string node_name_in(const RecordedSeries& series) {
+  const std::string& cluster = series.label("cluster");
+  const std::string& node = series.label("node");
+  return (cluster.empty() ? "" : cluster + "/") + (node.empty() ? series.label("instance") : node);
+}
+
+std::string key_of_series(const Family& family, const RecordedSeries& series) {
+  std::string key(family.name);
+  for (const auto& [name, value] : series.labels) {
+    if (name != "__name__") key.append("\n").append(name).append("\n").append(value);
+  }
+  return key;
+}
+
+std::shared_ptr<const Identity> identity_in(const RecordedSeries& series) {
+  const std::string& id = series.label("id");
+  const CgroupRole role = classify_cgroup(id);
+  const WorkloadRole by_path = classify_workload(id);
+  Identity identity{.id = id,
+                    .name = series.label("name"),
+                    .container = series.label("container"),
+                    .pod = series.label("pod"),
+                    .pod_namespace = series.label("namespace"),
+                    .kind = role.kind == CgroupRole::pod ? SubjectKind::pod : SubjectKind::cgroup,
+                    .runtime_id = role.id,
+                    .instance = std::hash<std::string>()(id),
+                    .workload_kind = by_path.kind,
+                    .workload = series.label("workload")};
+  for (const std::string_view label : kServiceLabels)
+    identity.labels.add(label, series.label(label));
+  if (role.kind == CgroupRole::container) {
+    identity.kind = SubjectKind::container;
+  } else {
+    // A pod monitor gives the labels of the daemon's own pod to the series that lack them.
+    identity.container = identity.pod = identity.pod_namespace = "";
+  }
+  if (identity.workload.empty() && !identity.pod.empty()) {
+    identity.workload = join({identity.pod_namespace, identity.pod,
+                              identity.container.empty() ? "POD" : identity.container},
+                             "/");
+  }
+  if (identity.workload.empty())
+    identity.workload = identity.name.empty() ? by_path.name : identity.name;
+  return std::make_shared<Identity>(std::move(identity));
+}
+
+void note_points(std::vector<bool>& known, const GridValues& values) {
+  known.resize(values.size());
+  for (size_t point = 0; point < values.size(); ++point) {
+    if (is_known(values[point])) known[point] = true;
+  }
+}
+
+void raise_to(GridValues& largest, const GridValues& values) {
+  largest.resize(values.size(), NAN);
+  std::ranges::transform(largest, values, largest.begin(),
+                         [](double a, double b) { return std::fmax(a, b); });
+}
+
+/// Whether the workload began in the step that ends at `point`, and was not merely first served.
+bool began_before_point(const RecordedNode& node, const RecordedCgroup& cgroup, size_t point) {
+  const std::vector<bool>& served = cgroup.is_served;
+  if (!cgroup.is_workload || !is_known(node.scraped_at[point - 1])) return false;
+  if (const auto start = cgroup.figures.find({&kStartTime, ""}); start != cgroup.figures.end())
+    return start->second.values[point] >= node.scraped_at[point - 1] - 1;
+  return point - 1 >= served.size() || !served[point - 1];
+}
+
+}  // namespace
+
+// Without a node label, two jobs may know one host by different addresses.
+Recording::Recording(const QueryResult& scrapes) {
+  std::map<std::string, std::string> names_by_boot;
+  std::map<std::string, std::string> names_by_target;
+  for (const RecordedSeries& series : scrapes) {
+    if (!series.label("node").empty() || series.label("boot_id").empty()) continue;
+    const auto alias = names_by_target.find(target_of(series));
+    const auto boot = names_by_boot.emplace(series.label("boot_id"), alias != names_by_target.end()
+                                                                         ? alias->second
+                                                                         : node_name_in(series));
+    names_by_target.emplace(target_of(series), boot.first->second);
+  }
+  for (const RecordedSeries& series : scrapes) {
+    const std::string target = target_of(series);
+    const std::string& name = names_by_target.emplace(target, node_name_in(series)).first->second;
+    RecordedNode& node = nodes_[name];
+    node.name = name;
+    by_target_[target] = &node;
+    raise_to(node.scraped_at, series.values);
+    note_points(was_scraped_[target], series.values);
+    node.measures_blocking |= !series.label("collector").empty();
+    if (const auto page_bytes = parse_unsigned(series.label("page_bytes"))) {
+      node.host.page_bytes = *page_bytes;
+      node.host.cpu_is_v2 = series.label("cpu_cgroup") == "v2";
+      node.host.io_is_v2 = series.label("io_cgroup") == "v2";
+      node.host.memory_is_v2 = series.label("memory_cgroup") == "v2";
+    }
+  }
+}
+
+// The kubelet's job may name a node as the daemon's job does. If not, a pod's or a container's ID
+// is on one node only.
+RecordedNode* Recording::node_of(const RecordedSeries& series) {
+  const std::string target = target_of(series);
+  if (const auto known = by_target_.find(target); known != by_target_.end()) return known->second;
+  if (const auto named = nodes_.find(node_name_in(series)); named != nodes_.end())
+    return by_target_[target] = &named->second;
+  const auto holder = by_runtime_id_.find(classify_cgroup(series.label("id")).id);
+  return holder != by_runtime_id_.end() ? by_target_[target] = holder->second : nullptr;
+}
+
+void Recording::add_workloads(const QueryResult& workloads) {
+  for (const RecordedSeries& series : workloads) {
+    RecordedNode* node = node_of(series);
+    if (node == nullptr || !series.label("id").starts_with('/')) continue;
+    RecordedCgroup& cgroup = node->cgroups[series.label("id")];
+    // A container may have been served for a moment without its names.
+    const bool says_more =
+        !cgroup.identity || (!series.label("name").empty() &&
+                             (cgroup.identity->name.empty() || !series.label("workload").empty()));
+    if (says_more) cgroup.identity = identity_in(series);
+    cgroup.is_workload = true;
+    if (!cgroup.identity->runtime_id.empty()) by_runtime_id_[cgroup.identity->runtime_id] = node;
+  }
+}
+
+void Recording::add_lifetimes(const QueryResult& lifetimes) {
+  for (const RecordedSeries& series : lifetimes) {
+    RecordedNode* node = node_of(series);
+    if (node == nullptr) continue;
+    if (const auto found = node->cgroups.find(series.label("id")); found != node->cgroups.end())
+      note_points(found->second.is_served, series.values);
+  }
+}
+
+void Recording::add_first_values(const Family& family, const QueryResult& least) {
+  for (const RecordedSeries& series : least)
+    first_values_[key_of_series(family, series)] = series.values;
+}
+
+// A series counts from 0 if its cgroup is new, or if it is of those that appear once they are above
+// 0. The wait with an unknown cause appears only once it is a good part of the whole.
+GridValues Recording::bases_of(const Family& family, const RecordedSeries& series,
+                               const RecordedNode& node, const RecordedCgroup& cgroup) const {
+  if (family.carry_over == Family::increments) {
+    const auto first = first_values_.find(key_of_series(family, series));
+    return first != first_values_.end() ? first->second : series.values;
+  }
+  const auto point =
+      static_cast<size_t>(std::ranges::find_if(series.values, is_known) - series.values.begin());
+  if (point == 0 || point == series.values.size()) return {};
+  GridValues bases(series.values.size(), NAN);
+  if (began_before_point(node, cgroup, point)) {
+    bases[point] = 0;
+  } else if (family.sparse && was_scraped_.at(target_of(series))[point - 1]) {
+    bases[point] = series.label("cause") == "unknown" ? series.values[point] : 0;
+  }
+  return bases;
+}
+
+void Recording::add_series(std::span<const Family* const> families, const QueryResult& all) {
+  for (const RecordedSeries& series : all) {
+    note_points(was_scraped_[target_of(series)], series.values);
+    node_of(series);  // a container's series tells the node of its target's other series
+  }
+  // The gauges come first, for the start times.
+  for (const Family::Type type : {Family::gauge, Family::counter}) {
+    for (const RecordedSeries& series : all) {
+      const auto family = std::ranges::find(families, series.label("__name__"), &Family::name);
+      RecordedNode* node = node_of(series);
+      if (family == families.end() || (*family)->type != type || node == nullptr ||
+          !series.label("id").starts_with('/') || series.label("id") == "/")
+        continue;
+      node->instances.insert(series.label("instance"));
+      RecordedCgroup& cgroup = node->cgroups[series.label("id")];
+      if (!cgroup.identity) cgroup.identity = identity_in(series);
+      LabelSet labels;
+      for (const std::string_view name : kSeriesLabels) labels.add(name, series.label(name));
+      RecordedFigure& figure =
+          cgroup.figures.try_emplace({*family, labels.key()}, RecordedFigure{*family, labels})
+              .first->second;
+      if (type == Family::gauge) {
+        raise_to(figure.values, series.values);
+      } else {
+        figure.sources.push_back({series.values, bases_of(**family, series, *node, cgroup)});
+        figure.values = merged_total(figure.sources);
+      }
+    }
+  }
+}
+
+}  // namespace cgmeter

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "daemon/prometheus/recording.h"
+
+namespace cgmeter {
+
+/// Fetches what verdicts need from a Prometheus, with a fixed number of queries. It lists the
+/// workloads, picks those that lost the most time, and fetches the series of those, of their
+/// culprits and of their ancestors. Every method throws Failure.
+class Search {
+ public:
+  struct Workload {
+    const RecordedNode* node;
+    const Identity* identity;
+
+    auto operator<=>(const Workload&) const = default;
+  };
+
+  /// Every query gets the label matchers in `scope`. `server` must outlive this object.
+  Search(const RemoteServer& server, const TimeGrid& grid, std::vector<std::string> scope);
+
+  /// All that were served at some time in the grid, without the pods' sandboxes.
+  std::vector<Workload> workloads() const;
+  /// Keeps at most `most` of the workloads, those that seem worst off, and fetches their series.
+  /// Returns how many of the others may have been held back.
+  size_t fetch_worst(std::vector<Workload>& workloads, size_t most);
+  /// Fetches the memory and the disk traffic of every cgroup on these nodes, for the suspects.
+  void fetch_neighbors(const std::set<const RecordedNode*>& nodes);
+
+ private:
+  using Ids = std::set<std::string>;
+
+  std::string selector(std::span<const Family* const> families, const std::string& matcher) const;
+  std::future<QueryResult> query_series(std::span<const Family* const> families,
+                                        const std::string& matcher) const;
+  std::string id_matcher(const Ids& ids) const;
+  std::map<Workload, double> rough_ranks(const std::string& matcher);
+
+  const RemoteServer& server_;
+  TimeGrid grid_;
+  std::vector<std::string> scope_;
+  std::optional<Recording> recording_;
+  Ids known_ids_;
+};
+
+}  // namespace cgmeter

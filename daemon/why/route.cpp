@@ -1,0 +1,107 @@
+#include "daemon/why/route.h"
+
+#include "config/values.h"
+#include "daemon/http/bodies.h"
+#include "daemon/workload_names.h"
+
+namespace cgmeter {
+namespace {
+
+constexpr size_t kMostWatches = 8;
+/// Of the earlier readings together. One watch is always allowed.
+constexpr size_t kMostWatchBytes = size_t{4} << 20;
+constexpr size_t kMostNames = 16;
+constexpr size_t kLongestName = 512;
+constexpr unsigned kUnprocessable = 422;
+
+Response too_many_watches() {
+  Response response = refusal(429, "too many clients are watching; try again in a moment");
+  response.headers["Retry-After"] = "5";
+  return response;
+}
+
+void read_parameters(const Request& request, WhyQuestion& question,
+                     std::chrono::nanoseconds& duration) {
+  for (const auto& parameter : request.query) {
+    const std::string& value = parameter.second;
+    located(parameter.first, [&] {
+      if (parameter.first == "name") question.names.push_back(value);
+      if (parameter.first == "top") question.top = parse_count(value, 1, 1'000'000);
+      if (parameter.first == "duration") duration = parse_duration(value, "s");
+      if (value.empty() || value.size() > kLongestName)
+        throw BadInput(fmt::format("the value must have 1 to {} bytes", kLongestName));
+    });
+  }
+  if (question.names.size() > kMostNames)
+    throw BadInput(fmt::format("a daemon takes at most {} names", kMostNames));
+  if (duration < std::chrono::milliseconds(100) || duration > WhyRoute::kLongestWatch)
+    throw BadInput(
+        fmt::format("a daemon watches for 100ms to {}s", WhyRoute::kLongestWatch.count()));
+}
+
+}  // namespace
+
+WhyRoute::WhyRoute(EventLoop& http_loop, SharedReadings& readings, const Settings& settings)
+    : loop_(http_loop),
+      readings_(readings),
+      usual_{.cgroupfs = settings.paths.cgroupfs, .max_culprits = settings.sched.neighbors} {}
+
+void WhyRoute::handle(const ExchangePtr& exchange) {
+  WhyQuestion question = usual_;
+  std::chrono::nanoseconds duration = std::chrono::seconds(5);
+  try {
+    read_parameters(exchange->request(), question, duration);
+  } catch (const BadInput& bad) {
+    return exchange->respond(refusal(kUnprocessable, bad.what()));
+  }
+  if (exchange->request().method == "HEAD")
+    return exchange->respond({200, "", {{"Content-Type", "application/json"}}});
+  if (watches_.size() >= kMostWatches) return exchange->respond(too_many_watches());
+  const auto watch = watches_.emplace(watches_.end());
+  watch->question = std::move(question);
+  watch->duration = duration;
+  watch->exchange = exchange;
+  readings_.ask([this, watch](const ReadingPtr& reading) { begin(watch, reading); },
+                {Reading::Purpose::analysis});
+}
+
+void WhyRoute::begin(Watches::iterator watch, const ReadingPtr& reading) {
+  if (!reading) return refuse(watch, failure_response());
+  try {
+    expect_workloads(watch->question.names, *reading, usual_.cgroupfs);
+  } catch (const BadInput& bad) {
+    return refuse(watch, refusal(kUnprocessable, bad.what()));
+  }
+  const auto earlier = std::make_shared<Reading>(reading->copy_with(verdict_families()));
+  size_t held = 0;
+  for (const Watch& other : watches_) held += other.earlier ? other.earlier->bytes() : 0;
+  if (held > 0 && held + earlier->bytes() > kMostWatchBytes)
+    return refuse(watch, too_many_watches());
+  watch->earlier = earlier;
+  // Posted, because finishing destroys the timer.
+  watch->end.emplace(loop_, [this, watch] { loop_.post([this, watch] { finish(watch); }); });
+  watch->end->arm(watch->duration);
+}
+
+void WhyRoute::finish(Watches::iterator watch) {
+  auto respond = [exchange = watch->exchange, question = watch->question,
+                  earlier = watch->earlier](const ReadingPtr& later) {
+    WhyFindings findings = find_on_host(question, Interval(earlier, *later));
+    findings.blind_spots.push_back(
+        {0,
+         "A daemon doesn't look at locks, upstreams, listen queues, descriptors or single threads",
+         "for those, run cgmeter why as root on its host"});
+    exchange->respond(
+        streamed(exchange->request(), "application/json",
+                 whole_body(make_report(question, std::move(findings)).dump() + '\n')));
+  };
+  readings_.answer(watch->exchange, Lane::api, std::move(respond), {Reading::Purpose::analysis});
+  watches_.erase(watch);
+}
+
+void WhyRoute::refuse(Watches::iterator watch, Response response) {
+  watch->exchange->respond(std::move(response));
+  watches_.erase(watch);
+}
+
+}  // namespace cgmeter

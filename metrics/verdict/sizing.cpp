@@ -1,0 +1,51 @@
+#include "metrics/verdict/sizing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "metrics/families.h"
+
+namespace cgmeter {
+namespace {
+
+/// Upwards, to two significant digits. A measurement's last 2% don't make it a step higher.
+double rounded_up(double value) {
+  const double unit = std::pow(10, std::floor(std::log10(value * 0.98)) - 1);
+  return std::ceil(value * 0.98 / unit) * unit;
+}
+
+/// The mean over the periods in which the quota ran out. The kernel sums the throttled time over
+/// the CPUs.
+std::optional<double> demand_in_throttled_periods(const CgroupInterval& cgroup, double quota) {
+  const auto throttled = cgroup.increase(kCfsThrottled);
+  const double microseconds =
+      cgroup.increase(kCfsThrottledPeriods).value_or(0) * cgroup.level(kCpuPeriod).value_or(0);
+  if (quota == 0 || !throttled || microseconds == 0) return std::nullopt;
+  return quota + *throttled * 1e6 / microseconds;
+}
+
+}  // namespace
+
+// Only workloads have peaks, and only with the BPF program.
+std::optional<double> cpu_demand(const CgroupInterval& cgroup) {
+  const double quota = cgroup.level(kCpuLimit).value_or(0);
+  const auto peak = cgroup.level(kPeakDemand);
+  const auto demand = peak > quota ? peak : demand_in_throttled_periods(cgroup, quota);
+  if (!demand) return std::nullopt;
+  constexpr double kStep = 0.05;
+  return std::ceil(std::max(*demand * 0.98, quota + kStep / 2) / kStep) * kStep;
+}
+
+std::optional<double> memory_limit_to_try(const CgroupInterval& cgroup, double refaulted) {
+  constexpr double kMebibyte = 1 << 20;
+  const double limit = cgroup.level(kMemoryLimit).value_or(0);
+  if (limit == 0) return std::nullopt;
+  const double more = refaulted > 0 ? std::clamp(refaulted, limit / 4, limit) : limit;
+  return std::ceil((limit + more) / kMebibyte) * kMebibyte;
+}
+
+double io_limit_to_try(double limit, std::optional<double> share) {
+  return limit * rounded_up(1 / std::clamp(1 - share.value_or(0), 0.1, 0.5));
+}
+
+}  // namespace cgmeter
