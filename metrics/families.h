@@ -51,7 +51,10 @@ inline constexpr Family kOomKills{
     .spans_restarts = true,
     .sparse = true};
 /// With the kills in all cgroups that have ever been below this one. Only cgroup v2 counts those.
-inline constexpr Family kOomKillsBelow{.name = "oom_kills_below", .type = Family::gauge, .unit = Family::count, .detail_of = &kOomKills};
+inline constexpr Family kOomKillsBelow{.name = "oom_kills_below",
+                                       .type = Family::gauge,
+                                       .unit = Family::count,
+                                       .detail_of = &kOomKills};
 inline constexpr Family kDiskBytesRead{.name = "container_fs_reads_bytes_total",
                                        .type = Family::counter,
                                        .unit = Family::count,

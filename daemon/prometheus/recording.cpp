@@ -86,6 +86,18 @@ bool began_before_point(const RecordedNode& node, const RecordedCgroup& cgroup, 
   return point - 1 >= served.size() || !served[point - 1];
 }
 
+/// A total stays as it was only after its cgroup has ended. While the cgroup lives, a lack of
+/// series means that their job has failed, as the kubelet's can while the daemon's works.
+void forget_gaps(const RecordedCgroup& cgroup, RecordedFigure& figure) {
+  bool has_begun = false;
+  for (size_t point = 0; point < cgroup.is_served.size(); ++point) {
+    const bool has_source = std::ranges::any_of(
+        figure.sources, [&](const CounterSource& each) { return is_known(each.values[point]); });
+    has_begun |= has_source;
+    if (has_begun && !has_source && cgroup.is_served[point]) figure.values[point] = NAN;
+  }
+}
+
 }  // namespace
 
 // Without a node label, two jobs may know one host by different addresses.
@@ -204,6 +216,7 @@ void Recording::add_series(std::span<const Family* const> families, const QueryR
       } else {
         figure.sources.push_back({series.values, bases_of(**family, series, *node, cgroup)});
         figure.values = merged_total(figure.sources);
+        if (!(*family)->since_daemon) forget_gaps(cgroup, figure);
       }
     }
   }

@@ -168,7 +168,8 @@ size_t Search::fetch_worst(std::vector<Workload>& workloads, size_t most) {
   std::ranges::stable_sort(workloads, std::greater(),
                            [&](const Workload& each) { return ranks[each]; });
   // A rough step waters a short loss down, by as much as the step is longer.
-  const double least_rank = kLeastShare / static_cast<double>(std::max<size_t>(grid_.steps / kMostRoughSteps, 1));
+  const double least_rank =
+      kLeastShare / static_cast<double>(std::max<size_t>(grid_.steps / kMostRoughSteps, 1));
   size_t left_out = 0;
   for (; workloads.size() > most; workloads.pop_back()) {
     if (ranks[workloads.back()] >= least_rank) ++left_out;

@@ -81,9 +81,13 @@ class PastInquiry {
     for (const auto& [node, identities] : wanted_) {
       const std::vector<size_t> points = scrapes_of(*node);
       for (Verdict& verdict : judge_between(*node, replay(*node, points.front(), points.back()))) {
-        if (verdict.seconds < 0.6 * std::chrono::duration<double>(grid.length()).count())
-          verdict.notes.push_back(fmt::format("Its node's scrapes cover only {} of the interval.",
-                                              say_duration(verdict.seconds)));
+        const double covered =
+            verdict.seconds / std::chrono::duration<double>(grid.length()).count();
+        if (covered < 0.6 || covered > 1.5) {
+          verdict.notes.push_back(
+              fmt::format("This is about the {} between its node's nearest scrapes.",
+                          say_duration(verdict.seconds)));
+        }
         all.push_back(std::move(verdict));
       }
     }

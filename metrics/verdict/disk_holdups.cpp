@@ -194,9 +194,9 @@ void judge_asynchronous_io(const Inquiry& inquiry) {
 /// A disk is very slow if it did less in the time of the wait than an old spinning disk would.
 void judge_undisturbed_io(const Inquiry& inquiry, const LostTime& lost, double blocked_on_io) {
   constexpr double kSecondsForRequest = 0.02;
-  constexpr double kBytesInSecond = 20 << 20;
   const Requests requests(inquiry.workload);
-  const double usual = requests.count * kSecondsForRequest + requests.bytes() / kBytesInSecond;
+  const double usual =
+      requests.count * kSecondsForRequest + requests.bytes() / kSlowDiskBytesInSecond;
   const std::string waited = fmt::format("It waited for I/O {}.", lost.words());
   if (!requests.are_known) {
     inquiry.note(waited + " No neighbour delayed it much.");

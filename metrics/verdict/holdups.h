@@ -27,6 +27,9 @@ struct Inquiry {
   std::optional<double> increase_or_unseen(const Family& family, std::string_view what) const;
 };
 
+/// What an old spinning disk reads or writes.
+inline constexpr double kSlowDiskBytesInSecond = 20 << 20;
+
 /// Kills and refused forks.
 void judge_events(const Inquiry& inquiry);
 void judge_cpu(const Inquiry& inquiry);

@@ -150,8 +150,9 @@ bool judge_memory(const Inquiry& inquiry) {
   const auto moved =
       std::max({workload.traffic(kDiskBytesRead), workload.traffic(kDiskBytesWritten),
                 workload.increase(kRequestBytesRead), workload.increase(kRequestBytesWritten)});
-  const auto io =
-      refaulted > 0 && moved && refaulted >= *moved / 2 ? io_wait_of(inquiry) : std::nullopt;
+  std::optional<LostTime> io = refaulted > 0 ? io_wait_of(inquiry) : std::nullopt;
+  // Where the rest of its I/O is unknown, the refaults must be enough to keep a slow disk busy.
+  if (io && refaulted < (moved ? *moved / 2 : io->seconds * kSlowDiskBytesInSecond)) io.reset();
   const double io_seconds = io ? io->seconds : 0;
   std::optional<LostTime> lost;
   if (const auto blocked = workload.blocked()) {
@@ -163,7 +164,7 @@ bool judge_memory(const Inquiry& inquiry) {
   }
   if (lost ? lost->is_significant : refaulted > 0)
     inquiry.add(memory_holdup(inquiry, lost, refaulted));
-  if (refaulted > 0 && !moved) {
+  if (refaulted > 0 && !moved && !io) {
     inquiry.note(fmt::format(
         "It read back {} that had been reclaimed. Can't see how much of its I/O that was.",
         say_bytes(refaulted)));

@@ -67,6 +67,8 @@ std::string advise_on_neighbors(const CgroupInterval& workload, const Blame& bla
         "the normal policy (chrt --other), or give it other CPUs ({}).",
         blame.name_of(*chief), name_of(Knob::cpuset, *culprit));
   }
+  if (workload.whole().later().samples(kCpuShares).empty())
+    return weight + ", or move it to less busy CPUs. Can't see the weights.";
   if (cpus_for_weight(branch_of(*culprit, workload.identity().id)) <=
       kFairMargin * cpus_for_weight(branch_of(workload, chief->id)))
     return weight +

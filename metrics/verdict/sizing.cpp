@@ -8,12 +8,6 @@
 namespace cgmeter {
 namespace {
 
-/// Upwards, to two significant digits. A measurement's last 2% don't make it a step higher.
-double rounded_up(double value) {
-  const double unit = std::pow(10, std::floor(std::log10(value * 0.98)) - 1);
-  return std::ceil(value * 0.98 / unit) * unit;
-}
-
 /// The mean over the periods in which the quota ran out. The kernel sums the throttled time over
 /// the CPUs.
 std::optional<double> demand_in_throttled_periods(const CgroupInterval& cgroup, double quota) {
@@ -32,6 +26,7 @@ std::optional<double> cpu_demand(const CgroupInterval& cgroup) {
   const auto peak = cgroup.level(kPeakDemand);
   const auto demand = peak > quota ? peak : demand_in_throttled_periods(cgroup, quota);
   if (!demand) return std::nullopt;
+  // Upwards to a step, but not for the last 2% of a measurement.
   constexpr double kStep = 0.05;
   return std::ceil(std::max(*demand * 0.98, quota + kStep / 2) / kStep) * kStep;
 }
@@ -45,7 +40,7 @@ std::optional<double> memory_limit_to_try(const CgroupInterval& cgroup, double r
 }
 
 double io_limit_to_try(double limit, std::optional<double> share) {
-  return limit * rounded_up(1 / std::clamp(1 - share.value_or(0), 0.1, 0.5));
+  return limit * std::round(1 / std::clamp(1 - share.value_or(0), 0.1, 0.5));
 }
 
 }  // namespace cgmeter

@@ -14,7 +14,7 @@ import pytest
 from deployed import (PARANOID, PERF, BusyPod, job_of_pod_monitor, kubelet_job, prometheus_for,
                       rolled_out, scrape_until, shipped_job)
 from deployments import NAMESPACE, Helm, Kustomize
-from harness import Cgroup, Scrape, fetch, output_of, wait_until
+from harness import Cgroup, Scrape, fetch, output_of, wait_until, why
 from harness.images import cgmeter_image
 from harness.manual import TOP, code_block
 from kubernetes_node import NODE_ADDRESS, NODE_NAME
@@ -94,6 +94,14 @@ def test_beside_the_kubelet_it_adds_counters_and_doubles_nothing(cluster, way, b
         assert kubelets.matches({**busy.labels, "job": "kubelet"})
         assert not families_of(prometheus, "cgmeter") & families_of(prometheus, "kubelet")
         assert not prometheus.query("cgmeter_errors_total > 0")
+
+        # The waits are cgmeter's, and the CPU time and the limit are the kubelet's.
+        prometheus.query_until(f"idelta({CPU}{{{busy.selector}}}[1m]) > 0")
+        (entry,) = why(f"--prometheus={prometheus.url}", "shop/busy")["workloads"]
+        assert (entry["workload"], entry["node"]) == ("shop/busy/spinner", NODE_NAME)
+        assert entry["verdicts"][0]["cause"] == "own_quota"
+        assert "Its quota is 0.10 CPUs" in " ".join(entry["verdicts"][0]["evidence"])
+        assert why(f"--prometheus={operators.url}", f"{NAMESPACE}/cgmeter")["watched"] == 1
 
 
 @pytest.mark.parametrize("way", [Helm], indirect=True)

@@ -25,6 +25,7 @@ _COMMANDS = {
     "cgmeter reload": (["--pid=@PID@"], {0}),
     "cgmeter rules": ([], {0}),
     "cgmeter stat": ([_HOST, "--timeout=1"], {0, 1}),
+    "cgmeter top": ([_HOST, "--iterations=1", "--delay=100ms"], {0, 1}),
     "cgmeter why": ([_HOST, "--duration=100ms"], {0, 1}),
 }
 _WITH_CADVISOR_FLAGS = ["cgmeter", "cgmeter check", "cgmeter health"]

@@ -43,6 +43,10 @@ def test_cgmeter_is_its_only_program():
     assert not [name for name, member in files.items() if member.mode & 0o6000]
 
 
+def test_it_has_what_tls_and_a_terminal_need():
+    assert {"etc/ssl/certs/ca-certificates.crt", "usr/share/terminfo/x/xterm"} <= set(image_files())
+
+
 def test_its_libraries_come_with_their_licences():
     files = image_files()
     packages = [Path(name).name for name in files if name.startswith("var/lib/dpkg/status.d/")]

@@ -14,6 +14,7 @@ BY_NEIGHBOR = "container_cpu_wait_by_neighbor_seconds_total"
 CPU = "container_cpu_usage_seconds_total"
 PODS = "/kubepods.slice/kubepods-burstable.slice"
 LONG_AGO = 86400
+ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'})
 
 
 @dataclass
@@ -107,7 +108,7 @@ class Night:
         lines = []
         for replica, external in enumerate(self.replicas):
             for name, labels, values in self._series(replica):
-                pairs = ",".join(f"{key}={json.dumps(text, ensure_ascii=False)}"
+                pairs = ",".join(f'{key}="{text.translate(ESCAPES)}"'
                                  for key, text in {**labels, **external}.items())
                 lines += (f"{name}{{{pairs}}} {value:.4f} {self.at(minute) * time_unit}\n"
                           for minute, value in values.items())

@@ -150,7 +150,7 @@ def test_a_wrong_name_and_a_time_without_data_are_errors(asking):
     assert result.returncode == 2 and "did you mean 'shop/checkout'?" in result.stderr
     result = run_cgmeter("why", *asking(-60))
     assert result.returncode == 1 and "has no workload of cgmeter's from" in result.stderr
-    result = run_cgmeter("why", *asking(16.05), "-d", "4s")
+    result = run_cgmeter("why", *asking(16.3), "-d", "4s")
     assert result.returncode == 1 and "fewer than two scrapes" in result.stderr
 
 

@@ -1,12 +1,16 @@
 """Takes the manual's pictures, as root: PYTHONPATH=tests python3 tests/page/screenshot.py docs"""
 
 import contextlib
+import html
+import re
 import sys
 import tempfile
 import time
+import urllib.parse
 from pathlib import Path
 
-from harness import CgroupTree
+from harness import CgroupTree, binary
+from harness.tmux import Tmux
 from page_browser import Page, chromium
 from page_node import WORKLOAD, Node, count_io, limit, new_disk
 
@@ -50,6 +54,35 @@ def busy_daemon():
             yield daemon, victim
 
 
+def as_html(screen):
+    """From tmux's capture, with the attributes that `cgmeter top` uses."""
+    styles = {"1": "font-weight:bold", "2": "opacity:.65", "7": "background:#ddd;color:#111",
+              "31": "color:#ff6b6b", "33": "color:#f5c542"}
+    active, spans = set(), []
+    for codes, text in re.findall(r"(?:\x1b\[([\d;]*)m|^)([^\x1b]*)", screen):
+        for code in codes.split(";"):
+            active = {"0": set(), "39": active - {"31", "33"}}.get(code, active | {code})
+        style = ";".join(styles[code] for code in active & styles.keys())
+        spans.append(f'<span style="{style}">{html.escape(text)}</span>')
+    return ('<body style="margin:12px;background:#111;color:#ddd">'
+            f'<pre style="margin:0;font:14px/19px DejaVu Sans Mono">{"".join(spans)}</pre>')
+
+
+def take_top(daemon, driver, directory):
+    """The table, and below it the row that is held back by a neighbour."""
+    with Tmux(80, 12) as table, Tmux(80, 19) as detail:
+        for terminal in (table, detail):
+            terminal.run(binary(), "top", "--url", daemon.url)
+            terminal.until("own quota")
+        detail.press("/", "store", "Enter", "Enter")
+        detail.until("PID")
+        screens = [terminal.screen("-e", "-N") for terminal in (table, detail)]
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+        "width": 700, "height": 634, "deviceScaleFactor": 1.25, "mobile": False})
+    driver.get("data:text/html," + urllib.parse.quote(as_html("\x1b[0m\n\n".join(screens))))
+    driver.save_screenshot(f"{directory}/top.png")
+
+
 def main(directory):
     with busy_daemon() as (daemon, victim), chromium() as driver:
         driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
@@ -62,6 +95,7 @@ def main(directory):
         page.script("location.hash = new URLSearchParams({cgroup: arguments[0]})", victim.id)
         time.sleep(2)
         driver.save_screenshot(f"{directory}/why.png")
+        take_top(daemon, driver, directory)
 
 
 if __name__ == "__main__":

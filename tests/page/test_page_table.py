@@ -168,7 +168,8 @@ def test_containers_come_and_go(page, node):
         page.until(lambda: page.text("#detail-absence") == "This cgroup has gone.", "its end")
         assert page.charts()["Memory"]["line"]
         page.driver.back()
-        page.until_names()
+        page.until_names("job (ended)")
+        assert page.text("#count") == "0 containers"
 
 
 def test_a_thousand_cgroups_draw_only_the_rows_in_sight(page, node):

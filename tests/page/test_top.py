@@ -52,7 +52,7 @@ def test_batch_mode_prints_a_line_for_each_workload(shop, daemon, asks_daemon):
 
 
 def test_it_sorts_filters_and_folds(top):
-    assert names(top.screen())[0] == API
+    top.until(lambda screen: names(screen)[0] == API)
     top.press("m")
     top.until(lambda screen: names(screen)[0] == STORE and "MEM/MAXv" in screen)
     top.press("a", "a")

@@ -83,7 +83,8 @@ TEST_CASE(
   CHECK(pod.is_sum == !has_pod_cgroup);
   CHECK(pod.cpus.value() == Approx(has_pod_cgroup ? 0.9 : 0.5));
   CHECK(pod.sent == 50);
-  CHECK(pod.oom_kills == 2);
+  CHECK(pod.least_oom_kills == 2);
+  CHECK(!pod.oom_kills);  // which would need the kills of containers that have long gone
   CHECK_FALSE(pod.working_set);
 }
 

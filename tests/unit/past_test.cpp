@@ -124,7 +124,8 @@ TEST_CASE("a pattern of paths is short, and admits no other known path") {
   std::set<std::string> known{"/a.b", "/aXb", "/süd", "/sün", "/q\"(|)\\", "/q"};
   std::set<std::string> wanted{"/a.b", "/süd", "/q\"(|)\\"};
   for (size_t i = 0; i < 5000; ++i) {
-    const std::string id = fmt::format("/system.slice/docker-{:016x}{:048}.scope", i * 0x9E3779B97F4A7C15, 0);
+    const std::string id =
+        fmt::format("/system.slice/docker-{:016x}{:048}.scope", i * 0x9E3779B97F4A7C15, 0);
     known.insert(id);
     if (i % 10 == 0) wanted.insert(id);
   }
@@ -147,7 +148,8 @@ TEST_CASE("a pod is found by the name of its owner and of its namespace") {
       {"backup-29977200-4kq7z", "backup"},
   }));
   const Identity workload{.id = "/x", .container = "app", .pod = pod, .pod_namespace = "shop"};
-  for (const std::string& name : {owner, "shop/" + owner, "shop/" + owner + "/app", std::string("shop")})
+  for (const std::string& name :
+       {owner, "shop/" + owner, "shop/" + owner + "/app", std::string("shop")})
     CHECK(names_workload(name, workload, ""));
   for (const std::string& name : {owner.substr(0, 5), "data/" + owner, owner + "-api"})
     CHECK_FALSE(names_workload(name, workload, ""));

@@ -411,7 +411,7 @@ TEST_CASE("a workload answers to the names that people use for it") {
   for (const char* name : {"app", "cart-0", "shop/cart-0", "shop/*", "0123456789ab", "/kubepods/",
                            "/", "kubepods/pod1", "/sys/fs/cgroup/kubepods"})
     CHECK(names_workload(name, app, "/sys/fs/cgroup"));
-  for (const char* name : {"ap", "shop", "0123", "/kube", "kubepods"})
+  for (const char* name : {"ap", "sho", "0123", "/kube", "kubepods"})
     CHECK_FALSE(names_workload(name, app, "/sys/fs/cgroup"));
 }
 
