@@ -26,9 +26,9 @@ std::string owner_of_pod(const std::string& pod) {
 
 /// The names that the workload shares with its replicas and with the rest of its namespace.
 std::vector<std::string> group_names_of(const Identity& workload) {
-  std::vector<std::string> names;
-  for (const std::string_view label : kServiceLabels)
-    names.emplace_back(workload.labels.find(label));
+  std::vector<std::string> names(kServiceLabels.size());
+  std::ranges::transform(kServiceLabels, names.begin(),
+                         [&](std::string_view label) { return workload.labels.find(label); });
   if (!workload.pod.empty()) {
     const std::string owner = owner_of_pod(workload.pod);
     const std::string whole = workload.pod_namespace + "/" + owner;

@@ -39,6 +39,11 @@ Examples:
   $ sudo cgmeter stat --container redis --duration 5s
 )";
 
+size_t max_connections(const Monitor& monitor, const DescriptorLimits& limits) {
+  return std::clamp(monitor.memory().connections / HttpServer::kConnectionBytes,
+                    DescriptorLimits::kLeastConnections, limits.connections);
+}
+
 void serve(const Flags& flags) {
   // khugepaged can interrupt every CPU, also an isolated one, to make a huge page of the heap.
   ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
@@ -69,14 +74,13 @@ void serve(const Flags& flags) {
   drop_unneeded_capabilities(settings);
   const LoopThread signal_thread(signal_loop);
 
-  const WebSettings& web = settings.web;
   const FamilyFilter filter(settings.metrics);
   Monitor monitor(settings, main_loop, limits);
 
   reload = [&] { return monitor.reload([&] { return load_daemon_settings(flags); }); };
   monitor.log_setup();
 
-  Routes routes(web, http_loop, security);
+  Routes routes(settings.web, http_loop, security);
   std::function<void(const Reading&, const ReadingRequest&)> on_reading;
   // Bytes of the largest reading since the last one that ran every exported collector.
   size_t largest = 0;
@@ -93,16 +97,14 @@ void serve(const Flags& flags) {
   routes.add(kWhyPath, [&](const ExchangePtr& exchange) { why.handle(exchange); });
   for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
   Api api(monitor, http_loop, readings, filter, settings);
-  if (web.api) {
+  if (settings.web.api) {
     monitor.keep_events();
     routes.add_api([&](const ExchangePtr& exchange) { api.handle(exchange); });
   }
   // Last, so that this route replaces a route of the page with the same path.
-  routes.add(web.telemetry_path, metrics_route(readings, settings));
+  routes.add(settings.web.telemetry_path, metrics_route(readings, settings));
   const auto report = [&](Fault reason, const Error& error) { monitor.post_fault(reason, error); };
-  const size_t connections = std::clamp(monitor.memory().connections / HttpServer::kConnectionBytes,
-                                        DescriptorLimits::kLeastConnections, limits.connections);
-  HttpServer server(http_loop, std::move(listener), security, connections,
+  HttpServer server(http_loop, std::move(listener), security, max_connections(monitor, limits),
                     {[&](const ExchangePtr& exchange) { routes.handle(exchange); },
                      [&](std::string_view path) { return routes.is_for_api(path); }},
                     report);

@@ -178,6 +178,7 @@ std::vector<Search::Workload> workloads_asked_about(const Search& search,
                    "check the time, the tenant, and that it scraped cgmeter then"});
   }
   std::vector<const Identity*> identities;
+  identities.reserve(workloads.size());
   for (const Search::Workload& each : workloads) identities.push_back(each.identity);
   located("from " + say_period(grid),
           [&] { expect_workloads(question.names, identities, question.cgroupfs); });

@@ -7,8 +7,7 @@ import urllib.parse
 import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
-from harness import (CgroupTree, Daemon, Prometheus, Service, fetch, free_port, require_isolation,
-                     require_program)
+from harness import CgroupTree, Daemon, Prometheus, VictoriaMetrics, fetch, require_isolation
 
 LATENCY = "container_cpu_wait_duration_seconds"
 CPU = "container_cpu_usage_seconds_total"

@@ -30,7 +30,8 @@ def skipped(checkout, base):
 
 
 @pytest.mark.parametrize("changed, expected", [
-    ("metrics/verdict/verdict.cpp", {"cluster", "dist", "image", "package"}),
+    ("daemon/page/page.cpp", {"cluster", "dist", "image", "package"}),
+    ("metrics/verdict/verdict.cpp", {"dist", "package"}),
     ("collectors/stats/cpu.cpp", {"dist", "package"}),
     ("tests/package/run", {"cluster", "image"}),
     ("daemon/privileges.cpp", set()), ("docs/host.md", set()), ("a/new/folder", set())])

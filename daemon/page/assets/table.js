@@ -91,7 +91,7 @@ export class Table {
    * @private
    */
   revealSortedColumn() {
-    const [names, sorted] = ['[data-key="name"]', '[aria-sort]:not([data-key="name"])'].map(
+    const [names, sorted] = ["[data-key=name]", "[aria-sort]:not([data-key=name])"].map(
       (selector) => this.element.querySelector(`th${selector}`)?.getBoundingClientRect());
     if (!names || !sorted) return;
     const right = this.scroller.getBoundingClientRect().left + this.scroller.clientWidth;
