@@ -76,7 +76,6 @@ void serve(const Flags& flags) {
 
   const FamilyFilter filter(settings.metrics);
   Monitor monitor(settings, main_loop, limits);
-
   reload = [&] { return monitor.reload([&] { return load_daemon_settings(flags); }); };
   monitor.log_setup();
 
@@ -93,9 +92,9 @@ void serve(const Flags& flags) {
   Page page(monitor, http_loop, readings, settings, [&](const Request& request) {
     return filter.admits(kProcesses) && routes.knows_client(request);
   });
+  for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
   WhyRoute why(http_loop, readings, settings);
   routes.add(kWhyPath, [&](const ExchangePtr& exchange) { why.handle(exchange); });
-  for (auto& [path, route] : page.routes()) routes.add(path, std::move(route));
   Api api(monitor, http_loop, readings, filter, settings);
   if (settings.web.api) {
     monitor.keep_events();
@@ -103,11 +102,10 @@ void serve(const Flags& flags) {
   }
   // Last, so that this route replaces a route of the page with the same path.
   routes.add(settings.web.telemetry_path, metrics_route(readings, settings));
-  const auto report = [&](Fault reason, const Error& error) { monitor.post_fault(reason, error); };
   HttpServer server(http_loop, std::move(listener), security, max_connections(monitor, limits),
                     {[&](const ExchangePtr& exchange) { routes.handle(exchange); },
                      [&](std::string_view path) { return routes.is_for_api(path); }},
-                    report);
+                    std::bind_front(&Monitor::post_fault, &monitor));
   on_reading = [&](const Reading& reading, const ReadingRequest& request) {
     // Only a full reading resets the maximum. Otherwise the small reading of a scrape with
     // collect[] would raise the number of response slots, which large readings could then fill.

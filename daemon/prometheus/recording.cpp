@@ -24,11 +24,10 @@ std::string node_name_in(const RecordedSeries& series) {
   return (cluster.empty() ? "" : cluster + "/") + (node.empty() ? series.label("instance") : node);
 }
 
-std::string key_of_series(const Family& family, const RecordedSeries& series) {
-  std::string key(family.name);
-  for (const auto& [name, value] : series.labels) {
-    if (name != "__name__") key.append("\n").append(name).append("\n").append(value);
-  }
+std::string key_of_series(const RecordedSeries& series) {
+  std::string key;
+  for (const auto& [name, value] : series.labels)
+    key.append(name).append("\n").append(value).append("\n");
   return key;
 }
 
@@ -86,24 +85,16 @@ bool began_before_point(const RecordedNode& node, const RecordedCgroup& cgroup, 
   return point - 1 >= served.size() || !served[point - 1];
 }
 
-/// A total stays as it was only after its cgroup has ended. While the cgroup lives, a lack of
-/// series means that their job has failed, as the kubelet's can while the daemon's works.
-void forget_gaps(const RecordedCgroup& cgroup, RecordedFigure& figure) {
-  bool has_begun = false;
-  for (size_t point = 0; point < cgroup.is_served.size(); ++point) {
-    const bool has_source = std::ranges::any_of(
-        figure.sources, [&](const CounterSource& each) { return is_known(each.values[point]); });
-    has_begun |= has_source;
-    if (has_begun && !has_source && cgroup.is_served[point]) figure.values[point] = NAN;
-  }
-}
-
 }  // namespace
 
 // Without a node label, two jobs may know one host by different addresses.
 Recording::Recording(const QueryResult& scrapes) {
   std::map<std::string, std::string> names_by_boot;
   std::map<std::string, std::string> names_by_target;
+  for (const RecordedSeries& series : scrapes) {
+    if (!series.label("node").empty())
+      names_by_boot.emplace(series.label("boot_id"), node_name_in(series));
+  }
   for (const RecordedSeries& series : scrapes) {
     if (!series.label("node").empty() || series.label("boot_id").empty()) continue;
     const auto alias = names_by_target.find(target_of(series));
@@ -118,6 +109,7 @@ Recording::Recording(const QueryResult& scrapes) {
     RecordedNode& node = nodes_[name];
     node.name = name;
     by_target_[target] = &node;
+    raise_to(daemons_[target], series.values);
     raise_to(node.scraped_at, series.values);
     note_points(was_scraped_[target], series.values);
     node.measures_blocking |= !series.label("collector").empty();
@@ -135,7 +127,8 @@ Recording::Recording(const QueryResult& scrapes) {
 RecordedNode* Recording::node_of(const RecordedSeries& series) {
   const std::string target = target_of(series);
   if (const auto known = by_target_.find(target); known != by_target_.end()) return known->second;
-  if (const auto named = nodes_.find(node_name_in(series)); named != nodes_.end())
+  if (const auto named = nodes_.find(node_name_in(series));
+      named != nodes_.end() && !named->second.scraped_at.empty())
     return by_target_[target] = &named->second;
   const auto holder = by_runtime_id_.find(classify_cgroup(series.label("id")).id);
   return holder != by_runtime_id_.end() ? by_target_[target] = holder->second : nullptr;
@@ -143,8 +136,12 @@ RecordedNode* Recording::node_of(const RecordedSeries& series) {
 
 void Recording::add_workloads(const QueryResult& workloads) {
   for (const RecordedSeries& series : workloads) {
+    if (!series.label("id").starts_with('/')) continue;
     RecordedNode* node = node_of(series);
-    if (node == nullptr || !series.label("id").starts_with('/')) continue;
+    if (node == nullptr) {
+      node = &nodes_[node_name_in(series)];
+      node->name = node_name_in(series);
+    }
     RecordedCgroup& cgroup = node->cgroups[series.label("id")];
     // A container may have been served for a moment without its names.
     const bool says_more =
@@ -152,37 +149,62 @@ void Recording::add_workloads(const QueryResult& workloads) {
                              (cgroup.identity->name.empty() || !series.label("workload").empty()));
     if (says_more) cgroup.identity = identity_in(series);
     cgroup.is_workload = true;
-    if (!cgroup.identity->runtime_id.empty()) by_runtime_id_[cgroup.identity->runtime_id] = node;
+    if (!cgroup.identity->runtime_id.empty() && !node->scraped_at.empty())
+      by_runtime_id_[cgroup.identity->runtime_id] = node;
   }
 }
 
+// Without a staleness marker, Prometheus repeats a series' last sample for five minutes.
 void Recording::add_lifetimes(const QueryResult& lifetimes) {
   for (const RecordedSeries& series : lifetimes) {
+    const auto scrapes = daemons_.find(target_of(series));
+    if (scrapes == daemons_.end()) continue;
+    GridValues times = series.values;
+    for (size_t point = 0; point < times.size(); ++point) {
+      if (times[point] < scrapes->second[point]) times[point] = NAN;
+    }
+    auto& cgroups = by_target_.at(scrapes->first)->cgroups;
+    if (const auto found = cgroups.find(series.label("id")); found != cgroups.end())
+      note_points(found->second.is_served, times);
+  }
+}
+
+void Recording::add_sample_times(const QueryResult& times) {
+  for (const RecordedSeries& series : times) {
     RecordedNode* node = node_of(series);
     if (node == nullptr) continue;
     if (const auto found = node->cgroups.find(series.label("id")); found != node->cgroups.end())
-      note_points(found->second.is_served, series.values);
+      raise_to(found->second.sampled_at, series.values);
+  }
+  for (auto& [name, node] : nodes_) {
+    for (auto& [id, cgroup] : node.cgroups) {
+      GridValues& sampled_at = cgroup.sampled_at;
+      if (cgroup.is_served.empty()) note_points(cgroup.is_served, sampled_at);
+      for (size_t point = 1; point < sampled_at.size(); ++point)
+        sampled_at[point] = std::fmax(sampled_at[point], sampled_at[point - 1]);
+    }
   }
 }
 
-void Recording::add_first_values(const Family& family, const QueryResult& least) {
-  for (const RecordedSeries& series : least)
-    first_values_[key_of_series(family, series)] = series.values;
+void Recording::add_first_values(const QueryResult& firsts) {
+  for (const RecordedSeries& series : firsts) first_values_[key_of_series(series)] = series.values;
 }
 
-// A series counts from 0 if its cgroup is new, or if it is of those that appear once they are above
-// 0. The wait with an unknown cause appears only once it is a good part of the whole.
+// A series goes on from its predecessor's total. Else it counts from 0 if its cgroup is new, or if
+// it is of those that appear once they are above 0. The wait with an unknown cause appears only
+// once it is a good part of the whole.
 GridValues Recording::bases_of(const Family& family, const RecordedSeries& series,
                                const RecordedNode& node, const RecordedCgroup& cgroup) const {
-  if (family.carry_over == Family::increments) {
-    const auto first = first_values_.find(key_of_series(family, series));
-    return first != first_values_.end() ? first->second : series.values;
-  }
+  const auto first = first_values_.find(key_of_series(series));
+  const bool has_first = first != first_values_.end();
+  if (family.carry_over == Family::increments) return has_first ? first->second : series.values;
   const auto point =
       static_cast<size_t>(std::ranges::find_if(series.values, is_known) - series.values.begin());
   if (point == 0 || point == series.values.size()) return {};
   GridValues bases(series.values.size(), NAN);
-  if (began_before_point(node, cgroup, point)) {
+  if (has_first) {
+    bases[point] = first->second.front();
+  } else if (began_before_point(node, cgroup, point)) {
     bases[point] = 0;
   } else if (family.sparse && was_scraped_.at(target_of(series))[point - 1]) {
     bases[point] = series.label("cause") == "unknown" ? series.values[point] : 0;
@@ -216,7 +238,7 @@ void Recording::add_series(std::span<const Family* const> families, const QueryR
       } else {
         figure.sources.push_back({series.values, bases_of(**family, series, *node, cgroup)});
         figure.values = merged_total(figure.sources);
-        if (!(*family)->since_daemon) forget_gaps(cgroup, figure);
+        figure.is_daemons |= daemons_.contains(target_of(series));
       }
     }
   }

@@ -18,6 +18,7 @@ inline constexpr auto kSeriesLabels =
 struct RecordedFigure {
   const Family* family;
   LabelSet labels;
+  bool is_daemons = false;  ///< some source is a daemon's, and not the kubelet's
   std::vector<CounterSource> sources;
   GridValues values;  ///< a counter's merged_total(), or a gauge's largest value
 };
@@ -26,13 +27,17 @@ struct RecordedCgroup {
   std::shared_ptr<const Identity> identity;
   bool is_workload = false;
   std::vector<bool> is_served;  ///< at each point; only known of the workloads that were asked for
+  /// When the kernel's counters were last read, which the kubelet does at moments of its own. Empty
+  /// if that is not known.
+  GridValues sampled_at;
   std::map<std::pair<const Family*, std::string>, RecordedFigure> figures;  ///< by LabelSet::key()
 };
 
 struct RecordedNode {
   std::string name;
-  HostFacts host;         ///< page_bytes is 0 if the daemon didn't tell
-  GridValues scraped_at;  ///< the time of the latest scrape, in seconds since 1970
+  HostFacts host;  ///< page_bytes is 0 if the daemon didn't tell
+  /// The time of the latest scrape, in seconds since 1970. Empty if only the kubelet was scraped.
+  GridValues scraped_at;
   bool measures_blocking = false;
   bool has_all_cgroups = false;
   std::set<std::string> instances;
@@ -49,10 +54,13 @@ class Recording {
 
   /// Each series has a workload's labels.
   void add_workloads(const QueryResult& workloads);
-  /// Each series has a value at the points at which its workload was served.
+  /// The times at which the daemons last served each workload.
   void add_lifetimes(const QueryResult& lifetimes);
-  /// The least value of each series of a family of culprits, from which the series counts.
-  void add_first_values(const Family& family, const QueryResult& least);
+  /// The times of the samples of each cgroup's CPU time.
+  void add_sample_times(const QueryResult& times);
+  /// What a series that appears counts from. For a culprit's series, that is its least value at
+  /// each point. For another, it is the one total that a predecessor had before the first point.
+  void add_first_values(const QueryResult& firsts);
   /// Series that are not of one of `families` are left out.
   void add_series(std::span<const Family* const> families, const QueryResult& all);
 
@@ -67,6 +75,7 @@ class Recording {
 
   std::map<std::string, RecordedNode> nodes_;
   std::map<std::string, RecordedNode*> by_target_;
+  std::map<std::string, GridValues> daemons_;  // the times of their scrapes, by target
   std::map<std::string, RecordedNode*, std::less<>> by_runtime_id_;  // of pods and containers
   std::map<std::string, std::vector<bool>> was_scraped_;             // by target, at each point
   std::map<std::string, GridValues> first_values_;                   // by family and labels

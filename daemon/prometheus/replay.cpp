@@ -31,9 +31,15 @@ constexpr auto kCulpritDetails = std::to_array<std::pair<const Family*, const Fa
 /// Adds one cgroup's samples to a reading.
 class CgroupReplay {
  public:
-  CgroupReplay(const RecordedCgroup& cgroup, size_t from, size_t point, Reading& reading,
-               SubjectIndex subject)
-      : cgroup_(cgroup), from_(from), point_(point), reading_(reading), subject_(subject) {}
+  /// `seconds` is the time between the node's scrapes at `from` and at `point`.
+  CgroupReplay(const RecordedCgroup& cgroup, size_t from, size_t point, double seconds,
+               Reading& reading, SubjectIndex subject)
+      : cgroup_(cgroup), from_(from), point_(point), reading_(reading), subject_(subject) {
+    const GridValues& times = cgroup.sampled_at;
+    if (point == from || times.empty() || !is_known(times[from]) || !is_served()) return;
+    const double sampled = times[point] - times[from];
+    stretch_ = sampled >= seconds / 2 ? seconds / sampled : NAN;
+  }
 
   void add_all(bool measures_blocking) const {
     const bool has_total = is_known(value_of(kCpuUsage, {{"cpu", "total"}}));
@@ -54,9 +60,7 @@ class CgroupReplay {
 
  private:
   void add_figure(const RecordedFigure& figure) const {
-    double value = figure.values[point_];
-    for (size_t point = from_ + 1; figure.family == &kPeakDemand && point < point_; ++point)
-      value = std::fmax(value, figure.values[point]);
+    const double value = value_of(figure);
     add(*figure.family, value, figure.labels);
     for (const auto& [served, detail] : kSummedDetails) {
       if (figure.family != served) continue;
@@ -72,7 +76,26 @@ class CgroupReplay {
 
   double value_of(const Family& family, const LabelSet& labels = {}) const {
     const auto found = cgroup_.figures.find({&family, labels.key()});
-    return found != cgroup_.figures.end() ? found->second.values[point_] : NAN;
+    return found != cgroup_.figures.end() ? value_of(found->second) : NAN;
+  }
+
+  bool is_served() const { return point_ < cgroup_.is_served.size() && cgroup_.is_served[point_]; }
+
+  // The kubelet's counters are brought to the daemon's interval, or are unknown if they cover too
+  // little of it. Counts of events stay whole.
+  double value_of(const RecordedFigure& figure) const {
+    const GridValues& values = figure.values;
+    double value = values[point_];
+    if (figure.family->type == Family::counter) {
+      if (figure.is_daemons || figure.family->spans_restarts || stretch_ == 1) return value;
+      return values[from_] + (value - values[from_]) * stretch_;
+    }
+    const bool has_ended = cgroup_.is_workload && !is_served();
+    for (size_t point = point_; point-- > from_;) {
+      if (figure.family == &kPeakDemand ? point > from_ : has_ended && !is_known(value))
+        value = std::fmax(value, values[point]);
+    }
+    return value;
   }
 
   void add(const Family& family, double value, const LabelSet& labels = {}) const {
@@ -88,6 +111,7 @@ class CgroupReplay {
   size_t point_;
   Reading& reading_;
   SubjectIndex subject_;
+  double stretch_ = 1;
 };
 
 ReadingPtr reading_at(const RecordedNode& node, size_t from, size_t point) {
@@ -113,7 +137,9 @@ ReadingPtr reading_at(const RecordedNode& node, size_t from, size_t point) {
   // Every total that is known to have been 0 has a sample, so an absent series is unknown.
   reading->edit_host().collector_failed = true;
   for (SubjectIndex i = 0; i < cgroups.size(); ++i)
-    CgroupReplay(*cgroups[i], from, point, *reading, i).add_all(node.measures_blocking);
+    CgroupReplay(*cgroups[i], from, point, node.scraped_at[point] - node.scraped_at[from], *reading,
+                 i)
+        .add_all(node.measures_blocking);
   reading->finish();
   return reading;
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "collectors/runtime/cgroup_path.h"
 #include "collectors/runtime/container.h"
+#include "collectors/tree/continuity.h"
 #include "daemon/prometheus/promql.h"
 #include "daemon/prometheus/replay.h"
 #include "daemon/workload_names.h"
@@ -67,7 +68,16 @@ Search::Search(const RemoteServer& server, const TimeGrid& grid, std::vector<std
                   selector(Families{&kCpuUsage}, R"(pod!="", container!="", image!="")"),
                   range_of(grid_.length())),
       {grid_.end});
+  auto blocked =
+      query_range(server_,
+                  fmt::format("count(last_over_time({}{}))", selector(Families{&kBlocked}, ""),
+                              range_of(grid_.length() + std::chrono::minutes(5))),
+                  {grid_.end});
   recording_.emplace(scrapes.get()).add_workloads(workloads.get());
+  // Blocked time has no series while it is 0. But if no workload anywhere has one, it is dropped.
+  if (blocked.get().empty()) {
+    for (auto& [name, node] : recording_->nodes()) node.measures_blocking = false;
+  }
   for (const auto& [name, node] : recording_->nodes()) {
     for (const auto& [id, cgroup] : node.cgroups) known_ids_.insert(id);
   }
@@ -90,6 +100,14 @@ std::future<QueryResult> Search::query_series(std::span<const Family* const> fam
                      fmt::format("max by (__name__, {}) (last_over_time({}{}))", labels_of_series(),
                                  selector(families, matcher), lookback_of(grid_)),
                      grid_);
+}
+
+// The functions over time drop the series' name.
+std::string Search::extreme_of(std::string_view which, const Family& family,
+                               const std::string& matcher, const std::string& range) const {
+  return fmt::format(
+      R"(label_replace({0} by ({1}) ({0}_over_time({2}{3})), "__name__", "{4}", "", ""))", which,
+      labels_of_series(), selector(Families{&family}, matcher), range, family.name);
 }
 
 // A pod is taken whole, so that a few characters of its UID do for the pod and its containers.
@@ -121,19 +139,28 @@ std::vector<Search::Workload> Search::workloads() const {
 std::map<Search::Workload, double> Search::rough_ranks(const std::string& matcher) {
   const size_t steps = std::clamp<size_t>(grid_.steps / 4, 1, kMostRoughSteps);
   const TimeGrid grid{grid_.end, grid_.length() / static_cast<int64_t>(steps), steps};
-  const auto sum = [&](const Families& families, const std::string& more = "") {
-    const std::string both =
-        more.empty() || matcher.empty() ? more + matcher : more + ", " + matcher;
-    return fmt::format("sum by ({}, id) (last_over_time({}{}))", kTargetLabels,
-                       selector(families, both), lookback_of(grid));
+  // The minute is for the scrape before the step.
+  const auto increase = [&](const Family& family, const std::string& more = "") {
+    return fmt::format(
+        "increase({}{})",
+        selector(Families{&family}, join(split_list(more + '\n' + matcher, '\n'), ", ")),
+        range_of(grid.step + std::chrono::minutes(1)));
+  };
+  const auto sum = [&](const std::string& expression, std::string_view filter = "") {
+    return query_range(
+        server_, fmt::format("sum by ({}, id) ({}){}", kTargetLabels, expression, filter), grid);
   };
   enum { cpu, lost, stalled, events, kinds };
   std::array<std::future<QueryResult>, kinds> sums{
-      query_range(server_, sum({&kCpuUsage}), grid),
-      query_range(server_, sum({&kCpuWait, &kCpuLost, &kBlocked}, R"(cause!="idle")"), grid),
-      query_range(server_, sum({&kCpuPressure, &kMemoryPressure, &kIoPressure, &kCfsThrottled}),
-                  grid),
-      query_range(server_, sum({&kOomKills, &kRefusedForks}) + " > 0", grid)};
+      sum(increase(kCpuUsage)),
+      sum(join({increase(kCpuWait, R"(cause!="idle")"), increase(kCpuLost), increase(kBlocked)},
+               " or ")),
+      sum(join({increase(kCpuPressure), increase(kMemoryPressure), increase(kIoPressure)}, " + ") +
+          " or " + increase(kCfsThrottled)),
+      // increase() would miss a count that is in a series' first sample.
+      sum(fmt::format("last_over_time({}{})",
+                      selector(Families{&kOomKills, &kRefusedForks}, matcher), lookback_of(grid)),
+          " > 0")};
   std::map<Workload, std::vector<std::array<double, kinds>>> increases;
   std::set<Workload> has_waits;
   for (size_t kind = 0; kind < kinds; ++kind) {
@@ -143,9 +170,9 @@ std::map<Search::Workload, double> Search::rough_ranks(const std::string& matche
       const Workload workload{node, node->cgroups.at(series.label("id")).identity.get()};
       if (kind == lost) has_waits.insert(workload);
       auto& by_step = increases.try_emplace(workload, steps + 1).first->second;
-      const GridValues gains = rough_increases(series.values);
-      for (size_t i = 0; i <= steps; ++i)
-        by_step[i].at(kind) = std::max(by_step[i].at(kind), gains[i]);
+      const GridValues gains = kind == events ? rough_increases(series.values) : series.values;
+      for (size_t i = 1; i <= steps; ++i)
+        by_step[i].at(kind) = std::fmax(by_step[i].at(kind), gains[i]);
     }
   }
   // No verdict is given for less than 1% of an interval, which may be as short as a step.
@@ -164,7 +191,10 @@ std::map<Search::Workload, double> Search::rough_ranks(const std::string& matche
 }
 
 size_t Search::fetch_worst(std::vector<Workload>& workloads, size_t most) {
-  std::map<Workload, double> ranks = rough_ranks(id_matcher(ids_of(workloads)));
+  // A query of the ranks has the matcher four times.
+  const std::string of_asked = id_matcher(ids_of(workloads));
+  std::map<Workload, double> ranks =
+      rough_ranks(of_asked.size() <= kLongestIdMatcher / 4 ? of_asked : "");
   std::ranges::stable_sort(workloads, std::greater(),
                            [&](const Workload& each) { return ranks[each]; });
   // A rough step waters a short loss down, by as much as the step is longer.
@@ -175,36 +205,61 @@ size_t Search::fetch_worst(std::vector<Workload>& workloads, size_t most) {
     if (ranks[workloads.back()] >= least_rank) ++left_out;
   }
 
-  Ids ids = ids_of(workloads);
-  const std::string of_victims = id_matcher(ids);
-  auto culprits = query_series(culprit_families(), of_victims);
-  std::map<const Family*, std::future<QueryResult>> first_values;
-  for (const Family* family : culprit_families()) {
-    first_values[family] =
-        query_range(server_,
-                    fmt::format("min by ({}) (min_over_time({}{}))", labels_of_series(),
-                                selector(Families{family}, of_victims), lookback_of(grid_)),
-                    grid_);
-  }
-  for (auto& [family, least] : first_values) recording_->add_first_values(*family, least.get());
-  const QueryResult blamed = culprits.get();
-  const Ids victims = ids;
+  const Ids victims = ids_of(workloads);
+  const QueryResult blamed = fetch_culprits(id_matcher(victims));
+  Ids ids = victims;
   for (const RecordedSeries& series : blamed) {
     if (victims.contains(series.label("id")) && series.label("neighbor_id").starts_with('/'))
       ids.insert(series.label("neighbor_id"));
   }
-
-  const std::string of_all = id_matcher(ids);
-  auto lifetimes = query_range(
-      server_,
-      fmt::format("group by ({}, id) ({})", kTargetLabels,
-                  selector(Families{&kWorkloadInfo, &kCpuWaitCaused, &kCpuUsage}, of_all)),
-      grid_);
-  auto series = query_series(replayed_families(), of_all);
-  recording_->add_lifetimes(lifetimes.get());
-  recording_->add_series(replayed_families(), series.get());
+  fetch_series(id_matcher(ids));
   recording_->add_series(culprit_families(), blamed);
   return left_out;
+}
+
+QueryResult Search::fetch_culprits(const std::string& matcher) {
+  auto culprits = query_series(culprit_families(), matcher);
+  std::map<const Family*, std::future<QueryResult>> first_values;
+  for (const Family* family : culprit_families())
+    first_values[family] =
+        query_range(server_, extreme_of("min", *family, matcher, lookback_of(grid_)), grid_);
+  for (auto& [family, least] : first_values) recording_->add_first_values(least.get());
+  return culprits.get();
+}
+
+void Search::fetch_series(const std::string& matcher) {
+  Families latest = replayed_families();
+  std::erase(latest, &kPeakDemand);
+  Families carried = latest;
+  std::erase_if(carried, [](const Family* family) { return family->type != Family::counter; });
+  auto lifetimes =
+      query_range(server_,
+                  fmt::format("max by ({}, id) (timestamp({}))", kTargetLabels,
+                              selector(Families{&kWorkloadInfo, &kCpuWaitCaused}, matcher)),
+                  grid_);
+  auto times = query_range(server_,
+                           fmt::format("max by ({}, id) (timestamp({}))", kTargetLabels,
+                                       selector(Families{&kCpuUsage}, matcher)),
+                           grid_);
+  // A pod's container never comes back under the same labels.
+  auto earlier = query_range(
+      server_,
+      fmt::format(
+          "max by (__name__, {}) (last_over_time({}{}))", labels_of_series(),
+          selector(carried, matcher + (matcher.empty() ? "" : ", ") + R"(id!~".*/kubepods.*")"),
+          range_of(2 * Continuity::kWaitingTime)),
+      {grid_.start()});
+  auto peaks = query_range(server_,
+                           extreme_of("max", kPeakDemand, matcher,
+                                      range_of(std::max<std::chrono::milliseconds>(
+                                          grid_.step, std::chrono::minutes(1)))),
+                           grid_);
+  auto series = query_series(latest, matcher);
+  recording_->add_lifetimes(lifetimes.get());
+  recording_->add_sample_times(times.get());
+  recording_->add_first_values(earlier.get());
+  recording_->add_series(latest, series.get());
+  recording_->add_series(Families{&kPeakDemand}, peaks.get());
 }
 
 void Search::fetch_neighbors(const std::set<const RecordedNode*>& nodes) {

@@ -33,6 +33,11 @@ class Search {
   std::string selector(std::span<const Family* const> families, const std::string& matcher) const;
   std::future<QueryResult> query_series(std::span<const Family* const> families,
                                         const std::string& matcher) const;
+  /// `which` is "min" or "max".
+  std::string extreme_of(std::string_view which, const Family& family, const std::string& matcher,
+                         const std::string& range) const;
+  QueryResult fetch_culprits(const std::string& matcher);
+  void fetch_series(const std::string& matcher);
   std::string id_matcher(const Ids& ids) const;
   std::map<Workload, double> rough_ranks(const std::string& matcher);
 

@@ -59,6 +59,7 @@ void RemoteServer::add_url_flag(CommandLine& command_line, const std::string& na
     if (url_.find_first_of("?#") != std::string::npos)
       throw BadInput("the URL must end before its ? or #");
     check_http_url(url_);
+    http_.uses_proxy = !RE2::PartialMatch(url_, R"(^\w+://(localhost|127[.\d]+|\[::1\])([:/]|$))");
     url_.erase(url_.find_last_not_of('/') + 1);
   });
 }

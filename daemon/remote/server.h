@@ -36,7 +36,7 @@ class RemoteServer {
 
   std::string url_flag_;
   std::string url_;  // without a final slash
-  HttpOptions http_{.timeout = std::chrono::seconds(30), .max_mebibytes = 256, .uses_proxy = true};
+  HttpOptions http_{.timeout = std::chrono::seconds(30), .max_mebibytes = 256};
   bool has_connection_flags_ = false;
 };
 

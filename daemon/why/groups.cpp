@@ -53,10 +53,26 @@ VerdictJson common_cause(const SomeVerdicts& verdicts) {
           {"culprits", culprits}};
 }
 
-std::string say_spread(const SomeVerdicts& all, const SomeVerdicts& held_back) {
-  if (held_back.empty()) return fmt::format("Found nothing to fix for any of the {}.", all.size());
-  if (held_back.size() == all.size()) return fmt::format("All {} were held back.", all.size());
-  const std::string some = fmt::format("{} of {} {} held back", held_back.size(), all.size(),
+/// One verdict for each pod, if all are on pods' containers. A sidecar is no replica.
+SomeVerdicts one_for_each_pod(const SomeVerdicts& verdicts) {
+  SomeVerdicts worst;
+  std::set<std::tuple<std::string, std::string, std::string>> pods;
+  for (const Verdict* verdict : verdicts) {
+    const Identity& workload = *verdict->identity;
+    if (workload.pod.empty()) return {};
+    if (pods.emplace(verdict->node, workload.pod_namespace, workload.pod).second)
+      worst.push_back(verdict);
+  }
+  return worst;
+}
+
+std::string say_spread(const SomeVerdicts& all, std::string_view noun) {
+  SomeVerdicts held_back = all;
+  std::erase_if(held_back, [](const Verdict* verdict) { return verdict->holdups.empty(); });
+  const std::string count = fmt::format("{} {}", all.size(), noun);
+  if (held_back.empty()) return fmt::format("Found nothing to fix for any of the {}.", count);
+  if (held_back.size() == all.size()) return fmt::format("All {} were held back.", count);
+  const std::string some = fmt::format("{} of {} {} held back", held_back.size(), count,
                                        held_back.size() == 1 ? "was" : "were");
   const std::vector<std::string> nodes = nodes_of(held_back);
   const size_t all_nodes = nodes_of(all).size();
@@ -73,7 +89,6 @@ std::string say_spread(const SomeVerdicts& all, const SomeVerdicts& held_back) {
 
 void add_groups(std::span<const Verdict> verdicts, size_t unjudged, VerdictJson& report) {
   SomeVerdicts all;
-  SomeVerdicts held_back;
   std::set<std::pair<std::string, std::string>> replicas;
   std::vector<SomeVerdicts> groups;
   std::map<std::pair<Holdup::Reason, std::string>, size_t> by_cause;
@@ -81,7 +96,6 @@ void add_groups(std::span<const Verdict> verdicts, size_t unjudged, VerdictJson&
     if (!replicas.insert(key_of_replica(verdict)).second) continue;
     all.push_back(&verdict);
     if (verdict.holdups.empty()) continue;
-    held_back.push_back(&verdict);
     const Holdup& holdup = verdict.holdups.front();
     const auto [group, is_new] = by_cause.try_emplace(
         {holdup.reason, holdup.culprits.empty() ? "" : holdup.culprits.front().name},
@@ -90,9 +104,10 @@ void add_groups(std::span<const Verdict> verdicts, size_t unjudged, VerdictJson&
     groups[group->second].push_back(&verdict);
   }
   if (all.size() < 2) return;
+  const SomeVerdicts pods = one_for_each_pod(all);
   report["spread"] =
       (unjudged > 0 ? fmt::format("These are the {} that lost the most time. ", all.size()) : "") +
-      say_spread(all, held_back);
+      (pods.size() > 1 ? say_spread(pods, "pods") : say_spread(all, "workloads"));
   report["groups"] = VerdictJson::array();
   for (const SomeVerdicts& group : groups) {
     VerdictJson json = common_cause(group);

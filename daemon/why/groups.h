@@ -16,7 +16,7 @@ void add_groups(std::span<const Verdict> verdicts, size_t unjudged, VerdictJson&
 /// Joins each workload's successive steps that have the same main cause.
 class Episodes {
  public:
-  /// Add a node's steps in order. `is_last` if there is no later step.
+  /// Add a node's steps in order. `is_last` if no step follows without a gap.
   void add(const Verdict& verdict, WallTime from, WallTime to, bool is_last);
   /// Adds the `most` episodes that cost the most time to the report, in the order of their starts.
   void add_to(VerdictJson& report, size_t most) const;

@@ -4,12 +4,8 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "daemon/prometheus/replay.h"
-#include "daemon/prometheus/search.h"
-#include "daemon/why/groups.h"
+#include "daemon/why/past_inquiry.h"
 #include "daemon/workload_names.h"
-#include "metrics/verdict/wording.h"
 
 namespace cgmeter {
 namespace {
@@ -18,10 +14,10 @@ using std::chrono::milliseconds;
 
 /// An interval is fetched in steps, so that little is lost where a counter was reset.
 constexpr size_t kStepsInInterval = 8;
-constexpr size_t kMostEpisodeSteps = 240;
+constexpr size_t kMostEpisodeSteps = 720;
 constexpr size_t kMostJudged = 300;
-constexpr size_t kMostJudgedForEpisodes = 100;
-constexpr size_t kMostNodesWithSuspects = 10;
+/// Of the workloads that are judged, times the steps.
+constexpr size_t kMostJudgedSteps = 24'000;
 constexpr size_t kUsualEpisodes = 20;
 
 TimeGrid grid_for(const PastPeriod& period) {
@@ -50,124 +46,16 @@ std::string say_period(const TimeGrid& grid) {
                      format_local_time(grid.end, differs("%F") ? "%F %T %Z (%z)" : "%T %Z (%z)"));
 }
 
-/// The points at which the node had been scraped anew.
-std::vector<size_t> scrapes_of(const RecordedNode& node) {
-  std::vector<size_t> points;
-  for (size_t point = 0; point < node.scraped_at.size(); ++point) {
-    if (node.scraped_at[point] > (points.empty() ? 0 : node.scraped_at[points.back()]))
-      points.push_back(point);
-  }
-  return points;
+/// Removes the workloads on nodes without two scrapes, and says so.
+std::vector<Error> drop_unscraped(std::vector<Search::Workload>& workloads) {
+  const auto is_unscraped = [](const Search::Workload& each) { return !was_scraped(*each.node); };
+  const auto first = std::ranges::find_if(workloads, is_unscraped);
+  if (first == workloads.end()) return {};
+  const std::string example = first->identity->workload + " on " + first->node->name;
+  const size_t count = std::erase_if(workloads, is_unscraped);
+  return {{0, fmt::format("Can't see {}{}: no daemon there was scraped twice", example,
+                          count > 1 ? fmt::format(", nor {} more", count - 1) : "")}};
 }
-
-/// Judges the workloads that a Search has fetched.
-class PastInquiry {
- public:
-  PastInquiry(const std::vector<Search::Workload>& workloads, size_t max_culprits)
-      : max_culprits_(max_culprits) {
-    for (const auto& [node, identity] : workloads) {
-      if (scrapes_of(*node).size() >= 2) {
-        wanted_[node].insert(identity);
-      } else {
-        unscraped_.insert(node->name);
-      }
-    }
-  }
-
-  bool has_nodes() const { return !wanted_.empty(); }
-
-  std::vector<Verdict> judge_whole(const TimeGrid& grid) const {
-    std::vector<Verdict> all;
-    for (const auto& [node, identities] : wanted_) {
-      const std::vector<size_t> points = scrapes_of(*node);
-      for (Verdict& verdict : judge_between(*node, replay(*node, points.front(), points.back()))) {
-        const double covered =
-            verdict.seconds / std::chrono::duration<double>(grid.length()).count();
-        if (covered < 0.6 || covered > 1.5) {
-          verdict.notes.push_back(
-              fmt::format("This is about the {} between its node's nearest scrapes.",
-                          say_duration(verdict.seconds)));
-        }
-        all.push_back(std::move(verdict));
-      }
-    }
-    std::ranges::stable_sort(all, std::greater(), &Verdict::rank);
-    return all;
-  }
-
-  /// `has_unseen` is set if some verdict has Verdict::unseen.
-  Episodes judge_steps(bool& has_unseen) const {
-    Episodes episodes;
-    for (const auto& [node, identities] : wanted_) {
-      const std::vector<size_t> points = scrapes_of(*node);
-      for (size_t i = 1; i < points.size(); ++i) {
-        const auto readings = replay(*node, points[i - 1], points[i]);
-        for (const Verdict& verdict : judge_between(*node, readings)) {
-          has_unseen |= !verdict.unseen.empty();
-          episodes.add(verdict, readings.first->time(), readings.second->time(),
-                       points[i] + 1 == node->scraped_at.size());
-        }
-      }
-    }
-    return episodes;
-  }
-
-  /// The nodes of the worst verdicts that would list suspects, which may be any cgroup there.
-  std::set<const RecordedNode*> nodes_with_suspects(const std::vector<Verdict>& verdicts) const {
-    std::set<const RecordedNode*> nodes;
-    for (const Verdict& verdict : verdicts) {
-      const bool has_suspects = std::ranges::any_of(verdict.holdups, [](const Holdup& holdup) {
-        return holdup.is_of_memory() || (holdup.reason == Holdup::io && holdup.culprits.empty());
-      });
-      if (!has_suspects || nodes.size() == kMostNodesWithSuspects) continue;
-      for (const auto& [node, identities] : wanted_) {
-        if (node->name == verdict.node) nodes.insert(node);
-      }
-    }
-    return nodes;
-  }
-
-  std::vector<Error> blind_spots() const {
-    std::vector<Error> all{
-        {0,
-         "Can't know afterwards: locks and their holders, upstreams, listen queues, descriptors, "
-         "single "
-         "threads, delays of asynchronous I/O, and where in the kernel a thread slept"}};
-    if (!unscraped_.empty()) {
-      all.push_back(
-          {0, fmt::format("Can't see {} of the nodes, such as {}, which had fewer than two scrapes",
-                          unscraped_.size(), *unscraped_.begin())});
-    }
-    if (std::ranges::any_of(wanted_,
-                            [](const auto& each) { return each.first->host.page_bytes == 0; }))
-      all.push_back({0,
-                     "Some node has no cgmeter_host_info, so its verdicts assume cgroup v2 and "
-                     "pages of 4 KiB"});
-    return all;
-  }
-
- private:
-  std::vector<Verdict> judge_between(const RecordedNode& node,
-                                     const std::pair<ReadingPtr, ReadingPtr>& readings) const {
-    std::vector<Verdict> verdicts =
-        judge(Interval(readings.first, *readings.second), max_culprits_);
-    std::erase_if(verdicts, [&](const Verdict& each) {
-      return !wanted_.at(&node).contains(each.identity.get());
-    });
-    for (Verdict& verdict : verdicts) verdict.node = node.name;
-    return verdicts;
-  }
-
-  struct ByName {
-    bool operator()(const RecordedNode* a, const RecordedNode* b) const {
-      return a->name < b->name;
-    }
-  };
-
-  size_t max_culprits_;
-  std::map<const RecordedNode*, std::set<const Identity*>, ByName> wanted_;
-  std::set<std::string> unscraped_;
-};
 
 std::vector<Search::Workload> workloads_asked_about(const Search& search,
                                                     const WhyQuestion& question,
@@ -175,7 +63,7 @@ std::vector<Search::Workload> workloads_asked_about(const Search& search,
   std::vector<Search::Workload> workloads = search.workloads();
   if (workloads.empty()) {
     throw Failure({0, fmt::format("{} has no workload of cgmeter's from {}", url, say_period(grid)),
-                   "check the time, the tenant, and that it scraped cgmeter then"});
+                   "check the time and the tenant, and that the interval has scrapes of cgmeter"});
   }
   std::vector<const Identity*> identities;
   identities.reserve(workloads.size());
@@ -198,18 +86,19 @@ VerdictJson report_on_past(const RemoteServer& prometheus, const WhyQuestion& qu
   const size_t asked = workloads.size();
   std::set<const RecordedNode*> nodes;
   for (const Search::Workload& each : workloads) nodes.insert(each.node);
-  const size_t unjudged =
-      search.fetch_worst(workloads, period.since ? kMostJudgedForEpisodes : kMostJudged);
-  const PastInquiry inquiry(workloads, question.max_culprits);
-  if (!inquiry.has_nodes()) {
-    throw Failure(
-        {0,
-         fmt::format("{} has fewer than two scrapes from {}", prometheus.url(), say_period(grid)),
-         "ask about a longer time"});
-  }
-
   WhyFindings findings{
-      std::chrono::duration<double>(grid.length()).count(), {}, inquiry.blind_spots()};
+      std::chrono::duration<double>(grid.length()).count(), {}, drop_unscraped(workloads)};
+  if (workloads.empty()) {
+    throw Failure({0,
+                   fmt::format("{} has fewer than two scrapes of cgmeter from {}", prometheus.url(),
+                               say_period(grid)),
+                   "ask about a longer time"});
+  }
+  const size_t scraped = workloads.size();
+  const size_t unjudged =
+      search.fetch_worst(workloads, std::min(kMostJudged, kMostJudgedSteps / grid.steps));
+  const PastInquiry inquiry(workloads, grid, question.max_culprits);
+  std::ranges::move(inquiry.blind_spots(), std::back_inserter(findings.blind_spots));
   if (unjudged > 0) {
     findings.blind_spots.push_back(
         {0,
@@ -219,10 +108,10 @@ VerdictJson report_on_past(const RemoteServer& prometheus, const WhyQuestion& qu
          "name fewer workloads"});
   }
   if (!period.since) {
-    findings.verdicts = inquiry.judge_whole(grid);
+    findings.verdicts = inquiry.judge_whole();
     if (const auto crowded = inquiry.nodes_with_suspects(findings.verdicts); !crowded.empty()) {
       search.fetch_neighbors(crowded);
-      findings.verdicts = inquiry.judge_whole(grid);
+      findings.verdicts = inquiry.judge_whole();
     }
   }
   VerdictJson report = make_report(question, findings);
@@ -238,7 +127,7 @@ VerdictJson report_on_past(const RemoteServer& prometheus, const WhyQuestion& qu
     report["period"] = fmt::format("From {}, in steps of {:g} s", say_period(grid),
                                    std::chrono::duration<double>(grid.step).count());
   } else if (!question.names.empty()) {
-    add_groups(findings.verdicts, asked - workloads.size(), report);
+    add_groups(findings.verdicts, scraped - workloads.size(), report);
   }
   return report;
 }

@@ -56,6 +56,7 @@ void WhyRoute::handle(const ExchangePtr& exchange) {
   }
   if (exchange->request().method == "HEAD")
     return exchange->respond({200, "", {{"Content-Type", "application/json"}}});
+  drop_ended_watches();
   if (watches_.size() >= kMostWatches) return exchange->respond(too_many_watches());
   const auto watch = watches_.emplace(watches_.end());
   watch->question = std::move(question);
@@ -63,6 +64,15 @@ void WhyRoute::handle(const ExchangePtr& exchange) {
   watch->exchange = exchange;
   readings_.ask([this, watch](const ReadingPtr& reading) { begin(watch, reading); },
                 {Reading::Purpose::analysis});
+}
+
+void WhyRoute::drop_ended_watches() {
+  std::erase_if(watches_, [](const Watch& watch) {
+    if (watch.is_due) return watch.held.expired();
+    if (!watch.earlier || !watch.exchange->is_abandoned()) return false;
+    watch.exchange->respond(refusal(kUnprocessable, "the client has closed its connection"));
+    return true;
+  });
 }
 
 void WhyRoute::begin(Watches::iterator watch, const ReadingPtr& reading) {
@@ -74,18 +84,19 @@ void WhyRoute::begin(Watches::iterator watch, const ReadingPtr& reading) {
   }
   const auto earlier = std::make_shared<Reading>(reading->copy_with(verdict_families()));
   size_t held = 0;
-  for (const Watch& other : watches_) held += other.earlier ? other.earlier->bytes() : 0;
+  for (const Watch& other : watches_) {
+    if (const ReadingPtr kept = other.held.lock()) held += kept->bytes();
+  }
   if (held > 0 && held + earlier->bytes() > kMostWatchBytes)
     return refuse(watch, too_many_watches());
-  watch->earlier = earlier;
-  // Posted, because finishing destroys the timer.
-  watch->end.emplace(loop_, [this, watch] { loop_.post([this, watch] { finish(watch); }); });
+  watch->held = watch->earlier = earlier;
+  watch->end.emplace(loop_, [this, watch] { finish(watch); });
   watch->end->arm(watch->duration);
 }
 
 void WhyRoute::finish(Watches::iterator watch) {
   auto respond = [exchange = watch->exchange, question = watch->question,
-                  earlier = watch->earlier](const ReadingPtr& later) {
+                  earlier = std::move(watch->earlier)](const ReadingPtr& later) {
     WhyFindings findings = find_on_host(question, Interval(earlier, *later));
     findings.blind_spots.push_back(
         {0,
@@ -95,8 +106,9 @@ void WhyRoute::finish(Watches::iterator watch) {
         streamed(exchange->request(), "application/json",
                  whole_body(make_report(question, std::move(findings)).dump() + '\n')));
   };
-  readings_.answer(watch->exchange, Lane::api, std::move(respond), {Reading::Purpose::analysis});
-  watches_.erase(watch);
+  watch->is_due = true;
+  readings_.answer(std::exchange(watch->exchange, nullptr), Lane::api, std::move(respond),
+                   {Reading::Purpose::analysis});
 }
 
 void WhyRoute::refuse(Watches::iterator watch, Response response) {

@@ -24,11 +24,14 @@ class WhyRoute {
     WhyQuestion question;
     std::chrono::nanoseconds duration;
     ExchangePtr exchange;
-    ReadingPtr earlier;
+    ReadingPtr earlier;                 ///< until the time is up; then the response has it
+    std::weak_ptr<const Reading> held;  ///< that reading, for as long as it takes memory
+    bool is_due = false;
     std::optional<Timer> end;
   };
   using Watches = std::list<Watch>;
 
+  void drop_ended_watches();
   void begin(Watches::iterator watch, const ReadingPtr& reading);
   void finish(Watches::iterator watch);
   void refuse(Watches::iterator watch, Response response);

@@ -114,8 +114,10 @@ std::string format_episodes(const VerdictJson& episodes) {
     out +=
         fmt::format("\n{} {} to {}{}  {}\n", day("from"), time("from"),
                     day("to") == day("from") ? "" : day("to") + " ", time("to"), title_of(episode));
-    out += wrapped("  ", say_cause(episode, "least_share", "most_share") +
-                             (episode.at("goes_on").get<bool>() ? ". It had not ended." : "."));
+    out += wrapped(
+        "  ",
+        say_cause(episode, "least_share", "most_share") +
+            (episode.at("goes_on").get<bool>() ? ". It had not ended by the last scrape." : "."));
   }
   return out;
 }

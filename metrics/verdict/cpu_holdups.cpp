@@ -31,9 +31,9 @@ void add_quota_evidence(const CgroupInterval& cgroup, std::string_view whose, Ho
                                         whose, say_cpus(quota), *throttled, *periods));
 }
 
-std::string to_peak_demand(const CgroupInterval& cgroup) {
+std::string to_meet_demand(const CgroupInterval& cgroup) {
   const auto cpus = cpu_demand(cgroup);
-  return cpus ? fmt::format(" to {}, the demand at its peak", say_cpus(*cpus)) : "";
+  return cpus ? fmt::format(" to {} to meet the demand", say_cpus(*cpus)) : "";
 }
 
 Holdup own_quota_holdup(const CgroupInterval& workload, const LostTime& lost) {
@@ -41,7 +41,7 @@ Holdup own_quota_holdup(const CgroupInterval& workload, const LostTime& lost) {
                 fmt::format("Its own CPU quota held it back {}.", lost.words())};
   add_quota_evidence(workload, "Its", holdup);
   holdup.remedy = fmt::format("Raise its CPU limit ({}){}, or remove it.",
-                              name_of(Knob::cpu_limit, workload), to_peak_demand(workload));
+                              name_of(Knob::cpu_limit, workload), to_meet_demand(workload));
   return holdup;
 }
 
@@ -56,7 +56,7 @@ Holdup parent_quota_holdup(const CgroupInterval& workload, const LostTime& lost)
   holdup.remedy = fmt::format(
       "Raise that quota{}, or move some of what shares it elsewhere.",
       parent != nullptr
-          ? fmt::format(" ({}){}", name_of(Knob::cpu_limit, *parent), to_peak_demand(*parent))
+          ? fmt::format(" ({}){}", name_of(Knob::cpu_limit, *parent), to_meet_demand(*parent))
           : "");
   return holdup;
 }

@@ -7,6 +7,7 @@
 #include "config/command_line.h"
 #include "config/load.h"
 #include "config/named_groups.h"
+#include "config/times.h"
 #include "config/web_config.h"
 #include "tests/fuzz/targets.h"
 
@@ -56,6 +57,10 @@ void formula(std::string_view input) {
 
 /// An argument on each line.
 void flags(std::string_view input) {
+  may_refuse([&] {
+    const WallTime now = std::chrono::system_clock::now();
+    expect(parse_past_time(input, now) <= now, "a past time is not in the future");
+  });
   std::vector<std::string> arguments;
   for (std::string_view rest = split_once(input, '\0').first; !rest.empty();) {
     arguments.emplace_back(take_line(rest));

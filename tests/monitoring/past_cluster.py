@@ -55,6 +55,7 @@ class Night:
         self.start = (int(time.time()) // 7200 - 1) * 7200
         self.containers = []
         self.restarts = {}  # when a node's daemon was restarted
+        self.outages = {}  # by node and job: from when to when it was not scraped
         self.replicas = [{}]
 
     def at(self, minutes):
@@ -102,16 +103,18 @@ class Night:
                     values[minute] = 0 if "neighbor_id" in labels and not values else total
             yield family, {**(ours if is_ours else kubelets), **labels}, values
         for family, value in container.gauges.items():
-            yield family, ours if "_peak_" in family else kubelets, dict.fromkeys(scrapes, value)
+            yield family, ours if "_peak_" in family else kubelets, {
+                minute: value(minute) if callable(value) else value for minute in scrapes}
 
     def _lines(self, time_unit):
         lines = []
         for replica, external in enumerate(self.replicas):
             for name, labels, values in self._series(replica):
+                begin, end = self.outages.get((labels["node"], labels["job"]), (0, 0))
                 pairs = ",".join(f'{key}="{text.translate(ESCAPES)}"'
                                  for key, text in {**labels, **external}.items())
                 lines += (f"{name}{{{pairs}}} {value:.4f} {self.at(minute) * time_unit}\n"
-                          for minute, value in values.items())
+                          for minute, value in values.items() if not begin < minute < end)
         return "".join(lines)
 
     def write_blocks(self, directory):

@@ -99,6 +99,24 @@ def test_the_watches_are_bounded_and_hold_up_no_scrape(cgroups, throttled):
         assert daemon.get("/why.json?" + "&".join(["name=app"] * 17)).status == 422
 
 
+def test_a_client_that_has_gone_frees_its_watch(cgroups, throttled):
+    with Daemon(cgroups.include_flag) as daemon:
+        with contextlib.ExitStack() as clients:
+            for _ in range(8):
+                client = clients.enter_context(socket.create_connection((daemon.host, daemon.port)))
+                client.sendall(b"GET /why.json?duration=60 HTTP/1.1\r\nHost: a\r\n\r\n")
+                daemon.get("/page/live.json")  # is answered no sooner than the watch begins
+            assert daemon.get("/why.json?duration=0.1").status == 429
+        assert daemon.get("/why.json?duration=0.1").status == 200
+
+
+def test_no_proxy_gets_a_request_for_this_host(cgroups, throttled):
+    with Daemon(cgroups.include_flag) as daemon, server_that_answers(b"", 502) as (proxy, requests):
+        why(f"--url=localhost:{daemon.port}", "-d", "0.1",
+            prefix=["env", "-u", "no_proxy", "-u", "NO_PROXY", f"http_proxy={proxy}"])
+    assert requests == []
+
+
 def test_an_older_client_survives_a_newer_daemons_causes(cgroups, throttled):
     with Daemon(cgroups.include_flag) as daemon:
         report = why(f"--url={daemon.url}", "-d", "0.5")

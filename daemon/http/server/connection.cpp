@@ -1,6 +1,7 @@
 #include "daemon/http/server/connection.h"
 
 #include <netinet/in.h>
+#include <poll.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -21,6 +22,13 @@ std::string peer_address_of(MHD_Connection* connection) {
 }
 
 }  // namespace
+
+// libmicrohttpd doesn't watch a suspended connection.
+bool PendingExchange::is_abandoned() const {
+  if (is_over()) return true;
+  pollfd socket{socket_of(connection_), POLLRDHUP, 0};
+  return ::poll(&socket, 1, 0) > 0;
+}
 
 void PendingExchange::respond(Response response) {
   if (is_over() || response_) return;

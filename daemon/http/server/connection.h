@@ -23,6 +23,7 @@ class PendingExchange final : public Exchange,
       : server_(server), connection_(connection), request_(std::move(request)) {}
 
   const Request& request() const override { return request_; }
+  bool is_abandoned() const override;
   void respond(Response response) override;
   void when_slot_free(Lane lane, std::function<void()> proceed) override;
 
