@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "collectors/kernel/process_usage.h"
 #include "metrics/families.h"
@@ -81,9 +82,11 @@ void OwnMetrics::add_to(Reading& reading, const CollectorContext& context) {
   host.memory_is_v2 = context.files.mounts().is_v2(Controller::memory);
   host.cpu_is_v2 = context.files.mounts().is_v2(Controller::cpu);
   host.io_is_v2 = context.files.mounts().is_v2(Controller::blkio);
-  if (boot_id_.empty())
-    boot_id_ = read_line(join_path(context.settings.paths.procfs, "sys/kernel/random/boot_id"))
-                   .value_or("");
+  if (boot_id_.empty()) {
+    const auto text =
+        read_file(join_path(context.settings.paths.procfs, "sys/kernel/random/boot_id"));
+    if (text) boot_id_ = trim(*text);
+  }
   const auto version_of = [](bool is_v2) { return is_v2 ? "v2" : "v1"; };
   reading.add(kHostInfo, reading.machine(), 1,
               {{"boot_id", boot_id_},

@@ -167,7 +167,7 @@ inline constexpr Family kWorkloadInfo{"container_workload_info", Family::gauge, 
                                       "1 for each workload. No workload lies inside another."};
 inline constexpr Family kHostInfo{
     "cgmeter_host_info", Family::gauge, Family::count,
-    "Always 1, with the boot ID, the page size and three controllers' cgroup versions."};
+    "Always 1, with boot_id, the page size and three controllers' cgroup versions."};
 inline constexpr Family kCollectorSuccess{"cgmeter_collector_success", Family::gauge, Family::count,
                                           "1 if the collector met no error in this scrape."};
 inline constexpr Family kBuildInfo{"cgmeter_build_info", Family::gauge, Family::count,

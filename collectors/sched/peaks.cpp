@@ -9,7 +9,7 @@ namespace {
 constexpr Family kPeakCores{"container_cpu_peak_cores", Family::gauge, Family::real,
                             "The most CPUs used in any 100 ms of the latest window."};
 
-using PeakRing = std::span<__u64, RING_CELLS>;
+using PeakRing = std::span<__u64, PEAK_CELLS>;
 
 class PeaksCollector final : public SchedCollector {
  public:

@@ -32,7 +32,7 @@ enum {
   LATENCY_BINS = 128,
   MOST_LRUVECS = 40,  // a workload that has more gets no samples of its memory
 
-  // The arrays of RING_CELLS in sched_account are rings. Each divides CLOCK_MONOTONIC into steps of
+  // The arrays of *_CELLS in sched_account are rings. Each divides CLOCK_MONOTONIC into steps of
   // a fixed length, and has a cell for each of the latest steps. A cell has the step's number in
   // its high bits and the value in its low *_VALUE_BITS, so a stale cell needs no clearing.
   RING_CELLS = 16,
@@ -43,6 +43,7 @@ enum {
   LOAD_STEP_NS = 2 * 1000 * 1000 * 1000,
   LOAD_VALUE_BITS = 36,
   PEAK_STEPS_IN_WINDOW = 12,
+  PEAK_CELLS = PEAK_STEPS_IN_WINDOW + 1,
   PEAK_VALUE_BITS = 32,
 };
 
@@ -60,12 +61,12 @@ struct sched_account {
   __u64 runs[RING_CELLS];         // µs on a CPU
   __u64 loads[RING_CELLS];        // µs on a CPU or waiting for one
   // The highest sum of RUN_STEPS_IN_PEAK adjacent cells of `runs`, in µs.
-  __u64 cpu_peaks[RING_CELLS];
+  __u64 cpu_peaks[PEAK_CELLS];
   // µs on a CPU or throttled on it. Throttling is seen only when it ends, which is too late for the
   // short steps of `runs`.
   __u64 demands[RING_CELLS];
-  __u64 demand_peaks[RING_CELLS];  // the highest cell of `demands`
-  __u64 memory_peaks[RING_CELLS];  // pages
+  __u64 demand_peaks[PEAK_CELLS];  // the highest cell of `demands`
+  __u64 memory_peaks[PEAK_CELLS];  // pages
 };
 
 struct sched_latencies {

@@ -24,7 +24,7 @@ enum {
   PENDING_BITS = 6,
   MAX_SPANS = 8,
   LIMBO_QUEUES = 16,
-  DEMAND_MARKS = 16,
+  DEMAND_MARKS = 8,
   MOST_ZONES = 8,
   // The most tasks that one load balancing pass moves: SCHED_NR_MIGRATE_BREAK.
   WATCHED_SLEEPERS = 32,

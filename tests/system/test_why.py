@@ -75,7 +75,7 @@ def test_a_parents_quota(cgroups, tmp_path):
     redis = Redis(cgroups, tmp_path)
     redis.load("-P", 16)
     limit_cpu(redis.slice, 0.2)
-    assert redis.slice.id in first(redis.why(), "parent_quota")["summary"]
+    assert "quota of cache.slice held" in first(redis.why(), "parent_quota")["summary"]
 
 
 def test_a_neighbour(cgroups, tmp_path):
