@@ -7,6 +7,7 @@ import re
 import shlex
 import ssl
 import stat
+import time
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,9 @@ def test_beside_the_kubelet_it_adds_counters_and_doubles_nothing(cluster, way, b
     with (prometheus_for(cluster, shipped_job(), kubelet_job()) as prometheus,
           prometheus_for(cluster, monitor) as operators):
         clock = f'{PERF}{{event="cpu-clock",{busy.selector}}}'
+        for series in (clock, f"{CPU}{{{busy.selector}}}"):
+            prometheus.query_until(series)
+        began = time.time()
         busy.assert_rate_is_right(prometheus, f"sum(rate({clock}[WINDOW])) / 1e9")
 
         for server in (prometheus, operators):
@@ -95,13 +99,15 @@ def test_beside_the_kubelet_it_adds_counters_and_doubles_nothing(cluster, way, b
         assert not families_of(prometheus, "cgmeter") & families_of(prometheus, "kubelet")
         assert not prometheus.query("cgmeter_errors_total > 0")
 
-        # The waits are cgmeter's, and the CPU time and the limit are the kubelet's.
-        prometheus.query_until(f"idelta({CPU}{{{busy.selector}}}[1m]) > 0")
-        (entry,) = why(f"--prometheus={prometheus.url}", "shop/busy")["workloads"]
+        # The waits are cgmeter's, and the kills are the kubelet's.
+        operators.query_until("count_over_time(cgmeter_host_info[1m]) > 2")
+        interval = f"--duration={time.time() - began:.3f}"
+        (entry,) = why(f"--prometheus={prometheus.url}", interval, "shop/busy")["workloads"]
         assert (entry["workload"], entry["node"]) == ("shop/busy/spinner", NODE_NAME)
         assert entry["verdicts"][0]["cause"] == "own_quota"
-        assert "Its quota is 0.10 CPUs" in " ".join(entry["verdicts"][0]["evidence"])
-        assert why(f"--prometheus={operators.url}", f"{NAMESPACE}/cgmeter")["watched"] == 1
+        assert "OOM kills" not in entry["cannot_see"]
+        (own,) = why(f"--prometheus={operators.url}", interval, f"{NAMESPACE}/cgmeter")["workloads"]
+        assert own["workload"].startswith(f"{NAMESPACE}/cgmeter-")
 
 
 @pytest.mark.parametrize("way", [Helm], indirect=True)

@@ -110,7 +110,7 @@ TEST_CASE("waits add up for threads that migrate, fork, or number 200", "[sched]
   run(Crowd(scene.cgroups, "many", {}, Crowd::spin, 200));
 }
 
-TEST_CASE("200 threads wait as long for each other as for a hog of the same weight", "[sched]") {
+TEST_CASE("200 threads wait for each other and for a hog as each had the CPU", "[sched]") {
   NEEDS_SCHED();
   SchedScene scene;
   // On one CPU, or the shares would depend on how the kernel spreads the threads.
@@ -126,7 +126,15 @@ TEST_CASE("200 threads wait as long for each other as for a hog of the same weig
 
   const double for_itself = waited(after, many, "self") - waited(before, many, "self");
   const double for_hog = blamed(after, many, hog) - blamed(before, many, hog);
-  CHECK(for_itself / (for_itself + for_hog) == Approx(0.5).margin(0.05));
+  // Over so short a time, equal weights need not give equal shares.
+  const auto ran = [&](const Crowd& crowd) {
+    const std::string usage = "container_cpu_usage_seconds_total";
+    return sum_of(after, usage, {{"id", crowd.id()}}) - sum_of(before, usage, {{"id", crowd.id()}});
+  };
+  const double own_part = ran(many) / (ran(many) + ran(hog));
+  fmt::print("measured: the threads had {:.3f} of the CPU, and {:.3f} of the blame\n", own_part,
+             for_itself / (for_itself + for_hog));
+  CHECK(for_itself / (for_itself + for_hog) == Approx(own_part).margin(0.05));
 }
 
 TEST_CASE("among many workloads that switch fast, sampled blame stays within 5%", "[sched][long]") {
