@@ -43,9 +43,12 @@ static __always_inline void add_to_ring(__u64* ring, __u64 step, __u32 value_bit
 static __always_inline void raise_peak(__u64* peaks, __u64 time, __u32 value) {
   const __u64 step = time / peak_step_ns;
   const __u64 cell = step << PEAK_VALUE_BITS | value;
+  // The verifier doesn't know a remainder's bound, and would follow a branch for each window. The
+  // mask changes nothing, and keeps the access within the account as far as the verifier can tell.
   __u64 index = step % PEAK_CELLS;
-  barrier_var(index);  // the verifier doesn't know a remainder's bound
-  if (index < PEAK_CELLS && peaks[index] < cell) peaks[index] = cell;
+  barrier_var(index);
+  index &= RING_CELLS - 1;
+  if (peaks[index] < cell) peaks[index] = cell;
 }
 
 static __always_inline void add_load(struct sched_account* account, __u64 step, __u64 ns) {

@@ -58,15 +58,15 @@ struct sched_account {
   __u64 times[SCHED_TIMES];       // ns
   __u64 caused;                   // ns that other workloads waited behind this one
   struct culprit_table culprits;  // the workloads that this workload waited behind
-  __u64 runs[RING_CELLS];         // µs on a CPU
-  __u64 loads[RING_CELLS];        // µs on a CPU or waiting for one
-  // The highest sum of RUN_STEPS_IN_PEAK adjacent cells of `runs`, in µs.
-  __u64 cpu_peaks[PEAK_CELLS];
+  // The rings of peaks come first: see raise_peak().
+  __u64 cpu_peaks[PEAK_CELLS];     // the highest sum of RUN_STEPS_IN_PEAK adjacent `runs`
+  __u64 demand_peaks[PEAK_CELLS];  // the highest cell of `demands`
+  __u64 memory_peaks[PEAK_CELLS];  // pages
+  __u64 runs[RING_CELLS];          // µs on a CPU
+  __u64 loads[RING_CELLS];         // µs on a CPU or waiting for one
   // µs on a CPU or throttled on it. Throttling is seen only when it ends, which is too late for the
   // short steps of `runs`.
   __u64 demands[RING_CELLS];
-  __u64 demand_peaks[PEAK_CELLS];  // the highest cell of `demands`
-  __u64 memory_peaks[PEAK_CELLS];  // pages
 };
 
 struct sched_latencies {
