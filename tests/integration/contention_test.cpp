@@ -121,7 +121,7 @@ TEST_CASE("200 threads wait for each other and for a hog as each had the CPU", "
   hog.start();
   hog.await_rounds(1);
   const Metrics before = scene.daemon.scrape();
-  sleep_for(1s);
+  sleep_for(3s);  // long beside a scrape, which reads the CPU times and the waits in turn
   const Metrics after = scene.daemon.scrape();
 
   const double for_itself = waited(after, many, "self") - waited(before, many, "self");
