@@ -104,7 +104,8 @@ def test_beside_the_kubelet_it_adds_counters_and_doubles_nothing(cluster, way, b
         interval = f"--duration={time.time() - began:.3f}"
         (entry,) = why(f"--prometheus={prometheus.url}", interval, "shop/busy")["workloads"]
         assert (entry["workload"], entry["node"]) == ("shop/busy/spinner", NODE_NAME)
-        assert entry["verdicts"][0]["cause"] == "own_quota"
+        # The pod has the same quota as its container, and either may run out first.
+        assert entry["verdicts"][0]["cause"] in ("own_quota", "parent_quota")
         assert "OOM kills" not in entry["cannot_see"]
         (own,) = why(f"--prometheus={operators.url}", interval, f"{NAMESPACE}/cgmeter")["workloads"]
         assert own["workload"].startswith(f"{NAMESPACE}/cgmeter-")
