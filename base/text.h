@@ -41,6 +41,11 @@ inline std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+/// Whether the byte at `at` is inside a UTF-8 character, and not its first. False past the end.
+inline bool continues_character(std::string_view text, size_t at) {
+  return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U;
+}
+
 /// The trimmed, non-empty pieces between separators.
 std::vector<std::string> split_list(std::string_view text, char separator = ',');
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);

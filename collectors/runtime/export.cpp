@@ -15,10 +15,7 @@ constexpr const char* kLabelPrefix = "container_label_";
 /// Truncates at a UTF-8 character boundary.
 std::string bounded_value(std::string_view value) {
   size_t length = std::min(value.size(), kMaxRuntimeValueBytes);
-  while (length > 0 && length < value.size() &&
-         (static_cast<unsigned char>(value[length]) & 0xC0U) == 0x80U) {
-    --length;
-  }
+  while (length > 0 && continues_character(value, length)) --length;
   return std::string(value.substr(0, length));
 }
 

@@ -22,10 +22,6 @@ struct Stem {
   auto operator<=>(const Stem&) const = default;
 };
 
-bool continues_character(const std::string& text, size_t at) {
-  return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0) == 0x80;
-}
-
 /// In bytes, and of whole characters.
 size_t common_length(const std::string& a, const std::string& b) {
   auto length = static_cast<size_t>(std::ranges::mismatch(a, b).in1 - a.begin());

@@ -77,12 +77,11 @@ void raise_to(GridValues& largest, const GridValues& values) {
 }
 
 /// Whether the workload began in the step that ends at `point`, and was not merely first served.
-bool began_before_point(const RecordedNode& node, const RecordedCgroup& cgroup, size_t point) {
-  const std::vector<bool>& served = cgroup.is_served;
+bool began_in_step(const RecordedNode& node, const RecordedCgroup& cgroup, size_t point) {
   if (!cgroup.is_workload || !is_known(node.scraped_at[point - 1])) return false;
   if (const auto start = cgroup.figures.find({&kStartTime, ""}); start != cgroup.figures.end())
     return start->second.values[point] >= node.scraped_at[point - 1] - 1;
-  return point - 1 >= served.size() || !served[point - 1];
+  return !cgroup.is_served_at(point - 1);
 }
 
 }  // namespace
@@ -204,7 +203,7 @@ GridValues Recording::bases_of(const Family& family, const RecordedSeries& serie
   GridValues bases(series.values.size(), NAN);
   if (has_first) {
     bases[point] = first->second.front();
-  } else if (began_before_point(node, cgroup, point)) {
+  } else if (began_in_step(node, cgroup, point)) {
     bases[point] = 0;
   } else if (family.sparse && was_scraped_.at(target_of(series))[point - 1]) {
     bases[point] = series.label("cause") == "unknown" ? series.values[point] : 0;

@@ -31,6 +31,8 @@ struct RecordedCgroup {
   /// if that is not known.
   GridValues sampled_at;
   std::map<std::pair<const Family*, std::string>, RecordedFigure> figures;  ///< by LabelSet::key()
+
+  bool is_served_at(size_t point) const { return point < is_served.size() && is_served[point]; }
 };
 
 struct RecordedNode {
@@ -42,6 +44,10 @@ struct RecordedNode {
   bool has_all_cgroups = false;
   std::set<std::string> instances;
   std::map<std::string, RecordedCgroup, std::less<>> cgroups;  ///< by path
+
+  WallTime time_of_scrape(size_t point) const {
+    return WallTime(std::chrono::milliseconds(std::llround(scraped_at[point] * 1000)));
+  }
 };
 
 /// What Prometheus has of some cgroups at the points of one TimeGrid, sorted by node. Pass the

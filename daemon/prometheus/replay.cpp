@@ -36,7 +36,8 @@ class CgroupReplay {
                Reading& reading, SubjectIndex subject)
       : cgroup_(cgroup), from_(from), point_(point), reading_(reading), subject_(subject) {
     const GridValues& times = cgroup.sampled_at;
-    if (point == from || times.empty() || !is_known(times[from]) || !is_served()) return;
+    if (point == from || times.empty() || !is_known(times[from]) || !cgroup.is_served_at(point))
+      return;
     const double sampled = times[point] - times[from];
     stretch_ = sampled >= seconds / 2 ? seconds / sampled : NAN;
   }
@@ -79,8 +80,6 @@ class CgroupReplay {
     return found != cgroup_.figures.end() ? value_of(found->second) : NAN;
   }
 
-  bool is_served() const { return point_ < cgroup_.is_served.size() && cgroup_.is_served[point_]; }
-
   // The kubelet's counters are brought to the daemon's interval, or are unknown if they cover too
   // little of it. Counts of events stay whole.
   double value_of(const RecordedFigure& figure) const {
@@ -90,7 +89,7 @@ class CgroupReplay {
       if (figure.is_daemons || figure.family->spans_restarts || stretch_ == 1) return value;
       return values[from_] + (value - values[from_]) * stretch_;
     }
-    const bool has_ended = cgroup_.is_workload && !is_served();
+    const bool has_ended = cgroup_.is_workload && !cgroup_.is_served_at(point_);
     for (size_t point = point_; point-- > from_;) {
       if (figure.family == &kPeakDemand ? point > from_ : has_ended && !is_known(value))
         value = std::fmax(value, values[point]);
@@ -120,15 +119,13 @@ ReadingPtr reading_at(const RecordedNode& node, size_t from, size_t point) {
   for (const auto& [id, cgroup] : node.cgroups) {
     if (cgroup.figures.empty()) continue;
     cgroups.push_back(&cgroup);
-    const bool is_served = point < cgroup.is_served.size() && cgroup.is_served[point];
     subjects.push_back({.identity = cgroup.identity,
-                        .gone = cgroup.is_workload && point > from && !is_served,
+                        .gone = cgroup.is_workload && point > from && !cgroup.is_served_at(point),
                         .is_workload = cgroup.is_workload,
                         .has_unread_child = !node.has_all_cgroups});
   }
   auto reading = std::make_shared<Reading>(std::move(subjects), Reading::Purpose::analysis);
-  reading->set_time(
-      WallTime(std::chrono::milliseconds(std::llround(node.scraped_at[point] * 1000))));
+  reading->set_time(node.time_of_scrape(point));
   reading->edit_host() = node.host;
   if (node.host.page_bytes == 0)
     reading->edit_host() = {

@@ -40,6 +40,16 @@ std::string labels_of_series() {
                      fmt::join(kSeriesLabels, ", "));
 }
 
+/// Either matcher may be empty.
+std::string both(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ", " + second;
+}
+
+std::string last_values(const std::string& selector, const std::string& range) {
+  return fmt::format("max by (__name__, {}) (last_over_time({}{}))", labels_of_series(), selector,
+                     range);
+}
+
 std::set<std::string> ids_of(const std::vector<Search::Workload>& workloads) {
   std::set<std::string> ids;
   for (const Search::Workload& each : workloads) ids.insert(each.identity->id);
@@ -74,7 +84,8 @@ Search::Search(const RemoteServer& server, const TimeGrid& grid, std::vector<std
                               range_of(grid_.length() + std::chrono::minutes(5))),
                   {grid_.end});
   recording_.emplace(scrapes.get()).add_workloads(workloads.get());
-  // Blocked time has no series while it is 0. But if no workload anywhere has one, it is dropped.
+  // Blocked time has no series while it is 0. If no workload anywhere has one, a filter or a
+  // relabeling may have dropped the family.
   if (blocked.get().empty()) {
     for (auto& [name, node] : recording_->nodes()) node.measures_blocking = false;
   }
@@ -96,10 +107,7 @@ std::string Search::selector(std::span<const Family* const> families,
 
 std::future<QueryResult> Search::query_series(std::span<const Family* const> families,
                                               const std::string& matcher) const {
-  return query_range(server_,
-                     fmt::format("max by (__name__, {}) (last_over_time({}{}))", labels_of_series(),
-                                 selector(families, matcher), lookback_of(grid_)),
-                     grid_);
+  return query_range(server_, last_values(selector(families, matcher), lookback_of(grid_)), grid_);
 }
 
 // The functions over time drop the series' name.
@@ -141,10 +149,8 @@ std::map<Search::Workload, double> Search::rough_ranks(const std::string& matche
   const TimeGrid grid{grid_.end, grid_.length() / static_cast<int64_t>(steps), steps};
   // The minute is for the scrape before the step.
   const auto increase = [&](const Family& family, const std::string& more = "") {
-    return fmt::format(
-        "increase({}{})",
-        selector(Families{&family}, join(split_list(more + '\n' + matcher, '\n'), ", ")),
-        range_of(grid.step + std::chrono::minutes(1)));
+    return fmt::format("increase({}{})", selector(Families{&family}, both(more, matcher)),
+                       range_of(grid.step + std::chrono::minutes(1)));
   };
   const auto sum = [&](const std::string& expression, std::string_view filter = "") {
     return query_range(
@@ -232,23 +238,19 @@ void Search::fetch_series(const std::string& matcher) {
   std::erase(latest, &kPeakDemand);
   Families carried = latest;
   std::erase_if(carried, [](const Family* family) { return family->type != Family::counter; });
-  auto lifetimes =
-      query_range(server_,
-                  fmt::format("max by ({}, id) (timestamp({}))", kTargetLabels,
-                              selector(Families{&kWorkloadInfo, &kCpuWaitCaused}, matcher)),
-                  grid_);
-  auto times = query_range(server_,
-                           fmt::format("max by ({}, id) (timestamp({}))", kTargetLabels,
-                                       selector(Families{&kCpuUsage}, matcher)),
-                           grid_);
+  const auto query_times = [&](const Families& families) {
+    return query_range(
+        server_,
+        fmt::format("max by ({}, id) (timestamp({}))", kTargetLabels, selector(families, matcher)),
+        grid_);
+  };
+  auto lifetimes = query_times({&kWorkloadInfo, &kCpuWaitCaused});
+  auto times = query_times({&kCpuUsage});
   // A pod's container never comes back under the same labels.
-  auto earlier = query_range(
-      server_,
-      fmt::format(
-          "max by (__name__, {}) (last_over_time({}{}))", labels_of_series(),
-          selector(carried, matcher + (matcher.empty() ? "" : ", ") + R"(id!~".*/kubepods.*")"),
-          range_of(2 * Continuity::kWaitingTime)),
-      {grid_.start()});
+  auto earlier = query_range(server_,
+                             last_values(selector(carried, both(matcher, R"(id!~".*/kubepods.*")")),
+                                         range_of(2 * Continuity::kWaitingTime)),
+                             {grid_.start()});
   auto peaks = query_range(server_,
                            extreme_of("max", kPeakDemand, matcher,
                                       range_of(std::max<std::chrono::milliseconds>(

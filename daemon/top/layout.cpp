@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "daemon/why/text.h"
-#include "metrics/verdict/wording.h"
 
 namespace cgmeter {
 namespace {
@@ -26,7 +25,7 @@ std::vector<Glyph> glyphs_of(std::string_view text) {
   std::vector<Glyph> glyphs;
   while (!text.empty()) {
     size_t size = 1;
-    while (size < text.size() && (static_cast<unsigned char>(text[size]) & 0xC0) == 0x80) ++size;
+    while (continues_character(text, size)) ++size;
     wchar_t character = 0;
     std::mbstate_t state{};
     const int cells =

@@ -16,7 +16,7 @@ using std::chrono::milliseconds;
 constexpr size_t kStepsInInterval = 8;
 constexpr size_t kMostEpisodeSteps = 720;
 constexpr size_t kMostJudged = 300;
-/// Of the workloads that are judged, times the steps.
+/// Bounds the number of workloads that are judged, multiplied by the number of steps.
 constexpr size_t kMostJudgedSteps = 24'000;
 constexpr size_t kUsualEpisodes = 20;
 

@@ -17,10 +17,6 @@ double seconds_of(std::chrono::milliseconds length) {
   return std::chrono::duration<double>(length).count();
 }
 
-WallTime time_of_scrape(const RecordedNode& node, size_t point) {
-  return WallTime(std::chrono::milliseconds(std::llround(node.scraped_at[point] * 1000)));
-}
-
 std::string say_from_to(WallTime from, WallTime to) {
   return fmt::format("from {} to {}", format_local_time(from, "%T"), format_local_time(to, "%T"));
 }
@@ -63,8 +59,8 @@ bool may_hide_its_kill(const RecordedNode& node, const Identity& workload, size_
   if (kills == cgroup.figures.end() || kills->second.is_daemons ||
       kills->second.values[last_point] > 0)
     return false;
-  const bool has_ended = last_point >= cgroup.is_served.size() || !cgroup.is_served[last_point];
-  return has_ended || std::ranges::any_of(node.cgroups, [&](const auto& other) {
+  return !cgroup.is_served_at(last_point) ||
+         std::ranges::any_of(node.cgroups, [&](const auto& other) {
            return other.first != workload.id &&
                   other.second.identity->workload == workload.workload;
          });
@@ -156,8 +152,8 @@ Episodes PastInquiry::judge_steps(bool& has_unseen) const {
       for (size_t i = 1; i < points.size(); ++i) {
         for (const Verdict& verdict : judge_between(node, points[i - 1], points[i])) {
           has_unseen |= !verdict.unseen.empty();
-          episodes.add(verdict, time_of_scrape(*node.recorded, points[i - 1]),
-                       time_of_scrape(*node.recorded, points[i]), i + 1 == points.size());
+          episodes.add(verdict, node.recorded->time_of_scrape(points[i - 1]),
+                       node.recorded->time_of_scrape(points[i]), i + 1 == points.size());
         }
       }
     }
@@ -191,14 +187,14 @@ std::vector<Error> PastInquiry::blind_spots() const {
         gaps.push_back(recorded.name + " " + say_from_to(seen_until, until));
     };
     for (const Points& points : node.stretches) {
-      note_gap(time_of_scrape(recorded, points.front()));
-      seen_until = time_of_scrape(recorded, points.back());
+      note_gap(recorded.time_of_scrape(points.front()));
+      seen_until = recorded.time_of_scrape(points.back());
     }
     note_gap(grid_.end);
     lacks_host_info |= recorded.host.page_bytes == 0;
+    const size_t last_point = scrapes_of(recorded).back();
     for (const Identity* workload : node.wanted) {
-      if (may_hide_its_kill(recorded, *workload, scrapes_of(recorded).back()))
-        ended.insert(workload->workload);
+      if (may_hide_its_kill(recorded, *workload, last_point)) ended.insert(workload->workload);
     }
   }
   std::vector<Error> all;

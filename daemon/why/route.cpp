@@ -68,7 +68,7 @@ void WhyRoute::handle(const ExchangePtr& exchange) {
 
 void WhyRoute::drop_ended_watches() {
   std::erase_if(watches_, [](const Watch& watch) {
-    if (watch.is_due) return watch.held.expired();
+    if (!watch.exchange) return watch.held.expired();
     if (!watch.earlier || !watch.exchange->is_abandoned()) return false;
     watch.exchange->respond(refusal(kUnprocessable, "the client has closed its connection"));
     return true;
@@ -106,7 +106,6 @@ void WhyRoute::finish(Watches::iterator watch) {
         streamed(exchange->request(), "application/json",
                  whole_body(make_report(question, std::move(findings)).dump() + '\n')));
   };
-  watch->is_due = true;
   readings_.answer(std::exchange(watch->exchange, nullptr), Lane::api, std::move(respond),
                    {Reading::Purpose::analysis});
 }

@@ -23,10 +23,9 @@ class WhyRoute {
   struct Watch {
     WhyQuestion question;
     std::chrono::nanoseconds duration;
-    ExchangePtr exchange;
+    ExchangePtr exchange;               ///< null once the time is up
     ReadingPtr earlier;                 ///< until the time is up; then the response has it
     std::weak_ptr<const Reading> held;  ///< that reading, for as long as it takes memory
-    bool is_due = false;
     std::optional<Timer> end;
   };
   using Watches = std::list<Watch>;
