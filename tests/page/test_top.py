@@ -91,6 +91,7 @@ def test_it_survives_any_size(top):
 @pytest.mark.parametrize("keys", [["q"], ["C-c"], ["C-z"]])
 def test_it_restores_the_terminal(terminal, daemon, keys):
     terminal.run("eval", "before=$(stty -g); echo marker")
+    terminal.until("\nmarker\n$")  # or the terminal would echo the next command into that line
     terminal.run(binary(), "top", "--url", daemon.url)
     terminal.until("HELD BACK BY")
     terminal.press(*keys)
