@@ -1,32 +1,36 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// The workloads' accounts and culprit tables, and what each CPU keeps in front of them.
+// The workloads' shared accounts and culprit tables, and the per-CPU buffers (tallies) that batch
+// the updates to both.
 #pragma once
 
 #include "collectors/blocking/blocking_maps.h"
 #include "collectors/bpf/workloads.bpf.h"
 
-// A hook may interrupt another on the same CPU, so each has a hook_state of its own there.
+// One hook can interrupt another on the same CPU, so each CPU has a separate hook_state for each
+// hook.
 enum hook { HOOK_SWITCH, HOOK_REQUEST, HOOK_EVICTION, HOOKS };
 
 enum {
   TALLY_BITS = 3,
   OWNER_BITS = 3,
-  // A tally goes to the shared account at once if the tally's last flush is this old, and
-  // otherwise when the amount reaches FULL_TALLY. So a busy workload's CPUs seldom write the
-  // account's cache lines, and a quiet workload's figures are never late.
+  // When an amount is added to a tally, the tally is flushed to the shared account if its last
+  // flush is at least FLUSH_PAUSE_NS old, or if its sum has reached FULL_TALLY. So the CPUs of a
+  // busy workload seldom write the account's cache lines, and a quiet workload's amounts reach the
+  // account at once.
   FLUSH_PAUSE_NS = 10 * 1000 * 1000,
   FULL_TALLY = 1 << 20,  // ns or bytes
 };
 
-// The sum of some sleeps, requests or evictions.
+// A per-CPU sum of one workload's sleeps, requests or evictions, not yet flushed to the account.
 struct tally {
-  __u64 item;         // which sleeps, which disk or which evictor: each hook has its own meaning
+  // What is summed. By hook: the kind of sleep, item_of_requests(), or the evictor's workload ID.
+  __u64 item;
   __u32 workload_id;  // may also be IN_OTHER_CGROUP
   __u32 count;
   __u64 amount;
-  __u64 flushed_at;
-  __u32 sectors, shortest;  // only for requests
+  __u64 flushed_at;         // ns, on CLOCK_MONOTONIC for requests and otherwise on rq->clock
+  __u32 sectors, shortest;  // only for requests: their total size, and lowest latency in ns
 };
 
 struct hook_state {
@@ -63,7 +67,8 @@ static __always_inline struct hook_state* state_of_hook(__u32 hook) {
   return bpf_map_lookup_elem(&hooks, &hook);
 }
 
-// Null for a number that is no workload's ID, or if the account's index has been reused.
+// Returns null if `workload_id` is not a workload's ID, or if the account's index has been reused
+// for another workload.
 static __always_inline struct blocking_account* account_of(__u32 workload_id) {
   const __u32 index = index_of(workload_id);
   struct blocking_account* account = bpf_map_lookup_elem(&accounts, &index);
@@ -71,7 +76,8 @@ static __always_inline struct blocking_account* account_of(__u32 workload_id) {
                                                                                        : 0;
 }
 
-// The tally in which this workload and item belong. It may hold another pair's sums.
+// Returns the tally that this workload and item hash to. After a hash collision, the tally still
+// holds the sums of another workload or item.
 static __always_inline struct tally* place_of_tally(struct hook_state* state, __u32 workload_id,
                                                     __u64 item) {
   __u64 index = hash_of(item << WORKLOAD_ID_BITS ^ workload_id, TALLY_BITS);
@@ -79,7 +85,8 @@ static __always_inline struct tally* place_of_tally(struct hook_state* state, __
   return &state->tallies[index % (1 << TALLY_BITS)];
 }
 
-// If so, the caller flushes the tally before add_to_tally().
+// Whether the tally holds unflushed sums of another workload or item. The caller must then flush
+// the tally before add_to_tally(), which would discard those sums.
 static __always_inline int holds_other_sums(const struct tally* tally, __u32 workload_id,
                                             __u64 item) {
   return tally->count && (tally->workload_id != workload_id || tally->item != item);
@@ -93,7 +100,7 @@ static __always_inline void add_to_tally(struct tally* tally, __u32 workload_id,
   tally->amount += amount;
 }
 
-// If so, the caller flushes the tally, and then calls empty_tally().
+// Whether the tally is due to be flushed. The caller then flushes it and calls empty_tally().
 static __always_inline int is_due(const struct tally* tally, __u64 now) {
   return tally->amount >= FULL_TALLY || now >= tally->flushed_at + FLUSH_PAUSE_NS;
 }
@@ -102,14 +109,16 @@ static __always_inline void empty_tally(struct tally* tally, __u64 now) {
   *tally = (struct tally){tally->item, tally->workload_id, .flushed_at = now};
 }
 
-// As address_of(), without a helper call.
+// Converts a pointer to a scalar for the verifier, by storing it in a map value and loading it
+// back. Unlike address_of(), this needs no helper call.
 static __always_inline __u64 as_number(struct hook_state* state, const void* pointer) {
   state->scratch = (__u64)pointer;
   barrier();
   return state->scratch;
 }
 
-// Charges a harm to the victim's total, and to the culprit's entry if the culprit is a workload.
+// Adds `amount` (ns or bytes: see enum harm) to the victim's total for `harm`. If the culprit is a
+// workload, also adds `amount` to the culprit's entry in the victim's culprit table.
 GLOBAL blame(__u32 victim_id, __u64 harm, __u32 culprit_id, __u64 amount) {
   struct blocking_account* account = account_of(victim_id);
   if (!account || harm >= HARMS) return 0;

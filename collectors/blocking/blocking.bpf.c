@@ -1,22 +1,27 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Times each workload's involuntary sleeps and its reclaim, by cause, and charges its waits for a
-// disk and its evicted page cache to the workloads that caused them. It needs no pressure stall
-// information, and never counts the sleep of a thread that is waiting for work.
+// Measures how long each workload's threads are blocked (uninterruptible, frozen or stopped) or in
+// memory reclaim, by cause. Also attributes a workload's I/O waits and page cache evictions to the
+// workloads that caused them. The program doesn't need PSI. It never counts a thread that is just
+// waiting for work, in an ordinary interruptible sleep or in TASK_IDLE.
 //
-//   sched_switch --> begin_sleep(), end_sleep() --+-> tally -> charge_sleeps() --> the account
-//   settle() ------> settle_thread() -------------+                  |                  ^
+//   sched_switch --> begin_sleep(), end_sleep() -> tally --+-> charge_sleeps() --> the account
+//   settle() ------> settle_thread() ----------------------+         |                  ^
 //                                                                    v                  |
 //   block_rq_complete -> tally -> the disk's floors and scores -> blame() --------------+
 //   a page's eviction -> tally ------------------------------------^
 //
-// sleep      A time in which a thread is uninterruptible, frozen or stopped.
-// tally      A CPU's sum of a workload's latest sleeps, requests or evictions.
-// settle     To charge the sleeps that are still going on, so that a hung mount shows.
+// sleep      An interval in which a thread is uninterruptible, frozen or stopped.
+// account    A workload's totals, which all CPUs share and user space maps: see blocking_account.
+// tally      A per-CPU buffer that sums a workload's latest sleeps, requests or evictions.
+// floor      A disk's baseline latency: what a request takes when the disk is uncontended.
+// scores     Decaying sums of each workload's recent use of a disk.
+// settle     To walk all threads and charge the sleeps that are still in progress. Otherwise a
+//            thread that never wakes, such as one on a hung mount, would never be counted.
 //
-// accounts.bpf.h has the accounts and the tallies, sleeps.bpf.h the causes, disks.bpf.h the rule
-// for blame, and owners.bpf.h the owners of pages and requests. docs/dev/blocking.md has the
-// measured error.
+// accounts.bpf.h has the accounts and the tallies, sleeps.bpf.h classifies sleeps, disks.bpf.h
+// attributes I/O waits to culprits, and owners.bpf.h finds the workload of a page or a request.
+// docs/dev/blocking.md has the measured error.
 #include "collectors/blocking/sleeps.bpf.h"
 #include "collectors/bpf/has_run.h"
 #include "collectors/bpf/switch_chain.bpf.h"
@@ -44,8 +49,8 @@ int BPF_PROG(on_request, const struct request* request, int error, __u32 bytes) 
   return 0;
 }
 
-// The loader attaches each of the next four programs to those of its tracepoints that this kernel
-// has.
+// The next four programs name no tracepoint in their SEC(). User space attaches them, and skips any
+// tracepoint that this kernel lacks: see BlockingProgram::attach_optional_hooks().
 
 SEC("raw_tp")
 int BPF_PROG(on_dirty_balance) {
@@ -70,7 +75,8 @@ int BPF_PROG(on_reclaim_start) {
   return 0;
 }
 
-// Charges the CPU time of a reclaim or a compaction. on_switch() charges its sleeps.
+// Charges the on-CPU time of a direct reclaim, memcg reclaim or compaction. on_switch() charges any
+// time that the thread slept meanwhile.
 SEC("raw_tp")
 int BPF_PROG(on_reclaim_end) {
   const struct task_struct* task = (void*)bpf_get_current_task();
@@ -78,7 +84,8 @@ int BPF_PROG(on_reclaim_end) {
   if (!sleeper || !sleeper->reclaim_began) return 0;
   __u64 length = bpf_ktime_get_ns() - sleeper->reclaim_began;
   sleeper->reclaim_began = 0;
-  // The task's run time is brought up to date only at a switch or a tick.
+  // The kernel updates sum_exec_runtime only at a context switch or a tick. So the elapsed time is
+  // used, and is capped by the run time only if the task was switched out during the reclaim.
   if (all_switches_of(task) != sleeper->reclaim_switches)
     length = smaller(length, BPF_CORE_READ(task, se.sum_exec_runtime) - sleeper->reclaim_runtime);
   struct blocking_account* account =
@@ -98,7 +105,9 @@ static __always_inline __u64 order_of(const struct page* page) {
   return bpf_core_field_exists(folio->_flags_1) ? BPF_CORE_READ(folio, _flags_1) & 0xFF : 0;
 }
 
-// kswapd reclaims for everyone, so its evictions have no culprit by name.
+// Runs when a page leaves the page cache. If the current task is reclaiming another workload's
+// page, blames the current task's workload for the eviction. kswapd belongs to no workload, so its
+// evictions count in the victim's total but name no culprit.
 SEC("raw_tp")
 int BPF_PROG(on_page_removal, __u64 address) {
   const struct page* page = (void*)address;  // or a folio
@@ -122,9 +131,9 @@ int BPF_PROG(on_page_removal, __u64 address) {
   return 0;
 }
 
-// How far a settlement has come in the kernel's circular list of processes, and in that process's
-// list of threads. Both are addresses of list nodes. A task iterator would see only the tasks of
-// the daemon's PID namespace.
+// The cursor of settle(): the addresses of a node in the kernel's circular list of processes
+// (task_struct.tasks), and of a node in that process's list of threads. The lists are walked
+// directly because a BPF task iterator would see only the tasks of the daemon's PID namespace.
 __u64 process_node, thread_node;
 
 static __always_inline __u64 threads_of(__u64 node) {
@@ -136,8 +145,8 @@ static __always_inline int is_in_list(__u64 node) {
   return next_in_list(previous_in_list(node)) == node;
 }
 
-// Settles the next thread, or moves on to the next process. Returns 0 once the list is back at
-// the node `first`.
+// Settles the thread at the cursor and advances the cursor, to the next process if this one has no
+// more threads. Returns 0 once the walk is back at the process node `first`.
 GLOBAL settle_next(__u64 first, __u64 now) {
   const __u64 head = threads_of(process_node);
   if (thread_node != head) {
@@ -150,8 +159,10 @@ GLOBAL settle_next(__u64 first, __u64 now) {
   return process_node && process_node != first;
 }
 
-// Before user space reads the accounts, it runs this with one settle_stage after the other. The
-// program returns the next stage. RCU protects the lists only during one run.
+// Charges the sleeps that are still in progress. Before reading the accounts, user space runs this
+// program repeatedly: first with SETTLE_BEGINS, and then with the settle_stage that the previous
+// run returned. RCU protects the task lists only during one run, so a run that resumes first checks
+// that the cursor's nodes are still linked.
 SEC("raw_tp")
 int BPF_PROG(settle, __u64 stage) {
   enum { THREADS_IN_RUN = 256 };

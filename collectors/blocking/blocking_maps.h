@@ -18,20 +18,22 @@ enum blocked_cause {
   BLOCKED_CAUSES
 };
 
-// What a neighbour can do to a workload. The amounts are ns of BLOCKED_IO, evicted bytes, and ns
-// of its requests' latency.
+// The ways in which one workload (the culprit) can harm another (the victim). Amounts are in ns of
+// the victim's BLOCKED_IO time, in bytes of the victim's page cache that were evicted, and in ns of
+// the victim's request latency, respectively.
 enum harm { HARM_IO_WAIT, HARM_EVICTION, HARM_REQUEST_DELAY, HARMS };
 
 enum disk_operation { DISK_READ, DISK_WRITE, DISK_FLUSH, DISK_OPERATIONS };
 
 enum {
-  IO_WAIT_UNIT_BITS = 7,  // the units of the culprit tables
+  // The culprit tables store times in units of 128 ns, and evicted bytes in units of 4 KiB.
+  IO_WAIT_UNIT_BITS = 7,
   EVICTION_UNIT_BITS = 12,
-  DISKS_OF_WORKLOAD = 4,  // requests to any further disk are not timed
+  DISKS_OF_WORKLOAD = 4,  // per-disk latency is kept only for a workload's first disks
   VICTIM_SET_BITS = 8,
 };
 
-// A workload's finished requests to one disk.
+// The latency of a workload's completed requests to one disk.
 struct disk_use {
   __u32 device;  // the kernel's dev_t; 0 if unused
   __u32 padding;
@@ -41,21 +43,25 @@ struct disk_use {
 // One workload's totals, shared by all CPUs and mapped into user space.
 struct blocking_account {
   __u32 workload_id;  // 0 while the account is being cleared
-  // The disk and the disk_operation of the workload's latest request, which a thread that wakes
-  // from a wait for I/O is taken to have waited for.
+  // The dev_t and the disk_operation of the workload's latest request, as of the last flush of a
+  // tally. When a thread wakes from iowait, the program assumes that the thread waited for this
+  // disk and operation.
   __u32 latest_device, latest_operation;
-  // That request's latency in µs, if an I/O limit may have held the request back first. Else 0.
+  // If that request's blkg has a blk-throttle limit, the mean latency of the requests in the tally,
+  // in µs. Otherwise 0. See blame_for_io_wait().
   __u32 limited_latency;
   __u64 blocked[BLOCKED_CAUSES];  // ns
   __u64 reclaim_on_cpu;           // the part of BLOCKED_RECLAIM that is also CPU time
   __u64 harms[HARMS];
-  // Of the requests to all disks:
+  // Totals over all disks: completed requests, their summed latency in ns, and the bytes read and
+  // written.
   __u64 requests, latency, bytes[DISK_FLUSH];
   __u64 cached_bytes;  // the part of the written bytes that came from the page cache
   struct disk_use disks[DISKS_OF_WORKLOAD];
 };
 
-// The culprits of one harm to one workload. Few workloads are harmed, so these are a pool of sets.
+// The culprit table for one kind of harm to one workload. Few workloads are harmed, so the tables
+// are not part of each account, but share a set-associative map: see sets.h.
 struct victim {
   __u64 key;  // see victim_key()
   struct culprit_table culprits;
@@ -65,6 +71,7 @@ static inline __attribute__((always_inline)) __u64 victim_key(__u64 workload_id,
   return workload_id * HARMS + harm;
 }
 
-// The argument and the result of settle(), one run of which visits a bounded number of threads.
+// The argument and the return value of settle(). One run visits a bounded number of threads, so
+// user space passes each returned stage to the next run until it gets SETTLE_IS_DONE.
 enum settle_stage { SETTLE_BEGINS, SETTLE_GOES_ON, SETTLE_LOST_PLACE, SETTLE_IS_DONE };
 // NOLINTEND(modernize-*,cppcoreguidelines-*,readability-identifier-naming)

@@ -25,13 +25,14 @@ constexpr CulpritKind kEvictors{.named = &kEvictedByNeighbor,
                                 .min_total = 1 << 20,
                                 .min_recent_score = 1 << 20};
 
-/// Only for verdicts.
+/// Has no family on /metrics. Only verdicts use these culprits.
 constexpr CulpritKind kDelayers{.all = &kRequestDelayByCulprit, .unit_bits = IO_WAIT_UNIT_BITS};
 constexpr size_t kExportedHarms = 2;
 
-/// How many culprits may be named for each of `harms` harms, beside "other". With the default of
-/// three neighbours, a workload has at most 9 series of causes and culprits together, unless it
-/// has every cause.
+/// How many culprits may get a series of their own, besides "other", for each of a workload's
+/// `harms` kinds of harm. `causes` is the number of the workload's series by cause. With the
+/// default of three neighbours, a workload has at most 9 series of causes and culprits together,
+/// unless it has a series for every cause.
 size_t max_named_for_harm(size_t neighbors, size_t causes, size_t harms) {
   constexpr size_t kFreeSeries = 3;
   const size_t each =
@@ -48,7 +49,8 @@ class BlockingCollector final : public AccountCollector {
         settings_(context.settings),
         proc_(proc),
         program_(program),
-        // On v1 these families come from the I/O scheduler's files.
+        // On cgroup v1 the families of add_disk_times() come from the I/O scheduler's files
+        // instead.
         times_disks_(context.files.mounts().is_v2(Controller::blkio) &&
                      settings_.exports("diskio")),
         culprits_{
@@ -69,7 +71,8 @@ class BlockingCollector final : public AccountCollector {
     size_t causes = 0;
     for (size_t i = 0; i < BLOCKED_CAUSES; ++i) {
       const uint64_t ns = read_shared(std::span(account.blocked)[i]);
-      // A verdict must be able to tell no blocking from no measurement.
+      // Zeros are left out, except for BLOCKED_IO outside a scrape: a verdict must be able to tell
+      // "never blocked" from "not measured".
       if (ns == 0 && (is_scrape || i != BLOCKED_IO)) continue;
       samples.add(kBlocked, ns, cause_labels_.at(i));
       ++causes;
@@ -98,7 +101,7 @@ class BlockingCollector final : public AccountCollector {
                                         {&kRequestBytesRead, &account.bytes[DISK_READ]},
                                         {&kRequestBytesWritten, &account.bytes[DISK_WRITE]},
                                         {&kWritebackBytes, &account.cached_bytes}}) {
-      // For these three, a verdict tells 0 from unknown.
+      // These three families get a sample even at 0, because verdicts distinguish 0 from unknown.
       const bool needs_zero =
           family == &kRequests || family == &kRequestTime || family == &kWritebackBytes;
       if (const uint64_t value = read_shared(*total); value > 0 || needs_zero)

@@ -2,16 +2,18 @@
 //
 // Times each disk's requests, and decides how much of a wait for I/O a neighbour has caused.
 //
-// How much  Each disk has a "floor" for reads, writes and flushes: what such a request takes when
-//           the disk is free. Only the part of a wait above 1.5 floors can be someone's fault. So
-//           workloads that merely overlap on a fast disk don't accuse each other.
-// Who       Each disk has scores of its recent users. That excess is split by the users' shares of
-//           the disk's work, and the victim's own share is nobody's fault. A user's part is then
-//           scaled by how much of the time the user had a request in progress. So a workload that
-//           writes a log now and then is not blamed for a disk that is slow by itself.
+// How much  Each disk has a baseline latency, or "floor", for reads, for writes and for cache
+//           flushes: what such a request takes when the disk is uncontended. Only the part of a
+//           wait above 1.5 times the floor is attributed to neighbours. So workloads that merely
+//           overlap on a fast disk are not blamed for each other's waits.
+// Who       Each disk has "scores": decaying sums of the work and the latency of each recent user
+//           (a workload that issued requests). The excess wait is split by the users' shares of
+//           the work, and the victim's own share is attributed to nobody. Each user's part is then
+//           scaled by the fraction of the time in which that user had a request in flight. So a
+//           workload that writes a log now and then is not blamed for a disk that is simply slow.
 //
-// This goes by the time that a thread sleeps, and not by its own request's latency. So it also
-// covers waits for a free request, for the journal and for a cache flush.
+// A wait is the time that a thread sleeps, and not the latency of the thread's own request. So
+// waits for a free request, for the journal and for a cache flush are covered too.
 #pragma once
 
 #include "collectors/blocking/owners.bpf.h"
@@ -21,23 +23,23 @@ enum {
   DISK_SET_BITS = 6,
   DISK_USERS = 8,
   HALF_LIFE_BITS = 27,  // the scores halve every 134 ms
-  // A disk's work is counted in sectors, and each request as this many more.
+  // Work is measured in sectors. Each request counts as its size plus this fixed cost.
   SECTORS_FOR_REQUEST = 64,
-  MOST_SECTORS_FOR_FLOOR = 128,
-  // A disk that is first seen while it is flooded gets these floors, in ns, and then the lowest
-  // latency that it shows.
+  MOST_SECTORS_FOR_FLOOR = 128,  // requests of a larger mean size can't raise a floor
+  // Caps on a disk's initial floors, in ns, because the disk may be saturated when it is first
+  // seen. A floor then falls towards the lowest latency that is observed.
   HIGHEST_FIRST_FLOOR = 1000 * 1000,
   HIGHEST_FIRST_FLUSH_FLOOR = 5 * 1000 * 1000,
 };
 
-// CPUs update a disk without a lock. A lost update only makes the scores a little less exact.
+// CPUs update this struct without a lock. A lost update only makes the scores a little less exact.
 struct disk {
-  __u64 key;         // the kernel's dev_t
-  __u64 updated_at;  // CLOCK_MONOTONIC
-  __u32 floors[DISK_OPERATIONS];
-  __u32 users[DISK_USERS];    // each a workload's ID, or IN_OTHER_CGROUP
-  __u32 work[DISK_USERS];     // in sectors
-  __u32 latency[DISK_USERS];  // summed, in µs
+  __u64 key;                      // the kernel's dev_t
+  __u64 updated_at;               // CLOCK_MONOTONIC
+  __u32 floors[DISK_OPERATIONS];  // ns; 0 until the first such request completes
+  __u32 users[DISK_USERS];        // each a workload's ID, or IN_OTHER_CGROUP
+  __u32 work[DISK_USERS];         // in sectors
+  __u32 latency[DISK_USERS];      // summed, in µs
 };
 
 struct {
@@ -56,13 +58,15 @@ static __always_inline struct disk* find_disk(__u64 device) {
   return disk && device && disk->key == device ? disk : 0;
 }
 
-// The share of the recent time in which a user had a request in progress, in 1024ths.
+// Estimates the fraction of the recent time in which the user at index `user` had a request in
+// flight, in 1024ths.
 static __always_inline __u64 presence_of(const struct disk* disk, __u64 user) {
   const __u64 window_ns = (1 << HALF_LIFE_BITS) + disk->updated_at % (1 << HALF_LIFE_BITS);
   return smaller((__u64)disk->latency[user] * 1000 * 1024 / window_ns, 1024);
 }
 
-// The part of a delay on this disk that is the fault of the user at this index, in 65536ths.
+// Returns the fraction of the victim's excess wait on this disk that is attributed to the user at
+// index `user`, in 65536ths.
 GLOBAL fault_of_user(__u64 device, __u64 user, __u32 victim_id) {
   const struct disk* disk = find_disk(device);
   if (!disk || user >= DISK_USERS || !disk->work[user] || disk->users[user] == victim_id) return 0;
@@ -71,8 +75,9 @@ GLOBAL fault_of_user(__u64 device, __u64 user, __u32 victim_id) {
   return (__u64)disk->work[user] * 64 * presence_of(disk, user) / all_work;
 }
 
-// Blames the disk's other users for their part of `amount` ns, which would have been `floors` ns on
-// a free disk.
+// Splits the excess part of the victim's delay among the disk's other users. `amount` is the
+// measured time, and `floors` is what the same requests would take on an uncontended disk, both in
+// ns.
 GLOBAL blame_users(__u64 device, __u32 victim_id, __u64 harm, __u64 amount, __u64 floors) {
   const struct disk* disk = find_disk(device);
   const __u64 usual = floors * 3 / 2;
@@ -84,8 +89,10 @@ GLOBAL blame_users(__u64 device, __u32 victim_id, __u64 harm, __u64 amount, __u6
   return 0;
 }
 
-// Blames the neighbours for their part of `count` sleeps on I/O that took `amount` ns in all, and
-// of which the last has just ended. `is_sync` is for the sleeps of an fsync() or its kin.
+// Blames the neighbours for their part of `count` I/O sleeps, which took `amount` ns in all. The
+// last of them has just ended or been settled. `is_sync` is set for sleeps in fsync() or a similar
+// system call. If the victim has a blk-throttle limit, `amount` is capped at the requests' own
+// latency, so that no neighbour is blamed for the time that the limit held a bio back.
 GLOBAL blame_for_io_wait(__u32 victim_id, __u64 amount, __u64 count, __u64 is_sync) {
   const struct blocking_account* account = account_of(victim_id);
   if (!account) return 0;
@@ -102,8 +109,10 @@ GLOBAL blame_for_io_wait(__u32 victim_id, __u64 amount, __u64 count, __u64 is_sy
   return blame_users(device, victim_id, HARM_IO_WAIT, amount, count * floor);
 }
 
-// `started_at` is when the requests that have just ended began. A disk that was stuck on them has
-// not been idle, so its users are not forgotten.
+// Decays the disk's scores up to `now`, and creates the disk's record if there is none.
+// `started_at` is when the requests that have just completed began. If they began less than a
+// half-life after the last update, the disk has been stalled and not idle, so the scores are halved
+// at most once.
 GLOBAL age_scores(__u64 device, __u64 now, __u64 started_at) {
   struct disk* disk = place_of_disk(device);
   if (!disk) return 0;
@@ -119,14 +128,17 @@ GLOBAL age_scores(__u64 device, __u64 now, __u64 started_at) {
   return 0;
 }
 
-// Returns whether the user is the only one that has lately kept the disk busy.
+// Adds to the user's scores. A new user replaces the user with the least work. Returns whether the
+// disk is uncontended: the other users have lately had almost no requests in flight, and this user
+// has not had many in flight at once.
 GLOBAL add_to_scores(__u64 device, __u32 user_id, __u64 work, __u64 latency_us) {
   enum { HIGHEST_SCORE = 1U << 31 };
   struct disk* disk = find_disk(device);
   if (!disk) return 0;
   __u64 place = 0, least_work = ~0ULL, others_latency = 0;
   for (__u64 i = 0; i < DISK_USERS; ++i) {
-    // Without a branch for each user, all of whose combinations the verifier would follow.
+    // 1 for another user, 0 for this user. Computed without a branch, because the verifier would
+    // explore every combination of the branches in this loop.
     __u64 is_other = ((__u64)(disk->users[i] ^ user_id) + 0xFFFFFFFF) >> 32;
     barrier_var(is_other);
     others_latency += disk->latency[i] * is_other;
@@ -147,8 +159,9 @@ GLOBAL add_to_scores(__u64 device, __u32 user_id, __u64 work, __u64 latency_us) 
          others_latency < (1 << HALF_LIFE_BITS) / 1000 / 16;
 }
 
-// A floor follows a lower latency quickly. It rises only by small requests on a disk that is free,
-// so a flood doesn't become the norm however long it lasts.
+// Moves the floor 1/2 of the way down to a lower latency, or 1/16 of the way up to a higher one.
+// The caller sets `may_rise` only for small requests on an uncontended disk, so that saturation
+// never becomes the baseline, however long it lasts.
 GLOBAL update_floor(__u64 device, __u64 operation, __u64 latency, __u64 may_rise) {
   struct disk* disk = find_disk(device);
   if (!disk || operation >= DISK_OPERATIONS || !latency) return 0;
@@ -164,7 +177,7 @@ GLOBAL update_floor(__u64 device, __u64 operation, __u64 latency, __u64 may_rise
   return 0;
 }
 
-// A tally's item.
+// Packs a dev_t and a disk_operation into a value for tally.item.
 static __always_inline __u64 item_of_requests(__u32 device, __u32 operation) {
   return (__u64)device * 4 + operation;
 }
@@ -195,8 +208,10 @@ GLOBAL has_io_limit(__u64 bio_address) {
          BPF_CORE_READ(policy, has_rules_iops[0]) || BPF_CORE_READ(policy, has_rules_iops[1]);
 }
 
-// Passes on the tally at the place of this workload and item. `bio_address` is that of the tally's
-// latest request if that request is just ending, and otherwise 0.
+// Flushes the tally that `workload_id` and `item` hash to, into the disk's scores and floors and
+// into the account of the tally's workload. After a hash collision that is another workload or
+// item. `bio_address` is the bio of the tally's latest request if that request is completing now,
+// and otherwise 0.
 GLOBAL flush_requests(__u32 workload_id, __u64 item, __u64 bio_address, __u64 now) {
   struct hook_state* state = state_of_hook(HOOK_REQUEST);
   if (!state) return 0;
@@ -233,7 +248,8 @@ GLOBAL flush_requests(__u32 workload_id, __u64 item, __u64 bio_address, __u64 no
   return blame_users(device, workload_id, HARM_REQUEST_DELAY, tally->amount, count * floor);
 }
 
-// `request` is the tracepoint's argument, and still has its bios.
+// Adds a completed request to its owner's tally. `request` is the argument of block_rq_complete,
+// which fires before the request's bios are detached.
 static __always_inline void count_request(const struct request* request, __u32 bytes) {
   enum { REQ_OP_MASK = 0xFF, REQ_OP_READ = 0, REQ_OP_WRITE = 1 };
   const struct request___before_5_17* older = (void*)request;
@@ -241,7 +257,7 @@ static __always_inline void count_request(const struct request* request, __u32 b
   const __u32 kernel_operation = request->cmd_flags & REQ_OP_MASK;
   const __u64 started_at = request->start_time_ns;
   struct hook_state* state = state_of_hook(HOOK_REQUEST);
-  // The tracepoint also fires for each earlier part of a request that ends in parts.
+  // The tracepoint also fires for partial completions. Only the final completion is counted.
   if (!state || !bio || !started_at || kernel_operation > REQ_OP_WRITE ||
       bytes < request->__data_len)
     return;

@@ -9,7 +9,8 @@
 const volatile __u32 memory_hierarchy = IN_V2;
 const volatile __u32 io_hierarchy = IN_V2;
 
-// A page that no cgroup is charged for, or the filesystem's own metadata.
+// Stands in for the workload ID where there is no owner: for a page that is charged to no memcg,
+// and for filesystem metadata.
 enum { OF_NOBODY = IN_OTHER_CGROUP + 1 };
 
 static __always_inline struct cached_workload* place_of_owner(struct hook_state* state,
@@ -25,11 +26,13 @@ static __always_inline const struct page* head_page_of(const struct page* page) 
                          ? BPF_CORE_READ(newer, compound_info)
                          : BPF_CORE_READ(page, compound_head);
   if (!(info & 1)) return page;
-  // A mask has all its high bits set, as no address of a struct page has.
+  // `info` is either the head page's address plus 1, or a mask that turns the tail page's address
+  // into the head page's. A mask has all of its upper 32 bits set, and no struct page's address
+  // does.
   return (void*)(~info >> 32 ? info - 1 : (__u64)page & info);
 }
 
-// `page` is no tail page.
+// `page` must not be a tail page.
 static __always_inline __u64 memcg_data_of(const struct page* page) {
   const struct page___before_5_11* older = (void*)page;
   if (bpf_core_field_exists(page->memcg_data)) return BPF_CORE_READ(page, memcg_data);
@@ -40,10 +43,11 @@ static __always_inline int is_live_memcg(const struct cgroup_subsys_state* css) 
   return css && CSS_OF(BPF_CORE_READ(css, cgroup), memory_cgrp_id) == css;
 }
 
-// Since Linux 7.1 memcg_data points to an obj_cgroup, and no type shows that. But only a memcg is
-// pointed back to by its cgroup.
+// Returns the workload that a page with this memcg_data is charged to. memcg_data points to a
+// mem_cgroup or, since Linux 7.1, to an obj_cgroup, and BTF doesn't show which. is_live_memcg()
+// tells the two apart, because only a real memcg's css->cgroup points back to that css.
 GLOBAL workload_of_memcg_data(__u64 data) {
-  enum { FLAGS = 7 };  // of the kernel's own pages
+  enum { FLAGS = 7 };  // the low bits of memcg_data, set only for the kernel's own pages
   const struct cgroup_subsys_state* css = (void*)data;
   const struct obj_cgroup* objects = (void*)data;
   if (!data || data & FLAGS) return OF_NOBODY;
@@ -75,10 +79,10 @@ static __always_inline const struct page* first_page_of(__u64 bio_address) {
   return head_page_of(BPF_CORE_READ(bio, bi_io_vec, bv_page));
 }
 
-// The owner of a bio whose blkcg is no workload's. That is so for all writeback on v1, and for
-// every bio of a workload that doesn't have the io controller. The memory that is being read or
-// written then shows the owner. A journal's pages are charged to whoever first touched them, so
-// metadata has no owner.
+// Returns the workload whose memcg is charged for the bio's first page. This is the fallback for a
+// bio whose blkcg belongs to no workload, as with all writeback on cgroup v1, and all I/O of a
+// workload without the io controller. Metadata gets OF_NOBODY, because a journal's pages are
+// charged to whichever cgroup first touched them.
 GLOBAL owner_of_first_page(__u64 bio_address) {
   struct hook_state* state = state_of_hook(HOOK_REQUEST);
   const struct page* page = first_page_of(bio_address);

@@ -20,7 +20,8 @@ void configure_blocking(blocking_bpf& program, const CollectorContext& context) 
   program.rodata->page_bytes = static_cast<uint32_t>(::getpagesize());
   ::bpf_map__set_max_entries(program.maps.accounts,
                              static_cast<uint32_t>(context.settings.sched.max_workloads));
-  // With more blocked threads than entries, a thread's sleep counts from the next reading on.
+  // If more threads block than the map holds, LRU eviction drops some entries. The sleep of such a
+  // thread counts only from the next reading on.
   ::bpf_map__set_max_entries(program.maps.sleepers, lru_entries_for(4096));
 }
 
@@ -57,7 +58,8 @@ BlockingProgram::BlockingProgram(const CollectorContext& context, Skeleton<block
       accounts_(program_->maps.accounts),
       victims_(program_->maps.victims) {}
 
-// A kernel that lacks one of these tracepoints also lacks what the tracepoint reports.
+// A missing tracepoint (ENOENT) is not an error: such a kernel also lacks the feature that the
+// tracepoint reports.
 int BlockingProgram::attach_optional_hooks() {
   const auto& programs = program_->progs;
   for (const auto& [program, tracepoint] :
@@ -78,11 +80,12 @@ int BlockingProgram::attach_optional_hooks() {
   return 0;
 }
 
-// A settlement starts again if the thread at which it paused has ended. If that keeps happening,
-// the remaining sleeps are charged later.
+// Runs the BPF program settle() until it has visited every thread. The walk restarts if the thread
+// at its cursor has exited between two runs. After kMostRestarts restarts, the remaining sleeps are
+// left to be charged later.
 int BlockingProgram::settle() {
   constexpr int kMostRestarts = 3;
-  constexpr int kMostRuns = 1 << 16;  // far above PID_MAX_LIMIT threads
+  constexpr int kMostRuns = 1 << 16;  // enough for far more than PID_MAX_LIMIT threads
   uint32_t stage = SETTLE_BEGINS;
   for (int runs = 0, restarts = 0;
        stage != SETTLE_IS_DONE && restarts <= kMostRestarts && runs < kMostRuns; ++runs) {
@@ -110,7 +113,8 @@ bool BlockingProgram::has_activity(WorkloadId id) {
 void BlockingProgram::open_account(WorkloadId id) {
   std::atomic_ref(account(id).workload_id).store(0);
   account(id) = {};
-  // A successor may get its predecessor's ID, and must not get its culprits.
+  // A workload that replaces an earlier one may get the same ID, but must not inherit the earlier
+  // workload's culprit tables.
   for (const harm kind : {HARM_IO_WAIT, HARM_EVICTION, HARM_REQUEST_DELAY}) {
     if (victim* record = find_victim(id, kind)) std::atomic_ref(record->key).store(0);
   }

@@ -25,16 +25,17 @@ class BlockingProgram final : public WorkloadProgram {
   void open_account(WorkloadId id) override;
   void set_cgroup(WorkloadId /*id*/, const Cgroup& /*cgroup*/) override {}
   bool has_activity(WorkloadId id) override;
-  /// Charges the sleeps that are still going on. This interrupts no CPU.
+  /// Charges the sleeps that are still in progress. Runs on the calling CPU, and sends no IPI.
   void flush() override;
 
   /// The reference is valid until the next open_account().
   blocking_account& account(WorkloadId id) { return accounts_[workload_index(id)]; }
-  /// A copy, which is empty if the workload has no table now.
+  /// Returns a copy of the workload's culprit table for this harm, or an empty table if the
+  /// workload currently has none.
   culprit_table culprits_of(WorkloadId id, harm kind);
 
  private:
-  /// Each returns 0 or an errno.
+  /// The next two functions return 0 or an errno.
   int attach_optional_hooks();
   int settle();
   victim* find_victim(WorkloadId id, harm kind);

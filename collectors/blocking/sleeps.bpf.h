@@ -1,27 +1,30 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// Finds why a thread sleeps, and charges the sleep when it ends or when user space settles it.
+// Classifies a thread's sleep by cause. The sleep is charged when the thread next gets a CPU, or
+// while still in progress when user space runs settle().
 #pragma once
 
 #include "collectors/blocking/disks.bpf.h"
 #include "collectors/bpf/tasks.bpf.h"
 
 enum {
-  SLEEP_IN_SYNC = BLOCKED_CAUSES,  // BLOCKED_IO for the journal, in fsync() or its kin
-  SLEEP_IN_VFORK,                  // not charged, as the child works meanwhile
+  SLEEP_IN_SYNC = BLOCKED_CAUSES,  // a journal wait in fsync() or similar; charged as BLOCKED_IO
+  SLEEP_IN_VFORK,                  // not charged, because the child runs in the parent's place
 };
 
-// A thread that has been blocked. The entry stays, so that the next sleep takes no lock.
+// Per-thread state, created when the thread first blocks, reclaims or enters balance_dirty_pages().
+// The entry is kept after the sleep, so that the next sleep needs only a lookup, which takes no
+// lock.
 struct sleeper {
   struct cached_workload workload;  // by css_set
   __u64 since;                      // on rq->clock: the sleep is charged up to here. 0 if awake
-  __u64 run_delay;                  // when the sleep began
-  __u32 switches;                   // nvcsw in that sleep
+  __u64 run_delay;                  // sched_info.run_delay when the sleep began
+  __u32 switches;                   // nvcsw during the sleep, which identifies the sleep
   __u32 sleep;                      // a blocked_cause, or one of SLEEP_IN_*
-  __u32 found_frozen_in;            // see settle_thread()
+  __u32 found_frozen_in;            // the latest settlement that found TASK_FROZEN, or 0
   __u32 dirtied_at_balance;         // nr_dirtied at the latest balance_dirty_pages
-  // At the start of the reclaim that is going on: CLOCK_MONOTONIC or 0, the switches of both kinds,
-  // and sum_exec_runtime.
+  // Taken when the current reclaim began: CLOCK_MONOTONIC (0 outside reclaim), nvcsw + nivcsw, and
+  // sum_exec_runtime.
   __u64 reclaim_began, reclaim_switches, reclaim_runtime;
 };
 
@@ -33,8 +36,9 @@ struct {
 } sleepers SEC(".maps");
 
 __u64 lost_sleepers;  // times that `sleepers` had no room
-// User space's settlements are numbered from 2. The second number is that of the latest
-// settlement since whose start a task of cgroup v1 has been seen frozen.
+// A settlement is one walk of settle() over all threads. `settlement` starts at 2, and each walk
+// increments it. `settlement_of_freeze` is the value that `settlement` had when a task was last
+// seen frozen by the cgroup v1 freezer.
 __u32 settlement = 2, settlement_of_freeze;
 
 static __always_inline struct sleeper* find_or_add_sleeper(__u64 key) {
@@ -56,7 +60,8 @@ static __always_inline __u32 workload_of_sleeper(struct sleeper* sleeper, __u64 
   return CACHED_WORKLOAD(&sleeper->workload, css_set, workload_of_css_set(css_set));
 }
 
-// The penalty for passing memory.high is a killable sleep, and has no tracepoint.
+// Whether the css_set's memcg or one of its ancestors is above memory.high. The kernel throttles
+// such a memcg's tasks with a killable sleep that has no tracepoint, so the cause must be inferred.
 GLOBAL is_above_memory_high(__u64 css_set) {
   const struct mem_cgroup* memory = 0;
   if (!bpf_core_field_exists(memory->memory.high)) return 0;
@@ -76,7 +81,8 @@ GLOBAL waits_for_vfork(__u64 address) {
   return BPF_CORE_READ(child, vfork_done) != 0;
 }
 
-// A sync also waits for the journal, which is not marked as a wait for I/O. `task` is trusted.
+// Whether the task is in fsync() or a similar system call. Such a call also waits for the journal,
+// and that wait doesn't set in_iowait. `task` must be a trusted pointer: see FIELD().
 static __always_inline int is_in_sync_call(struct task_struct* task) {
   if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs)) return 0;  // 5.15
   const struct pt_regs___x86* x86 = (void*)bpf_task_pt_regs(task);
@@ -91,7 +97,8 @@ static __always_inline int is_in_sync_call(struct task_struct* task) {
   return call == 82 || call == 83 || call == 81 || call == 267 || call == 84 || call == 227;
 }
 
-// `frozen` is set by cgroup v2's freezer, by a signal that stops, and by a tracer.
+// Whether a task in `state` is uninterruptible (except for TASK_IDLE), frozen or stopped.
+// task_struct.frozen is set by the cgroup v2 freezer, by a stop signal, and by a ptrace stop.
 static __always_inline int may_be_blocked(const struct task_struct* task, __u32 state,
                                           _Bool is_trusted) {
   if (state & (TASK_UNINTERRUPTIBLE | TASK_FROZEN)) return !(state & TASK_NOLOAD);
@@ -100,11 +107,13 @@ static __always_inline int may_be_blocked(const struct task_struct* task, __u32 
 
 static __always_inline int is_frozen_by_v1(const struct task_struct* task, __u32 state,
                                            _Bool is_trusted) {
-  enum { PF_FROZEN = 0x10000 };  // before 6.1. Later the bit is only for a kernel thread
+  enum { PF_FROZEN = 0x10000 };  // before 6.1; later kernels set this bit only for kernel threads
   return state & TASK_FROZEN || FIELD(is_trusted, task, flags) & PF_FROZEN;
 }
 
-// For a task that may_be_blocked(). An idle io_uring also sets in_iowait, but is interruptible.
+// Returns the blocked_cause or SLEEP_IN_* value of a task for which may_be_blocked() is true.
+// in_iowait alone would not do: a task that waits on an idle io_uring sets in_iowait too, but
+// sleeps interruptibly.
 static __always_inline __u32 kind_of_sleep(struct task_struct* task, __u64 address, __u32 state,
                                            __u64 css_set, const struct sleeper* sleeper,
                                            _Bool is_trusted) {
@@ -115,7 +124,9 @@ static __always_inline __u32 kind_of_sleep(struct task_struct* task, __u64 addre
   if (!(state & TASK_UNINTERRUPTIBLE)) return BLOCKED_STOPPED;
   if (FIELD(is_trusted, task, reclaim_state)) return BLOCKED_RECLAIM;
   if (BIT_FIELD(is_trusted, task, in_iowait)) {
-    // balance_dirty_pages() fires whether or not it then pauses, and resets nr_dirtied at its end.
+    // The balance_dirty_pages tracepoint fires whether or not the task then pauses, and the kernel
+    // resets nr_dirtied afterwards. So if nr_dirtied still has the value that on_dirty_balance()
+    // saw, this sleep is the pause.
     if (state & TASK_WAKEKILL && sleeper->dirtied_at_balance &&
         sleeper->dirtied_at_balance == FIELD(is_trusted, task, nr_dirtied))
       return BLOCKED_DIRTY_PAGES;
@@ -137,7 +148,8 @@ GLOBAL charge_sleeps(__u32 workload_id, __u64 sleep, __u64 amount, __u64 count) 
                              : 0;
 }
 
-// `task` is the tracepoint's argument, and may_be_blocked().
+// Records the start of a sleep. `task` is the task that sched_switch is switching out, and
+// may_be_blocked() must be true for it.
 static __always_inline void begin_sleep(struct hook_state* hook, struct task_struct* task,
                                         __u32 state, __u64 now) {
   enum { PF_KTHREAD = 0x200000 };
@@ -149,19 +161,21 @@ static __always_inline void begin_sleep(struct hook_state* hook, struct task_str
   sleeper->dirtied_at_balance = sleeper->found_frozen_in = 0;
   sleeper->run_delay = task->sched_info.run_delay;
   sleeper->since = now;
-  barrier();  // for settle_thread()
+  barrier();  // settle_thread() on another CPU must not see the new `switches` with the old `since`
   sleeper->switches = task->nvcsw;
 }
 
-// Whether the last sleep of a task that gets a CPU may have been a blocked one. The kernel's own
-// marks spare most switches a lookup. But v1's freezer leaves no mark.
+// Whether the task that is being switched in may have been blocked. Testing the kernel's own flags
+// saves a map lookup at most switches. The cgroup v1 freezer sets neither flag, so every task is
+// looked up if a v1 freeze has been seen since the previous settlement began.
 static __always_inline int may_have_been_blocked(const struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD(task, sched_contributes_to_load) ||
          BPF_CORE_READ_BITFIELD(task, frozen) || settlement - settlement_of_freeze < 2;
 }
 
-// The sleep ended when the task was queued. Any migration since has moved last_queued on, and
-// added the same time to run_delay.
+// Charges the sleep of a task that is being switched in. The sleep ended when the task was
+// enqueued, at last_queued. A migration since then has advanced last_queued and added the same time
+// to run_delay, so the increase of run_delay is subtracted.
 static __always_inline void end_sleep(struct hook_state* hook, const struct task_struct* task,
                                       __u64 now) {
   const __u64 key = key_of(as_number(hook, task), task->start_time);
@@ -186,9 +200,10 @@ static __always_inline void end_sleep(struct hook_state* hook, const struct task
 
 // Charges the thread's sleep up to `now`, if the thread is blocked.
 //
-// A sleep whose start was not seen counts from now on. It may be older than this program. Or v1's
-// freezer may have frozen a sleeping thread in place, and will thaw it in place. Such a sleep is
-// charged only between two settlements that both find it.
+// If begin_sleep() didn't see the sleep start, the sleep counts from `now` on. That happens if the
+// sleep began before this program was loaded, or if the cgroup v1 freezer froze a sleeping thread
+// without waking it. Such a frozen thread is also thawed without a context switch, so its time is
+// charged only between two consecutive settlements that both find it frozen.
 GLOBAL settle_thread(__u64 address, __u64 now) {
   struct task_struct* task = (void*)address;
   const __u32 state = state_of_task(task, 0);

@@ -62,7 +62,8 @@ class CulpritSeries {
   uint64_t reported_total_ = 0;  // the sum of the increases reported so far, over all series
 };
 
-/// The samples of one kind of culprit_table, for all workloads and either Reading::Purpose.
+/// Adds the samples of one kind of culprit_table, for any workload. A scrape gets the series of
+/// CulpritSeries, and any other Reading::Purpose gets add_all_culprits().
 class CulpritSamples {
  public:
   CulpritSamples(const CulpritKind& kind, const CollectorContext& context, const WorkloadIds& ids);

@@ -292,7 +292,7 @@ struct inode {
 struct address_space {
   struct inode* host;
 };
-// Its first word is the flags, whose type has changed.
+// page.flags is not declared, because its type differs between kernels. Read it as the first word.
 struct page {
   struct address_space* mapping;
   unsigned long compound_head;
@@ -393,7 +393,8 @@ struct blkg_rwstat {
 struct throtl_grp {
   void* td;
   struct blkg_rwstat stat_bytes, stat_ios;
-  _Bool has_rules_bps[2], has_rules_iops[2];  // for reads and writes; an ancestor's count too
+  // Whether the group or an ancestor has a limit, indexed by READ and WRITE.
+  _Bool has_rules_bps[2], has_rules_iops[2];
 };
 // 81c7a63abc7c ("blk-throttle: improve bypassing bios checkings")
 struct throtl_grp___before_6_1 {

@@ -1,6 +1,6 @@
-// Arrays of records that are found by a key, in a fixed amount of memory and without a lock. A key
-// hashes to one set of a few records, and a new key replaces the oldest record of its set. Valid C
-// and C++.
+// Set-associative tables, which find a record by its key in fixed memory and without a lock. A key
+// hashes to one set of RECORDS_IN_SET records, and a new key replaces the oldest record of that
+// set. Valid C and C++.
 #pragma once
 
 #include <linux/types.h>
@@ -8,13 +8,14 @@
 // NOLINTBEGIN(modernize-*,cppcoreguidelines-*,readability-identifier-naming): this is C
 enum { RECORDS_IN_SET = 4 };
 
-// A number below 2 to the power of `bits`.
+// Hashes `key` to a number below 2^`bits`.
 static inline __attribute__((always_inline)) __u32 hash_of(__u64 key, __u32 bits) {
   return (key * 0x9E3779B97F4A7C15ULL >> (64 - bits)) & 0xFFFFFFFF;
 }
 
-// For BPF programs: the record of `type` whose field `key` is `wanted`, or else the record that it
-// would replace, which has the lowest `age` field. `map` is an array of 2^`bits` sets.
+// For BPF programs: returns a pointer to the record whose `key` field equals `wanted`. If there is
+// none, returns the record to replace: the one in the set with the lowest value in the field that
+// `age` names. The caller must therefore check `key`. `map` is an array of 2^`bits` sets of `type`.
 #define PLACE_IN_SET(map, bits, type, wanted, age)                      \
   ({                                                                    \
     const __u32 index = hash_of(wanted, bits);                          \

@@ -43,7 +43,8 @@ Error with_bpf_remedy(Error error, std::string_view kernel_needs, const Paths& p
 /// come online later.
 Result<uint32_t> count_possible_cpus();
 
-/// The size of an LRU map that is to hold this many entries. Each CPU that runs reserves up to 128.
+/// The max_entries that an LRU map needs in order to hold `entries` entries. Each online CPU
+/// reserves up to 128 entries for its local free list.
 uint32_t lru_entries_for(uint32_t entries);
 
 /// Whether the kernel's BTF has a function of this name. Reads the whole BTF.

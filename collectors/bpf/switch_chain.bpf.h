@@ -14,7 +14,8 @@ struct {
   __uint(max_entries, 1);
 } next_on_switch SEC(".maps");
 
-// Every path through a program on sched_switch must end with this.
+// Tail-calls the next program of the chain, if any. Every path through a sched_switch program must
+// end with this call, or the later programs would miss the switch.
 static __always_inline int run_next_on_switch(void* context) {
   if (is_in_chain) bpf_tail_call(context, &next_on_switch, 0);
   return 0;

@@ -11,8 +11,8 @@
 namespace cgmeter {
 namespace {
 
-/// Makes `program` the next one for the owner of the map `next`. Null ends the chain there. Returns
-/// 0 or an errno.
+/// Stores `program` in the prog array `next`, so that the array's owner tail-calls `program`. A
+/// null `program` ends the chain at the owner. Returns 0 or an errno.
 int set_next(const bpf_map* next, const bpf_program* program) {
   const uint32_t key = 0;
   if (program == nullptr) return -::bpf_map_delete_elem(::bpf_map__fd(next), &key);
@@ -26,7 +26,7 @@ struct SwitchHook::Chain {
   Skeleton<switch_chain_bpf> head;
   std::vector<const SwitchHook*> hooks;  // in the order in which their programs run
 
-  /// The map that leads to the hook at `place`.
+  /// The prog array through which the hook at `place` is tail-called: that of the previous program.
   const bpf_map* link_to(std::vector<const SwitchHook*>::iterator place) {
     return place == hooks.begin() ? head->maps.next_on_switch : (*std::prev(place))->next_;
   }
@@ -57,7 +57,7 @@ SwitchHook::~SwitchHook() {
   std::vector<const SwitchHook*>& hooks = chain_->hooks;
   const auto place = std::ranges::find(hooks, this);
   if (place == hooks.end()) return;
-  // Replacing an entry with a program that was in the chain already needs no memory.
+  // The result is ignored: storing a program that was already in the chain allocates no memory.
   set_next(chain_->link_to(place), place + 1 != hooks.end() ? place[1]->program_ : nullptr);
   hooks.erase(place);
 }

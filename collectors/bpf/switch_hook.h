@@ -10,9 +10,9 @@ namespace cgmeter {
 
 /// Runs one BPF program at each context switch, for as long as this object exists.
 ///
-/// Calling a program from a tracepoint costs more than all that these programs usually do. So one
-/// program is attached for the whole process, and the others form a chain of tail calls behind it.
-/// Where the kernel doesn't allow that, each program is attached by itself.
+/// Entering a BPF program from a tracepoint costs more than the work that these programs usually
+/// do. So the process attaches only one program, and the others follow it as a chain of tail calls.
+/// If the kernel doesn't allow those tail calls, each program is attached separately.
 ///
 /// All hooks must be used on one thread.
 class SwitchHook {
@@ -22,8 +22,8 @@ class SwitchHook {
   SwitchHook& operator=(const SwitchHook&) = delete;
   ~SwitchHook();
 
-  /// Call with an opened skeleton that includes switch_chain.bpf.h, and with its program on
-  /// sched_switch. The skeleton must outlive this object.
+  /// Call between opening and loading a skeleton whose source includes switch_chain.bpf.h.
+  /// `program` is the skeleton's sched_switch program. The skeleton must outlive this object.
   template <typename Generated>
   void configure(Generated& opened, bpf_program* program) {
     opened.rodata->is_in_chain = chain_ ? 1 : 0;

@@ -5,7 +5,7 @@
 
 #include "collectors/bpf/kernel_types.bpf.h"
 
-// The bits of a task's state. They have kept their values.
+// Bits of task_struct.__state. Each has the same value on every supported kernel that has it.
 enum {
   TASK_INTERRUPTIBLE = 0x1,
   TASK_UNINTERRUPTIBLE = 0x2,
@@ -14,8 +14,9 @@ enum {
   TASK_FROZEN = 0x8000,  // since 6.1: f5d39b020809 ("freezer,sched: Rewrite core freezer logic")
 };
 
-// A field of a kernel struct. `is_trusted` is a constant, and true if the verifier knows the
-// pointer's type, as it does for a tp_btf program's arguments. The read is then a plain load.
+// Reads a field of a kernel struct. `is_trusted` must be a compile-time constant. Pass true if the
+// verifier knows the pointer's BTF type, as for a tp_btf program's arguments: the read is then a
+// plain load instead of a helper call.
 #define FIELD(is_trusted, pointer, field) \
   ((is_trusted) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 #define BIT_FIELD(is_trusted, pointer, field)            \

@@ -32,7 +32,8 @@ static __always_inline __u32 index_of(__u32 workload_id) {
   return workload_id & ((1 << WORKLOAD_INDEX_BITS) - 1);
 }
 
-// The result of a lookup, which holds until user space changes the map.
+// The cached result of a workload lookup. It is valid until user space changes the `workloads` map,
+// and with it workloads_version.
 struct cached_workload {
   __u64 address;  // of what was looked up, such as a css_set
   __u32 version;
@@ -43,7 +44,8 @@ static __always_inline int is_cached(const struct cached_workload* cached, __u64
   return cached->address == address && cached->version == workloads_version;
 }
 
-// Returns the result of the expression `look_up`, which is evaluated only if it is not cached.
+// Returns the ID that `cached` holds for the address `key`. On a cache miss, first evaluates the
+// expression `look_up` and stores the result in `cached`.
 #define CACHED_WORKLOAD(cached, key, look_up)                      \
   ({                                                               \
     if (!is_cached(cached, key)) {                                 \

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
 // Each CPU buffers its wait and run times, and flushes them to the workloads' shared accounts every
-// 40 ms, the CPUs taking turns, and sometimes before it idles. A workload that switches fast on
-// many CPUs thus doesn't make the CPUs contend for its account's cache lines.
+// 40 ms, and sometimes before it goes idle. The CPUs' flushes are staggered. A workload that
+// switches fast on many CPUs thus doesn't make the CPUs contend for its account's cache lines.
 //
 // A tracing program can take no lock, and older kernels have no compare-and-swap. Totals are added
 // atomically. If two CPUs reset the same cell of a ring for a new step at once, one amount is left
@@ -12,7 +12,8 @@
 #include "collectors/sched/state.bpf.h"
 
 enum {
-  // The ring of runs must still hold the steps around an amount when the amount arrives.
+  // Buffered run time must reach sched_account.runs while that ring still holds all the steps of
+  // the peak windows that the run time belongs to.
   FLUSH_INTERVAL_NS = (RING_CELLS - RUN_STEPS_IN_PEAK - 2) * RUN_STEP_NS,
   FLUSH_STAGGER_NS = 1000 * 1000,  // between the flushes of one CPU and the next
   MOST_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
@@ -22,9 +23,11 @@ static __always_inline __u32 run_item(__u64 step) {
   return ITEM_RUN | (step & (ITEM_RUN - 1));
 }
 
-// An idle CPU keeps its buffer, perhaps until the run time in it is too old for a peak. Flushing
-// whenever the CPU goes idle would write the accounts at most switches. So the CPU may keep 1/32 of
-// its recent run time, which bounds the peak's relative error on any number of CPUs.
+// Whether the CPU must flush its buffer before going idle. An idle CPU doesn't flush, so its
+// buffered run time may become too old to count in a peak. But flushing on every entry to idle
+// would write the shared accounts at most context switches. So a CPU may go idle with up to 1/32 of
+// its recent run time unflushed, and at most 1 ms. This bounds a peak's relative error on any
+// number of CPUs.
 static __always_inline int keeps_too_much_for_idling(const struct cpu_state* state) {
   return state->pending_run > smaller(state->recent_run / 32, MOST_RUN_KEPT_WHILE_IDLE_NS);
 }
@@ -43,8 +46,9 @@ static __always_inline void add_to_ring(__u64* ring, __u64 step, __u32 value_bit
 static __always_inline void raise_peak(__u64* peaks, __u64 time, __u32 value) {
   const __u64 step = time / peak_step_ns;
   const __u64 cell = step << PEAK_VALUE_BITS | value;
-  // The verifier doesn't know a remainder's bound, and would follow a branch for each window. The
-  // mask changes nothing, and keeps the access within the account as far as the verifier can tell.
+  // The verifier doesn't track the bound of a remainder, and a bounds check would add a branch for
+  // it to explore in each window of add_run(). The mask never changes the index, but proves to the
+  // verifier that the access stays within the account.
   __u64 index = step % PEAK_CELLS;
   barrier_var(index);
   index &= RING_CELLS - 1;
@@ -56,23 +60,26 @@ static __always_inline void add_load(struct sched_account* account, __u64 step, 
   add_to_ring(account->loads, step / (LOAD_STEP_NS / RUN_STEP_NS), LOAD_VALUE_BITS, ns / 1000);
 }
 
-// Of a ring with RUN_VALUE_BITS, in µs. 0 if the ring has no cell for the step.
+// Returns the value, in µs, that a ring with RUN_VALUE_BITS holds for `step`. Returns 0 if the cell
+// holds another step.
 static __always_inline __u64 value_in_step(const __u64* ring, __u64 step) {
   barrier_var(step);  // or the compiler may drop the bound, which older verifiers need
   const __u64 value = ring[step % RING_CELLS] - (step << RUN_VALUE_BITS);
-  // Without a branch, which the verifier would follow for each cell of each window.
+  // The mask is 0 if the cell holds another step. A branch here would make the verifier explore a
+  // path for each cell of each window.
   __u64 other_step = value >> RUN_VALUE_BITS;
   barrier_var(other_step);
   return value & (__u64)((__s64)(other_step - 1) >> 63);
 }
 
-// `step` is of DEMAND_STEP_NS.
+// `step` is CLOCK_MONOTONIC divided by DEMAND_STEP_NS.
 static __always_inline void add_demand(struct sched_account* account, __u64 step, __u64 ns) {
   add_to_ring(account->demands, step, RUN_VALUE_BITS, ns / 1000);
   raise_peak(account->demand_peaks, step * DEMAND_STEP_NS, value_in_step(account->demands, step));
 }
 
-// Other CPUs may have flushed later steps already, so each window that contains `step` is summed.
+// Adds `ns` of run time to `step`, and updates the peaks. Every window that contains `step` is
+// summed again, because other CPUs may already have flushed later steps.
 static __always_inline void add_run(struct sched_account* account, __u64 step, __u64 ns) {
   if (!peak_step_ns) return;
   add_demand(account, step / RUN_STEPS_IN_PEAK, ns);
@@ -110,7 +117,8 @@ GLOBAL add_whole_steps(__u32 workload_id, __u64 end, __u64 count) {
   return 0;
 }
 
-// Adds the last step's part of the time from `from` to `to`, both on CLOCK_MONOTONIC.
+// Of the interval from `from` to `to`, adds to the demand only the part that lies in the interval's
+// last step of DEMAND_STEP_NS. Both times are CLOCK_MONOTONIC.
 GLOBAL add_step_of_demand(__u32 workload_id, __u64 from, __u64 to) {
   struct sched_account* account = account_of(workload_id);
   const __u64 step = (to - 1) / DEMAND_STEP_NS;
@@ -118,8 +126,9 @@ GLOBAL add_step_of_demand(__u32 workload_id, __u64 from, __u64 to) {
   return 0;
 }
 
-// Adds a thread's throttling on `cpu` to its workload's demand. Threads that are throttled together
-// on one CPU could have used no more than that CPU, so the time that they share counts once.
+// Adds an interval in which a thread was throttled on `cpu` to the workload's demand (run time plus
+// throttled time). `from` and `to` are on rq->clock. Threads that are throttled together on one CPU
+// could have used only that one CPU, so overlapping intervals count once.
 GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) {
   enum { STEPS_IN_LONGEST_PERIOD = 1000 * 1000 * 1000 / DEMAND_STEP_NS };
   struct cpu_state* state = this_cpu();
@@ -131,7 +140,8 @@ GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) 
       to > known.start) {
     mark->start = smaller(from, known.start);
     mark->end = larger(to, known.end);
-    // Of a stretch that reaches beyond the mark on both sides, the later part is left out.
+    // Add only the part outside the interval that is already counted. If the new interval extends
+    // beyond the counted one on both sides, the later part is dropped.
     if (from < known.start) {
       to = known.start;
     } else {
@@ -195,7 +205,8 @@ static __always_inline void flush_slot(struct cpu_state* state, const struct pen
   flush_amount(slot->workload_id, slot->item, slot->amount, state->step);
 }
 
-// Begins or resumes a flush of this CPU's buffer. cpu_state.flush_due is 0 until the flush is done.
+// Begins or resumes a flush of this CPU's buffer, and pauses when cpu_state.work reaches
+// `most_work`. cpu_state.flush_due is 0 until the flush is done.
 GLOBAL flush_pending(__u64 now, __u32 most_work) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;

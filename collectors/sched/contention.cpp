@@ -38,7 +38,8 @@ double load_average(sched_account& account, Clock::time_point now) {
   return sum / weight_up_to(age);
 }
 
-/// In ns. Only a verdict on such waits needs the cpuset, so most workloads are spared the read.
+/// A workload's cpuset is read only once its threads have waited this many ns behind each other.
+/// Only a verdict on those waits needs the cpuset, so most workloads are spared the read.
 constexpr uint64_t kLeastWaitForCpuset = 100'000'000;
 
 constexpr CulpritKind kCpuCulprits{.named = &kCpuWaitByNeighbor,
@@ -113,7 +114,9 @@ class ContentionCollector final : public SchedCollector {
                   std::llround(1000 * load_average(account, samples.reading.monotonic_time())));
   }
 
-  /// A workload without the cpuset controller has its nearest ancestor's cpuset.
+  /// Adds the number of CPUs in the workload's cpuset, unless the cpuset has every online CPU.
+  /// Returns whether a sample was added. A cgroup without the cpuset controller uses its nearest
+  /// ancestor's cpuset.
   bool add_cpuset(const CgroupSamples& samples) {
     const CollectorContext& host = context().host;
     const char* file = host.files.mounts().is_v2(Controller::cpuset) ? "cpuset.cpus.effective"

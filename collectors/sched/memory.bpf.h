@@ -2,21 +2,23 @@
 //
 // Samples the working set of a workload that is running: its usage less its inactive page cache.
 //
-// The inactive_file of memory.stat is a sum of per-CPU counts, and may be two seconds old. The
-// sizes of the LRU lists are exact, and are kept for each lruvec: one memcg on one NUMA node. So a
-// sample adds up the lruvecs of the workload's memcg and of its descendants.
+// inactive_file in memory.stat is aggregated from per-CPU counts, and may be two seconds old. The
+// sizes of the LRU lists are exact, but are kept per lruvec (one memcg on one NUMA node). So a
+// sample adds up the lruvecs of the workload's memcg and of all its descendants.
 #pragma once
 
 #include "collectors/sched/accounts.bpf.h"
 
-// A CPU takes no further sample for the first time, multiplied by the lruvecs that it has just
-// read. The second time applies if the walk has left no work for a flush or a sweep.
+// Rate limits for each CPU. After a sample, the CPU takes no other for PAUSE_PER_LRUVEC_NS times
+// the number of lruvecs that it read. If the sample used up the run's budget (MOST_WORK), leaving
+// none for a flush or a sweep, the CPU pauses for PAUSE_AFTER_LONG_WALK_NS instead.
 enum { PAUSE_PER_LRUVEC_NS = 40 * 1000, PAUSE_AFTER_LONG_WALK_NS = 20 * 1000 * 1000 };
 
 // The NUMA nodes that have memory. User space keeps these current.
 __u32 numa_node_count, numa_nodes[MOST_LRUVECS];
 
-// Adds every `stride`th word of the kernel's `array`, for each zone.
+// Adds one page count per zone to walk->inactive. The counts are `stride` words apart in the
+// kernel's `array`.
 static __always_inline void add_zones(struct memory_walk* walk, const __s64* array, __u32 stride) {
   const __u32 zones = smaller(bpf_core_enum_value(enum zone_type, __MAX_NR_ZONES), MOST_ZONES);
   bpf_probe_read_kernel(walk->sizes, ((zones - 1) * stride + 1) * sizeof(__s64), array);
@@ -33,8 +35,8 @@ static __always_inline void add_inactive_list(struct memory_walk* walk,
   add_zones(walk, sizes + LRU_INACTIVE_FILE, NR_LRU_LISTS);
 }
 
-// The multi-generational LRU counts all but its two youngest generations as inactive. While it is
-// enabled the classic lists are empty, and the other way round.
+// MGLRU counts all but its two youngest generations as inactive. The classic LRU lists are empty
+// while MGLRU is enabled, and the generations are empty while it is disabled, so both can be added.
 static __always_inline void add_old_generations(struct memory_walk* walk,
                                                 const struct mem_cgroup_per_node* node) {
   const struct mem_cgroup_per_node___unflattened* unflattened = (void*)node;
@@ -65,8 +67,8 @@ static __always_inline __u64 next_descendant(__u64 address, __u64 top) {
   return 0;
 }
 
-// Adds one lruvec to cpu_state.memory_walk, and advances the walk. Returns whether the walk goes
-// on.
+// Adds one lruvec's inactive file pages to cpu_state.memory_walk, and advances the walk. Returns
+// whether more lruvecs remain.
 GLOBAL add_next_lruvec(__u64 top) {
   struct cpu_state* state = this_cpu();
   const struct mem_cgroup* memory = 0;
@@ -86,8 +88,8 @@ GLOBAL add_next_lruvec(__u64 top) {
   return walk->memcg != 0;
 }
 
-// Starts cpu_state.memory_walk at the memcg with the cgroup ID `id`, which is looked for among the
-// mem_cgroup at `address` and its ancestors. Returns whether that memcg was found.
+// Searches the mem_cgroup at `address` and its ancestors for the memcg with the cgroup ID `id`, and
+// starts cpu_state.memory_walk there. Returns whether that memcg was found.
 GLOBAL start_memory_walk(__u64 address, __u64 id) {
   struct cpu_state* state = this_cpu();
   const struct cgroup_subsys_state* css = (void*)address;  // a mem_cgroup's first member

@@ -24,7 +24,9 @@ class PeaksCollector final : public SchedCollector {
         static_cast<uint64_t>(Clock::now().time_since_epoch() / peak_step(settings()));
     const uint64_t run = highest(account.cpu_peaks, step).value_or(0);
     samples.add_real(kPeakCores, static_cast<double>(run) / kMicrosecondsInPeak);
-    // The throttled time comes from the waits. The demand's steps don't slide as the run's do.
+    // Demand includes throttled time, which is measured only for the contention collector. Demand
+    // is summed in fixed 100 ms steps and run time in a sliding window, so the peak of run time can
+    // be the higher of the two.
     if (context().host.settings.collects("contention")) {
       const uint64_t demand = std::max(run, highest(account.demand_peaks, step).value_or(0));
       samples.add_real(kPeakDemand, static_cast<double>(demand) / kMicrosecondsInPeak);

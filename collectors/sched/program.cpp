@@ -16,8 +16,9 @@
 namespace cgmeter {
 namespace {
 
-/// A kernel without CONFIG_NUMA has no list of nodes, and the program then keeps its node 0. The
-/// path is not the one of --path.sysfs, which need not describe the running kernel.
+/// Gives the BPF program the NUMA nodes that have memory. Without CONFIG_NUMA the file is missing,
+/// and the program keeps its default of node 0. --path.sysfs is ignored here, because that
+/// directory need not describe the running kernel.
 void update_numa_nodes(sched_bpf& program) {
   const auto nodes = read_cpu_list("/sys/devices/system/node/has_memory");
   if (!nodes) return;

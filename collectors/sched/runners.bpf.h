@@ -6,8 +6,8 @@
 // With many runnable threads, each slice overlaps the wait of every thread, so the cost of visiting
 // all slices would be quadratic in the number of threads. A token bucket therefore limits the
 // visits: a CPU earns credit with each switch and with time, and spends one credit for each slice.
-// A wait that the credit doesn't cover, or that has too many slices for one run of the program, is
-// sampled at evenly spaced random times instead, which is right on average.
+// If the CPU lacks the credit for a wait, or the wait overlaps more than MOST_SLICES slices, the
+// runner is instead sampled at evenly spaced times with a random offset. That estimate is unbiased.
 #pragma once
 
 #include "collectors/sched/accounts.bpf.h"
@@ -17,8 +17,9 @@ enum {
   CREDIT_PER_SLICE = 2,
   NS_PER_CREDIT = 8192,
   MOST_CREDIT = 2048,
-  MOST_SLICES = 64,  // that are visited for one wait
-  // The samples of a wait, with and without the credit for MOST_SLICES.
+  MOST_SLICES = 64,  // the most slices that are visited for one wait
+  // How many samples a sampled wait gets: MANY_SAMPLES if the CPU has the credit for MOST_SLICES
+  // slices, and otherwise FEW_SAMPLES.
   MANY_SAMPLES = 16,
   FEW_SAMPLES = 2,
   SLICES_IN_BATCH = 16,

@@ -82,7 +82,8 @@ GLOBAL begin_step(__u64 now) {
     state->pending_run += state->step_end - state->charged_until;
   }
   state->recent_run -= state->recent_run / 8 * smaller(whole_steps + 1, 8);
-  // The ring of runs is about to move on by more steps than a buffered amount may be late.
+  // add_whole_steps() is about to advance sched_account.runs by several steps. Flush first, or the
+  // ring could move past the steps that the buffered run time belongs to.
   if (is_workload_id(runner) && whole_steps > 1) flush_pending(now, MOST_WORK);
   if (is_workload_id(runner) && whole_steps) add_whole_steps(runner, step, whole_steps);
   state->charged_until = state->step_end + whole_steps * RUN_STEP_NS;
@@ -112,9 +113,10 @@ static __always_inline void start_slice(struct cpu_state* state, __u32 runner, _
   ++state->head;  // after the slice is written, as another CPU may be reading the ring
 }
 
-// Charges the time that the hypervisor and interrupts have taken from the current runner. The
-// threads that waited meanwhile did not wait for that runner, so the time also becomes a slice of
-// WAIT_SYSTEM that ends at `now`. Small losses are saved up, or the ring would fill with them.
+// Charges steal time and IRQ time, both in ns, to the workload that is on this CPU. That workload
+// didn't cause other threads' waits during the lost time, so the lost time is also recorded as a
+// WAIT_SYSTEM slice that ends at `now`. Lost time accumulates until it reaches
+// SHORTEST_LOST_SLICE_NS, so that tiny slices don't fill the ring.
 GLOBAL charge_losses(__u64 steal, __u64 interrupts, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
@@ -261,7 +263,7 @@ static __always_inline void account_switch(struct cpu_state* state, struct task_
   state->arrived_at = now;
   if (wants_sample && is_workload_id(leaving)) sample_memory(leaving, now + state->clock_offset);
   if (!next->pid && (!state->flush_due || keeps_too_much_for_idling(state))) {
-    state->flush_cursor = 0;  // no later run may come to finish the flush
+    state->flush_cursor = 0;  // the CPU is going idle, so the whole flush must happen in this run
     flush_pending(now, ~0U);
   } else if (now >= state->flush_due) {
     flush_pending(now, MOST_WORK);
@@ -297,7 +299,8 @@ int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
     if (thread) thread->moved_asleep_at = old->clock;
     return 0;
   }
-  // One pass of the load balancer moves many tasks at the same time, with interrupts off.
+  // One load balancing pass migrates many tasks with interrupts off. So all migrations at the same
+  // rq->clock share one budget of work.
   if (state->migrated_at != old->clock) state->work = 0;
   state->migrated_at = old->clock;
   VIEW_TASK(state, task, DIRECTLY);
@@ -350,13 +353,15 @@ int BPF_PROG(on_tick, __u64 timer) {
   const __u64 now = update_current(state, time);
   if (is_workload_id(current_runner(state))) sample_memory(current_runner(state), time);
   if (now >= state->flush_due) flush_pending(now, MOST_WORK);
-  // As in note_unthrottle(), which knows only one of the CPUs that a wide record is for.
+  // Make a sweep due before a wide record loses an interval that this CPU has not swept: see
+  // throttles.bpf.h. note_unthrottle() does the same, but only for one of the CPUs that a wide
+  // record covers.
   if (state->swept_at < earlier_wide_unthrottle) state->swept_at = 0;
   sweep_if_due(state, now);
   return 0;
 }
 
-// Notes the end of throttling: see throttles.bpf.h.
+// Records the end of CFS throttling, on entry to a cfs_bandwidth timer: see throttles.bpf.h.
 SEC("raw_tp/hrtimer_expire_entry")
 int BPF_PROG(on_timer, struct hrtimer* timer) {
   struct cpu_state* state = this_cpu();
@@ -374,9 +379,10 @@ int BPF_PROG(on_timer, struct hrtimer* timer) {
   return 0;
 }
 
-// Before user space reads the accounts, it runs this on each CPU with one flush_stage after the
-// other, beginning with FLUSH_BEGINS. The program returns the next stage. On the caller's own CPU
-// the program runs with interrupts on.
+// Charges this CPU's waits in progress, and flushes its buffer. Before reading the accounts, user
+// space runs this program repeatedly on each CPU: first with FLUSH_BEGINS, and then with the
+// flush_stage that the previous run returned. On the caller's own CPU the program runs with
+// interrupts on.
 SEC("raw_tp")
 int BPF_PROG(flush_cpu, __u64 stage) {
   struct cpu_state* state = this_cpu();

@@ -18,11 +18,11 @@ enum wait_cause {
   WAIT_CAUSES
 };
 
-// Further sums of a workload's thread time.
+// A workload's other totals of thread time, besides the waits by cause.
 enum sched_time {
-  TIME_STOLEN,         // by the hypervisor, while the workload had a CPU
-  TIME_IN_INTERRUPTS,  // likewise
-  TIME_YIELDED,        // the waits of threads that have asked for a low priority
+  TIME_STOLEN,         // steal time while the workload was on a CPU
+  TIME_IN_INTERRUPTS,  // IRQ and softirq time while the workload was on a CPU
+  TIME_YIELDED,        // run queue waits of threads with nice >= 10 or SCHED_IDLE
   TIME_IN_REAL_TIME,   // run time with a real-time or deadline policy
   SCHED_TIMES
 };
@@ -30,7 +30,7 @@ enum sched_time {
 enum {
   CULPRIT_UNIT_BITS = 7,  // a culprit's time is in units of 128 ns
   LATENCY_BINS = 128,
-  MOST_LRUVECS = 40,  // a workload that has more gets no samples of its memory
+  MOST_LRUVECS = 40,  // the memory of a workload with more lruvecs is not sampled
 
   // The arrays of *_CELLS in sched_account are rings. Each divides CLOCK_MONOTONIC into steps of
   // a fixed length, and has a cell for each of the latest steps. A cell has the step's number in
@@ -47,7 +47,8 @@ enum {
   PEAK_VALUE_BITS = 32,
 };
 
-// The argument and the result of flush_cpu(), one run of which does a bounded amount of work.
+// The argument and the return value of flush_cpu(). One run does a bounded amount of work, so user
+// space passes each returned stage to the next run until it gets FLUSH_IS_DONE.
 enum flush_stage { FLUSH_BEGINS, FLUSH_SWEEPS, FLUSH_EMPTIES_BUFFER, FLUSH_IS_DONE };
 
 // One workload's totals, shared by all CPUs and mapped into user space.
@@ -58,14 +59,15 @@ struct sched_account {
   __u64 times[SCHED_TIMES];       // ns
   __u64 caused;                   // ns that other workloads waited behind this one
   struct culprit_table culprits;  // the workloads that this workload waited behind
-  // The rings of peaks come first: see raise_peak().
+  // The rings of peaks must not be last in the struct: to the verifier, raise_peak() may index them
+  // up to RING_CELLS.
   __u64 cpu_peaks[PEAK_CELLS];     // the highest sum of RUN_STEPS_IN_PEAK adjacent `runs`
   __u64 demand_peaks[PEAK_CELLS];  // the highest cell of `demands`
   __u64 memory_peaks[PEAK_CELLS];  // pages
   __u64 runs[RING_CELLS];          // µs on a CPU
   __u64 loads[RING_CELLS];         // µs on a CPU or waiting for one
-  // µs on a CPU or throttled on it. Throttling is seen only when it ends, which is too late for the
-  // short steps of `runs`.
+  // µs on a CPU or throttled on one, in steps of DEMAND_STEP_NS. Throttled time is known only once
+  // the throttling ends, which is too late for the shorter steps of `runs`.
   __u64 demands[RING_CELLS];
 };
 

@@ -31,9 +31,9 @@ enum {
 };
 
 // The programs run with interrupts off, so one run must be short however many CPUs, threads and
-// workloads there are. Each piece of work adds its cost to cpu_state.work, in units of about 100 ns
-// with cold caches. At MOST_WORK, a flush or a sweep leaves its remainder to the CPU's next run,
-// and no sample of memory is taken.
+// workloads there are. Each operation adds its cost to cpu_state.work, in units of about 100 ns
+// with cold caches. Once cpu_state.work reaches the budget MOST_WORK, a flush or a sweep pauses
+// until the CPU's next run of a program, and memory is not sampled.
 enum {
   MOST_WORK = 96,
   WORK_FOR_SLICE = 1,
@@ -62,7 +62,8 @@ enum {
   ITEM_REAL_TIME,
   ITEM_LATENCY_SUM,
   ITEM_FIRST_BIN,
-  ITEM_RUN = 1 << (WORKLOAD_INDEX_BITS - 1),  // the lower bits are those of the step's number
+  // Run time; the bits below this one hold the low bits of the step's number.
+  ITEM_RUN = 1 << (WORKLOAD_INDEX_BITS - 1),
 };
 
 // An interval in which a cfs_rq was throttled. `is_own` is set if the quota belongs to the waiting
@@ -72,7 +73,8 @@ struct span {
   _Bool is_own;
 };
 
-// The latest stretch of a workload's throttling on one CPU that has been added to its demand.
+// The latest interval of a workload's throttling on one CPU that has been added to the workload's
+// demand. add_throttled_demand() uses it to count overlapping intervals once.
 struct demand_mark {
   __u32 workload_id, cpu;
   __u64 start, end;
@@ -88,7 +90,7 @@ struct task_view {
   __u32 throttle_mark;
 };
 
-// How far a sweep has come: see sweep.bpf.h.
+// The cursor of a sweep, which can span several runs of a program: see sweep.bpf.h.
 struct sweep {
   __u64 head;           // the address of the list that is being walked; 0 between sweeps
   __u64 node, visited;  // the addresses of the node to visit next, and of the node before it
@@ -99,7 +101,7 @@ struct sweep {
   _Bool has_skipped;  // some waiters may not have been visited
 };
 
-// How far a sample of a workload's memory has come: see memory.bpf.h.
+// The cursor and the running sum of a walk over a workload's lruvecs: see memory.bpf.h.
 struct memory_walk {
   __u64 memcg;     // the address of the mem_cgroup to read next; 0 at the end
   __s64 inactive;  // pages
@@ -122,23 +124,23 @@ struct cpu_state {
   // The latest time at which a cfs_rq of this CPU was unthrottled, as recorded in `throttles`.
   __u64 last_unthrottle;
   __u64 sleepers_watched_until;  // 0 if none is watched
-  __u64 steal, interrupts;       // the run queue's totals, when they were last charged
-  __u64 unsliced_loss;           // see note_losses()
+  __u64 steal, interrupts;       // rq->prev_steal_time_rq and prev_irq_time, as last charged
+  __u64 unsliced_loss;           // steal and IRQ time not yet in a slice: see charge_losses()
   _Bool runs_real_time;          // whether `task` has a real-time or deadline policy
   __u32 swept_head;
   __u32 head;  // the latest slice
-  __u32 work;  // in this run of a program
+  __u32 work;  // the cost of the current run of a program so far: see MOST_WORK
   struct task_view view;
   struct sweep sweep;
 
-  __u64 recent_run;    // flushed run time, which fades within about 100 ms
-  __u32 flush_cursor;  // the index in `pending` at which a flush goes on
+  __u64 recent_run;    // a sum of flushed run time, which decays by 1/8 in each step
+  __u32 flush_cursor;  // the index in `pending` at which a paused flush resumes
   __u64 clock_offset;  // CLOCK_MONOTONIC minus the run queue's clock
   __u64 offset_taken_at;
   __u64 ticked_at, memory_sample_due;  // CLOCK_MONOTONIC
   // Every thread that was waiting on this CPU at this time has an entry in `threads`.
   __u64 waiters_known_at;
-  __u64 migrated_at;  // on the clock of the CPU from which this CPU last migrated a task
+  __u64 migrated_at;  // the source CPU's rq->clock when this CPU last migrated a task
   _Bool is_flushing;
   __u64 soft_timer;  // the latest hrtimer whose handler ran with interrupts on
   struct memory_walk memory_walk;

@@ -3,18 +3,19 @@
 // A sweep charges every wait that is in progress on a CPU, before the slices and the throttling
 // records that explain the wait are overwritten.
 //
-// The waiters are on rq->cfs_tasks. Since Linux 6.18 a throttled task is on its cfs_rq's
-// throttled_limbo_list instead. Each list is walked from its tail, where the longest waiters are.
-// One run of the program visits only as many waiters as its work allows, and the next run resumes.
+// The waiting tasks are on rq->cfs_tasks. Since Linux 6.18 a throttled task is on its cfs_rq's
+// throttled_limbo_list instead. Each list is walked from its tail, where the tasks have waited
+// longest. A run of the program stops when it has used its budget (MOST_WORK), and the CPU's next
+// run resumes the walk.
 #pragma once
 
 #include "collectors/sched/waits.bpf.h"
 
 enum {
   SWEEP_INTERVAL_NS = 50 * 1000 * 1000,  // under the usual quota period
-  SWEEP_INTERVAL_SLICES = SLICES - 192,  // which leaves the sweep time to finish
-  // The most visits of one sweep. Any further waiters are accounted when they run, and the early
-  // part of a long wait may then be unknown.
+  SWEEP_INTERVAL_SLICES = SLICES - 192,  // so a sweep can finish before the ring wraps
+  // The most tasks that one sweep visits. Any further task's wait is charged when the task runs,
+  // and the early part of a long wait may then be WAIT_UNKNOWN.
   MAX_WAITERS = 2048,
   MAX_RESTARTS = 2,
 };
@@ -81,8 +82,9 @@ GLOBAL continue_sweep(__u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   struct sweep* sweep = &state->sweep;
-  // If one of the two tasks between which the last run stopped has moved, the place is lost. If
-  // that keeps happening, the walk has reached the tasks that run often, which need no sweep.
+  // The cursor is invalid if the last visited task or the next task has moved since the previous
+  // run, so restart from the list's tail. After MAX_RESTARTS, skip the rest of the list: the walk
+  // has reached the tasks that run often, and their waits are charged when they run.
   if (sweep->node != sweep->head && next_in_list(sweep->node) != sweep->visited) {
     start_list(sweep, sweep->head, sweep->offset);
     if (++sweep->restarts > MAX_RESTARTS) {

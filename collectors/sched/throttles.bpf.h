@@ -3,14 +3,14 @@
 // Records when quotas throttled each cfs_rq, and finds the spans that overlap a thread's wait.
 //
 // CFS throttling has no tracepoint, and need not begin or end with a context switch. But throttling
-// ends in cfs_bandwidth's period_timer or slack_timer. On entry to that timer, throttled_cfs_rq
-// still lists each throttled cfs_rq, and throttled_clock tells when that began. Since Linux 6.6
-// throttled_clock is 0 until the throttling has stopped a task.
+// ends in cfs_bandwidth's period_timer or slack_timer. On entry to either timer, throttled_cfs_rq
+// still lists each throttled cfs_rq, whose throttled_clock tells when its throttling began. Since
+// Linux 6.6 throttled_clock is 0 until the throttling has stopped a task.
 //
-// The first EXACT_QUEUES on the list get a record each. If there are more, the quota also gets a
-// "wide" record, which begins with the earliest of those records and applies on every CPU. The
-// quota was used up by then, so a thread that got its CPU sooner would only have been throttled
-// sooner.
+// The first EXACT_QUEUES cfs_rqs on that list get a record each. If the list is longer, the
+// cfs_bandwidth also gets one "wide" record, which applies on every CPU and starts at the earliest
+// start among those records. The quota was exhausted by that time, so a later wait on any CPU can
+// be charged to the quota: a thread that got its CPU sooner would only have been throttled sooner.
 #pragma once
 
 #include "collectors/bpf/sets.h"
@@ -38,7 +38,8 @@ struct {
 // The latest `end` and `earlier_end` of any wide record.
 __u64 last_wide_unthrottle, earlier_wide_unthrottle;
 
-// The record with this key, or else the record that it would replace: the one that ended first.
+// Returns the record with this key. If there is none, returns the record to replace: the one in the
+// key's set whose throttling ended first.
 static __always_inline struct throttle* place_of_throttle(__u64 key) {
   return PLACE_IN_SET(throttles, THROTTLE_SET_BITS, struct throttle, key, end);
 }
@@ -85,7 +86,8 @@ static __always_inline void note_unthrottles(__u64 bandwidth) {
     earliest_queue = (__u64)queue;
   }
   if (!node || node == head) return;
-  // If none of these queues has a task, the one that was throttled last is the likeliest to.
+  // If throttled_clock was 0 in all of those cfs_rqs, none has stopped a task. Fall back to the
+  // cfs_rq that was throttled last, which is the likeliest to have stopped one.
   if (!earliest_queue)
     earliest_queue = previous_in_list(head) - OFFSET_OF(struct cfs_rq, throttled_list);
   note_unthrottle(bandwidth, earliest_queue, time);
@@ -107,7 +109,8 @@ static __always_inline void add_span(struct cpu_state* state, __u64 start, __u64
 // Bit flags, so that the results for several cfs_rqs can be combined with |.
 enum { NO_QUOTA = 0, OWN_QUOTA = 1, PARENT_QUOTA = 2 };
 
-// Whether the cfs_rq at `address` has a quota of the victim's, or of a cgroup above the victim.
+// Returns NO_QUOTA if the cfs_rq at `address` has no quota, OWN_QUOTA if its cgroup is part of the
+// workload `victim`, and otherwise PARENT_QUOTA.
 GLOBAL owner_of_quota(__u64 address, __u32 victim) {
   struct cfs_rq* queue = (void*)address;
   if (!bpf_core_field_exists(queue->throttled_clock) ||
@@ -117,8 +120,8 @@ GLOBAL owner_of_quota(__u64 address, __u32 victim) {
   return workload_of_cgroup(cgroup, quota_hierarchy) == victim ? OWN_QUOTA : PARENT_QUOTA;
 }
 
-// Adds to cpu_state.spans the intervals that end after `from` in the record with this key. The
-// record is for the quota of the cfs_rq at `address`.
+// Looks up the throttle record for `key`, and adds its intervals that end after `from` to
+// cpu_state.spans. `address` is the cfs_rq whose quota the record describes.
 GLOBAL add_recorded_spans(__u64 key, __u64 address, __u32 victim, __u64 from) {
   struct cpu_state* state = this_cpu();
   const struct throttle* past = place_of_throttle(key);

@@ -8,9 +8,9 @@
 #include "collectors/sched/throttles.bpf.h"
 
 enum {
-  // A thread hardly waits for longer than this without a sweep finding it. A busy CPU is swept far
-  // more often, unless it has hundreds of waiters, and on an idle CPU only a quota makes a thread
-  // wait, usually for under 100 ms.
+  // A sweep almost always finds a waiting thread within this time. A busy CPU is swept far more
+  // often, unless it has hundreds of waiting threads. On an idle CPU only CFS throttling makes a
+  // thread wait, usually for under 100 ms.
   LONGEST_UNSWEPT_WAIT_NS = 250 * 1000 * 1000,
 };
 
@@ -19,7 +19,8 @@ static __always_inline __u32 runner_of_css_set(__u64 set) {
   return is_workload_id(found) ? found : found == IN_ROOT_CGROUP ? WAIT_SYSTEM : WAIT_NEIGHBOR;
 }
 
-// Whether a thread has asked to come last: by a nice value of 10 or more, or by SCHED_IDLE.
+// Whether a thread has a low priority: a nice value of 10 or more, or SCHED_IDLE. This is unrelated
+// to sched_yield().
 static __always_inline int yields(int priority, __u32 policy) {
   enum { PRIORITY_AT_NICE_10 = 130, SCHED_IDLE = 5 };
   return priority >= PRIORITY_AT_NICE_10 || policy == SCHED_IDLE;
