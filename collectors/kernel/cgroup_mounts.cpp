@@ -61,8 +61,8 @@ bool same_directory(int a, int b) {
          first.st_ino == second.st_ino;
 }
 
-/// Whether --path.cgroupfs is the usual place in the kernel's sysfs, rather than a user's choice or
-/// a copy of a host.
+/// Whether --path.cgroupfs is fs/cgroup in a real sysfs mount, rather than another directory that
+/// the user chose, or a copy of a host's files.
 bool is_usual_cgroupfs(const Paths& paths) {
   struct statfs filesystem {};
   return paths.cgroupfs == join_path(paths.sysfs, "fs/cgroup") &&

@@ -48,8 +48,9 @@ struct IoLimit {
   std::string key;  ///< as in io.max, such as "riops"
   uint64_t value = 0;
 };
-/// v2's io.max, with lines of "8:0 rbps=max riops=100", or with a `v1_key` one of v1's files of
-/// limits, with lines of "8:0 100".
+/// Parses v2's io.max, with lines of "8:0 rbps=max riops=100". If `v1_key` is not empty, parses one
+/// of v1's blkio.throttle limit files instead, with lines of "8:0 100", and gives each limit that
+/// key.
 bool parse_io_limits(std::string_view text, std::string_view v1_key, std::vector<IoLimit>& limits);
 
 /// A line of /proc/diskstats.

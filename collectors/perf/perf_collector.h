@@ -12,7 +12,7 @@
 
 namespace cgmeter {
 
-/// The warning of the log and of `cgmeter check`.
+/// The warning that both the log and `cgmeter check` show.
 inline constexpr const char* kNoChosenCpuOnline =
     "not counting: none of the CPUs of --perf.cpus is online";
 

@@ -22,8 +22,8 @@ uid_t delegated_user(std::string_view path);
 /// Whether `path` is the kubelet's kubepods or one of its QoS classes, with either cgroup driver.
 bool is_parent_of_pods(std::string_view path);
 
-/// The linux.cgroupsPath that Docker gives a container below `parent`. Only with the systemd driver
-/// is the parent a slice.
+/// The linux.cgroupsPath that Docker gives the container `id` below the cgroup parent `parent`. A
+/// `parent` that is a slice's name implies the systemd cgroup driver.
 std::string docker_cgroups_path(std::string_view parent, std::string_view id);
 /// The cgroup for an OCI bundle's linux.cgroupsPath, which is a path or SLICE:PREFIX:NAME. Empty
 /// for a relative path, whose meaning depends on the runtime's own cgroup.

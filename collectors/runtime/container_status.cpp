@@ -7,8 +7,9 @@ namespace {
 
 using State = ContainerStatus::State;
 
-/// A file's timestamp has the resolution of a tick, and a database's size seldom changes. So a
-/// version this young may be followed by a write that leaves the version the same.
+/// A file's mtime has the resolution of a tick, and a database's size seldom changes, so a second
+/// write may leave the FileVersion the same. A file that was modified within this time is therefore
+/// read again at the next update.
 constexpr std::chrono::seconds kVersionSettlingTime{1};
 
 constexpr int64_t kLastCodeWithoutSignal = 128;  // an exit by signal N has the code 128 + N
@@ -34,7 +35,7 @@ State podman_state(uint64_t number, uint64_t restart_count) {
     case kPodmanExited:
     case kPodmanRemoving:
       return State::exited;
-    default:  // configured or created, which a container passes again at each restart
+    default:  // "configured" or "created": a container passes through these at each restart too
       return restart_count > 0 ? State::restarting : State::created;
   }
 }
@@ -64,7 +65,8 @@ std::optional<ContainerStatus> parse_docker_status(std::string_view json,
     return status;
   } else if (status.finished || exit_code != 0) {
     status.state = State::exited;
-    // A start that fails sets Error and an exit code, but no time.
+    // When a start fails, Docker sets Error and ExitCode but not FinishedAt, so use the file's
+    // mtime.
     if (!status.finished || !recorded["Error"].text().empty()) status.finished = written;
   }
   if (status.state != State::created) status.exit_code = exit_code;
@@ -79,7 +81,8 @@ std::optional<ContainerStatus> parse_podman_status(std::string_view json,
                          .finished = parse_timestamp(recorded["finishedTime"].text()),
                          .signalled = recorded["stoppedByUser"].is_true()};
   status.state = podman_state(recorded["state"].number(), status.restart_count);
-  // A container that a crash of the host has ended is exited, but has no `exited` and no code.
+  // After a crash of the host, a container's state is "exited", but the `exited` flag is not set
+  // and there is no exit code.
   if (recorded["exited"].is_true()) {
     status.exit_code = recorded["exitCode"].signed_number();
   } else if (int64_t code = 0;
@@ -88,7 +91,9 @@ std::optional<ContainerStatus> parse_podman_status(std::string_view json,
     status.exit_code = code;
   }
   // Before 4.4, Podman sets stoppedByUser only if `podman stop` sees the exit before the clean-up
-  // process does. Those versions have a bbolt database. restartPolicyMatch is never set by a stop.
+  // process does. Those versions have a bbolt database. So with bbolt, whether a user caused an
+  // exit by a signal is unknown, unless the container was OOM-killed or has restartPolicyMatch,
+  // which a stop never sets.
   const bool ended_by_signal = status.exit_code > kLastCodeWithoutSignal;
   if (is_bolt && status.signalled == false && ended_by_signal &&
       !recorded["restartPolicyMatch"].is_true() && !recorded["oomKilled"].is_true())
@@ -124,7 +129,8 @@ StatusReader::Outcome StatusReader::update(StatusFile& file, const std::string& 
 
 Read<ContainerStatus> StatusReader::read_podman(const HostPath& path, HostFile& file,
                                                 const std::string& id, FileVersion& version) {
-  // A user can have any number of large databases. Root has one, and one for a transient store.
+  // Keep only one database of a rootless user in memory, because such a user can have any number of
+  // large databases. Root has at most two: the usual one, and one for a transient store.
   if (search_.user != 0 && !databases_.contains(path.text)) databases_.clear();
   auto& [loaded_version, database] =
       databases_.try_emplace(path.text, search_, path, std::move(file)).first->second;

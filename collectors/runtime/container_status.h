@@ -18,7 +18,8 @@ struct ContainerStatus {
   State state = State::created;
   /// Restarts by the restart policy. Both runtimes set this to 0 when a user starts the container.
   uint64_t restart_count = 0;
-  /// Of the latest run that has ended. Docker forgets the code when it starts the next run.
+  /// The exit code of the latest run that has ended. Docker erases the code when it starts the next
+  /// run.
   std::optional<int64_t> exit_code;
   /// When that run ended, or the latest start failed.
   std::optional<std::chrono::system_clock::time_point> finished;
@@ -27,11 +28,12 @@ struct ContainerStatus {
   std::string name;  ///< only for Docker
 };
 
-/// containers/ID/config.v2.json, with that file's modification time. Nullopt if `json` is
-/// malformed.
+/// Parses Docker's containers/ID/config.v2.json. `written` is that file's mtime. Nullopt if `json`
+/// is malformed.
 std::optional<ContainerStatus> parse_docker_status(std::string_view json,
                                                    std::chrono::system_clock::time_point written);
-/// The records `state` and `exit_code` of PodmanDatabase. Nullopt if `json` is malformed.
+/// Parses a container's `state` record (`json`) and `exit_code` record from PodmanDatabase. Nullopt
+/// if `json` is malformed.
 std::optional<ContainerStatus> parse_podman_status(std::string_view json,
                                                    std::string_view exit_code, bool is_bolt);
 
@@ -57,7 +59,8 @@ class StatusReader {
   Outcome update(StatusFile& file, const std::string& id, ContainerStatus& status);
 
  private:
-  /// The version and the contents belong together, though Podman may write during the pass.
+  /// A database, with the version that its file had when it was opened. Podman may write during the
+  /// pass, and a newer version must not be paired with the older contents.
   struct LoadedDatabase {
     LoadedDatabase(RuntimeSearch& search, const HostPath& path, HostFile file)
         : version(file.version), database(search, path, std::move(file)) {}

@@ -9,7 +9,8 @@
 namespace cgmeter {
 namespace {
 
-/// dockerd rewrites the file of every container when it starts.
+/// The most state files that one listing reads. The mtime alone is not enough of a filter, because
+/// dockerd rewrites every container's file when dockerd starts.
 constexpr size_t kMaxListedFiles = 2048;
 
 /// Reads the status of each candidate, and removes those that have not ended recently.

@@ -9,7 +9,7 @@
 
 namespace cgmeter {
 
-/// A container of root's Docker or Podman that has exited, or that waits for its restart.
+/// A container of rootful Docker or Podman that has exited, or is waiting to be restarted.
 struct EndedContainer {
   std::string id;
   StatusFile file;
@@ -18,11 +18,12 @@ struct EndedContainer {
 
 struct EndedSearch {
   std::chrono::system_clock::time_point finished_since;
-  std::function<bool(const std::string& id)> is_known;  ///< such a container is not read
+  std::function<bool(const std::string& id)> is_known;  ///< true for the containers to skip
 };
 
-/// Reads only the newest of the state files that were written after `written_since`, so the time
-/// for a host with thousands of old containers is that of an lstat() for each.
+/// Reads only state files that were written after `written_since`, and only the newest of them if
+/// there are very many. On a host with thousands of old containers, each thus costs only an
+/// lstat().
 std::vector<EndedContainer> list_ended_in_docker(
     RuntimeSearch& search, const EndedSearch& wanted,
     std::chrono::system_clock::time_point written_since);

@@ -56,7 +56,8 @@ PodmanDatabase::PodmanDatabase(RuntimeSearch& search, HostPath path, HostFile fi
     search.fail(system_error(EFBIG, file_.local_path));
     return;
   }
-  // Asking for more than the file has leaves room for the padding, which saves a second copy.
+  // Asking for more bytes than the file has reserves room for the padding that load_sqlite()
+  // appends, which avoids a reallocation and a second copy.
   std::string bytes = file_.read(0, file_.version.size + kSqlitePaddingBytes);
   if (file_.read_error == 0) load_sqlite(std::move(bytes));
 }

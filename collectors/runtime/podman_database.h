@@ -16,8 +16,8 @@ namespace cgmeter {
 /// or malicious. No lock is taken, so nothing here can block Podman.
 class PodmanDatabase {
  public:
-  /// What the database has for a key. `exit_code` is a decimal number, and the others are JSON. The
-  /// key is a container's ID, or a volume's name.
+  /// The kinds of record. An `exit_code` record is a decimal number, and the others are JSON. The
+  /// key is a volume's name for `volume`, and otherwise a container's ID.
   enum class Record { config, state, exit_code, volume };
 
   /// The places below a storage root where a database may be.

@@ -6,7 +6,9 @@
 namespace cgmeter {
 namespace {
 
-/// Docker writes opts.json only for a volume with options. A size limit is an option too.
+/// Whether the volume's files are in its own _data directory. Docker writes opts.json only for a
+/// volume with options. The file's presence is not enough to tell, because a size limit is an
+/// option too.
 bool has_own_files_in_docker(RuntimeSearch& search, const HostPath& volume) {
   const auto options = search.read(volume / "opts.json");
   return !options || JsonView::parse(*options)["MountDevice"].text().empty();

@@ -8,7 +8,7 @@
 
 namespace cgmeter {
 
-/// The directories that hold the volumes of root's Docker and Podman: see Container::volume_store.
+/// The directories that hold the volumes of rootful Docker and Podman: see Container::volume_store.
 std::vector<HostPath> volume_stores(RuntimeSearch& search);
 
 /// For each of the volumes `names` in `store`, the directory with its files, as a path that this

@@ -10,9 +10,10 @@ constexpr int kAnswersForServer = 2;
 constexpr int kAnswersForClient = 10;
 constexpr uint32_t kUnansweredMs = 1000;
 constexpr uint32_t kLongestTickMs = 10;
-constexpr size_t kMaxPeers = 4096;  // a crawler has no end of them
+constexpr size_t kMaxPeers = 4096;  // a crawler, for example, has an unbounded number of peers
 
-/// On a new connection both times start at the handshake.
+/// Whether the socket has sent data more recently than it has received any. The segment counts are
+/// checked too, because on a new connection the kernel starts both times at the handshake.
 bool has_sent_last(const TcpSocket& socket) {
   return socket.segments_sent > 0 &&
          (socket.segments_received == 0 || socket.ms_since_sending < socket.ms_since_receiving);
@@ -34,7 +35,7 @@ void ConnectionSamples::add_listeners(std::span<const TcpSocket> sockets) {
     Listener& listener = listeners_[socket.local];
     listener.limit = socket.max_backlog;
     if (socket.backlog > 0) waiting.insert(socket.local);
-    if (socket.backlog > socket.max_backlog) full.insert(socket.local);  // the kernel's own test
+    if (socket.backlog > socket.max_backlog) full.insert(socket.local);  // as sk_acceptq_is_full()
     if (const auto before = drops_.find(socket.inode); before != drops_.end())
       listener.dropped += socket.drops - before->second;
     drops[socket.inode] = socket.drops;
@@ -44,7 +45,8 @@ void ConnectionSamples::add_listeners(std::span<const TcpSocket> sockets) {
   for (const Endpoint& address : full) ++listeners_[address].samples_full;
 }
 
-// A connection that has ended counts as answered.
+// Updates the workload's outgoing connections. A connection that was awaiting a reply counts as
+// answered if it has received data since the previous sample, or has closed.
 void ConnectionSamples::update_connections(std::span<const TcpSocket> sockets,
                                            const std::set<uint16_t>& ports) {
   std::map<uint64_t, Connection> earlier = std::exchange(opened_, {});
@@ -97,7 +99,8 @@ void ConnectionSamples::add(std::span<const TcpSocket> sockets, bool has_reading
   if (!awaited.empty()) ++samples_waiting_;
 }
 
-// On average a sample finds a request halfway through its wait.
+// On average a sample sees a request halfway through its wait, so the estimate of the mean wait is
+// twice the requests' mean age.
 void ConnectionSamples::report(double weight, Observation& observation) const {
   observation.upstream_seconds = weight * samples_waiting_;
   for (const auto& [address, peer] : peers_) {

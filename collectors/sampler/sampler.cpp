@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kShortestPause{20};
 constexpr int kPausePerWork = 4;
-/// With fewer samples, one chance moment would look like a tenth of the time.
+/// With fewer rounds, a state that one sample saw by chance would seem to take a tenth of the time.
 constexpr uint64_t kFewestRounds = 12;
 
 WorkloadRef reference_to(const Cgroup& workload) {
@@ -25,8 +25,9 @@ void sort_unique(std::vector<int>& numbers) {
   numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
 }
 
-/// Whether `socket` is the other end of a connection from one of `ends` to `peer`, or else listens
-/// at that address. Behind NAT only the first holds.
+/// Whether `socket` is the server's end of a connection to `peer` from one of the client endpoints
+/// `ends`, or is listening at `peer`. Behind NAT the server's address differs from `peer`, so only
+/// an established socket can match.
 bool serves(const TcpSocket& socket, const Endpoint& peer, const std::set<Endpoint>& ends,
             bool shares_namespace) {
   if (socket.state == TcpSocket::established)
@@ -50,7 +51,8 @@ Sampler::Sampler(const CollectorContext& context, const Workloads& workloads, Wa
   timer_.arm({});
 }
 
-// The pauses vary, or the samples could keep in step with a workload's own timer.
+// The pause between rounds is random, so that the samples can't fall into step with a workload's
+// own periodic timer.
 void Sampler::sample_all() {
   const Clock::time_point began = Clock::now();
   ++rounds_;
@@ -74,7 +76,7 @@ std::vector<Sampler::Process> Sampler::processes() {
     if (!workload->selected || !wanted_(*workload->identity)) continue;
     for (const int pid : tasks_of(*workload).processes) {
       if (all.size() == kMostProcesses) return all;
-      // A process's file has the times of all its threads.
+      // /proc/PID/stat has the sum of the CPU times of all the process's threads.
       if (const auto stat = proc_.parsed_short(proc_.of_process(pid, "stat"), parse_thread_stat))
         all.push_back({pid, stat->name, static_cast<double>(stat->cpu_ticks) / ticks_in_second});
     }
@@ -101,7 +103,8 @@ Sampler::Tasks Sampler::tasks_of(const Cgroup& workload) {
 void Sampler::sample(const Cgroup& workload, Target& target) {
   const Tasks tasks = tasks_of(workload);
   const ThreadSamples::Moment moment = target.threads.add(proc_, tasks.threads);
-  // Reading /proc/locks holds up every file lock on the host for a moment.
+  // Reading /proc/locks briefly blocks every file lock operation on the host, so read it only if a
+  // thread may be waiting for a lock.
   if (moment.lock_waiters > 0 || moment.hides_system_calls)
     sample_locks(tasks, moment.lock_waiters, target);
   const Sockets sockets = sockets_of(tasks, &target);
@@ -111,8 +114,9 @@ void Sampler::sample(const Cgroup& workload, Target& target) {
                          sockets.listening_ports);
 }
 
-// /proc/locks gives no PID for a waiter on an open file description's lock, so the threads' own
-// count can be higher.
+// `lock_waiters` is the number of threads that were seen in a system call that waits for a file
+// lock. /proc/locks gives no PID for a waiter on an OFD lock, so it may show fewer of the
+// workload's waiters. If it lists a waiter without a PID, the rest go to an unknown holder.
 void Sampler::sample_locks(const Tasks& tasks, int lock_waiters, Target& target) {
   if (!lock_waits_)
     lock_waits_ = proc_.parsed("locks", parse_lock_waits).value_or(std::vector<LockWait>());
@@ -147,7 +151,8 @@ Sampler::Sockets Sampler::sockets_of(const Tasks& tasks, Target* target) {
     const auto limits =
         target != nullptr ? proc_.read(proc_.of_process(pid, "limits")) : std::nullopt;
     const Number limit = parse_open_files_limit(limits.value_or(""));
-    // A sandbox may set its limit to 0 or 1, below what it has open.
+    // A sandbox may deliberately set RLIMIT_NOFILE to 0 or 1, below the number of descriptors that
+    // it has open. Such a process has not run out of descriptors.
     if (limit > 1U && open.descriptors == limit && !std::exchange(lacks_descriptors, true)) {
       const auto name = proc_.read_short(proc_.of_process(pid, "comm"));
       target->descriptor_limit = {std::string(trim(name.value_or(""))), *limit};
@@ -188,7 +193,8 @@ void Sampler::name_peers(Observations& observations) {
       for (const auto& [peer, ends] : peers) {
         WorkloadRef& found = observations[id].upstreams[peer.text()].workload;
         for (const TcpSocket& socket : sockets.own) {
-          // systemd shares a socket that it listens on, so a connection is the better sign.
+          // With socket activation, systemd holds the listening socket too. So an established
+          // connection identifies the server better than a listening socket does.
           const bool is_better = found.id.empty() || socket.state == TcpSocket::established;
           if (is_better && serves(socket, peer, ends, sockets.table == targets_.at(id).table))
             found = candidate;

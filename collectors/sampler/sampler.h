@@ -17,7 +17,7 @@ class Sampler {
  public:
   using Wanted = std::function<bool(const Identity&)>;
 
-  /// Call this after a reading, which has chosen the workloads.
+  /// Construct the Sampler after a reading, because a reading is what updates Workloads::chosen().
   Sampler(const CollectorContext& context, const Workloads& workloads, Wanted wanted);
 
   struct Process {
@@ -41,13 +41,14 @@ class Sampler {
   struct Sockets {
     std::vector<TcpSocket> own;
     std::set<uint16_t> listening_ports;       // in the whole namespace
-    const TcpTables::Table* table = nullptr;  // stands for the namespace within one round
-    std::string_view missing;  // the capability or kernel feature without which some are unseen
+    const TcpTables::Table* table = nullptr;  // identifies the network namespace within a round
+    // The missing capability or kernel feature that hides some sockets; empty if none.
+    std::string_view missing;
   };
   struct Target {
     ThreadSamples threads;
     ConnectionSamples connections;
-    std::map<WorkloadRef, int> lock_holders;  // samples
+    std::map<WorkloadRef, int> lock_holders;  // waiters seen over all samples, by lock holder
     Observation::DescriptorLimit descriptor_limit;
     int samples_without_descriptors = 0;
     std::string_view missing_for_sockets;
@@ -58,14 +59,15 @@ class Sampler {
   void sample(const Cgroup& workload, Target& target);
   void sample_locks(const Tasks& tasks, int lock_waiters, Target& target);
   Tasks tasks_of(const Cgroup& workload);
-  /// Also notes a process that has no descriptor left, if `target` is set.
+  /// Returns the TCP sockets that the processes have open. If `target` is not null, also records
+  /// there any process that has reached RLIMIT_NOFILE.
   Sockets sockets_of(const Tasks& tasks, Target* target);
   WorkloadRef workload_of_process(int pid);
   /// Finds the workloads at the other end of the upstreams' connections.
   void name_peers(Observations& observations);
 
-  // ProcessTable runs its context's urgent work, which outside a reading could destroy a Cgroup
-  // that is being sampled. So the context has a loop without any work.
+  // ProcessTable calls run_urgent_work() on its context. Outside a reading, that work could destroy
+  // a Cgroup that is being sampled. So context_ refers to this empty event loop instead.
   EventLoop idle_loop_;
   CollectorContext context_;
   const Workloads& workloads_;
@@ -78,7 +80,7 @@ class Sampler {
   Clock::time_point began_ = Clock::now();
   std::map<std::string, Target> targets_;             // by the cgroup's path
   std::optional<std::vector<LockWait>> lock_waits_;   // of this round
-  std::optional<std::map<int, WorkloadRef>> owners_;  // of every process, in this round
+  std::optional<std::map<int, WorkloadRef>> owners_;  // by PID; cached for one round
   std::minstd_rand jitter_{std::random_device()()};
   Timer timer_;
 };

@@ -22,7 +22,8 @@ namespace {
 
 using Bytes = std::span<const char>;
 
-// The kernel's TCP states. Their header, <netinet/tcp.h>, has an older struct tcp_info.
+// The kernel's TCP states. <netinet/tcp.h> defines them too, but isn't included because its struct
+// tcp_info is older than the kernel's.
 constexpr uint32_t kEstablished = 1;
 constexpr uint32_t kSynSent = 2;
 constexpr uint32_t kListen = 10;
@@ -33,7 +34,7 @@ bool is_ipv4(const Endpoint& endpoint) {
   return std::equal(kMappedPrefix.begin(), kMappedPrefix.end(), endpoint.address.begin());
 }
 
-/// The fields that `bytes` is too short for are 0.
+/// Copies a struct from the front of `bytes`. If `bytes` is too short, the remaining fields are 0.
 template <typename Struct>
 Struct struct_in(Bytes bytes) {
   Struct value{};
@@ -110,8 +111,9 @@ int dump_sockets(int netlink, uint8_t family, std::vector<TcpSocket>& sockets) {
   }
 }
 
-/// A socket stays in the namespace in which it was made. A thread of its own enters that
-/// namespace, so that no thread has to return.
+/// Opens a sock_diag socket in the network namespace `network`, whose inode is `inode`. A socket
+/// stays in the namespace in which it was created. So a temporary thread calls setns() and creates
+/// the socket, and no thread has to switch back.
 Result<Fd> open_netlink(const Fd& network, uint64_t inode) {
   struct stat own {};
   const bool is_own = ::stat("/proc/self/ns/net", &own) == 0 && own.st_ino == inode;

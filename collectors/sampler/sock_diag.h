@@ -29,12 +29,12 @@ struct TcpSocket {
   uint64_t inode = 0;  ///< 0 until a connection is accepted
   Endpoint local;
   Endpoint remote;
-  uint32_t backlog = 0;  ///< this and the next two are a listener's
+  uint32_t backlog = 0;  ///< the accept queue's length; this and the next two are for listeners
   uint32_t max_backlog = 0;
   uint32_t drops = 0;
-  uint32_t segments_sent = 0;  ///< with data
+  uint32_t segments_sent = 0;  ///< counts only segments that carry data, as does the next field
   uint32_t segments_received = 0;
-  uint32_t ms_since_sending = 0;  ///< data; in steps of a tick
+  uint32_t ms_since_sending = 0;  ///< since data was last sent, with the resolution of a jiffy
   uint32_t ms_since_receiving = 0;
 };
 
@@ -47,11 +47,13 @@ class TcpTables {
     bool is_current = false;
   };
 
-  /// The table of the process's namespace, or ESRCH if it has exited. Looking at the process needs
-  /// CAP_SYS_PTRACE, and entering another namespace CAP_SYS_ADMIN.
+  /// Returns the table of the process's network namespace, or ESRCH if the process has exited.
+  /// Opening the process's namespace needs CAP_SYS_PTRACE, and entering a namespace other than the
+  /// daemon's needs CAP_SYS_ADMIN. This object owns the table, which expire() may destroy.
   Result<const Table*> of_process(ProcFiles& proc, int pid);
-  /// Has each table read again at its next use, and closes the tables that had no use, as a netlink
-  /// socket keeps its namespace alive.
+  /// Marks every table as stale, so that its next use dumps the sockets again. Destroys the tables
+  /// that were not used since the previous call, because an open netlink socket keeps its network
+  /// namespace alive.
   void expire();
 
  private:

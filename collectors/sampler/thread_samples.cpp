@@ -18,7 +18,7 @@ constexpr uint64_t kLeastYieldingNice = 10;
 struct SleepingCall {
   uint64_t number;
   Sleep sleep;
-  bool is_reading = false;  // as a client does that waits for one reply
+  bool is_reading = false;  // whether a client would use this call to wait for one reply
 };
 
 constexpr auto kSleepingCalls = std::to_array<SleepingCall>({
@@ -112,7 +112,8 @@ void ThreadSamples::report(double weight, double sampled_seconds, Observation& o
   std::ranges::sort(busiest, std::greater(), &Observation::BusyThread::cpus);
   busiest.resize(std::min<size_t>(busiest.size(), 2));
   const auto hidden = sleeps_.find(Sleep::unknown);
-  if (hidden != sleeps_.end() && hidden->second > seen_ / 10)  // a few have only just exited
+  // A few reads fail just because the thread has exited.
+  if (hidden != sleeps_.end() && hidden->second > seen_ / 10)
     observation.unseen.emplace_back("what its threads sleep on, without CAP_SYS_PTRACE,");
 }
 

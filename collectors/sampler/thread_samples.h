@@ -8,19 +8,19 @@
 
 namespace cgmeter {
 
-/// Samples what one workload's threads are doing. No thread is stopped for that.
+/// Samples what one workload's threads are doing, from procfs and without stopping any thread.
 class ThreadSamples {
  public:
   /// What one sample has found.
   struct Moment {
     int lock_waiters = 0;
-    bool has_reading_thread = false;  ///< in read(), poll() or their kin, but not in epoll
-    bool hides_system_calls = false;  ///< seeing them needs CAP_SYS_PTRACE
+    bool has_reading_thread = false;  ///< in read(), poll() or a similar call, but not in epoll
+    bool hides_system_calls = false;  ///< a thread's `syscall` was unreadable: needs CAP_SYS_PTRACE
   };
 
   Moment add(ProcFiles& proc, std::span<const int> threads);
-  /// `weight` is the seconds that each sample stands for. `sampled_seconds` lie between the first
-  /// sample and the last.
+  /// `weight` is the seconds that each sample stands for. `sampled_seconds` is the time from the
+  /// first sample to the last.
   void report(double weight, double sampled_seconds, Observation& observation) const;
 
  private:

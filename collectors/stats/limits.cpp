@@ -57,8 +57,8 @@ MemoryLimits memory_limits(StatsContext& context, const Scrape& scrape, const Cg
           limits.read_failed || payloads.read_failed};
 }
 
-/// The lowest limits on the way from a cgroup up to the root. A limit that could not be read may be
-/// the lowest, so that limit counts as 0, which is never exported.
+/// The lowest CPU and memory limits among a cgroup and its ancestors. A limit that could not be
+/// read might be the lowest, so it counts as 0, and an effective limit of 0 is never exported.
 struct EffectiveLimits {
   double cpus = std::numeric_limits<double>::infinity();
   uint64_t bytes = UINT64_MAX;
@@ -70,8 +70,9 @@ struct EffectiveLimits {
   }
 };
 
-/// The limits that cgroups pass on to their children, for one scrape. The filters need not select
-/// these cgroups: an ECS task's limits, or a slice's, are on a cgroup that is no container.
+/// Caches, for one scrape, the effective limits that each ancestor imposes on its children.
+/// Ancestors are read even if the filters don't select them, because the limits of an ECS task or a
+/// systemd slice are set on a cgroup that is not a container.
 class InheritedLimits {
  public:
   explicit InheritedLimits(Fetcher& figures) : figures_(figures) {}

@@ -7,8 +7,9 @@
 
 namespace cgmeter {
 
-/// The collectors' own reads of the runtimes' files. A rootless user can make those files costly to
-/// read, so each user's reads are charged to one account of the CpuBudget.
+/// Lets collectors read the container runtimes' files. A rootless user can make those files costly
+/// to read, so the CPU time of each user's reads is charged to a separate CpuAccount of the
+/// CpuBudget.
 class RuntimeReads {
  public:
   static constexpr std::chrono::milliseconds kUsersBurst{200};
@@ -18,8 +19,8 @@ class RuntimeReads {
 
   RuntimeSearch search(uid_t user = 0) { return {files_, context_.settings.runtime, user}; }
 
-  /// Runs `read`, unless the user's account is exhausted. Root's reads are free. Returns whether
-  /// `read` was run.
+  /// Runs `read`, unless the user's account is exhausted. Root's reads are not charged. Returns
+  /// whether `read` was run.
   template <typename Work>
   bool within_budget(uid_t user, Work&& read) {
     CpuAccount* account = nullptr;
@@ -37,8 +38,9 @@ class RuntimeReads {
     return true;
   }
 
-  /// Reports the search's failure if that may pass, and returns whether it did so. A malformed file
-  /// is no fault here, since Podman's database may have been copied during a write.
+  /// Reports the search's failure as a fault if the failure is transient, and returns whether it
+  /// was reported. A malformed file is not reported, because Podman's database may have been copied
+  /// during a write.
   bool report_transient_failure(const RuntimeSearch& search) {
     if (!search.failure || !is_transient(*search.failure)) return false;
     context_.faults.report(Fault::runtime_state, *search.failure);

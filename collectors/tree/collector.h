@@ -126,7 +126,8 @@ class Collector : public CgroupObserver {
   /// Polls for events that no notification reports, such as some OOM kills, so that the EventLog is
   /// complete without a reading.
   virtual void find_events() {}
-  /// Whether an event that has happened may still be attributed by the collector's timers.
+  /// Whether the collector has seen an event, such as an OOM kill, that its timers may yet
+  /// attribute to a cgroup.
   virtual bool has_pending_events() const { return false; }
 };
 

@@ -119,7 +119,8 @@ void Inventory::linger(CgroupTree::Owner cgroup) {
 }
 
 void Inventory::evicted(Lingering::Owner cgroup) {
-  // In case the reader is blocked. Further removed cgroups lose their last counts.
+  // Bounds unread_ in case the consumer of readings is blocked. Beyond this limit, an evicted
+  // cgroup loses its last counts.
   constexpr size_t kMaxUnread = 65536;
   if (defers_evictions_) return deferred_evictions_.push_back(std::move(cgroup));
   if (!every_instance_ || !cgroup->selected || unread_.size() == kMaxUnread) return forget(*cgroup);

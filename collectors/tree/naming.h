@@ -42,8 +42,8 @@ class Naming final : public CgroupObserver {
   Timer retry_timer_;
 };
 
-/// The warning of the log and of `cgmeter check` for containers that no runtime's state names.
-/// `which` follows the words "no name for".
+/// The warning that the log and `cgmeter check` show for containers whose names are in no runtime's
+/// state files. `which` follows the words "no name for".
 Error missing_names(const std::string& which, const Paths& paths);
 
 }  // namespace cgmeter

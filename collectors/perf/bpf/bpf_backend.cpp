@@ -44,7 +44,7 @@ Result<std::unique_ptr<BpfCounters>> load_counters(const BpfShape& shape,
   return counters;
 }
 
-/// The shape that these groups need once they are open.
+/// The BpfShape that the program needs in order to count these groups.
 BpfShape shape_for(const std::map<int, CpuGroups>& by_cpu) {
   BpfShape shape;
   std::set<std::vector<Slot>> classes;

@@ -21,8 +21,8 @@ class BpfBackend final : public PerfBackend {
   /// outlive the backend, and may grow before a call of apply_layout().
   static Result<std::unique_ptr<BpfBackend>> create(const BackendContext& context,
                                                     const PmuKinds& kinds);
-  /// The error if the kernel doesn't let the program read core events. Software events don't
-  /// depend on that.
+  /// Returns an error if the kernel doesn't let the BPF program read core PMU events. Software
+  /// events can be counted either way, because they need no perf helper.
   static std::optional<Error> why_no_core_events(const CollectorContext& host);
 
   BpfBackend(const BackendContext& context, const PmuKinds& kinds,
@@ -49,7 +49,7 @@ class BpfBackend final : public PerfBackend {
   std::unique_ptr<BpfCounters> reshape(size_t cpu_classes);
   void forget_ids(const Cgroup& cgroup, size_t kept);
   int flush(int cpu, const CpuClasses& classes);
-  /// Moves every CPU to the other buffer, and to its class in `classes`.
+  /// Flushes every CPU, which switches the CPU to the other buffer and to its class in `classes`.
   /// Returns an errno if no CPU with events could be flushed, and otherwise 0.
   int flush_all(const CpuClasses& classes);
   void flush_moved_tasks();

@@ -22,7 +22,8 @@ static_assert(COUNTERS_MAX_LEVEL >= CgroupTree::kMaxDepth);
 
 constexpr uint32_t kWordBytes = sizeof(uint64_t);
 
-/// Opens whichever build of the program suits this kernel. Both builds have the same skeleton.
+/// Opens counters_casting.bpf.c if the kernel has bpf_rdonly_cast(), and otherwise counters.bpf.c.
+/// The two skeletons have the same layout, so one can be cast to the other.
 counters_bpf* open_counters(const bpf_object_open_opts* options) {
   static const bool kMayCast = kernel_has_function("bpf_rdonly_cast");
   static_assert(sizeof(counters_casting_bpf) == sizeof(counters_bpf));
@@ -155,8 +156,9 @@ int BpfCounters::flush(int cpu, const counters_plan& plan) {
 }
 
 int BpfCounters::stop(int cpu) {
-  // The program may be in the middle of a charge on that CPU, so the readings of the last charge
-  // are written back as they were.
+  // A map update replaces the whole counters_cpu, and the program may be in the middle of a charge
+  // on that CPU. So read the value first, and write the last charge's counter readings back
+  // unchanged.
   const int map = ::bpf_map__fd(program_->maps.cpus);
   counters_cpu state{};
   ::bpf_map_lookup_elem(map, &cpu, &state);
@@ -183,7 +185,8 @@ Result<BpfCounters::Drained> BpfCounters::drain(const ClassByCpu& cpus,
   const std::vector<uint64_t> empty(cache.size());
   for (const auto& [cpu, cpu_class] : cpus) {
     const int read_error = read_cache(cpu, buffer, cache);
-    // A cached charge must not outlive its entry in the map, nor be added twice.
+    // Clear the cache: its charges must not be added twice, and their map entries have just been
+    // deleted.
     const uint32_t key = cache_key(cpu, buffer);
     const int write_error =
         -::bpf_map_update_elem(::bpf_map__fd(program_->maps.caches), &key, empty.data(), BPF_ANY);

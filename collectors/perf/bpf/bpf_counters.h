@@ -24,15 +24,16 @@ using ClassByCpu = std::map<int, uint32_t>;
 /// that CPU's part of the perf event array, and keeps the index until the event is closed.
 class BpfCounters {
  public:
-  /// What some cgroups counted on the CPUs of one class.
+  /// The counts of one cgroup on the CPUs of one class. They also belong to the cgroup's ancestors.
   struct Charge {
-    /// The cgroup that ran, and then its ancestors. Empty for the counts that found the map full.
+    /// The cgroup that ran, and then its ancestors. Empty for counts that have no cgroup because
+    /// the map was full.
     std::span<const uint64_t> cgroup_ids;
     uint32_t cpu_class;
     uint64_t elapsed_ns;  ///< how long the cgroup ran
     uint64_t switches;
-    /// By the events' indexes. An event has a value here from COUNTERS_IN_PLACE on, and times from
-    /// COUNTERS_LEADER on.
+    /// Indexed by event. The value is set only for the sources COUNTERS_IN_PLACE, COUNTERS_LEADER
+    /// and COUNTERS_FOLLOWER, and the times enabled and running only for the last two.
     std::span<const Count> counts;
   };
   struct Drained {
@@ -64,8 +65,9 @@ class BpfCounters {
   /// The perf event array holds a reference that keeps the event open until this is called. The
   /// program must not be reading that index.
   void clear_event(int cpu, size_t index);
-  /// Charges the counts since the CPU's last charge to the cgroup that is running there, and in the
-  /// same step has the CPU follow `plan`, whose `buffer` is ignored. Returns 0 or an errno.
+  /// Charges the counts since the CPU's last charge to the cgroup that is running there, and
+  /// switches the CPU to `plan` in the same run of the program. `plan.buffer` is ignored. Returns 0
+  /// or an errno.
   [[nodiscard]] int flush(int cpu, const counters_plan& plan);
   /// Stops the counting on a CPU that flush() can't reach. Returns 0 or an errno.
   [[nodiscard]] int stop(int cpu);

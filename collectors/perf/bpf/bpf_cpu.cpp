@@ -20,10 +20,11 @@ counters_source source_of(const CounterGroup& group) {
   if (event.type == PERF_TYPE_TRACEPOINT) return COUNTERS_IN_PLACE;
   if (event.type != PERF_TYPE_SOFTWARE) return COUNTERS_LEADER;
   const uint64_t config = event.config.front();
-  // The kernel's clocks count all of the time, whatever the event excludes.
+  // cpu-clock and task-clock count all of the time, whatever the event's exclude_* bits say.
   if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
     return COUNTERS_CLOCK;
-  // Every context switch happens in the kernel.
+  // Context switches happen in kernel mode, so rq->nr_switches can't stand in for an event with
+  // exclude_kernel.
   return config == PERF_COUNT_SW_CONTEXT_SWITCHES && !event.exclude_kernel ? COUNTERS_SCHEDULER
                                                                            : COUNTERS_IN_PLACE;
 }
@@ -59,7 +60,8 @@ std::optional<Error> BpfCpu::open(const std::shared_ptr<const CpuGroup>& cpu_gro
   if (used.count() + size > used.size()) return setup_error(E2BIG, cpu_);
   auto lease = context.host.descriptors.take(cpu_group->group.descriptors());
   if (!lease) return setup_error(EMFILE, cpu_);
-  // An open context-switches event would cost each switch, even though it is not read.
+  // Context switches are taken from rq->nr_switches, so a dummy event is opened instead. A real
+  // context-switches event would add overhead to every switch, even if it is never read.
   const bool is_dummy =
       cpu_group->unschedulable || source_of(cpu_group->group) == COUNTERS_SCHEDULER;
   auto opened =
@@ -111,7 +113,7 @@ IndexUses BpfCpu::uses() const {
 }
 
 int BpfCpu::flush(BpfCounters& counters, uint32_t cpu_class) {
-  if (groups_.empty()) return 0;  // and the CPU is not interrupted
+  if (groups_.empty()) return 0;  // a CPU without events gets no IPI
   const IndexUses wanted = uses();
   counters_plan plan{.cpu_class = cpu_class, .is_counting = wanted.empty() ? 0U : 1U};
   std::ranges::transform(wanted, std::begin(plan.sources),

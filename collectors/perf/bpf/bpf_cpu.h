@@ -7,7 +7,8 @@
 
 namespace cgmeter {
 
-/// What the event at one index of a CPU is counted for.
+/// Describes the event at one index of a CPU's part of the perf event array: the slot that gets its
+/// counts, and how the event is read.
 struct IndexUse {
   Slot slot = kNoSlot;
   counters_source source = COUNTERS_UNUSED;
@@ -15,7 +16,7 @@ struct IndexUse {
 
   auto operator<=>(const IndexUse&) const = default;
 };
-/// By index. CPUs with equal uses form a class.
+/// Indexed by event. CPUs with equal IndexUses form a class.
 using IndexUses = std::vector<IndexUse>;
 
 /// The cheapest source that gives the same count as a read of the group's leader would.
@@ -35,7 +36,7 @@ class BpfCpu {
   void widen(BpfShape& shape) const;
   /// Marks every group that doesn't fit the shape as unwanted.
   void drop_beyond(const BpfShape& shape);
-  /// Of the wanted groups.
+  /// The use of each index, for the wanted groups only.
   IndexUses uses() const;
   /// Returns 0 or an errno. After an error every group is unwanted.
   [[nodiscard]] int flush(BpfCounters& counters, uint32_t cpu_class);
@@ -57,8 +58,8 @@ class BpfCpu {
 
   int cpu_;
   std::vector<Group> groups_;
-  // Set if the program could be neither given a new plan nor stopped. The program then still reads
-  // the old plan's events by their addresses, so no event may be closed, and no index reused.
+  // Set if both the flush and the stop of this CPU failed. The BPF program then still reads the old
+  // plan's perf_events by their kernel addresses, so no event may be closed and no index reused.
   bool follows_old_plan_ = false;
 };
 

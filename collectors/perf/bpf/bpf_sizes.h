@@ -6,7 +6,8 @@
 
 namespace cgmeter {
 
-/// What the BPF backend's program is loaded for. Another shape needs another program.
+/// The parameters that are fixed when the BPF backend's program is loaded. Changing one means
+/// loading a new program.
 struct BpfShape {
   size_t events_per_cpu = 1;
   bool calls_helpers = false;  ///< some event's source is COUNTERS_LEADER
@@ -20,11 +21,12 @@ struct BpfShape {
   uint32_t cached_cgroups() const;
   /// The length of one CPU's cache, in 64-bit words.
   uint32_t cache_words() const;
-  /// The memory of an entry in both buffers' maps, including the kernel's overhead.
+  /// The bytes that one entry takes in the two buffers' maps together, including the kernel's
+  /// overhead.
   uint64_t entry_bytes() const;
 };
 
-/// What else decides the capacity of the map of charges.
+/// The inputs, besides the BpfShape, that decide the capacity of the map of charges.
 struct BpfRoom {
   size_t entries = 0;  ///< --perf.bpf-entries
   bool preallocated = false;

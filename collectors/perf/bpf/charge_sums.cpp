@@ -5,7 +5,8 @@
 namespace cgmeter {
 
 void ChargeSums::add_entry(const counters_key& key, std::span<const uint64_t> charge) {
-  // If two CPUs add a cgroup at once, one to the map and one to its spare, an entry has no parent.
+  // If two CPUs add the same cgroup at once, one to the map and one to the spare map, one of the
+  // two entries may have no parent ID.
   if (charge[COUNTERS_ID] != 0) parents_[key.cgroup_id] = charge[COUNTERS_ID];
   add(key, charge);
 }
@@ -39,7 +40,8 @@ void ChargeSums::for_each(const std::function<void(const BpfCounters::Charge&)>&
                         : Count{values[i], 0, 0};
       }
       lineage.clear();
-      // The program may have read the ancestors of a freed cgroup, and so made a cycle.
+      // Stop at a repeated ID: the BPF program may have read the ancestors of a freed cgroup, so
+      // the parent IDs can form a cycle.
       for (uint64_t id = cgroup_id; id != 0 && std::ranges::count(lineage, id) == 0;) {
         lineage.push_back(id);
         const auto parent = parents_.find(id);

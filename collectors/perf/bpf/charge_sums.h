@@ -18,7 +18,8 @@ class ChargeSums {
 
   void add_entry(const counters_key& key, std::span<const uint64_t> charge);
   void add_cache(uint32_t cpu_class, std::span<const uint64_t> cache);
-  /// Skips the ancestors that didn't run themselves.
+  /// Calls `take` for each cgroup and class that has counts. An ancestor without counts of its own
+  /// gets no call, and appears only in its descendants' Charge::cgroup_ids.
   void for_each(const std::function<void(const BpfCounters::Charge&)>& take) const;
 
  private:

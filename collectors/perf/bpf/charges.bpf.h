@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
-// For counters.bpf.c: where the counts are kept until user space takes them.
+// For counters.bpf.c: stores each cgroup's counts (a "charge") until user space drains them.
 //
-// A CPU adds to its own small cache of the cgroups that it has lately run. Only a charge that is
-// evicted from the cache goes to the hash map that the CPUs share. So the map's size depends on the
-// number of cgroups, and not on the number of CPUs.
+// Each CPU adds to its own small cache, which holds the charges of the cgroups that ran there
+// recently. A charge goes to the shared hash map only when it is evicted from the cache. So the
+// map's size depends on the number of cgroups, and not on the number of CPUs.
 //
-// A cgroup gets its entry in the map when it enters a cache, as do its ancestors. Each entry names
-// its parent, so user space can add the counts to every level even if the cgroup is gone by then.
+// When a cgroup enters a cache, the cgroup and its ancestors each get an entry in the map. Each
+// entry holds the parent's ID, so user space can add the counts to every ancestor even if the
+// cgroup has been removed by then.
 //
 // The caches and maps are double-buffered. CPUs charge to one buffer while user space drains the
-// other, so no charge is ever read half written or deleted in use, and no entry outlives a read.
+// other, so a charge is never read while half written, or deleted while in use. A drain deletes
+// every entry that it reads.
 #pragma once
 
 #include <linux/errno.h>
@@ -18,7 +20,7 @@
 #include "collectors/perf/bpf/cgroups.bpf.h"
 #include "collectors/perf/bpf/counters_maps.h"
 
-// Set before loading, as are the sizes of 1 below.
+// Set before loading. So are the maps' sizes below, where 1 is a placeholder.
 const volatile __u32 charge_words = 1;
 const volatile __u32 cached_cgroups = 2;  // a power of two
 
@@ -55,7 +57,7 @@ static __always_inline __u64* charge_at(__u64* cache, __u64 place) {
   return cache + COUNTERS_CHARGES + place * charge_words;
 }
 
-// The place in a cache that has this number, of which only the low bits count.
+// Returns the cached charge at index `number`, modulo cached_cgroups.
 static __always_inline __u64* cached_charge(__u64* cache, __u64 number) {
   barrier_var(number);  // or the compiler may drop the bound, which older verifiers need
   return charge_at(cache, COUNTERS_FIRST_CACHED + (number & (cached_cgroups - 1)));
@@ -91,8 +93,9 @@ GLOBAL add_entry(__u32 buffer, __u32 cpu_class, __u64 id, __u64 parent_id) {
   return entry != 0;
 }
 
-// Gives the cgroup at `address` and its ancestors an entry each, from the top down, so that no
-// entry lacks its parent's. Returns 0 if the map is full.
+// Adds a map entry for the cgroup at `address` and for each of its ancestors below the root. Works
+// from the top down, so that a full map never leaves an entry without its parent's entry. Returns 0
+// if the map is full.
 GLOBAL add_lineage(__u32 buffer, __u32 cpu_class, __u64 address, __u64 id) {
   const struct counters_key key = {id, cpu_class};
   if (find_entry(buffer, &key)) return 1;
@@ -117,13 +120,14 @@ static __always_inline void evict(__u32 buffer, __u32 cpu_class, __u64* charge) 
   }
 }
 
-// Each cgroup may be cached at this number, or at the number with the lowest bit flipped.
+// The cache is two-way set-associative: a cgroup is cached at the index that this returns, or at
+// that index with the lowest bit flipped.
 static __always_inline __u64 first_number_of(__u64 id) {
   return id * 0x9E3779B97F4A7C15ULL >> 56;
 }
 
-// Puts the cgroup at `address` into this CPU's cache. Returns its number there, or -1 if the map is
-// full.
+// Puts the cgroup at `address` into this CPU's cache. Returns the index for cached_charge(), or -1
+// if the map is full.
 GLOBAL start_caching(__u32 buffer, __u32 cpu_class, __u64 address, __u64 id) {
   __u64* cache = cache_of(bpf_get_smp_processor_id(), buffer);
   if (!cache) return -1;
@@ -132,7 +136,8 @@ GLOBAL start_caching(__u32 buffer, __u32 cpu_class, __u64 address, __u64 id) {
     return -1;
   }
   __u64 number = first_number_of(id);
-  // Evicting at random soon leaves the two places to the cgroups that run most often.
+  // If both ways are in use, evict one at random. The cgroups that run most often soon end up
+  // holding the two ways.
   if (cached_charge(cache, number)[COUNTERS_ID] &&
       (!cached_charge(cache, number ^ 1)[COUNTERS_ID] || bpf_get_prandom_u32() & 1))
     number ^= 1;
@@ -142,7 +147,8 @@ GLOBAL start_caching(__u32 buffer, __u32 cpu_class, __u64 address, __u64 id) {
   return number;
 }
 
-// The charge, in this CPU's cache, of the cgroup that is running.
+// Returns the running cgroup's charge in this CPU's cache, and caches the cgroup first if needed.
+// Returns the COUNTERS_OF_NOBODY charge if the map is full.
 static __always_inline __u64* running_charge(const struct counters_cpu* state, __u64* cache) {
   const __u64 id = state->cgroup_id;
   if (id == ROOT_CGROUP_ID) {

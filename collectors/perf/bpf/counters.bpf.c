@@ -2,9 +2,9 @@
 //
 // Charges what each CPU's perf events count to the cgroup that was running there.
 //
-// User space opens one set of events on each CPU, for the whole CPU. At each switch to another
-// cgroup, on_switch() takes each event's count from its counters_source, and adds the differences
-// to the outgoing cgroup's charge. charges.bpf.h keeps the charges.
+// User space opens one set of CPU-wide events on each CPU. At each switch to another cgroup,
+// on_switch() reads each event as its counters_source says, and adds the increase to the outgoing
+// cgroup's "charge": the counts that user space has yet to read. charges.bpf.h stores the charges.
 //
 // To read, user space runs control() on each CPU, which charges the interval so far and moves the
 // CPU to the other of two buffers. It then empties the idle buffer. Scaling for multiplexing is
@@ -21,8 +21,9 @@ char program_license[] SEC("license") = "Dual BSD/GPL";
 // in one step, by storing program_id in the CPU's state.
 const volatile __u32 event_count = 1;
 const volatile __u64 program_id = 1;
-// Whether there may be a COUNTERS_LEADER. Without one, the program also loads on the kernels that
-// deny tracing programs the perf helpers.
+// Whether any event may have the source COUNTERS_LEADER. If this is 0, the calls of the perf
+// helpers are dead code, so the program also loads on kernels that deny those helpers to tracing
+// programs.
 const volatile __u8 calls_helpers = 0;
 
 enum { MAX_ERRNO = 4095 };
@@ -64,7 +65,8 @@ GLOBAL switch_to_current(void) {
   return 0;
 }
 
-// The times of the latest COUNTERS_LEADER, since the last charge.
+// The increase since the last charge, in ns, of the times enabled and running of the
+// COUNTERS_LEADER event that was read last. The leader's followers reuse these times.
 struct leader_times {
   __u64 enabled, running;
   _Bool are_known;
@@ -74,7 +76,8 @@ static __always_inline void add_by_helper(struct counters_cpu* state, __u32 cpu,
                                           __u64* values, struct leader_times* times) {
   const __u32 key = cpu * COUNTERS_MAX_EVENTS + i;
   struct bpf_perf_event_value now;
-  if (state->plan.sources[i] == COUNTERS_FOLLOWER) {  // which saves a third of the read
+  // Skipping the times saves a third of the read.
+  if (state->plan.sources[i] == COUNTERS_FOLLOWER) {
     now.counter = bpf_perf_event_read(&events, key);
     if (!times->are_known || now.counter >= (__u64)-MAX_ERRNO) return;
   } else {
@@ -95,8 +98,8 @@ static __always_inline void add_by_helper(struct counters_cpu* state, __u32 cpu,
 extern void* bpf_rdonly_cast(void* address, __u32 type) __ksym;
 #endif
 
-// In a context switch of counters_casting.bpf.c this is a plain load. Otherwise it takes a helper
-// call.
+// Reads perf_event.count of the event at `address`. This is a plain load in the sched_switch
+// program of counters_casting.bpf.c, and a helper call everywhere else.
 static __always_inline __u64 count_in_place(__u64 address, _Bool is_in_switch) {
   const struct perf_event* event = (void*)address;
 #ifdef COUNTERS_MAY_CAST
@@ -116,7 +119,8 @@ static __always_inline void charge_interval(struct counters_cpu* state, __u32 cp
                                             _Bool is_in_switch) {
   __u64* cache = cache_of(cpu, state->plan.buffer);
   if (!cache) return;
-  // rq->clock would be free, but after a wakeup the scheduler skips its update at the switch.
+  // rq->clock would be cheaper to read, but can be stale: after a wakeup, the scheduler skips the
+  // clock update at the switch.
   const __u64 now = bpf_ktime_get_ns();
   __u64* charge = running_charge(state, cache);
   __u64* values = charge + COUNTERS_VALUES;
@@ -193,7 +197,8 @@ GLOBAL start_event(__u64 index) {
   const __u32 key = cpu * COUNTERS_MAX_EVENTS + index;
   struct bpf_perf_event_value now = {};
   if (source == COUNTERS_IN_PLACE) {
-    // The map keeps the event alive, and user space stops this read before it deletes the entry.
+    // The `events` map holds a reference to the perf_event, so the saved address stays valid. User
+    // space stops the program from reading this index before it deletes the map entry.
     const struct bpf_array* array = (void*)address_of(&events);
     const struct bpf_event_entry* entry = (void*)word_at(array->pptrs, key);
     state->events[index].address = (__u64)BPF_CORE_READ(entry, event);

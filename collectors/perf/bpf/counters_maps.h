@@ -7,12 +7,12 @@
 enum {
   // Twice kMaxEvents, so that a reload can open a whole new set of events before closing the old.
   COUNTERS_MAX_EVENTS = 128,
-  COUNTERS_MAX_LEVEL = 32,  // of the cgroups that get the counts of their descendants
+  COUNTERS_MAX_LEVEL = 32,  // the deepest cgroup level that gets its descendants' counts
 };
 
 // The first argument of the control program.
 enum counters_command {
-  COUNTERS_FLUSH,       // and then count as `next_plan` says
+  COUNTERS_FLUSH,       // charge the counts so far, then switch the CPU to `next_plan`
   COUNTERS_CHECK_MOVE,  // further argument: the CPU to check
 };
 
@@ -30,8 +30,8 @@ enum counters_source {
 // What one CPU counts, and where the counts go.
 struct counters_plan {
   __u32 buffer;
-  // CPUs whose counts go into the same series at every index have the same class, and share their
-  // entries in the map of charges.
+  // Two CPUs have the same class if, at every event index, their counts go to the same series. The
+  // CPUs of a class share their entries in the map of charges.
   __u32 cpu_class;
   __u32 is_counting;
   __u8 sources[COUNTERS_MAX_EVENTS];
@@ -39,11 +39,12 @@ struct counters_plan {
 
 // A charge is what one cgroup has counted, as an array of 64-bit words.
 enum counters_word {
-  COUNTERS_ID,       // in a CPU's cache the cgroup's ID, or 0 if unused; in the map its parent's ID
-  COUNTERS_ELAPSED,  // ns that the cgroup ran, for which each software event was running
+  // In a CPU's cache: the cgroup's ID, or 0 if unused. In the map: the parent cgroup's ID.
+  COUNTERS_ID,
+  COUNTERS_ELAPSED,   // ns that the cgroup ran; also each software event's time running
   COUNTERS_SWITCHES,  // the increase of rq->nr_switches
-  // Each event's value. If some event has times of its own, each event's time enabled follows, and
-  // then each event's time running.
+  // The first of the events' values. If the program calls the perf helpers, the values are followed
+  // by each event's time enabled, and then by each event's time running.
   COUNTERS_VALUES,
 };
 

@@ -8,8 +8,9 @@
 
 namespace cgmeter {
 
-/// The CPUs, grouped by the slots that their events count for. By default there is one class, or
-/// one for each kind of core. --perf.aggregate makes one for each of its series.
+/// Groups the CPUs into classes, within which the event at each index counts for the same slot. By
+/// default there is one class, or one for each kind of core. With --perf.aggregate there is one
+/// class for each set of CPUs that has its own series.
 class CpuClasses {
  public:
   CpuClasses() = default;
@@ -18,7 +19,8 @@ class CpuClasses {
   size_t size() const { return uses_.size(); }
   const ClassByCpu& by_cpu() const { return by_cpu_; }
   const std::set<Slot>& slots() const { return slots_; }
-  /// Adds a charge that was counted with these classes.
+  /// Adds `charge` to `totals`. The charge must have been counted while these classes were in
+  /// effect.
   void add(const BpfCounters::Charge& charge, EventTotals& totals) const;
 
  private:

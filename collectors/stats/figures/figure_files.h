@@ -10,7 +10,7 @@ struct CpuLimits {
   Number quota_us;  ///< absent without a quota
   Number period_us;
   Number weight;             ///< on v1, the shares
-  bool read_failed = false;  ///< so there may be a quota, though it or its period is absent
+  bool read_failed = false;  ///< reading the quota or the period failed, so a quota may exist
 };
 
 /// Each field is 0 if there is no limit.
@@ -19,7 +19,7 @@ struct MemoryLimits {
   Number swap;               ///< on v1, memory and swap together
   Number low;                ///< on v1, the soft limit
   Number min;                ///< v2
-  bool read_failed = false;  ///< so there may be a limit, though `memory` is absent
+  bool read_failed = false;  ///< reading `memory` failed, so a limit may exist
 };
 
 /// The totals of the "some" and "full" lines of a pressure file, in ns.

@@ -7,8 +7,8 @@
 #include "collectors/stats/figures/controllers.bpf.h"
 #include "collectors/stats/figures/figure_sets.h"
 
-// Each hierarchy's kernfs_root, and the first ID of its ino_idr. User space keeps the hierarchies
-// mounted.
+// Caches the address of each hierarchy's kernfs_root, and the idr_base of its ino_idr. The
+// addresses stay valid because user space keeps the hierarchies mounted.
 static struct { __u64 address, base; } roots[HIERARCHY_IDS];
 
 // The lower 32 bits of a cgroup ID are the index of the cgroup's kernfs node in the hierarchy's

@@ -7,7 +7,8 @@
 namespace cgmeter {
 namespace {
 
-/// The most removed cgroups that a late kill may still be attributed to. The oldest makes room.
+/// The most removed cgroups that are remembered, so that an OOM kill that is noticed late can still
+/// be attributed to one. At the limit, the oldest is dropped.
 constexpr size_t kMaxRemovedLeaves = 256;
 
 }  // namespace

@@ -50,7 +50,8 @@ class OomLedger {
 
   /// Returns nullopt if the count is unknown, or if the cgroup's owner_of() is another cgroup.
   Number kills(const Cgroup& cgroup) const;
-  /// The kernel's count for the whole subtree, if it has one.
+  /// The OOM kills in the cgroup and all its descendants, as the kernel counts them. Nullopt if the
+  /// kernel has no such count for the cgroup.
   Number kills_below(const Cgroup& cgroup) const;
 
  private:

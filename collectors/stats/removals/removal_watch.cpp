@@ -144,7 +144,8 @@ Result<Skeleton<removals_bpf>> load_removals(const Mounts& mounts) {
       return -::bpf_map__set_max_entries(opened.maps.offsets, *cpus);
     });
   };
-  // With ftrace switched off, Linux 6.0 to 7.2 attach to a function and never run the program.
+  // With kernel.ftrace_enabled=0, Linux 6.0 to 7.2 let an fexit program attach but never run it, so
+  // use the tracepoint instead.
   const bool may_use_ftrace = read_line("/proc/sys/kernel/ftrace_enabled") != "0";
   auto program = load(may_use_ftrace);
   if (!program && may_use_ftrace) program = load(false);

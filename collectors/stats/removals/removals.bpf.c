@@ -3,11 +3,11 @@
 // Reports the counters of each cgroup as it is removed, so that a job that ends between two scrapes
 // is still counted in full.
 //
-// When cgroup_destroy_locked() returns, the cgroup's files are gone, but its controllers' css are
-// freed only after rmdir has released cgroup_mutex. report_removal() reads them, sums the per-CPU
-// parts that the kernel has not flushed, and writes one removal_record to a ring buffer for each
-// hierarchy that has counters. RemovalLedger turns the records into the figures that the files
-// would have shown.
+// When cgroup_destroy_locked() returns, the cgroup's files are gone, but each controller's css is
+// freed only after rmdir has released cgroup_mutex. report_removal() reads the counters from each
+// css, adds the per-CPU parts that the kernel has not flushed, and writes one removal_record to a
+// ring buffer for each hierarchy that has counters. RemovalLedger turns the records into the
+// figures that the files would have shown.
 //
 // cgroup_mutex also serialises this program, so the program can work in global variables.
 #include "collectors/bpf/block.bpf.h"
@@ -242,8 +242,9 @@ GLOBAL report_removal(__u64 address) {
   return 0;
 }
 
-// One of the next two is attached. The sums take time in proportion to the CPUs and disks, and the
-// tracepoint runs with interrupts off. So it is only for kernels that can't attach to a function.
+// User space attaches only one of the next two programs, and prefers fexit. report_removal() takes
+// time in proportion to the number of CPUs and disks, and the cgroup_rmdir tracepoint runs with
+// interrupts off. So the tracepoint is only the fallback for kernels where fexit doesn't work.
 SEC("fexit/cgroup_destroy_locked")
 int BPF_PROG(after_destruction, const struct cgroup* cgroup, int error) {
   if (!error) report_removal(address_of(cgroup));

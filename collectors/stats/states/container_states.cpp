@@ -11,8 +11,8 @@ namespace {
 
 using RunState = ContainerStatus::State;
 
-/// How long a container that has not exited may be without a cgroup. Docker waits at most a minute
-/// before a restart.
+/// The least time for which a container is still followed if it has no cgroup but has not exited,
+/// as between restarts. Docker waits at most a minute before a restart.
 constexpr std::chrono::minutes kLongestRestart{5};
 constexpr std::chrono::seconds kListingPause{10};
 
@@ -26,7 +26,8 @@ std::shared_ptr<const Identity> labels_only(const Identity& whole, const std::st
                .labels = whole.across_restarts ? whole.across_restarts->labels : whole.labels});
 }
 
-/// An estimate, with the copies of the labels in a reading.
+/// Estimates the memory that one followed container takes, including the copies of its labels in a
+/// reading.
 size_t bytes_to_follow(const Identity& identity) {
   return 1024 + 5 * identity.labels.key().size();
 }
@@ -63,7 +64,8 @@ void ContainerStates::removed(const Cgroup& cgroup) {
   followed.cgroup = nullptr;
   followed.identity = labels_only(*cgroup.identity, cgroup.container->name);
   followed.ended = std::chrono::system_clock::now();
-  // The limits hold while nobody scrapes, too.
+  // Trim here too, so that the limits on the number and the memory of ended containers hold even if
+  // nobody scrapes.
   bytes_since_trim_ += bytes_to_follow(*followed.identity);
   if (++ends_since_trim_ < kMaxEnded &&
       bytes_since_trim_ < context_.settings.memory.exited_containers)
@@ -86,7 +88,9 @@ void ContainerStates::collect(const Scrape& scrape) {
   }
   for (const auto& [key, followed] : followed_) {
     if (followed.exported_in == scrape.number || !is_selected(followed)) continue;
-    // A cgroup that is newer than the reading is none of its subjects.
+    // The container is not a subject of this reading: it has no cgroup, or its cgroup appeared
+    // after the reading began. So its samples go on the machine's subject, with the container's
+    // labels.
     const auto identity = followed.cgroup != nullptr ? labels_only(*followed.cgroup->identity, {})
                                                      : followed.identity;
     followed.add_samples(scrape.reading, scrape.reading.machine(), identity->labels);
@@ -138,10 +142,12 @@ void ContainerStates::list_ended() {
       [&](const std::string& id) {
         return followed_.contains({0, id});
       }};
-  // A file's timestamp comes from a coarse clock, and is older than the rename that publishes it.
+  // Successive listings overlap by kListingPause, because a file's mtime comes from a coarse clock,
+  // and is earlier than the rename that makes the file visible.
   std::vector<EndedContainer> found = list_ended_in_docker(
       search, wanted, listed_at_ ? *listed_at_ - kListingPause : wanted.finished_since);
-  // Every container that Podman records as exited has had a cgroup, so one listing is enough.
+  // Podman is listed only once. Every container that Podman records as exited has had a cgroup, so
+  // later ones are found through their cgroups.
   if (!listed_at_)
     std::ranges::move(list_ended_in_podman(search, wanted), std::back_inserter(found));
   std::ranges::sort(found, std::greater(), [](const EndedContainer& each) {
@@ -185,8 +191,10 @@ std::shared_ptr<const Identity> ContainerStates::describe(const std::string& id,
                      cgroup.container->name);
 }
 
-// dockerd's own settings may be on its command line, so another container is the best evidence.
-// Without one, assume dockerd's defaults: the systemd driver on cgroup v2 under systemd.
+// Guesses the cgroup path of a Docker container. dockerd's cgroup settings may be on its command
+// line and not in a file, so another container's path is the best evidence. Without such a
+// container, assumes dockerd's defaults: the systemd driver on cgroup v2 under systemd, and
+// otherwise /docker.
 std::string ContainerStates::default_docker_cgroup(const std::string& id) const {
   if (auto [path, other_id] = docker_example_; !path.empty())
     return path.replace(path.rfind(other_id), other_id.size(), id);
@@ -211,7 +219,9 @@ void ContainerStates::trim() {
     if (followed.cgroup == nullptr) ended.push_back(entry);
     ++entry;
   }
-  // Neither a user's containers nor a stream of finished jobs may displace a crash of root's.
+  // Rank root's containers first, then those that failed or have not exited, then the most recent.
+  // So neither rootless containers nor a stream of successful jobs can evict a crashed container of
+  // root's.
   std::ranges::sort(ended, std::greater(), [](const auto& entry) {
     const auto& [key, followed] = *entry;
     const ContainerStatus& status = followed.status;
@@ -230,7 +240,8 @@ void ContainerStates::trim() {
 
 bool ContainerStates::is_selected(const FollowedContainer& container) const {
   if (container.cgroup != nullptr) return container.cgroup->selected;
-  // A pattern may be meant to hide the container, and would miss a wrongly inferred path.
+  // An include or exclude pattern may be meant to hide this container, and would fail to do so if
+  // the inferred cgroup path is wrong. So leave the container out.
   if (container.has_inferred_id && context_.selector.has_patterns()) return false;
   return context_.selector.selects(*container.identity);
 }

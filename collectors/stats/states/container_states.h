@@ -15,8 +15,8 @@ namespace cgmeter {
 /// cgroup had. A container is followed until its runtime removes it, or until it has been exited
 /// for --runtime.keep-exited.
 ///
-/// A container is normally found through its cgroup. Those that have ended unseen, before cgmeter
-/// started or without getting a cgroup, are found by listing the stores of root's runtimes.
+/// A container is normally found through its cgroup. A container that ended before cgmeter started,
+/// or that never got a cgroup, is found by listing the stores of rootful Docker and Podman.
 class ContainerStates {
  public:
   /// The most containers without a cgroup that are followed.
@@ -30,8 +30,8 @@ class ContainerStates {
 
  private:
   using Time = std::chrono::system_clock::time_point;
-  /// The user whose runtime has the container, and the container's ID. A user can forge any ID, but
-  /// only under that user's own keys.
+  /// The UID of the runtime's user, and the container's ID. A rootless user can forge any container
+  /// ID, but the UID keeps that ID from colliding with another user's container.
   using Key = std::pair<uid_t, std::string>;
 
   /// False if the runtime has removed the container.
@@ -39,8 +39,9 @@ class ContainerStates {
   void read_all();
   void list_ended();
   void adopt(EndedContainer ended);
-  /// The labels that the container has in the cgroup `path`, or by default in the cgroup where its
-  /// runtime would put it. Null for a pod's container, and if the runtime's files don't tell.
+  /// Returns the identity, with its labels, that the container would have in the cgroup `path`. An
+  /// empty `path` means the cgroup in which the runtime would put the container. Null for a pod's
+  /// container, and if the runtime's files lack the information.
   std::shared_ptr<const Identity> describe(const std::string& id, FollowedContainer& container,
                                            std::string path = {});
   std::string default_docker_cgroup(const std::string& id) const;

@@ -48,14 +48,15 @@ void FollowedContainer::accept(ContainerStatus fresh) {
     ended = std::min(*fresh.finished, now);
   if (fresh.signalled != true) signalled_at.reset();
   if (fresh.signalled == true && fresh.state != exited && !signalled_at) signalled_at = now;
-  // After a reset, the whole count is new.
+  // A lower restart_count means that the runtime has reset it, so all of its restarts are new.
   const uint64_t counted = fresh.restart_count < status.restart_count ? 0 : status.restart_count;
   restarts += fresh.restart_count - counted;
   status = std::move(fresh);
 }
 
-// The runtimes set their flag for any signal, such as a SIGHUP that reloads a configuration. Once
-// the container has survived a signal, the flag no longer tells a stop from a crash.
+// The runtimes set ContainerStatus::signalled for any signal from a user, even a SIGHUP that only
+// reloads a configuration. If the container outlived the signal by more than kLongestStop, the flag
+// can't distinguish a stop from a crash.
 std::optional<bool> FollowedContainer::stop_requested() const {
   if (signalled_at && ended - *signalled_at > kLongestStop) return std::nullopt;
   return status.signalled;
@@ -69,8 +70,8 @@ void FollowedContainer::add_samples(Reading& reading, SubjectIndex subject, Labe
     reading.add_real(kLastExitCode, subject, static_cast<double>(*status.exit_code), labels);
   if (const auto requested = stop_requested(); requested && status.state == exited)
     reading.add(kStopRequested, subject, *requested ? 1 : 0, labels);
-  // The record of a container without a cgroup says that it runs until the runtime notices the end.
-  // That can take long, if the runtime has crashed too.
+  // The runtime still records a container as running until it notices the exit, which can take long
+  // if the runtime has crashed too. So such a container gets no state once its cgroup is gone.
   if ((status.state == running || status.state == paused) && cgroup == nullptr) return;
   labels.add("state", kRunStateNames.at(static_cast<size_t>(status.state)));
   reading.add(kContainerState, subject, 1, labels);

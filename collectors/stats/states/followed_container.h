@@ -15,16 +15,17 @@ struct FollowedContainer {
 
   const Cgroup* cgroup = nullptr;            ///< null between runs
   std::shared_ptr<const Identity> identity;  ///< the id and labels, while `cgroup` is null
-  bool has_inferred_id = false;  ///< the cgroup's path was never seen, and could be another
+  bool has_inferred_id = false;              ///< the cgroup's path is a guess, and may be wrong
   StatusFile file;
   ContainerStatus status;
   bool is_readable = false;          ///< `status` is the runtime's current record
   uint64_t restarts = 0;             ///< unlike status.restart_count, this never falls
   Time ended;                        ///< when the last run ended, as far as that is known
   std::optional<Time> signalled_at;  ///< when a running container was first seen to be signalled
-  uint64_t exported_in = 0;          ///< a Scrape::number
+  uint64_t exported_in = 0;          ///< the last Scrape::number that had it as a subject
 
-  /// Takes the runtime's new record, and keeps what that record has lost.
+  /// Replaces `status` with the runtime's new record, but preserves what the runtime erases: the
+  /// last exit code, and the restarts before a reset of the count.
   void accept(ContainerStatus fresh);
   /// Whether a user caused the latest exit, if that is known.
   std::optional<bool> stop_requested() const;

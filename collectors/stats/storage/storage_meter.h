@@ -10,8 +10,8 @@
 namespace cgmeter {
 
 /// Measures the disk usage of writable layers, pods and volumes, by walking their directories on
-/// worker threads. Each is measured at most once a minute, only when a scrape asks for it, and all
-/// within one account of the CpuBudget.
+/// worker threads. Each is measured at most once a minute, and only when a scrape asks for it. All
+/// walks share one account of the CpuBudget.
 class StorageMeter {
  public:
   /// The measurements of one layer, pod or volume. Destroying the object stops its walk.

@@ -17,7 +17,8 @@ constexpr Family kVolumeUsage{"container_volume_usage_bytes", Family::gauge, Fam
                               "on the root that none does."};
 
 constexpr size_t kMaxVolumes = 1024;
-/// A volume may be removed and made again with other options.
+/// How often a volume's directory is looked up again, because the volume may have been removed and
+/// recreated with other options.
 constexpr std::chrono::minutes kVolumeLookupPause{1};
 
 class VolumeCollector final : public Collector {
@@ -36,7 +37,7 @@ class VolumeCollector final : public Collector {
     std::erase_if(volumes_, [&](const auto& entry) { return !uses.contains(entry.first); });
     look_up_due(uses);
 
-    std::map<std::string, uint64_t> unmounted;  // by name, which two runtimes may both have
+    std::map<std::string, uint64_t> unmounted;  // bytes by name; Docker and Podman may share a name
     for (const auto& [key, containers] : uses) {
       Volume& volume = volumes_[key];
       if (volume.directory.empty()) continue;
@@ -78,7 +79,8 @@ class VolumeCollector final : public Collector {
         uses[{delegated_user(samples.cgroup.id), container->volume_store, name}].push_back(
             &samples);
     }
-    // Where patterns hide some containers, an unmounted volume may be a hidden container's.
+    // Unmounted volumes are left out if include or exclude patterns are set, because a volume that
+    // seems unmounted may belong to a container that the patterns hide.
     if (!context_.tree.root().selected || context_.selector.has_patterns()) return uses;
     RuntimeSearch search = context_.runtimes.search();
     for (const HostPath& store : volume_stores(search)) {
@@ -90,7 +92,8 @@ class VolumeCollector final : public Collector {
     return uses;
   }
 
-  /// Prefers root's volumes, and among those the mounted ones.
+  /// Drops all but kMaxVolumes volumes. Keeps root's volumes first, and among those the mounted
+  /// ones.
   static void leave_out_excess(Uses& uses) {
     std::vector<Uses::iterator> ranked;
     ranked.reserve(uses.size());
