@@ -1,4 +1,5 @@
-// As families.h, for the time that threads lose other than on a run queue.
+// The families for the time that threads lose other than by waiting on a run queue. See families.h
+// for the rest.
 #pragma once
 
 #include <array>
@@ -9,10 +10,10 @@
 
 namespace cgmeter {
 
-/// Why a thread slept though it had work, or spent its time on reclaim.
+/// Why a thread that had work made no progress: the cause of an involuntary sleep, or reclaim.
 enum class BlockedCause { io, reclaim, memory_high, dirty_pages, kernel, stopped };
 
-/// The values of the `cause` label, in that order.
+/// The values of the `cause` label, in the order of BlockedCause.
 inline constexpr auto kBlockedCauseNames = std::to_array<std::string_view>(
     {"io", "reclaim", "memory_high", "dirty_pages", "kernel", "stopped"});
 
@@ -41,8 +42,9 @@ inline constexpr Family kEvictedByCulprit =
 inline constexpr Family kEvictedByOthers =
     detail_counter(kEvictedByNeighbor, "evicted_by_others_bytes_total", Family::count);
 
-// The workload's finished requests, on all disks. Unlike the cgroups' files, these have v1's
-// writeback, and need no blkio rule or io controller.
+// The workload's completed block I/O requests, summed over all disks. Unlike the cgroup's own I/O
+// statistics, these counters include writeback on cgroup v1, and need neither a blkio throttle rule
+// nor the io controller.
 inline constexpr Family kRequests = detail_counter(kBlocked, "requests_total", Family::count);
 inline constexpr Family kRequestTime =
     detail_counter(kBlocked, "request_seconds_total", Family::nanoseconds);

@@ -13,7 +13,8 @@ inline constexpr Family kCpuUsage{.name = "container_cpu_usage_seconds_total",
                                   .unit = Family::nanoseconds,
                                   .help = "Time that the tasks spent on a CPU.",
                                   .sparse = true};
-/// What the percpu collector would export. The REST API has it even while that collector is off.
+/// CPU time on each CPU, as the percpu collector would export it. The REST API gets this family
+/// even while that collector is off.
 inline constexpr Family kCpuUsageByCpu{.name = "cpu_usage_by_cpu",
                                        .type = Family::counter,
                                        .unit = Family::nanoseconds,
@@ -56,7 +57,8 @@ inline constexpr Family kOomKills{
     .help = "Processes of this cgroup or container that the OOM killer ended.",
     .spans_restarts = true,
     .sparse = true};
-/// With the kills in all cgroups that have ever been below this one. Only cgroup v2 counts those.
+/// The OOM kills in this cgroup and in all its descendants, including removed ones. Only cgroup v2
+/// has this hierarchical count.
 inline constexpr Family kOomKillsBelow{.name = "oom_kills_below",
                                        .type = Family::gauge,
                                        .unit = Family::count,

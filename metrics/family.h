@@ -40,7 +40,8 @@ struct Family {
   const Family* detail_of = nullptr;
 };
 
-/// A counter of a BPF program, whose series may be absent while it is 0.
+/// A counter that one of the daemon's BPF programs maintains. A series may be absent while its
+/// value is 0.
 constexpr Family counted_by_daemon(std::string_view name, Family::Unit unit,
                                    std::string_view help) {
   return {.name = name,
@@ -51,7 +52,7 @@ constexpr Family counted_by_daemon(std::string_view name, Family::Unit unit,
           .sparse = true};
 }
 
-/// The same, as a detail of the family `of`.
+/// As counted_by_daemon(), but a detail of the family `of`: see Family::detail_of.
 constexpr Family detail_counter(const Family& of, std::string_view name, Family::Unit unit) {
   Family family = counted_by_daemon(name, unit, "");
   family.detail_of = &of;
@@ -68,8 +69,8 @@ constexpr Family split_by_culprit(std::string_view name, Family::Unit unit, std:
           .since_daemon = true};
 }
 
-/// As `split`, but with every culprit in the BPF program's table, and no "other". Each counts from
-/// when the culprit entered the table.
+/// A detail of the family `split`, with a series for every culprit in the BPF program's table and
+/// no series for "other". Each series counts from the time when its culprit entered the table.
 constexpr Family all_culprits_of(const Family& split, std::string_view name) {
   Family family = detail_counter(split, name, split.unit);
   family.carry_over = Family::not_carried;

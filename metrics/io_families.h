@@ -39,7 +39,7 @@ inline constexpr Family kDiskInFlight{"container_fs_io_current", Family::gauge, 
                                       "Requests in progress."};
 inline constexpr Family kBlkioUsage{"container_blkio_device_usage_total", Family::counter,
                                     Family::count, "Bytes of I/O, for each kind of operation."};
-/// The requests of each kind of operation, with the labels of kBlkioUsage.
+/// The number of I/O requests for each kind of operation, with the same labels as kBlkioUsage.
 inline constexpr Family kBlkioRequests{.name = "blkio_requests",
                                        .type = Family::counter,
                                        .unit = Family::count,

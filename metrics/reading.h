@@ -48,9 +48,9 @@ struct HostFacts {
   /// Only v2 has memory.high, and only there do the hits of a limit include the descendants' hits.
   bool memory_is_v2 = false;
   bool cpu_is_v2 = false;
-  bool io_is_v2 = false;           ///< only there does an I/O limit apply to writeback
+  bool io_is_v2 = false;           ///< only on v2 does an I/O limit apply to writeback
   std::vector<Error> blind_spots;  ///< sentences on what the collectors can't measure here
-  bool lacks_workloads = false;    ///< the reading has only some, so it can't tell the suspects
+  bool lacks_workloads = false;    ///< if set, some workloads are missing, so no suspects are named
   bool collector_failed = false;   ///< if set, a series may be absent because it could not be read
 };
 
@@ -93,7 +93,7 @@ class Reading {
   const HostFacts& host() const { return host_; }
   HostFacts& edit_host() { return host_; }
   std::chrono::system_clock::time_point time() const { return time_; }
-  /// For a reading that is rebuilt from a record. Sets monotonic_time() too.
+  /// For a reading that is rebuilt from Prometheus's data. Sets monotonic_time() too.
   void set_time(std::chrono::system_clock::time_point time) {
     time_ = time;
     monotonic_time_ = Clock::time_point(time.time_since_epoch());

@@ -32,7 +32,8 @@ std::chrono::sys_seconds earliest_timestamp_after(const Reading& reading) {
   return std::chrono::floor<std::chrono::seconds>(reading.time()) - std::chrono::seconds(1);
 }
 
-/// A cause that this version doesn't know counts as `other`.
+/// Sums the family's increases by their `cause` label. A label value that is not in `names`, as
+/// from a newer daemon, is added to the cause `other`.
 template <typename Sums, typename Cause>
 std::optional<Sums> by_cause(const CgroupInterval& cgroup, const Family& family,
                              std::span<const std::string_view> names, Cause other) {

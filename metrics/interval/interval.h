@@ -71,9 +71,9 @@ class CgroupInterval {
   std::optional<uint64_t> increase_bits(const Family& family) const;
   /// Seconds of wait for a CPU, summed over the threads.
   std::optional<ByWaitCause<double>> waits() const;
-  /// Likewise, the seconds for which the threads were blocked.
+  /// Seconds for which the threads were blocked, summed over the threads.
   std::optional<ByBlockedCause<double>> blocked() const;
-  /// The increase of the series that have this label, or 0 without one.
+  /// The summed increase of the family's series that have this label, or 0 if no series has it.
   double increase_with(const Family& family, Label label) const;
 
  private:
@@ -121,7 +121,7 @@ class Interval {
   const Reading& later_;
   double seconds_ = 0;
   std::vector<CgroupInterval> cgroups_;
-  mutable std::unordered_map<std::string_view, const CgroupInterval*> by_id_;  // made by find()
+  mutable std::unordered_map<std::string_view, const CgroupInterval*> by_id_;  // filled by find()
 };
 
 }  // namespace cgmeter

@@ -50,7 +50,8 @@ void add_statistics(const CgroupInterval& cgroup, RateRow& row) {
   row.cpu_seconds = cgroup.level(kCpuUsage);
   row.memory_peak = cgroup.level(kMemoryPeak);
   row.least_oom_kills = cgroup.level(kOomKills);
-  // A workload's own count may have its predecessors' kills too.
+  // A workload or a container uses kOomKills, which may also include the kills carried over from
+  // earlier cgroups with the same labels. Any other cgroup uses the kernel's hierarchical count.
   const bool is_whole = row.is_workload || row.identity->kind == SubjectKind::container;
   row.oom_kills = is_whole ? row.least_oom_kills : cgroup.level(kOomKillsBelow);
 }

@@ -51,8 +51,9 @@ struct RateRow {
   Measure start_time;   ///< seconds since 1970
   Measure cpu_seconds;  ///< this and the next two: over the cgroup's lifetime
   Measure memory_peak;
-  Measure oom_kills;  ///< with those of all that was ever below the cgroup
-  /// Where that is unknown: the kills in the cgroup, and in a pod's containers in this reading.
+  Measure oom_kills;  ///< including the kills in all descendants, even removed ones
+  /// A lower bound, for use where oom_kills is unknown: the kills in the cgroup itself and, for a
+  /// pod, in those of its containers that are in this reading.
   Measure least_oom_kills;
 
   std::vector<EventRate> events;  ///< as EventCatalog::events

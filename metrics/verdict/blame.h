@@ -4,28 +4,33 @@
 
 namespace cgmeter {
 
-/// A loss, split among the workloads that were measured to cause it.
+/// Splits a workload's loss (seconds of waiting, or evicted bytes) among the culprits: the
+/// workloads that were measured to cause the loss.
 class Blame {
  public:
-  /// `whole` is the part of the loss that others caused, with or without a name.
+  /// `whole` is the part of the loss that others caused, whether or not they could be identified.
+  /// It has the same unit as the culprits' amounts.
   Blame(const Inquiry& inquiry, std::vector<Contributor> culprits, double whole);
-  /// From a family that all_culprits_of() has made.
+  /// Takes the culprits from the increases of `by_culprit`, a family made by all_culprits_of().
   Blame(const Inquiry& inquiry, const Family& by_culprit, double whole);
 
-  /// The worst first, without those that caused a trifle.
+  /// The culprits, the worst first. Omits any that caused 5% of `whole` or less, and keeps at most
+  /// Inquiry::max_culprits.
   const std::vector<Contributor>& culprits() const { return culprits_; }
-  /// The culprit that caused most of the whole, or null.
+  /// The culprit that caused more than half of `whole`, or null.
   const Contributor* chief() const;
   /// The culprit's counters, or null if the filters leave the culprit out.
   const CgroupInterval* cgroup_of(const Contributor& culprit) const;
   std::string name_of(const Contributor& culprit) const;
 
-  /// ", 90% of that behind backup", where `loss` is what "that" stands for. Empty if no culprit
-  /// stands out.
+  /// A clause for a summary, such as ", 90% of that behind backup". The percentage is the worst
+  /// culprit's part of `loss`. Empty if that part is under 20%.
   std::string headline(double loss, std::string_view preposition) const;
-  /// Sets the holdup's culprits. Adds a sentence of evidence for each, which is the culprit's name
-  /// followed by what `describe` returns, and says so if most of the whole has no name. `loss` is
-  /// the amount that Holdup::share stands for, or 0 if that has another unit.
+  /// Sets the holdup's culprits, and adds a sentence of evidence for each: the culprit's name,
+  /// followed by what `describe` returns. Adds a further sentence if more than half of `whole` has
+  /// no identified culprit. `loss` is the amount that corresponds to Holdup::share, and is used to
+  /// compute each culprit's share. Pass 0 if the culprits' amounts are in another unit than that
+  /// loss.
   void add_to(Holdup& holdup, double loss,
               const std::function<std::string(const Contributor&)>& describe) const;
 
@@ -36,7 +41,7 @@ class Blame {
   double named_ = 0;
 };
 
-/// A culprit is at fault only if it took more than this many times its due.
+/// Advice suggests limiting a culprit only if it used more than this many times its fair share.
 inline constexpr double kFairMargin = 1.25;
 
 /// Adds the suspects, and a sentence that lists them.

@@ -61,8 +61,9 @@ Holdup parent_quota_holdup(const CgroupInterval& workload, const LostTime& lost)
   return holdup;
 }
 
-// Threads in a large cpuset that is mostly idle must be held together by something else, such as
-// their own affinity.
+// Blames the cpuset only if it has a single CPU or the workload used at least half of its CPUs. If
+// threads queue behind each other in a mostly idle cpuset, something else confines them, such as
+// their own CPU affinity.
 std::optional<Holdup> judge_own_threads(const Inquiry& inquiry, double all_waits,
                                         const LostTime& lost) {
   const CgroupInterval& workload = inquiry.workload;

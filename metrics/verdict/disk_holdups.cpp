@@ -14,8 +14,8 @@
 namespace cgmeter {
 namespace {
 
-/// A workload's finished requests. Prometheus has only what the cgroups' files count, which may be
-/// nothing. All that is unknown is 0 here.
+/// A workload's completed block I/O requests. A reading rebuilt from Prometheus has only the counts
+/// from the cgroup's own I/O statistics, which may be missing. Any unknown value is 0 here.
 struct Requests {
   explicit Requests(const CgroupInterval& workload)
       : are_known(workload.increase(kRequests)),
@@ -41,7 +41,7 @@ struct Requests {
   bool knows_writeback;
   double count;
   double seconds;
-  double read;  // this and the next two are bytes
+  double read;  // read, written and written_back are in bytes
   double written;
   double written_back;
 };
@@ -64,12 +64,13 @@ struct IoLimitUse {
   const CgroupInterval* owner = nullptr;
   const IoLimitKind* kind = nullptr;
   std::string_view device;
-  double limit = 0;  // a second
+  double limit = 0;  // bytes or requests per second
   double used = 0;   // as a share of the limit
 };
 
-/// Of the limits on what the workload itself did, the one that came nearest to being reached. Only
-/// on v2 does an ancestor's limit apply.
+/// Returns the I/O limit with the highest utilization. Only considers limits on a device and a kind
+/// of I/O that the workload itself used. Ancestors' limits are considered only on cgroup v2,
+/// because they don't apply to descendants on v1.
 IoLimitUse nearest_io_limit(const Inquiry& inquiry) {
   const Reading& reading = inquiry.workload.whole().later();
   std::vector<const CgroupInterval*> owners{&inquiry.workload};
@@ -92,7 +93,8 @@ IoLimitUse nearest_io_limit(const Inquiry& inquiry) {
   return nearest;
 }
 
-/// `lost` is insignificant for a workload whose threads don't sleep on their requests.
+/// `lost` may be insignificant, as for a workload whose threads don't sleep on their requests. The
+/// holdup then has no share.
 Holdup io_limit_holdup(const Inquiry& inquiry, const IoLimitUse& use, const LostTime& lost) {
   const bool is_own = use.owner == &inquiry.workload;
   const std::string limit =
@@ -113,7 +115,7 @@ Holdup io_limit_holdup(const Inquiry& inquiry, const IoLimitUse& use, const Lost
                       say_amount(io_limit_to_try(use.limit, share)))};
 }
 
-/// No I/O weight is in force on most hosts, so each workload's due is an equal share.
+/// Takes an equal share of the disk to be fair, because most hosts have no I/O weights in effect.
 std::string advise_on_disk(const Inquiry& inquiry, const Blame& blame) {
   const Contributor* chief = blame.chief();
   const CgroupInterval* culprit = chief != nullptr ? blame.cgroup_of(*chief) : nullptr;
@@ -172,8 +174,9 @@ Holdup disk_neighbors_holdup(const Inquiry& inquiry, const LostTime& lost, doubl
   return holdup;
 }
 
-// With io_uring or AIO no thread sleeps on a request. Nor does any on writeback, whose delay costs
-// nothing until the dirty pages reach their limit.
+// Finds requests that other workloads delayed while no thread slept on them, as with io_uring or
+// AIO. No thread sleeps on writeback either, but a workload that mostly does writeback is skipped:
+// delayed writeback costs nothing until the dirty pages reach their limit.
 void judge_asynchronous_io(const Inquiry& inquiry) {
   const Requests requests(inquiry.workload);
   const double delay = inquiry.workload.increase(kRequestDelay).value_or(0);
@@ -191,7 +194,8 @@ void judge_asynchronous_io(const Inquiry& inquiry) {
   add_disk_culprits(inquiry, blame, delay, holdup);
 }
 
-/// A disk is very slow if it did less in the time of the wait than an old spinning disk would.
+/// Judges a wait for I/O that neither a limit nor a neighbour explains. The wait is a holdup only
+/// if it is longer than an old spinning disk would have needed for the same requests.
 void judge_undisturbed_io(const Inquiry& inquiry, const LostTime& lost, double blocked_on_io) {
   constexpr double kSecondsForRequest = 0.02;
   const Requests requests(inquiry.workload);
@@ -215,7 +219,8 @@ void judge_undisturbed_io(const Inquiry& inquiry, const LostTime& lost, double b
                "cloud volume may have reached its cap."});
 }
 
-/// Pressure doesn't show who caused a wait.
+/// The holdup when only PSI is available. PSI doesn't show who caused a wait, so the holdup lists
+/// suspects and no culprits.
 Holdup io_pressure_holdup(const Inquiry& inquiry, const LostTime& lost) {
   const CgroupInterval& workload = inquiry.workload;
   Holdup holdup{Holdup::io, lost.share, fmt::format("It waited for I/O {}.", lost.words())};
@@ -238,7 +243,8 @@ Holdup io_pressure_holdup(const Inquiry& inquiry, const LostTime& lost) {
 
 }  // namespace
 
-// An idle io_uring also counts as I/O pressure, but its thread is interruptible.
+// PSI's I/O pressure is capped at the sampled time in uninterruptible sleep, if there are samples.
+// A thread that waits on an idle io_uring also counts as I/O pressure, but sleeps interruptibly.
 std::optional<LostTime> io_wait_of(const Inquiry& inquiry) {
   if (const auto blocked = inquiry.workload.blocked())
     return inquiry.work.of_threads(blocked->of(BlockedCause::io) +
@@ -257,8 +263,9 @@ void judge_disks(const Inquiry& inquiry) {
   const LostTime lost = io_wait_of(inquiry).value_or(LostTime());
   const double by_others = std::min(workload.increase(kIoWaitByOthers).value_or(0), lost.seconds);
 
-  // A limit holds a request back before its latency begins. So a wait that is much longer than the
-  // requests took shows bursts against a limit that the average doesn't reach.
+  // Throttling delays a request before the measurement of its latency starts. So if the threads
+  // waited much longer than the requests took, bursts hit the limit, even though the average rate
+  // stays below it.
   const IoLimitUse limit = nearest_io_limit(inquiry);
   const bool is_held_in_bursts = Requests(workload).are_timed && lost.is_significant &&
                                  limit.used >= kLeastShare &&

@@ -1,4 +1,4 @@
-// The holdups that lose work: OOM kills and refused forks.
+// The holdups in which work fails and is not merely delayed: OOM kills and refused forks.
 #include <fmt/core.h>
 
 #include "metrics/families.h"

@@ -13,7 +13,7 @@ enum class Knob {
   cpuset,
   memory_limit,
   memory_high,        ///< only on cgroup v2
-  memory_protection,  ///< likewise
+  memory_protection,  ///< only on cgroup v2
   read_bytes,
   write_bytes,
   read_requests,
@@ -23,8 +23,9 @@ enum class Knob {
   thaw,
 };
 
-/// The setting as the cgroup's manager calls it: Kubernetes, a container engine or systemd. If the
-/// manager has no such setting, the file of this host's cgroup version.
+/// The setting's name in whatever manages the cgroup: Kubernetes, a container engine or systemd. If
+/// that manager has no such setting, returns the name of the cgroup file for this host's cgroup
+/// version.
 std::string_view name_of(Knob knob, const CgroupInterval& cgroup);
 
 }  // namespace cgmeter

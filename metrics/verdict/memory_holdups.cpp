@@ -1,4 +1,4 @@
-// Reclaim and thrashing: whose limit is behind them, and who took the memory.
+// Reclaim and thrashing: which cgroup's limit caused them, and which workloads took the memory.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,7 +17,8 @@ bool is_reached(LimitReached limit) {
   return limit == LimitReached::high || limit == LimitReached::max;
 }
 
-/// "(MemoryMax) to 2 GiB". The value of memory.high is not known.
+/// The limit's name and a value to try: "(MemoryMax) to 2 GiB for a start". For memory.high no
+/// value is suggested, because the current value is not known.
 std::string limit_and_target(LimitReached limit, const CgroupInterval& cgroup, double refaulted) {
   if (limit == LimitReached::high) return fmt::format("({})", name_of(Knob::memory_high, cgroup));
   const auto bytes = memory_limit_to_try(cgroup, refaulted);
@@ -25,7 +26,9 @@ std::string limit_and_target(LimitReached limit, const CgroupInterval& cgroup, d
                      bytes ? " to " + say_bytes(*bytes) + " for a start" : "");
 }
 
-/// An evictor is at fault if it holds more of the memory than the victim does.
+/// Suggests limiting the workload whose reclaim evicted most of the victim's pages, but only if
+/// that workload uses over kFairMargin times as much memory as the victim. `full` is the ancestor
+/// that is at its memory limit, or null.
 std::string advise_on_shared_memory(const Inquiry& inquiry, const Blame& evictors,
                                     const CgroupInterval* full, double refaulted) {
   const Contributor* chief = evictors.chief();
@@ -113,7 +116,8 @@ Holdup memory_holdup(const Inquiry& inquiry, const std::optional<LostTime>& lost
     holdup.evidence.push_back(
         fmt::format("Reclaim looked at {} of its memory.", say_bytes(scanned * page_bytes)));
 
-  // The loss of pages that are never needed again does no harm.
+  // Blame other workloads' reclaim only if the victim refaulted: evicting pages that are never
+  // needed again does no harm.
   const double evicted = workload.increase(kEvictedByOthers).value_or(0);
   const bool has_evictors =
       refaulted > 0 && evicted >= Suspects::kLeastBytesPerSecond && evicted >= refaulted / 100;
@@ -129,7 +133,8 @@ Holdup memory_holdup(const Inquiry& inquiry, const std::optional<LostTime>& lost
   return holdup;
 }
 
-/// Before Linux 6.0, cgroup v1 counts no refaults. What was evicted and then read is the nearest.
+/// Before Linux 6.0, cgroup v1 has no refault counters. The estimate there is the smaller of the
+/// bytes that other workloads evicted and the bytes that this workload read from disk.
 double refaulted_bytes(const Inquiry& inquiry) {
   const CgroupInterval& workload = inquiry.workload;
   const auto file_pages = workload.increase(kRefaultFile);
@@ -142,8 +147,9 @@ double refaulted_bytes(const Inquiry& inquiry) {
 
 }  // namespace
 
-// The kernel books the reading back of most reclaimed pages as a plain wait for I/O. But more
-// memory would end that wait.
+// The kernel accounts most refaults as plain I/O wait, not as a memory stall. If refaults make up
+// much of the workload's I/O, that wait is attributed to memory here, because more memory would end
+// the wait.
 bool judge_memory(const Inquiry& inquiry) {
   const CgroupInterval& workload = inquiry.workload;
   const double refaulted = refaulted_bytes(inquiry);
@@ -151,7 +157,8 @@ bool judge_memory(const Inquiry& inquiry) {
       std::max({workload.traffic(kDiskBytesRead), workload.traffic(kDiskBytesWritten),
                 workload.increase(kRequestBytesRead), workload.increase(kRequestBytesWritten)});
   std::optional<LostTime> io = refaulted > 0 ? io_wait_of(inquiry) : std::nullopt;
-  // Where the rest of its I/O is unknown, the refaults must be enough to keep a slow disk busy.
+  // The refaults must be at least half of the workload's disk traffic. If that traffic is unknown,
+  // they must be enough to keep a slow disk busy for the whole wait.
   if (io && refaulted < (moved ? *moved / 2 : io->seconds * kSlowDiskBytesInSecond)) io.reset();
   const double io_seconds = io ? io->seconds : 0;
   std::optional<LostTime> lost;

@@ -10,8 +10,9 @@
 namespace cgmeter {
 namespace {
 
-/// Weights count only among siblings. So this is the cgroup whose weight sets `cgroup` against the
-/// cgroup at `rival_id`: the highest of `cgroup` and its ancestors that doesn't contain the rival.
+/// Returns the cgroup whose CPU weight decides how `cgroup` competes with the cgroup at `rival_id`.
+/// Weights apply only among siblings, so that is the highest of `cgroup` and its ancestors that
+/// doesn't contain the rival.
 const CgroupInterval& branch_of(const CgroupInterval& cgroup, const std::string& rival_id) {
   const CgroupInterval* branch = &cgroup;
   for (const CgroupInterval* above : ancestors_of(cgroup)) {
@@ -20,7 +21,8 @@ const CgroupInterval& branch_of(const CgroupInterval& cgroup, const std::string&
   return *branch;
 }
 
-/// A cgroup without the cpu controller competes as one of the default weight would.
+/// The cgroup's CPU usage divided by its weight, in CPUs per unit of cpu.shares. A cgroup without
+/// the cpu controller is taken to have the default weight.
 double cpus_for_weight(const CgroupInterval& branch) {
   constexpr double kDefaultShares = 1024;
   return branch.rate(kCpuUsage).value_or(0) /
@@ -32,7 +34,9 @@ bool runs_in_real_time(const CgroupInterval& culprit, double seconds_caused) {
          std::min(culprit.increase(kCpuUsage).value_or(seconds_caused), seconds_caused) / 2;
 }
 
-/// A workload whose CPU time is unknown counts as busy, as do the neighbours without a name.
+/// Whether the wait behind other workloads is normal: see is_chance_meeting(). A workload whose CPU
+/// usage is unknown is taken to use a whole CPU. A significant wait behind unidentified neighbours
+/// is never normal.
 bool met_neighbors_by_chance(const Inquiry& inquiry, const Blame& blame, const LostTime& lost) {
   double cpus = inquiry.verdict.cpus.value_or(1);
   double explained = 0;
@@ -47,7 +51,8 @@ bool met_neighbors_by_chance(const Inquiry& inquiry, const Blame& blame, const L
 
 /// "Give it more CPU weight (CPUWeight)"
 std::string advise_weight(const CgroupInterval& workload, const Blame& blame) {
-  // The kubelet passes a container's request on to the cgroups above the container.
+  // In a pod, advise on the container itself: the kubelet propagates a container's CPU request to
+  // the weights of the container's ancestors.
   const bool is_own = blame.culprits().empty() || !workload.identity().pod_namespace.empty();
   const CgroupInterval& branch =
       is_own ? workload : branch_of(workload, blame.culprits().front().id);

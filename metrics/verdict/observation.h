@@ -1,5 +1,6 @@
-// What `cgmeter why` finds by sampling a workload's threads, descriptors and sockets. No counter
-// has any of it. Times are estimates in seconds, for the whole interval.
+// What `cgmeter why` finds by sampling a workload's threads, file descriptors and sockets. No
+// counter provides this data. Times are in seconds, and are extrapolated from the samples to the
+// whole interval.
 #pragma once
 
 #include <cstdint>
@@ -29,12 +30,12 @@ struct Observation {
     bool yields = false;  ///< its nice value is 10 or more
   };
   struct Upstream {
-    double seconds = 0;        ///< in which at least one request to it had no reply yet
-    double reply_seconds = 0;  ///< the usual time for a reply
+    double seconds = 0;        ///< time with at least one unanswered request to this peer
+    double reply_seconds = 0;  ///< the estimated mean time from a request to its reply
     WorkloadRef workload;
   };
   struct ListenQueue {
-    double seconds = 0;  ///< in which a connection was waiting to be accepted
+    double seconds = 0;  ///< time in which a connection was waiting for accept()
     double full_seconds = 0;
     uint32_t limit = 0;
     uint64_t dropped = 0;
@@ -42,23 +43,25 @@ struct Observation {
   struct DescriptorLimit {
     std::string process;
     uint64_t limit = 0;
-    double seconds = 0;  ///< in which a process had no descriptor left
+    double seconds = 0;  ///< time in which a process was at its RLIMIT_NOFILE
   };
 
   double thread_seconds = 0;       ///< the mean number of threads, times the interval
   std::map<Sleep, double> sleeps;  ///< summed over the threads
-  double runnable = 0;             ///< likewise, as are the next two
+  /// Time in state R, summed over the threads. The next two members are summed likewise.
+  double runnable = 0;
   double uninterruptible = 0;
-  double stopped_by_signal = 0;          ///< also by a tracer
-  std::map<std::string, double> places;  ///< of uninterruptible sleeps, by the kernel's function
-  std::vector<BusyThread> busiest;       ///< the two that used the most CPU time
+  double stopped_by_signal = 0;          ///< includes stops by ptrace
+  std::map<std::string, double> places;  ///< time in uninterruptible sleep, by wchan
+  std::vector<BusyThread> busiest;       ///< the two threads that used the most CPU time
 
-  std::map<WorkloadRef, double> lock_holders;  ///< the time that its threads waited for each
-  std::string locked_file;                     ///< one that they waited for, if known
+  std::map<WorkloadRef, double> lock_holders;  ///< time waited for file locks, by holder
+  std::string locked_file;                     ///< one of the files waited for, if known
 
-  double upstream_seconds = 0;                ///< in which it waited for any of these
+  double upstream_seconds = 0;                ///< time spent waiting for any upstream
   std::map<std::string, Upstream> upstreams;  ///< by address and port
-  /// Peers that have not answered a request from before the interval, while clients were waiting.
+  /// The addresses of peers that have not answered a request sent before the interval began, while
+  /// the workload's own clients were waiting.
   std::vector<std::string> silent_peers;
   std::map<std::string, ListenQueue> listen_queues;  ///< by address and port
   std::optional<DescriptorLimit> descriptor_limit;

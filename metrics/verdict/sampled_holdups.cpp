@@ -11,10 +11,11 @@
 namespace cgmeter {
 namespace {
 
-/// Faster replies are what a healthy upstream gives.
+/// An upstream that replies faster than this is considered healthy.
 constexpr double kSlowReplySeconds = 0.01;
 
-/// A lock that the workload holds itself is often only how its idle workers take turns.
+/// Ignores file locks that the workload itself holds: idle workers often use such a lock only to
+/// take turns.
 double seconds_behind_others_locks(const CgroupInterval& workload, const Observation& observation) {
   double seconds = 0;
   for (const auto& [holder, waited] : observation.lock_holders)
@@ -58,7 +59,7 @@ void judge_locks(const Inquiry& inquiry, const Observation& observation) {
           : "Find the holders with lslocks, and have them hold the lock for less time.";
 }
 
-/// A peer that is no workload of this host is named by its address, and has no id.
+/// A peer that is not a workload on this host is named by its address, and has an empty id.
 std::vector<Contributor> slow_peers_of(const CgroupInterval& workload,
                                        const Observation& observation) {
   std::map<WorkloadRef, double> by_peer;
@@ -148,7 +149,8 @@ void judge_descriptors(const Inquiry& inquiry, const Observation::DescriptorLimi
            name_of(Knob::descriptor_limit, inquiry.workload), 2 * full.limit)});
 }
 
-/// A workload with two busy threads can evidently use more than one CPU.
+/// Reports a holdup if exactly one thread uses nearly a whole CPU. A workload with two such threads
+/// can evidently use more than one CPU.
 void judge_busy_thread(const Inquiry& inquiry, const Observation& observation) {
   constexpr double kWholeCpu = 0.85;
   const auto is_busy = [](const Observation::BusyThread& thread) {

@@ -8,8 +8,9 @@
 namespace cgmeter {
 namespace {
 
-/// The mean over the periods in which the quota ran out. The kernel sums the throttled time over
-/// the CPUs.
+/// The mean demand, in CPUs, over the CFS periods in which the cgroup was throttled: the quota plus
+/// the throttled time per period. The kernel sums the throttled time over the CPUs, so that time
+/// approximates the CPU time that was denied.
 std::optional<double> demand_in_throttled_periods(const CgroupInterval& cgroup, double quota) {
   const auto throttled = cgroup.increase(kCfsThrottled);
   const double microseconds =
@@ -20,13 +21,15 @@ std::optional<double> demand_in_throttled_periods(const CgroupInterval& cgroup, 
 
 }  // namespace
 
-// Only workloads have peaks, and only with the BPF program.
+// Uses the measured peak if it exceeds the quota, and otherwise estimates the demand from
+// throttling. kPeakDemand exists only for workloads, and only with the scheduler's BPF program.
 std::optional<double> cpu_demand(const CgroupInterval& cgroup) {
   const double quota = cgroup.level(kCpuLimit).value_or(0);
   const auto peak = cgroup.level(kPeakDemand);
   const auto demand = peak > quota ? peak : demand_in_throttled_periods(cgroup, quota);
   if (!demand) return std::nullopt;
-  // Upwards to a step, but not for the last 2% of a measurement.
+  // Round up to a multiple of 0.05 CPUs that is above the quota. Take 2% off the demand first, so
+  // that a measurement just above a multiple doesn't add a whole step.
   constexpr double kStep = 0.05;
   return std::ceil(std::max(*demand * 0.98, quota + kStep / 2) / kStep) * kStep;
 }

@@ -1,5 +1,5 @@
-// To what a limit that held a workload back should be raised. Each result is unset if the limit is
-// not known.
+// Suggests new values for limits that held a workload back. An optional result is unset if the
+// values that it is computed from are not known.
 #pragma once
 
 #include <optional>
@@ -8,16 +8,16 @@
 
 namespace cgmeter {
 
-/// In CPUs: what the cgroup used and was denied at its busiest.
+/// The cgroup's demand at its busiest, in CPUs: what it used, plus what its quota denied it.
 std::optional<double> cpu_demand(const CgroupInterval& cgroup);
 
-/// In bytes. What a cgroup needs can't be seen while its limit holds it down. So this is the limit
-/// with the `refaulted` bytes added, from a quarter more than the limit to twice the limit. With
-/// nothing read back, it is twice the limit.
+/// Returns the current limit plus the `refaulted` bytes, clamped to between 1.25 and 2 times the
+/// limit, in bytes. Without refaults, returns twice the limit. This is only a value to try, because
+/// a cgroup's real need can't be measured while the limit constrains the cgroup.
 std::optional<double> memory_limit_to_try(const CgroupInterval& cgroup, double refaulted);
 
-/// The rate at which the work would have been done without the lost `share` of the time, from twice
-/// the limit to ten times.
+/// Returns the rate that would have let the same I/O finish without losing `share` of the time:
+/// `limit` / (1 - `share`), rounded to a whole multiple of `limit` from 2 to 10.
 double io_limit_to_try(double limit, std::optional<double> share);
 
 }  // namespace cgmeter

@@ -1,4 +1,4 @@
-// Being stopped, and the uninterruptible sleeps that are for neither memory nor I/O.
+// Time spent frozen or stopped, and uninterruptible sleeps that are for neither memory nor I/O.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -9,8 +9,8 @@
 namespace cgmeter {
 
 /// What a verdict needs to know of the other workloads: their names, and which of them may have
-/// caused a stall on memory or I/O. The results are cached,
-/// because when the whole node stalls, the same queries are made for every workload.
+/// caused a stall on memory or I/O. The results are cached, because when the whole node stalls,
+/// the same queries are made for every workload.
 class Suspects {
  public:
   /// A lower rate is noise, both for pages that are read back and for a suspect's I/O.

@@ -1,5 +1,6 @@
-// Splits all the time of a workload's threads into parts. The counters give the parts that they
-// measure, and the rest of the time is divided as the samples are.
+// Splits the total time of a workload's threads by what the threads were doing. States that a
+// counter measures get the counter's value. The remaining time is divided among the other states in
+// proportion to their samples.
 #include <algorithm>
 #include <numeric>
 
@@ -57,7 +58,7 @@ std::vector<TimePart> measured_parts(const CgroupInterval& workload, double run)
   return parts;
 }
 
-/// Only for the states that measured_parts() lacks.
+/// The sampled time in each state that measured_parts() has no counter for.
 std::vector<TimePart> sampled_parts(const CgroupInterval& workload, const Observation& observation,
                                     double run) {
   std::vector<TimePart> parts;
@@ -83,7 +84,8 @@ std::vector<TimePart> split_thread_time(const CgroupInterval& workload,
   const double run = workload.increase(kCpuUsage).value_or(observation.runnable);
   std::vector<TimePart> parts = measured_parts(workload, run);
   const std::vector<TimePart> sampled = sampled_parts(workload, observation, run);
-  // The samples can miss short-lived threads, so there may be no rest.
+  // Sampling can miss short-lived threads that the counters include, so `rest` may be negative.
+  // add_part() then adds nothing.
   const double rest = observation.thread_seconds - seconds_in(parts);
   for (const TimePart& part : sampled)
     add_part(parts, part.key, rest * part.seconds / seconds_in(sampled));

@@ -93,8 +93,9 @@ Verdict judge_workload(const CgroupInterval& workload, const Observation* observ
 
 }  // namespace
 
-// Lost work ranks above any delay. A busy thread and a long queue are often only the signs of
-// another holdup, so they rank low whatever their share.
+// Failures (OOM kills, refused forks, no free descriptors) rank above any delay, whose share is at
+// most 1. A busy thread and a long listen queue are often only symptoms of another holdup, so they
+// rank low whatever their share.
 double Holdup::rank() const {
   switch (reason) {
     case oom_kills:

@@ -16,7 +16,7 @@ struct Contributor {
   std::string name;
   std::string id;
   double amount = 0;
-  std::optional<double> share;  ///< its own part of Holdup::share, for a wait that it caused
+  std::optional<double> share;  ///< for a wait, the part of Holdup::share that this culprit caused
 };
 
 /// One thing that held a workload back. The sentences may contain names that users chose.
@@ -51,7 +51,8 @@ struct Holdup {
   std::string summary;
   std::vector<std::string> evidence;
   std::string remedy;
-  /// Measured, the worst first. The amounts are evicted bytes if is_of_memory(), and else seconds.
+  /// The workloads that were measured to cause the holdup, the worst first. The amounts are evicted
+  /// bytes if is_of_memory(), and otherwise seconds.
   std::vector<Contributor> culprits;
   std::vector<Contributor> suspects;  ///< only likely; the amounts are bytes
 
@@ -66,7 +67,8 @@ struct TimePart {
   double seconds = 0;    ///< summed over the threads
 };
 
-/// "waiting for a CPU", for a TimePart::key. A key that this version lacks stands for itself.
+/// The description of a TimePart::key, such as "waiting for a CPU". A key without a description, as
+/// from a newer daemon, is returned unchanged.
 std::string_view time_part_words(std::string_view key);
 
 /// As in JSON: "own_quota".
@@ -78,7 +80,8 @@ std::string_view reason_title(Holdup::Reason reason);
 struct Verdict {
   std::shared_ptr<const Identity> identity;
   std::string node;  ///< only in a verdict from Prometheus
-  std::string name;  ///< for a sentence: with the cgroup's path, if another workload has the name
+  /// The name to display. The cgroup's path is appended if another workload has the same name.
+  std::string name;
   double seconds = 0;
   std::optional<double> cpus;                ///< the mean CPU use
   std::optional<ByWaitCause<double>> waits;  ///< seconds, summed over the threads
@@ -89,7 +92,8 @@ struct Verdict {
   std::vector<std::string> notes;          ///< sentences
   std::vector<std::string> unseen;         ///< what could not be measured, such as "OOM kills"
 
-  /// Drops all that rests on a share of the time, for an interval that is too short for that.
+  /// Keeps only the holdups for OOM kills and refused forks, and clears `time`, `notes` and
+  /// `unseen`. For an interval that is too short to give meaningful shares of time.
   void keep_only_events();
   /// The rank of the worst holdup, or 0 without one.
   double rank() const { return holdups.empty() ? 0 : holdups.front().rank(); }

@@ -1,4 +1,4 @@
-// Figures, as a verdict's sentences give them.
+// Formats numbers for the sentences of a verdict.
 #pragma once
 
 #include <string>

@@ -7,7 +7,7 @@
 
 namespace cgmeter {
 
-/// A loss of less than this share of the time is a trifle, and is not reported as a Holdup.
+/// A loss of less than this share of the time is too small to be reported as a Holdup.
 inline constexpr double kLeastShare = 0.1;
 
 /// A stretch of lost time, as a part of the time in which the workload had work.
@@ -25,7 +25,8 @@ struct LostTime {
 /// idle worker's sleep is no part of it.
 class WorkTime {
  public:
-  /// `sampled_seconds` are further waits, which no counter has.
+  /// `sampled_seconds` is additional waiting time that only sampling shows: see
+  /// sampled_wait_seconds().
   WorkTime(const CgroupInterval& workload, double sampled_seconds);
 
   /// Converts a loss in seconds that is summed over the threads, as run queue waits are.
@@ -43,7 +44,7 @@ class WorkTime {
   std::optional<double> thread_seconds_;
 };
 
-/// The blocked time that is not also CPU time.
+/// The blocked time in seconds, minus the time spent running reclaim, which is also CPU time.
 double blocked_off_cpu(const CgroupInterval& workload, const ByBlockedCause<double>& blocked);
 
 /// The wall time for which the cgroup's own quota held its tasks back.
