@@ -21,21 +21,22 @@ struct Finding {
   std::string topic;  ///< one word, such as "cgroups" or "events"
   std::string text;
   std::string remedy;  ///< empty if there is nothing to do
-  /// False if FindingLog must skip this finding: other code logs the same trouble when it occurs,
-  /// or the text is a passing measurement or may be secret.
+  /// False if FindingLog must skip this finding: other code logs the same problem when it occurs,
+  /// or the text holds a measurement that keeps changing, or the text may be secret.
   bool is_for_log = true;
 };
 
 Finding to_finding(Finding::Level level, std::string topic, const Error& error);
 
-/// `finding` with is_for_log false.
+/// Returns `finding` with is_for_log cleared.
 Finding not_for_log(Finding finding);
 
 /// Logs findings in the words that `cgmeter check` prints: a note as information, and anything
 /// worse as a warning.
 class FindingLog {
  public:
-  /// Leaves out the findings that the previous call had too.
+  /// Skips the findings that were also passed to the previous call, so that a lasting problem is
+  /// logged once.
   void write(const std::vector<Finding>& findings);
 
  private:

@@ -7,21 +7,21 @@
 
 #include "base/result.h"
 
-/// The HTTP client, for Docker's socket, a daemon and Prometheus alike.
+/// The HTTP client. It is used for Docker's socket, for a cgmeter daemon and for Prometheus.
 namespace cgmeter {
 
-/// How to reach a server, and how to prove who is asking.
+/// How to connect to a server, and how to authenticate to it.
 struct HttpOptions {
   std::chrono::milliseconds timeout{5000};  ///< for the whole exchange
   size_t max_mebibytes = 16;                ///< of the body, after decompression
   std::string unix_socket;                  ///< if set, replaces the URL's host
-  bool uses_proxy = false;                  ///< the one that https_proxy and its like name
+  bool uses_proxy = false;                  ///< whether to honor https_proxy and the like
   std::string user_agent = "cgmeter";
   std::vector<std::string> headers;  ///< each like "Name: value"
   std::string user;                  ///< for basic authentication
   std::string password;
   bool checks_certificate = true;
-  std::string ca_file;  ///< empty for the system's authorities
+  std::string ca_file;  ///< empty to trust the system's certificate authorities
   std::string certificate_file;
   std::string key_file;
 };
@@ -32,10 +32,12 @@ struct HttpReply {
   std::string location;  ///< where a redirect leads
 };
 
-/// Sends a GET, or a POST if `form` is not empty. Follows no redirect, which could take the
-/// credentials to another server. Any status is a reply. The error is ETIMEDOUT without a whole
-/// reply in time, EPROTO if the peer doesn't speak HTTP, and else the errno of the connection.
-/// Thread-safe.
+/// Sends a GET, or a POST if `form` is not empty. Redirects are not followed, because a redirect
+/// could take the credentials to another server. A response with any HTTP status is returned as a
+/// reply, not as an error. The error's code is ETIMEDOUT if the whole response doesn't arrive in
+/// time, EPROTO if the peer doesn't speak HTTP, EFBIG if the body is too long, EPIPE if the
+/// response is truncated, EKEYREJECTED if the server's certificate fails verification, the errno of
+/// a failed attempt to connect, or else EIO. Thread-safe.
 Result<HttpReply> ask_over_http(const std::string& url, const HttpOptions& options,
                                 const std::string& form = {});
 

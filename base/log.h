@@ -12,7 +12,7 @@ enum class Level { debug, info, warn, error };
 enum class Format { text, json };
 
 void configure(Level level, Format format);
-/// Until the next configure(), for a command that has taken the terminal.
+/// Turns logging off until the next configure(). For a command that draws on the whole terminal.
 void silence();
 void write(Level level, std::string_view message);
 

@@ -10,7 +10,7 @@
 
 namespace cgmeter {
 
-/// Blocks the signals in the calling thread, and so in the threads that it starts from now on.
+/// Blocks the signals in the calling thread. Threads that it starts afterwards inherit the mask.
 sigset_t block_signals(std::initializer_list<int> signals);
 
 /// Delivers signals through an event loop. It blocks them in the calling thread, and new threads

@@ -41,7 +41,7 @@ inline std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-/// Whether the byte at `at` is inside a UTF-8 character, and not its first. False past the end.
+/// Whether the byte at offset `at` is a UTF-8 continuation byte. False if `at` is past the end.
 inline bool continues_character(std::string_view text, size_t at) {
   return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U;
 }

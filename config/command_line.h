@@ -18,7 +18,8 @@ namespace cgmeter {
 /// Parses the command line of one command: the flags for the settings, and the command's own flags.
 class CommandLine {
  public:
-  /// `name` is as typed: "cgmeter stat". --help starts with `description`.
+  /// `name` is the command as the user types it, such as "cgmeter stat". The output of --help
+  /// starts with `description`.
   CommandLine(const std::string& name, const std::string& description);
   CommandLine(const CommandLine&) = delete;
   CommandLine& operator=(const CommandLine&) = delete;

@@ -195,9 +195,10 @@ std::vector<Option> cgroup_and_runtime_options() {
   };
 }
 
-/// The links that network plugins and runtimes make in the host's namespace: first those for each
-/// pod or network, and then the tunnels, bridges and dummies. No pattern fits a real NIC, such as
-/// eni1np1, or a bridge that may hold the node's address, such as br-ex.
+/// Matches the interfaces that network plugins and runtimes create in the host's network namespace:
+/// first the interfaces that exist once per pod or network, and then the tunnels, bridges and dummy
+/// devices. The pattern must not match a real NIC, such as eni1np1, or a bridge that may hold the
+/// node's address, such as br-ex.
 constexpr const char* kPluginInterfaces =
     "(cali|eni|vlan|azv|gke|lxc|tun-|br-)[0-9a-f]{11,12}|[0-9a-f]{15}|[0-9a-f]{12}_h|"
     "(cni|podman|cni-podman|tunl|cbr)[0-9]+|(cilium_|lxc_|flannel|kube-|antrea-|ovn-k8s-).*|"

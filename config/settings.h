@@ -67,10 +67,11 @@ struct CgroupSettings {
   bool operator==(const CgroupSettings&) const = default;
 };
 
-/// The network interfaces that are left out. Both patterns are RE2, against the whole name.
+/// The network interfaces that are not reported. Both patterns are RE2, and must match the whole
+/// name of an interface.
 struct NetworkSettings {
   std::string exclude;
-  std::string host_exclude;  ///< only from the containers that are on the host's network
+  std::string host_exclude;  ///< applies only to containers in the host's network namespace
 
   bool operator==(const NetworkSettings&) const = default;
 };

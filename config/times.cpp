@@ -21,7 +21,8 @@ using std::chrono::system_clock;
 constexpr const char* kTimeExamples =
     "write it like 03:12, 'yesterday 14:00', '2h ago', 2026-12-30T14:00:00Z or 1798639200";
 
-/// Unset if `text`, which is in lower case, is no duration.
+/// Parses a duration such as "90 minutes". `text` must be in lower case. Returns nullopt if `text`
+/// is not a duration.
 std::optional<std::chrono::nanoseconds> duration_in_words(std::string_view text) {
   static const RE2 kPart(
       R"(\s*(\d+(?:\.\d+)?|an?\b)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|)"
@@ -44,7 +45,7 @@ std::optional<std::chrono::nanoseconds> duration_in_words(std::string_view text)
   return std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
 }
 
-/// A time of day with what was said of its day and zone.
+/// A time of day as the user typed it, with the day and the time zone if those were given.
 struct TypedTime {
   std::string day;  // empty, "today", "yesterday", a weekday or a date
   int hour = 0;
@@ -85,7 +86,8 @@ int zone_at(std::time_t time) {
   return static_cast<int>(parts.tm_gmtoff);
 }
 
-/// The day that `typed` means. `now` is what the clocks of its zone show.
+/// The date that `typed` refers to, or nullopt if its day is invalid. `now` is the current time
+/// plus the UTC offset of the zone that `typed` is in.
 std::optional<std::chrono::sys_days> day_of(const TypedTime& typed, WallTime now) {
   using std::chrono::days;
   const auto today = std::chrono::floor<days>(now);
@@ -109,7 +111,9 @@ std::optional<std::chrono::sys_days> day_of(const TypedTime& typed, WallTime now
   return std::nullopt;
 }
 
-/// The local zone's offset at the moment when its clocks showed `shown`, counted as if in UTC.
+/// Returns the local zone's UTC offset, in seconds, at the local time `shown`. `shown` is that
+/// local date and time converted to a time_t as if it were UTC. Throws BadInput if a change of the
+/// offset, as for daylight saving time, skipped or repeated that local time.
 int zone_when_shown(std::time_t shown, std::string_view text) {
   constexpr std::time_t kDay = 86'400;
   const int before = zone_at(shown - kDay);
@@ -167,7 +171,8 @@ WallTime parse_past_time(std::string_view text, WallTime now) {
   ::tzset();
   const std::optional<WallTime> time = time_in_words(to_lower(trim(text)), now);
   if (!time) throw BadInput(fmt::format("'{}' is not a time", text), kTimeExamples);
-  // The clock that the time was read from may be a little ahead.
+  // Accept a time up to a minute in the future: the user may have copied the time from a host whose
+  // clock is a little ahead.
   if (*time > now + std::chrono::minutes(1))
     throw BadInput(fmt::format("'{}' is {}, which is in the future", text, format_rfc3339(*time)));
   return std::min(*time, now);

@@ -14,7 +14,7 @@ bool parse_switch(std::string_view text);
 
 /// As Go writes them: "500ms", "1m30s", "1.5h", "0".
 std::chrono::nanoseconds parse_duration(std::string_view text);
-/// The same, but a number without a unit has `bare_unit`, such as "s".
+/// As above, but a number without a unit is taken to be in `bare_unit`, such as "s".
 std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view bare_unit);
 
 uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most);

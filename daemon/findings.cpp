@@ -105,12 +105,13 @@ CgroupSummary summarize_cgroups(const Inventory& inventory) {
   return summary;
 }
 
-/// Set if the filters let no cgroup through except perhaps the root, which is selected by default.
+/// Returns an error if the filters select no cgroup, or only the root, which is selected by
+/// default.
 std::optional<Error> why_nothing_is_selected(const Inventory& inventory, size_t selected) {
   const CgroupTree& tree = inventory.context().tree;
   const Selection& filters = inventory.context().settings.selection;
   const bool only_root = selected == 1 && tree.root().selected && tree.tracked() > 1;
-  // A host that has no containers yet is no mistake, and neither is asking for the root alone.
+  // Don't warn about a host that has no containers yet, or about a filter that asks only for "/".
   const bool has_patterns = !filters.prefixes.empty() || !filters.exclude.empty() ||
                             (!filters.include.empty() && filters.include != "/");
   if (!has_patterns || (selected > 0 && !only_root)) return std::nullopt;
@@ -174,7 +175,8 @@ void check_layers(const Inventory& inventory, const CgroupSummary& summary,
   // The layer is ROOT/PLUGIN/snapshots/N/fs for containerd, and ROOT/DRIVER/ID/diff for the others.
   std::string_view root = first.container->hidden_layer;
   for (int levels = root.ends_with("/fs") ? 4 : 3; levels > 0; --levels) root = parent_cgroup(root);
-  // The kubelet has no such series either, and the chart mounts the layers only on request.
+  // For a pod this is only a note: the kubelet doesn't export this series either, and the Helm
+  // chart mounts the layers' directory only on request.
   findings.push_back(
       {belongs_to_pod(first) ? Finding::note : Finding::warning, "runtimes",
        fmt::format(

@@ -15,14 +15,14 @@ namespace {
 
 // Each size includes the kernel's memory. docs/dev/benchmarks.md has the measurements.
 constexpr uint64_t kFixedBytes = uint64_t{16} << 20;
-// The BPF maps, for each possible CPU beyond those that kFixedBytes covers.
+// The memory of the BPF maps per possible CPU. kFixedBytes already covers the first kFixedCpus.
 constexpr uint64_t kCpuBytes = 44 * 1024;
 constexpr uint64_t kFixedCpus = 8;
 constexpr uint64_t kCgroupBytes = 14 * 1024;
 constexpr uint64_t kKeptFileBytes = 5 * 1024;
 constexpr uint64_t kPerfDescriptorBytes = 1640;
 
-// What is left after kFixedBytes and the CPUs' maps is divided into these parts.
+// The memory limit, minus kFixedBytes and the per-CPU memory, is divided into these parts.
 constexpr uint64_t kAllParts = 256;
 constexpr uint64_t kTrackedCgroupsParts = 120;
 constexpr uint64_t kPerfDescriptorsParts = 42;

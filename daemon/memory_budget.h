@@ -12,7 +12,7 @@ namespace cgmeter {
 /// here.
 class MemoryBudget {
  public:
-  /// `limit` is in bytes, and `cpus` are the possible ones.
+  /// `limit` is in bytes. `cpus` is the number of possible CPUs.
   MemoryBudget(std::optional<uint64_t> limit, uint64_t cpus) : limit_(limit), cpus_(cpus) {}
   /// Uses the lowest memory limit of this process's cgroup and its ancestors.
   static MemoryBudget of_this_process();

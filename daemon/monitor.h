@@ -40,9 +40,10 @@ class Monitor {
   void mute_storms() { inventory_.context().tree.mute_storms(); }
   /// Keeps an EventLog. Call this before start().
   void keep_events();
-  /// Catches up with the creations, removals and OOM kills that have happened.
+  /// Processes the cgroup creations, removals and OOM kills that have happened up to now.
   void find_events();
-  /// Whether an OOM kill may still be waiting to be attributed. Only the event loop does that.
+  /// Whether an OOM kill may still be waiting to be attributed to a cgroup. The caller must run the
+  /// event loop for such a kill to be attributed.
   bool has_pending_events() const;
   /// The creations, removals and OOM kills of the cgroups that the filters select now.
   std::vector<CgroupEvent> events();
@@ -55,7 +56,7 @@ class Monitor {
 
   /// Logs the version, the cgroup layout and the perf backend.
   void log_setup() const;
-  /// Logs what diagnose() finds, unless the previous call has logged it. Call this after start().
+  /// Logs the findings of diagnose() that are new since the previous call. Call this after start().
   void log_findings();
   /// What works on this host and what doesn't. This opens no event and takes no reading.
   std::vector<Finding> diagnose() const;
@@ -66,7 +67,8 @@ class Monitor {
     return std::make_unique<Sampler>(inventory_.context(), inventory_.workloads(),
                                      std::move(wanted));
   }
-  /// The processes of the selected workloads with these paths, as a reading has last chosen them.
+  /// The processes of the selected workloads whose cgroup paths are in `ids`. Which cgroups are
+  /// workloads was decided by the latest reading.
   std::vector<Sampler::Process> processes_of(const std::set<std::string>& ids);
   const MemoryShares& memory() const { return settings_.memory; }
   /// For a command that is about one collector. Null if that collector is off.

@@ -54,8 +54,9 @@ void add_process_usage(Reading& reading) {
   }
 }
 
-/// Leaves out the containers that nothing on the host could name: those inside another container,
-/// and the empty cgroups that runtimes leave behind.
+/// Counts the containers that no runtime has named. Skips those for which no runtime on the host
+/// could have a name: containers nested in another container, and the empty cgroups that runtimes
+/// leave behind.
 size_t count_unnamed_containers(const Reading& reading, const CollectorContext& context) {
   const auto is_nested = [](const Cgroup& cgroup) {
     const Cgroup* above = cgroup.parent;

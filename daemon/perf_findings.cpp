@@ -178,7 +178,8 @@ void check_perf(const CollectorContext& context, const PerfCollector* perf,
     return;
   }
   const PerfStatus status = perf->status();
-  // The log has the events that these permissions deny, with the remedy.
+  // Not logged, because the log already lists the events that these permissions deny, with the
+  // remedy.
   findings.push_back(not_for_log(permissions_finding(status.plan, context.settings.paths)));
   findings.push_back(pmu_finding(status.topology));
   add_working_events(status.plan, findings);

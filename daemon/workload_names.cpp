@@ -14,9 +14,10 @@ namespace cgmeter {
 
 namespace {
 
-/// The name of the Deployment, StatefulSet, DaemonSet or job that made the pod. The controllers add
-/// a hash, a random suffix or a number to their own names, and a CronJob numbers its jobs by the
-/// minute. The hashes and suffixes have no vowels, and none of 0, 1 and 3.
+/// Derives the name of the pod's Deployment, StatefulSet, DaemonSet or job from the pod's name.
+/// Kubernetes controllers append a hash, a random suffix or an ordinal to their own name, and a
+/// CronJob appends the scheduled time in minutes to name each Job. The hashes and suffixes contain
+/// no vowels and none of the digits 0, 1 and 3.
 std::string owner_of_pod(const std::string& pod) {
   static const RE2 kGenerated(
       "(.+?)(?:(?:-[bcdfghj-np-tv-xz24-9]{6,10}|-[0-9]{8})?-[bcdfghj-np-tv-xz24-9]{5}|-[0-9]+)");

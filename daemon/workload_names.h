@@ -27,8 +27,9 @@ std::string id_of_path(std::string_view path, const std::string& cgroupfs);
 /// The id of the cgroup that `name` refers to, if `name` has a slash or names a slice.
 std::optional<std::string> id_if_path(const std::string& name, const std::string& cgroupfs);
 
-/// Whether the workload has that name, or `name` is that of its pod's owner, its namespace or its
-/// Compose service, or is the path of the workload's cgroup, of an ancestor or of a descendant.
+/// Whether `name` selects the workload. `name` may be one that has_name() accepts; the name of the
+/// pod's owner, the namespace or the Compose service; or the path of the workload's cgroup, of an
+/// ancestor or of a descendant.
 bool names_workload(const std::string& name, const Identity& workload, const std::string& cgroupfs);
 
 /// Throws BadInput if a name fits no workload.

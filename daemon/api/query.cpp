@@ -101,7 +101,7 @@ void read_v1_body(const Request& request, ApiQuery& query) {
   Json body = parse_user_json(request.body);
   if (body.is_null()) return;  // the Go client sends null when it has no query
   expect_type(body.is_object(), body, "an object");
-  // To Go's decoder a null member is an absent member.
+  // Drop the null members, because Go's JSON decoder treats a null member as absent.
   std::erase_if(body.get_ref<Json::object_t&>(),
                 [](const auto& member) { return member.second.is_null(); });
   if (body.contains("num_stats"))

@@ -58,7 +58,8 @@ Placement of_huge_pages(const char* member) {
   };
 }
 
-/// For the families with the labels of kBlkioUsage.
+/// Places a value in its disk's entry of the `diskio` list named `list`. The family must have the
+/// same labels as kBlkioUsage.
 Placement of_disk(const char* list) {
   return [list](Json& sample, const ApiFigure& figure) {
     Json& disk = element_of(sample["diskio"][list], "device", figure.labels->find("device"));
@@ -95,8 +96,8 @@ void place_cpu_usage(Json& sample, const ApiFigure& figure) {
   place_usage_of_cpu(sample, figure);
 }
 
-/// A reading has no sample for a CPU that the cgroup has not run on, but clients index
-/// per_cpu_usage by every CPU of the machine.
+/// Pads per_cpu_usage with zeros up to the machine's number of CPUs, on cgroup v1. A reading has no
+/// sample for a CPU that the cgroup has not run on, but clients index the list by every CPU.
 void list_every_cpu(Json& section, const Reading& reading) {
   if (reading.host().cpu_is_v2 || !section.contains("usage")) return;
   const uint64_t cpus = reading.bits(kMachineCpus, reading.machine()).value_or(1);
@@ -247,8 +248,9 @@ void place_all(const ApiSubject& cgroup, const Placements& table, Json& sample) 
   }
 }
 
-/// Clients take a filesystem's size and usage for known, and a list for not empty. So this removes
-/// the entries that break those assumptions, and adds the members that follow from others.
+/// Removes each filesystem that lacks a capacity or a usage, and then the list of filesystems if it
+/// is empty, because clients assume that both values are known and that a list has elements. Also
+/// adds the members that are derived from other members.
 void complete_sections(Json& sample, bool is_root) {
   if (sample.contains(Json::json_pointer("/network/interfaces")))
     sample["network"].update(Json(sample["network"]["interfaces"].front()));

@@ -9,9 +9,11 @@ namespace cgmeter {
 /// A sample in the form of API v1, without the timestamp and without the figures that are unknown.
 Json known_figures(const ApiSubject& cgroup);
 
-/// Adds has_cpu and its kin to `object`. Each flag says whether known_figures() has that section.
+/// Adds has_cpu, has_memory and the other has_* flags to `object`. Each flag says whether
+/// `figures`, a result of known_figures(), has that section.
 void add_section_flags(const Json& figures, Json& object);
-/// Adds cpu_inst: the nanoseconds of CPU time in each second of the interval that `reading` ends.
+/// Adds cpu_inst: the mean CPU usage, in nanoseconds per second, over the interval that ends at
+/// `reading`.
 void add_cpu_rates(Json& sample, const Reading& reading, const CgroupInterval& cgroup);
 
 // These turn known_figures(), with a timestamp, into a complete sample of one version of the API.

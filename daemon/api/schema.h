@@ -6,7 +6,7 @@
 
 namespace cgmeter {
 
-/// The types of cAdvisor's API whose members a client can rely on.
+/// The object types of cAdvisor's API that have members which are always present.
 enum class ApiType { sample, v2_0_sample, v2_1_sample, machine_sample, spec, machine, attributes };
 
 /// Adds each member that cAdvisor always sends in this type, and that `object` lacks, with Go's

@@ -32,7 +32,7 @@ Flags flags_of_running_daemon(const Arguments& own_arguments) {
   return flags;
 }
 
-/// Without the scheme.
+/// The URL of the daemon's /healthz, without "http://" or "https://".
 std::string own_health_endpoint(const WebSettings& web) {
   ListenAddress address = parse_listen_address(web.listen_address);
   if (address.host.empty() || address.host == "0.0.0.0" || address.host == "::") {
@@ -51,7 +51,8 @@ int run_health(const Arguments& arguments) {
       "The address comes from the daemon's flags: those given here, or else those of the daemon\n"
       "that is running. {} takes the place of the running daemon's.",
       kHealthUrlVariable));
-  // Nothing secret is sent, and the daemon's certificate need not be for its loopback address.
+  // Don't verify the certificate: the request holds no secret, and the daemon's certificate need
+  // not be valid for the loopback address.
   HttpOptions http{.user_agent = std::string(kProbeAgent), .checks_certificate = false};
   command_line.add_value(
       "--timeout", "DURATION", "How long to wait for an answer (5s)", [&](const std::string& text) {

@@ -39,7 +39,7 @@ bool parse_top_options(const Arguments& arguments, TopOptions& options) {
       "-d,--delay", "DURATION", "The time between tables; a bare number is seconds (2s)",
       [&](const std::string& value) {
         run.delay = parse_duration(value, "s");
-        // A LiveView keeps a reading for a minute.
+        // A LiveView drops a reading after a minute, and rates need the previous reading.
         if (run.delay < std::chrono::milliseconds(100) || run.delay > std::chrono::seconds(50))
           throw BadInput("it must be from 100ms to 50s");
       });

@@ -23,7 +23,7 @@ constexpr std::chrono::seconds kUsualDuration{5};
 struct WhyOptions {
   WhyQuestion question;
   PastPeriod period{std::chrono::system_clock::now()};
-  std::string past_flag;  // one that was given, of those that need --prometheus
+  std::string past_flag;  // the last flag given that needs --prometheus, or empty
   std::string since;
   bool json = false;
   RemoteServer server;
@@ -104,8 +104,9 @@ bool parse_why_options(const Arguments& arguments, WhyOptions& options) {
   return true;
 }
 
-/// A kill in a cgroup that has been removed is attributed only after a grace period. The daemon
-/// reports such a kill in a later reading, but `why` takes no later one.
+/// Runs the event loop until no OOM kill is waiting to be attributed, for at most a second. A kill
+/// in a removed cgroup is attributed only after a grace period. The daemon reports such a kill in a
+/// later reading, but `why` is about to take its last reading.
 void await_pending_events(Monitor& monitor, EventLoop& loop) {
   constexpr std::chrono::milliseconds kStep{20};
   constexpr std::chrono::seconds kLongestWait{1};  // kills may keep coming

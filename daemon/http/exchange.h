@@ -57,7 +57,7 @@ class Exchange {
 
   virtual const Request& request() const = 0;
 
-  /// Whether the client has closed the connection, while it was waiting for the response.
+  /// Whether the client has closed the connection before receiving the response.
   virtual bool is_abandoned() const = 0;
 
   /// Call it once, now or later.

@@ -30,8 +30,9 @@ bool is_cadvisors_page(std::string_view path) {
                              [&](const char* top) { return path == top || lies_below(path, top); });
 }
 
-/// Sends a browser from `path` to the live page. The status is 200, as cAdvisor's is, because
-/// health checks ask for these pages too, and those of load balancers accept no redirect.
+/// Sends a browser from `path` to the live page with a Refresh header. The status is 200, as in
+/// cAdvisor, because health checks request these paths too, and load balancers' health checks don't
+/// accept a redirect.
 Response refresh_to_page(std::string_view path) {
   std::string page = "./";
   for (auto depth = std::ranges::count(path, '/'); depth > 1; --depth) page += "../";

@@ -27,8 +27,8 @@ class Routes {
   /// Whether a request for `path`, which includes the route prefix, goes to the API.
   bool is_for_api(std::string_view path) const;
 
-  /// Whether the client of an authorized request has shown credentials, or is on this host and not
-  /// behind a proxy.
+  /// For a request that has been authorized: whether the client has authenticated with a password
+  /// or a certificate, or else connects from a loopback address and sends no proxy headers.
   bool knows_client(const Request& request) const;
 
   /// Makes /readyz answer 200. Call once the cgroups are being counted. Thread-safe.

@@ -14,8 +14,9 @@ class LiveView {
  public:
   explicit LiveView(const Settings& settings);
 
-  /// The rates cover the time since `since`, which is the `milliseconds` of the viewer's previous
-  /// view. Without that there are no rates.
+  /// Returns the JSON for `reading`. `since` is the `milliseconds` member of the JSON that this
+  /// client received last, and the rates cover the time from then until `reading`. Without `since`,
+  /// the JSON has no rates.
   BodySource next(const Reading& reading, std::optional<uint64_t> since);
 
  private:

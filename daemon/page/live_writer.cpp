@@ -112,7 +112,8 @@ std::string left_open(const nlohmann::ordered_json& object) {
   return json;
 }
 
-/// A culprit in the victim's own pod or namespace is named without that.
+/// Strips "namespace/pod/" or "namespace/" from the culprit's name, if the victim is in the same
+/// pod or namespace.
 std::string_view name_beside(std::string_view culprit, const Identity& victim) {
   for (const std::string& shared :
        {victim.pod_namespace + '/' + victim.pod + '/', victim.pod_namespace + '/'}) {
@@ -121,8 +122,9 @@ std::string_view name_beside(std::string_view culprit, const Identity& victim) {
   return culprit;
 }
 
-/// For a table's cell: the culprit that caused most of the worst holdup, or else the cause. The
-/// share is that name's own.
+/// The "held back by" cell of a table. Names the culprit that caused more than half of the worst
+/// holdup, with that culprit's share. Without such a culprit, names the holdup's cause, with the
+/// whole holdup's share.
 nlohmann::ordered_json held_back_by(const Verdict& verdict) {
   const Holdup& holdup = verdict.holdups.front();
   const bool has_chief =

@@ -13,8 +13,9 @@ double seconds_since_1970(WallTime time) {
   return std::chrono::duration<double>(time.time_since_epoch()).count();
 }
 
-/// Prometheus, Thanos and Mimir warn of a store that did not answer, and VictoriaMetrics sets
-/// isPartial. Prometheus 2 also puts its remarks on a query among the warnings.
+/// Throws Failure if the response is partial. When a store did not answer, Prometheus, Thanos and
+/// Mimir add a warning, and VictoriaMetrics sets isPartial. Warnings that start with "PromQL " are
+/// ignored: they are Prometheus 2's annotations on the query itself.
 void expect_whole(const AnswerJson& answer, const std::string& url) {
   std::string warning = answer.value("isPartial", false) ? "a storage node did not answer" : "";
   for (const AnswerJson& each : answer.value("warnings", AnswerJson::array())) {
@@ -29,7 +30,8 @@ RecordedSeries series_in(const AnswerJson& row, const TimeGrid& grid) {
   for (const auto& [name, value] : row.at("metric").items()) series.labels.emplace(name, value);
   const double step = std::chrono::duration<double>(grid.step).count();
   for (const AnswerJson& sample : row.at("values")) {
-    // A query frontend may have moved the grid back to a multiple of the step.
+    // Round up to a grid point, because a query frontend may have aligned the query's start down to
+    // a multiple of the step.
     const double point =
         std::ceil((sample.at(0).get<double>() - seconds_since_1970(grid.start()) - 0.002) / step);
     const double value = std::strtod(sample.at(1).get_ref<const std::string&>().c_str(), nullptr);
@@ -48,7 +50,7 @@ QueryResult run_query(const RemoteServer& server, const std::string& query, cons
                   {"step", fmt::format("{}ms", grid.step.count())},
                   {"partial_response", "false"},   // Thanos
                   {"deny_partial_response", "1"},  // VictoriaMetrics, as are the next two
-                  {"nocache", "1"},                // or it moves the grid
+                  {"nocache", "1"},                // or it aligns start and end
                   {"latency_offset", "1ms"}});     // or it hides the last 30 s
   try {
     expect_whole(answer, server.url());

@@ -11,7 +11,8 @@
 
 namespace cgmeter {
 
-/// The moments at which a range query is evaluated: `steps` + 1 points, the last of which is `end`.
+/// The evaluation timestamps of a range query: `steps` + 1 points, `step` apart, the last of which
+/// is `end`. A "point" in this directory is an index into these timestamps.
 struct TimeGrid {
   WallTime end;
   std::chrono::milliseconds step{1000};
@@ -38,8 +39,8 @@ struct RecordedSeries {
 
 using QueryResult = std::vector<RecordedSeries>;
 
-/// Starts a range query on another thread. The result throws Failure if the server fails, or says
-/// that its answer is partial. `server` must outlive the result.
+/// Starts a range query on another thread. The future's get() throws Failure if the request fails,
+/// or if the server marks its response as partial. `server` must outlive the future.
 std::future<QueryResult> query_range(const RemoteServer& server, std::string query,
                                      const TimeGrid& grid);
 

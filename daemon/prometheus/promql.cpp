@@ -14,7 +14,7 @@
 namespace cgmeter {
 namespace {
 
-/// A whole value, or with `is_prefix` the start of some.
+/// A label value to match exactly or, if `is_prefix`, a prefix of the values to match.
 struct Stem {
   std::string text;
   bool is_prefix = false;
@@ -22,14 +22,15 @@ struct Stem {
   auto operator<=>(const Stem&) const = default;
 };
 
-/// In bytes, and of whole characters.
+/// The length in bytes of the common prefix of `a` and `b`, rounded down to whole UTF-8 characters.
 size_t common_length(const std::string& a, const std::string& b) {
   auto length = static_cast<size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
   while (length > 0 && continues_character(a, length)) --length;
   return length;
 }
 
-/// `stems` are sorted, and agree in their first `done` bytes, which the result leaves out.
+/// Returns a regular expression that matches any of `stems`, with common prefixes factored out.
+/// `stems` must be sorted and share their first `done` bytes. The expression omits those bytes.
 std::string alternatives(std::span<const Stem> stems, size_t done) {
   const std::string& first = stems.front().text;
   const size_t shared = common_length(first, stems.back().text);
@@ -50,14 +51,16 @@ std::string pattern_of_stems(const std::set<Stem>& stems) {
   return stems.empty() ? "" : alternatives(std::vector(stems.begin(), stems.end()), 0);
 }
 
-/// The shortest start of `subtree` that no known path outside the subtree has.
+/// The shortest prefix of the path `subtree` that matches no path in `known`, other than the paths
+/// that start with `subtree`.
 std::string shortest_prefix(const std::string& subtree, const std::set<std::string>& known) {
   size_t shared = 0;
   auto next = known.lower_bound(subtree);
   if (next != known.begin()) shared = common_length(subtree, *std::prev(next));
   while (next != known.end() && next->starts_with(subtree)) ++next;
   if (next != known.end()) shared = std::max(shared, common_length(subtree, *next));
-  // A prefix that ends above the subtree would admit all of a parent's other cgroups.
+  // Keep at least one character of the last path component. A shorter prefix would match all the
+  // other children of the parent cgroup.
   size_t length = std::max(shared, subtree.rfind('/') + 1) + 1;
   while (continues_character(subtree, length)) ++length;
   return subtree.substr(0, length);
@@ -65,7 +68,7 @@ std::string shortest_prefix(const std::string& subtree, const std::set<std::stri
 
 }  // namespace
 
-// A JSON string is also a Go string, which is what PromQL takes.
+// Quote the value as JSON: PromQL takes Go's string literals, and a JSON string is one.
 std::string label_matcher(std::string_view name, std::string_view how, std::string_view value) {
   return fmt::format(
       "{}{}{}", name, how,

@@ -17,7 +17,7 @@ std::string target_of(const RecordedSeries& series) {
               "\n");
 }
 
-/// One server may have several clusters' nodes.
+/// The node's name, prefixed with the cluster's, as one Prometheus may hold several clusters.
 std::string node_name_in(const RecordedSeries& series) {
   const std::string& cluster = series.label("cluster");
   const std::string& node = series.label("node");
@@ -50,7 +50,8 @@ std::shared_ptr<const Identity> identity_in(const RecordedSeries& series) {
   if (role.kind == CgroupRole::container) {
     identity.kind = SubjectKind::container;
   } else {
-    // A pod monitor gives the labels of the daemon's own pod to the series that lack them.
+    // Only containers keep these labels. A PodMonitor attaches the container, pod and namespace of
+    // the daemon's own pod to every series that lacks them.
     identity.container = identity.pod = identity.pod_namespace = "";
   }
   if (identity.workload.empty() && !identity.pod.empty()) {
@@ -76,7 +77,9 @@ void raise_to(GridValues& largest, const GridValues& values) {
                          [](double a, double b) { return std::fmax(a, b); });
 }
 
-/// Whether the workload began in the step that ends at `point`, and was not merely first served.
+/// Whether the workload started in the step that ends at `point`, as opposed to an older workload
+/// whose series first appear there. Without a start time, a workload counts as new if it was not
+/// exported at the previous point.
 bool began_in_step(const RecordedNode& node, const RecordedCgroup& cgroup, size_t point) {
   if (!cgroup.is_workload || !is_known(node.scraped_at[point - 1])) return false;
   if (const auto start = cgroup.figures.find({&kStartTime, ""}); start != cgroup.figures.end())
@@ -86,7 +89,8 @@ bool began_in_step(const RecordedNode& node, const RecordedCgroup& cgroup, size_
 
 }  // namespace
 
-// Without a node label, two jobs may know one host by different addresses.
+// Targets without a `node` label are matched to nodes by `boot_id`, because two jobs may scrape one
+// host under different `instance` addresses.
 Recording::Recording(const QueryResult& scrapes) {
   std::map<std::string, std::string> names_by_boot;
   std::map<std::string, std::string> names_by_target;
@@ -121,8 +125,9 @@ Recording::Recording(const QueryResult& scrapes) {
   }
 }
 
-// The kubelet's job may name a node as the daemon's job does. If not, a pod's or a container's ID
-// is on one node only.
+// A kubelet's target is matched to a daemon's node by the node's name, if both jobs use the same
+// name. Otherwise it is matched by the pod UID or container ID in the series' cgroup path, since
+// each ID exists on only one node.
 RecordedNode* Recording::node_of(const RecordedSeries& series) {
   const std::string target = target_of(series);
   if (const auto known = by_target_.find(target); known != by_target_.end()) return known->second;
@@ -142,7 +147,8 @@ void Recording::add_workloads(const QueryResult& workloads) {
       node->name = node_name_in(series);
     }
     RecordedCgroup& cgroup = node->cgroups[series.label("id")];
-    // A container may have been served for a moment without its names.
+    // Prefer the series with the most names: a container may have been exported briefly before its
+    // names were known.
     const bool says_more =
         !cgroup.identity || (!series.label("name").empty() &&
                              (cgroup.identity->name.empty() || !series.label("workload").empty()));
@@ -153,7 +159,8 @@ void Recording::add_workloads(const QueryResult& workloads) {
   }
 }
 
-// Without a staleness marker, Prometheus repeats a series' last sample for five minutes.
+// A sample that is older than its target's latest scrape is ignored: without a staleness marker,
+// Prometheus keeps returning a series' last sample for five minutes.
 void Recording::add_lifetimes(const QueryResult& lifetimes) {
   for (const RecordedSeries& series : lifetimes) {
     const auto scrapes = daemons_.find(target_of(series));
@@ -189,9 +196,12 @@ void Recording::add_first_values(const QueryResult& firsts) {
   for (const RecordedSeries& series : firsts) first_values_[key_of_series(series)] = series.values;
 }
 
-// A series goes on from its predecessor's total. Else it counts from 0 if its cgroup is new, or if
-// it is of those that appear once they are above 0. The wait with an unknown cause appears only
-// once it is a good part of the whole.
+// Returns CounterSource::bases for `series`. A culprit's series counts from its minimum in each
+// point's lookback window. Any other series that first appears after point 0 counts from the total
+// of an earlier cgroup with the same labels, if there is one. Otherwise it counts from 0 if its
+// workload is new, or if the family is sparse (exported only once above 0) and the target was
+// scraped at the previous point. The exception is cause="unknown", which counts from its first
+// value: the daemon exports that series only while it exceeds 1/1000 of the whole wait.
 GridValues Recording::bases_of(const Family& family, const RecordedSeries& series,
                                const RecordedNode& node, const RecordedCgroup& cgroup) const {
   const auto first = first_values_.find(key_of_series(series));
@@ -214,9 +224,11 @@ GridValues Recording::bases_of(const Family& family, const RecordedSeries& serie
 void Recording::add_series(std::span<const Family* const> families, const QueryResult& all) {
   for (const RecordedSeries& series : all) {
     note_points(was_scraped_[target_of(series)], series.values);
-    node_of(series);  // a container's series tells the node of its target's other series
+    // Map the target to its node now. Only a pod's or a container's series may reveal the node, and
+    // the target's other series need that mapping below.
+    node_of(series);
   }
-  // The gauges come first, for the start times.
+  // Add the gauges first, because bases_of() needs the cgroups' start times for the counters.
   for (const Family::Type type : {Family::gauge, Family::counter}) {
     for (const RecordedSeries& series : all) {
       const auto family = std::ranges::find(families, series.label("__name__"), &Family::name);

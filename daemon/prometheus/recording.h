@@ -8,17 +8,18 @@
 
 namespace cgmeter {
 
-/// The labels that tell which node a series is of, and which target served it.
+/// The target labels, which identify a series' node and the scrape target that exported the series.
 inline constexpr std::string_view kTargetLabels = "cluster, node, job, instance";
-/// The labels that tell a cgroup's series in one family apart, as far as verdicts need that.
+/// The labels that distinguish one cgroup's series within a family. Only those that verdicts need
+/// are listed.
 inline constexpr auto kSeriesLabels =
     std::to_array<std::string_view>({"cause", "cpu", "device", "limit", "neighbor", "neighbor_id"});
 
-/// A series of a cgroup, from all of its sources.
+/// One series of a cgroup, merged from all the scrape targets that export it.
 struct RecordedFigure {
   const Family* family;
   LabelSet labels;
-  bool is_daemons = false;  ///< some source is a daemon's, and not the kubelet's
+  bool is_daemons = false;  ///< whether any source is a cgmeter daemon and not the kubelet
   std::vector<CounterSource> sources;
   GridValues values;  ///< a counter's merged_total(), or a gauge's largest value
 };
@@ -26,9 +27,12 @@ struct RecordedFigure {
 struct RecordedCgroup {
   std::shared_ptr<const Identity> identity;
   bool is_workload = false;
-  std::vector<bool> is_served;  ///< at each point; only known of the workloads that were asked for
-  /// When the kernel's counters were last read, which the kubelet does at moments of its own. Empty
-  /// if that is not known.
+  /// Whether the cgroup was being exported at each point. Known only for the workloads whose series
+  /// were fetched.
+  std::vector<bool> is_served;
+  /// At each point, when the kernel's counters had last been read, in seconds since 1970. The
+  /// kubelet reads them on its own schedule, not when it is scraped. Empty if the times are not
+  /// known.
   GridValues sampled_at;
   std::map<std::pair<const Family*, std::string>, RecordedFigure> figures;  ///< by LabelSet::key()
 
@@ -37,8 +41,9 @@ struct RecordedCgroup {
 
 struct RecordedNode {
   std::string name;
-  HostFacts host;  ///< page_bytes is 0 if the daemon didn't tell
-  /// The time of the latest scrape, in seconds since 1970. Empty if only the kubelet was scraped.
+  HostFacts host;  ///< page_bytes is 0 if Prometheus has no kHostInfo for the node
+  /// At each point, the time of the latest scrape of the node's daemon, in seconds since 1970.
+  /// Empty if only the kubelet was scraped.
   GridValues scraped_at;
   bool measures_blocking = false;
   bool has_all_cgroups = false;
@@ -50,29 +55,31 @@ struct RecordedNode {
   }
 };
 
-/// What Prometheus has of some cgroups at the points of one TimeGrid, sorted by node. Pass the
-/// results of the queries in the order of the methods.
+/// The series that Prometheus has stored for some cgroups, at the points of one TimeGrid, grouped
+/// by node. Call the add_*() methods in the order in which they are declared.
 class Recording {
  public:
-  /// `scrapes` has the times of the daemons' scrapes, with the labels of kHostInfo if the daemon
-  /// has that family, or with the label `collector` if it measures blocking.
+  /// The values of `scrapes` are the timestamps of the daemons' scrapes. A series has the labels of
+  /// kHostInfo if the daemon exports that family. A series with the label `collector` shows that
+  /// the daemon runs the blocking collector.
   explicit Recording(const QueryResult& scrapes);
 
-  /// Each series has a workload's labels.
+  /// Adds a workload for each series, from the series' labels. The values are not used.
   void add_workloads(const QueryResult& workloads);
-  /// The times at which the daemons last served each workload.
+  /// The values are the timestamps of the latest scrapes in which a daemon exported each workload.
   void add_lifetimes(const QueryResult& lifetimes);
-  /// The times of the samples of each cgroup's CPU time.
+  /// The values are the timestamps of the samples of each cgroup's CPU usage counter.
   void add_sample_times(const QueryResult& times);
-  /// What a series that appears counts from. For a culprit's series, that is its least value at
-  /// each point. For another, it is the one total that a predecessor had before the first point.
+  /// Adds the values from which newly appearing series count. For a culprit's series, `firsts` has
+  /// the series' minimum in the lookback window of each point. For any other series it has a single
+  /// value: the last total that an earlier cgroup with the same labels had before the first point.
   void add_first_values(const QueryResult& firsts);
   /// Series that are not of one of `families` are left out.
   void add_series(std::span<const Family* const> families, const QueryResult& all);
 
   std::map<std::string, RecordedNode>& nodes() { return nodes_; }
   const std::map<std::string, RecordedNode>& nodes() const { return nodes_; }
-  /// Null if the series is of a node without a daemon.
+  /// Returns null if the series can't be matched to a node whose daemon was scraped.
   RecordedNode* node_of(const RecordedSeries& series);
 
  private:
@@ -81,7 +88,7 @@ class Recording {
 
   std::map<std::string, RecordedNode> nodes_;
   std::map<std::string, RecordedNode*> by_target_;
-  std::map<std::string, GridValues> daemons_;  // the times of their scrapes, by target
+  std::map<std::string, GridValues> daemons_;  // scrape timestamps, by daemon's target
   std::map<std::string, RecordedNode*, std::less<>> by_runtime_id_;  // of pods and containers
   std::map<std::string, std::vector<bool>> was_scraped_;             // by target, at each point
   std::map<std::string, GridValues> first_values_;                   // by family and labels

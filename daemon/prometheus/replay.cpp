@@ -10,7 +10,9 @@
 namespace cgmeter {
 namespace {
 
-/// A detail, which /metrics lacks, is the sum of the series of the families that it is paired with.
+/// Pairs of an exported family and a detail family (see Family::detail_of). /metrics has no
+/// details, so each detail is rebuilt as the sum of the series of the exported families paired with
+/// it.
 constexpr auto kSummedDetails = std::to_array<std::pair<const Family*, const Family*>>({
     {&kIoWaitByNeighbor, &kIoWaitByOthers},
     {&kEvictedByNeighbor, &kEvictedByOthers},
@@ -51,10 +53,10 @@ class CgroupReplay {
       has_waits |= figure.family == &kCpuWait;
       add_figure(figure);
     }
-    // Blocked time has no series while it is 0.
+    // The daemon exports no series for blocked time while that time is 0, so add the 0 here.
     if (measures_blocking && has_waits && !cgroup_.figures.contains({&kBlocked, kOnIo.key()}))
       add(kBlocked, 0, kOnIo);
-    // A cgroup without a quota has a period alone.
+    // A cgroup without a quota exports only its CFS period, and gets a limit of 0, meaning none.
     const double quota = value_of(kCpuQuota);
     add(kCpuLimit, (is_known(quota) ? quota : 0) / value_of(kCpuPeriod));
   }
@@ -80,8 +82,10 @@ class CgroupReplay {
     return found != cgroup_.figures.end() ? value_of(found->second) : NAN;
   }
 
-  // The kubelet's counters are brought to the daemon's interval, or are unknown if they cover too
-  // little of it. Counts of events stay whole.
+  // The kubelet samples at other times than the daemon, so the increase of a kubelet's counter is
+  // scaled to the daemon's interval. The value is NaN if the kubelet's samples span less than half
+  // of that interval. The count of OOM kills (Family::spans_restarts) is not scaled, so that it
+  // stays an integer.
   double value_of(const RecordedFigure& figure) const {
     const GridValues& values = figure.values;
     double value = values[point_];
@@ -131,7 +135,8 @@ ReadingPtr reading_at(const RecordedNode& node, size_t from, size_t point) {
     reading->edit_host() = {
         .page_bytes = 4096, .memory_is_v2 = true, .cpu_is_v2 = true, .io_is_v2 = true};
   reading->edit_host().lacks_workloads = !node.has_all_cgroups;
-  // Every total that is known to have been 0 has a sample, so an absent series is unknown.
+  // No collector has failed, but this flag makes Interval treat an absent series as unknown and not
+  // as 0. That is right here, because every counter that is known to have been 0 has a sample.
   reading->edit_host().collector_failed = true;
   for (SubjectIndex i = 0; i < cgroups.size(); ++i)
     CgroupReplay(*cgroups[i], from, point, node.scraped_at[point] - node.scraped_at[from], *reading,

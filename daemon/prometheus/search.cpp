@@ -20,8 +20,8 @@ namespace {
 
 using Families = std::vector<const Family*>;
 
-/// VictoriaMetrics takes a query of 16 KiB. A longer list of cgroups is left out, which only makes
-/// the answer longer.
+/// In bytes. VictoriaMetrics limits a query to 16 KiB. A longer `id` matcher is omitted from the
+/// query, which only makes the response larger.
 constexpr size_t kLongestIdMatcher = 12'000;
 constexpr size_t kMostRoughSteps = 24;
 
@@ -29,12 +29,15 @@ std::string range_of(std::chrono::milliseconds length) {
   return fmt::format("[{}ms]", length.count());
 }
 
-/// How far back a point looks for a series' last value. A series may begin and end within a step.
+/// The range for last_over_time() at each point: five minutes, or the step if that is longer, so
+/// that a series that begins and ends within one step is not missed.
 std::string lookback_of(const TimeGrid& grid) {
   return range_of(std::max<std::chrono::milliseconds>(grid.step, std::chrono::minutes(5)));
 }
 
-/// Docker's restart count changes with the counters' reset, and must not hide that.
+/// The labels that queries aggregate by. Docker's restart count is among them, because that label
+/// changes when the counters reset. Without the label, `max by` would merge the old series with the
+/// new one and hide the reset.
 std::string labels_of_series() {
   return fmt::format("{}, id, container_label_restartcount, {}", kTargetLabels,
                      fmt::join(kSeriesLabels, ", "));
@@ -68,8 +71,8 @@ Search::Search(const RemoteServer& server, const TimeGrid& grid, std::vector<std
       grid_);
   const std::string names = fmt::format("{}, id, name, namespace, pod, container, workload, {}",
                                         kTargetLabels, fmt::join(kServiceLabels, ", "));
-  // On Kubernetes the daemon leaves kWorkloadInfo out by default, and without BPF it has no waits.
-  // The kubelet's containers then stand for the workloads.
+  // Fall back to the containers in the kubelet's CPU usage series. On Kubernetes the daemon doesn't
+  // export kWorkloadInfo by default, and without BPF it doesn't export kCpuWaitCaused either.
   auto workloads = query_range(
       server_,
       fmt::format("group by ({0}) (last_over_time({1}{3})) or on (id) group by ({0}) "
@@ -84,8 +87,9 @@ Search::Search(const RemoteServer& server, const TimeGrid& grid, std::vector<std
                               range_of(grid_.length() + std::chrono::minutes(5))),
                   {grid_.end});
   recording_.emplace(scrapes.get()).add_workloads(workloads.get());
-  // Blocked time has no series while it is 0. If no workload anywhere has one, a filter or a
-  // relabeling may have dropped the family.
+  // A missing series of blocked time normally means 0. But if no workload on any node has such a
+  // series, a filter or a relabeling rule may have dropped the family, so treat blocked time as not
+  // measured.
   if (blocked.get().empty()) {
     for (auto& [name, node] : recording_->nodes()) node.measures_blocking = false;
   }
@@ -110,7 +114,7 @@ std::future<QueryResult> Search::query_series(std::span<const Family* const> fam
   return query_range(server_, last_values(selector(families, matcher), lookback_of(grid_)), grid_);
 }
 
-// The functions over time drop the series' name.
+// min_over_time() and max_over_time() drop the metric name, so label_replace() restores it.
 std::string Search::extreme_of(std::string_view which, const Family& family,
                                const std::string& matcher, const std::string& range) const {
   return fmt::format(
@@ -118,7 +122,9 @@ std::string Search::extreme_of(std::string_view which, const Family& family,
       labels_of_series(), selector(Families{&family}, matcher), range, family.name);
 }
 
-// A pod is taken whole, so that a few characters of its UID do for the pod and its containers.
+// Returns a matcher for the cgroups in `ids`, their descendants and their ancestors, or "" if the
+// matcher would be too long. A container's whole pod is matched, so that a few characters of the
+// pod's UID cover the pod and all its containers.
 std::string Search::id_matcher(const Ids& ids) const {
   Ids subtrees;
   Ids ancestors;
@@ -143,11 +149,12 @@ std::vector<Search::Workload> Search::workloads() const {
   return workloads;
 }
 
-// As Holdup::rank(), from sums that Prometheus makes. A workload that lost nothing is left out.
+// Estimates each workload's Holdup::rank() from sums that Prometheus computes on a coarser grid.
+// Workloads that lost nothing are omitted.
 std::map<Search::Workload, double> Search::rough_ranks(const std::string& matcher) {
   const size_t steps = std::clamp<size_t>(grid_.steps / 4, 1, kMostRoughSteps);
   const TimeGrid grid{grid_.end, grid_.length() / static_cast<int64_t>(steps), steps};
-  // The minute is for the scrape before the step.
+  // The range is a minute longer than the step, to include the last scrape before the step.
   const auto increase = [&](const Family& family, const std::string& more = "") {
     return fmt::format("increase({}{})", selector(Families{&family}, both(more, matcher)),
                        range_of(grid.step + std::chrono::minutes(1)));
@@ -163,7 +170,8 @@ std::map<Search::Workload, double> Search::rough_ranks(const std::string& matche
                " or ")),
       sum(join({increase(kCpuPressure), increase(kMemoryPressure), increase(kIoPressure)}, " + ") +
           " or " + increase(kCfsThrottled)),
-      // increase() would miss a count that is in a series' first sample.
+      // Fetch the raw counts, because increase() misses an event that is already counted in a
+      // series' first sample.
       sum(fmt::format("last_over_time({}{})",
                       selector(Families{&kOomKills, &kRefusedForks}, matcher), lookback_of(grid)),
           " > 0")};
@@ -181,7 +189,8 @@ std::map<Search::Workload, double> Search::rough_ranks(const std::string& matche
         by_step[i].at(kind) = std::fmax(by_step[i].at(kind), gains[i]);
     }
   }
-  // No verdict is given for less than 1% of an interval, which may be as short as a step.
+  // Ignore a loss of under 1% of a step of the full grid. A holdup needs a loss of at least 1% of
+  // its interval, and an interval may be as short as that step.
   const double least = 0.01 * std::chrono::duration<double>(grid_.step).count();
   std::map<Workload, double> ranks;
   for (const auto& [workload, by_step] : increases) {
@@ -197,13 +206,14 @@ std::map<Search::Workload, double> Search::rough_ranks(const std::string& matche
 }
 
 size_t Search::fetch_worst(std::vector<Workload>& workloads, size_t most) {
-  // A query of the ranks has the matcher four times.
+  // A query in rough_ranks() repeats the matcher up to four times, hence the lower limit.
   const std::string of_asked = id_matcher(ids_of(workloads));
   std::map<Workload, double> ranks =
       rough_ranks(of_asked.size() <= kLongestIdMatcher / 4 ? of_asked : "");
   std::ranges::stable_sort(workloads, std::greater(),
                            [&](const Workload& each) { return ranks[each]; });
-  // A rough step waters a short loss down, by as much as the step is longer.
+  // A step of rough_ranks() spans several steps of the full grid, which dilutes the share of a
+  // short loss by that factor. Lower the threshold accordingly.
   const double least_rank =
       kLeastShare / static_cast<double>(std::max<size_t>(grid_.steps / kMostRoughSteps, 1));
   size_t left_out = 0;
@@ -246,7 +256,8 @@ void Search::fetch_series(const std::string& matcher) {
   };
   auto lifetimes = query_times({&kWorkloadInfo, &kCpuWaitCaused});
   auto times = query_times({&kCpuUsage});
-  // A pod's container never comes back under the same labels.
+  // Fetch the totals from before the first point, which a recreated cgroup continues. Pods are
+  // skipped, because a pod's container is never recreated with the same labels.
   auto earlier = query_range(server_,
                              last_values(selector(carried, both(matcher, R"(id!~".*/kubepods.*")")),
                                          range_of(2 * Continuity::kWaitingTime)),

@@ -4,9 +4,9 @@
 
 namespace cgmeter {
 
-/// Fetches what verdicts need from a Prometheus, with a fixed number of queries. It lists the
-/// workloads, picks those that lost the most time, and fetches the series of those, of their
-/// culprits and of their ancestors. Every method throws Failure.
+/// Fetches the series that verdicts need from a Prometheus, with a fixed number of queries. It
+/// lists the workloads, picks the workloads that lost the most time, and fetches their series and
+/// the series of their culprits and ancestors. Every method that sends a query may throw Failure.
 class Search {
  public:
   struct Workload {
@@ -19,12 +19,13 @@ class Search {
   /// Every query gets the label matchers in `scope`. `server` must outlive this object.
   Search(const RemoteServer& server, const TimeGrid& grid, std::vector<std::string> scope);
 
-  /// All that were served at some time in the grid, without the pods' sandboxes.
+  /// All workloads that were exported at some time within the grid, except the pods' sandboxes.
   std::vector<Workload> workloads() const;
-  /// Keeps at most `most` of the workloads, those that seem worst off, and fetches their series.
-  /// Returns how many of the others may have been held back.
+  /// Cuts `workloads` down to the `most` that seem worst off, and fetches their series. Returns how
+  /// many of the removed workloads may have been held back.
   size_t fetch_worst(std::vector<Workload>& workloads, size_t most);
-  /// Fetches the memory and the disk traffic of every cgroup on these nodes, for the suspects.
+  /// Fetches the memory usage, memory limit events and disk traffic of every cgroup on these nodes.
+  /// Suspects needs them to rank the likely causes of a stall.
   void fetch_neighbors(const std::set<const RecordedNode*>& nodes);
 
  private:

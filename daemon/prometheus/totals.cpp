@@ -9,16 +9,17 @@ double gain(double before, double value) {
   return value >= before ? value - before : value;
 }
 
-/// How far one source has come.
+/// The state of one source during the merge.
 struct Progress {
-  double value = NAN;  // the latest
-  double total = NAN;  // that value on the scale of the merged total
+  double value = NAN;  // the source's latest value
+  double total = NAN;  // the merged total according to this source alone
 };
 
 }  // namespace
 
-// Taking the largest increase of each step would count too much, as the sources are scraped at
-// different moments.
+// Each source keeps its own running total, and the result is their maximum. Summing the largest
+// increase of each step instead would overcount: the sources are scraped at different times, so the
+// same increase can fall into different steps.
 GridValues merged_total(std::span<const CounterSource> sources) {
   GridValues merged(sources.front().values.size(), NAN);
   std::vector<Progress> progress(sources.size());

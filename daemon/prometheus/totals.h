@@ -6,22 +6,23 @@
 
 namespace cgmeter {
 
-/// One series of a counter. Several may count the same thing: those of two jobs that scrape one
-/// daemon, or the daemon's and the kubelet's.
+/// One Prometheus series of a counter. Several series may count the same thing, as when two jobs
+/// scrape one daemon, or when both the daemon and the kubelet export the counter.
 struct CounterSource {
   GridValues values;
-  /// For each point at which the series appears after an absence, what it held before it counted
-  /// anything in that step, if that is known. May be empty.
+  /// At each point where the series appears after being absent: the counter's value at the start of
+  /// that step, or NaN if that value is unknown. May be empty.
   GridValues bases;
 };
 
-/// One total that never falls. It follows whichever source has counted the most, so it counts
-/// nothing twice, and loses nothing while one source has a gap. A source that falls was reset. The
-/// total is unknown before the first source begins, unless that source has a base.
+/// Merges the sources into one monotonic total. The total follows whichever source has counted the
+/// most, so nothing is counted twice, and nothing is lost while one source has a gap. A decrease in
+/// a source is a counter reset. The total is NaN before the earliest source's first sample, unless
+/// that source has a value in `bases` there.
 GridValues merged_total(std::span<const CounterSource> sources);
 
-/// The increase from each point to the next, the first of which is 0. A series that appears counts
-/// from 0.
+/// For each point, the increase since the previous known value. The result at point 0 is 0. A
+/// series that appears after point 0 counts from 0.
 GridValues rough_increases(const GridValues& values);
 
 }  // namespace cgmeter

@@ -36,7 +36,8 @@ bool is_authorization(const std::string& header) {
   return to_lower(split_once(header, ':').first).ends_with("authorization");
 }
 
-/// What a server says of its refusal: Prometheus in JSON, and others in a line of text.
+/// Extracts the error message from the body of an error response: the `error` member of
+/// Prometheus's JSON, or else the first line of text. Returns "" for HTML.
 std::string reason_in(const std::string& body) {
   constexpr size_t kLongestReason = 300;
   const auto json = nlohmann::json::parse(body, nullptr, /*allow_exceptions=*/false);
@@ -112,7 +113,7 @@ void RemoteServer::add_connection_flags(CommandLine& command_line) {
   command_line.refuse("--password,--token,--bearer-token", kSecretsRemedy);
 }
 
-// No message quotes a header, which may be a secret.
+// The error messages never quote the header, because it may hold a secret.
 void RemoteServer::add_header(const std::string& header, bool is_from_file) {
   static const RE2 kHeader(R"([-!#$%&'*+.^_`|~0-9A-Za-z]+:[ \t]*[!-~][ -~\t]*)");
   if (!RE2::FullMatch(header, kHeader))
@@ -173,7 +174,7 @@ void RemoteServer::reject(const std::string& path, const HttpReply& reply) const
   if (reply.status == 404 || reply.status == 405)
     fail(fmt::format("{}: it has no {}", status, path),
          "give the URL up to that path, with any prefix");
-  // The rest of a login page's address may be a secret.
+  // Omit the redirect's query string: for a login page it may hold a secret.
   if (!reply.location.empty())
     fail(fmt::format("{}: it redirects to {}", status, split_once(reply.location, '?').first));
   const std::string reason = reason_in(reply.body);

@@ -8,7 +8,7 @@
 
 namespace cgmeter {
 
-/// A daemon or a Prometheus that a command asks, as the command's flags describe it.
+/// A cgmeter daemon or a Prometheus that a command queries, configured by the command's flags.
 class RemoteServer {
  public:
   /// Adds the flag `name`, which gives the server's URL. This object must outlive the parsing.
@@ -23,8 +23,9 @@ class RemoteServer {
   const std::string& url() const { return url_; }
 
   enum class Method { get, post };
-  /// Returns the JSON object at `path`, which is below the URL. `patience` is added to the timeout.
-  /// Throws BadInput if a daemon refuses the parameters, and else Failure. Thread-safe.
+  /// Requests `path`, which is appended to the URL, and returns the response's JSON object.
+  /// `patience` is added to the timeout. Throws BadInput if a daemon rejects the parameters, and
+  /// Failure for any other error. Thread-safe.
   nlohmann::ordered_json ask(Method method, const std::string& path,
                              const UrlParameters& parameters,
                              std::chrono::milliseconds patience = {}) const;

@@ -83,7 +83,8 @@ bool StatScope::Name::matches(const Identity& cgroup) const {
 StatScope::StatScope(const StatOptions& options)
     : filters_(options.settings.selection), pods_(options.pods) {
   for (const std::string& typed : options.containers) {
-    // `--wait --container '*'` waits for the first container, on a host that has only services.
+    // With --wait, a wildcard pattern matches only containers. So `--wait --container '*'` waits
+    // for the first container, even on a host that so far has only services.
     const bool awaits_pattern = options.wait && typed.find_first_of("*?[") != std::string::npos;
     containers_.push_back(
         {typed, id_if_path(typed, options.settings.paths.cgroupfs), awaits_pattern});

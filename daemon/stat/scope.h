@@ -32,8 +32,9 @@ class StatScope {
   std::vector<BadInput> unmatched(
       const std::vector<std::shared_ptr<const Identity>>& cgroups) const;
 
-  /// --container takes every name that `why` takes. After this call, a name that fits a container
-  /// among `cgroups` selects only containers, so that '*' leaves out the services.
+  /// --container accepts the name (see has_name()) or the cgroup path of any workload, as `why`
+  /// does. After this call, a name that matches a container in `cgroups` selects only containers,
+  /// so that '*' doesn't also select the services.
   void prefer_containers(const std::vector<std::shared_ptr<const Identity>>& cgroups);
 
   bool covers(const Identity& cgroup) const;

@@ -40,7 +40,7 @@ class Subsystem {
   virtual void diagnose(std::vector<Finding>& findings) const;
 
  protected:
-  /// For diagnose().
+  /// Stores a finding that diagnose() will report.
   void add_finding(Finding finding) { findings_.push_back(std::move(finding)); }
 
  private:

@@ -105,7 +105,8 @@ TopLayout::TopLayout(std::span<const TopRow> rows, std::optional<size_t> columns
     cause_width_ = std::max(cause_width_, cells_of(row.held_back_by) + kShareWidth);
   }
   if (!columns) return;
-  // The names keep their width while causes come and go.
+  // The name column's width doesn't depend on the causes, so the columns stay in place while causes
+  // come and go.
   const size_t room = std::max(*columns, figures_width + 2 * kLeastWidth) - figures_width;
   name_width_ = std::min(name_width_, room - std::max(kLeastWidth, room * 2 / 5));
   cause_width_ = room - name_width_;

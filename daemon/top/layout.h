@@ -1,4 +1,5 @@
-// The text of `cgmeter top`. Widths are in a terminal's cells, by the locale's LC_CTYPE.
+// Formats the text of `cgmeter top`. Widths are in terminal cells, as wcwidth() counts them under
+// the locale's LC_CTYPE.
 #pragma once
 
 #include <span>
@@ -7,21 +8,22 @@
 
 namespace cgmeter {
 
-/// Exactly `width` cells: padded on the right, or cut in the middle, where replicas' names agree. A
-/// character that the locale can't show becomes "?".
+/// Fits `text` to exactly `width` cells. Short text is padded on the right. Long text is cut in the
+/// middle, because the names of replicas differ at the end. A character that the locale can't
+/// display becomes "?".
 std::string fit_cells(std::string_view text, size_t width);
-/// The characters that fit in `width` cells.
+/// The longest prefix of `text` that fits in `width` cells.
 std::string clip_cells(std::string_view text, size_t width);
 
-/// The columns of the table, for some rows.
+/// The table's column widths, computed for a given set of rows.
 class TopLayout {
  public:
-  /// Without `columns`, no name is cut.
+  /// `columns` is the terminal's width. If it is unset, no name is truncated.
   TopLayout(std::span<const TopRow> rows, std::optional<size_t> columns);
 
-  /// `choice` marks the column that is sorted by.
+  /// With `choice`, the heading marks the sort column and the direction.
   std::string heading(const std::optional<TopChoice>& choice = {}) const;
-  /// The line up to its last column, which is cause().
+  /// The row's line without the last column, which cause() returns.
   std::string figures(const TopRow& row) const;
   std::string cause(const TopRow& row) const;
 

@@ -8,7 +8,8 @@
 namespace cgmeter {
 namespace {
 
-/// Finds a cgroup's values by their keys, of which a newer daemon may have more.
+/// Looks up a cgroup's values by key and not by position, because a newer daemon may send more
+/// keys.
 class LiveValues {
  public:
   explicit LiveValues(const VerdictJson& live)

@@ -10,7 +10,8 @@
 
 namespace cgmeter {
 
-/// A workload, or a folded pod. The texts are safe for a terminal.
+/// One workload, or one pod whose containers are folded into a single row. The displayed strings
+/// have their control characters escaped.
 struct TopRow {
   std::string id;
   std::string name;
@@ -21,10 +22,10 @@ struct TopRow {
   bool gone = false;
 
   Measure cpus;
-  Measure cpu_limit;  ///< this and the memory limit are 0 without a limit
+  Measure cpu_limit;  ///< in CPUs; cpu_limit and memory_limit are 0 if there is no limit
   Measure memory;
   Measure memory_limit;
-  Measure disk;  ///< this and the next: bytes a second in both directions
+  Measure disk;  ///< disk and network are in bytes per second, both directions summed
   Measure network;
   Measure ipc;
   Measure rank;  ///< Verdict::rank(), or unset without a verdict
@@ -34,7 +35,7 @@ struct TopRow {
 
 enum class TopSort { name, cpu, memory, disk, network, ipc, held_back };
 
-/// In that order.
+/// The names for --sort, in the order of TopSort.
 inline constexpr auto kTopSortNames = std::to_array<std::string_view>(
     {"name", "cpu", "memory", "disk", "network", "ipc", "held-back"});
 
@@ -45,7 +46,8 @@ struct TopChoice {
   std::string filter;  ///< words that must all occur
 };
 
-/// The rows point into `live`. Throws VerdictJson::exception if that is malformed.
+/// The rows point into `live`, which must outlive them. Throws VerdictJson::exception if `live` is
+/// malformed.
 std::vector<TopRow> top_rows(const VerdictJson& live, const TopChoice& choice);
 
 }  // namespace cgmeter

@@ -27,7 +27,7 @@ TopAnswer poll_source(const TopSource& source, std::set<std::string> ids) {
   return answer;
 }
 
-/// The first reading has no rates, so the second comes soon.
+/// The first reading has no rates, so the second reading is taken after at most a second.
 std::chrono::nanoseconds first_delay(const TopRun& run) {
   return std::min<std::chrono::nanoseconds>(run.delay, std::chrono::seconds(1));
 }
@@ -125,7 +125,7 @@ void show_top(const TopRun& run, const TopSource& source, EventLoop& source_loop
   EventLoop loop;
   const LoopThread source_thread(source_loop);
   TopSession(run, source, source_loop, loop).run(std::move(first));
-  // The source's thread may be waiting for a server that doesn't answer.
+  // Exit without joining the source's thread, which may be blocked on a server that doesn't answer.
   std::_Exit(EXIT_SUCCESS);
 }
 

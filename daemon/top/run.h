@@ -7,7 +7,7 @@
 
 namespace cgmeter {
 
-/// show_top() needs these blocked in every thread that was started before it.
+/// These signals must be blocked in every thread that starts before show_top() is called.
 inline constexpr std::initializer_list<int> kTerminalSignals{SIGINT,  SIGTERM, SIGHUP,
                                                              SIGQUIT, SIGTSTP, SIGWINCH};
 
@@ -21,8 +21,9 @@ struct TopRun {
 /// Prints plain tables. Runs `source_loop` between them. Throws Failure.
 void print_top(const TopRun& run, const TopSource& source, EventLoop& source_loop);
 
-/// Takes the terminal until the user quits, and runs `source_loop` on another thread, so that a
-/// slow source doesn't hold up the keys. Ends the process. Throws Failure if the first poll fails.
+/// Runs the full-screen display until the user quits, and then exits the process. `source_loop`
+/// runs on another thread, so that a slow source doesn't delay keyboard input. Throws Failure if
+/// the first poll fails.
 [[noreturn]] void show_top(const TopRun& run, const TopSource& source, EventLoop& source_loop);
 
 }  // namespace cgmeter

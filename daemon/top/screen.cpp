@@ -95,7 +95,7 @@ void TopScreen::press_in_table(int key) {
   }
 }
 
-/// Returns whether the key is one that moves.
+/// If `key` is a navigation key, moves `position` within 0 to `last` and returns true.
 bool TopScreen::move(int key, size_t& position, size_t last) const {
   const bool goes_back =
       key == Terminal::up || key == 'k' || key == Terminal::page_up || key == Terminal::home;

@@ -11,7 +11,7 @@ namespace cgmeter {
 struct TopAnswer {
   VerdictJson live;  ///< null if the poll failed
   std::set<std::string> ids;
-  VerdictJson processes;  ///< of `ids`; null if there are none, or if that failed
+  VerdictJson processes;  ///< of the workloads in `ids`; null if `ids` is empty or the poll failed
   std::string failure;
 };
 
@@ -26,7 +26,8 @@ class TopScreen {
   /// Returns false to quit.
   bool press(int key);
   std::vector<Terminal::Line> lines(size_t rows, size_t columns);
-  /// The workloads of the row that is open, whose processes the next poll should get.
+  /// The cgroup paths of the workloads in the detail view, or none while the table is shown. The
+  /// next poll should fetch their processes.
   std::set<std::string> open_ids() const;
 
  private:
@@ -43,7 +44,7 @@ class TopScreen {
   std::string failure_;
   VerdictJson live_;
   std::vector<TopRow> rows_;  // point into live_
-  std::string selected_id_;   // empty for the first row, whichever that is
+  std::string selected_id_;   // if empty, the top row is selected
   bool is_open_ = false;
   bool is_typing_ = false;
   size_t page_rows_ = 1;

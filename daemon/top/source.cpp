@@ -5,7 +5,7 @@
 namespace cgmeter {
 namespace {
 
-/// Passes `ask` the time of its previous answer.
+/// Wraps `ask` so that each call receives the `milliseconds` member of the previous call's result.
 std::function<VerdictJson()> in_succession(
     std::function<VerdictJson(std::optional<uint64_t>)> ask) {
   return [ask = std::move(ask), since = std::optional<uint64_t>()]() mutable {

@@ -18,7 +18,7 @@ struct TopSource {
   std::function<VerdictJson(const std::set<std::string>& ids)> processes;
 };
 
-/// The arguments must outlive the results.
+/// `monitor`, `settings` and `daemon` must outlive the TopSource that is made from them.
 TopSource source_of_monitor(Monitor& monitor, const Settings& settings);
 TopSource source_of_daemon(const RemoteServer& daemon);
 

@@ -77,7 +77,7 @@ void Terminal::resize() {
   ::clearok(stdscr, true);
 }
 
-// The next refresh takes the terminal again.
+// After endwin(), the next wrefresh() puts the terminal back into curses mode.
 void Terminal::suspend() {
   ::endwin();
   static_cast<void>(std::raise(SIGSTOP));

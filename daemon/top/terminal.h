@@ -6,7 +6,8 @@
 
 namespace cgmeter {
 
-/// The whole screen, through ncurses, for as long as this object exists. There can be only one.
+/// Keeps the terminal in ncurses's full-screen mode for this object's lifetime. Only one instance
+/// may exist at a time.
 class Terminal {
  public:
   enum class Style { plain, heading, selected, warning, alarm, quiet };
@@ -29,7 +30,8 @@ class Terminal {
   size_t columns() const { return columns_; }
   /// Call this after SIGWINCH.
   void resize();
-  /// Restores the terminal, stops the process as Ctrl-Z does, and takes the terminal again.
+  /// Restores the terminal's modes and stops the process, as Ctrl-Z does. Returns after SIGCONT,
+  /// and the next show() resumes full-screen mode.
   void suspend();
   /// Returns nullopt if no key is waiting.
   std::optional<int> next_key();
@@ -37,7 +39,9 @@ class Terminal {
   void show(const std::vector<Line>& lines);
 
  private:
-  void* screen_;  // ncurses's SCREEN, whose header has macros with common names
+  // An ncurses SCREEN*. It is void* to keep the ncurses header, which defines macros with common
+  // names, out of this header.
+  void* screen_;
   bool has_colors_ = false;
   size_t rows_ = 0;
   size_t columns_ = 0;

@@ -10,7 +10,8 @@ namespace {
 
 using SomeVerdicts = std::vector<const Verdict*>;
 
-/// A container keeps its name when it is restarted, and other workloads keep their path.
+/// Identifies a workload across restarts: by node and name for a container, whose cgroup path may
+/// change, and by node and cgroup path for any other workload.
 std::pair<std::string, std::string> key_of_replica(const Verdict& verdict) {
   const Identity& workload = *verdict.identity;
   return {verdict.node, workload.kind == SubjectKind::container ? workload.workload : workload.id};
@@ -24,8 +25,9 @@ std::vector<std::string> nodes_of(const SomeVerdicts& verdicts) {
   return nodes;
 }
 
-/// What the verdicts' main holdups, which have one cause, have in common. The culprits are those
-/// with a good part of the blame, the worst first.
+/// Summarizes the worst holdup of each verdict. Those holdups must all have the same reason. The
+/// result has their range of shares, and the culprits that account for at least 20% of all the
+/// culprits' amounts, the worst first.
 VerdictJson common_cause(const SomeVerdicts& verdicts) {
   constexpr double kLeastPartOfBlame = 0.2;
   std::set<double> shares;
@@ -53,7 +55,8 @@ VerdictJson common_cause(const SomeVerdicts& verdicts) {
           {"culprits", culprits}};
 }
 
-/// One verdict for each pod, if all are on pods' containers. A sidecar is no replica.
+/// Keeps the first verdict of each pod, which is the worst, so that a sidecar doesn't count as a
+/// replica. Returns nothing if any of the workloads is not in a pod.
 SomeVerdicts one_for_each_pod(const SomeVerdicts& verdicts) {
   SomeVerdicts worst;
   std::set<std::tuple<std::string, std::string, std::string>> pods;

@@ -1,4 +1,4 @@
-// Many verdicts of one cause, told as one: those of replicas, and those of successive steps.
+// Summarizes verdicts that have the same cause: across replicas, and across successive steps.
 #pragma once
 
 #include <span>
@@ -8,15 +8,17 @@
 
 namespace cgmeter {
 
-/// Adds "spread" and "groups" to the report, if the verdicts are on several workloads. A container
-/// that was restarted counts once, with its worst verdict. `verdicts` are the worst off first.
-/// `unjudged` more workloads were asked about.
+/// Adds "spread" and "groups" to the report, if the verdicts cover several workloads. A container
+/// that was restarted counts once, with its worst verdict. `verdicts` must be sorted with the worst
+/// first. `unjudged` is the number of further workloads that were asked about but not judged.
 void add_groups(std::span<const Verdict> verdicts, size_t unjudged, VerdictJson& report);
 
-/// Joins each workload's successive steps that have the same main cause.
+/// Merges a workload's successive steps into one episode while their worst holdup has the same
+/// reason.
 class Episodes {
  public:
-  /// Add a node's steps in order. `is_last` if no step follows without a gap.
+  /// Add each node's steps in chronological order. `is_last` means that this step is the node's
+  /// last, or is followed by a gap in the scrapes.
   void add(const Verdict& verdict, WallTime from, WallTime to, bool is_last);
   /// Adds the `most` episodes that cost the most time to the report, in the order of their starts.
   void add_to(VerdictJson& report, size_t most) const;

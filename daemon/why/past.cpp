@@ -12,7 +12,8 @@ namespace {
 
 using std::chrono::milliseconds;
 
-/// An interval is fetched in steps, so that little is lost where a counter was reset.
+/// An interval is fetched in several steps, so that a counter reset loses at most the increase of
+/// one step.
 constexpr size_t kStepsInInterval = 8;
 constexpr size_t kMostEpisodeSteps = 720;
 constexpr size_t kMostJudged = 300;
@@ -46,7 +47,8 @@ std::string say_period(const TimeGrid& grid) {
                      format_local_time(grid.end, differs("%F") ? "%F %T %Z (%z)" : "%T %Z (%z)"));
 }
 
-/// Removes the workloads on nodes without two scrapes, and says so.
+/// Removes the workloads whose node was scraped fewer than two times. If there are any, returns a
+/// message about them for the report.
 std::vector<Error> drop_unscraped(std::vector<Search::Workload>& workloads) {
   const auto is_unscraped = [](const Search::Workload& each) { return !was_scraped(*each.node); };
   const auto first = std::ranges::find_if(workloads, is_unscraped);

@@ -6,17 +6,17 @@
 
 namespace cgmeter {
 
-/// The stretch of the past that `cgmeter why --prometheus` is asked about.
+/// The time range that `cgmeter why --prometheus` is asked about.
 struct PastPeriod {
   WallTime end;
-  /// Of the interval, or with `since` of each step.
+  /// The length of the interval or, if `since` is set, the length of each step.
   std::optional<std::chrono::nanoseconds> duration;
-  std::optional<WallTime> since;   ///< asks for the episodes
+  std::optional<WallTime> since;   ///< if set, list the episodes from then until `end`
   std::vector<std::string> scope;  ///< label matchers
 };
 
-/// As make_report(), from what a Prometheus has recorded. Throws BadInput for a name that no
-/// workload had then, and Failure.
+/// As make_report(), but from the series that a Prometheus has stored. Throws BadInput for a name
+/// that matches no workload in the period, and Failure if a query fails or finds too little data.
 VerdictJson report_on_past(const RemoteServer& prometheus, const WhyQuestion& question,
                            const PastPeriod& period);
 

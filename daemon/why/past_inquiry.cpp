@@ -30,7 +30,8 @@ std::vector<size_t> scrapes_of(const RecordedNode& node) {
   return points;
 }
 
-/// A longer time between two points' scrapes is a gap, in which the daemon may not have counted.
+/// The longest time, in seconds, between the scrapes of successive points that is still normal. A
+/// longer time is a gap, during which the daemon may not have been counting.
 double longest_usual_pause(const RecordedNode& node, const TimeGrid& grid) {
   const std::vector<size_t> points = scrapes_of(node);
   double shortest = INFINITY;
@@ -52,7 +53,8 @@ std::vector<std::vector<size_t>> stretches_of(const RecordedNode& node, const Ti
   return stretches;
 }
 
-/// The kubelet's count of kills goes with the cgroup, usually before a scrape has seen the kill.
+/// Whether the workload may have ended in an OOM kill that Prometheus never saw. The kubelet's kill
+/// counter disappears with the cgroup, usually before a scrape has recorded the kill.
 bool may_hide_its_kill(const RecordedNode& node, const Identity& workload, size_t last_point) {
   const RecordedCgroup& cgroup = node.cgroups.at(workload.id);
   const auto kills = cgroup.figures.find({&kOomKills, ""});
@@ -97,7 +99,9 @@ std::vector<Verdict> PastInquiry::judge_between(const Node& node, size_t from, s
   return verdicts;
 }
 
-// An incident that is shorter than the interval can be lost in the interval's averages.
+// For each workload that has no holdup so far, judges shorter parts of the interval, and takes the
+// verdict on the worst run of consecutive parts with a holdup. A short incident can vanish in the
+// averages of the whole interval.
 void PastInquiry::judge_parts(const Node& node, const Points& points, ByWorkload& verdicts) const {
   struct Part {
     size_t from = 0;

@@ -8,30 +8,33 @@ namespace cgmeter {
 /// Whether Prometheus has the two scrapes of the node that a verdict needs.
 bool was_scraped(const RecordedNode& node);
 
-/// Judges the workloads that a Search has fetched. Their nodes must be was_scraped().
+/// Judges the workloads that a Search has fetched. was_scraped() must be true for each of their
+/// nodes.
 class PastInquiry {
  public:
   PastInquiry(const std::vector<Search::Workload>& workloads, const TimeGrid& grid,
               size_t max_culprits);
 
-  /// A verdict on each workload, the worst off first. If the whole grid shows nothing to fix, but a
-  /// part of it does, the verdict is on that part.
+  /// Returns a verdict on each workload, the worst first. If a workload has no holdup over the
+  /// whole time range but has one in a part of the range, the verdict covers only that part.
   std::vector<Verdict> judge_whole() const;
-  /// `has_unseen` is set if some verdict has Verdict::unseen.
+  /// Judges each step by itself. Sets `has_unseen` if any verdict's Verdict::unseen is not empty.
   Episodes judge_steps(bool& has_unseen) const;
 
-  /// The nodes of the worst verdicts that would list suspects, which may be any cgroup there.
+  /// The nodes for which Search::fetch_neighbors() is needed, because a verdict there would list
+  /// suspects, and any cgroup on the node may be a suspect. The number of nodes is limited, so pass
+  /// the worst verdicts first.
   std::set<const RecordedNode*> nodes_with_suspects(const std::vector<Verdict>& verdicts) const;
   std::vector<Error> blind_spots() const;
 
  private:
-  /// Points of the grid, at each of which the node had been scraped anew.
+  /// Points of the grid, each of which has a newer scrape of the node than the point before.
   using Points = std::vector<size_t>;
   using ByWorkload = std::map<const Identity*, Verdict>;
   struct Node {
     const RecordedNode* recorded;
     std::set<const Identity*> wanted;
-    std::vector<Points> stretches;  ///< with a gap in the scrapes between each and the next
+    std::vector<Points> stretches;  ///< runs of points, separated by gaps in the scrapes
   };
 
   std::vector<Verdict> judge_between(const Node& node, size_t from, size_t to) const;

@@ -8,13 +8,13 @@
 
 namespace cgmeter {
 
-/// What `cgmeter why` was asked, whoever answers.
+/// What `cgmeter why` was asked. The same question goes to this host, a daemon or a Prometheus.
 struct WhyQuestion {
   static constexpr size_t kUsualTop = 5;
 
   std::vector<std::string> names;
   std::optional<size_t> top;
-  std::string cgroupfs;  ///< for a name that is a path
+  std::string cgroupfs;  ///< the cgroup mount point, which is stripped from names that are paths
   size_t max_culprits = 0;
 
   bool asks_about(const Identity& workload) const;

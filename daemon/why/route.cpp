@@ -8,7 +8,8 @@ namespace cgmeter {
 namespace {
 
 constexpr size_t kMostWatches = 8;
-/// Of the earlier readings together. One watch is always allowed.
+/// Limits the total size of the first readings that all watches hold. A single watch is allowed
+/// even if its reading is larger.
 constexpr size_t kMostWatchBytes = size_t{4} << 20;
 constexpr size_t kMostNames = 16;
 constexpr size_t kLongestName = 512;

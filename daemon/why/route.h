@@ -9,8 +9,8 @@ namespace cgmeter {
 
 inline constexpr const char* kWhyPath = "/why.json";
 
-/// Answers `cgmeter why --url`. Each request has two readings of its own, and the response comes
-/// after the second. Use it on the HTTP thread only.
+/// Answers `cgmeter why --url`. Each request starts a watch, which takes one reading at once and
+/// another after the requested duration, and then responds. Use this class only on the HTTP thread.
 class WhyRoute {
  public:
   static constexpr std::chrono::seconds kLongestWatch{60};
@@ -23,9 +23,11 @@ class WhyRoute {
   struct Watch {
     WhyQuestion question;
     std::chrono::nanoseconds duration;
-    ExchangePtr exchange;               ///< null once the time is up
-    ReadingPtr earlier;                 ///< until the time is up; then the response has it
-    std::weak_ptr<const Reading> held;  ///< that reading, for as long as it takes memory
+    ExchangePtr exchange;  ///< null once the time is up
+    /// The first reading. When the time is up, ownership moves to the callback that responds.
+    ReadingPtr earlier;
+    /// Also the first reading, so that its size counts against the limit until it is freed.
+    std::weak_ptr<const Reading> held;
     std::optional<Timer> end;
   };
   using Watches = std::list<Watch>;

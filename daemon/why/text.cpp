@@ -82,7 +82,7 @@ std::string format_verdict(const VerdictJson& verdict, const VerdictJson& report
   return out;
 }
 
-/// "neighbours, 40% to 55%, behind backup"
+/// "neighbours, 40% to 55%, culprit backup"
 std::string say_cause(const VerdictJson& group, const char* least, const char* most) {
   std::string words = text_at(group, "title");
   if (group.at(most).is_number()) {
@@ -130,7 +130,8 @@ std::string format_heading(const VerdictJson& report) {
                                  counted(report.at("nodes").get<size_t>(), "node")));
 }
 
-/// Of many replicas, the worst of each group stands for the group.
+/// Whether `verdict` is the worst of one of the groups. By default only that verdict is printed for
+/// a group of replicas.
 bool stands_for_group(const VerdictJson& verdict, const VerdictJson& groups) {
   return std::ranges::any_of(groups, [&](const VerdictJson& group) {
     return group.at("nodes").at(0) == verdict.at("node") &&

@@ -1,6 +1,6 @@
-// Sentences for a terminal, with control characters escaped. They are made from the JSON, which may
-// be a newer daemon's: nothing here depends on which causes there are. JSON that lacks a key throws
-// VerdictJson::exception.
+// Formats a report for a terminal, with control characters escaped. The input is the report's JSON,
+// which may come from a newer daemon, so this code doesn't depend on the set of causes. The
+// functions throw VerdictJson::exception if the JSON lacks a key.
 #pragma once
 
 #include <string>

@@ -23,7 +23,7 @@ std::string peer_address_of(MHD_Connection* connection) {
 
 }  // namespace
 
-// libmicrohttpd doesn't watch a suspended connection.
+// Poll the socket here, because libmicrohttpd doesn't poll a suspended connection.
 bool PendingExchange::is_abandoned() const {
   if (is_over()) return true;
   pollfd socket{socket_of(connection_), POLLRDHUP, 0};

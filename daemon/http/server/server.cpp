@@ -16,8 +16,9 @@ constexpr unsigned kIdleSeconds = 90;  // longer than the usual scrape intervals
 /// A connection must be idle for this long before it is evicted to make room for a new client.
 constexpr std::chrono::milliseconds kLeastIdleTime{100};
 constexpr uint64_t kMaxBodyBytes = 1024;
-/// libmicrohttpd can't respond in the middle of a body. So a chunked body that is too long is read
-/// to its end, to be refused there. Past this many bytes, the connection is closed instead.
+/// libmicrohttpd can't respond while a request's body is still arriving. So a chunked body that
+/// exceeds kMaxBodyBytes is read to its end, and the request is refused then. If the body also
+/// exceeds this many bytes, the connection is closed instead.
 constexpr uint64_t kMaxChunkedBytes = 16 * kMaxBodyBytes;
 constexpr size_t kMaxTargetBytes = 8192;
 constexpr int kMaxParameters = 100;
