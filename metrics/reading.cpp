@@ -38,10 +38,9 @@ void Reading::add_histogram(const Family& family, SubjectIndex subject, Histogra
   histograms_.push_back(std::move(histogram));
 }
 
-void Reading::add_new_series(const Family& family, SubjectIndex subject, const LabelSet& labels,
-                             uint64_t increase, Clock::time_point since,
-                             std::optional<Clock::time_point> until) {
-  new_series_.push_back({&family, {subject, intern(labels), increase}, since, until});
+void Reading::add_period(const Family& family, SubjectIndex subject, const LabelSet& labels,
+                         const SeriesPeriod& period) {
+  periods_.emplace_back(SeriesKey(&family, subject, intern(labels)), period);
 }
 
 void Reading::set_own_count(const Family& family, const Sample& sample, uint64_t count) {

@@ -5,7 +5,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -29,17 +31,20 @@ struct FamilySamples {
   std::vector<Sample> samples;
 };
 
-/// A series that has recently appeared, in a family that exports only a cgroup's top few series,
-/// such as the series of a newly named culprit. Exposition uses this to give each scraper a first
-/// sample from before the series' increase.
-struct NewSeries {
-  const Family* family;
-  Sample increase;  ///< what the series has gained since `since`
+/// A period in which a series was among the few that its family exports for a cgroup, such as the
+/// period in which a culprit was named. Exposition uses the recent periods to give every scraper
+/// the series' whole increase.
+struct SeriesPeriod {
   Clock::time_point since;
-  /// Set if the series is no longer among the top few. Its sample is then only for the scrapers
-  /// that have not had its increase.
+  /// Unset while the period lasts. If all of a series' periods have ended, its sample is only for
+  /// the scrapers that have not had their increases.
   std::optional<Clock::time_point> until;
+  uint64_t increase = 0;  ///< what the series has gained in the period
+  Clock::time_point last_increase_at;
 };
+
+/// A series, by its family, its subject and its Sample::labels.
+using SeriesKey = std::tuple<const Family*, SubjectIndex, uint32_t>;
 
 /// What a consumer must know of the host to interpret the samples.
 struct HostFacts {
@@ -74,9 +79,8 @@ class Reading {
   void add_real(const Family& family, SubjectIndex subject, double value,
                 const LabelSet& labels = {});
   void add_histogram(const Family& family, SubjectIndex subject, Histogram histogram);
-  void add_new_series(const Family& family, SubjectIndex subject, const LabelSet& labels,
-                      uint64_t increase, Clock::time_point since,
-                      std::optional<Clock::time_point> until);
+  void add_period(const Family& family, SubjectIndex subject, const LabelSet& labels,
+                  const SeriesPeriod& period);
   /// Records the part of a sample that its cgroup has counted itself, without predecessors.
   void set_own_count(const Family& family, const Sample& sample, uint64_t count);
   void set_events(std::shared_ptr<const EventCounts> events) { events_ = std::move(events); }
@@ -113,7 +117,7 @@ class Reading {
   /// Sample::bits without the totals of the cgroup's predecessors. Not for Purpose::scrape.
   uint64_t own_count(const Family& family, const Sample& sample) const;
   const LabelSet& labels_of(const Sample& sample) const { return label_sets_[sample.labels]; }
-  const std::vector<NewSeries>& new_series() const { return new_series_; }
+  const std::vector<std::pair<SeriesKey, SeriesPeriod>>& periods() const { return periods_; }
   const std::vector<Histogram>& histograms() const { return histograms_; }
   std::span<Histogram> edit_histograms() { return histograms_; }
   /// When the subject's counters of that family were 0, if known.
@@ -137,8 +141,8 @@ class Reading {
   std::vector<Subject> subjects_;
   std::vector<Histogram> histograms_;
   std::vector<FamilySamples> families_;
-  std::vector<NewSeries> new_series_;
-  std::map<std::tuple<const Family*, SubjectIndex, uint32_t>, uint64_t> own_counts_;  // by series
+  std::vector<std::pair<SeriesKey, SeriesPeriod>> periods_;
+  std::map<SeriesKey, uint64_t> own_counts_;
   std::unordered_map<const Family*, size_t> family_index_;
   std::vector<LabelSet> label_sets_{LabelSet()};
   std::unordered_map<std::string, uint32_t> label_set_index_;  // by LabelSet::key()

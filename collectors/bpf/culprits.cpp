@@ -17,9 +17,11 @@ constexpr uint64_t kLongTermLead = 2;
 /// An unnamed culprit also replaces that named culprit if its recent score is over this many times
 /// the highest recent score of the named culprits.
 constexpr double kRecentLead = 1.1;
-/// How long a newly named culprit's series is reported as a NewSeries. A scraper with a longer
-/// interval may get a first sample that already includes the increase, which rate() then misses.
+/// How long readings report a SeriesPeriod after its beginning, and after its end. A scraper with a
+/// longer interval may miss some of the period's increase.
 constexpr std::chrono::minutes kLongestScrapeInterval{5};
+/// The most periods that are kept for one victim's table.
+constexpr size_t kMaxPeriods = 32;
 
 /// All amounts are in the unit of the CulpritKind's metric families.
 struct Culprit {
@@ -130,22 +132,25 @@ void CulpritSeries::add_samples(const CulpritKind& kind, culprit_table& table,
   std::vector<Named> earlier = std::exchange(named_, {});
   for (const Culprit& culprit :
        choose_culprits(read_culprits(kind, table, find, now, entries_), kind, max_named)) {
-    Named& named = named_.emplace_back(Named{*culprit.name, now});
-    const auto before = std::ranges::find(earlier, culprit.name->hash,
-                                          [](const Named& each) { return each.name.hash; });
+    SeriesPeriod period{.since = now};
+    const auto before = std::ranges::find_if(earlier, [&](const Named& each) {
+      return each.name.hash == culprit.name->hash && !each.period.until;
+    });
     if (before != earlier.end()) {
-      if (!before->until) named = *before;
+      period = before->period;
       earlier.erase(before);
     }
-    named.increase += culprit.increase;
+    period.increase += culprit.increase;
+    if (culprit.increase > 0) period.last_increase_at = now;
+    named_.push_back({*culprit.name, period});
     reported_total_ += culprit.increase;
-    const LabelSet labels = culprit_labels(*culprit.name);
-    victim.add(*kind.named, culprit.increase, labels);
-    if (now - named.since < kLongestScrapeInterval)
-      victim.reading.add_new_series(*kind.named, victim.subject, labels, named.increase,
-                                    named.since, std::nullopt);
+    victim.add(*kind.named, culprit.increase, culprit_labels(*culprit.name));
   }
-  add_recently_named(kind, std::move(earlier), victim);
+  keep_ended_periods(kind, std::move(earlier), victim);
+  for (const auto& [name, period] : named_) {
+    if (now - period.until.value_or(period.since) < kLongestScrapeInterval)
+      victim.reading.add_period(*kind.named, victim.subject, culprit_labels(name), period);
+  }
   // The table may already include amounts that `whole` lacks. "other" then gains nothing until
   // `whole` has caught up.
   const uint64_t rest = whole - std::min(whole, reported_total_);
@@ -153,18 +158,18 @@ void CulpritSeries::add_samples(const CulpritKind& kind, culprit_table& table,
   victim.add(*kind.named, rest, kOther);
 }
 
-// A scraper whose only sample of a series was the one without the increase needs a second sample.
-void CulpritSeries::add_recently_named(const CulpritKind& kind, std::vector<Named> earlier,
+// Another scraper may have yet to get the increase of a period that has ended.
+void CulpritSeries::keep_ended_periods(const CulpritKind& kind, std::vector<Named> ended,
                                        const CgroupSamples& victim) {
   const Clock::time_point now = victim.reading.monotonic_time();
-  for (Named& named : earlier) {
-    if (now - named.since >= kLongestScrapeInterval || named_.size() >= 2 * size_t{CULPRITS})
+  for (Named& named : ended) {
+    named.period.until = named.period.until.value_or(now);
+    if (named.period.increase == 0 || now - *named.period.until >= kLongestScrapeInterval ||
+        named_.size() >= kMaxPeriods)
       continue;
-    named.until = named.until.value_or(now);
-    const LabelSet labels = culprit_labels(named.name);
-    victim.add(*kind.named, 0, labels);
-    victim.reading.add_new_series(*kind.named, victim.subject, labels, named.increase, named.since,
-                                  named.until);
+    const bool has_sample = std::ranges::any_of(
+        named_, [&](const Named& each) { return each.name.hash == named.name.hash; });
+    if (!has_sample) victim.add(*kind.named, 0, culprit_labels(named.name));
     named_.push_back(std::move(named));
   }
 }

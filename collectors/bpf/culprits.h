@@ -47,17 +47,14 @@ class CulpritSeries {
  private:
   struct Named {
     WorkloadName name;
-    Clock::time_point since;
-    uint64_t increase = 0;                   // what the culprit's series has gained since `since`
-    std::optional<Clock::time_point> until;  // set once the culprit is no longer named
+    SeriesPeriod period;
   };
 
-  void add_recently_named(const CulpritKind& kind, std::vector<Named> earlier,
+  void keep_ended_periods(const CulpritKind& kind, std::vector<Named> ended,
                           const CgroupSamples& victim);
 
   std::array<uint64_t, CULPRITS> entries_{};  // as they were at the previous call
-  // The named culprits, followed by the recently unnamed ones whose series may need a second
-  // sample.
+  // The named culprits, followed by the periods that have recently ended, the latest first.
   std::vector<Named> named_;
   uint64_t reported_total_ = 0;  // the sum of the increases reported so far, over all series
 };

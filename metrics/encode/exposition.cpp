@@ -5,32 +5,42 @@
 namespace cgmeter {
 namespace {
 
-/// Whether the scraper's previous scrape was its first of a series that has ended since.
-bool has_only_first_sample(const EarlierScrapes& earlier, const NewSeries& ended) {
-  return earlier.before_previous && earlier.before_previous < ended.since &&
-         ended.since <= earlier.previous && earlier.previous < ended.until;
+/// How one scraper's sample of a series differs from the reading's.
+struct Adjustment {
+  bool is_served = false;
+  uint64_t withheld = 0;  ///< the increase that is left for the scraper's next scrape
+};
+
+bool began_after(const SeriesPeriod& period, std::optional<Clock::time_point> scrape) {
+  return scrape && *scrape < period.since;
+}
+
+/// Whether the scraper has yet to get some of the period's increase: the series has grown since the
+/// previous scrape, or that scrape withheld the increase.
+bool is_owed(const SeriesPeriod& period, const EarlierScrapes& earlier) {
+  return earlier.previous && (*earlier.previous < period.last_increase_at ||
+                              began_after(period, earlier.before_previous));
 }
 
 }  // namespace
 
 Exposition::Exposition(ReadingPtr reading, const EarlierScrapes& earlier)
     : reading_(std::move(reading)) {
-  // The series to change, by subject and labels. An ended one is left out, and a new one is served
-  // without its increase.
-  std::map<const Family*, std::map<std::pair<SubjectIndex, uint32_t>, const NewSeries*>> changes;
-  for (const NewSeries& series : reading_->new_series()) {
-    const bool changes_sample = series.until ? !has_only_first_sample(earlier, series)
-                                             : earlier.previous && earlier.previous < series.since;
-    if (changes_sample)
-      changes[series.family][{series.increase.subject, series.increase.labels}] = &series;
+  std::map<SeriesKey, Adjustment> adjustments;
+  for (const auto& [series, period] : reading_->periods()) {
+    Adjustment& adjustment = adjustments[series];
+    adjustment.is_served |= !period.until || is_owed(period, earlier);
+    if (began_after(period, earlier.previous)) adjustment.withheld += period.increase;
   }
-  for (const auto& [family, by_series] : changes) {
-    std::vector<Sample>& served = adjusted_[family];
+  for (const auto& [series, adjustment] : adjustments) {
+    if (!adjustment.is_served || adjustment.withheld > 0) adjusted_[std::get<0>(series)];
+  }
+  for (auto& [family, served] : adjusted_) {
     for (Sample sample : reading_->samples(*family)) {
-      if (const auto found = by_series.find({sample.subject, sample.labels});
-          found != by_series.end()) {
-        if (found->second->until) continue;
-        sample.bits -= std::min(sample.bits, found->second->increase.bits);
+      if (const auto found = adjustments.find({family, sample.subject, sample.labels});
+          found != adjustments.end()) {
+        if (!found->second.is_served) continue;
+        sample.bits -= std::min(sample.bits, found->second.withheld);
       }
       served.push_back(sample);
     }

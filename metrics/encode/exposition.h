@@ -17,10 +17,13 @@ struct EarlierScrapes {
 
 /// One scraper's view of the samples in a Reading. Several scrapers may share the Reading.
 ///
-/// Prometheus's rate() doesn't count the value of a series' first sample as an increase. So if a
-/// NewSeries has appeared since the scraper's previous scrape, this scrape serves the series with
-/// its increase subtracted. The scraper's next scrape then shows the whole increase, even if the
-/// series has ended for everybody else.
+/// A series with a SeriesPeriod may appear and disappear between two of the scraper's scrapes, as
+/// other scrapers take readings. The scraper gets the series' whole increase all the same:
+///
+/// - Prometheus's rate() doesn't count the value of a series' first sample as an increase. So the
+///   increase of a period that began after the previous scrape is withheld until the next scrape.
+/// - A series whose periods have ended is served for as long as the scraper lacks some of their
+///   increase.
 class Exposition {
  public:
   /// Without earlier scrapes, no increase is subtracted.

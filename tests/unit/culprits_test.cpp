@@ -49,15 +49,22 @@ class BlamedVictim {
   /// The latest scrape, as a periodic scraper gets it.
   Seconds as_seen_after(std::optional<Clock::time_point> previous,
                         std::optional<Clock::time_point> before_previous = {}) const {
-    const Exposition exposition(latest_, {previous, before_previous});
-    Seconds named;
-    for (const Sample& sample : exposition.samples_of(latest_->families().front()))
-      named[std::string(latest_->labels_of(sample).find("neighbor"))] =
-          static_cast<double>(sample.bits) / 1e9;
+    Seconds named = with_other({previous, before_previous});
     named.erase("other");
     return named;
   }
 
+  Seconds with_other(const EarlierScrapes& earlier) const {
+    const Exposition exposition(latest_, earlier);
+    Seconds series;
+    for (const Sample& sample : exposition.samples_of(latest_->families().front())) {
+      const std::string name(latest_->labels_of(sample).find("neighbor"));
+      REQUIRE(series.emplace(name, static_cast<double>(sample.bits) / 1e9).second);
+    }
+    return series;
+  }
+
+  double whole_seconds() const { return static_cast<double>(whole_ns_) / 1e9; }
   Clock::time_point now() const { return Clock::time_point(std::chrono::seconds(second_)); }
 
  private:
@@ -80,6 +87,29 @@ class BlamedVictim {
   std::shared_ptr<Reading> latest_;
   std::map<std::string, uint64_t> totals_;
   uint64_t served_ns_ = 0;
+};
+
+/// Adds up what Prometheus's increase() would: the differences between a series' successive samples.
+class PeriodicScraper {
+ public:
+  void scrape(BlamedVictim& victim, size_t places) {
+    victim.scrape(places);
+    const BlamedVictim::Seconds before = std::exchange(latest_, victim.with_other(earlier_));
+    earlier_ = {victim.now(), earlier_.previous};
+    for (const auto& [name, value] : latest_) {
+      REQUIRE(value >= std::exchange(highest_[name], value));
+      if (before.contains(name)) increase_ += value - before.at(name);
+    }
+  }
+
+  double increase() const { return increase_; }
+  size_t series() const { return latest_.size(); }
+
+ private:
+  EarlierScrapes earlier_;
+  BlamedVictim::Seconds latest_;
+  BlamedVictim::Seconds highest_;
+  double increase_ = 0;
 };
 
 std::set<std::string> names_in(const BlamedVictim::Seconds& named) {
@@ -174,9 +204,46 @@ TEST_CASE(
   CHECK(victim.as_seen_after(second, first) == Seconds{{"burst", 0}});
   const auto after_burst = scrape_after({{"steady", 0.5}}, 20);
   CHECK(victim.as_seen_after(in_burst, second).at("burst") == Approx(3));
-  CHECK_FALSE(victim.as_seen_after(second, first).contains("burst"));  // a scraper that missed it
+  CHECK(victim.as_seen_after(second, first).at("burst") == 0);  // a scraper that missed the burst
   scrape_after({{"steady", 0.5}}, 10);
   CHECK_FALSE(victim.as_seen_after(after_burst, in_burst).contains("burst"));
+  CHECK(victim.as_seen_after(after_burst, second).at("burst") == Approx(3));
+}
+
+TEST_CASE("a scraper gets the wait that a displaced culprit caused before another's scrape") {
+  BlamedVictim victim;
+  PeriodicScraper first;
+  PeriodicScraper second;
+  for (int i = 0; i < 40; ++i) {  // for longer than the culprit counts as new
+    first.scrape(victim, 1);
+    victim.suffer({{"steady", 0.5}}, 10);
+    second.scrape(victim, 1);
+    victim.suffer({{i < 39 ? "steady" : "burst", 0.5}}, 10);
+  }
+  first.scrape(victim, 1);
+  victim.suffer({}, 1);
+  first.scrape(victim, 1);
+  CHECK(first.increase() == Approx(victim.whole_seconds()));
+}
+
+TEST_CASE("each of two scrapers gets the whole wait, by name or as other") {
+  const size_t places = GENERATE(1U, 3U);
+  const int others_interval = GENERATE(2, 7, 15, 40);
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
+  BlamedVictim victim;
+  PeriodicScraper first;
+  PeriodicScraper second;
+  first.scrape(victim, places);
+  second.scrape(victim, places);
+  for (int elapsed = 1; elapsed <= 1000; ++elapsed) {
+    victim.suffer(elapsed <= 600 ? random_neighbors(random) : BlamedVictim::Seconds{}, 1);
+    if (elapsed % 15 == 0) first.scrape(victim, places);
+    if (elapsed % others_interval == 1) second.scrape(victim, places);
+  }
+  for (const PeriodicScraper* scraper : {&first, &second}) {
+    CHECK(scraper->increase() == Approx(victim.whole_seconds()));
+    CHECK(scraper->series() <= places + 1);
+  }
 }
 
 }  // namespace cgmeter
