@@ -17,6 +17,10 @@
 
 #include "collectors/bpf/hierarchy_id.h"
 
+// Programs are relocated against a copy of the types that they use, in which the IDs are not the
+// kernel's: see types_for_relocation(). User space must look an ID up, and pass it as a constant.
+#undef bpf_core_type_id_kernel
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 // Basic types

@@ -5,12 +5,10 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <utility>
 
 #include "base/log.h"
 #include "base/text.h"
-#include "collectors/kernel/own_memory.h"
 #include "collectors/kernel/selinux.h"
 
 namespace cgmeter {
@@ -93,21 +91,13 @@ uint32_t lru_entries_for(uint32_t entries) {
   return entries + 128 * static_cast<uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN));
 }
 
-std::optional<Error> check_memory_for_loading() {
-  // libbpf reads the kernel's BTF twice, and copies each buffer that it has read. glibc may keep
-  // the freed buffers resident until malloc_trim().
-  constexpr uint64_t kCopies = 4;
-  constexpr uint64_t kOtherBytes = uint64_t{3} << 20;  // the indexes of the types
-  const std::optional<OwnMemory> memory = read_own_memory();
-  std::error_code absent;
-  const uint64_t btf_bytes = std::filesystem::file_size(kKernelBtf, absent);
-  if (!memory || absent) return std::nullopt;
-  const uint64_t needed = kCopies * btf_bytes + kOtherBytes;
-  if (needed <= memory->room) return std::nullopt;
-  return Error{ENOMEM,
-               fmt::format("loading the BPF program takes {} MiB, and the memory limit leaves {}",
-                           (needed >> 20) + 1, memory->room >> 20),
-               "raise the memory limit"};
+int write_relocation_types(const btf& kernel, const bpf_object* program, const Fd& file) {
+  const Btf types = types_for_relocation(kernel, *::bpf_object__btf(program));
+  uint32_t size = 0;
+  const void* bytes = types ? ::btf__raw_data(types.get(), &size) : nullptr;
+  if (bytes == nullptr) return ENOMEM;
+  errno = ENOMEM;  // for a short write
+  return ::write(file.get(), bytes, size) == size ? 0 : errno;
 }
 
 void log_libbpf() {

@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -11,7 +12,9 @@
 #include <string_view>
 #include <utility>
 
+#include "base/fd.h"
 #include "base/result.h"
+#include "collectors/bpf/kernel_btf.h"
 #include "config/settings.h"
 
 namespace cgmeter {
@@ -19,8 +22,6 @@ namespace cgmeter {
 /// Owns one of bpftool's skeletons, and with it the program's maps and attachments.
 template <typename Generated>
 using Skeleton = std::unique_ptr<Generated, void (*)(Generated*)>;
-
-inline constexpr const char* kKernelBtf = "/sys/kernel/btf/vmlinux";
 
 /// Major and minor.
 using KernelVersion = std::pair<uint64_t, uint64_t>;
@@ -47,14 +48,8 @@ Result<uint32_t> count_possible_cpus();
 /// reserves up to 128 entries for its local free list.
 uint32_t lru_entries_for(uint32_t entries);
 
-/// Whether the kernel's BTF has a function of this name. Reads the whole BTF.
-inline bool kernel_has_function(const char* name) {
-  return ::libbpf_find_vmlinux_btf_id(name, BPF_TRACE_FENTRY) > 0;
-}
-
-/// The error if loading a program now would exceed this process's memory limit, at which the kernel
-/// would kill the process.
-std::optional<Error> check_memory_for_loading();
+/// Writes the types_for_relocation() of an opened program to `file`. Returns 0 or an errno.
+int write_relocation_types(const btf& kernel, const bpf_object* program, const Fd& file);
 
 /// Sends libbpf's messages to the debug log.
 void log_libbpf();
@@ -70,19 +65,22 @@ std::string verifier_reason(std::string_view message);
 template <typename Generated, typename Configure>
 Result<Skeleton<Generated>> load_skeleton(
     const Configure& configure, Generated* (*open)(const bpf_object_open_opts*) = Generated::open) {
-  if (auto error = check_memory_for_loading()) return *std::move(error);
   log_libbpf();
-  // Without btf_custom_path, libbpf would search the modules' BTF for any type that vmlinux lacks,
-  // and that search needs CAP_SYS_ADMIN.
-  const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = kKernelBtf};
+  KernelBtf kernel;
+  const Result<const btf*> kernel_types = kernel.prepare_load();
+  if (!kernel_types) return kernel_types.error();
+  // libbpf takes this path when it opens the program, and reads the file when it loads the program.
+  // Without the path libbpf would also search the modules' BTF, which needs CAP_SYS_ADMIN.
+  const Fd types(::memfd_create("cgmeter-btf", MFD_CLOEXEC));
+  if (!types) return system_error(errno, "can't open the BPF program");
+  const std::string types_path = "/proc/self/fd/" + std::to_string(types.get());
+  const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = types_path.c_str()};
   Skeleton<Generated> skeleton(open(&options), Generated::destroy);
-  if (const int error = skeleton ? configure(*skeleton) : errno) {
-    return system_error(error, "can't open the BPF program");
-  }
+  int error = skeleton ? configure(*skeleton) : errno;
+  if (error == 0) error = write_relocation_types(**kernel_types, skeleton->obj, types);
+  if (error != 0) return system_error(error, "can't open the BPF program");
   const int load_status = Generated::load(skeleton.get());
-  // libbpf has freed its copies of the kernel's BTF, about 20 MiB. glibc would keep that memory
-  // whenever a later allocation lies above it in the heap.
-  ::malloc_trim(0);
+  ::malloc_trim(0);  // libbpf has freed its own copies of the kernel's BTF
   if (load_status != 0) return load_error(-load_status);
   // If libbpf's probe for BPF_F_MMAPABLE fails for lack of memory or descriptors, libbpf loads the
   // program without mapping its global variables.

@@ -22,12 +22,9 @@ static_assert(COUNTERS_MAX_LEVEL >= CgroupTree::kMaxDepth);
 
 constexpr uint32_t kWordBytes = sizeof(uint64_t);
 
-/// Opens counters_casting.bpf.c if the kernel has bpf_rdonly_cast(), and otherwise counters.bpf.c.
 /// The two skeletons have the same layout, so one can be cast to the other.
-counters_bpf* open_counters(const bpf_object_open_opts* options) {
-  static const bool kMayCast = kernel_has_function("bpf_rdonly_cast");
+counters_bpf* open_casting_counters(const bpf_object_open_opts* options) {
   static_assert(sizeof(counters_casting_bpf) == sizeof(counters_bpf));
-  if (!kMayCast) return counters_bpf::open(options);
   return static_cast<counters_bpf*>(static_cast<void*>(counters_casting_bpf::open(options)));
 }
 
@@ -94,10 +91,17 @@ Result<std::unique_ptr<BpfCounters>> BpfCounters::load(const BpfShape& shape, si
   BpfRoom room{entries, !allocates_on_demand(running_kernel_version())};
   if (const auto memory = read_own_memory()) room.memory_limit = memory->limit;
 
+  KernelBtf kernel;
+  const Result<const btf*> types = kernel.prepare_load();
+  if (!types) return types.error();
+  const bool may_cast = ::btf__find_by_name_kind(*types, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+
   auto hook = std::make_unique<SwitchHook>();
   const auto configure = [&](counters_bpf& opened) {
     hook->configure(opened, opened.progs.on_switch);
     auto& constants = *opened.rodata;
+    constants.perf_event_type_id =
+        static_cast<uint32_t>(::btf__find_by_name_kind(*types, "perf_event", BTF_KIND_STRUCT));
     constants.event_count = static_cast<uint32_t>(shape.events_per_cpu);
     constants.calls_helpers = shape.calls_helpers ? 1 : 0;
     constants.charge_words = shape.charge_words();
@@ -111,7 +115,7 @@ Result<std::unique_ptr<BpfCounters>> BpfCounters::load(const BpfShape& shape, si
     return status != 0 ? -status
                        : -::bpf_map__reuse_fd(opened.maps.cpus, ::bpf_map__fd(old.maps.cpus));
   };
-  auto program = load_skeleton<counters_bpf>(configure, open_counters);
+  auto program = load_skeleton<counters_bpf>(configure, may_cast ? open_casting_counters : counters_bpf::open);
   if (!program) return program.error();
   if (auto error = hook->start()) return *std::move(error);
   if (const uint32_t fitting = bpf_map_entries(shape, room); fitting < entries) {

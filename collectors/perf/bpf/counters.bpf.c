@@ -25,6 +25,7 @@ const volatile __u64 program_id = 1;
 // helpers are dead code, so the program also loads on kernels that deny those helpers to tracing
 // programs.
 const volatile __u8 calls_helpers = 0;
+const volatile __u32 perf_event_type_id = 0;  // of struct perf_event, in the kernel's BTF
 
 enum { MAX_ERRNO = 4095 };
 
@@ -104,7 +105,7 @@ static __always_inline __u64 count_in_place(__u64 address, _Bool is_in_switch) {
   const struct perf_event* event = (void*)address;
 #ifdef COUNTERS_MAY_CAST
   if (is_in_switch) {
-    event = bpf_rdonly_cast((void*)event, bpf_core_type_id_kernel(struct perf_event));
+    event = bpf_rdonly_cast((void*)event, perf_event_type_id);
     return event->count.a.a.counter;
   }
 #endif
@@ -219,7 +220,7 @@ static __always_inline int check_move(__u32 cpu) {
 }
 
 // User space runs this program with a counters_command. COUNTERS_FLUSH runs on the CPU to be
-// flushed, so a CPU's state is only ever changed on that CPU, between context switches.
+// flushed, so a flush changes a CPU's state only between that CPU's context switches.
 SEC("raw_tp")
 int BPF_PROG(control, __u64 command, __u64 cpu) {
   if (command == COUNTERS_CHECK_MOVE) return PROGRAM_HAS_RUN | check_move(cpu);
