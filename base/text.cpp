@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/sorted.h"
+
 namespace cgmeter {
 namespace {
 
@@ -62,8 +64,7 @@ std::optional<std::vector<int>> parse_range_list(std::string_view text) {
     for (uint64_t cpu = *first; cpu <= *last; ++cpu) cpus.push_back(static_cast<int>(cpu));
     if (cpus.size() > kHighestCpu + 1) return std::nullopt;
   }
-  std::sort(cpus.begin(), cpus.end());
-  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+  sort_unique(cpus);
   return cpus;
 }
 
@@ -128,7 +129,8 @@ std::string printable(std::string_view bytes) {
     const uint32_t point = utf8::unchecked::next(at);
     if (point < 0x20 || (point >= 0x7F && point <= 0x9F)) {
       text += fmt::format("\\x{:02x}", point);
-    } else if ((point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069)) {
+    } else if (point == 0x061C || point == 0x200E || point == 0x200F ||
+               (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069)) {
       text += fmt::format("\\u{:04x}", point);
     } else {
       text.append(start, at);

@@ -46,6 +46,12 @@ inline bool continues_character(std::string_view text, size_t at) {
   return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U;
 }
 
+/// The longest start of `text` that has at most `max_bytes`, and splits no UTF-8 character.
+inline std::string_view truncated(std::string_view text, size_t max_bytes) {
+  while (max_bytes > 0 && continues_character(text, max_bytes)) --max_bytes;
+  return text.substr(0, max_bytes);
+}
+
 /// The trimmed, non-empty pieces between separators.
 std::vector<std::string> split_list(std::string_view text, char separator = ',');
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);

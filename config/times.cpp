@@ -12,6 +12,7 @@
 
 #include "base/result.h"
 #include "base/text.h"
+#include "config/values.h"
 
 namespace cgmeter {
 namespace {
@@ -21,28 +22,11 @@ using std::chrono::system_clock;
 constexpr const char* kTimeExamples =
     "write it like 03:12, 'yesterday 14:00', '2h ago', 2026-12-30T14:00:00Z or 1798639200";
 
-/// Parses a duration such as "90 minutes". `text` must be in lower case. Returns nullopt if `text`
-/// is not a duration.
-std::optional<std::chrono::nanoseconds> duration_in_words(std::string_view text) {
-  static const RE2 kPart(
-      R"(\s*(\d+(?:\.\d+)?|an?\b)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|)"
-      R"(d(?:ays?)?|w(?:eeks?)?))",
-      [] {
-        RE2::Options options;
-        options.set_longest_match(true);
-        return options;
-      }());
-  constexpr std::string_view kUnits = "smhdw";
-  constexpr std::array<double, 5> kSeconds{1, 60, 3600, 86'400, 604'800};
-  constexpr double kCentury = 100 * 365 * 86'400.0;
-  re2::StringPiece rest(text.data(), text.size());
-  double seconds = 0;
-  for (std::string number, unit; RE2::Consume(&rest, kPart, &number, &unit);) {
-    seconds += (number.starts_with('a') ? 1 : std::strtod(number.c_str(), nullptr)) *
-               (unit == "ms" ? 1e-3 : kSeconds.at(kUnits.find(unit[0])));
-  }
-  if (text.empty() || !rest.empty() || seconds > kCentury) return std::nullopt;
-  return std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+/// As duration_in(), but only up to a century, which nanoseconds can hold.
+std::optional<std::chrono::nanoseconds> age_in(std::string_view text) {
+  const auto duration = duration_in(text);
+  if (!duration || *duration > std::chrono::years(100)) return std::nullopt;
+  return std::chrono::round<std::chrono::nanoseconds>(*duration);
 }
 
 /// A time of day as the user typed it, with the day and the time zone if those were given.
@@ -137,7 +121,7 @@ std::optional<WallTime> time_in_words(const std::string& text, WallTime now) {
   if (text == "now") return now;
   if (std::string length; RE2::FullMatch(text, R"((.*?)\s*ago)", &length) ||
                           RE2::FullMatch(text, R"((?:now\s*)?-(.*))", &length)) {
-    const auto ago = duration_in_words(length);
+    const auto ago = age_in(length);
     return ago ? std::optional(now - *ago) : std::nullopt;
   }
   const auto since_1970 = [](double seconds) {
@@ -163,7 +147,7 @@ std::optional<WallTime> time_in_words(const std::string& text, WallTime now) {
 }  // namespace
 
 WallTime parse_start(std::string_view text, WallTime end) {
-  const auto length = duration_in_words(to_lower(trim(text)));
+  const auto length = age_in(to_lower(trim(text)));
   return length ? end - *length : parse_past_time(text, system_clock::now());
 }
 

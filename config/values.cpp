@@ -19,27 +19,37 @@ bool parse_switch(std::string_view text) {
   throw BadInput(fmt::format("'{}' is neither true nor false", text));
 }
 
+std::optional<FractionalSeconds> duration_in(std::string_view text) {
+  static const RE2 kPart(R"(\s*(\d+\.?\d*|\.\d+|an?\b)\s*([a-zµ]+))");
+  static const std::map<std::string_view, double> kSeconds{
+      {"ns", 1e-9},   {"us", 1e-6},   {"µs", 1e-6},      {"ms", 1e-3},   {"s", 1},
+      {"sec", 1},     {"second", 1},  {"m", 60},         {"min", 60},    {"minute", 60},
+      {"h", 3600},    {"hr", 3600},   {"hour", 3600},    {"d", 86'400},  {"day", 86'400},
+      {"w", 604'800}, {"week", 604'800}};
+  re2::StringPiece rest(text.data(), text.size());
+  FractionalSeconds total{};
+  for (std::string number, unit; RE2::Consume(&rest, kPart, &number, &unit);) {
+    if (unit.ends_with('s') && unit.size() > 2 && !kSeconds.contains(unit)) unit.pop_back();
+    if (!kSeconds.contains(unit)) return std::nullopt;
+    const double count = number.starts_with('a') ? 1 : std::strtod(number.c_str(), nullptr);
+    total += FractionalSeconds(count * kSeconds.at(unit));
+  }
+  return text.empty() || !rest.empty() ? std::nullopt : std::optional(total);
+}
+
 std::chrono::nanoseconds parse_duration(std::string_view text) {
-  static const std::map<std::string_view, double> kNanoseconds{
-      {"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
-  constexpr double kYear = 365 * 24 * 3600e9;
-  if (text == "0") return {};
-  double total = 0;
-  std::string_view rest = text;
-  do {
-    const std::string_view digits = rest.substr(0, rest.find_first_not_of("0123456789."));
-    rest.remove_prefix(digits.size());
-    const auto unit = kNanoseconds.find(rest.substr(0, rest.find_first_of("0123456789.")));
-    double number = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-    if (error != std::errc{} || end != digits.end() || unit == kNanoseconds.end()) {
-      throw BadInput(fmt::format("'{}' is not a duration such as 500ms, 30s or 1m30s", text));
-    }
-    total += number * unit->second;
-    rest.remove_prefix(unit->first.size());
-  } while (!rest.empty());
-  if (total > kYear) throw BadInput(fmt::format("'{}' is longer than a year", text));
-  return std::chrono::nanoseconds(static_cast<int64_t>(total));
+  const auto duration = text == "0" ? FractionalSeconds() : duration_in(text);
+  if (!duration)
+    throw BadInput(fmt::format("'{}' is not a duration such as 500ms, 30s or 1m30s", text));
+  if (*duration > std::chrono::days(365))
+    throw BadInput(fmt::format("'{}' is longer than a year", text));
+  return std::chrono::round<std::chrono::nanoseconds>(*duration);
+}
+
+std::chrono::milliseconds parse_timeout(std::string_view text) {
+  const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(text, "s"));
+  if (timeout.count() == 0) throw BadInput("it must be above 0");
+  return timeout;
 }
 
 std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view bare_unit) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,10 +13,17 @@ namespace cgmeter {
 /// As Go spells them: 1, t, true, 0, f, false, in any case.
 bool parse_switch(std::string_view text);
 
-/// As Go writes them: "500ms", "1m30s", "1.5h", "0".
+using FractionalSeconds = std::chrono::duration<double>;
+
+/// A duration as Go writes it ("500ms", "1m30s", "1.5h"), in days or weeks ("2d", "1w"), or in words
+/// ("90 minutes", "an hour"). Nullopt for any other text.
+std::optional<FractionalSeconds> duration_in(std::string_view text);
+/// As duration_in(), or "0". At most a year.
 std::chrono::nanoseconds parse_duration(std::string_view text);
 /// As above, but a number without a unit is taken to be in `bare_unit`, such as "s".
 std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view bare_unit);
+/// Above 0. A number without a unit is seconds.
+std::chrono::milliseconds parse_timeout(std::string_view text);
 
 uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most);
 

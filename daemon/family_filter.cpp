@@ -16,7 +16,7 @@ bool FamilyFilter::admits(const Family& family) const {
 
 void FamilyFilter::apply(Reading& reading) const {
   if (include_ || exclude_)
-    reading.keep_families([this](const Family& family) { return admits(family); });
+    reading.keep_families([*this](const Family& family) { return admits(family); });
 }
 
 }  // namespace cgmeter

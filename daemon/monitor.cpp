@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "collectors/bpf/kernel_btf.h"
 #include "config/load.h"
 
 namespace cgmeter {
@@ -23,8 +24,9 @@ Monitor::Monitor(Settings settings, EventLoop& loop, const DescriptorLimits& lim
       own_metrics_(instruments_, limits.process),
       faults_([this](Fault reason, uint64_t times) { own_metrics_.count_errors(reason, times); }),
       descriptors_(limits.pool),
-      inventory_(settings_, loop, descriptors_, faults_),
-      subsystems_(make_subsystems(inventory_, settings_, instruments_, kernel)) {
+      inventory_(settings_, loop, descriptors_, faults_) {
+  const KernelBtf for_all_programs;
+  subsystems_ = make_subsystems(inventory_, settings_, instruments_, kernel);
   for (const auto& subsystem : subsystems_) {
     for (NamedCollector& named : subsystem->make_collectors()) {
       inventory_.context().observers.add(*named.collector);
@@ -120,10 +122,13 @@ std::vector<std::shared_ptr<const Identity>> Monitor::cgroups() const {
   return all;
 }
 
-std::vector<Sampler::Process> Monitor::processes_of(const std::set<std::string>& ids) {
-  return start_sampling(
-             [&](const Identity& workload) { return ids.contains(to_valid_utf8(workload.id)); })
-      ->processes();
+std::vector<WorkloadTasks::Process> Monitor::processes_of(const std::set<std::string>& ids) {
+  return tasks().processes(
+      [&](const Identity& workload) { return ids.contains(to_valid_utf8(workload.id)); });
+}
+
+WorkloadTasks& Monitor::tasks() {
+  return tasks_ ? *tasks_ : tasks_.emplace(inventory_.context(), inventory_.workloads());
 }
 
 void Monitor::post_fault(Fault reason, const Error& error) {

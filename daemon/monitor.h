@@ -63,13 +63,12 @@ class Monitor {
   /// Every tracked cgroup, selected or not.
   std::vector<std::shared_ptr<const Identity>> cgroups() const;
   /// Call this after a reading. The sampler must not outlive this object.
-  std::unique_ptr<Sampler> start_sampling(Sampler::Wanted wanted) {
-    return std::make_unique<Sampler>(inventory_.context(), inventory_.workloads(),
-                                     std::move(wanted));
+  std::unique_ptr<Sampler> start_sampling(WorkloadTasks::Wanted wanted) {
+    return std::make_unique<Sampler>(inventory_.context().loop, tasks(), std::move(wanted));
   }
   /// The processes of the selected workloads whose cgroup paths are in `ids`. Which cgroups are
   /// workloads was decided by the latest reading.
-  std::vector<Sampler::Process> processes_of(const std::set<std::string>& ids);
+  std::vector<WorkloadTasks::Process> processes_of(const std::set<std::string>& ids);
   const MemoryShares& memory() const { return settings_.memory; }
   /// For a command that is about one collector. Null if that collector is off.
   template <typename CollectorClass>
@@ -89,6 +88,7 @@ class Monitor {
   void collect(const Scrape& scrape, std::span<const CgroupSamples> removed,
                const CollectorSet& without);
   void apply(const Settings& fresh);
+  WorkloadTasks& tasks();
 
   MemoryBudget memory_ = MemoryBudget::of_this_process();
   Settings settings_;
@@ -100,6 +100,7 @@ class Monitor {
   EventLog event_log_{settings_.memory.event_log};
   std::vector<std::unique_ptr<Subsystem>> subsystems_;
   std::vector<NamedCollector> collectors_;  // after their subsystems, so destroyed first
+  std::optional<WorkloadTasks> tasks_;  // made at its first use
   uint64_t readings_ = 0;
   FindingLog finding_log_;
 };

@@ -51,7 +51,7 @@ bool is_among(const std::string& name, const std::vector<std::string>& names) {
 std::vector<std::string> names_of(const Identity& workload) {
   std::vector<std::string> names{workload.workload, workload.id, workload.name, workload.container,
                                  workload.pod};
-  if (!workload.pod.empty()) names.push_back(workload.pod_namespace + "/" + workload.pod);
+  if (!workload.pod.empty()) names.push_back(workload.pod_name());
   if (constexpr std::string_view kSuffix = ".service"; workload.workload.ends_with(kSuffix))
     names.push_back(workload.workload.substr(0, workload.workload.size() - kSuffix.size()));
   if (workload.workload_kind == WorkloadKind::cgroup) {

@@ -54,6 +54,9 @@ struct EventCatalog {
   /// Increases when a reload changes the events that apply to all cgroups, or their CPUs or
   /// aggregation.
   uint64_t generation = 0;
+  /// The metrics of the named group "ipc", if its events are counted though the group is not
+  /// selected, as by default. The page and the verdicts show these metrics, but /metrics doesn't.
+  std::vector<GroupMetric> implied_metrics;
 };
 
 /// What perf.extra adds for one cgroup. The cgroup keeps the same object until its extra events

@@ -73,7 +73,8 @@ Reading Reading::copy_with(std::span<const Family* const> families) const {
   return copy;
 }
 
-void Reading::keep_families(const std::function<bool(const Family&)>& admits) {
+void Reading::keep_families(std::function<bool(const Family&)> filter) {
+  filter_ = std::move(filter);
   std::erase_if(families_, [&](const FamilySamples& each) {
     return !admits(each.family->detail_of != nullptr ? *each.family->detail_of : *each.family);
   });

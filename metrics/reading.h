@@ -88,7 +88,7 @@ class Reading {
   void finish();
   /// Removes the families that `admits` rejects, and the families whose Family::detail_of it
   /// rejects.
-  void keep_families(const std::function<bool(const Family&)>& admits);
+  void keep_families(std::function<bool(const Family&)> filter);
   /// A copy that has the perf totals and only these families. With no family, the copy has no
   /// cgroups either.
   Reading copy_with(std::span<const Family* const> families) const;
@@ -126,6 +126,9 @@ class Reading {
   /// The label sets that Sample::labels indexes, without duplicates.
   const std::vector<LabelSet>& label_sets() const { return label_sets_; }
   /// The totals from which the perf families were made. Never null.
+  /// Whether keep_families() would keep the family. For code that derives the family's figures
+  /// from events(), which are not filtered.
+  bool admits(const Family& family) const { return !filter_ || filter_(family); }
   const std::shared_ptr<const EventCounts>& events() const { return events_; }
 
   /// Roughly the memory that only this reading keeps alive.
@@ -146,6 +149,7 @@ class Reading {
   std::unordered_map<const Family*, size_t> family_index_;
   std::vector<LabelSet> label_sets_{LabelSet()};
   std::unordered_map<std::string, uint32_t> label_set_index_;  // by LabelSet::key()
+  std::function<bool(const Family&)> filter_;
   std::shared_ptr<const EventCounts> events_ = std::make_shared<EventCounts>();
 };
 

@@ -32,6 +32,13 @@ constexpr std::string_view workload_kind_name(WorkloadKind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
+/// What CRI-O and the kubelet call a pod's sandbox. containerd gives the sandbox no container name.
+inline constexpr std::string_view kSandboxName = "POD";
+
+constexpr bool names_sandbox(std::string_view pod, std::string_view container) {
+  return !pod.empty() && (container.empty() || container == kSandboxName);
+}
+
 /// A subject's names and labels. Immutable: readings share it until one of its fields changes.
 struct Identity {
   std::string id;  ///< the cgroup's path. The path and the names are raw bytes, not always UTF-8
@@ -53,6 +60,12 @@ struct Identity {
   std::shared_ptr<const Identity> across_restarts;
   std::string_view runtime;                                      ///< as Container::runtime
   std::shared_ptr<const std::vector<std::string>> runtime_keys;  ///< Container::keys, or null
+  /// The container that holds a pod's namespaces. The names above don't show that if
+  /// --metrics.drop-labels hides them.
+  bool is_sandbox = false;
+
+  /// "NAMESPACE/POD"
+  std::string pod_name() const { return pod_namespace + '/' + pod; }
 };
 
 /// A subject's index in one Reading.

@@ -169,6 +169,7 @@ void PerfCollector::update_catalog() {
     catalog.events.push_back(
         {name, found != series.end() ? std::optional(found->kind) : std::nullopt});
   }
+  catalog.implied_metrics = implied_metrics_of(catalog);
   catalog_ = std::make_shared<const EventCatalog>(std::move(catalog));
 }
 

@@ -1,5 +1,9 @@
 #include "collectors/perf/samples.h"
 
+#include <algorithm>
+
+#include "base/text.h"
+#include "config/named_groups.h"
 #include "metrics/families.h"
 
 namespace cgmeter {
@@ -14,28 +18,37 @@ constexpr Family kPerfEnabled{
     .since_daemon = true};
 
 void add_formulas(const Interval& interval, const CgroupSamples& samples) {
-  const EventCounts& earlier = *interval.earlier()->events();
-  const EventCounts& later = *interval.later().events();
-  const EventCatalog& catalog = *later.catalog;
-  // Events that began at different times within the interval can't be compared.
-  if (catalog.metrics.empty() || catalog.generation != earlier.catalog->generation) return;
-  const EventCounts::Row& before = earlier.row(samples.cgroup.instance);
-  const auto& extras = later.row(samples.cgroup.instance).extras;
-  const bool has_steady_extras = extras && (before.extras == extras || before.cells.empty());
-
-  const SeriesCounts counts = interval.event_counts(samples.cgroup.instance);
-  const auto sum_of = [&](const std::string& event) { return sum_event(counts, catalog, event); };
+  const EventCounts& counts = *interval.later().events();
+  const EventCatalog& catalog = *counts.catalog;
+  if (catalog.metrics.empty()) return;
+  const auto& extras = counts.row(samples.cgroup.instance).extras;
+  const auto values = interval.formulas(*samples.cgroup.identity);
   for (size_t i = 0; i < catalog.metrics.size(); ++i) {
     const GroupMetric& metric = catalog.metrics[i];
-    const bool is_extra = i >= catalog.common_metrics;
-    if (is_extra && !(has_steady_extras && extras->named_groups.contains(metric.group))) continue;
-    if (const auto value = formula_value(metric.formula, sum_of, interval.event_seconds(),
-                                         samples.cgroup.is_root()))
+    const bool is_selected =
+        i < catalog.common_metrics || (extras && extras->named_groups.contains(metric.group));
+    if (const std::optional<double> value = values[i].value; is_selected && value)
       samples.add_real(kGroupMetric, *value, {{"group", metric.group}, {"metric", metric.name}});
   }
 }
 
 }  // namespace
+
+std::vector<GroupMetric> implied_metrics_of(const EventCatalog& catalog) {
+  static const std::vector<GroupMetric> kIpcMetrics =
+      load_named_groups("", {"ipc"}).front().variants.back().metrics;
+  const auto is_counted = [&](const std::string& name) {
+    return std::ranges::any_of(catalog.events, [&](const EventCatalog::Event& event) {
+      return event.kind && to_lower(event.name) == name;
+    });
+  };
+  std::vector<GroupMetric> metrics = kIpcMetrics;
+  std::erase_if(metrics, [&](const GroupMetric& metric) {
+    return std::ranges::count(catalog.metrics, metric.name, &GroupMetric::name) > 0 ||
+           !std::ranges::all_of(metric.formula.events(), is_counted);
+  });
+  return metrics;
+}
 
 void set_ratios(const Interval& interval, EventCounts& counts) {
   for (auto& [instance, row] : counts.rows) {

@@ -18,4 +18,7 @@ void add_perf_totals(std::span<const EventCounts::Cell> cells, const EventCatalo
 /// formulas over the interval.
 void add_perf_gauges(const Interval& interval, const CgroupSamples& samples);
 
+/// See EventCatalog::implied_metrics.
+std::vector<GroupMetric> implied_metrics_of(const EventCatalog& catalog);
+
 }  // namespace cgmeter

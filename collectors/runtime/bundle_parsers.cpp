@@ -90,7 +90,7 @@ std::optional<CrioState> parse_crio_bundle(std::string_view json) {
   container.cpu_shares = cpu_shares_in(spec);
 
   state.labels = JsonView::parse(crio("Labels")).text_members();
-  if (is_sandbox) state.labels["io.kubernetes.container.name"] = "POD";
+  if (is_sandbox) state.labels["io.kubernetes.container.name"] = kSandboxName;
   state.fill_kubernetes_names();
   const std::string restarts =
       JsonView::parse(crio("Annotations"))["io.kubernetes.container.restartCount"].text();

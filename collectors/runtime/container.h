@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "metrics/labels.h"
+#include "metrics/subject.h"
 
 namespace cgmeter {
 
@@ -70,7 +71,7 @@ struct Container {
   std::string pod_log_directory;
 
   /// Whether this is one of the containers in a pod's spec, rather than the pod's sandbox.
-  bool is_application() const { return !container.empty() && container != "POD"; }
+  bool is_application() const { return !container.empty() && container != kSandboxName; }
   /// The value of the runtime's label `key`, exported or not. Empty if there is no such label.
   std::string_view label(std::string_view key) const;
 

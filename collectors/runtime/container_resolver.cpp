@@ -19,18 +19,11 @@ namespace {
 /// kStartingTime, for which a new container's series are withheld until the name is known.
 constexpr auto kStateWritingTime = std::chrono::seconds(3);
 
-/// A LiveFile, and the file version that was last applied.
-struct PolledFile {
-  LiveFile file;
-  std::string local_path;
-  FileVersion version;
-};
-
 struct ContainerEntry {
   std::shared_ptr<Tenant> tenant;
   Clock::time_point first_seen = Clock::now();
   std::shared_ptr<const Container> container;
-  std::vector<PolledFile> polled;
+  std::vector<LiveFile> live_files;
   bool pod_lacks_pause = false;
   std::string pod_directory;  ///< on the host
   /// The log directory; set until find_snapshot() has looked for the container's writable layer.
@@ -135,7 +128,7 @@ struct ContainerResolver::State {
     Container exported = export_in_cgroup(path, found->state);
     entry.label_bytes = label_bytes_of(exported);
     if (!has_room_for_labels(entry)) return;
-    for (LiveFile& file : found->live_files) entry.polled.push_back({std::move(file), {}, {}});
+    entry.live_files = std::move(found->live_files);
     entry.pod_lacks_pause = found->pod_lacks_pause;
     entry.pod_directory = found->state.pod_directory;
     entry.health_on_disk = found->state.container.health;
@@ -156,11 +149,10 @@ struct ContainerResolver::State {
 
   /// Applies the live files that have changed. Ignores a missing or half-written file.
   void refresh(std::string_view path, const std::string& id, ContainerEntry& entry) {
-    for (PolledFile& polled : entry.polled) {
-      if (HostFiles::unchanged(polled.file.path, polled.local_path, polled.version)) continue;
-      const auto file = files.open(polled.file.path);
-      if (!file || file->version == polled.version) continue;
-      auto next = apply(polled.file.kind, *file, path, *entry.container);
+    for (LiveFile& live : entry.live_files) {
+      const auto file = files.open_if_changed(live.file).value_or(std::nullopt);
+      if (!file) continue;
+      auto next = apply(live.kind, *file, path, *entry.container);
       if (!next) continue;
       const size_t held = label_bytes_of(*entry.container);
       const size_t needed = label_bytes_of(*next);
@@ -175,8 +167,7 @@ struct ContainerResolver::State {
       }
       entry.health_on_disk = next->health;
       entry.publish(std::move(*next));
-      polled.local_path = file->local_path;
-      polled.version = file->version;
+      live.file.mark_read(file->version);
     }
     if (entry.snapshot_logs && entry.container->pid != 0) find_snapshot(path, entry);
     if (entry.health_on_disk != Container::Health::unchecked) update_health(id, entry);

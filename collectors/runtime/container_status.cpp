@@ -7,11 +7,6 @@ namespace {
 
 using State = ContainerStatus::State;
 
-/// A file's mtime has the resolution of a tick, and a database's size seldom changes, so a second
-/// write may leave the FileVersion the same. A file that was modified within this time is therefore
-/// read again at the next update.
-constexpr std::chrono::seconds kVersionSettlingTime{1};
-
 constexpr int64_t kLastCodeWithoutSignal = 128;  // an exit by signal N has the code 128 + N
 
 /// Podman's numbers for a container's states.
@@ -101,28 +96,20 @@ std::optional<ContainerStatus> parse_podman_status(std::string_view json,
   return status;
 }
 
-StatusReader::Outcome StatusReader::update(StatusFile& file, const std::string& id,
+StatusReader::Outcome StatusReader::update(TrackedFile& file, const std::string& id,
                                            ContainerStatus& status) {
-  if (file.version && HostFiles::unchanged(file.path, file.local_path, *file.version))
-    return Outcome::unchanged;
-  const auto known_version = std::exchange(file.version, std::nullopt);
-  Read<HostFile> opened = search_.files.open(file.path);
+  auto changed = search_.files.open_if_changed(file);
+  if (!changed) return Outcome::unchanged;
+  Read<HostFile>& opened = *changed;
   if (opened.failure()) search_.fail(*opened.failure());
   if (!opened) return opened.failure() ? Outcome::unreadable : Outcome::removed;
-  file.local_path = opened->local_path;
   FileVersion version = opened->version;
-  if (version == known_version) {
-    file.version = version;
-    return Outcome::unchanged;
-  }
-
   Read<ContainerStatus> fresh =
-      file.is_dockers() ? or_malformed(parse_docker_status(
+      is_docker_status(file) ? or_malformed(parse_docker_status(
                               search_.value_of(opened->read_all()).value_or(""), version.modified))
                         : read_podman(file.path, *opened, id, version);
   if (!fresh) return fresh.failure() ? Outcome::unreadable : Outcome::removed;
-  if (std::chrono::abs(std::chrono::system_clock::now() - version.modified) > kVersionSettlingTime)
-    file.version = version;
+  file.mark_read(version);
   status = std::move(*fresh);
   return Outcome::changed;
 }

@@ -37,14 +37,10 @@ std::optional<ContainerStatus> parse_docker_status(std::string_view json,
 std::optional<ContainerStatus> parse_podman_status(std::string_view json,
                                                    std::string_view exit_code, bool is_bolt);
 
-/// A container's Container::status_file, and the version of that file that was last read.
-struct StatusFile {
-  HostPath path;
-  std::string local_path;
-  std::optional<FileVersion> version;
-
-  bool is_dockers() const { return path.text.ends_with(".json"); }
-};
+/// Whether a Container::status_file is Docker's, and not Podman's database.
+inline bool is_docker_status(const TrackedFile& file) {
+  return file.path.text.ends_with(".json");
+}
 
 /// One pass over the status files of some containers, which all belong to the user of `search`. A
 /// database that several containers share is loaded once.
@@ -56,7 +52,7 @@ class StatusReader {
 
   /// Replaces `status` if the outcome is `changed`. `removed` means that the runtime no longer has
   /// the container.
-  Outcome update(StatusFile& file, const std::string& id, ContainerStatus& status);
+  Outcome update(TrackedFile& file, const std::string& id, ContainerStatus& status);
 
  private:
   /// A database, with the version that its file had when it was opened. Podman may write during the

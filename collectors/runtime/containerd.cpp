@@ -42,7 +42,7 @@ std::optional<FoundContainer> read_containerd_task(RuntimeSearch& search, const 
   auto state = parse_containerd_bundle(*text, id);
   if (!state) return search.fail_malformed(bundle / "config.json");
   state->container.created = config->version.modified;
-  FoundContainer found{std::move(*state), {{LiveFile::pid, bundle / "init.pid"}}};
+  FoundContainer found{std::move(*state), {{LiveFile::pid, {bundle / "init.pid"}}}};
   found.has_snapshot = true;
   add_containerd_record(search, bundle, ns, id, found);
   return found;

@@ -27,7 +27,7 @@ std::optional<FoundContainer> read_crio_container(RuntimeSearch& search, const H
   if (!state) return search.fail_malformed(bundle / "config.json");
   search.set_writable(state->container, {state->layer_directory, search.user},
                       {state->log_directory, search.user});
-  FoundContainer found{*state, {{LiveFile::pid, bundle / "pidfile"}}};
+  FoundContainer found{*state, {{LiveFile::pid, {bundle / "pidfile"}}}};
   // A sandbox starts before its containers, so a sandbox that has no pidfile at this point will
   // never have a pause process.
   found.pod_lacks_pause = is_runtime_id(state->sandbox_id) &&
@@ -54,17 +54,15 @@ std::optional<PodmanState> read_podman_lists(RuntimeSearch& search,
 /// Adds the container's record from the first database below `roots` that has one.
 void add_podman_record(RuntimeSearch& search, const std::vector<HostPath>& roots,
                        const std::string& id, FoundContainer& found) {
+  const auto add_from = [&](PodmanDatabase& database) {
+    const auto record = database.get(PodmanDatabase::Record::config, id);
+    if (record && record->empty()) return false;
+    found.database_unreadable = !record || !apply_podman_record(*record, found.state);
+    found.state.container.status_file = database.path().text;
+    return true;
+  };
   for (const HostPath& root : roots) {
-    for (const HostPath& path : PodmanDatabase::places(root)) {
-      auto file = search.open(path);
-      if (!file) continue;
-      const auto record =
-          PodmanDatabase(search, path, std::move(*file)).get(PodmanDatabase::Record::config, id);
-      if (record && record->empty()) continue;
-      found.database_unreadable = !record || !apply_podman_record(*record, found.state);
-      found.state.container.status_file = path.text;
-      return;
-    }
+    if (PodmanDatabase::visit_below(search, root, add_from)) return;
   }
 }
 
@@ -75,10 +73,10 @@ void follow_podman_health(RuntimeSearch& search, const std::vector<HostPath>& ru
   bool in_sight = !run_directories.empty();
   if (const HostPath own{found.state.health_log_directory, search.user}; !own.text.empty()) {
     in_sight = !search.existing({{own.text}}).empty();
-    found.live_files.push_back({LiveFile::podman_health, own / (id + "-healthcheck.log")});
+    found.live_files.push_back({LiveFile::podman_health, {own / (id + "-healthcheck.log")}});
   } else {
     for (const HostPath& directory : run_directories) {
-      found.live_files.push_back({LiveFile::podman_health, directory / "healthcheck.log"});
+      found.live_files.push_back({LiveFile::podman_health, {directory / "healthcheck.log"}});
     }
   }
   Container::Health& health = found.state.container.health;
@@ -116,7 +114,7 @@ std::optional<FoundContainer> read_podman_container(RuntimeSearch& search,
   std::vector<HostPath> run_directories;
   for (const HostPath& run_root : run_roots) {
     run_directories.push_back(run_root / containers / id);
-    found.live_files.push_back({LiveFile::pid, run_directories.back() / "userdata/pidfile"});
+    found.live_files.push_back({LiveFile::pid, {run_directories.back() / "userdata/pidfile"}});
   }
   follow_podman_health(search, run_directories, id, found);
   return found;

@@ -30,7 +30,7 @@ std::optional<FoundContainer> read_docker_container(RuntimeSearch& search, const
                       directory);
   state->container.status_file = config.text;
   state->container.volume_store = (root / "volumes").text;
-  FoundContainer found{*state, {{LiveFile::docker_config, config}}};
+  FoundContainer found{*state, {{LiveFile::docker_config, {config}}}};
   found.has_snapshot = state->container.writable_directories.empty();
   found.logs = directory;
   return found;

@@ -57,13 +57,12 @@ std::vector<EndedContainer> list_ended_in_docker(
 std::vector<EndedContainer> list_ended_in_podman(RuntimeSearch& search, const EndedSearch& wanted) {
   std::vector<EndedContainer> candidates;
   for (const HostPath& root : storage_graph_roots(search)) {
-    for (const HostPath& path : PodmanDatabase::places(root)) {
-      auto file = search.open(path);
-      if (!file) continue;
-      for (const std::string& id : PodmanDatabase(search, path, std::move(*file)).container_ids()) {
-        if (is_runtime_id(id) && !wanted.is_known(id)) candidates.push_back({id, {path}});
+    PodmanDatabase::visit_below(search, root, [&](PodmanDatabase& database) {
+      for (const std::string& id : database.container_ids()) {
+        if (is_runtime_id(id) && !wanted.is_known(id)) candidates.push_back({id, {database.path()}});
       }
-    }
+      return false;
+    });
   }
   return keep_ended(search, wanted, std::move(candidates));
 }

@@ -12,7 +12,7 @@ namespace cgmeter {
 /// A container of rootful Docker or Podman that has exited, or is waiting to be restarted.
 struct EndedContainer {
   std::string id;
-  StatusFile file;
+  TrackedFile file;
   ContainerStatus status;
 };
 

@@ -12,11 +12,8 @@ namespace {
 
 constexpr const char* kLabelPrefix = "container_label_";
 
-/// Truncates at a UTF-8 character boundary.
 std::string bounded_value(std::string_view value) {
-  size_t length = std::min(value.size(), kMaxRuntimeValueBytes);
-  while (length > 0 && continues_character(value, length)) --length;
-  return std::string(value.substr(0, length));
+  return std::string(truncated(value, kMaxRuntimeValueBytes));
 }
 
 /// The entries of `pairs` that fit the limits in export.h, with long values truncated. `prefix`

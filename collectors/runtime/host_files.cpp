@@ -192,11 +192,24 @@ Read<std::string> HostFiles::directory(const HostPath& path) {
   return resolved->local_path();
 }
 
-bool HostFiles::unchanged(const HostPath& path, const std::string& local_path,
-                          const FileVersion& version) {
+std::optional<Read<HostFile>> HostFiles::open_if_changed(TrackedFile& file) {
   struct stat status {};
-  return path.user == 0 && ::lstat(local_path.c_str(), &status) == 0 &&
-         version_of(status) == version;
+  if (file.read_version && file.path.user == 0 && ::lstat(file.local_path.c_str(), &status) == 0 &&
+      version_of(status) == file.read_version)
+    return std::nullopt;
+  Read<HostFile> opened = open(file.path);
+  if (opened) file.local_path = opened->local_path;
+  if (opened && opened->version == file.read_version) return std::nullopt;
+  file.read_version.reset();
+  return std::make_optional(std::move(opened));
+}
+
+// A file's timestamp has the resolution of a tick, and a database's size seldom changes. So a young
+// version may be followed by a write that leaves the version the same.
+void TrackedFile::mark_read(const FileVersion& version) {
+  constexpr std::chrono::seconds kSettlingTime{1};
+  if (std::chrono::abs(std::chrono::system_clock::now() - version.modified) > kSettlingTime)
+    read_version = version;
 }
 
 }  // namespace cgmeter

@@ -47,6 +47,16 @@ struct HostFile {
   Read<std::string> read_all(size_t limit = kMaxStateFileBytes) const;
 };
 
+/// A file that is read again only after it has changed.
+struct TrackedFile {
+  HostPath path;
+  std::string local_path;                   ///< HostFile::local_path, as of the latest opening
+  std::optional<FileVersion> read_version;  ///< unset while the file has to be read
+
+  /// Records that this version has been read and applied.
+  void mark_read(const FileVersion& version);
+};
+
 /// Reads untrusted files. Looks for each file below the host's root (`rootfs`), and then below this
 /// process's own root.
 ///
@@ -63,10 +73,9 @@ class HostFiles {
   /// The directory's path in our mount namespace, with no symlinks below the root.
   Read<std::string> directory(const HostPath& path);
 
-  /// Whether a file that open() returned for `path` is certainly unchanged. Costs one lstat().
-  /// Always false for a path that an unprivileged user controls.
-  static bool unchanged(const HostPath& path, const std::string& local_path,
-                        const FileVersion& version);
+  /// Opens the file, or returns nullopt if the file still has the version that was marked as read.
+  /// That costs one lstat(), except on a path that an unprivileged user controls.
+  std::optional<Read<HostFile>> open_if_changed(TrackedFile& file);
 
  private:
   struct Resolved;

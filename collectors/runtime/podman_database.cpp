@@ -42,8 +42,15 @@ void PodmanDatabase::Close::operator()(sqlite3* connection) const {
   sqlite3_close(connection);
 }
 
-std::vector<HostPath> PodmanDatabase::places(const HostPath& root) {
-  return {root / "libpod/bolt_state.db", root / "db.sql", root / "libpod/db.sql"};
+bool PodmanDatabase::visit_below(RuntimeSearch& search, const HostPath& root,
+                                 const std::function<bool(PodmanDatabase&)>& visit) {
+  for (const char* name : {"libpod/bolt_state.db", "db.sql", "libpod/db.sql"}) {
+    auto file = search.open(root / name);
+    if (!file) continue;
+    PodmanDatabase database(search, root / name, std::move(*file));
+    if (visit(database)) return true;
+  }
+  return false;
 }
 
 PodmanDatabase::PodmanDatabase(RuntimeSearch& search, HostPath path, HostFile file)

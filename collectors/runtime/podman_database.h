@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,8 +21,10 @@ class PodmanDatabase {
   /// key is a volume's name for `volume`, and otherwise a container's ID.
   enum class Record { config, state, exit_code, volume };
 
-  /// The places below a storage root where a database may be.
-  static std::vector<HostPath> places(const HostPath& root);
+  /// Calls `visit` with each database below a storage root, until `visit` returns true. Returns
+  /// whether it did.
+  static bool visit_below(RuntimeSearch& search, const HostPath& root,
+                          const std::function<bool(PodmanDatabase&)>& visit);
 
   /// `file` has been opened at `path`. Failures to read it are recorded in `search`, which must
   /// outlive this object.
@@ -35,6 +38,7 @@ class PodmanDatabase {
   std::optional<std::string> get(Record record, const std::string& key);
   /// Empty if the database is unreadable.
   std::vector<std::string> container_ids();
+  const HostPath& path() const { return path_; }
   bool is_bolt() const { return is_bolt_; }
 
  private:

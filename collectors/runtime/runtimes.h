@@ -19,7 +19,7 @@ struct LiveFile {
   enum Kind { pid, podman_health, docker_config };
 
   Kind kind = pid;
-  HostPath path;
+  TrackedFile file;
 };
 
 /// What a runtime's files say about a container.

@@ -34,21 +34,22 @@ std::vector<HostPath> volume_stores(RuntimeSearch& search) {
 
 std::vector<std::string> volume_directories(RuntimeSearch& search, const HostPath& store,
                                             const std::vector<std::string>& names) {
-  std::optional<PodmanDatabase> database;
-  for (const HostPath& path :
-       PodmanDatabase::places({std::string(parent_cgroup(store.text)), store.user})) {
-    if (auto file = database ? std::nullopt : search.open(path))
-      database.emplace(search, path, std::move(*file));
-  }
   std::vector<std::string> directories;
-  directories.reserve(names.size());
-  for (const std::string& name : names) {
-    const bool has_own_files = database ? has_own_files_in_podman(*database, name)
-                                        : has_own_files_in_docker(search, store / name);
-    directories.push_back(
-        has_own_files ? search.value_of(search.files.directory(store / name / "_data")).value_or("")
-                      : "");
-  }
+  const auto add_all = [&](const auto& has_own_files) {
+    for (const std::string& name : names) {
+      const auto directory = has_own_files(name)
+                                 ? search.value_of(search.files.directory(store / name / "_data"))
+                                 : std::nullopt;
+      directories.push_back(directory.value_or(""));
+    }
+  };
+  const HostPath root{std::string(parent_cgroup(store.text)), store.user};
+  const bool is_podmans = PodmanDatabase::visit_below(search, root, [&](PodmanDatabase& database) {
+    add_all([&](const std::string& name) { return has_own_files_in_podman(database, name); });
+    return true;
+  });
+  if (!is_podmans)
+    add_all([&](const std::string& name) { return has_own_files_in_docker(search, store / name); });
   return directories;
 }
 

@@ -1,7 +1,6 @@
 #include "collectors/sampler/sampler.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -20,11 +19,6 @@ WorkloadRef reference_to(const Cgroup& workload) {
   return {workload.identity->workload, workload.id};
 }
 
-void sort_unique(std::vector<int>& numbers) {
-  std::ranges::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-}
-
 /// Whether `socket` is the server's end of a connection to `peer` from one of the client endpoints
 /// `ends`, or is listening at `peer`. Behind NAT the server's address differs from `peer`, so only
 /// an established socket can match.
@@ -39,15 +33,8 @@ bool serves(const TcpSocket& socket, const Endpoint& peer, const std::set<Endpoi
 
 }  // namespace
 
-Sampler::Sampler(const CollectorContext& context, const Workloads& workloads, Wanted wanted)
-    : context_{context.settings,    context.tree,  context.selector,    context.observers,
-               context.continuity,  context.files, context.mount_table, idle_loop_,
-               context.descriptors, context.faults},
-      workloads_(workloads),
-      wanted_(std::move(wanted)),
-      proc_(context.settings.paths.procfs, context.faults),
-      processes_(context_, proc_),
-      timer_(context.loop, [this] { sample_all(); }) {
+Sampler::Sampler(EventLoop& loop, WorkloadTasks& tasks, WorkloadTasks::Wanted wanted)
+    : tasks_(tasks), wanted_(std::move(wanted)), timer_(loop, [this] { sample_all(); }) {
   timer_.arm({});
 }
 
@@ -56,6 +43,7 @@ Sampler::Sampler(const CollectorContext& context, const Workloads& workloads, Wa
 void Sampler::sample_all() {
   const Clock::time_point began = Clock::now();
   ++rounds_;
+  tasks_.expire();
   tcp_.expire();
   lock_waits_.reset();
   owners_.reset();
@@ -68,40 +56,8 @@ void Sampler::sample_all() {
   timer_.arm(pause * std::uniform_int_distribution(50, 150)(jitter_) / 100);
 }
 
-std::vector<Sampler::Process> Sampler::processes() {
-  const auto ticks_in_second = static_cast<double>(::sysconf(_SC_CLK_TCK));
-  std::vector<Process> all;
-  ++rounds_;
-  for (const Cgroup* workload : workloads_.chosen()) {
-    if (!workload->selected || !wanted_(*workload->identity)) continue;
-    for (const int pid : tasks_of(*workload).processes) {
-      if (all.size() == kMostProcesses) return all;
-      // /proc/PID/stat has the sum of the CPU times of all the process's threads.
-      if (const auto stat = proc_.parsed_short(proc_.of_process(pid, "stat"), parse_thread_stat))
-        all.push_back({pid, stat->name, static_cast<double>(stat->cpu_ticks) / ticks_in_second});
-    }
-  }
-  return all;
-}
-
-Sampler::Tasks Sampler::tasks_of(const Cgroup& workload) {
-  const Scrape scrape{rounds_, no_reading_, {context_, {}}};
-  std::vector<const Cgroup*> cgroups;
-  for_each_cgroup(workload, [&](const Cgroup& cgroup) { cgroups.push_back(&cgroup); });
-  Tasks tasks;
-  for (const Cgroup* cgroup : cgroups) {
-    if (const auto* pids = processes_.processes(scrape, *cgroup))
-      tasks.processes.insert(tasks.processes.end(), pids->begin(), pids->end());
-    if (const auto* tids = processes_.threads(scrape, *cgroup))
-      tasks.threads.insert(tasks.threads.end(), tids->begin(), tids->end());
-  }
-  sort_unique(tasks.processes);
-  sort_unique(tasks.threads);
-  return tasks;
-}
-
 void Sampler::sample(const Cgroup& workload, Target& target) {
-  const Tasks tasks = tasks_of(workload);
+  const Tasks tasks = tasks_.tasks_of(workload);
   const ThreadSamples::Moment moment = target.threads.add(proc_, tasks.threads);
   // Reading /proc/locks briefly blocks every file lock operation on the host, so read it only if a
   // thread may be waiting for a lock.
@@ -134,7 +90,7 @@ WorkloadRef Sampler::workload_of_process(int pid) {
     owners_.emplace();
     for (const Cgroup* workload : workloads_.chosen()) {
       const WorkloadRef owner = reference_to(*workload);
-      for (const int process : tasks_of(*workload).processes) owners_->emplace(process, owner);
+      for (const int process : tasks_.tasks_of(*workload).processes) owners_->emplace(process, owner);
     }
   }
   const auto found = owners_->find(pid);
@@ -188,7 +144,7 @@ void Sampler::name_peers(Observations& observations) {
   if (peers_by_target.empty()) return;
   for (const Cgroup* workload : workloads_.chosen()) {
     const WorkloadRef candidate = reference_to(*workload);
-    const Sockets sockets = sockets_of(tasks_of(*workload), nullptr);
+    const Sockets sockets = sockets_of(tasks_.tasks_of(*workload), nullptr);
     for (const auto& [id, peers] : peers_by_target) {
       for (const auto& [peer, ends] : peers) {
         WorkloadRef& found = observations[id].upstreams[peer.text()].workload;

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <random>
 
 #include "collectors/kernel/thread_parse.h"
 #include "collectors/sampler/connection_samples.h"
 #include "collectors/sampler/thread_samples.h"
-#include "collectors/tree/process_table.h"
-#include "collectors/tree/workloads.h"
+#include "collectors/sampler/workload_tasks.h"
 
 namespace cgmeter {
 
@@ -15,29 +13,14 @@ namespace cgmeter {
 /// exists and the event loop runs. That takes about a fifth of one CPU at most.
 class Sampler {
  public:
-  using Wanted = std::function<bool(const Identity&)>;
-
-  /// Construct the Sampler after a reading, because a reading is what updates Workloads::chosen().
-  Sampler(const CollectorContext& context, const Workloads& workloads, Wanted wanted);
-
-  struct Process {
-    int pid = 0;
-    std::string name;
-    double cpu_seconds = 0;
-  };
-  static constexpr size_t kMostProcesses = 2000;
-
-  /// The wanted workloads' processes at this moment, up to kMostProcesses.
-  std::vector<Process> processes();
+  /// `tasks` must outlive the Sampler.
+  Sampler(EventLoop& loop, WorkloadTasks& tasks, WorkloadTasks::Wanted wanted);
 
   /// Takes a last sample. `seconds` is the length of the interval that the samples stand for.
   Observations finish(double seconds);
 
  private:
-  struct Tasks {
-    std::vector<int> processes;
-    std::vector<int> threads;
-  };
+  using Tasks = WorkloadTasks::Tasks;
   struct Sockets {
     std::vector<TcpSocket> own;
     std::set<uint16_t> listening_ports;       // in the whole namespace
@@ -58,7 +41,6 @@ class Sampler {
   void sample_all();
   void sample(const Cgroup& workload, Target& target);
   void sample_locks(const Tasks& tasks, int lock_waiters, Target& target);
-  Tasks tasks_of(const Cgroup& workload);
   /// Returns the TCP sockets that the processes have open. If `target` is not null, also records
   /// there any process that has reached RLIMIT_NOFILE.
   Sockets sockets_of(const Tasks& tasks, Target* target);
@@ -66,16 +48,11 @@ class Sampler {
   /// Finds the workloads at the other end of the upstreams' connections.
   void name_peers(Observations& observations);
 
-  // ProcessTable calls run_urgent_work() on its context. Outside a reading, that work could destroy
-  // a Cgroup that is being sampled. So context_ refers to this empty event loop instead.
-  EventLoop idle_loop_;
-  CollectorContext context_;
-  const Workloads& workloads_;
-  Wanted wanted_;
-  ProcFiles proc_;
-  ProcessTable processes_;
+  WorkloadTasks& tasks_;
+  const Workloads& workloads_ = tasks_.workloads();
+  ProcFiles& proc_ = tasks_.proc();
+  WorkloadTasks::Wanted wanted_;
   TcpTables tcp_;
-  Reading no_reading_;  // ProcessTable wants a Scrape
   uint64_t rounds_ = 0;
   Clock::time_point began_ = Clock::now();
   std::map<std::string, Target> targets_;             // by the cgroup's path

@@ -24,6 +24,16 @@ struct StatsContext : CollectorContext {
   NetworkNamespaces namespaces{tree.root(), processes, proc};
   StorageMeter storage{*this};
   RuntimeReads runtimes{*this};
+
+  /// The cgroup's pids.max, or its payload_of()'s if that is lower. 0 without a limit.
+  Number process_limit(const Cgroup& cgroup) {
+    Number limit = values.limit(cgroup, Controller::pids, "pids.max");
+    if (const Cgroup* payload = limit ? payload_of(cgroup) : nullptr) {
+      const Number inner = values.limit(*payload, Controller::pids, "pids.max");
+      limit = std::min<Number>(limit, inner.value_or(kUnlimited));
+    }
+    return limit == kUnlimited ? 0 : limit;
+  }
 };
 
 /// Each collector's source file defines its factory as either stateless<> or stateful<>.

@@ -2,6 +2,7 @@
 
 #include "collectors/stats/context.h"
 #include "metrics/families.h"
+#include "metrics/task_families.h"
 
 namespace cgmeter {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 class PidsCollector final : public Collector {
  public:
   explicit PidsCollector(StatsContext& context)
-      : figures_(context.figures), tallies_(context.observers, Until::removed) {}
+      : context_(context), tallies_(context.observers, Until::removed) {}
 
   void collect(const Scrape& scrape) override {
     for (const CgroupSamples& samples : scrape.cgroups) {
@@ -30,21 +31,26 @@ class PidsCollector final : public Collector {
   };
 
   void add(const CgroupSamples& samples, const Scrape* scrape) {
-    const Number own = figures_.refused_forks(samples.cgroup, scrape);
+    const Number own = context_.figures.refused_forks(samples.cgroup, scrape);
     if (!own) return;
     for (const Cgroup* part : parts_of(samples.cgroup)) add_to_owner(*part, samples.cgroup, scrape);
     const auto tally = tallies_.find(&samples.cgroup);
-    samples.add(kRefusedForks, *own + (tally != tallies_.end() ? tally->second.of_parts : 0));
+    const uint64_t refused = *own + (tally != tallies_.end() ? tally->second.of_parts : 0);
+    samples.add(kRefusedForks, refused);
+    // A verdict on refused forks quotes the limit, which otherwise only `process` reads.
+    if (refused > 0 && samples.reading.purpose() == Reading::Purpose::analysis &&
+        !context_.settings.collects("process"))
+      samples.add(kThreadsMax, context_.process_limit(samples.cgroup));
   }
 
   void add_to_owner(const Cgroup& part, const Cgroup& owner, const Scrape* scrape) {
-    const uint64_t own = figures_.refused_forks(part, scrape).value_or(0);
+    const uint64_t own = context_.figures.refused_forks(part, scrape).value_or(0);
     if (own == 0) return;
     const uint64_t before = std::exchange(tallies_[&part].added_to_owner, own);
     tallies_[&owner].of_parts += own - std::min(own, before);
   }
 
-  Fetcher& figures_;
+  StatsContext& context_;
   PerCgroup<Tally> tallies_;
 };
 

@@ -29,12 +29,7 @@ void collect_process(StatsContext& context, const Scrape& scrape) {
       if (open.sockets_known) samples.add(kSockets, open.sockets.size());
     }
     samples.add(kThreads, context.values.number(cgroup, Controller::pids, "pids.current"));
-    Number limit = context.values.limit(cgroup, Controller::pids, "pids.max");
-    if (const Cgroup* payload = limit ? payload_of(cgroup) : nullptr) {
-      const Number inner = context.values.limit(*payload, Controller::pids, "pids.max");
-      limit = std::min<Number>(limit, inner.value_or(kUnlimited));
-    }
-    samples.add(kThreadsMax, limit == kUnlimited ? 0 : limit);
+    samples.add(kThreadsMax, context.process_limit(cgroup));
     if (cgroup.is_root() || cgroup.role.kind == CgroupRole::container) {
       add_ulimit(context, scrape, samples);
     }

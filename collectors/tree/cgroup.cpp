@@ -26,7 +26,7 @@ std::string workload_name(const Cgroup& cgroup, const Container& known, const Id
   if (known.name.empty()) return cgroup.workload.name;
   if (known.pod.empty()) return shown.name.empty() ? cgroup.workload.name : shown.name;
   std::vector<std::string> parts{shown.pod_namespace, shown.pod,
-                                 known.container.empty() ? "POD" : shown.container};
+                                 known.container.empty() ? std::string(kSandboxName) : shown.container};
   const bool lacks_part = std::erase(parts, "") > 0;
   if (lacks_part) parts.push_back(cgroup.workload.name);
   return join(parts, "/");
@@ -80,9 +80,15 @@ std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup,
   identity->workload_kind = cgroup.workload.kind;
   identity->workload = workload_name(cgroup, known, *identity);
   identity->runtime = known.runtime;
+  identity->is_sandbox = is_sandbox(cgroup);
   if (!known.keys.empty()) identity->runtime_keys = {cgroup.container, &known.keys};
   if (known.is_dockers) identity->across_restarts = without_restart_count(*identity);
   return identity;
+}
+
+bool is_sandbox(const Cgroup& cgroup) {
+  return cgroup.role.kind == CgroupRole::container && cgroup.container &&
+         names_sandbox(cgroup.container->pod, cgroup.container->container);
 }
 
 bool belongs_to_pod(const Cgroup& cgroup) {

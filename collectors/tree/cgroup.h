@@ -63,6 +63,8 @@ struct Cgroup {
 std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup,
                                               const std::vector<std::string>& dropped_labels = {});
 
+/// Whether the cgroup is a pod's pause container, to which the runtime gives the pod's labels.
+bool is_sandbox(const Cgroup& cgroup);
 /// Whether this is the cgroup of a pod, or of a container in a pod.
 bool belongs_to_pod(const Cgroup& cgroup);
 /// The cgroup whose series include this cgroup's tasks, OOM kills and refused forks. For a plain

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "collectors/kernel/proc_parse.h"
 
@@ -92,8 +93,7 @@ const ProcessTable::Pids* ProcessTable::with_parts(const Scrape& scrape, const C
   }
   // Remove duplicates: a task may have moved from one of these cgroups to another between the
   // reads.
-  std::ranges::sort(pids);
-  pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
+  sort_unique(pids);
   List& list = members_[&cgroup].*whole = {scrape_, known, std::move(pids)};
   return known ? &list.pids : nullptr;
 }
@@ -166,8 +166,7 @@ bool ProcessTable::read_list(const Cgroup& cgroup, Controller controller, std::s
   if (values_.is_v2(controller) && !values_.statistic(cgroup, controller, file, parse))
     return false;
   if (!whole && !values_.once(cgroup, controller, file, parse)) return false;
-  std::sort(pids.begin(), pids.end());
-  pids.erase(std::unique(pids.begin(), pids.end()), pids.end());  // v2 can list a moved task twice
+  sort_unique(pids);  // v2 can list a moved task twice
   if (pids.empty()) return sees_all_;
   if (pids.front() != 0) return true;
   if (!proc_.real()) must_scan_ = true;  // the files were copied from inside a container

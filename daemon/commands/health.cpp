@@ -55,10 +55,7 @@ int run_health(const Arguments& arguments) {
   // not be valid for the loopback address.
   HttpOptions http{.user_agent = std::string(kProbeAgent), .checks_certificate = false};
   command_line.add_value(
-      "--timeout", "DURATION", "How long to wait for an answer (5s)", [&](const std::string& text) {
-        http.timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(text));
-        if (http.timeout.count() == 0) throw BadInput("must be above 0");
-      });
+      "--timeout", "DURATION", "How long to wait for an answer (5s)", [&](const std::string& text) { http.timeout = parse_timeout(text); });
   command_line.add_settings();
   const auto flags = command_line.parse(arguments);
   if (!flags) return EXIT_SUCCESS;

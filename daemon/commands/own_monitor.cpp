@@ -34,7 +34,7 @@ Settings load_monitor_settings(Flags flags, const std::string& url_flag) {
   settings.perf.events = settings.perf.cadvisor_file = "";
   settings.perf.groups = {"ipc", "topdown"};
   settings.perf.extras = {};
-  settings.perf.window = {};  // since the previous reading
+  settings.perf.window = {};  // no gauge is read, so keep no earlier readings for the gauges
   return settings;
 }
 

@@ -54,7 +54,7 @@ BodySource LiveView::next(const Reading& reading, std::optional<uint64_t> since)
   return live;
 }
 
-std::string processes_json(const std::vector<Sampler::Process>& processes) {
+std::string processes_json(const std::vector<WorkloadTasks::Process>& processes) {
   nlohmann::ordered_json list = nlohmann::ordered_json::array();
   for (const auto& [pid, name, cpu_seconds] : processes)
     list.push_back({{"pid", pid}, {"name", to_valid_utf8(name)}, {"cpu_seconds", cpu_seconds}});

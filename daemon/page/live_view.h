@@ -26,6 +26,6 @@ class LiveView {
 };
 
 /// docs/reference/http.md has the format.
-std::string processes_json(const std::vector<Sampler::Process>& processes);
+std::string processes_json(const std::vector<WorkloadTasks::Process>& processes);
 
 }  // namespace cgmeter

@@ -11,7 +11,6 @@
 
 #include "base/text.h"
 #include "base/version.h"
-#include "config/named_groups.h"
 #include "metrics/verdict/verdict_json.h"
 
 namespace cgmeter {
@@ -81,24 +80,6 @@ nlohmann::ordered_json live_event(const EventCatalog::Event& event) {
   return {{"name", to_valid_utf8(event.name)}, {"kind", kind}, {"counted", event.kind.has_value()}};
 }
 
-/// The default events match the group "ipc", so its formulas are shown even if it is not selected.
-std::vector<GroupMetric> page_metrics(const EventCatalog& catalog) {
-  static const std::vector<GroupMetric> kIpcMetrics =
-      load_named_groups("", {"ipc"}).front().variants.back().metrics;
-  const auto is_counted = [&](const std::string& name) {
-    return std::ranges::any_of(catalog.events, [&](const EventCatalog::Event& event) {
-      return event.kind && to_lower(event.name) == name;
-    });
-  };
-  std::vector<GroupMetric> metrics = catalog.metrics;
-  for (const GroupMetric& metric : kIpcMetrics) {
-    const bool is_new = std::ranges::count(metrics, metric.name, &GroupMetric::name) == 0;
-    if (is_new && std::ranges::all_of(metric.formula.events(), is_counted))
-      metrics.push_back(metric);
-  }
-  return metrics;
-}
-
 std::string_view live_kind(SubjectKind kind) {
   if (kind == SubjectKind::root) return "host";
   if (kind == SubjectKind::container) return "container";
@@ -116,7 +97,7 @@ std::string left_open(const nlohmann::ordered_json& object) {
 /// pod or namespace.
 std::string_view name_beside(std::string_view culprit, const Identity& victim) {
   for (const std::string& shared :
-       {victim.pod_namespace + '/' + victim.pod + '/', victim.pod_namespace + '/'}) {
+       {victim.pod_name() + '/', victim.pod_namespace + '/'}) {
     if (!victim.pod.empty() && culprit.starts_with(shared)) return culprit.substr(shared.size());
   }
   return culprit;
@@ -152,6 +133,7 @@ std::string live_row(const RateRow& row, const RateRow* pod, const Verdict* verd
   add_text("kind", live_kind(cgroup.kind));
   add_text("name", cgroup.name);
   if (row.gone) json["gone"] = true;
+  if (cgroup.is_sandbox) json["sandbox"] = true;
   if (row.is_sum) json["summed"] = true;
   if (row.is_workload) {
     add_text("workloadKind", workload_kind_name(cgroup.workload_kind));
@@ -183,7 +165,8 @@ std::string live_row(const RateRow& row, const RateRow* pod, const Verdict* verd
 BodySource live_body(const Interval& interval, std::vector<Verdict> verdicts,
                      const PageSource& source) {
   const EventCatalog& catalog = *interval.later().events()->catalog;
-  const std::vector<GroupMetric> formulas = page_metrics(catalog);
+  std::vector<GroupMetric> formulas = catalog.metrics;
+  std::ranges::copy(catalog.implied_metrics, std::back_inserter(formulas));
   const auto time = interval.later().monotonic_time().time_since_epoch();
   nlohmann::ordered_json head{
       {"host", to_valid_utf8(source.host)},
@@ -203,7 +186,7 @@ BodySource live_body(const Interval& interval, std::vector<Verdict> verdicts,
     const Identity* workload = verdict.identity.get();
     by_workload.emplace(workload, std::move(verdict));
   }
-  std::vector<RateRow> rows = rate_rows(interval, formulas);
+  std::vector<RateRow> rows = rate_rows(interval);
   const size_t count = rows.size();
   auto row_at = [rows = std::move(rows), by_workload = std::move(by_workload)](size_t index) {
     const RateRow& row = rows[index];

@@ -24,9 +24,7 @@ struct Stem {
 
 /// The length in bytes of the common prefix of `a` and `b`, rounded down to whole UTF-8 characters.
 size_t common_length(const std::string& a, const std::string& b) {
-  auto length = static_cast<size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
-  while (length > 0 && continues_character(a, length)) --length;
-  return length;
+  return truncated(a, static_cast<size_t>(std::ranges::mismatch(a, b).in1 - a.begin())).size();
 }
 
 /// Returns a regular expression that matches any of `stems`, with common prefixes factored out.

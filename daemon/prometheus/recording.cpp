@@ -55,10 +55,12 @@ std::shared_ptr<const Identity> identity_in(const RecordedSeries& series) {
     identity.container = identity.pod = identity.pod_namespace = "";
   }
   if (identity.workload.empty() && !identity.pod.empty()) {
-    identity.workload = join({identity.pod_namespace, identity.pod,
-                              identity.container.empty() ? "POD" : identity.container},
-                             "/");
+    identity.workload = fmt::format("{}/{}", identity.pod_name(),
+                                    identity.container.empty() ? kSandboxName : identity.container);
   }
+  // The workload's name still has the container's ID if the label `container` is dropped.
+  identity.is_sandbox = role.kind == CgroupRole::container &&
+                        identity.workload.ends_with(fmt::format("/{}", kSandboxName));
   if (identity.workload.empty())
     identity.workload = identity.name.empty() ? by_path.name : identity.name;
   return std::make_shared<Identity>(std::move(identity));

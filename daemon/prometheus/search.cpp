@@ -142,7 +142,7 @@ std::vector<Search::Workload> Search::workloads() const {
   std::vector<Workload> workloads;
   for (const auto& [name, node] : recording_->nodes()) {
     for (const auto& [id, cgroup] : node.cgroups) {
-      if (cgroup.is_workload && !cgroup.identity->workload.ends_with("/POD"))
+      if (cgroup.is_workload && !cgroup.identity->is_sandbox)
         workloads.push_back({&node, cgroup.identity.get()});
     }
   }

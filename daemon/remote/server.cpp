@@ -44,7 +44,7 @@ std::string reason_in(const std::string& body) {
   const bool has_error = json.is_object() && json.contains("error") && json["error"].is_string();
   const std::string text = has_error ? json["error"].get<std::string>() : body;
   const std::string_view line = trim(split_once(text, '\n').first);
-  return line.starts_with('<') ? "" : std::string(line.substr(0, kLongestReason));
+  return line.starts_with('<') ? "" : std::string(truncated(line, kLongestReason));
 }
 
 }  // namespace
@@ -106,10 +106,7 @@ void RemoteServer::add_connection_flags(CommandLine& command_line) {
     http_.checks_certificate = false;
   });
   add("--timeout", "DURATION", "How long to wait for each answer (30s)",
-      [this](const std::string& value) {
-        http_.timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(value, "s"));
-        if (http_.timeout.count() == 0) throw BadInput("it must be above 0");
-      });
+      [this](const std::string& value) { http_.timeout = parse_timeout(value); });
   command_line.refuse("--password,--token,--bearer-token", kSecretsRemedy);
 }
 

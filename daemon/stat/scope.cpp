@@ -42,7 +42,7 @@ bool matches_pod(const std::string& pattern, const Identity& cgroup) {
   const bool with_namespace = pattern.find('/') != std::string::npos;
   return !cgroup.pod.empty() &&
          matches_name(pattern,
-                      with_namespace ? cgroup.pod_namespace + "/" + cgroup.pod : cgroup.pod);
+                      with_namespace ? cgroup.pod_name() : cgroup.pod);
 }
 
 /// The cgroup's name as perf prints it: its path without the leading slash, or "/" for the root.
@@ -227,9 +227,7 @@ const StatScope::Path* StatScope::find_path(const std::string& id) const {
 
 std::string stat_label(const Identity& cgroup) {
   if (cgroup.pod.empty()) return cgroup.name.empty() ? cgroup.id : cgroup.name;
-  std::string pod = cgroup.pod_namespace + "/" + cgroup.pod;
-  if (cgroup.kind != SubjectKind::container) return pod;
-  return pod + "/" + (cgroup.container.empty() ? "POD" : cgroup.container);
+  return cgroup.kind == SubjectKind::container ? cgroup.workload : cgroup.pod_name();
 }
 
 }  // namespace cgmeter

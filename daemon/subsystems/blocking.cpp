@@ -6,16 +6,16 @@ BlockingSubsystem::BlockingSubsystem(const CollectorContext& context, ProcFiles&
                                      WorkloadIds& ids)
     : context_(context), proc_(proc), ids_(ids) {
   if (!context.settings.collects("blocking")) return;
-  const bool is_real = context.files.mounts().are_real();
-  auto program = is_real ? BlockingProgram::load(context, ids)
-                         : Error{0, context.settings.paths.cgroupfs + " is no cgroup filesystem"};
+  auto program = load_on_real_cgroups<BlockingProgram>(context, ids);
   if (program) {
     program_ = std::move(*program);
     add_finding({Finding::ok, "blocking", "BPF times sleeps, reclaim and disk requests"});
     return;
   }
-  Error error = *(why_not_loaded_ = program.error());
+  Error error = program.error();
+  add_blind_spot("who causes waits for disks and memory", error);
   error.message.insert(0, "no series of blocking: ");
+  const bool is_real = context.files.mounts().are_real();
   add_finding(to_finding(is_real ? Finding::warning : Finding::note, "blocking", error));
 }
 
@@ -24,12 +24,6 @@ std::vector<NamedCollector> BlockingSubsystem::make_collectors() {
   if (program_)
     collectors.push_back({"blocking", make_blocking_collector(context_, proc_, ids_, *program_)});
   return collectors;
-}
-
-void BlockingSubsystem::describe(Reading& reading) {
-  if (!why_not_loaded_) return;
-  Error& blind_spot = reading.edit_host().blind_spots.emplace_back(*why_not_loaded_);
-  blind_spot.message.insert(0, "Can't see who causes waits for disks and memory here: ");
 }
 
 }  // namespace cgmeter

@@ -12,14 +12,12 @@ class BlockingSubsystem final : public Subsystem {
   BlockingSubsystem(const CollectorContext& context, ProcFiles& proc, WorkloadIds& ids);
 
   std::vector<NamedCollector> make_collectors() override;
-  void describe(Reading& reading) override;
 
  private:
   const CollectorContext& context_;
   ProcFiles& proc_;
   WorkloadIds& ids_;
   std::unique_ptr<BlockingProgram> program_;  // null if it is not wanted, or did not load
-  std::optional<Error> why_not_loaded_;
 };
 
 }  // namespace cgmeter

@@ -10,10 +10,9 @@ SchedulerSubsystem::SchedulerSubsystem(Inventory& inventory, Fetcher& figures)
       workload_ids_(context_, inventory.workloads()) {
   const Settings& settings = context_.settings;
   if (!needs_sched_program(settings)) return;
-  auto program = context_.files.mounts().are_real()
-                     ? SchedProgram::load(context_, workload_ids_)
-                     : Error{0, settings.paths.cgroupfs + " is no cgroup filesystem"};
+  auto program = load_on_real_cgroups<SchedProgram>(context_, workload_ids_);
   why_no_waits_ = program ? why_waits_are_untimed(settings.paths) : program.error();
+  if (why_no_waits_) add_blind_spot("the causes of waits for a CPU", *why_no_waits_);
   if (program) program_ = std::move(*program);
 }
 
@@ -40,12 +39,6 @@ std::vector<NamedCollector> SchedulerSubsystem::make_collectors() {
   if (settings.collects("latency") || settings.sched.load_average) level = Finding::failure;
   add_finding(to_finding(level, "scheduler", error));
   return collectors;
-}
-
-void SchedulerSubsystem::describe(Reading& reading) {
-  if (!why_no_waits_) return;
-  Error& blind_spot = reading.edit_host().blind_spots.emplace_back(*why_no_waits_);
-  blind_spot.message.insert(0, "Can't see the causes of waits for a CPU here: ");
 }
 
 }  // namespace cgmeter

@@ -12,7 +12,6 @@ class SchedulerSubsystem final : public Subsystem {
   SchedulerSubsystem(Inventory& inventory, Fetcher& figures);
 
   std::vector<NamedCollector> make_collectors() override;
-  void describe(Reading& reading) override;
 
   WorkloadIds& workload_ids() { return workload_ids_; }
 

@@ -1,11 +1,24 @@
 #include "daemon/subsystems/subsystem.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "daemon/subsystems/blocking.h"
 #include "daemon/subsystems/perf.h"
 #include "daemon/subsystems/scheduler.h"
 #include "daemon/subsystems/statistics.h"
 
 namespace cgmeter {
+
+void Subsystem::add_blind_spot(std::string_view unseen, Error cause) {
+  cause.message = fmt::format("Can't see {} here: {}", unseen, cause.message);
+  blind_spots_.push_back(std::move(cause));
+}
+
+void Subsystem::describe(Reading& reading) {
+  std::ranges::copy(blind_spots_, std::back_inserter(reading.edit_host().blind_spots));
+}
 
 void Subsystem::diagnose(std::vector<Finding>& findings) const {
   findings.insert(findings.end(), findings_.begin(), findings_.end());

@@ -11,6 +11,7 @@
 namespace cgmeter {
 
 class PerfKernel;
+class WorkloadIds;
 
 /// Owns a data source, such as the cgroups' files or one BPF program, and creates the collectors
 /// that share the source. If this host lacks the source, the subsystem reports a Finding, and
@@ -33,7 +34,7 @@ class Subsystem {
     return [] {};
   }
   /// Adds the subsystem's own state to a reading, and updates its instruments.
-  virtual void describe(Reading& /*reading*/) {}
+  virtual void describe(Reading& reading);
 
   /// Logs the choices that the subsystem has made.
   virtual void log_setup() const {}
@@ -42,10 +43,21 @@ class Subsystem {
  protected:
   /// Stores a finding that diagnose() will report.
   void add_finding(Finding finding) { findings_.push_back(std::move(finding)); }
+  /// Stores what verdicts can't see on this host, and why. describe() adds that to each reading.
+  void add_blind_spot(std::string_view unseen, Error cause);
 
  private:
   std::vector<Finding> findings_;
+  std::vector<Error> blind_spots_;
 };
+
+/// Loads a WorkloadProgram, which is of use only on real cgroups.
+template <typename Program>
+Result<std::unique_ptr<Program>> load_on_real_cgroups(const CollectorContext& context,
+                                                      WorkloadIds& ids) {
+  if (context.files.mounts().are_real()) return Program::load(context, ids);
+  return Error{0, context.settings.paths.cgroupfs + " is no cgroup filesystem"};
+}
 
 /// Every subsystem, in the order in which their collectors run. `kernel`, if set, replaces the perf
 /// system calls. Throws Failure.

@@ -172,17 +172,20 @@ std::vector<std::string> process_lines(const VerdictJson& earlier, const Verdict
   for (const VerdictJson& process : earlier.at("processes"))
     before[process.at("pid")] = process.at("cpu_seconds");
   const double seconds = later.at("seconds").get<double>() - earlier.at("seconds").get<double>();
-  std::vector<std::pair<double, const VerdictJson*>> busiest;
+  std::vector<std::pair<Measure, const VerdictJson*>> busiest;
   for (const VerdictJson& process : later.at("processes")) {
-    const double used = process.at("cpu_seconds").get<double>() - before[process.at("pid")];
-    busiest.emplace_back(seconds > 0 ? std::max(used, 0.0) / seconds : 0, &process);
+    // A process that the earlier answer lacks may be an old one that was moved into the workload.
+    Measure cpus;
+    if (const auto known = before.find(process.at("pid")); known != before.end() && seconds > 0)
+      cpus = std::max(process.at("cpu_seconds").get<double>() - known->second, 0.0) / seconds;
+    busiest.emplace_back(cpus, &process);
   }
   std::ranges::stable_sort(busiest, std::greater(), [](const auto& each) { return each.first; });
   std::vector<std::string> lines{busiest.empty() ? "  None can be seen." : "      PID  CPUS  NAME"};
   for (size_t i = 0; i < std::min(busiest.size(), kMostShown); ++i) {
     const auto& [cpus, process] = busiest[i];
     lines.push_back(fmt::format("  {:7}  {:>4}  {}", process->at("pid").get<int>(),
-                                short_number(cpus),
+                                cpus ? short_number(*cpus) : "-",
                                 printable(process->at("name").get<std::string>())));
   }
   return lines;

@@ -50,8 +50,10 @@ TopRow row_with_figures(const VerdictJson& cgroup, const std::string& name,
 /// A pod is held back by whatever holds its worst container back.
 void add_workload(TopRow& row, const VerdictJson& workload, const LiveValues& values) {
   row.workloads.push_back(&workload);
-  for (const char* key : {"workload", "image"})
-    row.searched += to_lower(workload.value(key, "")) + '\n';
+  // A short word would match an image's digest by chance.
+  const std::string image = workload.value("image", "");
+  row.searched +=
+      to_lower(workload.value("workload", "") + '\n' + image.substr(0, image.find("sha256:")) + '\n');
   const Measure rank = values.of(workload, "heldBack");
   if (rank <= row.rank) return;
   row.rank = rank;
@@ -89,7 +91,7 @@ std::vector<TopRow> top_rows(const VerdictJson& live, const TopChoice& choice) {
     // A workload that has ended stays for as long as a verdict covers it.
     const VerdictJson& named = cgroup.contains("verdict") ? cgroup.at("verdict") : cgroup;
     const std::string name = named.value("workload", "");
-    if (name.empty() || name.ends_with("/POD") ||
+    if (name.empty() || cgroup.value("sandbox", false) ||
         (cgroup.value("gone", false) && !cgroup.contains("heldBackBy")))
       continue;
     const auto pod = pods.find(cgroup.value("podId", ""));

@@ -71,7 +71,7 @@ void TopScreen::type_into_filter(int key) {
 
 void TopScreen::press_in_table(int key) {
   const TopRow* row = selected_row();
-  if (auto index = static_cast<size_t>(row - rows_.data());
+  if (auto index = row != nullptr ? static_cast<size_t>(row - rows_.data()) : 0;
       row != nullptr && move(key, index, rows_.size() - 1)) {
     selected_id_ = rows_[index].id;
   } else if (row != nullptr && (key == Terminal::enter || key == Terminal::right)) {

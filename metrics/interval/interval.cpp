@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "metrics/families.h"
 
 namespace cgmeter {
@@ -93,6 +94,36 @@ SeriesCounts Interval::event_counts(uint64_t instance) const {
     if (cells[i].counted) counts[i] = difference(cells[i].total, before.cell(i).total);
   }
   return counts;
+}
+
+std::vector<FormulaValue> Interval::formulas(const Identity& cgroup) const {
+  const EventCatalog& catalog = *later_.events()->catalog;
+  std::vector<FormulaValue> formulas;
+  for (const auto* metrics : {&catalog.metrics, &catalog.implied_metrics}) {
+    for (const GroupMetric& metric : *metrics) formulas.push_back({&metric});
+  }
+  if (formulas.empty() || !earlier_ || !later_.admits(kGroupMetric) ||
+      earlier_->events()->catalog->generation != catalog.generation)
+    return formulas;
+  const EventCounts::Row& before = earlier_->events()->row(cgroup.instance);
+  const bool has_steady_extras =
+      before.cells.empty() || before.extras == later_.events()->row(cgroup.instance).extras;
+  const SeriesCounts counts = event_counts(cgroup.instance);
+  // A built-in formula spells events in lower case, but --perf.events may not.
+  const auto sum_of = [&](const std::string& name) {
+    auto sum = sum_event(counts, catalog, name);
+    for (const EventCatalog::Event& event : catalog.events) {
+      if (!sum && to_lower(event.name) == name) sum = sum_event(counts, catalog, event.name);
+    }
+    return sum;
+  };
+  for (size_t i = 0; i < formulas.size(); ++i) {
+    const bool is_extra = i >= catalog.common_metrics && i < catalog.metrics.size();
+    if (is_extra && !has_steady_extras) continue;
+    formulas[i].value = formula_value(formulas[i].metric->formula, sum_of, event_seconds(),
+                                      cgroup.kind == SubjectKind::root);
+  }
+  return formulas;
 }
 
 double Interval::event_seconds() const {

@@ -9,6 +9,8 @@
 // Absence   If either reading lacks a series, the increase is unknown. The exception is a
 //           Family::sparse series that only the later reading has, which counts from 0.
 //           A total that the series has taken over from an earlier cgroup is not an increase.
+// Formulas  A formula is unknown if its events began to count within the interval, as they may have
+//           begun at different times.
 // Stacking  Stacked devices each count the same bytes: see CgroupInterval::traffic().
 #pragma once
 
@@ -28,6 +30,11 @@ class Interval;
 struct SeriesIncrease {
   const LabelSet* labels;
   uint64_t bits;
+};
+
+struct FormulaValue {
+  const GroupMetric* metric;  ///< owned by the later reading
+  std::optional<double> value;
 };
 
 /// One cgroup between two readings. Every result is unset or empty where it is unknown.
@@ -115,6 +122,8 @@ class Interval {
   SeriesCounts event_counts(uint64_t instance) const;
   /// The time between the two reads of the perf events, which is not quite seconds().
   double event_seconds() const;
+  /// One element for each of the later catalog's `metrics`, and then of its `implied_metrics`.
+  std::vector<FormulaValue> formulas(const Identity& cgroup) const;
 
  private:
   ReadingPtr earlier_;

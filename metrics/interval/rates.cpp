@@ -67,40 +67,30 @@ EventRate event_rate(const EventSum& sum, double seconds) {
   return {divided(static_cast<double>(sum.count.value), seconds), coverage};
 }
 
-void add_events(const CgroupInterval& cgroup, std::span<const GroupMetric> formulas, RateRow& row) {
-  const EventCatalog& catalog = *cgroup.whole().later().events()->catalog;
-  const SeriesCounts counts = cgroup.whole().event_counts(cgroup.identity().instance);
-  const double seconds = cgroup.whole().event_seconds();
-  // A built-in formula spells events in lower case, but --perf.events may not.
-  std::map<std::string, EventSum> sums;
+void add_events(const CgroupInterval& cgroup, RateRow& row) {
+  const Interval& whole = cgroup.whole();
+  const EventCatalog& catalog = *whole.later().events()->catalog;
+  const SeriesCounts counts = whole.later().admits(kPerfEvents)
+                                  ? whole.event_counts(cgroup.identity().instance)
+                                  : SeriesCounts();
   for (const EventCatalog::Event& event : catalog.events) {
     const std::optional<EventSum> sum = sum_event(counts, catalog, event.name);
-    row.events.push_back(sum ? event_rate(*sum, seconds) : EventRate());
-    if (!sum) continue;
-    sums.insert_or_assign(event.name, *sum);
-    sums.emplace(to_lower(event.name), *sum);
+    row.events.push_back(sum ? event_rate(*sum, whole.event_seconds()) : EventRate());
+    if (sum && !row.cpu_seconds && to_lower(event.name) == "cpu-clock" &&
+        cgroup.identity().kind != SubjectKind::root)
+      row.cpus = divided(row.events.back().per_second, 1e9);
   }
-  const auto sum_of = [&](const std::string& event) {
-    const auto found = sums.find(event);
-    return found != sums.end() ? std::optional(found->second) : std::nullopt;
-  };
-  const bool is_root = cgroup.identity().kind == SubjectKind::root;
-  for (const GroupMetric& metric : formulas)
-    row.formulas.push_back(formula_value(metric.formula, sum_of, seconds, is_root));
-  if (const auto clock = sum_of("cpu-clock"); clock && !row.cpu_seconds && !is_root)
-    row.cpus = divided(static_cast<double>(clock->count.value) / 1e9, seconds);
+  for (const FormulaValue& formula : whole.formulas(cgroup.identity()))
+    row.formulas.push_back(formula.value);
 }
 
 /// Gives each container its pod's row, and adds a row for a pod that has none.
 void link_pods(const Interval& interval, std::vector<RateRow>& rows) {
-  const auto name_of = [](const Identity& cgroup) {
-    return cgroup.pod_namespace + '/' + cgroup.pod;
-  };
   // Live cgroups precede removed cgroups in a reading, so a pod is marked as gone only if all of
   // its cgroups have been removed.
   std::map<std::string, size_t> pods;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].identity->kind == SubjectKind::pod) pods.emplace(name_of(*rows[i].identity), i);
+    if (rows[i].identity->kind == SubjectKind::pod) pods.emplace(rows[i].identity->pod_name(), i);
   }
   for (size_t i = 0; i < interval.cgroups().size(); ++i) {
     const Subject& subject = interval.cgroups()[i].subject();
@@ -109,7 +99,7 @@ void link_pods(const Interval& interval, std::vector<RateRow>& rows) {
     if (subject.parent && rows[*subject.parent].identity->kind == SubjectKind::pod) {
       rows[i].pod = subject.parent;
     } else if (!container.pod.empty()) {
-      const auto [pod, is_new] = pods.emplace(name_of(container), rows.size());
+      const auto [pod, is_new] = pods.emplace(container.pod_name(), rows.size());
       rows[i].pod = pod->second;
       if (!is_new) continue;
       const Identity sum{.id = "pod:" + pod->first,
@@ -155,14 +145,14 @@ std::vector<const Family*> rate_families() {
           &kBlocked};
 }
 
-std::vector<RateRow> rate_rows(const Interval& interval, std::span<const GroupMetric> formulas) {
+std::vector<RateRow> rate_rows(const Interval& interval) {
   std::vector<RateRow> rows;
   rows.reserve(interval.cgroups().size());
   for (const CgroupInterval& cgroup : interval.cgroups()) {
     const Subject& subject = cgroup.subject();
     RateRow& row = rows.emplace_back(RateRow{subject.identity, subject.gone, subject.is_workload});
     add_statistics(cgroup, row);
-    add_events(cgroup, formulas, row);
+    add_events(cgroup, row);
   }
   link_pods(interval, rows);
   add_to_pods(rows);

@@ -57,7 +57,7 @@ struct RateRow {
   Measure least_oom_kills;
 
   std::vector<EventRate> events;  ///< as EventCatalog::events
-  std::vector<Measure> formulas;
+  std::vector<Measure> formulas;  ///< as Interval::formulas()
 };
 
 /// The families that rate_rows() needs of the earlier reading.
@@ -65,6 +65,6 @@ std::vector<const Family*> rate_families();
 
 /// A row for each cgroup of the later reading, in the same order, followed by the pods' rows that
 /// have RateRow::is_sum.
-std::vector<RateRow> rate_rows(const Interval& interval, std::span<const GroupMetric> formulas);
+std::vector<RateRow> rate_rows(const Interval& interval);
 
 }  // namespace cgmeter

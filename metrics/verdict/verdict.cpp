@@ -42,11 +42,10 @@ constexpr auto kReasonWords = std::to_array<std::pair<std::string_view, std::str
 static_assert(kReasonWords.size() == Holdup::listen_queue + 1);
 
 void add_formulas(const CgroupInterval& workload, Verdict& verdict) {
-  const Reading& reading = workload.whole().later();
   std::map<std::string, double> formulas;
-  for (const Sample& sample : reading.samples(kGroupMetric, workload.index()))
-    formulas.emplace(reading.labels_of(sample).find("metric"),
-                     sample_value(kGroupMetric, sample.bits));
+  for (const auto& [metric, value] : workload.whole().formulas(workload.identity())) {
+    if (value) formulas.emplace(metric->name, *value);
+  }
   if (const auto ipc = formulas.find("instructions_per_cycle"); ipc != formulas.end()) {
     verdict.formulas.insert(*ipc);
     verdict.notes.push_back(
@@ -203,7 +202,7 @@ std::string name_of_ancestor(const CgroupInterval& ancestor, const CgroupInterva
   const std::string& id = ancestor.identity().id;
   const Identity& member = workload.identity();
   if (ancestor.identity().kind == SubjectKind::pod && !member.pod.empty())
-    return fmt::format("{}/{}", member.pod_namespace, member.pod);
+    return member.pod_name();
   return id.ends_with(".slice") ? id.substr(id.rfind('/') + 1) : id;
 }
 

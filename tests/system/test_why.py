@@ -110,6 +110,7 @@ def test_the_limit_on_processes(cgroups, tmp_path):
     write_either(redis.cgroup, {"pids.max": 1})
     verdict = first(redis.why(meanwhile=lambda: redis.ask("bgsave")), "process_limit")
     assert "once" in verdict["summary"]
+    assert "from 1 to 2 for a start" in verdict["fix"]
 
 
 def test_an_oom_kill(cgroups, tmp_path):

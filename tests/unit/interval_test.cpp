@@ -62,7 +62,7 @@ TEST_CASE("stacked disks and interfaces count their bytes once") {
     series.push_back({is_disk ? &kDiskBytesWritten : &kSentBytes,
                       bytes,
                       {{is_disk ? "device" : "interface", name}}});
-  const RateRow row = rate_rows(node.interval(), {}).at(0);
+  const RateRow row = rate_rows(node.interval()).at(0);
   CHECK((is_disk ? row.written : row.sent) == expected / 10);
 }
 
@@ -77,7 +77,7 @@ TEST_CASE(
     container->kind = SubjectKind::container;
     container->pod = "cart-0";
   }
-  const std::vector<RateRow> rows = rate_rows(node.interval(), {});
+  const std::vector<RateRow> rows = rate_rows(node.interval());
   REQUIRE(rows.size() == 3);
   const RateRow& pod = rows.at(rows[1].pod.value());
   CHECK(pod.is_sum == !has_pod_cgroup);
@@ -108,7 +108,7 @@ TEST_CASE("a hardware event's rate comes with the share that was measured") {
   History history(rate_families(), {});
   history.add(reading_with(0, {}));
   const Reading later = reading_with(10, count);
-  const EventRate rate = rate_rows(history.up_to(later), {}).at(0).events.at(0);
+  const EventRate rate = rate_rows(history.up_to(later)).at(0).events.at(0);
   CHECK(rate.per_second == per_second);
   CHECK(rate.coverage == coverage);
 }

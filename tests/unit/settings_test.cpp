@@ -156,11 +156,16 @@ TEST_CASE("cAdvisor's perf file counts for each CPU unless told otherwise") {
   CHECK(settings_from({"--perf.aggregate=node", file}).perf.aggregate == Aggregation::node);
 }
 
-TEST_CASE("durations are Go's") {
+TEST_CASE("durations are Go's, with days, weeks and the units in words") {
+  CHECK(parse_duration("1d") == 24h);
+  CHECK(parse_duration("5min") == 5min);
+  CHECK(parse_duration("an hour 2 mins") == 62min);
+  CHECK(parse_duration(".5s1.ms2µs3us4ns") == 501'005'004ns);
+  CHECK(parse_timeout("5") == 5s);
   CHECK(parse_duration("1.5h") == 90min);
   CHECK(parse_duration("1m500ms") == 60500ms);
   CHECK(parse_duration("0") == 0s);
-  for (const char* bad : {"", "s", "1", "-1s", "1d", "1..2s", "99999999h"}) {
+  for (const char* bad : {"", "s", "1", "-1s", "1M", "1y", "5x", "1..2s", "99999999h"}) {
     CHECK_THROWS_AS(parse_duration(bad), BadInput);
   }
 }

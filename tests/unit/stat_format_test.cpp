@@ -252,10 +252,12 @@ TEST_CASE("stat: tasks that wait behind each other, or run at once, don't hide a
 TEST_CASE("stat: a cgroup is called by its best name") {
   CHECK(stat_label({"/a"}) == "/a");
   CHECK(stat_label({"/a", "web", "", "", "", "", SubjectKind::container}) == "web");
-  CHECK(stat_label({"/a", "1f", "", "app", "cart", "shop", SubjectKind::container}) ==
-        "shop/cart/app");
-  CHECK(stat_label({"/a", "1f", "", "", "cart", "shop", SubjectKind::container}) ==
-        "shop/cart/POD");
+  Identity in_pod{"/a", "1f", "", "app", "cart", "shop", SubjectKind::container};
+  in_pod.workload = "shop/cart/app";
+  CHECK(stat_label(in_pod) == "shop/cart/app");
+  in_pod.container = "";  // as --metrics.drop-labels leaves it, and not a sandbox
+  in_pod.workload = "shop/cart/1f";
+  CHECK(stat_label(in_pod) == "shop/cart/1f");
   CHECK(stat_label({"/a", "", "", "", "cart", "shop", SubjectKind::pod}) == "shop/cart");
 }
 

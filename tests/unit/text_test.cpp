@@ -35,6 +35,13 @@ TEST_CASE("valid UTF-8 is kept, and no two byte strings get the same text") {
 
 TEST_CASE("printable text holds no control characters") {
   CHECK(printable("a\n\x1b[2J\xC2\x9B") == "a\\x0a\\x1b[2J\\x9b");
+  CHECK(printable("\u061c\u200e\u200f\u2028") == R"(\u061c\u200e\u200f\u2028)");
+}
+
+TEST_CASE("text is truncated between characters") {
+  CHECK(truncated("aéb", 2) == "a");
+  CHECK(truncated("aéb", 3) == "aé");
+  CHECK(truncated("aéb", 9) == "aéb");
 }
 
 TEST_CASE("the nearest name is offered only when it is near") {

@@ -13,7 +13,7 @@ std::string_view own_or_pod_label(const Cgroup& cgroup, const std::string& key) 
   const std::string_view own = cgroup.container->label(key);
   if (!own.empty() || cgroup.parent->role.kind != CgroupRole::pod) return own;
   for (const auto& [name, sibling] : cgroup.parent->children) {
-    if (is_pod_sandbox(*sibling)) return sibling->container->label(key);
+    if (is_sandbox(*sibling)) return sibling->container->label(key);
   }
   return {};
 }
@@ -37,7 +37,7 @@ ContainerMatcher::ContainerMatcher(const ContainerMatch& match) {
 bool ContainerMatcher::matches(const Cgroup& cgroup) const {
   if (id_ && !matches_whole(cgroup.id, *id_)) return false;
   if (names_.empty() && labels_.empty()) return true;
-  if (cgroup.role.kind != CgroupRole::container || !cgroup.container || is_pod_sandbox(cgroup)) {
+  if (cgroup.role.kind != CgroupRole::container || !cgroup.container || is_sandbox(cgroup)) {
     return false;
   }
   const auto has_name = [&](const auto& name) {
@@ -47,12 +47,6 @@ bool ContainerMatcher::matches(const Cgroup& cgroup) const {
     return matches_whole(own_or_pod_label(cgroup, label.first), *label.second);
   };
   return std::ranges::all_of(names_, has_name) && std::ranges::all_of(labels_, has_label);
-}
-
-bool is_pod_sandbox(const Cgroup& cgroup) {
-  if (cgroup.role.kind != CgroupRole::container || !cgroup.container) return false;
-  const Container& container = *cgroup.container;
-  return !container.pod.empty() && (container.container.empty() || container.container == "POD");
 }
 
 }  // namespace cgmeter

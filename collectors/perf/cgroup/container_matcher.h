@@ -31,7 +31,4 @@ class ContainerMatcher {
   std::map<std::string, Pattern> labels_;
 };
 
-/// Whether the cgroup is a pod's pause container, to which the runtime gives the pod's labels.
-bool is_pod_sandbox(const Cgroup& cgroup);
-
 }  // namespace cgmeter

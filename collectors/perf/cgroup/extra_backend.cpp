@@ -24,7 +24,7 @@ void ExtraBackend::changed(const Cgroup& cgroup, std::string_view file) {
 
 void ExtraBackend::named(const Cgroup& cgroup) {
   if (cgroup.removed) return;
-  if (!is_pod_sandbox(cgroup)) return match(cgroup, Reach::housekeeping);
+  if (!is_sandbox(cgroup)) return match(cgroup, Reach::housekeeping);
   for (const auto& [name, sibling] : cgroup.parent->children) match(*sibling, Reach::housekeeping);
 }
 

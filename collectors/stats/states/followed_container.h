@@ -16,7 +16,7 @@ struct FollowedContainer {
   const Cgroup* cgroup = nullptr;            ///< null between runs
   std::shared_ptr<const Identity> identity;  ///< the id and labels, while `cgroup` is null
   bool has_inferred_id = false;              ///< the cgroup's path is a guess, and may be wrong
-  StatusFile file;
+  TrackedFile file;
   ContainerStatus status;
   bool is_readable = false;          ///< `status` is the runtime's current record
   uint64_t restarts = 0;             ///< unlike status.restart_count, this never falls

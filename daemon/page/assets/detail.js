@@ -5,7 +5,7 @@ import { makeChart } from "./chart.js";
 import { chartSections } from "./chart-specs.js";
 import { byId, html, setText, updateChildren } from "./dom.js";
 import { asText, bytes, clockTime, plain } from "./format.js";
-import { isSandbox, printable } from "./names.js";
+import { printable } from "./names.js";
 import { makeVerdict } from "./verdict.js";
 
 /** @typedef {import("./track.js").Track} Track */
@@ -27,7 +27,7 @@ function factsOf(track) {
   const facts = [
     ["Namespace", cgroup.namespace],
     ["Pod", pod && linkToTrack(pod)],
-    ["Containers", ...members.filter((member) => !isSandbox(member.cgroup)).map(linkToTrack)],
+    ["Containers", ...members.filter((member) => !member.cgroup.sandbox).map(linkToTrack)],
     ["Image", cgroup.image],
     ["Started", started ? new Date(started * 1000).toLocaleString([], { hour12: false }) : ""],
     ["OOM kills", String(oomKills ?? (leastOomKills ? `at least ${leastOomKills}` : "–"))],

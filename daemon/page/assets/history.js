@@ -1,7 +1,6 @@
 // The values since the page was opened, for the charts. The daemon keeps only the last few seconds.
 
 import { LIMITS } from "./measures.js";
-import { isSandbox } from "./names.js";
 import { CAPACITY, Track } from "./track.js";
 
 /** @typedef {import("./wire.js").Live} Live */
@@ -56,7 +55,7 @@ export class History {
   /** The cgroups of the latest reading, and the containers that have just ended. */
   listed() {
     const ended = [...this.gone.values()].filter(({ cgroup }) =>
-      cgroup.kind === "container" && !isSandbox(cgroup) && !this.tracks.has(cgroup.id));
+      cgroup.kind === "container" && !cgroup.sandbox && !this.tracks.has(cgroup.id));
     return [...this.tracks.values(), ...ended];
   }
 

@@ -2,17 +2,13 @@
 
 /** @typedef {import("./wire.js").Cgroup} Cgroup */
 
-/** Escapes control characters, including the bidirectional ones that reorder text. */
+/** Escapes control characters, line breaks and the characters that reorder text. */
 export const printable = (/** @type {string} */ text) =>
-  text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) =>
+  text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (character) =>
     `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 const shortenIds = (/** @type {string} */ text) =>
   text.replace(/([0-9a-f]{12})[0-9a-f]{52}/g, "$1");
-
-/** The container that holds a pod's namespaces. */
-export const isSandbox = (/** @type {Cgroup} */ { kind, pod, container }) =>
-  kind === "container" && Boolean(pod) && (!container || container === "POD");
 
 /** Whether the cgroup is a container, a service, a virtual machine or a job. */
 export const hasName = (/** @type {Cgroup} */ { kind, workloadKind = "cgroup" }) =>
@@ -21,7 +17,7 @@ export const hasName = (/** @type {Cgroup} */ { kind, workloadKind = "cgroup" })
 /** @param {Cgroup} cgroup */
 function titleOf(cgroup) {
   if (cgroup.kind === "host") return "Host";
-  if (isSandbox(cgroup)) return "sandbox";
+  if (cgroup.sandbox) return "sandbox";
   if (cgroup.kind === "cgroup" && hasName(cgroup)) return shortenIds(cgroup.workload ?? "");
   const known = cgroup.kind === "pod" ? cgroup.pod : cgroup.container ?? cgroup.name;
   return shortenIds(known ?? cgroup.id.slice(cgroup.id.lastIndexOf("/") + 1));

@@ -1,6 +1,6 @@
 // Which cgroups the table lists, and in what order.
 
-import { hasName, isSandbox } from "./names.js";
+import { hasName } from "./names.js";
 import { matchesAll } from "./search.js";
 
 /** @typedef {import("./track.js").Track} Track */
@@ -78,7 +78,7 @@ export function listRows(tracks, query) {
   const matches = (/** @type {Track} */ track) => matchesAll(track, words);
   const candidates = tracks.filter(({ cgroup }) => {
     if (query.show === "cgroups") return !cgroup.summed;
-    return grouped ? hasName(cgroup) : cgroup.kind === "container" && !isSandbox(cgroup);
+    return grouped ? hasName(cgroup) : cgroup.kind === "container" && !cgroup.sandbox;
   });
   const found = candidates.filter(matches);
 
@@ -98,6 +98,6 @@ export function listRows(tracks, query) {
     }
   }
   const count = (/** @type {Track[]} */ list) =>
-    list.filter(({ cgroup }) => !cgroup.gone && (!grouped || !isSandbox(cgroup))).length;
+    list.filter(({ cgroup }) => !cgroup.gone && (!grouped || !cgroup.sandbox)).length;
   return { rows, matching: count(found), total: count(candidates) };
 }

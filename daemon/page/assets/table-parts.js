@@ -3,7 +3,6 @@
 import { adjust, currentAddress, linkTo } from "./address.js";
 import { COLUMNS, makeCell, startsGroup } from "./columns.js";
 import { html, setAttribute } from "./dom.js";
-import { isSandbox } from "./names.js";
 import { representative } from "./rows.js";
 
 export const HEAD_ROWS = 2;
@@ -83,7 +82,7 @@ export function makeRow() {
     update({ track, nested, expanded }, index, selected) {
       const { cgroup, names } = track;
       setAttribute(element, "id", `row-${index}`);
-      setAttribute(element, "class", isSandbox(cgroup) ? "sandbox" : cgroup.kind);
+      setAttribute(element, "class", cgroup.sandbox ? "sandbox" : cgroup.kind);
       element.classList.toggle("ended", Boolean(cgroup.gone));
       element.classList.toggle("in-pod", Boolean(cgroup.pod) && cgroup.kind === "container");
       setAttribute(element, "aria-rowindex", String(HEAD_ROWS + index + 1));

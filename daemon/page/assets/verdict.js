@@ -2,7 +2,7 @@
 
 import { linkTo } from "./address.js";
 import { html } from "./dom.js";
-import { isSandbox, printable } from "./names.js";
+import { printable } from "./names.js";
 
 const ONLY_WHY_SEES =
   "Only cgmeter why, on the host, looks at locks, upstreams, listen queues and single threads.";
@@ -50,7 +50,7 @@ function describe({ verdicts: holdups, notes, cannot_see: unseen }, isReported) 
  */
 export function makeVerdict(track, isReported) {
   const judged = (track ? [track, ...track.members] : []).filter(
-    ({ cgroup }) => cgroup.verdict && (cgroup === track?.cgroup || !isSandbox(cgroup)));
+    ({ cgroup }) => cgroup.verdict && (cgroup === track?.cgroup || !cgroup.sandbox));
   const isHeldBack = (/** @type {Track} */ { cgroup }) => Number(Boolean(cgroup.heldBackBy));
   const parts = judged.sort((a, b) => isHeldBack(b) - isHeldBack(a)).flatMap((each) => {
     const { id, verdict } = each.cgroup;

@@ -34,6 +34,7 @@
  * @property {string} [container]
  * @property {string} [pod]
  * @property {string} [namespace]
+ * @property {boolean} [sandbox] the container that holds a pod's namespaces
  * @property {string} [podId] the id of a container's pod
  * @property {boolean} [summed] for a pod that has only the sums of its containers
  * @property {number} [started] in seconds since 1970
