@@ -28,7 +28,7 @@ DescriptorLimits raise_descriptor_limit() {
   constexpr size_t kFixedReserve = 112;
   const size_t process = limit.rlim_cur;
   const size_t connections =
-      std::clamp<size_t>(process / 8, DescriptorLimits::kLeastConnections, 512);
+      std::clamp<size_t>(process / 8, DescriptorLimits::kMinConnections, 512);
   const size_t reserve = kFixedReserve + connections;
   return {process, connections, process > reserve ? process - reserve : 0};
 }

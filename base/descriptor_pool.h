@@ -58,7 +58,7 @@ class DescriptorPool {
 
 /// How the process's descriptor limit is divided.
 struct DescriptorLimits {
-  static constexpr size_t kLeastConnections = 8;
+  static constexpr size_t kMinConnections = 8;
 
   size_t process = 0;      ///< the soft RLIMIT_NOFILE
   size_t connections = 0;  ///< the most HTTP connections that may be open at once

@@ -85,8 +85,8 @@ Error error_of(CURL* curl, CURLcode code, const Transfer& transfer, const HttpOp
 
 }  // namespace
 
-Result<HttpReply> ask_over_http(const std::string& url, const HttpOptions& options,
-                                const std::string& form) {
+Result<HttpReply> http_request(const std::string& url, const HttpOptions& options,
+                               const std::string& form) {
   static const CURLcode kStarted = ::curl_global_init(CURL_GLOBAL_DEFAULT);
   Transfer transfer{.max_bytes = options.max_mebibytes << 20};
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, ::curl_slist_free_all);

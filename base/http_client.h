@@ -38,8 +38,8 @@ struct HttpReply {
 /// time, EPROTO if the peer doesn't speak HTTP, EFBIG if the body is too long, EPIPE if the
 /// response is truncated, EKEYREJECTED if the server's certificate fails verification, the errno of
 /// a failed attempt to connect, or else EIO. Thread-safe.
-Result<HttpReply> ask_over_http(const std::string& url, const HttpOptions& options,
-                                const std::string& form = {});
+Result<HttpReply> http_request(const std::string& url, const HttpOptions& options,
+                               const std::string& form = {});
 
 /// Throws BadInput unless `url` is an http or https URL without credentials. The message never
 /// quotes credentials.

@@ -42,13 +42,13 @@ inline std::string_view take_word(std::string_view& text) {
 }
 
 /// Whether the byte at offset `at` is a UTF-8 continuation byte. False if `at` is past the end.
-inline bool continues_character(std::string_view text, size_t at) {
+inline bool is_utf8_continuation(std::string_view text, size_t at) {
   return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U;
 }
 
 /// The longest start of `text` that has at most `max_bytes`, and splits no UTF-8 character.
 inline std::string_view truncated(std::string_view text, size_t max_bytes) {
-  while (max_bytes > 0 && continues_character(text, max_bytes)) --max_bytes;
+  while (max_bytes > 0 && is_utf8_continuation(text, max_bytes)) --max_bytes;
   return text.substr(0, max_bytes);
 }
 

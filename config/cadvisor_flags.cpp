@@ -27,7 +27,7 @@ struct GoFlag {
   std::string_view name;
   Syntax syntax = text;
   Meaning meaning = no_effect;
-  std::string_view detail = {};
+  std::string_view detail;
 };
 
 constexpr std::string_view kUseWebConfig =

@@ -109,6 +109,7 @@ std::vector<std::string_view> split_events(std::string_view text) {
 
 std::string EventSet::title() const {
   std::vector<std::string> names;
+  names.reserve(events.size());
   for (const EventSpec& event : events) names.push_back(event.name);
   return braced ? "{" + join(names, ",") + "}" : join(names, ",");
 }

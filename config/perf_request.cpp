@@ -24,6 +24,7 @@ void unify_spellings(PerfRequest& request) {
   };
   std::vector<NamedGroup> groups = request.groups;
   std::vector<PerfRequest::List*> lists;
+  lists.reserve(request.lists.size());
   for (PerfRequest::List& list : request.lists) lists.push_back(&list);
   for (PerfRequest::Extra& extra : request.extras) {
     groups.insert(groups.end(), extra.groups.begin(), extra.groups.end());

@@ -64,7 +64,7 @@ std::optional<TypedTime> split_typed_time(const std::string& text) {
   return typed;
 }
 
-int zone_at(std::time_t time) {
+int utc_offset_at(std::time_t time) {
   std::tm parts{};
   ::localtime_r(&time, &parts);
   return static_cast<int>(parts.tm_gmtoff);
@@ -98,12 +98,12 @@ std::optional<std::chrono::sys_days> day_of(const TypedTime& typed, WallTime now
 /// Returns the local zone's UTC offset, in seconds, at the local time `shown`. `shown` is that
 /// local date and time converted to a time_t as if it were UTC. Throws BadInput if a change of the
 /// offset, as for daylight saving time, skipped or repeated that local time.
-int zone_when_shown(std::time_t shown, std::string_view text) {
+int utc_offset_of_local_time(std::time_t shown, std::string_view text) {
   constexpr std::time_t kDay = 86'400;
-  const int before = zone_at(shown - kDay);
-  const int after = zone_at(shown + kDay);
-  const bool fits_before = zone_at(shown - before) == before;
-  const bool fits_after = zone_at(shown - after) == after;
+  const int before = utc_offset_at(shown - kDay);
+  const int after = utc_offset_at(shown + kDay);
+  const bool fits_before = utc_offset_at(shown - before) == before;
+  const bool fits_after = utc_offset_at(shown - after) == after;
   if (!fits_before && !fits_after)
     throw BadInput(fmt::format("the clocks skipped '{}' when they were changed", text));
   if (fits_before && fits_after && before != after) {
@@ -135,12 +135,13 @@ std::optional<WallTime> time_in_words(const std::string& text, WallTime now) {
 
   const std::optional<TypedTime> typed = split_typed_time(text);
   if (!typed) return std::nullopt;
-  const std::chrono::seconds zone_now(typed->zone.value_or(zone_at(system_clock::to_time_t(now))));
+  const std::chrono::seconds zone_now(
+      typed->zone.value_or(utc_offset_at(system_clock::to_time_t(now))));
   const auto day = day_of(*typed, now + zone_now);
   if (!day) return std::nullopt;
   const std::time_t shown =
       system_clock::to_time_t(*day + std::chrono::minutes(60 * typed->hour + typed->minute));
-  const int zone = typed->zone ? *typed->zone : zone_when_shown(shown, text);
+  const int zone = typed->zone ? *typed->zone : utc_offset_of_local_time(shown, text);
   return since_1970(static_cast<double>(shown - zone) + typed->second);
 }
 

@@ -22,9 +22,9 @@ bool parse_switch(std::string_view text) {
 std::optional<FractionalSeconds> duration_in(std::string_view text) {
   static const RE2 kPart(R"(\s*(\d+\.?\d*|\.\d+|an?\b)\s*([a-zµ]+))");
   static const std::map<std::string_view, double> kSeconds{
-      {"ns", 1e-9},   {"us", 1e-6},   {"µs", 1e-6},      {"ms", 1e-3},   {"s", 1},
-      {"sec", 1},     {"second", 1},  {"m", 60},         {"min", 60},    {"minute", 60},
-      {"h", 3600},    {"hr", 3600},   {"hour", 3600},    {"d", 86'400},  {"day", 86'400},
+      {"ns", 1e-9},   {"us", 1e-6},     {"µs", 1e-6},   {"ms", 1e-3},  {"s", 1},
+      {"sec", 1},     {"second", 1},    {"m", 60},      {"min", 60},   {"minute", 60},
+      {"h", 3600},    {"hr", 3600},     {"hour", 3600}, {"d", 86'400}, {"day", 86'400},
       {"w", 604'800}, {"week", 604'800}};
   re2::StringPiece rest(text.data(), text.size());
   FractionalSeconds total{};

@@ -195,10 +195,9 @@ void check_labels(const CgroupSummary& summary, std::vector<Finding>& findings) 
 
 void check_health(const Inventory& inventory, const CgroupSummary& summary,
                   std::vector<Finding>& findings) {
-  const auto first_of = [&](bool is_dockers) {
-    const auto found = std::ranges::find(summary.of_unknown_health, is_dockers, [](auto* cgroup) {
-      return cgroup->container->is_dockers;
-    });
+  const auto first_of = [&](bool is_docker) {
+    const auto found = std::ranges::find(summary.of_unknown_health, is_docker,
+                                         [](auto* cgroup) { return cgroup->container->is_docker; });
     return found == summary.of_unknown_health.end() ? nullptr : (*found)->identity.get();
   };
   const Identity* in_docker = first_of(true);

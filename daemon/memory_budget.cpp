@@ -59,9 +59,9 @@ MemoryBudget MemoryBudget::of_this_process() {
 
 void MemoryBudget::fit(Settings& settings) const {
   if (!limit_) return;
-  constexpr uint64_t kLeastSpare = uint64_t{8} << 20;
+  constexpr uint64_t kMinSpare = uint64_t{8} << 20;
   const uint64_t fixed = kFixedBytes + (std::max(cpus_, kFixedCpus) - kFixedCpus) * kCpuBytes;
-  const uint64_t part = (std::max(*limit_, fixed + kLeastSpare) - fixed) / kAllParts;
+  const uint64_t part = (std::max(*limit_, fixed + kMinSpare) - fixed) / kAllParts;
   for (const MemoryShare& share : kMemoryShares) {
     size_t& bytes = settings.memory.*share.bytes;
     bytes = std::min<uint64_t>(bytes, share.parts * part);

@@ -100,7 +100,7 @@ class Monitor {
   EventLog event_log_{settings_.memory.event_log};
   std::vector<std::unique_ptr<Subsystem>> subsystems_;
   std::vector<NamedCollector> collectors_;  // after their subsystems, so destroyed first
-  std::optional<WorkloadTasks> tasks_;  // made at its first use
+  std::optional<WorkloadTasks> tasks_;      // made at its first use
   uint64_t readings_ = 0;
   FindingLog finding_log_;
 };

@@ -59,10 +59,10 @@ inline constexpr Family kOomKills{
     .sparse = true};
 /// The OOM kills in this cgroup and in all its descendants, including removed ones. Only cgroup v2
 /// has this hierarchical count.
-inline constexpr Family kOomKillsBelow{.name = "oom_kills_below",
-                                       .type = Family::gauge,
-                                       .unit = Family::count,
-                                       .detail_of = &kOomKills};
+inline constexpr Family kOomKillsInSubtree{.name = "oom_kills_below",
+                                           .type = Family::gauge,
+                                           .unit = Family::count,
+                                           .detail_of = &kOomKills};
 inline constexpr Family kDiskBytesRead{.name = "container_fs_reads_bytes_total",
                                        .type = Family::counter,
                                        .unit = Family::count,
@@ -156,7 +156,7 @@ inline constexpr Family kCpuWaitByNeighbor = split_by_culprit(
 inline constexpr std::string_view kCulpritEntryLabel = "entry";
 inline constexpr Family kCpuWaitByCulprit =
     all_culprits_of(kCpuWaitByNeighbor, "cpu_wait_by_culprit_seconds_total");
-inline constexpr Family kCpuWaitYielded = counted_by_daemon(
+inline constexpr Family kCpuWaitLowPriority = counted_by_daemon(
     "container_cpu_wait_low_priority_seconds_total", Family::nanoseconds,
     "The part of the wait for a CPU that threads at nice 10 or more, or SCHED_IDLE, had.");
 /// The causes are "steal" and "interrupts".

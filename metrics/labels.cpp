@@ -50,7 +50,7 @@ size_t escaped_size(std::string_view value) {
 std::string to_label_name(std::string_view key) {
   std::string name;
   for (size_t at = 0; at < key.size(); ++at) {
-    if (continues_character(key, at)) continue;
+    if (is_utf8_continuation(key, at)) continue;
     const char c = key[at];
     const bool allowed = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
     name += allowed ? c : '_';

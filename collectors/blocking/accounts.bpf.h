@@ -78,7 +78,7 @@ static __always_inline struct blocking_account* account_of(__u32 workload_id) {
 
 // Returns the tally that this workload and item hash to. After a hash collision, the tally still
 // holds the sums of another workload or item.
-static __always_inline struct tally* place_of_tally(struct hook_state* state, __u32 workload_id,
+static __always_inline struct tally* slot_for_tally(struct hook_state* state, __u32 workload_id,
                                                     __u64 item) {
   __u64 index = hash_of(item << WORKLOAD_ID_BITS ^ workload_id, TALLY_BITS);
   barrier_var(index);  // or the compiler drops the bound, which older verifiers need
@@ -127,7 +127,7 @@ GLOBAL blame(__u32 victim_id, __u64 harm, __u32 culprit_id, __u64 amount) {
   if (!amount || !is_workload_id(culprit_id)) return 0;
   const __u64 key = victim_key(victim_id, harm);
   struct victim* victim =
-      PLACE_IN_SET(victims, VICTIM_SET_BITS, struct victim, key, culprits.second);
+      FIND_OR_OLDEST(victims, VICTIM_SET_BITS, struct victim, key, culprits.second);
   if (!victim) return 0;
   if (victim->key != key) {
     __builtin_memset(victim, 0, sizeof *victim);

@@ -6,7 +6,7 @@
 // waiting for work, in an ordinary interruptible sleep or in TASK_IDLE.
 //
 //   sched_switch --> begin_sleep(), end_sleep() -> tally --+-> charge_sleeps() --> the account
-//   settle() ------> settle_thread() ----------------------+         |                  ^
+//   walk_threads() --> charge_ongoing_sleep() -------------+         |                  ^
 //                                                                    v                  |
 //   block_rq_complete -> tally -> the disk's floors and scores -> blame() --------------+
 //   a page's eviction -> tally ------------------------------------^
@@ -16,8 +16,9 @@
 // tally      A per-CPU buffer that sums a workload's latest sleeps, requests or evictions.
 // floor      A disk's baseline latency: what a request takes when the disk is uncontended.
 // scores     Decaying sums of each workload's recent use of a disk.
-// settle     To walk all threads and charge the sleeps that are still in progress. Otherwise a
-//            thread that never wakes, such as one on a hung mount, would never be counted.
+// walk       A pass over all threads, which charges the sleeps that are still in progress.
+// Otherwise
+//            a thread that never wakes, such as one on a hung mount, would never be counted.
 //
 // accounts.bpf.h has the accounts and the tallies, sleeps.bpf.h classifies sleeps, disks.bpf.h
 // attributes I/O waits to culprits, and owners.bpf.h finds the workload of a page or a request.
@@ -117,11 +118,11 @@ int BPF_PROG(on_page_removal, __u64 address) {
   const __u32 victim_id = owner_of_page(hook, page);
   if (!is_workload_id(victim_id)) return 0;
   const __u64 css_set = (__u64)BPF_CORE_READ(task, cgroups);
-  struct cached_workload* cached = place_of_owner(hook, css_set);
+  struct cached_workload* cached = slot_for_owner(hook, css_set);
   const __u32 evictor = CACHED_WORKLOAD(cached, css_set, workload_of_css_set(css_set));
   if (evictor == victim_id) return 0;
   const __u64 now = BPF_CORE_READ(task, se.cfs_rq, rq, clock);
-  struct tally* tally = place_of_tally(hook, victim_id, evictor);
+  struct tally* tally = slot_for_tally(hook, victim_id, evictor);
   if (holds_other_sums(tally, victim_id, evictor))
     blame(tally->workload_id, HARM_EVICTION, tally->item, tally->amount);
   add_to_tally(tally, victim_id, evictor, page_bytes << order_of(page));
@@ -131,7 +132,7 @@ int BPF_PROG(on_page_removal, __u64 address) {
   return 0;
 }
 
-// The cursor of settle(): the addresses of a node in the kernel's circular list of processes
+// The cursor of walk_threads(): the addresses of a node in the kernel's circular list of processes
 // (task_struct.tasks), and of a node in that process's list of threads. The lists are walked
 // directly because a BPF task iterator would see only the tasks of the daemon's PID namespace.
 __u64 process_node, thread_node;
@@ -147,10 +148,10 @@ static __always_inline int is_in_list(__u64 node) {
 
 // Settles the thread at the cursor and advances the cursor, to the next process if this one has no
 // more threads. Returns 0 once the walk is back at the process node `first`.
-GLOBAL settle_next(__u64 first, __u64 now) {
+GLOBAL visit_next_thread(__u64 first, __u64 now) {
   const __u64 head = threads_of(process_node);
   if (thread_node != head) {
-    settle_thread(thread_node - OFFSET_OF(struct task_struct, thread_node), now);
+    charge_ongoing_sleep(thread_node - OFFSET_OF(struct task_struct, thread_node), now);
     thread_node = next_in_list(thread_node);
     if (thread_node && thread_node != head) return 1;
   }
@@ -160,25 +161,25 @@ GLOBAL settle_next(__u64 first, __u64 now) {
 }
 
 // Charges the sleeps that are still in progress. Before reading the accounts, user space runs this
-// program repeatedly: first with SETTLE_BEGINS, and then with the settle_stage that the previous
+// program repeatedly: first with WALK_BEGINS, and then with the walk_stage that the previous
 // run returned. RCU protects the task lists only during one run, so a run that resumes first checks
 // that the cursor's nodes are still linked.
 SEC("raw_tp")
-int BPF_PROG(settle, __u64 stage) {
+int BPF_PROG(walk_threads, __u64 stage) {
   enum { THREADS_IN_RUN = 256 };
   const struct task_struct* task = (void*)bpf_get_current_task();
   const __u64 first =
       (__u64)BPF_CORE_READ(task, group_leader) + OFFSET_OF(struct task_struct, tasks);
-  if (stage == SETTLE_BEGINS) ++settlement;
-  if (stage != SETTLE_GOES_ON) {
+  if (stage == WALK_BEGINS) ++walk_number;
+  if (stage != WALK_GOES_ON) {
     process_node = first;
     thread_node = next_in_list(threads_of(first));
   } else if (!is_in_list(process_node) || !is_in_list(thread_node)) {
-    return PROGRAM_HAS_RUN | SETTLE_LOST_PLACE;
+    return PROGRAM_HAS_RUN | WALK_LOST_PLACE;
   }
   const __u64 now = BPF_CORE_READ(task, se.cfs_rq, rq, clock);
   for (int i = 0; i < THREADS_IN_RUN; ++i) {
-    if (!settle_next(first, now)) return PROGRAM_HAS_RUN | SETTLE_IS_DONE;
+    if (!visit_next_thread(first, now)) return PROGRAM_HAS_RUN | WALK_IS_DONE;
   }
-  return PROGRAM_HAS_RUN | SETTLE_GOES_ON;
+  return PROGRAM_HAS_RUN | WALK_GOES_ON;
 }

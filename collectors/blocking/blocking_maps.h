@@ -49,14 +49,14 @@ struct blocking_account {
   __u32 latest_device, latest_operation;
   // If that request's blkg has a blk-throttle limit, the mean latency of the requests in the tally,
   // in µs. Otherwise 0. See blame_for_io_wait().
-  __u32 limited_latency;
+  __u32 throttled_latency_us;
   __u64 blocked[BLOCKED_CAUSES];  // ns
   __u64 reclaim_on_cpu;           // the part of BLOCKED_RECLAIM that is also CPU time
   __u64 harms[HARMS];
   // Totals over all disks: completed requests, their summed latency in ns, and the bytes read and
   // written.
   __u64 requests, latency, bytes[DISK_FLUSH];
-  __u64 cached_bytes;  // the part of the written bytes that came from the page cache
+  __u64 writeback_bytes;  // the part of the written bytes that came from the page cache
   struct disk_use disks[DISKS_OF_WORKLOAD];
 };
 
@@ -71,7 +71,7 @@ static inline __attribute__((always_inline)) __u64 victim_key(__u64 workload_id,
   return workload_id * HARMS + harm;
 }
 
-// The argument and the return value of settle(). One run visits a bounded number of threads, so
-// user space passes each returned stage to the next run until it gets SETTLE_IS_DONE.
-enum settle_stage { SETTLE_BEGINS, SETTLE_GOES_ON, SETTLE_LOST_PLACE, SETTLE_IS_DONE };
+// The argument and the return value of walk_threads(). One run visits a bounded number of threads,
+// so user space passes each returned stage to the next run until it gets WALK_IS_DONE.
+enum walk_stage { WALK_BEGINS, WALK_GOES_ON, WALK_LOST_PLACE, WALK_IS_DONE };
 // NOLINTEND(modernize-*,cppcoreguidelines-*,readability-identifier-naming)

@@ -100,7 +100,7 @@ class BlockingCollector final : public AccountCollector {
                                         {&kRequestDelay, &account.harms[HARM_REQUEST_DELAY]},
                                         {&kRequestBytesRead, &account.bytes[DISK_READ]},
                                         {&kRequestBytesWritten, &account.bytes[DISK_WRITE]},
-                                        {&kWritebackBytes, &account.cached_bytes}}) {
+                                        {&kWritebackBytes, &account.writeback_bytes}}) {
       // These three families get a sample even at 0, because verdicts distinguish 0 from unknown.
       const bool needs_zero =
           family == &kRequests || family == &kRequestTime || family == &kWritebackBytes;

@@ -25,7 +25,7 @@ enum {
   HALF_LIFE_BITS = 27,  // the scores halve every 134 ms
   // Work is measured in sectors. Each request counts as its size plus this fixed cost.
   SECTORS_FOR_REQUEST = 64,
-  MOST_SECTORS_FOR_FLOOR = 128,  // requests of a larger mean size can't raise a floor
+  MAX_SECTORS_FOR_FLOOR = 128,  // requests of a larger mean size can't raise a floor
   // Caps on a disk's initial floors, in ns, because the disk may be saturated when it is first
   // seen. A floor then falls towards the lowest latency that is observed.
   HIGHEST_FIRST_FLOOR = 1000 * 1000,
@@ -49,30 +49,30 @@ struct {
   __uint(max_entries, 1 << DISK_SET_BITS);
 } disks SEC(".maps");
 
-static __always_inline struct disk* place_of_disk(__u64 device) {
-  return PLACE_IN_SET(disks, DISK_SET_BITS, struct disk, device, updated_at);
+static __always_inline struct disk* slot_for_disk(__u64 device) {
+  return FIND_OR_OLDEST(disks, DISK_SET_BITS, struct disk, device, updated_at);
 }
 
 static __always_inline struct disk* find_disk(__u64 device) {
-  struct disk* disk = place_of_disk(device);
+  struct disk* disk = slot_for_disk(device);
   return disk && device && disk->key == device ? disk : 0;
 }
 
 // Estimates the fraction of the recent time in which the user at index `user` had a request in
 // flight, in 1024ths.
-static __always_inline __u64 presence_of(const struct disk* disk, __u64 user) {
+static __always_inline __u64 in_flight_fraction(const struct disk* disk, __u64 user) {
   const __u64 window_ns = (1 << HALF_LIFE_BITS) + disk->updated_at % (1 << HALF_LIFE_BITS);
   return smaller((__u64)disk->latency[user] * 1000 * 1024 / window_ns, 1024);
 }
 
 // Returns the fraction of the victim's excess wait on this disk that is attributed to the user at
 // index `user`, in 65536ths.
-GLOBAL fault_of_user(__u64 device, __u64 user, __u32 victim_id) {
+GLOBAL blame_share_of(__u64 device, __u64 user, __u32 victim_id) {
   const struct disk* disk = find_disk(device);
   if (!disk || user >= DISK_USERS || !disk->work[user] || disk->users[user] == victim_id) return 0;
   __u64 all_work = 1;
   for (int i = 0; i < DISK_USERS; ++i) all_work += disk->work[i];
-  return (__u64)disk->work[user] * 64 * presence_of(disk, user) / all_work;
+  return (__u64)disk->work[user] * 64 * in_flight_fraction(disk, user) / all_work;
 }
 
 // Splits the excess part of the victim's delay among the disk's other users. `amount` is the
@@ -83,7 +83,7 @@ GLOBAL blame_users(__u64 device, __u32 victim_id, __u64 harm, __u64 amount, __u6
   const __u64 usual = floors * 3 / 2;
   if (!disk || amount <= usual) return 0;
   for (__u64 user = 0; user < DISK_USERS; ++user) {
-    const __u64 fault = (__u32)fault_of_user(device, user, victim_id);
+    const __u64 fault = (__u32)blame_share_of(device, user, victim_id);
     if (fault) blame(victim_id, harm, disk->users[user], (amount - usual) * fault >> 16);
   }
   return 0;
@@ -105,7 +105,8 @@ GLOBAL blame_for_io_wait(__u32 victim_id, __u64 amount, __u64 count, __u64 is_sy
   } else if (account->latest_operation == DISK_READ) {
     floor = disk->floors[DISK_READ];
   }
-  if (account->limited_latency) amount = smaller(amount, count * account->limited_latency * 1000);
+  if (account->throttled_latency_us)
+    amount = smaller(amount, count * account->throttled_latency_us * 1000);
   return blame_users(device, victim_id, HARM_IO_WAIT, amount, count * floor);
 }
 
@@ -114,7 +115,7 @@ GLOBAL blame_for_io_wait(__u32 victim_id, __u64 amount, __u64 count, __u64 is_sy
 // half-life after the last update, the disk has been stalled and not idle, so the scores are halved
 // at most once.
 GLOBAL age_scores(__u64 device, __u64 now, __u64 started_at) {
-  struct disk* disk = place_of_disk(device);
+  struct disk* disk = slot_for_disk(device);
   if (!disk) return 0;
   if (disk->key != device) *disk = (struct disk){device, now};
   if (now <= disk->updated_at) return 0;
@@ -215,24 +216,25 @@ GLOBAL has_io_limit(__u64 bio_address) {
 GLOBAL flush_requests(__u32 workload_id, __u64 item, __u64 bio_address, __u64 now) {
   struct hook_state* state = state_of_hook(HOOK_REQUEST);
   if (!state) return 0;
-  const struct tally* tally = place_of_tally(state, workload_id, item);
+  const struct tally* tally = slot_for_tally(state, workload_id, item);
   workload_id = tally->workload_id;
   item = tally->item;
   const __u64 device = item / 4, operation = item % 4, count = larger(tally->count, 1);
   age_scores(device, now, now - tally->amount / count);
   const __u64 work = tally->sectors + count * SECTORS_FOR_REQUEST;
-  const int is_free = workload_id != OF_NOBODY && operation != DISK_FLUSH
-                          ? add_to_scores(device, workload_id, work, tally->amount / 1000)
-                          : add_to_scores(device, workload_id, 0, 0);
+  const int is_uncontended = workload_id != OF_NOBODY && operation != DISK_FLUSH
+                                 ? add_to_scores(device, workload_id, work, tally->amount / 1000)
+                                 : add_to_scores(device, workload_id, 0, 0);
   update_floor(device, operation, tally->shortest,
-               is_free && tally->sectors <= count * MOST_SECTORS_FOR_FLOOR);
+               is_uncontended && tally->sectors <= count * MAX_SECTORS_FOR_FLOOR);
 
   struct blocking_account* account = account_of(workload_id);
   if (!account) return 0;
   if (bio_address) {
     account->latest_device = device;
     account->latest_operation = operation;
-    account->limited_latency = has_io_limit(bio_address) ? tally->amount / count / 1000 + 1 : 0;
+    account->throttled_latency_us =
+        has_io_limit(bio_address) ? tally->amount / count / 1000 + 1 : 0;
   }
   __sync_fetch_and_add(&account->requests, count);
   __sync_fetch_and_add(&account->latency, tally->amount);
@@ -240,9 +242,9 @@ GLOBAL flush_requests(__u32 workload_id, __u64 item, __u64 bio_address, __u64 no
   __sync_fetch_and_add(&account->bytes[operation], (__u64)tally->sectors * 512);
   if (operation == DISK_WRITE && bio_address &&
       use_of_page(first_page_of(bio_address)) == PAGE_OF_FILE)
-    __sync_fetch_and_add(&account->cached_bytes, (__u64)tally->sectors * 512);
+    __sync_fetch_and_add(&account->writeback_bytes, (__u64)tally->sectors * 512);
   add_disk_use(workload_id, device, operation, tally->amount);
-  const struct disk* disk = is_free ? 0 : find_disk(device);
+  const struct disk* disk = is_uncontended ? 0 : find_disk(device);
   if (!disk) return 0;
   const __u64 floor = operation == DISK_READ ? disk->floors[DISK_READ] : disk->floors[DISK_WRITE];
   return blame_users(device, workload_id, HARM_REQUEST_DELAY, tally->amount, count * floor);
@@ -268,13 +270,13 @@ static __always_inline void count_request(const struct request* request, __u32 b
                                       bytes ? kernel_operation : DISK_FLUSH);
   const __u64 group = bpf_core_field_exists(bio->bi_blkg) ? as_number(state, bio->bi_blkg) : 0;
   const __u64 bio_address = as_number(state, bio);
-  struct cached_workload* cached = place_of_owner(state, group);
+  struct cached_workload* cached = slot_for_owner(state, group);
   __u32 owner = CACHED_WORKLOAD(cached, group, workload_of_blkg(group));
   if (!is_workload_id(owner)) owner = bytes ? owner_of_first_page(bio_address) : OF_NOBODY;
 
   const __u64 now = bpf_ktime_get_ns();
   const __u64 latency = now - smaller(started_at, now);
-  struct tally* tally = place_of_tally(state, owner, item);
+  struct tally* tally = slot_for_tally(state, owner, item);
   if (holds_other_sums(tally, owner, item)) flush_requests(owner, item, 0, now);
   add_to_tally(tally, owner, item, latency);
   tally->sectors += bytes / 512;

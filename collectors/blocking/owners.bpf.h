@@ -13,7 +13,7 @@ const volatile __u32 io_hierarchy = IN_V2;
 // and for filesystem metadata.
 enum { OF_NOBODY = IN_OTHER_CGROUP + 1 };
 
-static __always_inline struct cached_workload* place_of_owner(struct hook_state* state,
+static __always_inline struct cached_workload* slot_for_owner(struct hook_state* state,
                                                               __u64 address) {
   __u64 index = hash_of(address, OWNER_BITS);
   barrier_var(index);  // or the compiler drops the bound, which older verifiers need
@@ -60,7 +60,7 @@ GLOBAL workload_of_memcg_data(__u64 data) {
 
 static __always_inline __u32 owner_of_page(struct hook_state* state, const struct page* page) {
   const __u64 data = memcg_data_of(page);
-  struct cached_workload* cached = place_of_owner(state, data);
+  struct cached_workload* cached = slot_for_owner(state, data);
   return CACHED_WORKLOAD(cached, data, workload_of_memcg_data(data));
 }
 

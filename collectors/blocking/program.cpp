@@ -43,7 +43,7 @@ Result<std::unique_ptr<BlockingProgram>> BlockingProgram::load(const CollectorCo
   if (auto error = program->hook_->start()) return failed(*error);
   if (const int error = program->attach_optional_hooks())
     return failed(system_error(error, "can't attach the BPF program"));
-  if (const int error = program->settle())
+  if (const int error = program->walk_threads())
     return failed(system_error(error, "can't run the BPF program"));
   ids.map().attach(*program->program_);
   ids.add_program(*program);
@@ -80,24 +80,25 @@ int BlockingProgram::attach_optional_hooks() {
   return 0;
 }
 
-// Runs the BPF program settle() until it has visited every thread. The walk restarts if the thread
-// at its cursor has exited between two runs. After kMostRestarts restarts, the remaining sleeps are
-// left to be charged later.
-int BlockingProgram::settle() {
-  constexpr int kMostRestarts = 3;
-  constexpr int kMostRuns = 1 << 16;  // enough for far more than PID_MAX_LIMIT threads
-  uint32_t stage = SETTLE_BEGINS;
+// Runs the BPF program walk_threads() until it has visited every thread. The walk restarts if the
+// thread at its cursor has exited between two runs. After kMaxRestarts restarts, the remaining
+// sleeps are left to be charged later.
+int BlockingProgram::walk_threads() {
+  constexpr int kMaxRestarts = 3;
+  constexpr int kMaxRuns = 1 << 16;  // enough for far more than PID_MAX_LIMIT threads
+  uint32_t stage = WALK_BEGINS;
   for (int runs = 0, restarts = 0;
-       stage != SETTLE_IS_DONE && restarts <= kMostRestarts && runs < kMostRuns; ++runs) {
+       stage != WALK_IS_DONE && restarts <= kMaxRestarts && runs < kMaxRuns; ++runs) {
     const std::array<uint64_t, 1> arguments{stage};
-    if (const int error = run_on_cpu(program_->progs.settle, -1, arguments, stage)) return error;
-    if (stage == SETTLE_LOST_PLACE) ++restarts;
+    if (const int error = run_on_cpu(program_->progs.walk_threads, -1, arguments, stage))
+      return error;
+    if (stage == WALK_LOST_PLACE) ++restarts;
   }
   return 0;
 }
 
 void BlockingProgram::flush() {
-  if (const int error = settle())
+  if (const int error = walk_threads())
     context_.faults.report(Fault::bpf, system_error(error, "can't run the BPF program"));
   const uint64_t lost = program_->bss->lost_sleepers;
   if (lost == lost_sleepers_) return;

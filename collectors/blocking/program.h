@@ -37,7 +37,7 @@ class BlockingProgram final : public WorkloadProgram {
  private:
   /// The next two functions return 0 or an errno.
   int attach_optional_hooks();
-  int settle();
+  int walk_threads();
   victim* find_victim(WorkloadId id, harm kind);
 
   CollectorContext context_;

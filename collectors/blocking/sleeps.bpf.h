@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR BSD-2-Clause OR GPL-2.0-only
 //
 // Classifies a thread's sleep by cause. The sleep is charged when the thread next gets a CPU, or
-// while still in progress when user space runs settle().
+// while still in progress when user space runs walk_threads().
 #pragma once
 
 #include "collectors/blocking/disks.bpf.h"
@@ -21,7 +21,7 @@ struct sleeper {
   __u64 run_delay;                  // sched_info.run_delay when the sleep began
   __u32 switches;                   // nvcsw during the sleep, which identifies the sleep
   __u32 sleep;                      // a blocked_cause, or one of SLEEP_IN_*
-  __u32 found_frozen_in;            // the latest settlement that found TASK_FROZEN, or 0
+  __u32 found_frozen_in;            // the latest walk_number that found TASK_FROZEN, or 0
   __u32 dirtied_at_balance;         // nr_dirtied at the latest balance_dirty_pages
   // Taken when the current reclaim began: CLOCK_MONOTONIC (0 outside reclaim), nvcsw + nivcsw, and
   // sum_exec_runtime.
@@ -29,17 +29,17 @@ struct sleeper {
 };
 
 struct {
-  __uint(type, BPF_MAP_TYPE_LRU_HASH);  // by key_of(); threads that have ended age out
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);  // by thread_key(); threads that have ended age out
   __type(key, __u64);
   __type(value, struct sleeper);
   __uint(max_entries, 1);
 } sleepers SEC(".maps");
 
 __u64 lost_sleepers;  // times that `sleepers` had no room
-// A settlement is one walk of settle() over all threads. `settlement` starts at 2, and each walk
-// increments it. `settlement_of_freeze` is the value that `settlement` had when a task was last
+// `walk_number` numbers the passes of walk_threads() over all threads. It starts at 2, and each
+// walk increments it. `walk_of_freeze` is the value that `walk_number` had when a task was last
 // seen frozen by the cgroup v1 freezer.
-__u32 settlement = 2, settlement_of_freeze;
+__u32 walk_number = 2, walk_of_freeze;
 
 static __always_inline struct sleeper* find_or_add_sleeper(__u64 key) {
   struct sleeper* sleeper = bpf_map_lookup_elem(&sleepers, &key);
@@ -53,7 +53,7 @@ static __always_inline struct sleeper* find_or_add_sleeper(__u64 key) {
 
 static __always_inline struct sleeper* current_sleeper(void) {
   const struct task_struct* task = (void*)bpf_get_current_task();
-  return find_or_add_sleeper(key_of((__u64)task, BPF_CORE_READ(task, start_time)));
+  return find_or_add_sleeper(thread_key((__u64)task, BPF_CORE_READ(task, start_time)));
 }
 
 static __always_inline __u32 workload_of_sleeper(struct sleeper* sleeper, __u64 css_set) {
@@ -118,7 +118,7 @@ static __always_inline __u32 kind_of_sleep(struct task_struct* task, __u64 addre
                                            __u64 css_set, const struct sleeper* sleeper,
                                            _Bool is_trusted) {
   if (is_frozen_by_v1(task, state, is_trusted)) {
-    if (settlement_of_freeze != settlement) settlement_of_freeze = settlement;
+    if (walk_of_freeze != walk_number) walk_of_freeze = walk_number;
     return BLOCKED_STOPPED;
   }
   if (!(state & TASK_UNINTERRUPTIBLE)) return BLOCKED_STOPPED;
@@ -155,22 +155,23 @@ static __always_inline void begin_sleep(struct hook_state* hook, struct task_str
   enum { PF_KTHREAD = 0x200000 };
   if (task->flags & PF_KTHREAD) return;
   const __u64 address = as_number(hook, task);
-  struct sleeper* sleeper = find_or_add_sleeper(key_of(address, task->start_time));
+  struct sleeper* sleeper = find_or_add_sleeper(thread_key(address, task->start_time));
   if (!sleeper) return;
   sleeper->sleep = kind_of_sleep(task, address, state, as_number(hook, task->cgroups), sleeper, 1);
   sleeper->dirtied_at_balance = sleeper->found_frozen_in = 0;
   sleeper->run_delay = task->sched_info.run_delay;
   sleeper->since = now;
-  barrier();  // settle_thread() on another CPU must not see the new `switches` with the old `since`
+  barrier();  // charge_ongoing_sleep() on another CPU must not see the new `switches` with the old
+              // `since`
   sleeper->switches = task->nvcsw;
 }
 
 // Whether the task that is being switched in may have been blocked. Testing the kernel's own flags
 // saves a map lookup at most switches. The cgroup v1 freezer sets neither flag, so every task is
-// looked up if a v1 freeze has been seen since the previous settlement began.
+// looked up if a v1 freeze has been seen since the previous walk began.
 static __always_inline int may_have_been_blocked(const struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD(task, sched_contributes_to_load) ||
-         BPF_CORE_READ_BITFIELD(task, frozen) || settlement - settlement_of_freeze < 2;
+         BPF_CORE_READ_BITFIELD(task, frozen) || walk_number - walk_of_freeze < 2;
 }
 
 // Charges the sleep of a task that is being switched in. The sleep ended when the task was
@@ -178,7 +179,7 @@ static __always_inline int may_have_been_blocked(const struct task_struct* task)
 // to run_delay, so the increase of run_delay is subtracted.
 static __always_inline void end_sleep(struct hook_state* hook, const struct task_struct* task,
                                       __u64 now) {
-  const __u64 key = key_of(as_number(hook, task), task->start_time);
+  const __u64 key = thread_key(as_number(hook, task), task->start_time);
   struct sleeper* sleeper = bpf_map_lookup_elem(&sleepers, &key);
   if (!sleeper || !sleeper->since) return;
   const __u64 woken_at =
@@ -189,7 +190,7 @@ static __always_inline void end_sleep(struct hook_state* hook, const struct task
   const __u32 workload_id = workload_of_sleeper(sleeper, as_number(hook, task->cgroups));
   if (!is_workload_id(workload_id)) return;
   const __u64 sleep = sleeper->sleep;
-  struct tally* tally = place_of_tally(hook, workload_id, sleep);
+  struct tally* tally = slot_for_tally(hook, workload_id, sleep);
   if (holds_other_sums(tally, workload_id, sleep))
     charge_sleeps(tally->workload_id, tally->item, tally->amount, tally->count);
   add_to_tally(tally, workload_id, sleep, length);
@@ -203,28 +204,29 @@ static __always_inline void end_sleep(struct hook_state* hook, const struct task
 // If begin_sleep() didn't see the sleep start, the sleep counts from `now` on. That happens if the
 // sleep began before this program was loaded, or if the cgroup v1 freezer froze a sleeping thread
 // without waking it. Such a frozen thread is also thawed without a context switch, so its time is
-// charged only between two consecutive settlements that both find it frozen.
-GLOBAL settle_thread(__u64 address, __u64 now) {
+// charged only between two consecutive walks that both find it frozen.
+GLOBAL charge_ongoing_sleep(__u64 address, __u64 now) {
   struct task_struct* task = (void*)address;
   const __u32 state = state_of_task(task, 0);
   if (!may_be_blocked(task, state, 0)) return 0;
   const __u32 switches = BPF_CORE_READ(task, nvcsw);
   const __u64 css_set = (__u64)BPF_CORE_READ(task, cgroups);
-  struct sleeper* sleeper = find_or_add_sleeper(key_of(address, BPF_CORE_READ(task, start_time)));
+  struct sleeper* sleeper =
+      find_or_add_sleeper(thread_key(address, BPF_CORE_READ(task, start_time)));
   if (!sleeper) return 0;
   const __u32 sleep = kind_of_sleep(task, address, state, css_set, sleeper, 0);
   const __u64 since = sleeper->since;
-  const _Bool was_thawed = sleeper->found_frozen_in && sleeper->found_frozen_in + 1 < settlement;
+  const _Bool was_thawed = sleeper->found_frozen_in && sleeper->found_frozen_in + 1 < walk_number;
   if (!since || sleeper->switches != switches || was_thawed) {
     if (state_of_task(task, 0) != state || BPF_CORE_READ(task, nvcsw) != switches) return 0;
     sleeper->sleep = sleep;
-    sleeper->found_frozen_in = state & TASK_FROZEN ? settlement : 0;
+    sleeper->found_frozen_in = state & TASK_FROZEN ? walk_number : 0;
     sleeper->run_delay = BPF_CORE_READ(task, sched_info.run_delay);
     sleeper->since = now;
     sleeper->switches = switches;
     return 0;
   }
-  if (sleeper->found_frozen_in) sleeper->found_frozen_in = settlement;
+  if (sleeper->found_frozen_in) sleeper->found_frozen_in = walk_number;
   if (now <= since) return 0;
   __sync_fetch_and_add(&sleeper->since, now - since);
   // If the thread has woken meanwhile, end_sleep() may have charged the same time.

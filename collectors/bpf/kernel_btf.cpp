@@ -34,8 +34,8 @@ class TypeCopier {
     if (const auto known = copies_.find(id); known != copies_.end()) return known->second;
     const btf_type* original = ::btf__type_by_id(&from_, id);
     for (const uint32_t* contained : references_in(original)) copy(*contained);
-    const int added = btf_is_ptr(original) ? ::btf__add_ptr(&to_, 0)
-                                           : ::btf__add_type(&to_, &from_, original);
+    const int added =
+        btf_is_ptr(original) ? ::btf__add_ptr(&to_, 0) : ::btf__add_type(&to_, &from_, original);
     has_failed_ |= added < 0;
     if (has_failed_) return copies_[id] = 0;
     // btf__add_type() leaves the original's IDs in the copy.
@@ -52,7 +52,8 @@ class TypeCopier {
     if (btf_is_array(type)) return {&btf_array(type)->type, &btf_array(type)->index_type};
     if (btf_is_mod(type) || btf_is_typedef(type)) return {&const_cast<btf_type*>(type)->type};
     std::vector<uint32_t*> fields;
-    for (btf_member& member : std::span(btf_members(type), btf_is_composite(type) ? btf_vlen(type) : 0U))
+    for (btf_member& member :
+         std::span(btf_members(type), btf_is_composite(type) ? btf_vlen(type) : 0U))
       fields.push_back(&member.type);
     return fields;
   }

@@ -16,7 +16,7 @@ static inline __attribute__((always_inline)) __u32 hash_of(__u64 key, __u32 bits
 // For BPF programs: returns a pointer to the record whose `key` field equals `wanted`. If there is
 // none, returns the record to replace: the one in the set with the lowest value in the field that
 // `age` names. The caller must therefore check `key`. `map` is an array of 2^`bits` sets of `type`.
-#define PLACE_IN_SET(map, bits, type, wanted, age)                      \
+#define FIND_OR_OLDEST(map, bits, type, wanted, age)                    \
   ({                                                                    \
     const __u32 index = hash_of(wanted, bits);                          \
     __typeof__(type)* set = bpf_map_lookup_elem(&(map), &index);        \

@@ -31,6 +31,6 @@ static __always_inline __u32 state_of_task(const struct task_struct* task, _Bool
 
 // A thread's key in a map. The PID would not do, because a thread that calls exec() takes over the
 // PID of its thread group leader.
-static __always_inline __u64 key_of(__u64 address, __u64 start_time) {
+static __always_inline __u64 thread_key(__u64 address, __u64 start_time) {
   return address ^ start_time;
 }

@@ -51,7 +51,7 @@ struct Container {
   std::optional<std::chrono::system_clock::time_point> started;
   uint64_t cpu_shares = 0;  ///< as set at the container's creation; 0 if not set or unknown
   /// Whether Docker manages the container. A restart then keeps the ID and changes `restartcount`.
-  bool is_dockers = false;
+  bool is_docker = false;
   int pid = 0;                   ///< the first process, in the host's PID namespace; 0 if unknown
   bool reports_network = false;  ///< false if it shares a sandbox's or other container's network
   /// The writable layer, then the logs, as paths that this process can open. Empty if unknown.

@@ -65,7 +65,7 @@ std::optional<FoundContainer> find_in_runtimes(RuntimeSearch& search, RuntimeHin
   look(either || hint == RuntimeHint::docker, "docker", find_in_docker);
   look(hint == RuntimeHint::crio, "crio", find_in_crio);
   look(hint == RuntimeHint::podman, "podman", find_in_podman);
-  if (found && found->state.container.is_dockers) found->state.container.runtime = "docker";
+  if (found && found->state.container.is_docker) found->state.container.runtime = "docker";
   return found;
 }
 
@@ -199,7 +199,7 @@ struct ContainerResolver::State {
     const bool overdue =
         known.health_overdue && *known.health_overdue < std::chrono::system_clock::now();
     Container::Health health = overdue ? Container::Health::unknown : entry.health_on_disk;
-    if (docker && known.is_dockers) health = docker->health_of(id).value_or(health);
+    if (docker && known.is_docker) health = docker->health_of(id).value_or(health);
     if (health == known.health) return;
     Container next = known;
     next.health = health;

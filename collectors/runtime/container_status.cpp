@@ -105,9 +105,10 @@ StatusReader::Outcome StatusReader::update(TrackedFile& file, const std::string&
   if (!opened) return opened.failure() ? Outcome::unreadable : Outcome::removed;
   FileVersion version = opened->version;
   Read<ContainerStatus> fresh =
-      is_docker_status(file) ? or_malformed(parse_docker_status(
-                              search_.value_of(opened->read_all()).value_or(""), version.modified))
-                        : read_podman(file.path, *opened, id, version);
+      is_docker_status(file)
+          ? or_malformed(parse_docker_status(search_.value_of(opened->read_all()).value_or(""),
+                                             version.modified))
+          : read_podman(file.path, *opened, id, version);
   if (!fresh) return fresh.failure() ? Outcome::unreadable : Outcome::removed;
   file.mark_read(version);
   status = std::move(*fresh);

@@ -27,9 +27,9 @@ std::string local_socket_path(const std::string& rootfs, const std::string& sock
 }
 
 Result<HealthById> exchange_with_docker(const std::string& path) {
-  const auto reply = ask_over_http(
-      std::string(kContainersUrl) + encode_parameters({{"filters", kWithHealthCheck}}),
-      {.timeout = kDockerTimeout, .unix_socket = path});
+  const auto reply =
+      http_request(std::string(kContainersUrl) + encode_parameters({{"filters", kWithHealthCheck}}),
+                   {.timeout = kDockerTimeout, .unix_socket = path});
   if (!reply) return reply.error();
   if (reply->status != 200)
     return Error{EPROTO, "the answer has status " + std::to_string(reply->status)};

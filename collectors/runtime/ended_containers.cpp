@@ -59,7 +59,8 @@ std::vector<EndedContainer> list_ended_in_podman(RuntimeSearch& search, const En
   for (const HostPath& root : storage_graph_roots(search)) {
     PodmanDatabase::visit_below(search, root, [&](PodmanDatabase& database) {
       for (const std::string& id : database.container_ids()) {
-        if (is_runtime_id(id) && !wanted.is_known(id)) candidates.push_back({id, {database.path()}});
+        if (is_runtime_id(id) && !wanted.is_known(id))
+          candidates.push_back({id, {database.path()}});
       }
       return false;
     });

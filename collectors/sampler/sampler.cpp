@@ -13,7 +13,7 @@ namespace {
 constexpr std::chrono::milliseconds kShortestPause{20};
 constexpr int kPausePerWork = 4;
 /// With fewer rounds, a state that one sample saw by chance would seem to take a tenth of the time.
-constexpr uint64_t kFewestRounds = 12;
+constexpr uint64_t kMinRounds = 12;
 
 WorkloadRef reference_to(const Cgroup& workload) {
   return {workload.identity->workload, workload.id};
@@ -58,7 +58,7 @@ void Sampler::sample_all() {
 
 void Sampler::sample(const Cgroup& workload, Target& target) {
   const Tasks tasks = tasks_.tasks_of(workload);
-  const ThreadSamples::Moment moment = target.threads.add(proc_, tasks.threads);
+  const ThreadSamples::Summary moment = target.threads.add(proc_, tasks.threads);
   // Reading /proc/locks briefly blocks every file lock operation on the host, so read it only if a
   // thread may be waiting for a lock.
   if (moment.lock_waiters > 0 || moment.hides_system_calls)
@@ -90,7 +90,8 @@ WorkloadRef Sampler::workload_of_process(int pid) {
     owners_.emplace();
     for (const Cgroup* workload : workloads_.chosen()) {
       const WorkloadRef owner = reference_to(*workload);
-      for (const int process : tasks_.tasks_of(*workload).processes) owners_->emplace(process, owner);
+      for (const int process : tasks_.tasks_of(*workload).processes)
+        owners_->emplace(process, owner);
     }
   }
   const auto found = owners_->find(pid);
@@ -112,7 +113,7 @@ Sampler::Sockets Sampler::sockets_of(const Tasks& tasks, Target* target) {
     if (limit > 1U && open.descriptors == limit && !std::exchange(lacks_descriptors, true)) {
       const auto name = proc_.read_short(proc_.of_process(pid, "comm"));
       target->descriptor_limit = {std::string(trim(name.value_or(""))), *limit};
-      ++target->samples_without_descriptors;
+      ++target->samples_at_fd_limit;
     }
     if (!open.sockets_known) sockets.missing = "CAP_SYS_PTRACE";
     if (open.sockets.empty()) continue;
@@ -169,7 +170,7 @@ Observations Sampler::finish(double seconds) {
   for (const auto& [id, target] : targets_) {
     Observation& observation = observations[id];
     target.threads.report(weight, sampled_seconds, observation);
-    if (rounds_ < kFewestRounds) {
+    if (rounds_ < kMinRounds) {
       observation.busiest.clear();
       observation.unseen.emplace_back("its locks, sockets and busy threads, in so few samples,");
       continue;
@@ -177,16 +178,16 @@ Observations Sampler::finish(double seconds) {
     target.connections.report(weight, observation);
     for (const auto& [holder, samples] : target.lock_holders)
       observation.lock_holders[holder] = weight * samples;
-    if (target.samples_without_descriptors > 0) {
+    if (target.samples_at_fd_limit > 0) {
       observation.descriptor_limit = target.descriptor_limit;
-      observation.descriptor_limit->seconds = weight * target.samples_without_descriptors;
+      observation.descriptor_limit->seconds = weight * target.samples_at_fd_limit;
     }
     if (!target.missing_for_sockets.empty()) {
       observation.unseen.push_back(
           fmt::format("its upstreams and listen queues, without {},", target.missing_for_sockets));
     }
   }
-  if (rounds_ >= kFewestRounds) name_peers(observations);
+  if (rounds_ >= kMinRounds) name_peers(observations);
   return observations;
 }
 

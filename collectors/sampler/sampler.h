@@ -33,7 +33,7 @@ class Sampler {
     ConnectionSamples connections;
     std::map<WorkloadRef, int> lock_holders;  // waiters seen over all samples, by lock holder
     Observation::DescriptorLimit descriptor_limit;
-    int samples_without_descriptors = 0;
+    int samples_at_fd_limit = 0;
     std::string_view missing_for_sockets;
     const TcpTables::Table* table = nullptr;
   };

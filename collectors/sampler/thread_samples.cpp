@@ -13,7 +13,7 @@
 namespace cgmeter {
 namespace {
 
-constexpr uint64_t kLeastYieldingNice = 10;
+constexpr uint64_t kMinLowPriorityNice = 10;
 
 struct SleepingCall {
   uint64_t number;
@@ -51,7 +51,7 @@ std::string file_of_descriptor(ProcFiles& proc, int tid, uint64_t descriptor) {
 
 }  // namespace
 
-Sleep ThreadSamples::find_sleep(ProcFiles& proc, int tid, Moment& moment) {
+Sleep ThreadSamples::find_sleep(ProcFiles& proc, int tid, Summary& moment) {
   const auto text = proc.read_short(proc.of_thread(tid, "syscall"));
   const auto call = text ? parse_system_call(*text) : std::nullopt;
   if (!call) {
@@ -69,8 +69,8 @@ Sleep ThreadSamples::find_sleep(ProcFiles& proc, int tid, Moment& moment) {
   return known->sleep;
 }
 
-ThreadSamples::Moment ThreadSamples::add(ProcFiles& proc, std::span<const int> threads) {
-  Moment moment;
+ThreadSamples::Summary ThreadSamples::add(ProcFiles& proc, std::span<const int> threads) {
+  Summary moment;
   std::unordered_map<int, Thread> earlier = std::exchange(threads_, {});
   for (const int tid : threads) {
     const auto text = proc.read_short(proc.of_thread(tid, "stat"));
@@ -80,13 +80,13 @@ ThreadSamples::Moment ThreadSamples::add(ProcFiles& proc, std::span<const int> t
     const auto before = earlier.find(tid);
     const uint64_t first = before != earlier.end() ? before->second.first_ticks : stat->cpu_ticks;
     threads_[tid] = {std::move(stat->name), std::min(first, stat->cpu_ticks), stat->cpu_ticks,
-                     stat->nice >= kLeastYieldingNice};
+                     stat->nice >= kMinLowPriorityNice};
     if (stat->state == 'S' || stat->state == 'I') ++sleeps_[find_sleep(proc, tid, moment)];
     ++states_[stat->state];
     if (stat->state != 'D') continue;
     const auto place = proc.read_short(proc.of_thread(tid, "wchan"));
     // The compiler adds suffixes such as ".isra.0".
-    if (place && *place != "0") ++places_[std::string(split_once(trim(*place), '.').first)];
+    if (place && *place != "0") ++wchans_[std::string(split_once(trim(*place), '.').first)];
   }
   return moment;
 }
@@ -101,13 +101,14 @@ void ThreadSamples::report(double weight, double sampled_seconds, Observation& o
   }
   observation.locked_file = locked_file_;
   for (const auto& [sleep, samples] : sleeps_) observation.sleeps[sleep] = seconds_of(samples);
-  for (const auto& [place, samples] : places_) observation.places[place] = seconds_of(samples);
+  for (const auto& [place, samples] : wchans_)
+    observation.seconds_by_wchan[place] = seconds_of(samples);
   const double ticks = sampled_seconds * static_cast<double>(::sysconf(_SC_CLK_TCK));
   auto& busiest = observation.busiest;
   for (const auto& [tid, thread] : threads_) {
     busiest.push_back({thread.name, tid,
                        static_cast<double>(thread.last_ticks - thread.first_ticks) / ticks,
-                       thread.yields});
+                       thread.is_low_priority});
   }
   std::ranges::sort(busiest, std::greater(), &Observation::BusyThread::cpus);
   busiest.resize(std::min<size_t>(busiest.size(), 2));

@@ -12,13 +12,13 @@ namespace cgmeter {
 class ThreadSamples {
  public:
   /// What one sample has found.
-  struct Moment {
+  struct Summary {
     int lock_waiters = 0;
     bool has_reading_thread = false;  ///< in read(), poll() or a similar call, but not in epoll
     bool hides_system_calls = false;  ///< a thread's `syscall` was unreadable: needs CAP_SYS_PTRACE
   };
 
-  Moment add(ProcFiles& proc, std::span<const int> threads);
+  Summary add(ProcFiles& proc, std::span<const int> threads);
   /// `weight` is the seconds that each sample stands for. `sampled_seconds` is the time from the
   /// first sample to the last.
   void report(double weight, double sampled_seconds, Observation& observation) const;
@@ -28,16 +28,16 @@ class ThreadSamples {
     std::string name;
     uint64_t first_ticks = 0;  // of CPU time
     uint64_t last_ticks = 0;
-    bool yields = false;
+    bool is_low_priority = false;
   };
 
-  Sleep find_sleep(ProcFiles& proc, int tid, Moment& moment);
+  Sleep find_sleep(ProcFiles& proc, int tid, Summary& moment);
 
   std::unordered_map<int, Thread> threads_;  // as of the latest sample
   uint64_t seen_ = 0;
   std::map<char, uint64_t> states_;  // by the letter in /proc/PID/stat
   std::map<Sleep, uint64_t> sleeps_;
-  std::map<std::string, uint64_t> places_;
+  std::map<std::string, uint64_t> wchans_;
   std::string locked_file_;
 };
 

@@ -16,7 +16,7 @@ enum {
   // the peak windows that the run time belongs to.
   FLUSH_INTERVAL_NS = (RING_CELLS - RUN_STEPS_IN_PEAK - 2) * RUN_STEP_NS,
   FLUSH_STAGGER_NS = 1000 * 1000,  // between the flushes of one CPU and the next
-  MOST_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
+  MAX_RUN_KEPT_WHILE_IDLE_NS = 1000 * 1000,
 };
 
 static __always_inline __u32 run_item(__u64 step) {
@@ -28,8 +28,8 @@ static __always_inline __u32 run_item(__u64 step) {
 // would write the shared accounts at most context switches. So a CPU may go idle with up to 1/32 of
 // its recent run time unflushed, and at most 1 ms. This bounds a peak's relative error on any
 // number of CPUs.
-static __always_inline int keeps_too_much_for_idling(const struct cpu_state* state) {
-  return state->pending_run > smaller(state->recent_run / 32, MOST_RUN_KEPT_WHILE_IDLE_NS);
+static __always_inline int must_flush_before_idle(const struct cpu_state* state) {
+  return state->pending_run > smaller(state->recent_run / 32, MAX_RUN_KEPT_WHILE_IDLE_NS);
 }
 
 static __always_inline void add_to_ring(__u64* ring, __u64 step, __u32 value_bits, __u64 amount) {
@@ -133,9 +133,9 @@ GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) 
   enum { STEPS_IN_LONGEST_PERIOD = 1000 * 1000 * 1000 / DEMAND_STEP_NS };
   struct cpu_state* state = this_cpu();
   if (!state || !peak_step_ns) return 0;
-  struct demand_mark* mark = &state->demand_marks[(workload_id + cpu) % DEMAND_MARKS];
-  const struct demand_mark known = *mark;
-  *mark = (struct demand_mark){workload_id, cpu, from, to};
+  struct counted_throttle* mark = &state->demand_marks[(workload_id + cpu) % DEMAND_MARKS];
+  const struct counted_throttle known = *mark;
+  *mark = (struct counted_throttle){workload_id, cpu, from, to};
   if (known.workload_id == workload_id && known.cpu == cpu && from < known.end &&
       to > known.start) {
     mark->start = smaller(from, known.start);

@@ -40,7 +40,7 @@ double load_average(sched_account& account, Clock::time_point now) {
 
 /// A workload's cpuset is read only once its threads have waited this many ns behind each other.
 /// Only a verdict on those waits needs the cpuset, so most workloads are spared the read.
-constexpr uint64_t kLeastWaitForCpuset = 100'000'000;
+constexpr uint64_t kMinWaitForCpuset = 100'000'000;
 
 constexpr CulpritKind kCpuCulprits{.named = &kCpuWaitByNeighbor,
                                    .all = &kCpuWaitByCulprit,
@@ -101,10 +101,9 @@ class ContentionCollector final : public SchedCollector {
     static const LabelSet kInterrupts{{"cause", "interrupts"}};
     add_time(kCpuLost, TIME_STOLEN, kSteal);
     add_time(kCpuLost, TIME_IN_INTERRUPTS, kInterrupts);
-    if (add_time(kCpuWaitYielded, TIME_YIELDED)) ++causes;
+    if (add_time(kCpuWaitLowPriority, TIME_LOW_PRIORITY_WAIT)) ++causes;
     if (add_time(kCpuRealTime, TIME_IN_REAL_TIME)) ++causes;
-    if (scrape != nullptr && waits.of(WaitCause::self) >= kLeastWaitForCpuset &&
-        add_cpuset(samples))
+    if (scrape != nullptr && waits.of(WaitCause::self) >= kMinWaitForCpuset && add_cpuset(samples))
       ++causes;
     culprits_.add(samples, id, account.culprits, waits.of(WaitCause::neighbor),
                   max_named_culprits(settings().neighbors, causes));

@@ -10,19 +10,19 @@
 #include "collectors/sched/accounts.bpf.h"
 
 // Rate limits for each CPU. After a sample, the CPU takes no other for PAUSE_PER_LRUVEC_NS times
-// the number of lruvecs that it read. If the sample used up the run's budget (MOST_WORK), leaving
+// the number of lruvecs that it read. If the sample used up the run's budget (WORK_BUDGET), leaving
 // none for a flush or a sweep, the CPU pauses for PAUSE_AFTER_LONG_WALK_NS instead.
 enum { PAUSE_PER_LRUVEC_NS = 40 * 1000, PAUSE_AFTER_LONG_WALK_NS = 20 * 1000 * 1000 };
 
 // The NUMA nodes that have memory. User space keeps these current.
-__u32 numa_node_count, numa_nodes[MOST_LRUVECS];
+__u32 numa_node_count, numa_nodes[MAX_LRUVECS];
 
 // Adds one page count per zone to walk->inactive. The counts are `stride` words apart in the
 // kernel's `array`.
 static __always_inline void add_zones(struct memory_walk* walk, const __s64* array, __u32 stride) {
-  const __u32 zones = smaller(bpf_core_enum_value(enum zone_type, __MAX_NR_ZONES), MOST_ZONES);
+  const __u32 zones = smaller(bpf_core_enum_value(enum zone_type, __MAX_NR_ZONES), MAX_ZONES);
   bpf_probe_read_kernel(walk->sizes, ((zones - 1) * stride + 1) * sizeof(__s64), array);
-  for (__u32 zone = 0; zone < MOST_ZONES && zone < zones; ++zone)
+  for (__u32 zone = 0; zone < MAX_ZONES && zone < zones; ++zone)
     walk->inactive += walk->sizes[zone * stride];
 }
 
@@ -76,7 +76,7 @@ GLOBAL add_next_lruvec(__u64 top) {
   struct memory_walk* walk = &state->memory_walk;
   memory = (void*)walk->memcg;
   const __u64 index = walk->node;
-  if (index >= MOST_LRUVECS) return 0;
+  if (index >= MAX_LRUVECS) return 0;
   const struct mem_cgroup_per_node* node = (void*)word_at(memory->nodeinfo, numa_nodes[index]);
   add_inactive_list(walk, node);
   add_old_generations(walk, node);
@@ -111,7 +111,7 @@ GLOBAL sample_memory(__u32 workload_id, __u64 time) {
   const struct mem_cgroup* top = 0;
   if (!peak_step_ns || !bpf_core_field_exists(top->memory)) return 0;
   if (!state || !account || !account->memory_cgroup_id) return 0;
-  if (time < state->memory_sample_due || state->work >= MOST_WORK) return 0;
+  if (time < state->memory_sample_due || state->work >= WORK_BUDGET) return 0;
   const __u64 own = (__u64)CSS_OF(BPF_CORE_READ(task, cgroups), memory_cgrp_id);
   if (!start_memory_walk(own, account->memory_cgroup_id)) return 0;
   top = (void*)state->memory_walk.memcg;
@@ -121,9 +121,9 @@ GLOBAL sample_memory(__u32 workload_id, __u64 time) {
   const __s64 usage = BPF_CORE_READ(top, memory.usage.counter);
   if (cell >> PEAK_VALUE_BITS == step && usage <= (__u32)cell) return 0;
   state->memory_sample_due = time;
-  for (int i = 0; i < MOST_LRUVECS && add_next_lruvec((__u64)top); ++i) {
+  for (int i = 0; i < MAX_LRUVECS && add_next_lruvec((__u64)top); ++i) {
   }
-  if (state->work >= MOST_WORK) state->memory_sample_due = time + PAUSE_AFTER_LONG_WALK_NS;
+  if (state->work >= WORK_BUDGET) state->memory_sample_due = time + PAUSE_AFTER_LONG_WALK_NS;
   if (state->memory_walk.memcg) return 0;
   const __s64 working_set =
       smaller(usage, BPF_CORE_READ(top, memory.usage.counter)) - state->memory_walk.inactive;

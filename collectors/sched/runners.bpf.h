@@ -6,7 +6,7 @@
 // With many runnable threads, each slice overlaps the wait of every thread, so the cost of visiting
 // all slices would be quadratic in the number of threads. A token bucket therefore limits the
 // visits: a CPU earns credit with each switch and with time, and spends one credit for each slice.
-// If the CPU lacks the credit for a wait, or the wait overlaps more than MOST_SLICES slices, the
+// If the CPU lacks the credit for a wait, or the wait overlaps more than MAX_SLICES slices, the
 // runner is instead sampled at evenly spaced times with a random offset. That estimate is unbiased.
 #pragma once
 
@@ -16,9 +16,9 @@ enum {
   FREE_SLICES = 4,  // a wait that overlaps at most this many slices costs no credit
   CREDIT_PER_SLICE = 2,
   NS_PER_CREDIT = 8192,
-  MOST_CREDIT = 2048,
-  MOST_SLICES = 64,  // the most slices that are visited for one wait
-  // How many samples a sampled wait gets: MANY_SAMPLES if the CPU has the credit for MOST_SLICES
+  MAX_CREDIT = 2048,
+  MAX_SLICES = 64,  // the most slices that are visited for one wait
+  // How many samples a sampled wait gets: MANY_SAMPLES if the CPU has the credit for MAX_SLICES
   // slices, and otherwise FEW_SAMPLES.
   MANY_SAMPLES = 16,
   FEW_SAMPLES = 2,
@@ -67,8 +67,8 @@ GLOBAL take_credit(__u32 slices) {
                        state->credited_periods;
   state->credited_head = state->head;
   state->credited_periods = periods;
-  state->credit = smaller(state->credit + earned, MOST_CREDIT);
-  if (state->credit < slices || state->work >= MOST_WORK) return 0;
+  state->credit = smaller(state->credit + earned, MAX_CREDIT);
+  if (state->credit < slices || state->work >= WORK_BUDGET) return 0;
   state->credit -= slices;
   state->work += slices * WORK_FOR_SLICE;
   return 1;
@@ -86,9 +86,9 @@ GLOBAL share_long_wait(__u32 cpu, __u32 victim, __u64 from, __u64 to) {
 
   __u32 last = slice_at(state, head)->start < to ? head : find_slice(cpu, head, to - 1);
   const __u32 slices = last - first + 1;
-  const int has_credit = take_credit(smaller(slices, MOST_SLICES));
-  if (has_credit && slices <= MOST_SLICES) {
-    for (int i = 0; i < MOST_SLICES / SLICES_IN_BATCH && charge_batch(cpu, last, victim, from, to);
+  const int has_credit = take_credit(smaller(slices, MAX_SLICES));
+  if (has_credit && slices <= MAX_SLICES) {
+    for (int i = 0; i < MAX_SLICES / SLICES_IN_BATCH && charge_batch(cpu, last, victim, from, to);
          ++i) {
       last -= SLICES_IN_BATCH;
       to = slice_at(state, last + 1)->start;

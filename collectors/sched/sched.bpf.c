@@ -84,7 +84,7 @@ GLOBAL begin_step(__u64 now) {
   state->recent_run -= state->recent_run / 8 * smaller(whole_steps + 1, 8);
   // add_whole_steps() is about to advance sched_account.runs by several steps. Flush first, or the
   // ring could move past the steps that the buffered run time belongs to.
-  if (is_workload_id(runner) && whole_steps > 1) flush_pending(now, MOST_WORK);
+  if (is_workload_id(runner) && whole_steps > 1) flush_pending(now, WORK_BUDGET);
   if (is_workload_id(runner) && whole_steps) add_whole_steps(runner, step, whole_steps);
   state->charged_until = state->step_end + whole_steps * RUN_STEP_NS;
   state->step = step;
@@ -117,31 +117,32 @@ static __always_inline void start_slice(struct cpu_state* state, __u32 runner, _
 // didn't cause other threads' waits during the lost time, so the lost time is also recorded as a
 // WAIT_SYSTEM slice that ends at `now`. Lost time accumulates until it reaches
 // SHORTEST_LOST_SLICE_NS, so that tiny slices don't fill the ring.
-GLOBAL charge_losses(__u64 steal, __u64 interrupts, __u64 now) {
+GLOBAL charge_steal_and_irq(__u64 steal, __u64 interrupts, __u64 now) {
   struct cpu_state* state = this_cpu();
   if (!state) return 0;
   const __u32 runner = current_runner(state);
   if (!is_workload_id(runner)) return 0;
   if (steal) charge(runner, ITEM_STEAL, steal);
   if (interrupts) charge(runner, ITEM_INTERRUPTS, interrupts);
-  state->unsliced_loss = smaller(state->unsliced_loss, SHORTEST_LOST_SLICE_NS) + steal + interrupts;
+  state->pending_steal_irq_ns =
+      smaller(state->pending_steal_irq_ns, SHORTEST_LOST_SLICE_NS) + steal + interrupts;
   const __u64 start = slice_at(state, state->head)->start;
-  if (state->unsliced_loss < SHORTEST_LOST_SLICE_NS || now <= start) return 0;
-  const __u64 length = smaller(state->unsliced_loss, now - start);
-  state->unsliced_loss -= length;
+  if (state->pending_steal_irq_ns < SHORTEST_LOST_SLICE_NS || now <= start) return 0;
+  const __u64 length = smaller(state->pending_steal_irq_ns, now - start);
+  state->pending_steal_irq_ns -= length;
   start_slice(state, WAIT_SYSTEM, now - length);
   start_slice(state, runner, now);
   return 0;
 }
 
-static __always_inline void note_losses(struct cpu_state* state, const struct rq* rq,
-                                        _Bool is_trusted, __u64 now) {
+static __always_inline void note_steal_and_irq(struct cpu_state* state, const struct rq* rq,
+                                               _Bool is_trusted, __u64 now) {
   const __u64 steal = steal_of(rq, is_trusted) - state->steal;
   const __u64 interrupts = interrupts_of(rq, is_trusted) - state->interrupts;
   if (!explains_waits || !(steal | interrupts)) return;
   state->steal += steal;
   state->interrupts += interrupts;
-  charge_losses(steal, interrupts, now);
+  charge_steal_and_irq(steal, interrupts, now);
 }
 
 // Accounts for a current task whose switch onto this CPU was not seen. Either the task was already
@@ -180,7 +181,7 @@ GLOBAL poll_moved_sleeper(__u32 index, __u64 now) {
   if (!state) return 0;
   __u64* watched = &state->migrated_sleepers[index % WATCHED_SLEEPERS];
   const struct task_struct* task = (void*)*watched;
-  if (!task || state->work >= MOST_WORK) return 0;
+  if (!task || state->work >= WORK_BUDGET) return 0;
   state->work += WORK_FOR_POLL;
   const _Bool is_asleep =
       !BPF_CORE_READ_BITFIELD_PROBED(task, on_rq) || IS_QUEUED_ASLEEP(task, BPF_CORE_READ);
@@ -222,7 +223,7 @@ GLOBAL note_throttled(void) {
   if (!state) return 0;
   const __u64 queue = (__u64)BPF_CORE_READ(task, se.cfs_rq);
   state->limbo[(queue * 0x9E3779B97F4A7C15ULL >> 32) % LIMBO_QUEUES] = queue;
-  const __u64 key = key_of((__u64)task, BPF_CORE_READ(task, start_time));
+  const __u64 key = thread_key((__u64)task, BPF_CORE_READ(task, start_time));
   struct thread* thread = bpf_map_lookup_elem(&threads, &key);
   if (thread) mark_throttled(thread, (void*)queue);
   return 0;
@@ -242,7 +243,7 @@ static __always_inline void account_switch(struct cpu_state* state, struct task_
   }
   if (state->task != (__u64)previous) catch_up_with_current(now);
   advance(state, now);
-  note_losses(state, rq, 1, now);
+  note_steal_and_irq(state, rq, 1, now);
   const __u32 leaving = current_runner(state);
   const _Bool wants_sample = begins_step || now >= state->arrived_at + LONG_RUN_NS;
   if (leaves_throttled(previous)) note_throttled();
@@ -262,11 +263,11 @@ static __always_inline void account_switch(struct cpu_state* state, struct task_
   state->runs_real_time = next->prio < MAX_RT_PRIO;
   state->arrived_at = now;
   if (wants_sample && is_workload_id(leaving)) sample_memory(leaving, now + state->clock_offset);
-  if (!next->pid && (!state->flush_due || keeps_too_much_for_idling(state))) {
+  if (!next->pid && (!state->flush_due || must_flush_before_idle(state))) {
     state->flush_cursor = 0;  // the CPU is going idle, so the whole flush must happen in this run
     flush_pending(now, ~0U);
   } else if (now >= state->flush_due) {
-    flush_pending(now, MOST_WORK);
+    flush_pending(now, WORK_BUDGET);
   }
   sweep_if_due(state, now);
 }
@@ -294,7 +295,7 @@ int BPF_PROG(on_migration, struct task_struct* task, __u32 destination) {
     if (destination != here) watch_moved_sleeper(destination, address_of(task), old->clock);
   }
   if (state->is_flushing) {  // this hook has interrupted flush_cpu(), which is using cpu_state.view
-    const __u64 key = key_of(address_of(task), task->start_time);
+    const __u64 key = thread_key(address_of(task), task->start_time);
     struct thread* thread = is_asleep ? bpf_map_lookup_elem(&threads, &key) : 0;
     if (thread) thread->moved_asleep_at = old->clock;
     return 0;
@@ -330,7 +331,7 @@ static __always_inline __u64 update_current(struct cpu_state* state, __u64 time)
   const __u64 now = estimate_clock(state, time);
   if (state->task != (__u64)task) catch_up_with_current(now);
   advance(state, now);
-  note_losses(state, rq, 0, now);
+  note_steal_and_irq(state, rq, 0, now);
   state->runs_real_time = BPF_CORE_READ(task, prio) < MAX_RT_PRIO;
   if (state->sleepers_watched_until) poll_moved_sleepers(state, now);
   if (!BPF_CORE_READ(task, pid)) return now;
@@ -352,7 +353,7 @@ int BPF_PROG(on_tick, __u64 timer) {
   state->ticked_at = time;
   const __u64 now = update_current(state, time);
   if (is_workload_id(current_runner(state))) sample_memory(current_runner(state), time);
-  if (now >= state->flush_due) flush_pending(now, MOST_WORK);
+  if (now >= state->flush_due) flush_pending(now, WORK_BUDGET);
   // Make a sweep due before a wide record loses an interval that this CPU has not swept: see
   // throttles.bpf.h. note_unthrottle() does the same, but only for one of the CPUs that a wide
   // record covers.
@@ -404,7 +405,7 @@ int BPF_PROG(flush_cpu, __u64 stage) {
     stage = state->sweep.head ? FLUSH_SWEEPS : FLUSH_EMPTIES_BUFFER;
     if (stage == FLUSH_EMPTIES_BUFFER) state->flush_cursor = state->flush_due = 0;
   }
-  if (stage == FLUSH_EMPTIES_BUFFER && !state->flush_due) flush_pending(now, MOST_WORK);
+  if (stage == FLUSH_EMPTIES_BUFFER && !state->flush_due) flush_pending(now, WORK_BUDGET);
   if (stage == FLUSH_EMPTIES_BUFFER && state->flush_due) stage = FLUSH_IS_DONE;
   barrier();
   state->is_flushing = 0;

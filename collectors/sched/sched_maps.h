@@ -20,17 +20,17 @@ enum wait_cause {
 
 // A workload's other totals of thread time, besides the waits by cause.
 enum sched_time {
-  TIME_STOLEN,         // steal time while the workload was on a CPU
-  TIME_IN_INTERRUPTS,  // IRQ and softirq time while the workload was on a CPU
-  TIME_YIELDED,        // run queue waits of threads with nice >= 10 or SCHED_IDLE
-  TIME_IN_REAL_TIME,   // run time with a real-time or deadline policy
+  TIME_STOLEN,             // steal time while the workload was on a CPU
+  TIME_IN_INTERRUPTS,      // IRQ and softirq time while the workload was on a CPU
+  TIME_LOW_PRIORITY_WAIT,  // run queue waits of threads with nice >= 10 or SCHED_IDLE
+  TIME_IN_REAL_TIME,       // run time with a real-time or deadline policy
   SCHED_TIMES
 };
 
 enum {
   CULPRIT_UNIT_BITS = 7,  // a culprit's time is in units of 128 ns
   LATENCY_BINS = 128,
-  MOST_LRUVECS = 40,  // the memory of a workload with more lruvecs is not sampled
+  MAX_LRUVECS = 40,  // the memory of a workload with more lruvecs is not sampled
 
   // The arrays of *_CELLS in sched_account are rings. Each divides CLOCK_MONOTONIC into steps of
   // a fixed length, and has a cell for each of the latest steps. A cell has the step's number in

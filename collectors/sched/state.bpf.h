@@ -25,17 +25,17 @@ enum {
   MAX_SPANS = 8,
   LIMBO_QUEUES = 16,
   DEMAND_MARKS = 8,
-  MOST_ZONES = 8,
+  MAX_ZONES = 8,
   // The most tasks that one load balancing pass moves: SCHED_NR_MIGRATE_BREAK.
   WATCHED_SLEEPERS = 32,
 };
 
 // The programs run with interrupts off, so one run must be short however many CPUs, threads and
 // workloads there are. Each operation adds its cost to cpu_state.work, in units of about 100 ns
-// with cold caches. Once cpu_state.work reaches the budget MOST_WORK, a flush or a sweep pauses
+// with cold caches. Once cpu_state.work reaches the budget WORK_BUDGET, a flush or a sweep pauses
 // until the CPU's next run of a program, and memory is not sampled.
 enum {
-  MOST_WORK = 96,
+  WORK_BUDGET = 96,
   WORK_FOR_SLICE = 1,
   WORK_FOR_POLL = 1,
   WORK_FOR_LRUVEC = 6,
@@ -58,7 +58,7 @@ struct pending {
 enum {
   ITEM_STEAL = WAIT_CAUSES,  // this and the next three are in the order of sched_time
   ITEM_INTERRUPTS,
-  ITEM_YIELDED,
+  ITEM_LOW_PRIORITY_WAIT,
   ITEM_REAL_TIME,
   ITEM_LATENCY_SUM,
   ITEM_FIRST_BIN,
@@ -75,7 +75,7 @@ struct span {
 
 // The latest interval of a workload's throttling on one CPU that has been added to the workload's
 // demand. add_throttled_demand() uses it to count overlapping intervals once.
-struct demand_mark {
+struct counted_throttle {
   __u32 workload_id, cpu;
   __u64 start, end;
 };
@@ -86,7 +86,7 @@ struct demand_mark {
 struct task_view {
   __u64 address, key, css_set;
   __u64 last_queued, run_delay;
-  _Bool is_fair, yields, is_throttled, was_throttled;
+  _Bool is_fair, is_low_priority, is_throttled, was_throttled;
   __u32 throttle_mark;
 };
 
@@ -106,7 +106,7 @@ struct memory_walk {
   __u64 memcg;     // the address of the mem_cgroup to read next; 0 at the end
   __s64 inactive;  // pages
   __u32 node;      // an index into numa_nodes
-  __s64 sizes[MOST_ZONES * NR_LRU_LISTS];  // a copy of one of the kernel's arrays
+  __s64 sizes[MAX_ZONES * NR_LRU_LISTS];  // a copy of one of the kernel's arrays
 };
 
 // Times are in ns on the CPU's rq->clock, as the kernel's run_delay is. Only the CPU itself writes
@@ -125,11 +125,11 @@ struct cpu_state {
   __u64 last_unthrottle;
   __u64 sleepers_watched_until;  // 0 if none is watched
   __u64 steal, interrupts;       // rq->prev_steal_time_rq and prev_irq_time, as last charged
-  __u64 unsliced_loss;           // steal and IRQ time not yet in a slice: see charge_losses()
-  _Bool runs_real_time;          // whether `task` has a real-time or deadline policy
+  __u64 pending_steal_irq_ns;  // steal and IRQ time not yet in a slice: see charge_steal_and_irq()
+  _Bool runs_real_time;        // whether `task` has a real-time or deadline policy
   __u32 swept_head;
   __u32 head;  // the latest slice
-  __u32 work;  // the cost of the current run of a program so far: see MOST_WORK
+  __u32 work;  // the cost of the current run of a program so far: see WORK_BUDGET
   struct task_view view;
   struct sweep sweep;
 
@@ -154,7 +154,7 @@ struct cpu_state {
   __u64 limbo[LIMBO_QUEUES];       // cfs_rqs whose throttled_limbo_list may have tasks
   __u64 credit, credited_periods;  // see runners.bpf.h
   __u32 credited_head;
-  struct demand_mark demand_marks[DEMAND_MARKS];
+  struct counted_throttle demand_marks[DEMAND_MARKS];
   struct pending pending[1 << PENDING_BITS];
   struct slice slices[SLICES];
 };

@@ -5,7 +5,7 @@
 //
 // The waiting tasks are on rq->cfs_tasks. Since Linux 6.18 a throttled task is on its cfs_rq's
 // throttled_limbo_list instead. Each list is walked from its tail, where the tasks have waited
-// longest. A run of the program stops when it has used its budget (MOST_WORK), and the CPU's next
+// longest. A run of the program stops when it has used its budget (WORK_BUDGET), and the CPU's next
 // run resumes the walk.
 #pragma once
 
@@ -92,7 +92,8 @@ GLOBAL continue_sweep(__u64 now) {
       sweep->node = sweep->head;
     }
   }
-  for (int i = 0; i < MOST_WORK / WORK_FOR_WAITER && sweep->head && state->work < MOST_WORK; ++i)
+  for (int i = 0; i < WORK_BUDGET / WORK_FOR_WAITER && sweep->head && state->work < WORK_BUDGET;
+       ++i)
     visit_next_waiter(now);
   if (!sweep->head && !sweep->has_skipped) state->waiters_known_at = sweep->started_at;
   return 0;

@@ -41,7 +41,7 @@ __u64 last_wide_unthrottle, earlier_wide_unthrottle;
 // Returns the record with this key. If there is none, returns the record to replace: the one in the
 // key's set whose throttling ended first.
 static __always_inline struct throttle* place_of_throttle(__u64 key) {
-  return PLACE_IN_SET(throttles, THROTTLE_SET_BITS, struct throttle, key, end);
+  return FIND_OR_OLDEST(throttles, THROTTLE_SET_BITS, struct throttle, key, end);
 }
 
 // Records that the throttling of the cfs_rq at `address` ends at the CLOCK_MONOTONIC time `time`.

@@ -21,7 +21,7 @@ static __always_inline __u32 runner_of_css_set(__u64 set) {
 
 // Whether a thread has a low priority: a nice value of 10 or more, or SCHED_IDLE. This is unrelated
 // to sched_yield().
-static __always_inline int yields(int priority, __u32 policy) {
+static __always_inline int has_low_priority(int priority, __u32 policy) {
   enum { PRIORITY_AT_NICE_10 = 130, SCHED_IDLE = 5 };
   return priority >= PRIORITY_AT_NICE_10 || policy == SCHED_IDLE;
 }
@@ -102,12 +102,12 @@ GLOBAL count_latency(__u32 workload_id, __u64 ns) {
     struct task_view* view = &(state)->view;                                             \
     view->address = (__u64)(task);                                                       \
     barrier(); /* so that the address comes back as a number */                          \
-    view->key = key_of(view->address, READ(task, start_time));                           \
+    view->key = thread_key(view->address, READ(task, start_time));                       \
     view->css_set = (__u64)READ(task, cgroups);                                          \
     view->last_queued = READ(task, sched_info.last_queued);                              \
     view->run_delay = READ(task, sched_info.run_delay);                                  \
     view->is_fair = READ(task, prio) >= MAX_RT_PRIO;                                     \
-    view->yields = yields(READ(task, prio), READ(task, policy));                         \
+    view->is_low_priority = has_low_priority(READ(task, prio), READ(task, policy));      \
     struct cfs_rq* queue = READ(task, se.cfs_rq);                                        \
     view->is_throttled =                                                                 \
         bpf_core_field_exists(queue->throttle_count) && READ(queue, throttle_count) > 0; \
@@ -206,7 +206,7 @@ GLOBAL account_wait(__u32 cpu, __u64 now, __u32 occasion) {
     __sync_fetch_and_add(&thread->charged, uncharged);
     const __u64 attributable = smaller(uncharged, occasion <= SWITCHING_IN ? ongoing : now);
     if (explains_waits && is_workload_id(runner)) {
-      if (view->yields) charge(runner, ITEM_YIELDED, uncharged);
+      if (view->is_low_priority) charge(runner, ITEM_LOW_PRIORITY_WAIT, uncharged);
       if (attributable < uncharged) charge(runner, WAIT_UNKNOWN, uncharged - attributable);
       if (attributable) split_wait(state, cpu, runner, now - attributable, now);
     }
@@ -231,7 +231,7 @@ static __always_inline __u32 account_arrival(struct cpu_state* state, struct tas
                                              __u64 now) {
   state->view.address = (__u64)task;
   barrier();  // so that the address comes back as a number
-  const __u64 key = key_of(state->view.address, task->start_time);
+  const __u64 key = thread_key(state->view.address, task->start_time);
   struct thread* thread = keeps_latencies ? 0 : bpf_map_lookup_elem(&threads, &key);
   const struct slice* latest = slice_at(state, state->head);
   const __u64 from = task->sched_info.last_queued;
@@ -247,7 +247,8 @@ static __always_inline __u32 account_arrival(struct cpu_state* state, struct tas
   thread->charged += now - from;
   if (explains_waits && is_workload_id(thread->runner.id) && now > from) {
     charge_inline(state, thread->runner.id, latest->runner, now - from);
-    if (yields(task->prio, task->policy)) charge(thread->runner.id, ITEM_YIELDED, now - from);
+    if (has_low_priority(task->prio, task->policy))
+      charge(thread->runner.id, ITEM_LOW_PRIORITY_WAIT, now - from);
   }
   return thread->runner.id;
 }

@@ -25,8 +25,9 @@ bool is_dropped(std::string_view label, const std::vector<std::string>& patterns
 std::string workload_name(const Cgroup& cgroup, const Container& known, const Identity& shown) {
   if (known.name.empty()) return cgroup.workload.name;
   if (known.pod.empty()) return shown.name.empty() ? cgroup.workload.name : shown.name;
-  std::vector<std::string> parts{shown.pod_namespace, shown.pod,
-                                 known.container.empty() ? std::string(kSandboxName) : shown.container};
+  std::vector<std::string> parts{
+      shown.pod_namespace, shown.pod,
+      known.container.empty() ? std::string(kSandboxName) : shown.container};
   const bool lacks_part = std::erase(parts, "") > 0;
   if (lacks_part) parts.push_back(cgroup.workload.name);
   return join(parts, "/");
@@ -82,7 +83,7 @@ std::shared_ptr<const Identity> make_identity(const Cgroup& cgroup,
   identity->runtime = known.runtime;
   identity->is_sandbox = is_sandbox(cgroup);
   if (!known.keys.empty()) identity->runtime_keys = {cgroup.container, &known.keys};
-  if (known.is_dockers) identity->across_restarts = without_restart_count(*identity);
+  if (known.is_docker) identity->across_restarts = without_restart_count(*identity);
   return identity;
 }
 

@@ -271,6 +271,7 @@ std::optional<int> ProcessTable::any_process(const Scrape& scrape, const Cgroup&
   const Pids* pids = own_processes(scrape, cgroup);
   if (pids != nullptr && !pids->empty()) return *std::min_element(pids->begin(), pids->end());
   std::vector<const Cgroup*> children;  // copied, because cgroups may be added or removed in scan()
+  children.reserve(cgroup.children.size());
   for (const auto& [name, child] : cgroup.children) children.push_back(child.get());
   for (const Cgroup* child : children) {
     if (child->role.kind != CgroupRole::plain) continue;

@@ -40,7 +40,7 @@ std::optional<std::string> StormGuard::charge(std::string_view path, Clock::dura
   total_cpu_time_ += used;
   if (!account_.is_exhausted(now) || total_cpu_time_ < kMinCpuTimeToMute) return std::nullopt;
 
-  const std::string top = widen_to_ancestor(busiest_subtree());
+  std::string top = widen_to_ancestor(busiest_subtree());
   std::erase_if(muted_, [&](const std::string& other) { return is_within(other, top); });
   muted_.insert(top);
   clear_cpu_times();

@@ -43,7 +43,6 @@ CgroupTree::CgroupTree(const Mounts& mounts, const Settings& settings, EventLoop
                        Faults& faults, CgroupObserver& observer,
                        std::function<void(Owner)> on_removed)
     : mounts_(mounts),
-      loop_(loop),
       faults_(faults),
       max_tracked_(settings.cgroups.max_tracked),
       observer_(observer),

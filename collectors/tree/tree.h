@@ -99,7 +99,6 @@ class CgroupTree {
   void remove(const Cgroup& cgroup);
 
   const Mounts& mounts_;
-  EventLoop& loop_;
   Faults& faults_;
   size_t max_tracked_;
   CgroupObserver& observer_;

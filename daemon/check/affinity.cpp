@@ -9,8 +9,8 @@ namespace {
 
 /// The kernel's largest NR_CPUS. sched_getaffinity() fails if the mask is smaller than the
 /// kernel's.
-constexpr size_t kMostCpus = 8192;
-using CpuMask = std::array<cpu_set_t, kMostCpus / CPU_SETSIZE>;
+constexpr size_t kMaxCpus = 8192;
+using CpuMask = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ std::vector<int> thread_affinity() {
   CpuMask mask{};
   std::vector<int> cpus;
   if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return cpus;
-  for (size_t cpu = 0; cpu < kMostCpus; ++cpu) {
+  for (size_t cpu = 0; cpu < kMaxCpus; ++cpu) {
     if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<int>(cpu));
   }
   return cpus;

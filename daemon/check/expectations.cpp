@@ -22,12 +22,12 @@ constexpr double kRound = loops::kInstructionsPerRound;
 /// Bounds on the clock frequency of a busy core.
 constexpr double kLowestHertz = 0.2e9;
 constexpr double kHighestHertz = 7e9;
-constexpr double kMostSlotsPerCycle = 12;
+constexpr double kMaxSlotsPerCycle = 12;
 
 /// Bounds on the cycles for one round of loops::multiply(). A multiplication takes 2 to 5 cycles,
 /// twice as many if the SMT sibling is busy, and 9 under QEMU.
-constexpr double kFewestCycles = 1.8 * loops::kOperationsPerRound;
-constexpr double kMostCycles = 11.5 * loops::kOperationsPerRound;
+constexpr double kMinCycles = 1.8 * loops::kOperationsPerRound;
+constexpr double kMaxCycles = 11.5 * loops::kOperationsPerRound;
 
 Expectations operator+(Expectations left, const Expectations& right) {
   left.insert(left.end(), right.begin(), right.end());
@@ -127,15 +127,15 @@ struct KnownFigures {
              "cycles cpu_cycles unhalted_core_cycles cpu_clk_unhalted.thread "
              "cpu_clk_unhalted.thread_p cycles_not_in_halt td_cycles_x6 td_cycles_x8 "
              "td_early_n2_cycles td_n2_cycles td_n3_cycles td_v1_cycles td_v2_cycles td_v3_cycles",
-             {{Bench::multiplications, kFewestCycles, kMostCycles},
+             {{Bench::multiplications, kMinCycles, kMaxCycles},
               {Bench::multiplications, kLowestHertz, kHighestHertz, Expectation::seconds},
               in_page_faults(100)});
     name_all(events, "ref-cycles unhalted_reference_cycles cpu_clk_unhalted.ref_tsc",
              {{Bench::multiplications, kLowestHertz, kHighestHertz, Expectation::seconds}});
     metrics["instructions_per_cycle"] =
-        ratios({{Bench::multiplications, kRound / kMostCycles, kRound / kFewestCycles}});
+        ratios({{Bench::multiplications, kRound / kMaxCycles, kRound / kMinCycles}});
     metrics["cycles_per_instruction"] =
-        ratios({{Bench::multiplications, kFewestCycles / kRound, kMostCycles / kRound}});
+        ratios({{Bench::multiplications, kMinCycles / kRound, kMaxCycles / kRound}});
     metrics["clock_mhz"] =
         ratios({{Bench::multiplications, kLowestHertz / 1e6, kHighestHertz / 1e6}});
   }
@@ -315,8 +315,8 @@ struct KnownFigures {
         "td_frontend_memory_cycles td_empty_cycles_x5 td_empty_cycles_x6 td_empty_cycles_x8",
         {{Bench::page_calls, 2, kNoBound}, {Bench::multiplications, 0, 12}});
     events["td_flush_cycles"] = {{Bench::random_branches, 0.4, 30}, {Bench::additions, 0, 0.2}};
-    events["td_one_port_cycles"] = {{Bench::multiplications, 4, kMostCycles}};
-    events["td_two_port_cycles"] = {{Bench::multiplications, 0, kMostCycles / 4}};
+    events["td_one_port_cycles"] = {{Bench::multiplications, 4, kMaxCycles}};
+    events["td_two_port_cycles"] = {{Bench::multiplications, 0, kMaxCycles / 4}};
     events["td_store_stall_cycles"] = {{Bench::multiplications, 0, 4}};
     events["td_restarts"] = {{Bench::random_branches, 0, 0.05}};
   }
@@ -324,15 +324,15 @@ struct KnownFigures {
   // On Intel, a core's two SMT threads share the core's pipeline slots.
   void add_slots() {
     name_all(events, "slots issue_slots td_slots td_level2_slots",
-             {{Bench::multiplications, 3 * kFewestCycles, kMostSlotsPerCycle * kMostCycles}});
+             {{Bench::multiplications, 3 * kMinCycles, kMaxSlotsPerCycle * kMaxCycles}});
     // The decrement and the branch fuse on most cores.
     name_all(events,
              "retiring_slots topdown-retiring td_retiring_slots td_retired_ops td_dispatched_ops "
              "td_speculated_ops op_retired op_spec",
              {{Bench::additions, 0.8 * kRound, 1.25 * kRound},
               {Bench::multiplications, 0.8 * kRound, 1.25 * kRound}});
-    const Expectations stalled{{Bench::load_misses, kLowestHertz,
-                                kMostSlotsPerCycle * kHighestHertz, Expectation::seconds}};
+    const Expectations stalled{{Bench::load_misses, kLowestHertz, kMaxSlotsPerCycle * kHighestHertz,
+                                Expectation::seconds}};
     name_all(events,
              "backend_stall_slots zen4_backend_stall_slots zen5_backend_stall_slots "
              "topdown-be-bound stall_slot_backend td_backend_slots",
@@ -353,7 +353,7 @@ struct KnownFigures {
     name_all(events, "topdown-heavy-ops td_heavy_slots td_microcode_ops",
              {in_page_faults(5), {Bench::additions, 0, 1}});
     events["td_dropped_slots"] = {{Bench::additions, 0, 2}};
-    events["td_smt_slots"] = {{Bench::multiplications, 0, kMostSlotsPerCycle * kMostCycles}};
+    events["td_smt_slots"] = {{Bench::multiplications, 0, kMaxSlotsPerCycle * kMaxCycles}};
   }
 
   // The lower bounds leave room for a busy SMT sibling. A ratio's numerator and denominator may

@@ -54,8 +54,8 @@ int run_health(const Arguments& arguments) {
   // Don't verify the certificate: the request holds no secret, and the daemon's certificate need
   // not be valid for the loopback address.
   HttpOptions http{.user_agent = std::string(kProbeAgent), .checks_certificate = false};
-  command_line.add_value(
-      "--timeout", "DURATION", "How long to wait for an answer (5s)", [&](const std::string& text) { http.timeout = parse_timeout(text); });
+  command_line.add_value("--timeout", "DURATION", "How long to wait for an answer (5s)",
+                         [&](const std::string& text) { http.timeout = parse_timeout(text); });
   command_line.add_settings();
   const auto flags = command_line.parse(arguments);
   if (!flags) return EXIT_SUCCESS;
@@ -77,10 +77,10 @@ int run_health(const Arguments& arguments) {
 
   // Try plain HTTP and then TLS, instead of reading the web config to choose. The config or a
   // certificate may be unreadable while it is being replaced, and the daemon keeps serving then.
-  Result<HttpReply> reply = ask_over_http(url, http);
+  Result<HttpReply> reply = http_request(url, http);
   if (!reply && reply.error().code == EPROTO && !url_with_tls.empty()) {
     url = url_with_tls;
-    reply = ask_over_http(url, http);
+    reply = http_request(url, http);
   }
   if (!reply) throw std::runtime_error(url + ": " + reply.error().message);
   if (reply->status != 200)

@@ -41,7 +41,7 @@ Examples:
 
 size_t max_connections(const Monitor& monitor, const DescriptorLimits& limits) {
   return std::clamp(monitor.memory().connections / HttpServer::kConnectionBytes,
-                    DescriptorLimits::kLeastConnections, limits.connections);
+                    DescriptorLimits::kMinConnections, limits.connections);
 }
 
 void serve(const Flags& flags) {

@@ -18,7 +18,7 @@
 namespace cgmeter {
 namespace {
 
-constexpr std::chrono::seconds kUsualDuration{5};
+constexpr std::chrono::seconds kDefaultDuration{5};
 
 struct WhyOptions {
   WhyQuestion question;
@@ -29,7 +29,7 @@ struct WhyOptions {
   RemoteServer server;
   Settings settings;
 
-  std::chrono::nanoseconds duration() const { return period.duration.value_or(kUsualDuration); }
+  std::chrono::nanoseconds duration() const { return period.duration.value_or(kDefaultDuration); }
 };
 
 void add_past_flags(CommandLine& command_line, WhyOptions& options) {
@@ -149,9 +149,10 @@ VerdictJson watch_this_host(const WhyOptions& options) {
   const ReadingPtr later = monitor.read(request);
   const Interval interval = history.up_to(*later);
 
-  WhyFindings findings = find_on_host(question, interval, sampler->finish(interval.seconds()));
+  WhyResult findings = find_on_host(question, interval, sampler->finish(interval.seconds()));
   findings.is_cut_short =
-      was_interrupted && interval.seconds() < std::chrono::duration<double>(kUsualDuration).count();
+      was_interrupted &&
+      interval.seconds() < std::chrono::duration<double>(kDefaultDuration).count();
   if (const auto hint = hint_without_root("why")) findings.blind_spots.push_back(*hint);
   return make_report(question, std::move(findings));
 }

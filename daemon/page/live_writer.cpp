@@ -96,8 +96,7 @@ std::string left_open(const nlohmann::ordered_json& object) {
 /// Strips "namespace/pod/" or "namespace/" from the culprit's name, if the victim is in the same
 /// pod or namespace.
 std::string_view name_beside(std::string_view culprit, const Identity& victim) {
-  for (const std::string& shared :
-       {victim.pod_name() + '/', victim.pod_namespace + '/'}) {
+  for (const std::string& shared : {victim.pod_name() + '/', victim.pod_namespace + '/'}) {
     if (!victim.pod.empty() && culprit.starts_with(shared)) return culprit.substr(shared.size());
   }
   return culprit;
@@ -108,13 +107,13 @@ std::string_view name_beside(std::string_view culprit, const Identity& victim) {
 /// whole holdup's share.
 nlohmann::ordered_json held_back_by(const Verdict& verdict) {
   const Holdup& holdup = verdict.holdups.front();
-  const bool has_chief =
+  const bool has_majority_culprit =
       !holdup.culprits.empty() && holdup.culprits.front().share > holdup.share.value_or(1) / 2;
-  const auto share = has_chief ? holdup.culprits.front().share : holdup.share;
+  const auto share = has_majority_culprit ? holdup.culprits.front().share : holdup.share;
   nlohmann::ordered_json json{
-      {"name",
-       to_valid_utf8(has_chief ? name_beside(holdup.culprits.front().name, *verdict.identity)
-                               : reason_title(holdup.reason))}};
+      {"name", to_valid_utf8(has_majority_culprit
+                                 ? name_beside(holdup.culprits.front().name, *verdict.identity)
+                                 : reason_title(holdup.reason))}};
   if (share) json["share"] = *share;
   return json;
 }

@@ -16,7 +16,7 @@ double seconds_since_1970(WallTime time) {
 /// Throws Failure if the response is partial. When a store did not answer, Prometheus, Thanos and
 /// Mimir add a warning, and VictoriaMetrics sets isPartial. Warnings that start with "PromQL " are
 /// ignored: they are Prometheus 2's annotations on the query itself.
-void expect_whole(const AnswerJson& answer, const std::string& url) {
+void reject_partial_response(const AnswerJson& answer, const std::string& url) {
   std::string warning = answer.value("isPartial", false) ? "a storage node did not answer" : "";
   for (const AnswerJson& each : answer.value("warnings", AnswerJson::array())) {
     if (!each.get<std::string>().starts_with("PromQL ")) warning = each;
@@ -53,7 +53,7 @@ QueryResult run_query(const RemoteServer& server, const std::string& query, cons
                   {"nocache", "1"},                // or it aligns start and end
                   {"latency_offset", "1ms"}});     // or it hides the last 30 s
   try {
-    expect_whole(answer, server.url());
+    reject_partial_response(answer, server.url());
     QueryResult result;
     for (const AnswerJson& row : answer.at("data").at("result"))
       result.push_back(series_in(row, grid));

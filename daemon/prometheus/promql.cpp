@@ -60,7 +60,7 @@ std::string shortest_prefix(const std::string& subtree, const std::set<std::stri
   // Keep at least one character of the last path component. A shorter prefix would match all the
   // other children of the parent cgroup.
   size_t length = std::max(shared, subtree.rfind('/') + 1) + 1;
-  while (continues_character(subtree, length)) ++length;
+  while (is_utf8_continuation(subtree, length)) ++length;
   return subtree.substr(0, length);
 }
 

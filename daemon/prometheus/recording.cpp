@@ -86,7 +86,7 @@ bool began_in_step(const RecordedNode& node, const RecordedCgroup& cgroup, size_
   if (!cgroup.is_workload || !is_known(node.scraped_at[point - 1])) return false;
   if (const auto start = cgroup.figures.find({&kStartTime, ""}); start != cgroup.figures.end())
     return start->second.values[point] >= node.scraped_at[point - 1] - 1;
-  return !cgroup.is_served_at(point - 1);
+  return !cgroup.is_exported_at(point - 1);
 }
 
 }  // namespace
@@ -114,7 +114,7 @@ Recording::Recording(const QueryResult& scrapes) {
     RecordedNode& node = nodes_[name];
     node.name = name;
     by_target_[target] = &node;
-    raise_to(daemons_[target], series.values);
+    raise_to(scrape_times_by_target_[target], series.values);
     raise_to(node.scraped_at, series.values);
     note_points(was_scraped_[target], series.values);
     node.measures_blocking |= !series.label("collector").empty();
@@ -165,15 +165,15 @@ void Recording::add_workloads(const QueryResult& workloads) {
 // Prometheus keeps returning a series' last sample for five minutes.
 void Recording::add_lifetimes(const QueryResult& lifetimes) {
   for (const RecordedSeries& series : lifetimes) {
-    const auto scrapes = daemons_.find(target_of(series));
-    if (scrapes == daemons_.end()) continue;
+    const auto scrapes = scrape_times_by_target_.find(target_of(series));
+    if (scrapes == scrape_times_by_target_.end()) continue;
     GridValues times = series.values;
     for (size_t point = 0; point < times.size(); ++point) {
       if (times[point] < scrapes->second[point]) times[point] = NAN;
     }
     auto& cgroups = by_target_.at(scrapes->first)->cgroups;
     if (const auto found = cgroups.find(series.label("id")); found != cgroups.end())
-      note_points(found->second.is_served, times);
+      note_points(found->second.is_exported, times);
   }
 }
 
@@ -187,7 +187,7 @@ void Recording::add_sample_times(const QueryResult& times) {
   for (auto& [name, node] : nodes_) {
     for (auto& [id, cgroup] : node.cgroups) {
       GridValues& sampled_at = cgroup.sampled_at;
-      if (cgroup.is_served.empty()) note_points(cgroup.is_served, sampled_at);
+      if (cgroup.is_exported.empty()) note_points(cgroup.is_exported, sampled_at);
       for (size_t point = 1; point < sampled_at.size(); ++point)
         sampled_at[point] = std::fmax(sampled_at[point], sampled_at[point - 1]);
     }
@@ -198,10 +198,10 @@ void Recording::add_first_values(const QueryResult& firsts) {
   for (const RecordedSeries& series : firsts) first_values_[key_of_series(series)] = series.values;
 }
 
-// Returns CounterSource::bases for `series`. A culprit's series counts from its minimum in each
-// point's lookback window. Any other series that first appears after point 0 counts from the total
-// of an earlier cgroup with the same labels, if there is one. Otherwise it counts from 0 if its
-// workload is new, or if the family is sparse (exported only once above 0) and the target was
+// Returns CounterSource::start_values for `series`. A culprit's series counts from its minimum in
+// each point's lookback window. Any other series that first appears after point 0 counts from the
+// total of an earlier cgroup with the same labels, if there is one. Otherwise it counts from 0 if
+// its workload is new, or if the family is sparse (exported only once above 0) and the target was
 // scraped at the previous point. The exception is cause="unknown", which counts from its first
 // value: the daemon exports that series only while it exceeds 1/1000 of the whole wait.
 GridValues Recording::bases_of(const Family& family, const RecordedSeries& series,
@@ -212,15 +212,15 @@ GridValues Recording::bases_of(const Family& family, const RecordedSeries& serie
   const auto point =
       static_cast<size_t>(std::ranges::find_if(series.values, is_known) - series.values.begin());
   if (point == 0 || point == series.values.size()) return {};
-  GridValues bases(series.values.size(), NAN);
+  GridValues start_values(series.values.size(), NAN);
   if (has_first) {
-    bases[point] = first->second.front();
+    start_values[point] = first->second.front();
   } else if (began_in_step(node, cgroup, point)) {
-    bases[point] = 0;
+    start_values[point] = 0;
   } else if (family.sparse && was_scraped_.at(target_of(series))[point - 1]) {
-    bases[point] = series.label("cause") == "unknown" ? series.values[point] : 0;
+    start_values[point] = series.label("cause") == "unknown" ? series.values[point] : 0;
   }
-  return bases;
+  return start_values;
 }
 
 void Recording::add_series(std::span<const Family* const> families, const QueryResult& all) {
@@ -243,15 +243,15 @@ void Recording::add_series(std::span<const Family* const> families, const QueryR
       if (!cgroup.identity) cgroup.identity = identity_in(series);
       LabelSet labels;
       for (const std::string_view name : kSeriesLabels) labels.add(name, series.label(name));
-      RecordedFigure& figure =
-          cgroup.figures.try_emplace({*family, labels.key()}, RecordedFigure{*family, labels})
+      MergedSeries& figure =
+          cgroup.figures.try_emplace({*family, labels.key()}, MergedSeries{*family, labels})
               .first->second;
       if (type == Family::gauge) {
         raise_to(figure.values, series.values);
       } else {
         figure.sources.push_back({series.values, bases_of(**family, series, *node, cgroup)});
         figure.values = merged_total(figure.sources);
-        figure.is_daemons |= daemons_.contains(target_of(series));
+        figure.has_daemon_source |= scrape_times_by_target_.contains(target_of(series));
       }
     }
   }

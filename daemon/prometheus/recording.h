@@ -16,10 +16,10 @@ inline constexpr auto kSeriesLabels =
     std::to_array<std::string_view>({"cause", "cpu", "device", "limit", "neighbor", "neighbor_id"});
 
 /// One series of a cgroup, merged from all the scrape targets that export it.
-struct RecordedFigure {
+struct MergedSeries {
   const Family* family;
   LabelSet labels;
-  bool is_daemons = false;  ///< whether any source is a cgmeter daemon and not the kubelet
+  bool has_daemon_source = false;  ///< whether any source is a cgmeter daemon and not the kubelet
   std::vector<CounterSource> sources;
   GridValues values;  ///< a counter's merged_total(), or a gauge's largest value
 };
@@ -29,14 +29,16 @@ struct RecordedCgroup {
   bool is_workload = false;
   /// Whether the cgroup was being exported at each point. Known only for the workloads whose series
   /// were fetched.
-  std::vector<bool> is_served;
+  std::vector<bool> is_exported;
   /// At each point, when the kernel's counters had last been read, in seconds since 1970. The
   /// kubelet reads them on its own schedule, not when it is scraped. Empty if the times are not
   /// known.
   GridValues sampled_at;
-  std::map<std::pair<const Family*, std::string>, RecordedFigure> figures;  ///< by LabelSet::key()
+  std::map<std::pair<const Family*, std::string>, MergedSeries> figures;  ///< by LabelSet::key()
 
-  bool is_served_at(size_t point) const { return point < is_served.size() && is_served[point]; }
+  bool is_exported_at(size_t point) const {
+    return point < is_exported.size() && is_exported[point];
+  }
 };
 
 struct RecordedNode {
@@ -88,7 +90,8 @@ class Recording {
 
   std::map<std::string, RecordedNode> nodes_;
   std::map<std::string, RecordedNode*> by_target_;
-  std::map<std::string, GridValues> daemons_;  // scrape timestamps, by daemon's target
+  std::map<std::string, GridValues>
+      scrape_times_by_target_;  // scrape timestamps, by daemon's target
   std::map<std::string, RecordedNode*, std::less<>> by_runtime_id_;  // of pods and containers
   std::map<std::string, std::vector<bool>> was_scraped_;             // by target, at each point
   std::map<std::string, GridValues> first_values_;                   // by family and labels

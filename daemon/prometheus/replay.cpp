@@ -38,10 +38,10 @@ class CgroupReplay {
                Reading& reading, SubjectIndex subject)
       : cgroup_(cgroup), from_(from), point_(point), reading_(reading), subject_(subject) {
     const GridValues& times = cgroup.sampled_at;
-    if (point == from || times.empty() || !is_known(times[from]) || !cgroup.is_served_at(point))
+    if (point == from || times.empty() || !is_known(times[from]) || !cgroup.is_exported_at(point))
       return;
     const double sampled = times[point] - times[from];
-    stretch_ = sampled >= seconds / 2 ? seconds / sampled : NAN;
+    scale_ = sampled >= seconds / 2 ? seconds / sampled : NAN;
   }
 
   void add_all(bool measures_blocking) const {
@@ -62,7 +62,7 @@ class CgroupReplay {
   }
 
  private:
-  void add_figure(const RecordedFigure& figure) const {
+  void add_figure(const MergedSeries& figure) const {
     const double value = value_of(figure);
     add(*figure.family, value, figure.labels);
     for (const auto& [served, detail] : kSummedDetails) {
@@ -86,14 +86,14 @@ class CgroupReplay {
   // scaled to the daemon's interval. The value is NaN if the kubelet's samples span less than half
   // of that interval. The count of OOM kills (Family::spans_restarts) is not scaled, so that it
   // stays an integer.
-  double value_of(const RecordedFigure& figure) const {
+  double value_of(const MergedSeries& figure) const {
     const GridValues& values = figure.values;
     double value = values[point_];
     if (figure.family->type == Family::counter) {
-      if (figure.is_daemons || figure.family->spans_restarts || stretch_ == 1) return value;
-      return values[from_] + (value - values[from_]) * stretch_;
+      if (figure.has_daemon_source || figure.family->spans_restarts || scale_ == 1) return value;
+      return values[from_] + (value - values[from_]) * scale_;
     }
-    const bool has_ended = cgroup_.is_workload && !cgroup_.is_served_at(point_);
+    const bool has_ended = cgroup_.is_workload && !cgroup_.is_exported_at(point_);
     for (size_t point = point_; point-- > from_;) {
       if (figure.family == &kPeakDemand ? point > from_ : has_ended && !is_known(value))
         value = std::fmax(value, values[point]);
@@ -114,7 +114,7 @@ class CgroupReplay {
   size_t point_;
   Reading& reading_;
   SubjectIndex subject_;
-  double stretch_ = 1;
+  double scale_ = 1;
 };
 
 ReadingPtr reading_at(const RecordedNode& node, size_t from, size_t point) {
@@ -124,7 +124,7 @@ ReadingPtr reading_at(const RecordedNode& node, size_t from, size_t point) {
     if (cgroup.figures.empty()) continue;
     cgroups.push_back(&cgroup);
     subjects.push_back({.identity = cgroup.identity,
-                        .gone = cgroup.is_workload && point > from && !cgroup.is_served_at(point),
+                        .gone = cgroup.is_workload && point > from && !cgroup.is_exported_at(point),
                         .is_workload = cgroup.is_workload,
                         .has_unread_child = !node.has_all_cgroups});
   }

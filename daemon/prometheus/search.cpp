@@ -23,7 +23,7 @@ using Families = std::vector<const Family*>;
 /// In bytes. VictoriaMetrics limits a query to 16 KiB. A longer `id` matcher is omitted from the
 /// query, which only makes the response larger.
 constexpr size_t kLongestIdMatcher = 12'000;
-constexpr size_t kMostRoughSteps = 24;
+constexpr size_t kMaxRoughSteps = 24;
 
 std::string range_of(std::chrono::milliseconds length) {
   return fmt::format("[{}ms]", length.count());
@@ -152,7 +152,7 @@ std::vector<Search::Workload> Search::workloads() const {
 // Estimates each workload's Holdup::rank() from sums that Prometheus computes on a coarser grid.
 // Workloads that lost nothing are omitted.
 std::map<Search::Workload, double> Search::rough_ranks(const std::string& matcher) {
-  const size_t steps = std::clamp<size_t>(grid_.steps / 4, 1, kMostRoughSteps);
+  const size_t steps = std::clamp<size_t>(grid_.steps / 4, 1, kMaxRoughSteps);
   const TimeGrid grid{grid_.end, grid_.length() / static_cast<int64_t>(steps), steps};
   // The range is a minute longer than the step, to include the last scrape before the step.
   const auto increase = [&](const Family& family, const std::string& more = "") {
@@ -215,7 +215,7 @@ size_t Search::fetch_worst(std::vector<Workload>& workloads, size_t most) {
   // A step of rough_ranks() spans several steps of the full grid, which dilutes the share of a
   // short loss by that factor. Lower the threshold accordingly.
   const double least_rank =
-      kLeastShare / static_cast<double>(std::max<size_t>(grid_.steps / kMostRoughSteps, 1));
+      kMinShare / static_cast<double>(std::max<size_t>(grid_.steps / kMaxRoughSteps, 1));
   size_t left_out = 0;
   for (; workloads.size() > most; workloads.pop_back()) {
     if (ranks[workloads.back()] >= least_rank) ++left_out;

@@ -27,12 +27,12 @@ GridValues merged_total(std::span<const CounterSource> sources) {
     double total = point > 0 ? merged[point - 1] : NAN;
     double largest_value = NAN;
     for (size_t i = 0; i < sources.size(); ++i) {
-      const auto& [values, bases] = sources[i];
+      const auto& [values, start_values] = sources[i];
       if (!is_known(values[point])) continue;
       const bool appears = point > 0 && !is_known(values[point - 1]);
-      if (appears && !bases.empty() && is_known(bases[point])) {
-        if (!is_known(merged[point - 1])) std::fill_n(merged.begin(), point, bases[point]);
-        progress[i] = {bases[point], merged[point - 1]};
+      if (appears && !start_values.empty() && is_known(start_values[point])) {
+        if (!is_known(merged[point - 1])) std::fill_n(merged.begin(), point, start_values[point]);
+        progress[i] = {start_values[point], merged[point - 1]};
       }
       progress[i] = {values[point], progress[i].total + gain(progress[i].value, values[point])};
       total = std::fmax(total, progress[i].total);

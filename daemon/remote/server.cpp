@@ -135,12 +135,12 @@ void RemoteServer::check() const {
 
 nlohmann::ordered_json RemoteServer::ask(Method method, const std::string& path,
                                          const UrlParameters& parameters,
-                                         std::chrono::milliseconds patience) const {
+                                         std::chrono::milliseconds extra_timeout) const {
   HttpOptions http = http_;
-  http.timeout += patience;
+  http.timeout += extra_timeout;
   const std::string encoded = encode_parameters(parameters);
-  const auto reply = method == Method::post ? ask_over_http(url_ + path, http, encoded)
-                                            : ask_over_http(url_ + path + "?" + encoded, http);
+  const auto reply = method == Method::post ? http_request(url_ + path, http, encoded)
+                                            : http_request(url_ + path + "?" + encoded, http);
   if (!reply) {
     const int code = reply.error().code;
     const char* remedy = "";

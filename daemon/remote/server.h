@@ -24,11 +24,11 @@ class RemoteServer {
 
   enum class Method { get, post };
   /// Requests `path`, which is appended to the URL, and returns the response's JSON object.
-  /// `patience` is added to the timeout. Throws BadInput if a daemon rejects the parameters, and
-  /// Failure for any other error. Thread-safe.
+  /// `extra_timeout` is added to the timeout. Throws BadInput if a daemon rejects the parameters,
+  /// and Failure for any other error. Thread-safe.
   nlohmann::ordered_json ask(Method method, const std::string& path,
                              const UrlParameters& parameters,
-                             std::chrono::milliseconds patience = {}) const;
+                             std::chrono::milliseconds extra_timeout = {}) const;
 
  private:
   void add_header(const std::string& header, bool is_from_file);

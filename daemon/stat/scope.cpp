@@ -41,8 +41,7 @@ bool matches_container(const std::string& pattern, const Identity& cgroup) {
 bool matches_pod(const std::string& pattern, const Identity& cgroup) {
   const bool with_namespace = pattern.find('/') != std::string::npos;
   return !cgroup.pod.empty() &&
-         matches_name(pattern,
-                      with_namespace ? cgroup.pod_name() : cgroup.pod);
+         matches_name(pattern, with_namespace ? cgroup.pod_name() : cgroup.pod);
 }
 
 /// The cgroup's name as perf prints it: its path without the leading slash, or "/" for the root.
@@ -110,6 +109,7 @@ Selection StatScope::selection() const {
     selection.root = false;
   } else if (!has_names() && !paths_.empty()) {
     std::vector<std::string> patterns;
+    patterns.reserve(paths_.size());
     for (const Path& path : paths_) patterns.push_back(RE2::QuoteMeta(to_valid_utf8(path.id)));
     selection.include = join(patterns, "|");
   }

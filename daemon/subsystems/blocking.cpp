@@ -13,7 +13,7 @@ BlockingSubsystem::BlockingSubsystem(const CollectorContext& context, ProcFiles&
     return;
   }
   Error error = program.error();
-  add_blind_spot("who causes waits for disks and memory", error);
+  add_blind_spot("Can't see who causes waits for disks and memory here", error);
   error.message.insert(0, "no series of blocking: ");
   const bool is_real = context.files.mounts().are_real();
   add_finding(to_finding(is_real ? Finding::warning : Finding::note, "blocking", error));

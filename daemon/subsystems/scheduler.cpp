@@ -12,7 +12,7 @@ SchedulerSubsystem::SchedulerSubsystem(Inventory& inventory, Fetcher& figures)
   if (!needs_sched_program(settings)) return;
   auto program = load_on_real_cgroups<SchedProgram>(context_, workload_ids_);
   why_no_waits_ = program ? why_waits_are_untimed(settings.paths) : program.error();
-  if (why_no_waits_) add_blind_spot("the causes of waits for a CPU", *why_no_waits_);
+  if (why_no_waits_) add_blind_spot("Can't see the causes of waits for a CPU here", *why_no_waits_);
   if (program) program_ = std::move(*program);
 }
 

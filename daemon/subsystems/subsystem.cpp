@@ -12,7 +12,7 @@
 namespace cgmeter {
 
 void Subsystem::add_blind_spot(std::string_view unseen, Error cause) {
-  cause.message = fmt::format("Can't see {} here: {}", unseen, cause.message);
+  cause.message = fmt::format("{}: {}", unseen, cause.message);
   blind_spots_.push_back(std::move(cause));
 }
 

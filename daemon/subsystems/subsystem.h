@@ -43,7 +43,8 @@ class Subsystem {
  protected:
   /// Stores a finding that diagnose() will report.
   void add_finding(Finding finding) { findings_.push_back(std::move(finding)); }
-  /// Stores what verdicts can't see on this host, and why. describe() adds that to each reading.
+  /// Stores a sentence on what verdicts can't see on this host, and why. describe() adds that to
+  /// each reading.
   void add_blind_spot(std::string_view unseen, Error cause);
 
  private:

@@ -25,7 +25,7 @@ std::vector<Glyph> glyphs_of(std::string_view text) {
   std::vector<Glyph> glyphs;
   while (!text.empty()) {
     size_t size = 1;
-    while (continues_character(text, size)) ++size;
+    while (is_utf8_continuation(text, size)) ++size;
     wchar_t character = 0;
     std::mbstate_t state{};
     const int cells =
@@ -97,9 +97,9 @@ std::string fit_cells(std::string_view text, size_t width) {
 
 TopLayout::TopLayout(std::span<const TopRow> rows, std::optional<size_t> columns)
     : has_ipc_(std::ranges::any_of(rows, [](const TopRow& row) { return row.ipc.has_value(); })) {
-  constexpr size_t kLeastWidth = 13;  // for the headings
+  constexpr size_t kMinWidth = 13;  // for the headings
   const size_t figures_width = figures({}).size();
-  name_width_ = cause_width_ = kLeastWidth;
+  name_width_ = cause_width_ = kMinWidth;
   for (const TopRow& row : rows) {
     name_width_ = std::max(name_width_, cells_of(row.name));
     cause_width_ = std::max(cause_width_, cells_of(row.held_back_by) + kShareWidth);
@@ -107,8 +107,8 @@ TopLayout::TopLayout(std::span<const TopRow> rows, std::optional<size_t> columns
   if (!columns) return;
   // The name column's width doesn't depend on the causes, so the columns stay in place while causes
   // come and go.
-  const size_t room = std::max(*columns, figures_width + 2 * kLeastWidth) - figures_width;
-  name_width_ = std::min(name_width_, room - std::max(kLeastWidth, room * 2 / 5));
+  const size_t room = std::max(*columns, figures_width + 2 * kMinWidth) - figures_width;
+  name_width_ = std::min(name_width_, room - std::max(kMinWidth, room * 2 / 5));
   cause_width_ = room - name_width_;
 }
 
@@ -167,7 +167,7 @@ std::vector<std::string> verdict_lines(const TopRow& row, size_t columns) {
 }
 
 std::vector<std::string> process_lines(const VerdictJson& earlier, const VerdictJson& later) {
-  constexpr size_t kMostShown = 10;
+  constexpr size_t kMaxShown = 10;
   std::map<int, double> before;
   for (const VerdictJson& process : earlier.at("processes"))
     before[process.at("pid")] = process.at("cpu_seconds");
@@ -182,7 +182,7 @@ std::vector<std::string> process_lines(const VerdictJson& earlier, const Verdict
   }
   std::ranges::stable_sort(busiest, std::greater(), [](const auto& each) { return each.first; });
   std::vector<std::string> lines{busiest.empty() ? "  None can be seen." : "      PID  CPUS  NAME"};
-  for (size_t i = 0; i < std::min(busiest.size(), kMostShown); ++i) {
+  for (size_t i = 0; i < std::min(busiest.size(), kMaxShown); ++i) {
     const auto& [cpus, process] = busiest[i];
     lines.push_back(fmt::format("  {:7}  {:>4}  {}", process->at("pid").get<int>(),
                                 cpus ? short_number(*cpus) : "-",

@@ -52,8 +52,8 @@ void add_workload(TopRow& row, const VerdictJson& workload, const LiveValues& va
   row.workloads.push_back(&workload);
   // A short word would match an image's digest by chance.
   const std::string image = workload.value("image", "");
-  row.searched +=
-      to_lower(workload.value("workload", "") + '\n' + image.substr(0, image.find("sha256:")) + '\n');
+  row.searched += to_lower(workload.value("workload", "") + '\n' +
+                           image.substr(0, image.find("sha256:")) + '\n');
   const Measure rank = values.of(workload, "heldBack");
   if (rank <= row.rank) return;
   row.rank = rank;

@@ -61,7 +61,7 @@ void TopScreen::type_into_filter(int key) {
   is_typing_ = key != Terminal::enter && key != Terminal::escape;
   if (key == Terminal::escape) filter.clear();
   if (key == Terminal::erase) {
-    while (!filter.empty() && continues_character(filter, filter.size() - 1)) filter.pop_back();
+    while (!filter.empty() && is_utf8_continuation(filter, filter.size() - 1)) filter.pop_back();
     if (!filter.empty()) filter.pop_back();
   }
   if (key >= ' ' && key < Terminal::up && filter.size() < kLongestFilter)

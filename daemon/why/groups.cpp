@@ -29,7 +29,7 @@ std::vector<std::string> nodes_of(const SomeVerdicts& verdicts) {
 /// result has their range of shares, and the culprits that account for at least 20% of all the
 /// culprits' amounts, the worst first.
 VerdictJson common_cause(const SomeVerdicts& verdicts) {
-  constexpr double kLeastPartOfBlame = 0.2;
+  constexpr double kMinPartOfBlame = 0.2;
   std::set<double> shares;
   std::map<std::string, double> amounts;
   double blame = 0;
@@ -43,7 +43,7 @@ VerdictJson common_cause(const SomeVerdicts& verdicts) {
   }
   std::vector<std::string> culprits;
   for (const auto& [name, amount] : amounts) {
-    if (amount >= kLeastPartOfBlame * blame) culprits.push_back(name);
+    if (amount >= kMinPartOfBlame * blame) culprits.push_back(name);
   }
   std::ranges::stable_sort(culprits, std::greater(),
                            [&](const std::string& name) { return amounts[name]; });
@@ -139,6 +139,7 @@ void Episodes::add(const Verdict& verdict, WallTime from, WallTime to, bool is_l
 
 void Episodes::add_to(VerdictJson& report, size_t most) const {
   std::vector<const Episode*> shown;
+  shown.reserve(episodes_.size());
   for (const Episode& episode : episodes_) shown.push_back(&episode);
   std::ranges::stable_sort(shown, std::greater(), &Episode::cost);
   shown.resize(std::min(shown.size(), most));

@@ -15,11 +15,11 @@ using std::chrono::milliseconds;
 /// An interval is fetched in several steps, so that a counter reset loses at most the increase of
 /// one step.
 constexpr size_t kStepsInInterval = 8;
-constexpr size_t kMostEpisodeSteps = 720;
-constexpr size_t kMostJudged = 300;
+constexpr size_t kMaxEpisodeSteps = 720;
+constexpr size_t kMaxJudged = 300;
 /// Bounds the number of workloads that are judged, multiplied by the number of steps.
-constexpr size_t kMostJudgedSteps = 24'000;
-constexpr size_t kUsualEpisodes = 20;
+constexpr size_t kMaxJudgedSteps = 24'000;
+constexpr size_t kDefaultEpisodes = 20;
 
 TimeGrid grid_for(const PastPeriod& period) {
   const WallTime end = std::chrono::floor<milliseconds>(period.end);
@@ -32,7 +32,7 @@ TimeGrid grid_for(const PastPeriod& period) {
   if (length < std::chrono::seconds(1)) throw BadInput("--since must be before --at");
   const auto step = std::max<milliseconds>(
       std::chrono::ceil<milliseconds>(period.duration.value_or(std::chrono::minutes(1))),
-      std::chrono::ceil<std::chrono::seconds>(length / kMostEpisodeSteps));
+      std::chrono::ceil<std::chrono::seconds>(length / kMaxEpisodeSteps));
   const int64_t steps = (length + step / 2) / step;
   return steps > 0 ? TimeGrid{end, step, static_cast<size_t>(steps)} : TimeGrid{end, length, 1};
 }
@@ -50,7 +50,9 @@ std::string say_period(const TimeGrid& grid) {
 /// Removes the workloads whose node was scraped fewer than two times. If there are any, returns a
 /// message about them for the report.
 std::vector<Error> drop_unscraped(std::vector<Search::Workload>& workloads) {
-  const auto is_unscraped = [](const Search::Workload& each) { return !was_scraped(*each.node); };
+  const auto is_unscraped = [](const Search::Workload& each) {
+    return !has_two_scrapes(*each.node);
+  };
   const auto first = std::ranges::find_if(workloads, is_unscraped);
   if (first == workloads.end()) return {};
   const std::string example = first->identity->workload + " on " + first->node->name;
@@ -88,7 +90,7 @@ VerdictJson report_on_past(const RemoteServer& prometheus, const WhyQuestion& qu
   const size_t asked = workloads.size();
   std::set<const RecordedNode*> nodes;
   for (const Search::Workload& each : workloads) nodes.insert(each.node);
-  WhyFindings findings{
+  WhyResult findings{
       std::chrono::duration<double>(grid.length()).count(), {}, drop_unscraped(workloads)};
   if (workloads.empty()) {
     throw Failure({0,
@@ -98,7 +100,7 @@ VerdictJson report_on_past(const RemoteServer& prometheus, const WhyQuestion& qu
   }
   const size_t scraped = workloads.size();
   const size_t unjudged =
-      search.fetch_worst(workloads, std::min(kMostJudged, kMostJudgedSteps / grid.steps));
+      search.fetch_worst(workloads, std::min(kMaxJudged, kMaxJudgedSteps / grid.steps));
   const PastInquiry inquiry(workloads, grid, question.max_culprits);
   std::ranges::move(inquiry.blind_spots(), std::back_inserter(findings.blind_spots));
   if (unjudged > 0) {
@@ -124,7 +126,7 @@ VerdictJson report_on_past(const RemoteServer& prometheus, const WhyQuestion& qu
                  {"period", "From " + say_period(grid)}});
   if (period.since) {
     bool has_unseen = false;
-    inquiry.judge_steps(has_unseen).add_to(report, question.top.value_or(kUsualEpisodes));
+    inquiry.judge_steps(has_unseen).add_to(report, question.top.value_or(kDefaultEpisodes));
     report["partly_seen"] = has_unseen;
     report["period"] = fmt::format("From {}, in steps of {:g} s", say_period(grid),
                                    std::chrono::duration<double>(grid.step).count());

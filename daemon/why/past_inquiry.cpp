@@ -10,7 +10,7 @@
 namespace cgmeter {
 namespace {
 
-constexpr size_t kMostNodesWithSuspects = 10;
+constexpr size_t kMaxNodesWithSuspects = 10;
 constexpr double kShortestPartSeconds = 20;
 
 double seconds_of(std::chrono::milliseconds length) {
@@ -32,7 +32,7 @@ std::vector<size_t> scrapes_of(const RecordedNode& node) {
 
 /// The longest time, in seconds, between the scrapes of successive points that is still normal. A
 /// longer time is a gap, during which the daemon may not have been counting.
-double longest_usual_pause(const RecordedNode& node, const TimeGrid& grid) {
+double gap_threshold_seconds(const RecordedNode& node, const TimeGrid& grid) {
   const std::vector<size_t> points = scrapes_of(node);
   double shortest = INFINITY;
   for (size_t i = 1; i < points.size(); ++i)
@@ -40,17 +40,17 @@ double longest_usual_pause(const RecordedNode& node, const TimeGrid& grid) {
   return std::max(seconds_of(grid.step) + 45, 2.5 * shortest);
 }
 
-std::vector<std::vector<size_t>> stretches_of(const RecordedNode& node, const TimeGrid& grid) {
-  const double pause = longest_usual_pause(node, grid);
-  std::vector<std::vector<size_t>> stretches;
+std::vector<std::vector<size_t>> gapless_runs_of(const RecordedNode& node, const TimeGrid& grid) {
+  const double pause = gap_threshold_seconds(node, grid);
+  std::vector<std::vector<size_t>> gapless_runs;
   for (const size_t point : scrapes_of(node)) {
-    if (stretches.empty() ||
-        node.scraped_at[point] - node.scraped_at[stretches.back().back()] > pause)
-      stretches.emplace_back();
-    stretches.back().push_back(point);
+    if (gapless_runs.empty() ||
+        node.scraped_at[point] - node.scraped_at[gapless_runs.back().back()] > pause)
+      gapless_runs.emplace_back();
+    gapless_runs.back().push_back(point);
   }
-  std::erase_if(stretches, [](const std::vector<size_t>& points) { return points.size() < 2; });
-  return stretches;
+  std::erase_if(gapless_runs, [](const std::vector<size_t>& points) { return points.size() < 2; });
+  return gapless_runs;
 }
 
 /// Whether the workload may have ended in an OOM kill that Prometheus never saw. The kubelet's kill
@@ -58,10 +58,10 @@ std::vector<std::vector<size_t>> stretches_of(const RecordedNode& node, const Ti
 bool may_hide_its_kill(const RecordedNode& node, const Identity& workload, size_t last_point) {
   const RecordedCgroup& cgroup = node.cgroups.at(workload.id);
   const auto kills = cgroup.figures.find({&kOomKills, ""});
-  if (kills == cgroup.figures.end() || kills->second.is_daemons ||
+  if (kills == cgroup.figures.end() || kills->second.has_daemon_source ||
       kills->second.values[last_point] > 0)
     return false;
-  return !cgroup.is_served_at(last_point) ||
+  return !cgroup.is_exported_at(last_point) ||
          std::ranges::any_of(node.cgroups, [&](const auto& other) {
            return other.first != workload.id &&
                   other.second.identity->workload == workload.workload;
@@ -70,7 +70,7 @@ bool may_hide_its_kill(const RecordedNode& node, const Identity& workload, size_
 
 }  // namespace
 
-bool was_scraped(const RecordedNode& node) {
+bool has_two_scrapes(const RecordedNode& node) {
   return scrapes_of(node).size() >= 2;
 }
 
@@ -79,7 +79,7 @@ PastInquiry::PastInquiry(const std::vector<Search::Workload>& workloads, const T
     : grid_(grid), max_culprits_(max_culprits) {
   for (const auto& [recorded, identity] : workloads) {
     const auto [node, is_new] = nodes_.try_emplace(recorded->name, Node{recorded});
-    if (is_new) node->second.stretches = stretches_of(*recorded, grid);
+    if (is_new) node->second.gapless_runs = gapless_runs_of(*recorded, grid);
     node->second.wanted.insert(identity);
   }
 }
@@ -135,7 +135,7 @@ std::vector<Verdict> PastInquiry::judge_whole() const {
   std::vector<Verdict> all;
   for (const auto& [name, node] : nodes_) {
     ByWorkload verdicts;
-    for (const Points& points : node.stretches) {
+    for (const Points& points : node.gapless_runs) {
       for (const Verdict& verdict : judge_between(node, points.front(), points.back())) {
         Verdict& worst = verdicts.try_emplace(verdict.identity.get(), verdict).first->second;
         if (verdict.rank() > worst.rank()) worst = verdict;
@@ -152,7 +152,7 @@ std::vector<Verdict> PastInquiry::judge_whole() const {
 Episodes PastInquiry::judge_steps(bool& has_unseen) const {
   Episodes episodes;
   for (const auto& [name, node] : nodes_) {
-    for (const Points& points : node.stretches) {
+    for (const Points& points : node.gapless_runs) {
       for (size_t i = 1; i < points.size(); ++i) {
         for (const Verdict& verdict : judge_between(node, points[i - 1], points[i])) {
           has_unseen |= !verdict.unseen.empty();
@@ -172,7 +172,7 @@ std::set<const RecordedNode*> PastInquiry::nodes_with_suspects(
     const bool has_suspects = std::ranges::any_of(verdict.holdups, [](const Holdup& holdup) {
       return holdup.is_of_memory() || (holdup.reason == Holdup::io && holdup.culprits.empty());
     });
-    if (has_suspects && nodes.size() < kMostNodesWithSuspects)
+    if (has_suspects && nodes.size() < kMaxNodesWithSuspects)
       nodes.insert(nodes_.at(verdict.node).recorded);
   }
   return nodes;
@@ -184,13 +184,13 @@ std::vector<Error> PastInquiry::blind_spots() const {
   bool lacks_host_info = false;
   for (const auto& [name, node] : nodes_) {
     const RecordedNode& recorded = *node.recorded;
-    const std::chrono::duration<double> pause(longest_usual_pause(recorded, grid_));
+    const std::chrono::duration<double> pause(gap_threshold_seconds(recorded, grid_));
     WallTime seen_until = grid_.start();
     const auto note_gap = [&](WallTime until) {
       if (until - seen_until > pause)
         gaps.push_back(recorded.name + " " + say_from_to(seen_until, until));
     };
-    for (const Points& points : node.stretches) {
+    for (const Points& points : node.gapless_runs) {
       note_gap(recorded.time_of_scrape(points.front()));
       seen_until = recorded.time_of_scrape(points.back());
     }

@@ -6,9 +6,9 @@
 namespace cgmeter {
 
 /// Whether Prometheus has the two scrapes of the node that a verdict needs.
-bool was_scraped(const RecordedNode& node);
+bool has_two_scrapes(const RecordedNode& node);
 
-/// Judges the workloads that a Search has fetched. was_scraped() must be true for each of their
+/// Judges the workloads that a Search has fetched. has_two_scrapes() must be true for each of their
 /// nodes.
 class PastInquiry {
  public:
@@ -34,7 +34,7 @@ class PastInquiry {
   struct Node {
     const RecordedNode* recorded;
     std::set<const Identity*> wanted;
-    std::vector<Points> stretches;  ///< runs of points, separated by gaps in the scrapes
+    std::vector<Points> gapless_runs;  ///< runs of points, separated by gaps in the scrapes
   };
 
   std::vector<Verdict> judge_between(const Node& node, size_t from, size_t to) const;

@@ -30,16 +30,16 @@ bool WhyQuestion::asks_about(const Identity& workload) const {
          });
 }
 
-WhyFindings find_on_host(const WhyQuestion& question, const Interval& interval,
-                         const Observations& observations) {
-  WhyFindings findings{interval.seconds(), judge(interval, question.max_culprits, observations)};
+WhyResult find_on_host(const WhyQuestion& question, const Interval& interval,
+                       const Observations& observations) {
+  WhyResult findings{interval.seconds(), judge(interval, question.max_culprits, observations)};
   std::erase_if(findings.verdicts,
                 [&](const Verdict& verdict) { return !question.asks_about(*verdict.identity); });
   if (!findings.verdicts.empty()) findings.blind_spots = blind_spots_of(*interval.earlier());
   return findings;
 }
 
-VerdictJson make_report(const WhyQuestion& question, WhyFindings findings) {
+VerdictJson make_report(const WhyQuestion& question, WhyResult findings) {
   std::vector<Verdict>& verdicts = findings.verdicts;
   bool has_unseen = false;
   for (Verdict& verdict : verdicts) {
@@ -50,7 +50,7 @@ VerdictJson make_report(const WhyQuestion& question, WhyFindings findings) {
   const auto is_held_back = [](const Verdict& verdict) { return !verdict.holdups.empty(); };
   const auto held_back = static_cast<size_t>(std::ranges::count_if(verdicts, is_held_back));
   const size_t shown = question.names.empty()
-                           ? std::min(held_back, question.top.value_or(WhyQuestion::kUsualTop))
+                           ? std::min(held_back, question.top.value_or(WhyQuestion::kDefaultTop))
                            : std::min(verdicts.size(), question.top.value_or(SIZE_MAX));
 
   VerdictJson workloads = VerdictJson::array();

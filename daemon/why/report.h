@@ -10,7 +10,7 @@ namespace cgmeter {
 
 /// What `cgmeter why` was asked. The same question goes to this host, a daemon or a Prometheus.
 struct WhyQuestion {
-  static constexpr size_t kUsualTop = 5;
+  static constexpr size_t kDefaultTop = 5;
 
   std::vector<std::string> names;
   std::optional<size_t> top;
@@ -21,17 +21,17 @@ struct WhyQuestion {
 };
 
 /// The verdicts on the workloads that were asked about.
-struct WhyFindings {
+struct WhyResult {
   double seconds = 0;
   std::vector<Verdict> verdicts;
   std::vector<Error> blind_spots;  ///< on the whole host
   bool is_cut_short = false;  ///< interrupted too early to show more than kills and refused forks
 };
 
-WhyFindings find_on_host(const WhyQuestion& question, const Interval& interval,
-                         const Observations& observations = {});
+WhyResult find_on_host(const WhyQuestion& question, const Interval& interval,
+                       const Observations& observations = {});
 
 /// The report, with the workloads that are worst off. docs/reference/verdicts.md has the format.
-VerdictJson make_report(const WhyQuestion& question, WhyFindings findings);
+VerdictJson make_report(const WhyQuestion& question, WhyResult findings);
 
 }  // namespace cgmeter

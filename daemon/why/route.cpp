@@ -7,11 +7,11 @@
 namespace cgmeter {
 namespace {
 
-constexpr size_t kMostWatches = 8;
+constexpr size_t kMaxWatches = 8;
 /// Limits the total size of the first readings that all watches hold. A single watch is allowed
 /// even if its reading is larger.
-constexpr size_t kMostWatchBytes = size_t{4} << 20;
-constexpr size_t kMostNames = 16;
+constexpr size_t kMaxWatchBytes = size_t{4} << 20;
+constexpr size_t kMaxNames = 16;
 constexpr size_t kLongestName = 512;
 constexpr unsigned kUnprocessable = 422;
 
@@ -33,8 +33,8 @@ void read_parameters(const Request& request, WhyQuestion& question,
         throw BadInput(fmt::format("the value must have 1 to {} bytes", kLongestName));
     });
   }
-  if (question.names.size() > kMostNames)
-    throw BadInput(fmt::format("a daemon takes at most {} names", kMostNames));
+  if (question.names.size() > kMaxNames)
+    throw BadInput(fmt::format("a daemon takes at most {} names", kMaxNames));
   if (duration < std::chrono::milliseconds(100) || duration > WhyRoute::kLongestWatch)
     throw BadInput(
         fmt::format("a daemon watches for 100ms to {}s", WhyRoute::kLongestWatch.count()));
@@ -45,10 +45,10 @@ void read_parameters(const Request& request, WhyQuestion& question,
 WhyRoute::WhyRoute(EventLoop& http_loop, SharedReadings& readings, const Settings& settings)
     : loop_(http_loop),
       readings_(readings),
-      usual_{.cgroupfs = settings.paths.cgroupfs, .max_culprits = settings.sched.neighbors} {}
+      defaults_{.cgroupfs = settings.paths.cgroupfs, .max_culprits = settings.sched.neighbors} {}
 
 void WhyRoute::handle(const ExchangePtr& exchange) {
-  WhyQuestion question = usual_;
+  WhyQuestion question = defaults_;
   std::chrono::nanoseconds duration = std::chrono::seconds(5);
   try {
     read_parameters(exchange->request(), question, duration);
@@ -58,7 +58,7 @@ void WhyRoute::handle(const ExchangePtr& exchange) {
   if (exchange->request().method == "HEAD")
     return exchange->respond({200, "", {{"Content-Type", "application/json"}}});
   drop_ended_watches();
-  if (watches_.size() >= kMostWatches) return exchange->respond(too_many_watches());
+  if (watches_.size() >= kMaxWatches) return exchange->respond(too_many_watches());
   const auto watch = watches_.emplace(watches_.end());
   watch->question = std::move(question);
   watch->duration = duration;
@@ -79,7 +79,7 @@ void WhyRoute::drop_ended_watches() {
 void WhyRoute::begin(Watches::iterator watch, const ReadingPtr& reading) {
   if (!reading) return refuse(watch, failure_response());
   try {
-    expect_workloads(watch->question.names, *reading, usual_.cgroupfs);
+    expect_workloads(watch->question.names, *reading, defaults_.cgroupfs);
   } catch (const BadInput& bad) {
     return refuse(watch, refusal(kUnprocessable, bad.what()));
   }
@@ -88,7 +88,7 @@ void WhyRoute::begin(Watches::iterator watch, const ReadingPtr& reading) {
   for (const Watch& other : watches_) {
     if (const ReadingPtr kept = other.held.lock()) held += kept->bytes();
   }
-  if (held > 0 && held + earlier->bytes() > kMostWatchBytes)
+  if (held > 0 && held + earlier->bytes() > kMaxWatchBytes)
     return refuse(watch, too_many_watches());
   watch->held = watch->earlier = earlier;
   watch->end.emplace(loop_, [this, watch] { finish(watch); });
@@ -98,7 +98,7 @@ void WhyRoute::begin(Watches::iterator watch, const ReadingPtr& reading) {
 void WhyRoute::finish(Watches::iterator watch) {
   auto respond = [exchange = watch->exchange, question = watch->question,
                   earlier = std::move(watch->earlier)](const ReadingPtr& later) {
-    WhyFindings findings = find_on_host(question, Interval(earlier, *later));
+    WhyResult findings = find_on_host(question, Interval(earlier, *later));
     findings.blind_spots.push_back(
         {0,
          "A daemon doesn't look at locks, upstreams, listen queues, descriptors or single threads",

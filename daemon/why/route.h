@@ -39,7 +39,7 @@ class WhyRoute {
 
   EventLoop& loop_;
   SharedReadings& readings_;
-  WhyQuestion usual_;
+  WhyQuestion defaults_;
   Watches watches_;
 };
 

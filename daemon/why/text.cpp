@@ -26,10 +26,10 @@ std::string counted(size_t count, std::string_view noun) {
 
 /// "a, b, c and 4 more"
 std::string some_of(std::vector<std::string> names) {
-  constexpr size_t kMostListed = 4;
-  if (names.size() <= kMostListed) return join(names, ", ");
-  const size_t more = names.size() - (kMostListed - 1);
-  names.resize(kMostListed - 1);
+  constexpr size_t kMaxListed = 4;
+  if (names.size() <= kMaxListed) return join(names, ", ");
+  const size_t more = names.size() - (kMaxListed - 1);
+  names.resize(kMaxListed - 1);
   return fmt::format("{} and {} more", join(names, ", "), more);
 }
 
@@ -47,16 +47,16 @@ std::string wrapped(std::string lead, const std::string& text, size_t columns = 
 }
 
 std::string format_thread_time(const VerdictJson& parts, double interval_seconds) {
-  constexpr double kLeastShownSeconds = 0.005;
+  constexpr double kMinShownSeconds = 0.005;
   double whole = 0;
   for (const VerdictJson& seconds : parts) whole += seconds.get<double>();
-  if (whole < kLeastShownSeconds) return "";
+  if (whole < kMinShownSeconds) return "";
   const std::string total = fmt::format("{:.2f}", whole);
   std::string out = fmt::format("  Its threads, {:.3g} on average, spent {} s in all:\n",
                                 whole / interval_seconds, total);
   for (const auto& [key, part] : parts.items()) {
     const auto seconds = part.get<double>();
-    if (seconds < kLeastShownSeconds) continue;
+    if (seconds < kMinShownSeconds) continue;
     out += fmt::format("     {:>{}.2f} s {:4.0f}%  {}\n", seconds, total.size(),
                        100 * seconds / whole, printable(time_part_words(key)));
   }

@@ -169,8 +169,9 @@ bool CgroupInterval::may_be_workload() const {
 }
 
 bool CgroupInterval::has_baseline() const {
-  constexpr Family kUsualCounter{};
-  return continues(kUsualCounter) || began_within(kUsualCounter) || is_new_successor(kUsualCounter);
+  constexpr Family kOrdinaryCounter{};
+  return continues(kOrdinaryCounter) || began_within(kOrdinaryCounter) ||
+         is_new_successor(kOrdinaryCounter);
 }
 
 bool CgroupInterval::continues(const Family& family) const {

@@ -53,7 +53,7 @@ void add_statistics(const CgroupInterval& cgroup, RateRow& row) {
   // A workload or a container uses kOomKills, which may also include the kills carried over from
   // earlier cgroups with the same labels. Any other cgroup uses the kernel's hierarchical count.
   const bool is_whole = row.is_workload || row.identity->kind == SubjectKind::container;
-  row.oom_kills = is_whole ? row.least_oom_kills : cgroup.level(kOomKillsBelow);
+  row.oom_kills = is_whole ? row.least_oom_kills : cgroup.level(kOomKillsInSubtree);
 }
 
 EventRate event_rate(const EventSum& sum, double seconds) {

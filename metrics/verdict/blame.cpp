@@ -9,8 +9,8 @@
 namespace cgmeter {
 namespace {
 
-constexpr double kLeastPartOfCulprit = 0.05;
-constexpr double kLeastPartForHeadline = 0.2;
+constexpr double kMinPartOfCulprit = 0.05;
+constexpr double kMinPartForHeadline = 0.2;
 
 std::vector<Contributor> culprits_in(const CgroupInterval& workload, const Family& by_culprit) {
   std::vector<Contributor> culprits;
@@ -32,7 +32,7 @@ Blame::Blame(const Inquiry& inquiry, std::vector<Contributor> culprits, double w
   std::erase_if(culprits_, [](const Contributor& culprit) { return culprit.name.empty(); });
   for (const Contributor& culprit : culprits_) named_ += culprit.amount;
   std::erase_if(culprits_, [&](const Contributor& culprit) {
-    return culprit.amount <= kLeastPartOfCulprit * whole;
+    return culprit.amount <= kMinPartOfCulprit * whole;
   });
   std::ranges::sort(culprits_, std::greater(), &Contributor::amount);
   culprits_.resize(std::min(culprits_.size(), inquiry.max_culprits));
@@ -41,7 +41,7 @@ Blame::Blame(const Inquiry& inquiry, std::vector<Contributor> culprits, double w
 Blame::Blame(const Inquiry& inquiry, const Family& by_culprit, double whole)
     : Blame(inquiry, culprits_in(inquiry.workload, by_culprit), whole) {}
 
-const Contributor* Blame::chief() const {
+const Contributor* Blame::majority_culprit() const {
   return !culprits_.empty() && culprits_.front().amount > whole_ / 2 ? &culprits_.front() : nullptr;
 }
 
@@ -55,7 +55,7 @@ std::string Blame::name_of(const Contributor& culprit) const {
 
 std::string Blame::headline(double loss, std::string_view preposition) const {
   const double part = culprits_.empty() ? 0 : culprits_.front().amount / loss;
-  if (part < kLeastPartForHeadline) return "";
+  if (part < kMinPartForHeadline) return "";
   return fmt::format(", {} of that {} {}", say_part(part), preposition, name_of(culprits_.front()));
 }
 

@@ -18,7 +18,7 @@ class Blame {
   /// Inquiry::max_culprits.
   const std::vector<Contributor>& culprits() const { return culprits_; }
   /// The culprit that caused more than half of `whole`, or null.
-  const Contributor* chief() const;
+  const Contributor* majority_culprit() const;
   /// The culprit's counters, or null if the filters leave the culprit out.
   const CgroupInterval* cgroup_of(const Contributor& culprit) const;
   std::string name_of(const Contributor& culprit) const;

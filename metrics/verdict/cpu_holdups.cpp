@@ -68,7 +68,7 @@ std::optional<Holdup> judge_own_threads(const Inquiry& inquiry, double all_waits
                                         const LostTime& lost) {
   const CgroupInterval& workload = inquiry.workload;
   const std::string waited = "Its threads waited for a CPU behind each other " + lost.words();
-  if (is_chance_meeting(lost, workload.rate(kCpuUsage).value_or(1))) {
+  if (is_normal_queueing(lost, workload.rate(kCpuUsage).value_or(1))) {
     inquiry.note(waited + ". That is normal: together they used less than one CPU.");
     return std::nullopt;
   }
@@ -135,11 +135,12 @@ void judge_waits(const Inquiry& inquiry, const ByWaitCause<double>& waits) {
   if (waking.is_significant)
     inquiry.note(fmt::format("It waited for an idle CPU to wake {}.", waking.words()));
 
-  constexpr double kMostly = 0.8;
+  constexpr double kMinLowPriorityShare = 0.8;
   const LostTime queued =
       inquiry.work.of_threads(waits.sum() - waits.of(WaitCause::own_limit) -
                               waits.of(WaitCause::parent_limit) - waits.of(WaitCause::idle));
-  if (queued.is_significant && workload.increase(kCpuWaitYielded) >= kMostly * waits.sum()) {
+  if (queued.is_significant &&
+      workload.increase(kCpuWaitLowPriority) >= kMinLowPriorityShare * waits.sum()) {
     inquiry.note(fmt::format(
         "It waited for a CPU {}. Its threads have asked to come last, by nice or SCHED_IDLE.",
         queued.words()));
@@ -204,7 +205,7 @@ void judge_without_causes(const Inquiry& inquiry) {
 
 }  // namespace
 
-bool is_chance_meeting(const LostTime& lost, double cpus) {
+bool is_normal_queueing(const LostTime& lost, double cpus) {
   return lost.share < 0.5 && cpus < 0.9;
 }
 

@@ -117,8 +117,8 @@ Holdup io_limit_holdup(const Inquiry& inquiry, const IoLimitUse& use, const Lost
 
 /// Takes an equal share of the disk to be fair, because most hosts have no I/O weights in effect.
 std::string advise_on_disk(const Inquiry& inquiry, const Blame& blame) {
-  const Contributor* chief = blame.chief();
-  const CgroupInterval* culprit = chief != nullptr ? blame.cgroup_of(*chief) : nullptr;
+  const Contributor* majority = blame.majority_culprit();
+  const CgroupInterval* culprit = majority != nullptr ? blame.cgroup_of(*majority) : nullptr;
   constexpr std::string_view kOwnDisk = "Give it a disk of its own, or a faster one.";
   if (culprit == nullptr) return std::string(kOwnDisk);
   const Requests ours(inquiry.workload);
@@ -127,7 +127,7 @@ std::string advise_on_disk(const Inquiry& inquiry, const Blame& blame) {
       (!theirs.knows_writeback && !inquiry.host().io_is_v2)) {
     return fmt::format(
         "Give it or {} a disk of its own. Can't see whether an I/O limit would help.",
-        blame.name_of(*chief));
+        blame.name_of(*majority));
   }
   const bool has_more_bytes = theirs.bytes() > kFairMargin * ours.bytes();
   if (!has_more_bytes && theirs.count <= kFairMargin * ours.count)
@@ -136,10 +136,10 @@ std::string advise_on_disk(const Inquiry& inquiry, const Blame& blame) {
     return fmt::format(
         "Have {} write to another disk, or more slowly. An I/O limit won't help: on cgroup v1 it "
         "doesn't apply to writes through the page cache.",
-        blame.name_of(*chief));
+        blame.name_of(*majority));
   }
   return fmt::format(
-      "Limit the I/O of {} ({}), or give either a disk of its own.", blame.name_of(*chief),
+      "Limit the I/O of {} ({}), or give either a disk of its own.", blame.name_of(*majority),
       name_of(theirs.read > theirs.written ? Knob::read_bytes : Knob::write_bytes, *culprit));
 }
 
@@ -181,7 +181,7 @@ void judge_asynchronous_io(const Inquiry& inquiry) {
   const Requests requests(inquiry.workload);
   const double delay = inquiry.workload.increase(kRequestDelay).value_or(0);
   if (requests.are_mostly_writeback() || delay < requests.seconds / 3 ||
-      delay < kLeastShare * inquiry.workload.seconds())
+      delay < kMinShare * inquiry.workload.seconds())
     return;
   const Blame blame(inquiry, kRequestDelayByCulprit, delay);
   Holdup& holdup = inquiry.add(
@@ -200,7 +200,7 @@ void judge_undisturbed_io(const Inquiry& inquiry, const LostTime& lost, double b
   constexpr double kSecondsForRequest = 0.02;
   const Requests requests(inquiry.workload);
   const double usual =
-      requests.count * kSecondsForRequest + requests.bytes() / kSlowDiskBytesInSecond;
+      requests.count * kSecondsForRequest + requests.bytes() / kSlowDiskBytesPerSecond;
   const std::string waited = fmt::format("It waited for I/O {}.", lost.words());
   if (!requests.are_known) {
     inquiry.note(waited + " No neighbour delayed it much.");
@@ -268,7 +268,7 @@ void judge_disks(const Inquiry& inquiry) {
   // stays below it.
   const IoLimitUse limit = nearest_io_limit(inquiry);
   const bool is_held_in_bursts = Requests(workload).are_timed && lost.is_significant &&
-                                 limit.used >= kLeastShare &&
+                                 limit.used >= kMinShare &&
                                  std::max(Requests(workload).seconds, by_others) < lost.seconds / 4;
   if (limit.used >= 0.8 || is_held_in_bursts) {
     inquiry.add(io_limit_holdup(inquiry, limit, lost));

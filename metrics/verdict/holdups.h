@@ -28,7 +28,7 @@ struct Inquiry {
 };
 
 /// The throughput of an old spinning disk, in bytes per second.
-inline constexpr double kSlowDiskBytesInSecond = 20 << 20;
+inline constexpr double kSlowDiskBytesPerSecond = 20 << 20;
 
 /// Kills and refused forks.
 void judge_events(const Inquiry& inquiry);
@@ -36,7 +36,7 @@ void judge_cpu(const Inquiry& inquiry);
 /// Whether a run queue wait is only the normal result of threads that sometimes become runnable at
 /// the same time on a CPU that is not saturated. `cpus` is the combined usage of those threads, in
 /// CPUs. The threshold is just under one CPU, because the threads' affinity is not known.
-bool is_chance_meeting(const LostTime& lost, double cpus);
+bool is_normal_queueing(const LostTime& lost, double cpus);
 /// For a significant wait behind other workloads. Returns nothing if the wait is normal.
 std::optional<Holdup> judge_neighbors(const Inquiry& inquiry, const LostTime& lost);
 /// Returns whether the workload's wait for I/O is a result of its lack of memory.

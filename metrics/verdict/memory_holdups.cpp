@@ -31,8 +31,8 @@ std::string limit_and_target(LimitReached limit, const CgroupInterval& cgroup, d
 /// that is at its memory limit, or null.
 std::string advise_on_shared_memory(const Inquiry& inquiry, const Blame& evictors,
                                     const CgroupInterval* full, double refaulted) {
-  const Contributor* chief = evictors.chief();
-  const CgroupInterval* culprit = chief != nullptr ? evictors.cgroup_of(*chief) : nullptr;
+  const Contributor* majority = evictors.majority_culprit();
+  const CgroupInterval* culprit = majority != nullptr ? evictors.cgroup_of(*majority) : nullptr;
   const std::string more =
       full != nullptr ? "that limit " + limit_and_target(inquiry.suspects.limit_reached(*full),
                                                          *full, refaulted)
@@ -40,7 +40,7 @@ std::string advise_on_shared_memory(const Inquiry& inquiry, const Blame& evictor
   if (culprit != nullptr && culprit->level(kMemoryUsage) >
                                 kFairMargin * inquiry.workload.level(kMemoryUsage).value_or(0)) {
     return fmt::format("Give {} a lower memory limit of its own ({}), or increase {}.",
-                       evictors.name_of(*chief), name_of(Knob::memory_limit, *culprit), more);
+                       evictors.name_of(*majority), name_of(Knob::memory_limit, *culprit), more);
   }
   // Cgroup v1 can't protect memory from reclaim.
   if (!inquiry.host().memory_is_v2)
@@ -120,7 +120,7 @@ Holdup memory_holdup(const Inquiry& inquiry, const std::optional<LostTime>& lost
   // needed again does no harm.
   const double evicted = workload.increase(kEvictedByOthers).value_or(0);
   const bool has_evictors =
-      refaulted > 0 && evicted >= Suspects::kLeastBytesPerSecond && evicted >= refaulted / 100;
+      refaulted > 0 && evicted >= Suspects::kMinBytesPerSecond && evicted >= refaulted / 100;
   const Blame evictors = has_evictors ? Blame(inquiry, kEvictedByCulprit, evicted)
                                       : Blame(inquiry, std::vector<Contributor>(), 0);
   if (has_evictors)
@@ -142,7 +142,7 @@ double refaulted_bytes(const Inquiry& inquiry) {
                                         (*file_pages + workload.increase(kRefaultAnon).value_or(0))
                                   : std::min(workload.increase(kEvictedByOthers).value_or(0),
                                              workload.increase(kRequestBytesRead).value_or(0));
-  return bytes >= Suspects::kLeastBytesPerSecond * workload.seconds() ? bytes : 0;
+  return bytes >= Suspects::kMinBytesPerSecond * workload.seconds() ? bytes : 0;
 }
 
 }  // namespace
@@ -159,7 +159,7 @@ bool judge_memory(const Inquiry& inquiry) {
   std::optional<LostTime> io = refaulted > 0 ? io_wait_of(inquiry) : std::nullopt;
   // The refaults must be at least half of the workload's disk traffic. If that traffic is unknown,
   // they must be enough to keep a slow disk busy for the whole wait.
-  if (io && refaulted < (moved ? *moved / 2 : io->seconds * kSlowDiskBytesInSecond)) io.reset();
+  if (io && refaulted < (moved ? *moved / 2 : io->seconds * kSlowDiskBytesPerSecond)) io.reset();
   const double io_seconds = io ? io->seconds : 0;
   std::optional<LostTime> lost;
   if (const auto blocked = workload.blocked()) {

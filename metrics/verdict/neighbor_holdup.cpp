@@ -23,7 +23,7 @@ const CgroupInterval& branch_of(const CgroupInterval& cgroup, const std::string&
 
 /// The cgroup's CPU usage divided by its weight, in CPUs per unit of cpu.shares. A cgroup without
 /// the cpu controller is taken to have the default weight.
-double cpus_for_weight(const CgroupInterval& branch) {
+double cpus_per_share(const CgroupInterval& branch) {
   constexpr double kDefaultShares = 1024;
   return branch.rate(kCpuUsage).value_or(0) /
          std::max(branch.level(kCpuShares).value_or(kDefaultShares), 1.0);
@@ -34,9 +34,9 @@ bool runs_in_real_time(const CgroupInterval& culprit, double seconds_caused) {
          std::min(culprit.increase(kCpuUsage).value_or(seconds_caused), seconds_caused) / 2;
 }
 
-/// Whether the wait behind other workloads is normal: see is_chance_meeting(). A workload whose CPU
-/// usage is unknown is taken to use a whole CPU. A significant wait behind unidentified neighbours
-/// is never normal.
+/// Whether the wait behind other workloads is normal: see is_normal_queueing(). A workload whose
+/// CPU usage is unknown is taken to use a whole CPU. A significant wait behind unidentified
+/// neighbours is never normal.
 bool met_neighbors_by_chance(const Inquiry& inquiry, const Blame& blame, const LostTime& lost) {
   double cpus = inquiry.verdict.cpus.value_or(1);
   double explained = 0;
@@ -45,7 +45,7 @@ bool met_neighbors_by_chance(const Inquiry& inquiry, const Blame& blame, const L
     cpus += cgroup != nullptr ? cgroup->rate(kCpuUsage).value_or(1) : 1;
     explained += culprit.amount;
   }
-  return is_chance_meeting(lost, cpus) &&
+  return is_normal_queueing(lost, cpus) &&
          !inquiry.work.of_threads(lost.seconds - explained).is_significant;
 }
 
@@ -62,23 +62,23 @@ std::string advise_weight(const CgroupInterval& workload, const Blame& blame) {
 }
 
 std::string advise_on_neighbors(const CgroupInterval& workload, const Blame& blame) {
-  const Contributor* chief = blame.chief();
-  const CgroupInterval* culprit = chief != nullptr ? blame.cgroup_of(*chief) : nullptr;
+  const Contributor* majority = blame.majority_culprit();
+  const CgroupInterval* culprit = majority != nullptr ? blame.cgroup_of(*majority) : nullptr;
   const std::string weight = advise_weight(workload, blame);
   if (culprit == nullptr) return weight + ", or move it to less busy CPUs.";
-  if (runs_in_real_time(*culprit, chief->amount)) {
+  if (runs_in_real_time(*culprit, majority->amount)) {
     return fmt::format(
         "{} runs with a real-time policy, which weights and quotas don't affect. Give its threads "
         "the normal policy (chrt --other), or give it other CPUs ({}).",
-        blame.name_of(*chief), name_of(Knob::cpuset, *culprit));
+        blame.name_of(*majority), name_of(Knob::cpuset, *culprit));
   }
   if (workload.whole().later().samples(kCpuShares).empty())
     return weight + ", or move it to less busy CPUs. Can't see the weights.";
-  if (cpus_for_weight(branch_of(*culprit, workload.identity().id)) <=
-      kFairMargin * cpus_for_weight(branch_of(workload, chief->id)))
+  if (cpus_per_share(branch_of(*culprit, workload.identity().id)) <=
+      kFairMargin * cpus_per_share(branch_of(workload, majority->id)))
     return weight +
            ", or move it to less busy CPUs. No neighbour took more than its weight allows.";
-  return fmt::format("{}, or limit {} ({}).", weight, blame.name_of(*chief),
+  return fmt::format("{}, or limit {} ({}).", weight, blame.name_of(*majority),
                      name_of(Knob::cpu_limit, *culprit));
 }
 

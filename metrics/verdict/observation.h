@@ -27,7 +27,7 @@ struct Observation {
     std::string name;
     int id = 0;
     double cpus = 0;
-    bool yields = false;  ///< its nice value is 10 or more
+    bool is_low_priority = false;  ///< its nice value is 10 or more
   };
   struct Upstream {
     double seconds = 0;        ///< time with at least one unanswered request to this peer
@@ -51,9 +51,9 @@ struct Observation {
   /// Time in state R, summed over the threads. The next two members are summed likewise.
   double runnable = 0;
   double uninterruptible = 0;
-  double stopped_by_signal = 0;          ///< includes stops by ptrace
-  std::map<std::string, double> places;  ///< time in uninterruptible sleep, by wchan
-  std::vector<BusyThread> busiest;       ///< the two threads that used the most CPU time
+  double stopped_by_signal = 0;                    ///< includes stops by ptrace
+  std::map<std::string, double> seconds_by_wchan;  ///< of uninterruptible sleep
+  std::vector<BusyThread> busiest;                 ///< the two threads that used the most CPU time
 
   std::map<WorkloadRef, double> lock_holders;  ///< time waited for file locks, by holder
   std::string locked_file;                     ///< one of the files waited for, if known

@@ -53,10 +53,10 @@ void judge_locks(const Inquiry& inquiry, const Observation& observation) {
   blame.add_to(holdup, lost.seconds, [](const Contributor& holder) {
     return fmt::format("held the lock for {:.2f} s of that wait", holder.amount);
   });
-  holdup.remedy =
-      blame.chief() != nullptr
-          ? fmt::format("Have {} hold the lock for less time.", blame.name_of(*blame.chief()))
-          : "Find the holders with lslocks, and have them hold the lock for less time.";
+  holdup.remedy = blame.majority_culprit() != nullptr
+                      ? fmt::format("Have {} hold the lock for less time.",
+                                    blame.name_of(*blame.majority_culprit()))
+                      : "Find the holders with lslocks, and have them hold the lock for less time.";
 }
 
 /// A peer that is not a workload on this host is named by its address, and has an empty id.
@@ -77,7 +77,7 @@ std::vector<Contributor> slow_peers_of(const CgroupInterval& workload,
 void note_other_upstreams(const Inquiry& inquiry, const Observation& observation) {
   for (const auto& [address, upstream] : observation.upstreams) {
     const double share = upstream.seconds / inquiry.workload.seconds();
-    if (is_slow_upstream(inquiry.workload, upstream) || share < kLeastShare) continue;
+    if (is_slow_upstream(inquiry.workload, upstream) || share < kMinShare) continue;
     inquiry.note(
         fmt::format("It had a request open to {} for {} of the time. {}", address, say_part(share),
                     upstream.reply_seconds < kSlowReplySeconds ? "The replies were quick."
@@ -108,17 +108,17 @@ void judge_upstreams(const Inquiry& inquiry, const Observation& observation) {
     }
     return "usually replied after about " + join(replies, ", and ");
   });
-  const Contributor* chief = blame.chief();
-  holdup.remedy = chief == nullptr
+  const Contributor* majority = blame.majority_culprit();
+  holdup.remedy = majority == nullptr
                       ? "Find out why those peers are slow."
-                      : fmt::format("Find out why {} is slow{}.", blame.name_of(*chief),
-                                    chief->id.empty() ? "" : ": run cgmeter why on it");
+                      : fmt::format("Find out why {} is slow{}.", blame.name_of(*majority),
+                                    majority->id.empty() ? "" : ": run cgmeter why on it");
 }
 
 void judge_listen_queues(const Inquiry& inquiry, const Observation& observation) {
   const double interval = inquiry.workload.seconds();
   for (const auto& [address, queue] : observation.listen_queues) {
-    const bool overflows = queue.dropped > 0 || queue.full_seconds >= kLeastShare * interval;
+    const bool overflows = queue.dropped > 0 || queue.full_seconds >= kMinShare * interval;
     if (!overflows && queue.seconds < interval / 2) continue;
     const double share = std::min(queue.seconds / interval, 1.0);
     Holdup& holdup = inquiry.add(
@@ -138,7 +138,7 @@ void judge_listen_queues(const Inquiry& inquiry, const Observation& observation)
 
 void judge_descriptors(const Inquiry& inquiry, const Observation::DescriptorLimit& full) {
   const double share = std::min(full.seconds / inquiry.workload.seconds(), 1.0);
-  if (share < kLeastShare) return;
+  if (share < kMinShare) return;
   inquiry.add(
       {Holdup::descriptor_limit,
        share,
@@ -158,7 +158,7 @@ void judge_busy_thread(const Inquiry& inquiry, const Observation& observation) {
   };
   if (std::ranges::count_if(observation.busiest, is_busy) != 1) return;
   const Observation::BusyThread& thread = observation.busiest.front();
-  if (thread.yields) return;
+  if (thread.is_low_priority) return;
   const double cpus = std::min(thread.cpus, 1.0);
   inquiry.add(
       {Holdup::one_thread,

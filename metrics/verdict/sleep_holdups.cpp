@@ -38,8 +38,8 @@ Holdup kernel_wait_holdup(const Inquiry& inquiry, const LostTime& lost) {
                 "filesystem, a journal, and a lock that its own threads share."};
   if (inquiry.observation == nullptr) return holdup;
   std::vector<std::pair<double, std::string>> places;
-  for (const auto& [function, seconds] : inquiry.observation->places) {
-    if (seconds >= kLeastShare * lost.seconds) places.emplace_back(seconds, function);
+  for (const auto& [function, seconds] : inquiry.observation->seconds_by_wchan) {
+    if (seconds >= kMinShare * lost.seconds) places.emplace_back(seconds, function);
   }
   std::ranges::sort(places, std::greater());
   places.resize(std::min(places.size(), kMaxPlaces));

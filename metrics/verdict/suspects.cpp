@@ -8,7 +8,7 @@ namespace cgmeter {
 namespace {
 
 constexpr size_t kMaxSuspects = 3;
-constexpr double kLeastHeldBytes = 1 << 20;
+constexpr double kMinHeldBytes = 1 << 20;
 
 std::vector<Contributor> other_than(const CgroupInterval& victim, std::vector<Contributor> ranked) {
   std::erase_if(ranked, [&](const Contributor& each) { return each.id == victim.identity().id; });
@@ -72,7 +72,7 @@ std::vector<Contributor> Suspects::holding_memory(const CgroupInterval& victim,
                                                   const std::string& scope) {
   const auto [entry, is_new] = by_scope_.try_emplace(scope);
   if (is_new) {
-    entry->second = rank(kLeastHeldBytes, [prefix = scope + '/'](const CgroupInterval& other) {
+    entry->second = rank(kMinHeldBytes, [prefix = scope + '/'](const CgroupInterval& other) {
       return other.identity().id.starts_with(prefix) ? other.level(kMemoryUsage).value_or(0) : 0;
     });
   }
@@ -82,7 +82,7 @@ std::vector<Contributor> Suspects::holding_memory(const CgroupInterval& victim,
 std::vector<Contributor> Suspects::using_disks(const CgroupInterval& victim, const Disks& disks) {
   const auto [entry, is_new] = by_disks_.try_emplace(disks);
   if (is_new) {
-    entry->second = rank(kLeastBytesPerSecond * victim.seconds(), [&](const CgroupInterval& other) {
+    entry->second = rank(kMinBytesPerSecond * victim.seconds(), [&](const CgroupInterval& other) {
       double most = 0;
       for (const auto& [disk, bytes] : bytes_by_disk(other)) {
         if (disks.empty() || disks.contains(disk)) most = std::max(most, bytes);

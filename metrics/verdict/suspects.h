@@ -14,7 +14,7 @@ namespace cgmeter {
 class Suspects {
  public:
   /// A lower rate is noise, both for pages that are read back and for a suspect's I/O.
-  static constexpr double kLeastBytesPerSecond = 1 << 20;
+  static constexpr double kMinBytesPerSecond = 1 << 20;
 
   enum class LimitReached { none, high, max, unknown };
   using Disks = std::set<std::string>;

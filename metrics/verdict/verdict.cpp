@@ -104,11 +104,11 @@ double Holdup::rank() const {
     case descriptor_limit:
       return 1.5;
     case one_thread:
-      return 2 * kLeastShare;
+      return 2 * kMinShare;
     case listen_queue:
-      return kLeastShare;
+      return kMinShare;
     default:
-      return share.value_or(kLeastShare);
+      return share.value_or(kMinShare);
   }
 }
 
@@ -136,7 +136,7 @@ std::vector<const Family*> verdict_families() {
           &kCfsThrottledPeriods,
           &kCpuWait,
           &kCpuWaitByCulprit,
-          &kCpuWaitYielded,
+          &kCpuWaitLowPriority,
           &kCpuLost,
           &kCpuRealTime,
           &kCpuPressure,
@@ -201,8 +201,7 @@ std::vector<const CgroupInterval*> ancestors_of(const CgroupInterval& cgroup) {
 std::string name_of_ancestor(const CgroupInterval& ancestor, const CgroupInterval& workload) {
   const std::string& id = ancestor.identity().id;
   const Identity& member = workload.identity();
-  if (ancestor.identity().kind == SubjectKind::pod && !member.pod.empty())
-    return member.pod_name();
+  if (ancestor.identity().kind == SubjectKind::pod && !member.pod.empty()) return member.pod_name();
   return id.ends_with(".slice") ? id.substr(id.rfind('/') + 1) : id;
 }
 

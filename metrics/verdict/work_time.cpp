@@ -49,10 +49,10 @@ LostTime WorkTime::up_to(double seconds) const {
 LostTime WorkTime::lost(double seconds, std::optional<double> whole) const {
   constexpr double kLargeShare = 0.25;
   const double of_interval = seconds / interval_seconds_;
-  if (!whole) return {seconds, std::nullopt, of_interval >= kLeastShare};
+  if (!whole) return {seconds, std::nullopt, of_interval >= kMinShare};
   const double share = seconds > 0 ? seconds / std::max(*whole, seconds) : 0;
   const double least_of_interval = share >= kLargeShare ? 0.01 : 0.05;
-  return {seconds, share, share >= kLeastShare && of_interval >= least_of_interval};
+  return {seconds, share, share >= kMinShare && of_interval >= least_of_interval};
 }
 
 double blocked_off_cpu(const CgroupInterval& workload, const ByBlockedCause<double>& blocked) {

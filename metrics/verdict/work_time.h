@@ -8,7 +8,7 @@
 namespace cgmeter {
 
 /// A loss of less than this share of the time is too small to be reported as a Holdup.
-inline constexpr double kLeastShare = 0.1;
+inline constexpr double kMinShare = 0.1;
 
 /// A stretch of lost time, as a part of the time in which the workload had work.
 struct LostTime {

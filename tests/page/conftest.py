@@ -31,13 +31,13 @@ def shop(tmp_path_factory):
     with CgroupTree() as tree:
         node = Node(tree, tmp_path_factory.mktemp("shop"))
         checkout = node.pod("shop", "checkout-0")
-        checkout.sandbox(packets_per_turn=10)
+        sandbox = checkout.sandbox(packets_per_turn=10)
         api = limit(checkout.container("api", "example/api:2"), cpus=0.1)
         api.spawn(*WORKLOAD, "spin")
         store = limit(node.pod("data", "cache-0").container("store", "example/kv:7"), mebibytes=128)
         store.spawn(*WORKLOAD, "serve", 100)
         idle = node.docker("idle", "example/batch:1")
-        yield SimpleNamespace(node=node, api=api, store=store, idle=idle)
+        yield SimpleNamespace(node=node, sandbox=sandbox, api=api, store=store, idle=idle)
 
 
 @pytest.fixture(scope="session")

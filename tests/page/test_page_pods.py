@@ -1,11 +1,12 @@
 """Many pods: their ranks, names and filter, and what is left of one that was killed."""
 
+import json
 import re
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from harness import CgroupTree, require_root
+from harness import CgroupTree, require_root, run_cgmeter
 from page_browser import UNMEASURED, number
 from page_node import WORKLOAD, Node, limit
 
@@ -145,3 +146,12 @@ def test_the_selection_survives_its_rows_removal(page, node):
         second.remove()
         page.until_names("a", "c")
         assert [row["selected"] for row in page.rows()] == [False, True]
+
+
+@pytest.mark.parametrize("label", ["container", "pod"])
+def test_only_a_sandbox_is_one_whichever_labels_are_dropped(shop, label):
+    with shop.node.daemon(f"--metrics.drop-labels={label}") as daemon:
+        cgroups = json.loads(daemon.get("/page/live.json").body)["cgroups"]
+        table = run_cgmeter("top", "-b", "-n", 1, "-d", 0.1, "--url", daemon.url).stdout
+    assert [row["id"] for row in cgroups if row.get("sandbox")] == [shop.sandbox.id]
+    assert "3 workloads" in table

@@ -32,6 +32,7 @@ class MadeUpNode {
     bool carries_totals = false;
     bool ends = false;  ///< removed before the later reading
     bool has_unread_child = false;
+    std::vector<uint64_t> event_counts;  ///< in the interval, for each series of `catalog`
   };
 
   Cgroup& add(const std::string& id, std::vector<Series> series, bool is_workload = true) {
@@ -57,6 +58,8 @@ class MadeUpNode {
 
   bool collector_fails_earlier = false;
   bool memory_is_v2 = true;
+  EventCatalog catalog;  ///< the earlier reading's is the same, but has the generation 0
+  const Family* hidden = nullptr;
 
  private:
   ReadingPtr make_reading(bool is_later) const {
@@ -108,8 +111,24 @@ class MadeUpNode {
         }
       }
     }
+    reading->set_events(make_events(is_later));
     reading->finish();
+    reading->keep_families([without = hidden](const Family& family) { return &family != without; });
     return reading;
+  }
+
+  std::shared_ptr<EventCounts> make_events(bool is_later) const {
+    auto then = std::make_shared<EventCatalog>(catalog);
+    if (!is_later) then->generation = 0;
+    auto events = std::make_shared<EventCounts>(
+        EventCounts{Clock::time_point(std::chrono::seconds(is_later ? 10 : 0)), then});
+    for (const auto& [id, cgroup] : cgroups_) {
+      for (const uint64_t count : cgroup.event_counts) {
+        events->rows[cgroup.identity.instance].cells.push_back(
+            {.total = is_later ? Count{count, 1, 1} : Count(), .counted = true});
+      }
+    }
+    return events;
   }
 
   std::map<std::string, Cgroup> cgroups_;

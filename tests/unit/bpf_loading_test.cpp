@@ -17,10 +17,10 @@ TEST_CASE("maps allocate on demand only from Linux 6.1 on") {
 
 TEST_CASE("the maps of charges fit the memory limit, with a series for each of many CPUs too") {
   constexpr uint64_t kMiB = uint64_t{1} << 20;
-  const BpfShape shape{GENERATE(as<size_t>(), 4, 64), GENERATE(false, true),
-                       GENERATE(as<size_t>(), 1, 64, 512)};
+  const BpfLoadParams shape{GENERATE(as<size_t>(), 4, 64), GENERATE(false, true),
+                            GENERATE(as<size_t>(), 1, 64, 512)};
   CAPTURE(shape.events_per_cpu, shape.calls_helpers, shape.cpu_classes);
-  const auto bytes = [&](const BpfRoom& room) {
+  const auto bytes = [&](const BpfMapLimits& room) {
     return bpf_map_entries(shape, room) * shape.entry_bytes();
   };
   CHECK(bytes({0, true, std::nullopt}) <= 32 * kMiB);
@@ -34,7 +34,7 @@ TEST_CASE("the maps of charges fit the memory limit, with a series for each of m
 }
 
 TEST_CASE("the default pod has room for 16,000 cgroups, or for 500 on each of 64 CPUs") {
-  const BpfRoom room{0, true, uint64_t{320} << 20};
+  const BpfMapLimits room{0, true, uint64_t{320} << 20};
   CHECK(bpf_map_entries({6, true, 1}, room) >= 16'000);
   CHECK(bpf_map_entries({6, true, 64}, room) >= 500 * 64);
 }

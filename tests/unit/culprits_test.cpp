@@ -35,7 +35,8 @@ class BlamedVictim {
                                         Reading::Purpose::scrape, now());
     series_.add_samples(kTestKind, table_, [this](WorkloadId id) { return &names_.at(id); },
                         whole_ns_, places, {cgroup_, *latest_, 0});
-    for (Sample& sample : latest_->edit_families().front().samples) {  // as Continuity does
+    const auto families = latest_->edit_families();
+    for (Sample& sample : families.front().samples) {  // as Continuity does
       served_ns_ += sample.bits;
       sample.bits = totals_[std::string(latest_->labels_of(sample).find("neighbor"))] +=
           sample.bits;
@@ -89,7 +90,8 @@ class BlamedVictim {
   uint64_t served_ns_ = 0;
 };
 
-/// Adds up what Prometheus's increase() would: the differences between a series' successive samples.
+/// Adds up what Prometheus's increase() would: the differences between a series' successive
+/// samples.
 class PeriodicScraper {
  public:
   void scrape(BlamedVictim& victim, size_t places) {
@@ -127,7 +129,7 @@ BlamedVictim::Seconds random_neighbors(std::mt19937& random) {
 
 }  // namespace
 
-TEST_CASE("a clear worst culprit is named at once, among neighbours that come and go") {
+TEST_CASE("a clear worst culprit is named at once, among neighbours that come and go", "[long]") {
   const size_t places = GENERATE(1U, 3U);
   std::mt19937 random(GENERATE(1U, 2U, 3U));
   BlamedVictim victim;
@@ -160,7 +162,7 @@ TEST_CASE("a trifle is not named, and a culprit that has stopped is dropped in t
   CHECK(victim.scrape().empty());
 }
 
-TEST_CASE("another scraper doesn't change which culprits are named") {
+TEST_CASE("another scraper doesn't change which culprits are named", "[long]") {
   const size_t places = GENERATE(1U, 3U);
   std::mt19937 random(GENERATE(1U, 2U, 3U));
   BlamedVictim alone;
@@ -226,7 +228,7 @@ TEST_CASE("a scraper gets the wait that a displaced culprit caused before anothe
   CHECK(first.increase() == Approx(victim.whole_seconds()));
 }
 
-TEST_CASE("each of two scrapers gets the whole wait, by name or as other") {
+TEST_CASE("each of two scrapers gets the whole wait, by name or as other", "[long]") {
   const size_t places = GENERATE(1U, 3U);
   const int others_interval = GENERATE(2, 7, 15, 40);
   std::mt19937 random(GENERATE(1U, 2U, 3U));

@@ -121,6 +121,7 @@ TEST_CASE_METHOD(FleetHost, "vendors' names that resemble generic ones are no er
 
 TEST_CASE_METHOD(FleetHost, "a variant that needs what the host lacks is passed over", "[names]") {
   std::vector<std::string> many;
+  many.reserve(kMaxEvents);
   for (size_t i = 0; i < kMaxEvents; ++i) many.push_back(fmt::format("r1{:02}", i));
   root.write("groups/mine.json", R"({"variants": [{"events": "other_vendors.event"},
       {"events": "cpu/frontend=1/"}, {"events": "cpu/cmask=999/"}, {"events": "block:*"},

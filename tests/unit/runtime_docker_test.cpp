@@ -43,7 +43,7 @@ TEST_CASE("Docker's state describes a container") {
                      .health = Container::Health::healthy,
                      .created = created,
                      .started = created + std::chrono::seconds(5),
-                     .is_dockers = true,
+                     .is_docker = true,
                      .pid = 42,
                      .reports_network = true,
                      .status_file = "/" + std::string(kDockerConfig),

@@ -45,7 +45,7 @@ TEST_CASE("state of the wrong shape reads as empty") {
       R"({"Name": "/web", "RestartCount": -1, "State": {"Pid": 1e99, "Health": []},
           "Config": {"Image": 7, "Env": [1, "A=b"], "Labels": {"a": null, "b": "c"}}})");
   REQUIRE(state);
-  CHECK(state->container == Container{.name = "web", .is_dockers = true});
+  CHECK(state->container == Container{.name = "web", .is_docker = true});
   CHECK(state->labels == StringMap{{"b", "c"}});
   CHECK(state->environment == std::vector<std::string>{"A=b"});
 }

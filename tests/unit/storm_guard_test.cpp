@@ -25,7 +25,8 @@ struct StormyHost {
 }  // namespace
 
 TEST_CASE_METHOD(StormyHost,
-                 "a storm gets under 5% however it is spread, and no neighbour is muted") {
+                 "a storm gets under 5% however it is spread, and no neighbour is muted",
+                 "[long]") {
   const int shape = GENERATE(0, 1, 2, 3, 4);
   CAPTURE(shape);
   const auto path_of = [&](int turn) {

@@ -2,8 +2,10 @@
 // tests/system/test_why.py have the rest.
 #include "metrics/verdict/verdict.h"
 
+#include "collectors/perf/samples.h"
 #include "daemon/why/text.h"
 #include "daemon/workload_names.h"
+#include "metrics/interval/rates.h"
 #include "tests/support/catch.h"
 #include "tests/support/made_up_node.h"
 
@@ -296,16 +298,44 @@ TEST_CASE("without BPF, a quota that many CPUs share hides no other wait") {
 
 TEST_CASE("what can't be seen is said, and IPC and top-down are added where they are counted") {
   MadeUpNode node;
-  node.add("/app", {{&kCpuUsage, 10},
-                    {&kGroupMetric, 0.42, {{"metric", "instructions_per_cycle"}}},
-                    {&kGroupMetric, 0.7, {{"metric", "topdown_backend_bound"}}},
-                    {&kGroupMetric, 0.1, {{"metric", "topdown_retiring"}}}});
+  node.catalog.series = {{"slots", PmuKind::core}};
+  for (const auto& [name, formula] : {std::pair{"instructions_per_cycle", "0.42 * slots / slots"},
+                                      {"topdown_backend_bound", "0.7 * slots / slots"},
+                                      {"topdown_retiring", "0.1 * slots / slots"}})
+    node.catalog.metrics.push_back({"group", name, Formula(formula)});
+  node.add("/app", {{&kCpuUsage, 10}}).event_counts = {1000};
   const std::string text = text_of(verdict_on(node, "/app"));
   CHECK_THAT(text, has_text("Found nothing to fix in what can be seen here."));
   CHECK_THAT(text, has_text("Can't see how long it stalls on memory here."));
   CHECK_THAT(text, has_text("Can't see refused forks here."));
   CHECK_THAT(text, has_text("0.42 instructions a cycle"));
   CHECK_THAT(text, has_text("10% did useful work, 70% waited for data"));
+}
+
+TEST_CASE("a verdict has the IPC of its own interval exactly when the page's row has") {
+  MadeUpNode node;
+  node.catalog = {{{"CYCLES", PmuKind::core}, {"instructions", PmuKind::core}},
+                  {{"CYCLES", PmuKind::core}, {"instructions", PmuKind::core}}};
+  node.catalog.implied_metrics = implied_metrics_of(node.catalog);
+  node.add("/app", {{&kCpuUsage, 10}}).event_counts = {1000, 500};
+  std::optional<double> ipc = 0.5;
+  SECTION("though the group ipc is not selected") {}
+  SECTION("not across a reload that changed the events") {
+    node.catalog.generation = 1;
+    ipc.reset();
+  }
+  SECTION("not if the formulas are hidden") {
+    node.hidden = &kGroupMetric;
+    ipc.reset();
+  }
+  SECTION("also if the events are hidden") {
+    node.hidden = &kPerfEvents;
+    CHECK_FALSE(rate_rows(node.interval()).at(0).events.at(0).per_second);
+  }
+  REQUIRE(node.catalog.implied_metrics.at(0).name == "instructions_per_cycle");
+  CHECK(rate_rows(node.interval()).at(0).formulas.at(0) == ipc);
+  const auto formulas = verdict_on(node, "/app").formulas;
+  CHECK((formulas.empty() ? std::nullopt : std::optional(formulas.begin()->second)) == ipc);
 }
 
 TEST_CASE("threads that hand work to each other are not told to use more CPUs") {

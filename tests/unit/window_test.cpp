@@ -71,7 +71,7 @@ TEST_CASE("a young daemon's gauges cover the time since its start") {
   CHECK(readers.read_at(13'000) == 10'000);
 }
 
-TEST_CASE("a reader that never pauses neither shortens the window nor fills the memory") {
+TEST_CASE("a reader that never pauses neither shortens the window nor fills the memory", "[long]") {
   const auto [cells, step, longest, most_kept] = GENERATE(table<size_t, int64_t, int64_t, int>(
       {{1, 10, 11'000, 12}, {100'000, 500, 15'000, 4}, {300'000, 500, 20'000, 2}}));
   ScriptedReaders readers;

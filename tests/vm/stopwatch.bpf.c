@@ -7,22 +7,22 @@
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-enum { MOST_CPUS = 1024, KEPT_TIMES = 1 << 16 };
+enum { MAX_CPUS = 1024, KEPT_TIMES = 1 << 16 };
 
-__u64 started_at[MOST_CPUS];
+__u64 started_at[MAX_CPUS];
 __u32 count;
 __u32 times[KEPT_TIMES];  // in ns; a ring
 
 SEC("raw_tp")
 int start(void* context) {
-  started_at[bpf_get_smp_processor_id() % MOST_CPUS] = bpf_ktime_get_ns();
+  started_at[bpf_get_smp_processor_id() % MAX_CPUS] = bpf_ktime_get_ns();
   return 0;
 }
 
 SEC("raw_tp")
 int stop(void* context) {
   const __u64 now = bpf_ktime_get_ns();
-  const __u64 began = started_at[bpf_get_smp_processor_id() % MOST_CPUS];
+  const __u64 began = started_at[bpf_get_smp_processor_id() % MAX_CPUS];
   if (began) times[count++ % KEPT_TIMES] = now - began;
   return 0;
 }

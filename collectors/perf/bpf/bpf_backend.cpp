@@ -29,13 +29,13 @@ std::map<int, CpuGroups> groups_by_cpu(const Layout& layout, const PmuKinds& kin
   return by_cpu;
 }
 
-Error with_counters_remedy(const Error& error, const BpfShape& shape, const Paths& paths) {
+Error with_counters_remedy(const Error& error, const BpfLoadParams& shape, const Paths& paths) {
   constexpr std::string_view kForHelpers = " that lets tracing programs read perf events";
   constexpr std::string_view kOtherwise = " and CONFIG_FAIR_GROUP_SCHED";
   return with_bpf_remedy(error, shape.calls_helpers ? kForHelpers : kOtherwise, paths);
 }
 
-Result<std::unique_ptr<BpfCounters>> load_counters(const BpfShape& shape,
+Result<std::unique_ptr<BpfCounters>> load_counters(const BpfLoadParams& shape,
                                                    const CollectorContext& host,
                                                    const BpfCounters* predecessor = nullptr) {
   auto counters =
@@ -44,9 +44,9 @@ Result<std::unique_ptr<BpfCounters>> load_counters(const BpfShape& shape,
   return counters;
 }
 
-/// The BpfShape that the program needs in order to count these groups.
-BpfShape shape_for(const std::map<int, CpuGroups>& by_cpu) {
-  BpfShape shape;
+/// The BpfLoadParams that the program needs in order to count these groups.
+BpfLoadParams shape_for(const std::map<int, CpuGroups>& by_cpu) {
+  BpfLoadParams shape;
   std::set<std::vector<Slot>> classes;
   for (const auto& [cpu, cpu_groups] : by_cpu) {
     std::vector<Slot> slots;
@@ -65,7 +65,7 @@ BpfShape shape_for(const std::map<int, CpuGroups>& by_cpu) {
 
 Result<std::unique_ptr<BpfBackend>> BpfBackend::create(const BackendContext& context,
                                                        const PmuKinds& kinds) {
-  const BpfShape shape = shape_for(groups_by_cpu(context.layout, kinds, {}));
+  const BpfLoadParams shape = shape_for(groups_by_cpu(context.layout, kinds, {}));
   auto counters = load_counters(shape, context.host);
   if (!counters) return counters.error();
   auto backend = std::make_unique<BpfBackend>(context, kinds, std::move(*counters));
@@ -176,9 +176,9 @@ std::optional<Error> BpfBackend::sync_cpus() {
 }
 
 std::unique_ptr<BpfCounters> BpfBackend::reshape(size_t cpu_classes) {
-  BpfShape shape{.cpu_classes = cpu_classes};
+  BpfLoadParams shape{.cpu_classes = cpu_classes};
   for (const auto& [number, cpu] : cpus_) cpu.widen(shape);
-  const BpfShape loaded = counters_->shape();
+  const BpfLoadParams loaded = counters_->shape();
   if (shape == loaded) return nullptr;
   auto reshaped = load_counters(shape, context_.host, counters_.get());
   if (reshaped) return std::exchange(counters_, std::move(*reshaped));

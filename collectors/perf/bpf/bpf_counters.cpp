@@ -43,7 +43,8 @@ uint32_t cache_key(int cpu, uint32_t buffer) {
   return static_cast<uint32_t>(cpu) * 2 + buffer;
 }
 
-void size_maps(counters_bpf& opened, const BpfShape& shape, const BpfRoom& room, uint32_t cpus) {
+void size_maps(counters_bpf& opened, const BpfLoadParams& shape, const BpfMapLimits& room,
+               uint32_t cpus) {
   constexpr uint32_t kSpareEntries = 512;
   ::bpf_map__set_max_entries(opened.maps.events, event_key(static_cast<int>(cpus), 0));
   ::bpf_map__set_max_entries(opened.maps.cpus, cpus);
@@ -83,12 +84,12 @@ int drain_map(const bpf_map* map, ChargeSums& sums, size_t& entries) {
 
 }  // namespace
 
-Result<std::unique_ptr<BpfCounters>> BpfCounters::load(const BpfShape& shape, size_t entries,
+Result<std::unique_ptr<BpfCounters>> BpfCounters::load(const BpfLoadParams& shape, size_t entries,
                                                        const Mounts& mounts,
                                                        const BpfCounters* predecessor) {
   const Result<uint32_t> cpus = count_possible_cpus();
   if (!cpus) return cpus.error();
-  BpfRoom room{entries, !allocates_on_demand(running_kernel_version())};
+  BpfMapLimits room{entries, !allocates_on_demand(running_kernel_version())};
   if (const auto memory = read_own_memory()) room.memory_limit = memory->limit;
 
   KernelBtf kernel;
@@ -115,7 +116,8 @@ Result<std::unique_ptr<BpfCounters>> BpfCounters::load(const BpfShape& shape, si
     return status != 0 ? -status
                        : -::bpf_map__reuse_fd(opened.maps.cpus, ::bpf_map__fd(old.maps.cpus));
   };
-  auto program = load_skeleton<counters_bpf>(configure, may_cast ? open_casting_counters : counters_bpf::open);
+  auto program =
+      load_skeleton<counters_bpf>(configure, may_cast ? open_casting_counters : counters_bpf::open);
   if (!program) return program.error();
   if (auto error = hook->start()) return *std::move(error);
   if (const uint32_t fitting = bpf_map_entries(shape, room); fitting < entries) {

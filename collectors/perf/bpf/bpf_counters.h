@@ -32,8 +32,9 @@ class BpfCounters {
     uint32_t cpu_class;
     uint64_t elapsed_ns;  ///< how long the cgroup ran
     uint64_t switches;
-    /// Indexed by event. The value is set only for the sources COUNTERS_IN_PLACE, COUNTERS_LEADER
-    /// and COUNTERS_FOLLOWER, and the times enabled and running only for the last two.
+    /// Indexed by event. The value is set only for the sources COUNTERS_DIRECT_READ,
+    /// COUNTERS_LEADER and COUNTERS_FOLLOWER, and the times enabled and running only for the last
+    /// two.
     std::span<const Count> counts;
   };
   struct Drained {
@@ -44,15 +45,15 @@ class BpfCounters {
   /// `entries` is --perf.bpf-entries. If a `predecessor` is given, the new program shares its perf
   /// event array, and the predecessor keeps counting on each CPU until the new program's first
   /// flush() on that CPU.
-  static Result<std::unique_ptr<BpfCounters>> load(const BpfShape& shape, size_t entries,
+  static Result<std::unique_ptr<BpfCounters>> load(const BpfLoadParams& shape, size_t entries,
                                                    const Mounts& mounts,
                                                    const BpfCounters* predecessor = nullptr);
 
   BpfCounters(Skeleton<counters_bpf> program, std::unique_ptr<SwitchHook> hook,
-              const BpfShape& shape, uint32_t buffer)
+              const BpfLoadParams& shape, uint32_t buffer)
       : program_(std::move(program)), hook_(std::move(hook)), shape_(shape), buffer_(buffer) {}
 
-  const BpfShape& shape() const { return shape_; }
+  const BpfLoadParams& shape() const { return shape_; }
   /// Whether the task running on `cpu` has been moved out of the cgroup that is being charged for
   /// it. Unlike flush(), this doesn't interrupt the CPU.
   bool task_has_moved(int cpu);
@@ -83,7 +84,7 @@ class BpfCounters {
 
   Skeleton<counters_bpf> program_;
   std::unique_ptr<SwitchHook> hook_;
-  BpfShape shape_;
+  BpfLoadParams shape_;
   uint32_t buffer_;
 };
 

@@ -17,7 +17,7 @@ Error setup_error(int code, int cpu) {
 counters_source source_of(const CounterGroup& group) {
   const Encoding& event = group.members.front().encoding;
   if (group.kind != PmuKind::software) return COUNTERS_LEADER;
-  if (event.type == PERF_TYPE_TRACEPOINT) return COUNTERS_IN_PLACE;
+  if (event.type == PERF_TYPE_TRACEPOINT) return COUNTERS_DIRECT_READ;
   if (event.type != PERF_TYPE_SOFTWARE) return COUNTERS_LEADER;
   const uint64_t config = event.config.front();
   // cpu-clock and task-clock count all of the time, whatever the event's exclude_* bits say.
@@ -26,7 +26,7 @@ counters_source source_of(const CounterGroup& group) {
   // Context switches happen in kernel mode, so rq->nr_switches can't stand in for an event with
   // exclude_kernel.
   return config == PERF_COUNT_SW_CONTEXT_SWITCHES && !event.exclude_kernel ? COUNTERS_SCHEDULER
-                                                                           : COUNTERS_IN_PLACE;
+                                                                           : COUNTERS_DIRECT_READ;
 }
 
 std::optional<Error> BpfCpu::open_missing(const CpuGroups& wanted, const BackendContext& context,
@@ -81,7 +81,7 @@ std::optional<Error> BpfCpu::open(const std::shared_ptr<const CpuGroup>& cpu_gro
   return std::nullopt;
 }
 
-void BpfCpu::widen(BpfShape& shape) const {
+void BpfCpu::widen(BpfLoadParams& shape) const {
   for (const Group& group : groups_) {
     if (group.indexes.empty()) continue;
     shape.events_per_cpu = std::max(shape.events_per_cpu, group.indexes.back() + 1);
@@ -89,7 +89,7 @@ void BpfCpu::widen(BpfShape& shape) const {
   }
 }
 
-void BpfCpu::drop_beyond(const BpfShape& shape) {
+void BpfCpu::drop_beyond(const BpfLoadParams& shape) {
   for (Group& group : groups_) {
     group.is_wanted = group.is_wanted && group.indexes.back() < shape.events_per_cpu &&
                       (shape.calls_helpers || source_of(group.cpu_group->group) != COUNTERS_LEADER);

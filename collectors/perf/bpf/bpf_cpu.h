@@ -33,9 +33,9 @@ class BpfCpu {
   std::optional<Error> open_missing(const CpuGroups& wanted, const BackendContext& context,
                                     BpfCounters& counters);
   /// Widens `shape` to fit every open group, wanted or not.
-  void widen(BpfShape& shape) const;
+  void widen(BpfLoadParams& shape) const;
   /// Marks every group that doesn't fit the shape as unwanted.
-  void drop_beyond(const BpfShape& shape);
+  void drop_beyond(const BpfLoadParams& shape);
   /// The use of each index, for the wanted groups only.
   IndexUses uses() const;
   /// Returns 0 or an errno. After an error every group is unwanted.

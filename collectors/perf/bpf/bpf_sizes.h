@@ -8,12 +8,12 @@ namespace cgmeter {
 
 /// The parameters that are fixed when the BPF backend's program is loaded. Changing one means
 /// loading a new program.
-struct BpfShape {
+struct BpfLoadParams {
   size_t events_per_cpu = 1;
   bool calls_helpers = false;  ///< some event's source is COUNTERS_LEADER
   size_t cpu_classes = 1;      ///< see counters_plan
 
-  bool operator==(const BpfShape&) const = default;
+  bool operator==(const BpfLoadParams&) const = default;
 
   /// The length of a charge, in 64-bit words.
   uint32_t charge_words() const;
@@ -26,8 +26,8 @@ struct BpfShape {
   uint64_t entry_bytes() const;
 };
 
-/// The inputs, besides the BpfShape, that decide the capacity of the map of charges.
-struct BpfRoom {
+/// The inputs, besides the BpfLoadParams, that decide the capacity of the map of charges.
+struct BpfMapLimits {
   size_t entries = 0;  ///< --perf.bpf-entries
   bool preallocated = false;
   std::optional<uint64_t> memory_limit;  ///< of this process, in bytes
@@ -36,6 +36,6 @@ struct BpfRoom {
 /// The capacity of one buffer's map. When full, the maps take at most 1/8 of the memory limit, and
 /// at most 32 MiB if they are preallocated. With --perf.bpf-entries the only bound is 1/4 of the
 /// memory limit, for preallocated maps. During a reload two sets of maps may exist for a moment.
-uint32_t bpf_map_entries(const BpfShape& shape, const BpfRoom& room);
+uint32_t bpf_map_entries(const BpfLoadParams& shape, const BpfMapLimits& room);
 
 }  // namespace cgmeter

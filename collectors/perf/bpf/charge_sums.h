@@ -14,7 +14,7 @@ namespace cgmeter {
 /// class of CPUs. A charge is an array of words, as counters_word describes.
 class ChargeSums {
  public:
-  explicit ChargeSums(const BpfShape& shape) : shape_(shape) {}
+  explicit ChargeSums(const BpfLoadParams& shape) : shape_(shape) {}
 
   void add_entry(const counters_key& key, std::span<const uint64_t> charge);
   void add_cache(uint32_t cpu_class, std::span<const uint64_t> cache);
@@ -25,7 +25,7 @@ class ChargeSums {
  private:
   void add(const counters_key& key, std::span<const uint64_t> charge);
 
-  BpfShape shape_;
+  BpfLoadParams shape_;
   std::unordered_map<uint64_t, uint64_t> parents_;  // by cgroup ID
   // By class and then by cgroup ID: where the sum begins in words_.
   std::unordered_map<uint64_t, std::unordered_map<uint64_t, size_t>> offsets_;

@@ -122,7 +122,7 @@ static __always_inline void evict(__u32 buffer, __u32 cpu_class, __u64* charge) 
 
 // The cache is two-way set-associative: a cgroup is cached at the index that this returns, or at
 // that index with the lowest bit flipped.
-static __always_inline __u64 first_number_of(__u64 id) {
+static __always_inline __u64 cache_index_of(__u64 id) {
   return id * 0x9E3779B97F4A7C15ULL >> 56;
 }
 
@@ -135,7 +135,7 @@ GLOBAL start_caching(__u32 buffer, __u32 cpu_class, __u64 address, __u64 id) {
     ++cache[COUNTERS_OVERFLOWS];
     return -1;
   }
-  __u64 number = first_number_of(id);
+  __u64 number = cache_index_of(id);
   // If both ways are in use, evict one at random. The cgroups that run most often soon end up
   // holding the two ways.
   if (cached_charge(cache, number)[COUNTERS_ID] &&
@@ -148,17 +148,17 @@ GLOBAL start_caching(__u32 buffer, __u32 cpu_class, __u64 address, __u64 id) {
 }
 
 // Returns the running cgroup's charge in this CPU's cache, and caches the cgroup first if needed.
-// Returns the COUNTERS_OF_NOBODY charge if the map is full.
+// Returns the COUNTERS_OVERFLOW_SLOT charge if the map is full.
 static __always_inline __u64* running_charge(const struct counters_cpu* state, __u64* cache) {
   const __u64 id = state->cgroup_id;
   if (id == ROOT_CGROUP_ID) {
     charge_at(cache, COUNTERS_OF_ROOT)[COUNTERS_ID] = id;
     return charge_at(cache, COUNTERS_OF_ROOT);
   }
-  __u64* charge = cached_charge(cache, first_number_of(id));
+  __u64* charge = cached_charge(cache, cache_index_of(id));
   if (charge[COUNTERS_ID] == id) return charge;
-  charge = cached_charge(cache, first_number_of(id) ^ 1);
+  charge = cached_charge(cache, cache_index_of(id) ^ 1);
   if (charge[COUNTERS_ID] == id) return charge;
   const int number = start_caching(state->plan.buffer, state->plan.cpu_class, state->cgroup, id);
-  return number < 0 ? charge_at(cache, COUNTERS_OF_NOBODY) : cached_charge(cache, number);
+  return number < 0 ? charge_at(cache, COUNTERS_OVERFLOW_SLOT) : cached_charge(cache, number);
 }

@@ -132,7 +132,7 @@ static __always_inline void charge_interval(struct counters_cpu* state, __u32 cp
   struct leader_times times = {};
   for (__u32 i = 0; i < COUNTERS_MAX_EVENTS && i < event_count; ++i) {
     const __u8 source = state->plan.sources[i];
-    if (source == COUNTERS_IN_PLACE) {
+    if (source == COUNTERS_DIRECT_READ) {
       const __u64 value = count_in_place(state->events[i].address, is_in_switch);
       values[i] += value - state->events[i].value;
       state->events[i].value = value;
@@ -197,7 +197,7 @@ GLOBAL start_event(__u64 index) {
   const __u8 source = next_plan.sources[index];
   const __u32 key = cpu * COUNTERS_MAX_EVENTS + index;
   struct bpf_perf_event_value now = {};
-  if (source == COUNTERS_IN_PLACE) {
+  if (source == COUNTERS_DIRECT_READ) {
     // The `events` map holds a reference to the perf_event, so the saved address stays valid. User
     // space stops the program from reading this index before it deletes the map entry.
     const struct bpf_array* array = (void*)address_of(&events);

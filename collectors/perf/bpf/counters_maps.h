@@ -20,11 +20,11 @@ enum counters_command {
 // helper, which takes several times as long as all the rest of a context switch's work.
 enum counters_source {
   COUNTERS_UNUSED,
-  COUNTERS_CLOCK,      // the charge's COUNTERS_ELAPSED
-  COUNTERS_SCHEDULER,  // the charge's COUNTERS_SWITCHES
-  COUNTERS_IN_PLACE,   // perf_event.count, to which the kernel adds each software event at once
-  COUNTERS_LEADER,     // bpf_perf_event_read_value(), with the event's times enabled and running
-  COUNTERS_FOLLOWER,   // bpf_perf_event_read(), with the times of the event at the previous index
+  COUNTERS_CLOCK,        // the charge's COUNTERS_ELAPSED
+  COUNTERS_SCHEDULER,    // the charge's COUNTERS_SWITCHES
+  COUNTERS_DIRECT_READ,  // perf_event.count, to which the kernel adds each software event at once
+  COUNTERS_LEADER,       // bpf_perf_event_read_value(), with the event's times enabled and running
+  COUNTERS_FOLLOWER,     // bpf_perf_event_read(), with the times of the event at the previous index
 };
 
 // What one CPU counts, and where the counts go.
@@ -60,8 +60,8 @@ enum counters_cache_word {
   COUNTERS_CHARGES,     // the charges follow, in the order of counters_place
 };
 enum counters_place {
-  COUNTERS_OF_ROOT,    // never evicted, since every CPU would write the root's entry in the map
-  COUNTERS_OF_NOBODY,  // the sum of the charges that found the map full
+  COUNTERS_OF_ROOT,        // never evicted, since every CPU would write the root's entry in the map
+  COUNTERS_OVERFLOW_SLOT,  // the sum of the charges that found the map full
   COUNTERS_FIRST_CACHED,
 };
 
@@ -75,7 +75,7 @@ struct counters_cpu {
   struct counters_plan plan;
   struct {
     __u64 value, enabled, running;  // at the last charge; the times only for COUNTERS_LEADER
-    __u64 address;                  // of the perf_event, for COUNTERS_IN_PLACE
+    __u64 address;                  // of the perf_event, for COUNTERS_DIRECT_READ
   } events[COUNTERS_MAX_EVENTS];
 };
 // NOLINTEND(modernize-*,cppcoreguidelines-*,readability-identifier-naming)

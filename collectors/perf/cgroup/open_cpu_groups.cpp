@@ -162,6 +162,7 @@ bool OpenCpuGroups::is_unschedulable(const CpuGroup& cpu_group) const {
 // stays in its existing group, but a hardware group can only be opened as a whole.
 std::vector<OpenCpuGroups::Part> OpenCpuGroups::missing_parts(const CpuGroup& cpu_group) const {
   std::vector<Part> parts;
+  parts.reserve(cpu_group.slots.size());
   for (uint32_t i = 0; i < cpu_group.slots.size(); ++i) parts.push_back({i, cpu_group.slots[i]});
   const bool software = cpu_group.group.kind == PmuKind::software;
   if (software) std::erase_if(parts, [](const Part& part) { return part.slot == kNoSlot; });

@@ -85,14 +85,14 @@ const GenericEvent* find_generic_event(std::string_view name) {
 }
 
 std::optional<std::string> misspelled_generic_name(std::string_view name) {
-  constexpr size_t kMostEdits = 2;
+  constexpr size_t kMaxEdits = 2;
   // Shorter generic names are never suggested: the real event "tsc" is two edits from "cs".
   constexpr size_t kShortestName = 6;
   std::string typed = to_lower(name);
   if (typed.find_first_of(":.") != std::string::npos || is_vendors_lookalike(typed)) return {};
   std::ranges::replace(typed, '_', '-');
   std::optional<std::string> nearest;
-  size_t fewest = kMostEdits + 1;
+  size_t fewest = kMaxEdits + 1;
   for (const GenericEvent& event : generic_events()) {
     for (const std::string& known : {event.name, event.alias.value_or("")}) {
       const size_t edits = edit_distance(typed, to_lower(known));

@@ -9,6 +9,7 @@ namespace cgmeter {
 
 std::string CounterGroup::title() const {
   std::vector<std::string> names;
+  names.reserve(members.size());
   for (const Member& member : members) names.push_back(member.event);
   return names.size() > 1 ? "{" + join(names, ",") + "}" : join(names, ",");
 }

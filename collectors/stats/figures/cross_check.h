@@ -44,7 +44,7 @@ class CrossCheck {
   const std::optional<Mismatch>& mismatch() const { return mismatch_; }
 
  private:
-  using FigureBits = std::bitset<MOST_FIGURES>;
+  using FigureBits = std::bitset<MAX_FIGURES>;
 
   /// Returns whether BPF and the files agree on the figure at index `figure`, and records whether
   /// the files have that figure.

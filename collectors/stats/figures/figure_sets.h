@@ -77,7 +77,7 @@ struct task_figures {
   figure_value sleeping, running, stopped, uninterruptible;
 };
 
-enum { MOST_FIGURES = sizeof(struct memory_stat_figures) / sizeof(figure_value) };
+enum { MAX_FIGURES = sizeof(struct memory_stat_figures) / sizeof(figure_value) };
 
 // The kernel's CPU times before scaling, in ns: the exact run time, and the user and system time as
 // sampled at timer ticks.
@@ -89,6 +89,6 @@ struct raw_cpu_time {
 
 struct cgroup_figures {
   __u64 id;
-  __u64 values[MOST_FIGURES];  // one of the sets above
+  __u64 values[MAX_FIGURES];  // one of the sets above
 };
 // NOLINTEND(modernize-*,cppcoreguidelines-*,readability-identifier-naming)

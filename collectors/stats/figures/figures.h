@@ -13,7 +13,7 @@
 namespace cgmeter {
 
 /// Any figure_set, for code that treats all figures alike.
-using Figures = std::array<Number, MOST_FIGURES>;
+using Figures = std::array<Number, MAX_FIGURES>;
 
 template <typename Set>
 using FieldsOf = std::array<Number, sizeof(Set) / sizeof(Number)>;

@@ -28,7 +28,7 @@ extern void bpf_mem_cgroup_flush_stats(struct mem_cgroup*) __ksym;
 extern unsigned long bpf_mem_cgroup_page_state(struct mem_cgroup*, int) __ksym;
 extern unsigned long bpf_mem_cgroup_vm_events(struct mem_cgroup*, enum vm_event_item) __ksym;
 
-enum { BATCH = 1024, MOST_EVENTS = 32 };
+enum { BATCH = 1024, MAX_EVENTS = 32 };
 
 const volatile int is_on_v2 = 0;  // set before loading
 
@@ -57,8 +57,8 @@ GLOBAL find_own_event(__u64 stats_address, __u64 total, __u64* own) {
   if (!own || !bpf_core_field_exists(stats->events_local)) return 0;
   if (total == 0) *own = 0;
   const __u32 count = bpf_core_field_size(stats->events) / sizeof(__u64);
-  __u64 totals[MOST_EVENTS];
-  if (total == 0 || count > MOST_EVENTS) return 0;
+  __u64 totals[MAX_EVENTS];
+  if (total == 0 || count > MAX_EVENTS) return 0;
   bpf_probe_read_kernel(totals, count * sizeof(__u64), stats->events);
   for (__u32 i = 0; i < count; ++i) {
     if (totals[i] != total) continue;

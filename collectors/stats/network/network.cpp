@@ -15,7 +15,7 @@ namespace {
 
 /// The most interfaces that are exported for one container's network namespace. A container can
 /// create any number of interfaces, and each sample repeats all of the container's labels.
-constexpr size_t kMostInterfaces = 256;
+constexpr size_t kMaxInterfaces = 256;
 
 /// An empty pattern matches no interface, since every interface has a name.
 bool matches_interface(const RE2& pattern, std::string_view name) {
@@ -52,8 +52,8 @@ class NetworkCollector final : public Collector {
                    [&](std::string_view text) { return parse_net_dev(text, interfaces_); });
       std::erase_if(interfaces_,
                     [&](const auto& each) { return matches_interface(exclude_, each.name); });
-      if (!network.is_host && interfaces_.size() > kMostInterfaces) {
-        interfaces_.resize(kMostInterfaces);  // parse_net_dev() has sorted them by name
+      if (!network.is_host && interfaces_.size() > kMaxInterfaces) {
+        interfaces_.resize(kMaxInterfaces);  // parse_net_dev() has sorted them by name
         over_limit_.insert(network.pid);
         if (!over_limit_before.contains(network.pid)) report_limit();
       }
@@ -72,7 +72,7 @@ class NetworkCollector final : public Collector {
     faults_.count(Fault::interface_limit,
                   {0, fmt::format("a container has more than {} network interfaces; leaving out "
                                   "those that are last by name",
-                                  kMostInterfaces)});
+                                  kMaxInterfaces)});
   }
 
   Faults& faults_;

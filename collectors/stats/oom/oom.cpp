@@ -78,7 +78,7 @@ class OomCollector final : public Collector {
       if (no_new_kills && (!v2_ || is_unwatched(cgroup)) && !ledger_.kills(cgroup))
         read_own(cgroup);
       samples.add(kOomKills, ledger_.kills(cgroup));
-      samples.add(kOomKillsBelow, ledger_.kills_below(cgroup));
+      samples.add(kOomKillsInSubtree, ledger_.kills_below(cgroup));
     }
   }
 

@@ -105,7 +105,8 @@ bool ContainerStates::read_status(StatusReader& reader, const Key& key,
   container.is_readable = outcome == changed || outcome == unchanged;
   if (outcome != changed) return outcome != removed;
   container.accept(std::move(fresh));
-  const bool is_renamed = container.identity && key.first == 0 && is_docker_status(container.file) &&
+  const bool is_renamed = container.identity && key.first == 0 &&
+                          is_docker_status(container.file) &&
                           container.identity->name != container.status.name;
   if (is_renamed) {
     if (auto renamed = describe(key.second, container, container.identity->id))
@@ -174,11 +175,11 @@ std::shared_ptr<const Identity> ContainerStates::describe(const std::string& id,
                                                           std::string path) {
   const Settings& settings = context_.settings;
   RuntimeSearch search = context_.runtimes.search();
-  const bool is_dockers = is_docker_status(container.file);
-  const auto found = is_dockers ? find_in_docker(search, id) : find_in_podman(search, id);
+  const bool is_docker = is_docker_status(container.file);
+  const auto found = is_docker ? find_in_docker(search, id) : find_in_podman(search, id);
   if (!found || found->database_unreadable) return nullptr;
   if (path.empty()) path = cgroup_of_bundle(found->state.cgroups_path);
-  if (path.empty() && is_dockers) {
+  if (path.empty() && is_docker) {
     path = default_docker_cgroup(id);
     container.has_inferred_id =
         docker_example_.first.empty() || !found->state.container.has_default_parent;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr unsigned kIdleSeconds = 90;  // longer than the usual scrape intervals, for keep-alive
 /// A connection must be idle for this long before it is evicted to make room for a new client.
-constexpr std::chrono::milliseconds kLeastIdleTime{100};
+constexpr std::chrono::milliseconds kMinIdleTime{100};
 constexpr uint64_t kMaxBodyBytes = 1024;
 /// libmicrohttpd can't respond while a request's body is still arriving. So a chunked body that
 /// exceeds kMaxBodyBytes is read to its end, and the request is refused then. If the body also
@@ -249,7 +249,7 @@ void HttpServer::evict(MHD_Connection* connection) {
 bool HttpServer::evict_idle_connections() {
   const size_t wanted = max_connections_ - std::max<size_t>(2, max_connections_ / 16);
   if (connections_.size() <= wanted) return false;
-  const Clock::time_point idle_if_before = Clock::now() - kLeastIdleTime;
+  const Clock::time_point idle_if_before = Clock::now() - kMinIdleTime;
   size_t alive = 0;
   std::vector<std::pair<Clock::time_point, MHD_Connection*>> idle;
   for (const auto& [handle, connection] : connections_) {
@@ -264,7 +264,7 @@ bool HttpServer::evict_idle_connections() {
     if (alive <= wanted) break;
     const auto& exchange = connections_[handle].exchange;
     const bool waits_for_server =
-        exchange ? exchange->stalled_for() < kLeastIdleTime : has_unread_data(socket_of(handle));
+        exchange ? exchange->stalled_for() < kMinIdleTime : has_unread_data(socket_of(handle));
     if (waits_for_server) continue;
     evict(handle);
     --alive;
