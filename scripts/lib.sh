@@ -7,6 +7,9 @@ top=$PWD
 cache=${CGMETER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cgmeter}
 tools=$cache/tools
 export PATH=$PATH:/usr/sbin:/sbin
+# A prefix for compilers and linters. Huge pages for their heaps spare them most page faults, which
+# are dear in a virtual machine.
+with_huge_pages=(env GLIBC_TUNABLES=glibc.malloc.hugetlb=1)
 
 # The libraries that cgmeter links; the cross build takes them for arm64.
 library_packages=(
@@ -135,10 +138,13 @@ build() {
   flock "$lock"
   if [[ ! -f $directory/build.ninja ]] ||
     ! grep -q "^CGMETER_WERROR:BOOL=$werror" "$directory/CMakeCache.txt"; then
-    cmake --preset "$preset" --log-level=WARNING ${werror:+"-DCGMETER_WERROR=$werror"} >&2 || exit
+    # Larger unity files compile sooner, and in CI nobody edits a source.
+    cmake --preset "$preset" --log-level=WARNING ${werror:+"-DCGMETER_WERROR=$werror"} \
+      ${CI:+-DCMAKE_UNITY_BUILD_BATCH_SIZE=24} >&2 || exit
   fi
   # A compiler's cache server would inherit the lock, and outlive the build.
-  cmake --build "$directory" --parallel "$(nproc)" --target "$@" >&2 {lock}<&- || exit
+  "${with_huge_pages[@]}" cmake --build "$directory" --parallel "$(nproc)" --target "$@" >&2 \
+    {lock}<&- || exit
   exec {lock}<&-
 }
 

@@ -15,6 +15,7 @@ from .scraping import Scrapable
 from .service import Service
 from .usage import state_of
 
+_START_POLL_SECONDS = 0.01  # some suites start hundreds of daemons
 _LISTENING = re.compile(r"listening on (\S*):(\d+)\D")
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
 _ADDRESS_FLAG = re.compile(r"--?(web\.listen-address|port|listen_ip)(=|$)")
@@ -65,11 +66,13 @@ class Daemon(Service, Scrapable):
             assert self.process.returncode == 0, self.describe()
 
     def _wait_ready(self):
-        host, port = self.wait_for(lambda: _LISTENING.search(self.log), "a listener").groups()
+        host, port = self.wait_for(lambda: _LISTENING.search(self.log), "a listener",
+                                   interval=_START_POLL_SECONDS).groups()
         self.host = "127.0.0.1" if host in ("", "0.0.0.0", "[::]") else host
         self.port = int(port)
         if self._ready_path:
-            self.wait_for(lambda: self.get(self._ready_path).status == 200, "readiness")
+            self.wait_for(lambda: self.get(self._ready_path).status == 200, "readiness",
+                          interval=_START_POLL_SECONDS)
 
     @property
     def pid(self):

@@ -55,12 +55,14 @@ build_from_source() {
 wrap_binary() {
   local stage=$top/build/image-storage/stage
   scripts/stage-image "$2" "$stage/image"
+  strip "$stage/image/usr/bin/cgmeter"
   sed -n '/^FROM scratch/,$p' Dockerfile >"$stage/Dockerfile"
   run_dockerfile "$1" --file="$stage/Dockerfile" --build-context="build=$stage"
 }
 
 # Exports CGMETER_IMAGE, the archive of the image under test: the one given, or else the
-# Dockerfile's, which is built again if the source has changed.
+# Dockerfile's, which is built again if the source has changed. If CGMETER_IMAGE_BINARY names a
+# binary, that takes the place of the Dockerfile's build stage.
 need_image() {
   export CGMETER_IMAGE_NAME=$image_name
   [[ -z ${CGMETER_IMAGE:-} ]] || return 0
@@ -69,21 +71,18 @@ need_image() {
   mkdir -p "$top/build"
   exec {lock}>"$image_archive.lock"
   flock "$lock"  # another suite may be building the image
-  if ! image_is_fresh; then
+  if image_is_fresh; then
+    say "$image_name is up to date"
+  elif [[ -n ${CGMETER_IMAGE_BINARY:-} ]]; then
+    say "making $image_name around $CGMETER_IMAGE_BINARY"
+    need_packages binutils busybox-static ca-certificates wget
+    CGMETER_IMAGE=$top/build/cgmeter-image-wrapped.tar
+    in_own_storage wrap_binary "$CGMETER_IMAGE" "$CGMETER_IMAGE_BINARY"
+  else
     fingerprint=$(image_fingerprint)
     say "building $image_name"
     in_own_storage build_from_source "$image_archive"
     echo "$fingerprint" >"$image_archive.inputs"
   fi
   exec {lock}>&-
-}
-
-# As need_image, but if a build is due and $CGMETER names a binary, the image is made around that.
-need_image_quickly() {
-  if [[ -z ${CGMETER_IMAGE:-} && -n ${CGMETER:-} ]] && ! image_is_fresh; then
-    need_packages binutils busybox-static wget
-    export CGMETER_IMAGE=$top/build/cgmeter-image-wrapped.tar
-    in_own_storage wrap_binary "$CGMETER_IMAGE" "$CGMETER"
-  fi
-  need_image
 }

@@ -64,7 +64,7 @@ class Service:
     def _wait_ready(self):
         """Subclasses return from this once the program serves."""
 
-    def wait_for(self, probe, what, timeout=60):
+    def wait_for(self, probe, what, timeout=60, interval=0.1):
         """Like wait_until, but retries on OSError and fails at once if the process ends."""
         def probe_while_running():
             assert self.process.poll() is None, (
@@ -72,7 +72,7 @@ class Service:
             return probe()
 
         try:
-            return wait_until(probe_while_running, what, timeout, retry_on=OSError)
+            return wait_until(probe_while_running, what, timeout, interval, retry_on=OSError)
         except TimeoutError as error:
             raise TimeoutError(f"{error}: {self.describe()}") from None
 

@@ -57,8 +57,9 @@ def test_a_container_of_crun_takes_in_its_child(podman, service_with, name):
 def test_a_container_between_two_scrapes_leaves_its_final_figures(runtime, service, name):
     parent = f"job{secrets.token_hex(4)}.slice"  # it outlasts the job, and has its exact CPU time
     alone = ["--cgroups=no-conmon"] if isinstance(runtime, Podman) else []
+    # In a child, as the first process has used some of its two seconds before it gets the quota.
     runtime.run(name, "--cpus=0.9", f"--cgroup-parent={parent}", *alone,
-                command=["sh", "-c", "ulimit -t 2; while :; do :; done"])
+                command=["sh", "-c", "(ulimit -t 2; while :; do :; done); true"])
     runtime("wait", name)
     wait_until(lambda: not read_keyed(f"/{parent}", "cgroup.stat")["nr_descendants"], "its removal")
     scrape = service.scrape()

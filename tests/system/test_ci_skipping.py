@@ -25,16 +25,17 @@ def commit(checkout, *first_command):
 
 
 def skipped(checkout, base):
-    return {suite for suite in ("cluster", "dist", "image", "package", "node", "system")
+    return {suite for suite in ("cluster", "dist", "dockerfile", "image", "package", "node", "vm")
             if subprocess.run([checkout / ".ci/may-skip", suite, base]).returncode == 0}
 
 
 @pytest.mark.parametrize("changed, expected", [
-    ("daemon/page/page.cpp", {"cluster", "dist", "image", "package"}),
-    ("metrics/verdict/verdict.cpp", {"dist", "package"}),
-    ("collectors/stats/cpu.cpp", {"dist", "package"}),
-    ("tests/package/run", {"cluster", "image"}),
-    ("daemon/privileges.cpp", set()), ("docs/host.md", set()), ("a/new/folder", set())])
+    ("daemon/page/page.cpp", {"cluster", "dist", "dockerfile", "image", "package"}),
+    ("metrics/verdict/verdict.cpp", {"dist", "dockerfile", "package"}),
+    ("collectors/stats/cpu.cpp", {"dist", "dockerfile", "package"}),
+    ("tests/package/run", {"cluster", "dockerfile", "image"}),
+    ("daemon/privileges.cpp", {"dockerfile"}), ("docs/host.md", {"dockerfile"}),
+    ("scripts/lib.sh", set()), ("cmake/options.cmake", set()), ("a/new/folder", set())])
 def test_a_suite_is_skipped_only_for_changes_that_it_does_not_cover(checkout, changed, expected):
     (checkout / changed).parent.mkdir(parents=True)
     (checkout / changed).write_text("changed")
