@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 #include <malloc.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <span>
@@ -79,9 +82,9 @@ KernelBtf::KernelBtf() {
 }
 
 Result<const btf*> KernelBtf::prepare_load() {
-  // libbpf reads the file once more to find where a tracing program attaches, and each read makes a
-  // second copy of its buffer.
-  const uint64_t copies = *shared_ ? 2 : 3;
+  // libbpf reads the file again to find where a tracing program attaches, and perhaps once more as
+  // the RelocationFile. Each read briefly has a second copy of its buffer.
+  const uint64_t copies = *shared_ ? 3 : 4;
   constexpr uint64_t kOtherBytes = uint64_t{3} << 20;  // the indexes of the types
   std::error_code absent;
   const uint64_t needed = copies * std::filesystem::file_size(kKernelBtfPath, absent) + kOtherBytes;
@@ -111,6 +114,26 @@ Btf types_for_relocation(const btf& kernel, const btf& program) {
   }
   if (copier.has_failed()) chosen.reset();
   return chosen;
+}
+
+RelocationFile::RelocationFile()
+    : memfd_(::memfd_create("cgmeter-btf", MFD_CLOEXEC)),
+      path_(fmt::format("/proc/self/fd/{}", memfd_.get())) {
+  rlimit file_size{};
+  ::getrlimit(RLIMIT_FSIZE, &file_size);
+  if (file_size.rlim_cur == RLIM_INFINITY && ::access(path(), R_OK) == 0) return;
+  memfd_ = Fd();
+  path_ = kKernelBtfPath;
+}
+
+int RelocationFile::fill(const btf& kernel, const bpf_object* program) const {
+  if (!memfd_) return 0;
+  const Btf types = types_for_relocation(kernel, *::bpf_object__btf(program));
+  uint32_t size = 0;
+  const void* bytes = types ? ::btf__raw_data(types.get(), &size) : nullptr;
+  if (bytes == nullptr) return ENOMEM;
+  errno = ENOMEM;  // for a short write
+  return ::write(memfd_.get(), bytes, size) == size ? 0 : errno;
 }
 
 }  // namespace cgmeter

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 
-#include <cstdint>
 #include <memory>
-#include <optional>
+#include <string>
 
+#include "base/fd.h"
 #include "base/result.h"
 
 namespace cgmeter {
@@ -34,5 +35,23 @@ class KernelBtf {
 /// libbpf searches the whole target BTF once for each of the program's types. In the kernel's
 /// 150,000 types those searches take about as long as the verifier. Returns null without memory.
 Btf types_for_relocation(const btf& kernel, const btf& program);
+
+/// The file for libbpf's btf_custom_path. libbpf takes the path when it opens a program, and reads
+/// the file when it loads the program.
+///
+/// The file is a memfd. It is the kernel's whole BTF if this process has no /proc, may not call
+/// memfd_create(), or has a limit on the size of files, past which a write would raise SIGXFSZ.
+class RelocationFile {
+ public:
+  RelocationFile();
+
+  const char* path() const { return path_.c_str(); }
+  /// Writes the types_for_relocation() of an opened program. Returns 0 or an errno.
+  [[nodiscard]] int fill(const btf& kernel, const bpf_object* program) const;
+
+ private:
+  Fd memfd_;
+  std::string path_;
+};
 
 }  // namespace cgmeter

@@ -91,15 +91,6 @@ uint32_t lru_entries_for(uint32_t entries) {
   return entries + 128 * static_cast<uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN));
 }
 
-int write_relocation_types(const btf& kernel, const bpf_object* program, const Fd& file) {
-  const Btf types = types_for_relocation(kernel, *::bpf_object__btf(program));
-  uint32_t size = 0;
-  const void* bytes = types ? ::btf__raw_data(types.get(), &size) : nullptr;
-  if (bytes == nullptr) return ENOMEM;
-  errno = ENOMEM;  // for a short write
-  return ::write(file.get(), bytes, size) == size ? 0 : errno;
-}
-
 void log_libbpf() {
   last_verifier_reason().clear();
   ::libbpf_set_print(write_libbpf_message);

@@ -2,7 +2,6 @@
 
 #include <bpf/libbpf.h>
 #include <malloc.h>
-#include <sys/mman.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -12,7 +11,6 @@
 #include <string_view>
 #include <utility>
 
-#include "base/fd.h"
 #include "base/result.h"
 #include "collectors/bpf/kernel_btf.h"
 #include "config/settings.h"
@@ -48,9 +46,6 @@ Result<uint32_t> count_possible_cpus();
 /// reserves up to 128 entries for its local free list.
 uint32_t lru_entries_for(uint32_t entries);
 
-/// Writes the types_for_relocation() of an opened program to `file`. Returns 0 or an errno.
-int write_relocation_types(const btf& kernel, const bpf_object* program, const Fd& file);
-
 /// Sends libbpf's messages to the debug log.
 void log_libbpf();
 /// The error for a load that has just failed, with the verifier's reason if it gave one.
@@ -69,15 +64,13 @@ Result<Skeleton<Generated>> load_skeleton(
   KernelBtf kernel;
   const Result<const btf*> kernel_types = kernel.prepare_load();
   if (!kernel_types) return kernel_types.error();
-  // libbpf takes this path when it opens the program, and reads the file when it loads the program.
-  // Without the path libbpf would also search the modules' BTF, which needs CAP_SYS_ADMIN.
-  const Fd types(::memfd_create("cgmeter-btf", MFD_CLOEXEC));
-  if (!types) return system_error(errno, "can't open the BPF program");
-  const std::string types_path = "/proc/self/fd/" + std::to_string(types.get());
-  const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = types_path.c_str()};
+  // Without btf_custom_path, libbpf would search the modules' BTF for any type that vmlinux lacks,
+  // and that search needs CAP_SYS_ADMIN.
+  const RelocationFile types;
+  const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = types.path()};
   Skeleton<Generated> skeleton(open(&options), Generated::destroy);
   int error = skeleton ? configure(*skeleton) : errno;
-  if (error == 0) error = write_relocation_types(**kernel_types, skeleton->obj, types);
+  if (error == 0) error = types.fill(**kernel_types, skeleton->obj);
   if (error != 0) return system_error(error, "can't open the BPF program");
   const int load_status = Generated::load(skeleton.get());
   ::malloc_trim(0);  // libbpf has freed its own copies of the kernel's BTF

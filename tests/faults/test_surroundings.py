@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import Daemon, Scrape, binary, fetch, free_port, wait_until
+from harness.backends import require_backend
 from harness.invariants import errors, repeated_complaints
 from harness.plain_host import PlainHost, cgroup_ids
 from harness.usage import inotify_watches
@@ -159,3 +160,12 @@ def test_the_reader_of_the_log_stops(tmp_path):
         finally:
             process.terminate()
         assert process.wait(30) == 0
+
+
+@pytest.mark.parametrize("restriction", ["ulimit -f 40", "mount -t tmpfs none /proc"])
+def test_bpf_loads_where_a_memfd_is_of_no_use(cgroups, tmp_path, restriction):
+    prefix = ["unshare", "--mount", "sh", "-ec",
+              f'mount --rbind /proc "$0"; {restriction}; exec "$@"', str(tmp_path)]
+    with Daemon(cgroups.include_flag, require_backend("bpf"), f"--path.procfs={tmp_path}",
+                prefix=prefix) as daemon:
+        assert daemon.scrape().select("cgmeter_perf_backend_info", backend="bpf")
