@@ -16,8 +16,7 @@ bool parse_switch(std::string_view text);
 using FractionalSeconds = std::chrono::duration<double>;
 
 /// A duration as Go writes it ("500ms", "1m30s", "1.5h"), in days or weeks ("2d", "1w"), or in
-/// words
-/// ("90 minutes", "an hour"). Nullopt for any other text.
+/// words ("90 minutes", "an hour"). Nullopt for any other text.
 std::optional<FractionalSeconds> duration_in(std::string_view text);
 /// As duration_in(), or "0". At most a year.
 std::chrono::nanoseconds parse_duration(std::string_view text);

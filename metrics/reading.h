@@ -86,7 +86,7 @@ class Reading {
   void set_events(std::shared_ptr<const EventCounts> events) { events_ = std::move(events); }
   /// Orders each family's samples by subject, which the lookups by subject rely on.
   void finish();
-  /// Removes the families that `admits` rejects, and the families whose Family::detail_of it
+  /// Removes the families that `filter` rejects, and the families whose Family::detail_of it
   /// rejects.
   void keep_families(std::function<bool(const Family&)> filter);
   /// A copy that has the perf totals and only these families. With no family, the copy has no
@@ -125,10 +125,10 @@ class Reading {
                                                         SubjectIndex subject) const;
   /// The label sets that Sample::labels indexes, without duplicates.
   const std::vector<LabelSet>& label_sets() const { return label_sets_; }
-  /// The totals from which the perf families were made. Never null.
   /// Whether keep_families() would keep the family. For code that derives the family's figures
   /// from events(), which are not filtered.
   bool admits(const Family& family) const { return !filter_ || filter_(family); }
+  /// The totals from which the perf families were made. Never null.
   const std::shared_ptr<const EventCounts>& events() const { return events_; }
 
   /// Roughly the memory that only this reading keeps alive.

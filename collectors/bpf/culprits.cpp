@@ -17,9 +17,9 @@ constexpr uint64_t kLongTermLead = 2;
 /// An unnamed culprit also replaces that named culprit if its recent score is over this many times
 /// the highest recent score of the named culprits.
 constexpr double kRecentLead = 1.1;
-/// How long readings report a SeriesPeriod after its beginning, and after its end. A scraper with a
-/// longer interval may miss some of the period's increase.
-constexpr std::chrono::minutes kLongestScrapeInterval{5};
+/// How long readings report a SeriesPeriod after its beginning, and after its end. A scraper may
+/// need two scrapes to get the period's increase, so this serves intervals of up to five minutes.
+constexpr std::chrono::minutes kPeriodRetention{10};
 /// The most periods that are kept for one victim's table.
 constexpr size_t kMaxPeriods = 32;
 
@@ -148,7 +148,7 @@ void CulpritSeries::add_samples(const CulpritKind& kind, culprit_table& table,
   }
   keep_ended_periods(kind, std::move(earlier), victim);
   for (const auto& [name, period] : named_) {
-    if (now - period.until.value_or(period.since) < kLongestScrapeInterval)
+    if (now - period.until.value_or(period.since) < kPeriodRetention)
       victim.reading.add_period(*kind.named, victim.subject, culprit_labels(name), period);
   }
   // The table may already include amounts that `whole` lacks. "other" then gains nothing until
@@ -164,7 +164,7 @@ void CulpritSeries::keep_ended_periods(const CulpritKind& kind, std::vector<Name
   const Clock::time_point now = victim.reading.monotonic_time();
   for (Named& named : ended) {
     named.period.until = named.period.until.value_or(now);
-    if (named.period.increase == 0 || now - *named.period.until >= kLongestScrapeInterval ||
+    if (named.period.increase == 0 || now - *named.period.until >= kPeriodRetention ||
         named_.size() >= kMaxPeriods)
       continue;
     const bool has_sample = std::ranges::any_of(

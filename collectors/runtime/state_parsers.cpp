@@ -172,14 +172,14 @@ std::optional<std::chrono::system_clock::time_point> parse_timestamp(std::string
   const int hour = digits_at(text, 11, 2);
   const int minute = digits_at(text, 14, 2);
   const int second = digits_at(text, 17, 2);
-  const size_t utc_offset_at = text.find_first_of("Z+-", kFractionAt);
+  const size_t zone_at = text.find_first_of("Z+-", kFractionAt);
   if (year < 1970 || year > 2200 || std::min({month, day, hour, minute, second}) < 0 ||
-      utc_offset_at == std::string_view::npos) {
+      zone_at == std::string_view::npos) {
     return std::nullopt;
   }
   const chrono::year_month_day date = chrono::year(year) / month / day;
-  const auto offset = parse_utc_offset(text.substr(utc_offset_at));
-  std::string fraction(split_once(text.substr(0, utc_offset_at), '.').second);
+  const auto offset = parse_utc_offset(text.substr(zone_at));
+  std::string fraction(split_once(text.substr(0, zone_at), '.').second);
   fraction.resize(9, '0');
   const int nanoseconds = digits_at(fraction, 0, fraction.size());
   if (!date.ok() || !offset || nanoseconds < 0) return std::nullopt;

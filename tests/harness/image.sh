@@ -71,14 +71,12 @@ need_image() {
   mkdir -p "$top/build"
   exec {lock}>"$image_archive.lock"
   flock "$lock"  # another suite may be building the image
-  if image_is_fresh; then
-    say "$image_name is up to date"
-  elif [[ -n ${CGMETER_IMAGE_BINARY:-} ]]; then
+  if [[ -n ${CGMETER_IMAGE_BINARY:-} ]]; then
     say "making $image_name around $CGMETER_IMAGE_BINARY"
     need_packages binutils busybox-static ca-certificates wget
     CGMETER_IMAGE=$top/build/cgmeter-image-wrapped.tar
     in_own_storage wrap_binary "$CGMETER_IMAGE" "$CGMETER_IMAGE_BINARY"
-  else
+  elif ! image_is_fresh; then
     fingerprint=$(image_fingerprint)
     say "building $image_name"
     in_own_storage build_from_source "$image_archive"

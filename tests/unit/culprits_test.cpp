@@ -228,6 +228,19 @@ TEST_CASE("a scraper gets the wait that a displaced culprit caused before anothe
   CHECK(first.increase() == Approx(victim.whole_seconds()));
 }
 
+TEST_CASE("a scraper with an interval of five minutes gets a burst that only another one saw") {
+  BlamedVictim victim;
+  PeriodicScraper slow;
+  PeriodicScraper fast;
+  for (int elapsed = 0; elapsed <= 900; elapsed += 10) {
+    if (elapsed % 300 == 0) slow.scrape(victim, 1);
+    if (elapsed == 900) break;
+    fast.scrape(victim, 1);
+    victim.suffer({{elapsed == 300 ? "burst" : "steady", 0.5}}, 10);
+  }
+  CHECK(slow.increase() == Approx(victim.whole_seconds()));
+}
+
 TEST_CASE("each of two scrapers gets the whole wait, by name or as other", "[long]") {
   const size_t places = GENERATE(1U, 3U);
   const int others_interval = GENERATE(2, 7, 15, 40);
