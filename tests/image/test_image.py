@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import tarfile
 from pathlib import Path
@@ -51,7 +52,9 @@ def test_it_has_what_tls_and_a_terminal_need():
 def test_its_libraries_come_with_their_licences():
     files = image_files()
     packages = [Path(name).name for name in files if name.startswith("var/lib/dpkg/status.d/")]
-    assert {"libc6", "libgnutls30", "busybox", "wget"} <= set(packages)
+    assert {"libc6", "libgnutls30", "wget"} <= set(packages)
+    # An image around CGMETER_IMAGE_BINARY has the host's busybox, which other suites need static.
+    assert ("busybox-static" if os.environ.get("CGMETER_IMAGE_BINARY") else "busybox") in packages
     assert all(f"usr/share/doc/{package}/copyright" in files for package in packages)
 
 

@@ -101,7 +101,6 @@ TEST_CASE("peaks show for a task that never blocks, and add up over CPUs", "[sch
   CHECK(brief_peak < 1.1 * (brief.account().run + scene.stolen.seconds()) / 0.1);
 }
 
-// The guests have no disk, but the kernel also counts lazily freed pages as inactive file pages.
 TEST_CASE("the demand is what a quota would have to allow", "[sched]") {
   NEEDS_SCHED();
   const std::string demand = "container_cpu_peak_demand_cores";
@@ -117,12 +116,15 @@ TEST_CASE("the demand is what a quota would have to allow", "[sched]") {
   fmt::print("measured: {} threads with 0.2 CPUs: a peak of {:.3f}, and a demand of {:.3f}\n",
              threads, metrics.value(kPeakCores, {{"id", limited.id()}}),
              metrics.value(demand, {{"id", limited.id()}}));
-  CHECK(metrics.value(kPeakCores, {{"id", limited.id()}}) < 0.5);
+  // Two quotas can fall into one peak's 100 ms. The kernel can't throttle a CPU that the hypervisor
+  // has stopped, so stolen time comes on top of them.
+  CHECK(metrics.value(kPeakCores, {{"id", limited.id()}}) < 0.5 + scene.stolen.seconds() / 0.1);
   CHECK(metrics.value(demand, {{"id", limited.id()}}) == Approx(1).margin(0.1));
   CHECK(metrics.value(demand, {{"id", brief.id()}}) ==
         metrics.value(kPeakCores, {{"id", brief.id()}}));
 }
 
+// The guests have no disk, but the kernel also counts lazily freed pages as inactive file pages.
 TEST_CASE("inactive pages are left out of a peak, on either kind of LRU", "[sched][lru]") {
   NEEDS_SCHED();
   constexpr size_t kPieces = 20;
