@@ -17,8 +17,7 @@
 // floor      A disk's baseline latency: what a request takes when the disk is uncontended.
 // scores     Decaying sums of each workload's recent use of a disk.
 // walk       A pass over all threads, which charges the sleeps that are still in progress.
-// Otherwise
-//            a thread that never wakes, such as one on a hung mount, would never be counted.
+//            Otherwise a thread that never wakes, as on a hung mount, would never be counted.
 //
 // accounts.bpf.h has the accounts and the tallies, sleeps.bpf.h classifies sleeps, disks.bpf.h
 // attributes I/O waits to culprits, and owners.bpf.h finds the workload of a page or a request.

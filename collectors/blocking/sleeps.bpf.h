@@ -98,10 +98,13 @@ static __always_inline int is_in_sync_call(struct task_struct* task) {
 }
 
 // Whether a task in `state` is uninterruptible (except for TASK_IDLE), frozen or stopped.
-// task_struct.frozen is set by the cgroup v2 freezer, by a stop signal, and by a ptrace stop.
+// task_struct.frozen is set by the cgroup v2 freezer, by a stop signal, and by a ptrace stop. A
+// kernel thread never counts, even in a workload's cgroup: many of them idle uninterruptibly.
 static __always_inline int may_be_blocked(const struct task_struct* task, __u32 state,
                                           _Bool is_trusted) {
-  if (state & (TASK_UNINTERRUPTIBLE | TASK_FROZEN)) return !(state & TASK_NOLOAD);
+  enum { PF_KTHREAD = 0x200000 };
+  if (state & (TASK_UNINTERRUPTIBLE | TASK_FROZEN))
+    return !(state & TASK_NOLOAD) && !(FIELD(is_trusted, task, flags) & PF_KTHREAD);
   return state && BIT_FIELD(is_trusted, task, frozen);
 }
 
@@ -152,8 +155,6 @@ GLOBAL charge_sleeps(__u32 workload_id, __u64 sleep, __u64 amount, __u64 count) 
 // may_be_blocked() must be true for it.
 static __always_inline void begin_sleep(struct hook_state* hook, struct task_struct* task,
                                         __u32 state, __u64 now) {
-  enum { PF_KTHREAD = 0x200000 };
-  if (task->flags & PF_KTHREAD) return;
   const __u64 address = as_number(hook, task);
   struct sleeper* sleeper = find_or_add_sleeper(thread_key(address, task->start_time));
   if (!sleeper) return;
