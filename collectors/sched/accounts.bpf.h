@@ -126,35 +126,48 @@ GLOBAL add_step_of_demand(__u32 workload_id, __u64 from, __u64 to) {
   return 0;
 }
 
-// Adds an interval in which a thread was throttled on `cpu` to the workload's demand (run time plus
-// throttled time). `from` and `to` are on rq->clock. Threads that are throttled together on one CPU
-// could have used only that one CPU, so overlapping intervals count once.
-GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) {
+// Adds the interval from `from` to `to`, both CLOCK_MONOTONIC, to the workload's demand. An empty
+// or reversed interval adds nothing.
+static __always_inline void add_interval_of_demand(struct cpu_state* state, __u32 workload_id,
+                                                   __u64 from, __u64 to) {
   enum { STEPS_IN_LONGEST_PERIOD = 1000 * 1000 * 1000 / DEMAND_STEP_NS };
-  struct cpu_state* state = this_cpu();
-  if (!state || !peak_step_ns) return 0;
-  struct counted_throttle* mark = &state->demand_marks[(workload_id + cpu) % DEMAND_MARKS];
-  const struct counted_throttle known = *mark;
-  *mark = (struct counted_throttle){workload_id, cpu, from, to};
-  if (known.workload_id == workload_id && known.cpu == cpu && from < known.end &&
-      to > known.start) {
-    mark->start = smaller(from, known.start);
-    mark->end = larger(to, known.end);
-    // Add only the part outside the interval that is already counted. If the new interval extends
-    // beyond the counted one on both sides, the later part is dropped.
-    if (from < known.start) {
-      to = known.start;
-    } else {
-      from = known.end;
-    }
-  }
-  from += state->clock_offset;
-  to += state->clock_offset;
   for (int i = 0; i <= STEPS_IN_LONGEST_PERIOD && from < to; ++i) {
     state->work += WORK_FOR_ACCOUNT;
     add_step_of_demand(workload_id, from, to);
     to = (to - 1) / DEMAND_STEP_NS * DEMAND_STEP_NS;
   }
+}
+
+// Adds an interval in which a thread was throttled on `cpu` to the workload's demand (run time plus
+// throttled time). `from` and `to` are on that CPU's rq->clock. Threads that are throttled together
+// on one CPU could have used only that one CPU, so overlapping intervals count once.
+GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) {
+  struct cpu_state* state = this_cpu();
+  struct cpu_state* there = state_of(cpu);
+  if (!state || !there || !peak_step_ns) return 0;
+  struct counted_throttle* set = there->counted_throttles[workload_id % COUNTED_THROTTLE_SETS];
+  struct counted_throttle* oldest = set;
+  // The records that the interval overlaps or touches are merged with it.
+  __u64 counted_from = to, counted_to = from;
+  _Bool overlaps = 0;
+#pragma unroll
+  for (int i = 0; i < RECORDS_IN_SET; ++i) {
+    const __u64 start = set[i].end - set[i].length;
+    if (set[i].workload_id == workload_id && start <= to && set[i].end >= from) {
+      counted_from = smaller(counted_from, start);
+      counted_to = larger(counted_to, set[i].end);
+      overlaps = 1;
+      set[i] = (struct counted_throttle){};
+    }
+    if (set[i].end < oldest->end) oldest = &set[i];
+  }
+  const __u64 end = larger(to, counted_to);
+  const __u64 length = end - smaller(from, counted_from);
+  *oldest = (struct counted_throttle){workload_id, smaller(length, (__u32)-1), end};
+
+  const __u64 offset = there->clock_offset;
+  add_interval_of_demand(state, workload_id, from + offset, counted_from + offset);
+  if (overlaps) add_interval_of_demand(state, workload_id, counted_to + offset, to + offset);
   return 0;
 }
 

@@ -3,6 +3,7 @@
 // The settings and maps of sched.bpf.c.
 #pragma once
 
+#include "collectors/bpf/sets.h"
 #include "collectors/bpf/workloads.bpf.h"
 #include "collectors/sched/sched_maps.h"
 
@@ -24,7 +25,7 @@ enum {
   PENDING_BITS = 6,
   MAX_SPANS = 8,
   LIMBO_QUEUES = 16,
-  DEMAND_MARKS = 8,
+  COUNTED_THROTTLE_SETS = 16,
   MAX_ZONES = 8,
   // The most tasks that one load balancing pass moves: SCHED_NR_MIGRATE_BREAK.
   WATCHED_SLEEPERS = 32,
@@ -73,11 +74,12 @@ struct span {
   _Bool is_own;
 };
 
-// The latest interval of a workload's throttling on one CPU that has been added to the workload's
-// demand. add_throttled_demand() uses it to count overlapping intervals once.
+// An interval of a workload's throttling on one CPU that has been added to the workload's demand.
+// add_throttled_demand() uses it to count overlapping intervals once.
 struct counted_throttle {
-  __u32 workload_id, cpu;
-  __u64 start, end;
+  __u32 workload_id;
+  __u32 length;  // saturates at 4.3 s, which is more than the longest period of a quota
+  __u64 end;
 };
 
 // A copy of the fields of one task, which the comments call the "viewed" task. With the copy, the
@@ -110,8 +112,8 @@ struct memory_walk {
 };
 
 // Times are in ns on the CPU's rq->clock, as the kernel's run_delay is. Only the CPU itself writes
-// its state, apart from last_unthrottle, swept_at and the fields for tasks that were migrated
-// asleep. The fields that every context switch uses come first.
+// its state, apart from last_unthrottle, swept_at, counted_throttles and the fields for tasks that
+// were migrated asleep. The fields that every context switch uses come first.
 struct cpu_state {
   __u64 rq;    // 0 until the CPU has been seen
   __u64 task;  // the address of the task that is running
@@ -154,7 +156,9 @@ struct cpu_state {
   __u64 limbo[LIMBO_QUEUES];       // cfs_rqs whose throttled_limbo_list may have tasks
   __u64 credit, credited_periods;  // see runners.bpf.h
   __u32 credited_head;
-  struct counted_throttle demand_marks[DEMAND_MARKS];
+  // A set-associative table by workload ID. A workload needs up to three records, because a wait
+  // can overlap three spans of a cfs_rq: the two in `throttles`, and one that has not ended.
+  struct counted_throttle counted_throttles[COUNTED_THROTTLE_SETS][RECORDS_IN_SET];
   struct pending pending[1 << PENDING_BITS];
   struct slice slices[SLICES];
 };

@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <deque>
 #include <thread>
+#include <vector>
 
 #include "tests/support/sched_scene.h"
 
@@ -122,6 +124,39 @@ TEST_CASE("the demand is what a quota would have to allow", "[sched]") {
   CHECK(metrics.value(demand, {{"id", limited.id()}}) == Approx(1).margin(0.1));
   CHECK(metrics.value(demand, {{"id", brief.id()}}) ==
         metrics.value(kPeakCores, {{"id", brief.id()}}));
+}
+
+TEST_CASE("threads that wait together for several periods count once in the demand", "[sched]") {
+  NEEDS_SCHED();
+  SchedScene scene;
+  const int period_us = GENERATE(10'000, 50'000);
+  const Crowd limited(scene.cgroups, "limited", 0, Crowd::spin, 6);
+  scene.cgroups.set_cpu_quota("limited", 0.2, period_us);
+  scene.start({&limited});
+  std::this_thread::sleep_for(700ms);
+  const double demand =
+      scene.daemon.scrape().value("container_cpu_peak_demand_cores", {{"id", limited.id()}});
+  fmt::print("measured: a period of {} us: a demand of {:.3f}\n", period_us, demand);
+  CHECK(demand == Approx(1).margin(0.1));
+}
+
+TEST_CASE("many workloads that are throttled on one CPU each demand only that CPU", "[sched]") {
+  NEEDS_SCHED();
+  SchedScene scene;
+  std::deque<Crowd> crowds;
+  std::vector<const Crowd*> started;
+  for (int i = 0; i < 20; ++i) {
+    const std::string name = fmt::format("limited{}", i);
+    started.push_back(&crowds.emplace_back(scene.cgroups, name, 0, Crowd::spin, 3));
+    scene.cgroups.set_cpu_quota(name, 0.02);
+  }
+  scene.start(started);
+  std::this_thread::sleep_for(700ms);
+  const Metrics metrics = scene.daemon.scrape();
+  for (const Crowd& crowd : crowds) {
+    CHECK(metrics.value("container_cpu_peak_demand_cores", {{"id", crowd.id()}}) ==
+          Approx(1).margin(0.1));
+  }
 }
 
 // The guests have no disk, but the kernel also counts lazily freed pages as inactive file pages.

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <string>
+#include <vector>
 
 #include "base/files.h"
 #include "tests/support/catch.h"
@@ -38,7 +39,7 @@ struct SchedScene {
   }
 
   /// Starts the crowds in order, once the daemon knows them.
-  void start(std::initializer_list<const Crowd*> crowds) {
+  void start(const std::vector<const Crowd*>& crowds) {
     daemon.scrape();
     stolen = {};
     for (const Crowd* crowd : crowds) crowd->start();
