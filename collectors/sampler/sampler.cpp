@@ -25,10 +25,12 @@ WorkloadRef reference_to(const Cgroup& workload) {
 bool serves(const TcpSocket& socket, const Endpoint& peer, const std::set<Endpoint>& ends,
             bool shares_namespace) {
   if (socket.state == TcpSocket::established)
-    return ends.contains(socket.remote) && (shares_namespace || !socket.remote.is_loopback());
+    return ends.contains(socket.remote) &&
+           (shares_namespace || !socket.remote.address.is_loopback());
   if (socket.state != TcpSocket::listening || socket.local.port != peer.port) return false;
-  if (peer.is_loopback() && !shares_namespace) return false;
-  return socket.local.address == peer.address || (socket.local.is_wildcard() && peer.is_loopback());
+  if (peer.address.is_loopback() && !shares_namespace) return false;
+  return socket.local.address == peer.address ||
+         (socket.local.address.is_wildcard() && peer.address.is_loopback());
 }
 
 }  // namespace

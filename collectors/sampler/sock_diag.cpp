@@ -28,12 +28,6 @@ constexpr uint32_t kEstablished = 1;
 constexpr uint32_t kSynSent = 2;
 constexpr uint32_t kListen = 10;
 
-constexpr std::array<uint8_t, 12> kMappedPrefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
-
-bool is_ipv4(const Endpoint& endpoint) {
-  return std::equal(kMappedPrefix.begin(), kMappedPrefix.end(), endpoint.address.begin());
-}
-
 /// Copies a struct from the front of `bytes`. If `bytes` is too short, the remaining fields are 0.
 template <typename Struct>
 Struct struct_in(Bytes bytes) {
@@ -50,11 +44,10 @@ Bytes take_aligned(Bytes& bytes, size_t length) {
 }
 
 Endpoint endpoint_of(uint8_t family, std::span<const __be32, 4> words, __be16 port) {
-  Endpoint endpoint{.port = ntohs(port)};
-  const size_t skipped = family == AF_INET ? kMappedPrefix.size() : 0;
-  std::ranges::copy(kMappedPrefix, endpoint.address.begin());
-  std::memcpy(&endpoint.address.at(skipped), words.data(), endpoint.address.size() - skipped);
-  return endpoint;
+  const Bytes bytes(reinterpret_cast<const char*>(words.data()), words.size_bytes());
+  return {family == AF_INET ? IpAddress(struct_in<in_addr>(bytes))
+                            : IpAddress(struct_in<in6_addr>(bytes)),
+          ntohs(port)};
 }
 
 TcpSocket socket_in(Bytes payload) {
@@ -130,25 +123,9 @@ Result<Fd> open_netlink(const Fd& network, uint64_t inode) {
 
 }  // namespace
 
-bool Endpoint::is_loopback() const {
-  constexpr uint8_t kLoopbackNet = 127;
-  return is_ipv4(*this) ? address.at(kMappedPrefix.size()) == kLoopbackNet
-                        : std::memcmp(address.data(), &in6addr_loopback, address.size()) == 0;
-}
-
-bool Endpoint::is_wildcard() const {
-  return std::ranges::all_of(std::span(address).subspan(is_ipv4(*this) ? kMappedPrefix.size() : 0),
-                             std::logical_not());
-}
-
 std::string Endpoint::text() const {
-  std::array<char, INET6_ADDRSTRLEN> name{};
-  if (is_ipv4(*this)) {
-    ::inet_ntop(AF_INET, &address.at(kMappedPrefix.size()), name.data(), name.size());
-    return fmt::format("{}:{}", name.data(), port);
-  }
-  ::inet_ntop(AF_INET6, address.data(), name.data(), name.size());
-  return fmt::format("[{}]:{}", name.data(), port);
+  return address.is_ipv4() ? fmt::format("{}:{}", address.text(), port)
+                           : fmt::format("[{}]:{}", address.text(), port);
 }
 
 Result<const TcpTables::Table*> TcpTables::of_process(ProcFiles& proc, int pid) {

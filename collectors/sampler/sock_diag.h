@@ -1,23 +1,21 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "base/fd.h"
+#include "base/ip_address.h"
 #include "collectors/kernel/proc_files.h"
 
 namespace cgmeter {
 
 struct Endpoint {
-  std::array<uint8_t, 16> address{};  ///< IPv6, or IPv4 mapped into it
+  IpAddress address;
   uint16_t port = 0;
 
   auto operator<=>(const Endpoint&) const = default;
-  bool is_loopback() const;
-  bool is_wildcard() const;
   /// "10.0.0.7:80" or "[fd00::7]:80".
   std::string text() const;
 };

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/ip_address.h"
 #include "daemon/http/content_coding.h"
 
 namespace cgmeter {
@@ -16,7 +17,7 @@ struct Request {
   bool certificate_accepted = true;               ///< false if client_auth_type is not satisfied
   std::multimap<std::string, std::string> query;  ///< the URL's parameters, decoded
   std::string body;
-  std::string peer;  ///< the client's IP address, as raw bytes
+  IpAddress peer;
 
   std::string_view header(const std::string& name) const {
     const auto found = headers.find(name);

@@ -39,13 +39,6 @@ Response refresh_to_page(std::string_view path) {
   return {200, "ok; cgmeter's page is at " + page + "\n", {{"Refresh", "0; url=" + page}}};
 }
 
-bool is_loopback_peer(std::string_view address) {
-  using namespace std::string_view_literals;
-  if (constexpr auto kMapped = "\0\0\0\0\0\0\0\0\0\0\xff\xff"sv; address.starts_with(kMapped))
-    address.remove_prefix(kMapped.size());
-  return address.size() == 4 ? address[0] == 127 : address == "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1"sv;
-}
-
 }  // namespace
 
 void Routes::handle(const ExchangePtr& exchange) {
@@ -85,7 +78,7 @@ bool Routes::knows_client(const Request& request) const {
   const bool is_proxied =
       std::ranges::any_of(std::array{"forwarded", "via", "x-forwarded-for", "x-real-ip"},
                           [&](const char* name) { return request.headers.contains(name); });
-  return is_loopback_peer(request.peer) && !is_proxied;
+  return request.peer.is_loopback() && !is_proxied;
 }
 
 void Routes::authorize(const ExchangePtr& exchange, std::function<void()> proceed) {

@@ -9,7 +9,7 @@ EarlierScrapes Scrapers::note_scrape(const Request& request, Clock::time_point r
   constexpr size_t kMaxScrapers = 256;
   if (request.header("x-prometheus-scrape-timeout-seconds").empty()) return {};
   const std::string_view behind_proxy = request.header("x-forwarded-for");
-  std::string identity(behind_proxy.empty() ? request.peer : behind_proxy);
+  std::string identity(behind_proxy.empty() ? request.peer.text() : behind_proxy);
   identity += request.header("user-agent");
   for (const auto& [name, value] : request.query) identity.append(name).append(value);
 

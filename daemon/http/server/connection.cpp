@@ -10,15 +10,12 @@
 namespace cgmeter {
 namespace {
 
-std::string peer_address_of(MHD_Connection* connection) {
-  const auto bytes_of = [](const auto& value) {
-    return std::string(reinterpret_cast<const char*>(&value), sizeof value);
-  };
+IpAddress peer_address_of(MHD_Connection* connection) {
   const sockaddr* address =
       ::MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
   if (address->sa_family == AF_INET6)
-    return bytes_of(reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
-  return bytes_of(reinterpret_cast<const sockaddr_in*>(address)->sin_addr);
+    return IpAddress(reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
+  return IpAddress(reinterpret_cast<const sockaddr_in*>(address)->sin_addr);
 }
 
 }  // namespace
