@@ -9,6 +9,7 @@
 #include "collectors/perf/names/vendor_events.h"
 #include "collectors/perf/plan/grouping.h"
 #include "collectors/perf/plan/planner.h"
+#include "collectors/perf/plan/refusals.h"
 #include "collectors/perf/plan/trial.h"
 #include "config/command_line.h"
 #include "daemon/commands/commands.h"

@@ -10,6 +10,7 @@
 #include "collectors/perf/names/resolve.h"
 #include "collectors/perf/names/tracepoints.h"
 #include "collectors/perf/plan/grouping.h"
+#include "collectors/perf/plan/refusals.h"
 #include "collectors/perf/plan/trial.h"
 
 namespace cgmeter {
@@ -220,8 +221,9 @@ class Planner {
     for (const EventSpec& event : set.events) {
       if (const auto lack = lacks.find(event.name); lack != lacks.end()) {
         outcome.shortfalls.push_back({Shortfall::lacking, event.name, lack->second});
-      } else {
-        explain_if_refused(event, tried, outcome);
+      } else if (auto refusal = explain_refusal(event.name, tried, trial_ ? &*trial_ : nullptr,
+                                                topology_, paths_)) {
+        outcome.shortfalls.push_back(std::move(*refusal));
       }
     }
     std::vector<CounterGroup::Member> members;
@@ -270,50 +272,6 @@ class Planner {
       outcome.shortfalls.push_back({Shortfall::too_large, group.title(), no_room(leader)});
       return true;
     });
-  }
-
-  /// Adds a shortfall for the event, unless at least one of its PMUs accepted it.
-  void explain_if_refused(const EventSpec& event, const std::vector<TriedMember>& tried,
-                          Outcome& outcome) {
-    std::vector<Encoding> refused;
-    int error = ENOENT;
-    for (const TriedMember& each : tried) {
-      if (each.member.event != event.name) continue;
-      if (each.error == 0) return;
-      refused.push_back(each.member.encoding);
-      error = each.error;
-    }
-    const bool needs_pmu = refused.empty() || refused.back().kind != PmuKind::software;
-    outcome.shortfalls.push_back(explain(event, error, needs_pmu));
-    outcome.shortfalls.back().refused = std::move(refused);
-  }
-
-  Shortfall explain(const EventSpec& event, int error, bool needs_pmu) {
-    const auto because = [&](Shortfall::Kind kind, Error why) {
-      return Shortfall{kind, event.name, std::move(why)};
-    };
-    if (!trial_) {
-      return because(Shortfall::unavailable,
-                     {0, "cgmeter sees no mount of the cgroup hierarchy that has perf_event",
-                      "Mount cgroup v2, or v1's perf_event. In a container, mount the host's below "
-                      "--path.rootfs"});
-    }
-    if (is_permission_error(error) && !trial_->may_count())
-      return because(Shortfall::not_permitted, permission_error("no permission", paths_));
-    if (is_permission_error(error)) {
-      return because(
-          Shortfall::unsupported,
-          {error, "the kernel refuses this event, though it lets cgmeter count others",
-           "Some need CAP_SYS_ADMIN, and it refuses ftrace's own tracepoints to everyone"});
-    }
-    if (needs_pmu && topology_.core_pmus().empty() && error != ENOSYS) {
-      return because(Shortfall::no_pmu, {0, "this host has no PMU for hardware events",
-                                         "In a virtual machine, turn on the virtual PMU or choose "
-                                         "an instance type that has one"});
-    }
-    return because(Shortfall::unsupported,
-                   system_error(error, "not supported here",
-                                "`cgmeter events` lists what this host can count"));
   }
 
   void accept(Outcome outcome) {

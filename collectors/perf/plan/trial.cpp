@@ -5,8 +5,7 @@
 #include <map>
 #include <thread>
 
-#include "collectors/kernel/paranoid.h"
-#include "collectors/kernel/selinux.h"
+#include "collectors/perf/plan/refusals.h"
 
 namespace cgmeter {
 namespace {
@@ -75,26 +74,6 @@ std::vector<size_t> Trial::never_running(const std::vector<CounterGroup>& groups
   indexes.reserve(waiting.size());
   for (const auto& [index, group] : waiting) indexes.push_back(index);
   return indexes;
-}
-
-bool is_permission_error(int error) {
-  return error == EACCES || error == EPERM;
-}
-
-Error permission_error(const std::string& what, const Paths& paths) {
-  if (Error error = with_selinux_remedy({EACCES, what}, paths); !error.remedy.empty()) return error;
-  const Paranoid paranoid(paths.procfs);
-  const std::string cause = what + ": kernel.perf_event_paranoid is " + paranoid.text();
-  if (paranoid.demands_sys_admin()) {
-    return {EACCES, cause + ", which demands CAP_SYS_ADMIN",
-            "Run as root, or set it to 2 and grant CAP_PERFMON; on Kubernetes use the sys-admin "
-            "overlay or the Helm value sysAdmin=true"};
-  }
-  return {EACCES, cause,
-          "Run as root or with CAP_PERFMON (CAP_SYS_ADMIN before Linux 5.8), under a seccomp "
-          "profile that allows perf_event_open. Some runtimes' default profiles demand "
-          "CAP_SYS_ADMIN too: on Kubernetes use the sys-admin overlay or the Helm value "
-          "sysAdmin=true"};
 }
 
 }  // namespace cgmeter

@@ -41,9 +41,4 @@ class Trial {
   const Topology& topology_;
 };
 
-bool is_permission_error(int error);
-
-/// Why this process may not count, and what to do about it.
-Error permission_error(const std::string& what, const Paths& paths);
-
 }  // namespace cgmeter
