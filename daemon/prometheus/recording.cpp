@@ -31,7 +31,10 @@ std::string key_of_series(const RecordedSeries& series) {
   return key;
 }
 
-std::shared_ptr<const Identity> identity_in(const RecordedSeries& series) {
+/// `has_container_labels` is false if the label `container` is dropped from the series' target. A
+/// missing label then doesn't mark a sandbox.
+std::shared_ptr<const Identity> identity_in(const RecordedSeries& series,
+                                            bool has_container_labels) {
   const std::string& id = series.label("id");
   const CgroupRole role = classify_cgroup(id);
   const WorkloadRole by_path = classify_workload(id);
@@ -55,10 +58,10 @@ std::shared_ptr<const Identity> identity_in(const RecordedSeries& series) {
     identity.container = identity.pod = identity.pod_namespace = "";
   }
   if (identity.workload.empty() && !identity.pod.empty()) {
+    const std::string unnamed = has_container_labels ? std::string(kSandboxName) : by_path.name;
     identity.workload = fmt::format("{}/{}", identity.pod_name(),
-                                    identity.container.empty() ? kSandboxName : identity.container);
+                                    identity.container.empty() ? unnamed : identity.container);
   }
-  // The workload's name still has the container's ID if the label `container` is dropped.
   identity.is_sandbox = role.kind == CgroupRole::container &&
                         identity.workload.ends_with(fmt::format("/{}", kSandboxName));
   if (identity.workload.empty())
@@ -140,7 +143,14 @@ RecordedNode* Recording::node_of(const RecordedSeries& series) {
   return holder != by_runtime_id_.end() ? by_target_[target] = holder->second : nullptr;
 }
 
+bool Recording::has_container_labels(const RecordedSeries& series) const {
+  return targets_with_containers_.contains(target_of(series));
+}
+
 void Recording::add_workloads(const QueryResult& workloads) {
+  for (const RecordedSeries& series : workloads) {
+    if (!series.label("container").empty()) targets_with_containers_.insert(target_of(series));
+  }
   for (const RecordedSeries& series : workloads) {
     if (!series.label("id").starts_with('/')) continue;
     RecordedNode* node = node_of(series);
@@ -154,7 +164,7 @@ void Recording::add_workloads(const QueryResult& workloads) {
     const bool says_more =
         !cgroup.identity || (!series.label("name").empty() &&
                              (cgroup.identity->name.empty() || !series.label("workload").empty()));
-    if (says_more) cgroup.identity = identity_in(series);
+    if (says_more) cgroup.identity = identity_in(series, has_container_labels(series));
     cgroup.is_workload = true;
     if (!cgroup.identity->runtime_id.empty() && !node->scraped_at.empty())
       by_runtime_id_[cgroup.identity->runtime_id] = node;
@@ -240,7 +250,7 @@ void Recording::add_series(std::span<const Family* const> families, const QueryR
         continue;
       node->instances.insert(series.label("instance"));
       RecordedCgroup& cgroup = node->cgroups[series.label("id")];
-      if (!cgroup.identity) cgroup.identity = identity_in(series);
+      if (!cgroup.identity) cgroup.identity = identity_in(series, has_container_labels(series));
       LabelSet labels;
       for (const std::string_view name : kSeriesLabels) labels.add(name, series.label(name));
       MergedSeries& figure =

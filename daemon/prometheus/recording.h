@@ -85,11 +85,13 @@ class Recording {
   RecordedNode* node_of(const RecordedSeries& series);
 
  private:
+  bool has_container_labels(const RecordedSeries& series) const;
   GridValues bases_of(const Family& family, const RecordedSeries& series, const RecordedNode& node,
                       const RecordedCgroup& cgroup) const;
 
   std::map<std::string, RecordedNode> nodes_;
   std::map<std::string, RecordedNode*> by_target_;
+  std::set<std::string> targets_with_containers_;  // whose series have the label `container`
   std::map<std::string, GridValues>
       scrape_times_by_target_;  // scrape timestamps, by daemon's target
   std::map<std::string, RecordedNode*, std::less<>> by_runtime_id_;  // of pods and containers

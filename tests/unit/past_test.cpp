@@ -6,6 +6,7 @@
 
 #include "config/times.h"
 #include "daemon/prometheus/promql.h"
+#include "daemon/prometheus/recording.h"
 #include "daemon/prometheus/totals.h"
 #include "daemon/workload_names.h"
 #include "tests/support/catch.h"
@@ -118,6 +119,29 @@ TEST_CASE("several sources of a counter make one total") {
   SECTION("a culprit that is named again counts from its new first value") {
     CHECK(totals_of({{{4, kNo, 50, 51}, {4, kNo, 48, 48}}}) == "4 4 6 7");
   }
+}
+
+TEST_CASE("a container is not taken for a sandbox where the label of containers is dropped") {
+  const auto path_of = [](char digit) {
+    return "/kubepods/pod0b5e7a1c-8d21-4c57-9f3e-6a2d4b8c1e90/" + std::string(64, digit);
+  };
+  const auto series_of = [&](const char* node, char digit, const char* container) {
+    return RecordedSeries{{{"node", node},
+                           {"id", path_of(digit)},
+                           {"namespace", "shop"},
+                           {"pod", "cart-0"},
+                           {"container", container}}};
+  };
+  Recording recording({});
+  recording.add_workloads({series_of("labelled", 'a', ""), series_of("labelled", 'b', "app"),
+                           series_of("unlabelled", 'c', "")});
+  const auto identity_of = [&](const char* node, char digit) {
+    return *recording.nodes().at(node).cgroups.at(path_of(digit)).identity;
+  };
+  CHECK(identity_of("labelled", 'a').is_sandbox);
+  CHECK(identity_of("labelled", 'b').workload == "shop/cart-0/app");
+  CHECK_FALSE(identity_of("unlabelled", 'c').is_sandbox);
+  CHECK(identity_of("unlabelled", 'c').workload == "shop/cart-0/cccccccccccc");
 }
 
 TEST_CASE("a pattern of paths is short, and admits no other known path") {
