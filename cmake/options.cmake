@@ -14,6 +14,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
   add_compile_options(-Wno-subobject-linkage)  # it takes each included source for a header
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC starts to collect its garbage at 128 MiB, which takes a tenth of the time for a unity file.
+  # Let each compiler's heap grow to a quarter of a CPU's share of the memory first.
+  cmake_host_system_information(RESULT memory_mib QUERY TOTAL_PHYSICAL_MEMORY)
+  cmake_host_system_information(RESULT cpus QUERY NUMBER_OF_LOGICAL_CORES)
+  math(EXPR heap_kib "${memory_mib} * 1024 / ${cpus} / 4")
+  add_compile_options(--param=ggc-min-heapsize=${heap_kib})
+endif()
+
 include(CheckPIESupported)
 check_pie_supported()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
