@@ -78,13 +78,13 @@ void check_memory(BothWays& both, const RealCgroups& cgroups) {
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   });
   const Workload survivor(cgroups, "pod/memory");  // the OOM killer may have taken both others
-  survivor.touch(100);
+  survivor.hold(100);
   // Until its memory is freed, and the kernel has added that up.
   std::this_thread::sleep_for(2500ms);
   for (const std::string& each : {id, cgroups.id("pod")}) {
     const auto memory =
         as_set<memory_figures>(both.bracket(FIGURES_MEMORY, Controller::memory, each));
-    CHECK(memory.usage > 0U);
+    CHECK(memory.usage >= 100U * static_cast<unsigned>(::getpagesize()));
     if (each == id) CHECK((is_v2 ? memory.events_max : memory.failures) > 0U);
     if (!both.reader().offers(FIGURES_MEMORY_STAT)) continue;
     const auto stat =

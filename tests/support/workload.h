@@ -44,8 +44,10 @@ class Workload {
   Usage periodic_bursts(int count, Microseconds on, Microseconds period) const {
     return order({Order::burn_cpu, on.count(), count, 0, period.count()});
   }
-  /// Faults in that many fresh pages.
+  /// Faults in that many fresh pages, and frees them.
   Usage touch(int64_t pages) const { return order({Order::fault_pages, pages, 1, 0}); }
+  /// Faults in that many fresh pages, and keeps them until the process ends.
+  Usage hold(int64_t pages) const { return order({Order::keep_pages, pages, 1, 0}); }
 
   // These return at once.
 
