@@ -16,6 +16,7 @@ from deployed import (PARANOID, PERF, BusyPod, job_of_pod_monitor, prometheus_fo
                       scrape_until)
 from harness import Daemon, hierarchies, output_of, wait_until
 from harness.disks import new_loop_device
+from harness.limits import count_io_on
 from kubernetes_node import BUSYBOX_IMAGE, NODE_ADDRESS, PAUSE_IMAGE
 
 NAMESPACE = "parity"
@@ -67,9 +68,7 @@ def data(cluster, tmp_path_factory):
             yield directory
             return
         output_of("mount", device, directory)
-        if limit := cluster.cgroups.file("blkio.throttle.read_bps_device"):
-            number = directory.stat().st_dev  # v1 counts only on devices that have had a limit
-            limit.write_text(f"{os.major(number)}:{os.minor(number)} {1 << 40}")
+        count_io_on(cluster.cgroups, device)
         yield directory
         output_of("umount", "--lazy", directory)
 

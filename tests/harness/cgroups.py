@@ -9,6 +9,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from .polling import wait_until
 
 
@@ -56,9 +58,10 @@ class Cgroup:
         return directory / name if directory and (directory / name).exists() else None
 
     def write(self, settings):
-        """Writes those of the control files that this host has, which must be one at least."""
+        """Writes those of the control files that this host has, and skips the test for none."""
         files = {path: value for name, value in settings.items() if (path := self.file(name))}
-        assert files, f"this host has none of {', '.join(settings)}"
+        if not files:
+            pytest.skip(f"needs one of {', '.join(settings)}")
         for path, value in files.items():
             path.write_text(str(value))
 

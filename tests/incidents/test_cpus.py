@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from harness.limits import limit_cpu
 from incident import Incident
 from programs import Redis, small_program
 
@@ -41,11 +42,11 @@ def test_a_real_time_neighbour(node):
 def test_its_own_quota(node):
     victim = compute(node, "app")
     incident = Incident(node, victim)
-    victim.cgroup.write({"cpu.cfs_quota_us": 20_000, "cpu.max": 20_000})
+    limit_cpu(victim.cgroup, 0.2)
     fix = incident.expect("own_quota", alert="ContainerCPUThrottled")["fix"]
     cpus = float(re.search(r"\(CPUQuota\) to ([\d.]+) CPUs", fix)[1])
     assert 0.9 <= cpus <= 1.15
-    victim.cgroup.write({"cpu.cfs_quota_us": round(cpus * 1e5), "cpu.max": round(cpus * 1e5)})
+    limit_cpu(victim.cgroup, cpus)
     incident.expect_relief()
 
 

@@ -1,14 +1,10 @@
 """A page cache that doesn't fit."""
 
+from harness.limits import limit_memory
 from incident import Incident
 from programs import fio, small_program
 
 MIB = 2**20
-
-
-def limit_memory(cgroup, mebibytes):
-    cgroup.write({"memory.limit_in_bytes": mebibytes * MIB, "memory.max": mebibytes * MIB})
-    cgroup.write({"memory.swappiness": 0, "memory.swap.max": 0})
 
 
 def used_mebibytes(cgroup):
@@ -29,12 +25,12 @@ def test_a_sibling_grows_and_evicts_its_cache(node, disk):
     small_program(shop.child("idle.service"), node.directory, "hold_memory", 128)
     incident = Incident(node, start_cached_reader(shop.child("db.service"), disk))
     limit = used_mebibytes(shop) + 16
-    limit_memory(shop, limit)
+    limit_memory(shop, limit * MIB)
     small_program(shop.child("report.service"), node.directory, "grow", 64, cpus="1")
     verdict = incident.expect("thrashing", "report.service", "ContainerThrashing")
     assert "shop.slice is at its memory limit." in verdict["evidence"]
     assert "ncrease that limit (MemoryMax)" in verdict["fix"] and "idle" not in str(verdict)
-    limit_memory(shop, limit + 128)
+    limit_memory(shop, (limit + 128) * MIB)
     shop.child("db.service").run("dd", f"if={disk.directory}/data", "of=/dev/null", "status=none")
     incident.expect_relief()
 
@@ -43,9 +39,9 @@ def test_it_thrashes_at_its_own_limit(node, disk):
     reader = start_cached_reader(node.service("db"), disk)
     incident = Incident(node, reader)
     needed = used_mebibytes(reader.cgroup)
-    limit_memory(reader.cgroup, needed - 40)
+    limit_memory(reader.cgroup, (needed - 40) * MIB)
     verdict = incident.expect("thrashing", alert="ContainerThrashing")
     assert verdict["fix"].startswith("Raise its memory limit (MemoryMax)")
-    limit_memory(reader.cgroup, 2 * needed)
+    limit_memory(reader.cgroup, 2 * needed * MIB)
     reader.cgroup.run("dd", f"if={disk.directory}/data", "of=/dev/null", "status=none")
     incident.expect_relief()

@@ -2,11 +2,10 @@
 
 import json
 import secrets
-import signal
-import subprocess
 from pathlib import Path
 
 from harness import output_of, wait_until
+from harness.limits import count_io_on, have_forks_refused, have_one_killed, limit_cpu, limit_memory
 
 APP, POD, SERVICE = "shop/cart-0/app", "shop/cart-0", "nginx.service"
 POD_UID = "0b5e7a1c-8d21-4c57-9f3e-6a2d4b8c1e90"
@@ -22,36 +21,18 @@ _USE_DISK = """while sleep 0.5; do
 done 2>/dev/null"""
 
 
-def _write(cgroup, settings):
-    """Writes those of the control files that this host's cgroup version has."""
-    for name, value in settings.items():
-        if file := cgroup.file(name):
-            file.write_text(str(value))
-
-
 def _load(cgroup, disk):
-    _write(cgroup, {"cpu.max": "5000 100000", "cpu.cfs_quota_us": 5000,
-                    "memory.max": MEMORY_LIMIT, "memory.limit_in_bytes": MEMORY_LIMIT})
+    limit_cpu(cgroup, 0.05)
+    limit_memory(cgroup, MEMORY_LIMIT)
     cgroup.spawn("sh", "-c", _SPIN)
     if disk:
-        # v1 counts only on devices that have a limit.
-        number = Path("/sys/block", Path(disk).name, "dev").read_text().strip()
-        _write(cgroup, {"blkio.throttle.read_bps_device": f"{number} {2**40}"})
+        count_io_on(cgroup, disk)
         cgroup.spawn("sh", "-c", _USE_DISK, disk)
 
 
 def refuse_a_fork(cgroup):
-    _write(cgroup, {"pids.max": 1})
-    assert cgroup.spawn("timeout", "60", "true", stderr=subprocess.DEVNULL).wait(60) != 0
-    _write(cgroup, {"pids.max": "max"})
-
-
-def have_one_killed(cgroup):
-    _write(cgroup, {"memory.max": 16 << 20, "memory.limit_in_bytes": 16 << 20,
-                    "memory.swap.max": 0, "memory.swappiness": 0})
-    victim = cgroup.spawn("dd", "if=/dev/zero", "of=/dev/null", "bs=256M", "count=1",
-                          stderr=subprocess.DEVNULL)
-    assert victim.wait(60) == -signal.SIGKILL
+    have_forks_refused(cgroup, 1)
+    cgroup.write({"pids.max": "max"})
 
 
 class ContainerHost:
@@ -80,6 +61,7 @@ class ContainerHost:
         for busy in (app, web, service):
             _load(busy, disk)
         idle.spawn("sleep", "infinity")
+        limit_memory(greedy, 16 << 20)
         have_one_killed(greedy)
         greedy.spawn("sleep", "infinity")
 

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from harness import Daemon, Prometheus, VictoriaMetrics, fetch, run_cgmeter, why
+from harness.limits import limit_cpu
 from past_cluster import CPU, WAIT, Night
 
 HOG = "batch/encode-4kq7z/ffmpeg"
@@ -276,7 +277,7 @@ def test_the_number_of_queries_does_not_grow_with_the_workloads(tmp_path):
 
 def test_two_jobs_and_a_restart_of_the_real_daemon_count_once(cgroups):
     limited = cgroups.child("limited.service")
-    limited.write({"cpu.cfs_quota_us": 10_000, "cpu.max": 10_000})
+    limit_cpu(limited, 0.1)
     with Daemon(cgroups.include_flag) as first:
         jobs = [{"job_name": host, "scrape_interval": "250ms",
                  "static_configs": [{"targets": [f"{host}:{first.port}"], "labels": labels}]}

@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from container_host import APP, MEMORY_LIMIT, POD, SERVICE, have_one_killed, refuse_a_fork
+from container_host import APP, MEMORY_LIMIT, POD, SERVICE, refuse_a_fork
 from grafana import DEPLOY, PANELS, View, query_of
 from harness import CgroupTree, Daemon, Prometheus, Scrape
+from harness.limits import have_one_killed, limit_memory
 
 RULE_FILES = [f"{DEPLOY}/prometheus/{name}.yml" for name in ("rules", "alerts")]
 KUBELETS_COLLECTORS = re.findall(r"--collector\.(\w+)=\$\(REPLACE_CADVISOR\)",
@@ -227,6 +228,7 @@ def test_a_kill_and_a_refusal_before_a_workloads_first_scrape_fire_once():
         with daemon.stopped():
             service = tree.child(f"system.slice/{SERVICE}")
             refuse_a_fork(service)
+            limit_memory(service, 16 << 20)
             have_one_killed(service)
             service.spawn("sleep", "infinity")
         for name in ("ContainerOOMKilled", "ContainerForksRefused"):

@@ -8,18 +8,16 @@ from pathlib import Path
 
 from harness import Daemon
 from harness.disks import new_loop_device
+from harness.limits import limit_cpu, limit_memory
 
 WORKLOAD = (sys.executable, "-S", Path(__file__).with_name("workload.py"))
-CPU_PERIOD_MICROSECONDS = 100_000
 
 
 def limit(cgroup, cpus=None, mebibytes=None):
     if cpus:
-        quota = cgroup.file("cpu.max") or cgroup.file("cpu.cfs_quota_us")
-        quota.write_text(str(round(cpus * CPU_PERIOD_MICROSECONDS)))
+        limit_cpu(cgroup, cpus)
     if mebibytes:
-        most = cgroup.file("memory.max") or cgroup.file("memory.limit_in_bytes")
-        most.write_text(str(mebibytes << 20))
+        limit_memory(cgroup, mebibytes << 20)
     return cgroup
 
 
@@ -27,13 +25,6 @@ def new_disk(directory):
     """As new_loop_device(), of 1 MiB."""
     (directory / "disk").write_bytes(bytes(2**20))
     return new_loop_device(directory / "disk")
-
-
-def count_io(cgroup, device):
-    """v1 counts only on devices that have a limit."""
-    if most := cgroup.file("blkio.throttle.read_bps_device"):
-        number = Path("/sys/block", Path(device).name, "dev").read_text().strip()
-        most.write_text(f"{number} {2**40}")
 
 
 def _write_json(path, value):

@@ -10,9 +10,10 @@ import urllib.parse
 from pathlib import Path
 
 from harness import CgroupTree, binary
+from harness.limits import count_io_on
 from harness.tmux import Tmux
 from page_browser import Page, chromium
-from page_node import WORKLOAD, Node, count_io, limit, new_disk
+from page_node import WORKLOAD, Node, limit, new_disk
 
 SECONDS_OF_HISTORY = 32
 
@@ -33,7 +34,7 @@ def busy_daemon():
     with (tempfile.TemporaryDirectory() as state, new_disk(Path(state)) as device,
           CgroupTree() as tree):
         Path(state, "disk-device").symlink_to(device)
-        count_io(tree, device)
+        count_io_on(tree, device)
         node = Node(tree, Path(state))
         for (namespace, name, packets), containers in PODS.items():
             pod = node.pod(namespace, name)

@@ -3,8 +3,9 @@
 import pytest
 from selenium.webdriver.common.keys import Keys
 
+from harness.limits import count_io_on
 from page_browser import UNMEASURED, number
-from page_node import WORKLOAD, count_io, new_disk
+from page_node import WORKLOAD, new_disk
 
 BY_NAME = ("cache-0", "store", "checkout-0", "api", "sandbox", "idle")
 
@@ -32,7 +33,7 @@ def test_disk_traffic_has_its_direction(page, node, tmp_path):
         if not device:
             pytest.skip("needs loop devices")
         backup = node.docker("backup", "example/backup:3")
-        count_io(backup, device)
+        count_io_on(backup, device)
         backup.spawn(*WORKLOAD, "transfer", device)
         try:
             page.open(daemon.url)

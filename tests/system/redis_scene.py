@@ -4,14 +4,8 @@ import json
 import subprocess
 
 from harness import binary, output_of, require_program, wait_until
-from real_cgroups import write_either
 
 SPIN = ("sh", "-c", "while :; do :; done")
-
-
-def limit_cpu(cgroup, cpus):
-    quota = round(cpus * 100_000)
-    write_either(cgroup, {"cpu.cfs_quota_us": quota, "cpu.max": f"{quota} 100000"})
 
 
 def run_on(cpu, cgroup, *command):
@@ -23,7 +17,7 @@ class Redis:
     """It runs on CPU 0. The rest of the machine hardly disturbs `tree`, which has a high weight."""
 
     def __init__(self, tree, directory, *settings):
-        write_either(tree, {"cpu.shares": 100_000, "cpu.weight": 10_000})
+        tree.write({"cpu.shares": 100_000, "cpu.weight": 10_000})
         self.tree = tree
         self.slice = tree.child("cache.slice")
         self.cgroup = self.slice.child("redis.service")

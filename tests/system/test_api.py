@@ -12,7 +12,7 @@ import pytest
 
 from harness import Daemon
 from harness.fixture_host import DOCKER_ID, OPTIONAL_COLLECTORS, WEB, FixtureHost
-from real_cgroups import have_one_killed, limit_memory
+from harness.limits import have_one_killed, limit_memory
 
 LABELS = {"io.kubernetes.pod.uid": "u-1", "team": "<b>\"x\""}
 ZERO_TIME = "0001-01-01T00:00:00Z"

@@ -9,8 +9,8 @@ import pytest
 
 from harness import Prometheus, hierarchies
 from harness.invariants import CounterWatch
-from real_cgroups import (CPU, MIB, OOM, REFUSED, count_io_on, daemon_for, have_forks_refused,
-                          have_one_killed, limit_memory, require_unified, write_either)
+from harness.limits import count_io_on, have_forks_refused, have_one_killed, limit_cpu, limit_memory
+from real_cgroups import CPU, MIB, OOM, REFUSED, daemon_for, require_unified
 
 CONTAINER_ID = "c1" * 32
 BURN = """
@@ -37,7 +37,7 @@ def test_a_job_that_is_removed_at_once_leaves_its_final_figures(loop_device, cgr
     with daemon_for(cgroups, f"--runtime.docker-root={tmp_path}") as daemon:
         job = cgroups.child(CONTAINER_ID)
         count_io_on(job, loop_device)
-        write_either(job, {"cpu.cfs_quota_us": 50000, "cpu.max": "50000 100000"})
+        limit_cpu(job, 0.5)
         daemon.scrape()
         with daemon.stopped():  # so that it has no chance to read the files
             job.run("dd", f"of={loop_device}", "if=/dev/zero", "oflag=direct", "bs=4096",

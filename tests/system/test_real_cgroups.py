@@ -11,8 +11,8 @@ import pytest
 
 from harness import Daemon, hierarchies
 from harness.manual import TOP
-from real_cgroups import (MIB, OOM, count_io_on, daemon_for, have_one_killed, limit_memory,
-                          write_either)
+from harness.limits import count_io_on, have_one_killed, limit_cpu, limit_memory
+from real_cgroups import MIB, OOM, daemon_for
 SPIN = "while :; do :; done"
 
 
@@ -61,13 +61,13 @@ def test_throttling_comes_and_goes_with_the_quota(cgroups):
         scrape = daemon.scrape()
         assert scrape.value("container_cpu_usage_seconds_total", id=job.id, cpu="total") == 0
         assert not scrape.select(throttled)
-        write_either(job, {"cpu.cfs_quota_us": 2000, "cpu.max": "2000 100000"})
+        limit_cpu(job, 0.02)
         spinner = job.spawn("sh", "-c", SPIN)
         scrape = daemon.scrape_until(lambda s: s.value(throttled, id=job.id) >= 2, "throttling")
         spinner.kill()
         assert scrape.value("container_spec_cpu_quota", id=job.id) == 2000
         assert scrape.value("container_cpu_cfs_throttled_seconds_total", id=job.id) > 0
-        write_either(job, {"cpu.cfs_quota_us": -1, "cpu.max": "max"})
+        job.write({"cpu.cfs_quota_us": -1, "cpu.max": "max"})
         assert not daemon.scrape().select(throttled)
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from harness import Daemon, Prometheus, binary, fetch, free_port, run_cgmeter, why
-from redis_scene import SPIN, limit_cpu
+from harness.limits import limit_cpu
+from redis_scene import SPIN
 from web_site import HASH, MUTUAL, SERVER, basic, pki_fixture, site_fixture  # noqa: F401
 
 SECRET = "s3cr3t-t0ken"

@@ -15,6 +15,7 @@ import pytest
 
 from harness import output_of, require_program, run_cgmeter, wait_until
 from harness.backends import BACKENDS, require_backend
+from harness.limits import limit_cpu
 from stat_runner import Stat, burn, rows, values
 
 POD_UIDS = {"cart": "0a1b2c3d-0000-4000-8000-000000000001",
@@ -189,8 +190,7 @@ def test_interval_count_and_append(stat, tmp_path):
 
 def test_throttling_is_told_from_cpu_time(stat, cgroups):
     job = cgroups.child("job")
-    quota = job.file("cpu.cfs_quota_us") or job.file("cpu.max") or pytest.skip("needs CPU quotas")
-    quota.write_text("1000")
+    limit_cpu(job, 0.01)
 
     def throttled():
         stat_file = dict(line.split() for line in job.file("cpu.stat").read_text().splitlines())

@@ -10,8 +10,9 @@ import pytest
 
 from harness import binary, output_of, run_cgmeter
 from harness.disks import new_loop_device
-from real_cgroups import MIB, limit_memory, require_unified, write_either
-from redis_scene import SPIN, Redis, limit_cpu, run_on
+from harness.limits import limit_cpu, limit_memory
+from real_cgroups import MIB, require_unified
+from redis_scene import SPIN, Redis, run_on
 
 WITHOUT_BPF = ["setpriv", "--bounding-set=-bpf,-sys_admin"]
 
@@ -107,7 +108,7 @@ def test_its_own_threads(cgroups, tmp_path):
 
 def test_the_limit_on_processes(cgroups, tmp_path):
     redis = Redis(cgroups, tmp_path)
-    write_either(redis.cgroup, {"pids.max": 1})
+    redis.cgroup.write({"pids.max": 1})
     verdict = first(redis.why(meanwhile=lambda: redis.ask("bgsave")), "process_limit")
     assert "once" in verdict["summary"]
     assert "from 1 to 2 for a start" in verdict["fix"]
@@ -164,8 +165,8 @@ def test_without_bpf_a_wait_for_io_has_only_suspects(disk, cgroups):
     redis = Redis(cgroups, directory, "--appendonly", "yes", "--appendfsync", "always")
     backup = cgroups.child("backup.service")
     for cgroup in (redis.cgroup, backup):  # v1 counts only on devices that have a limit
-        write_either(cgroup, {"blkio.throttle.write_bps_device": f"{number} {2**40}",
-                              "io.max": f"{number} wbps=max"})
+        cgroup.write({"blkio.throttle.write_bps_device": f"{number} {2**40}",
+                      "io.max": f"{number} wbps=max"})
     redis.load()
     run_on(1, backup, "sh", "-c",
            f"while dd if=/dev/zero of={directory}/copy bs=64k count=256 oflag=direct; do :; done")
@@ -189,8 +190,8 @@ def test_thrashing(disk, cgroups):
     redis.ask("debug", "populate", 400, "key", 100_000)
     redis.ask("save")
     limit_memory(redis.cgroup, 70 * MIB)
-    write_either(redis.cgroup, {"blkio.throttle.read_bps_device": f"{number} {100 * MIB}",
-                                "io.max": f"{number} rbps={100 * MIB}"})
+    redis.cgroup.write({"blkio.throttle.read_bps_device": f"{number} {100 * MIB}",
+                        "io.max": f"{number} rbps={100 * MIB}"})
     redis.keep_asking("debug", "reload", "nosave")
     assert "memory limit" in first(redis.why(), "thrashing")["fix"]
 

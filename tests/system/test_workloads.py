@@ -7,8 +7,8 @@ import pytest
 
 from harness import run_cgmeter
 from harness.fixture_host import WEB, FixtureHost
-from real_cgroups import (CPU, MIB, OOM, REFUSED, daemon_for, have_forks_refused, have_one_killed,
-                          limit_memory, write_either)
+from harness.limits import have_forks_refused, have_one_killed, limit_memory
+from real_cgroups import CPU, MIB, OOM, REFUSED, daemon_for
 
 ID = "c2" * 32
 
@@ -110,7 +110,7 @@ def test_a_container_takes_in_its_plain_children_and_no_sum_counts_twice(cgroups
                     "--collector.schedstat", *flags) as daemon:
         have_one_killed(payload)
         have_forks_refused(payload, 5)
-        write_either(payload, {"pids.max": 9})
+        payload.write({"pids.max": 9})
         for _ in range(2):
             payload.spawn("sleep", "600", stdin=subprocess.DEVNULL)
         scrape = daemon.scrape_until(
