@@ -128,46 +128,69 @@ GLOBAL add_step_of_demand(__u32 workload_id, __u64 from, __u64 to) {
 
 // Adds the interval from `from` to `to`, both CLOCK_MONOTONIC, to the workload's demand. An empty
 // or reversed interval adds nothing.
-static __always_inline void add_interval_of_demand(struct cpu_state* state, __u32 workload_id,
-                                                   __u64 from, __u64 to) {
+GLOBAL add_interval_of_demand(__u32 workload_id, __u64 from, __u64 to) {
   enum { STEPS_IN_LONGEST_PERIOD = 1000 * 1000 * 1000 / DEMAND_STEP_NS };
-  for (int i = 0; i <= STEPS_IN_LONGEST_PERIOD && from < to; ++i) {
+  struct cpu_state* state = this_cpu();
+  for (int i = 0; state && i <= STEPS_IN_LONGEST_PERIOD && from < to; ++i) {
     state->work += WORK_FOR_ACCOUNT;
     add_step_of_demand(workload_id, from, to);
     to = (to - 1) / DEMAND_STEP_NS * DEMAND_STEP_NS;
   }
+  return 0;
+}
+
+static __always_inline struct counted_throttle* counted_throttles_of(struct cpu_state* state,
+                                                                     __u32 workload_id) {
+  return state->counted_throttles[workload_id % COUNTED_THROTTLE_SETS];
+}
+
+// Of the workload's counted_throttles on `cpu` that overlap or touch the interval from `from` to
+// `to`, returns the index of the latest within its set. Returns RECORDS_IN_SET if there is none.
+GLOBAL latest_counted_throttle(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) {
+  struct cpu_state* there = state_of(cpu);
+  int latest = RECORDS_IN_SET;
+  if (!there) return latest;
+  const struct counted_throttle* set = counted_throttles_of(there, workload_id);
+#pragma unroll
+  for (int i = 0; i < RECORDS_IN_SET; ++i) {
+    if (set[i].workload_id != workload_id || set[i].end < from || set[i].end - set[i].length > to)
+      continue;
+    latest = i;
+    from = set[i].end;
+  }
+  return latest;
 }
 
 // Adds an interval in which a thread was throttled on `cpu` to the workload's demand (run time plus
 // throttled time). `from` and `to` are on that CPU's rq->clock. Threads that are throttled together
-// on one CPU could have used only that one CPU, so overlapping intervals count once.
+// on one CPU could have used only that one CPU. So only the gaps between the intervals that have
+// been counted are added, and one merged record replaces the records of those intervals.
 GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) {
-  struct cpu_state* state = this_cpu();
   struct cpu_state* there = state_of(cpu);
-  if (!state || !there || !peak_step_ns) return 0;
-  struct counted_throttle* set = there->counted_throttles[workload_id % COUNTED_THROTTLE_SETS];
-  struct counted_throttle* oldest = set;
-  // The records that the interval overlaps or touches are merged with it.
-  __u64 counted_from = to, counted_to = from;
-  _Bool overlaps = 0;
-#pragma unroll
+  if (!there || !peak_step_ns) return 0;
+  struct counted_throttle* set = counted_throttles_of(there, workload_id);
+  __u64 end = to;
+  // Backwards: the part after `to` has been counted.
   for (int i = 0; i < RECORDS_IN_SET; ++i) {
-    const __u64 start = set[i].end - set[i].length;
-    if (set[i].workload_id == workload_id && start <= to && set[i].end >= from) {
-      counted_from = smaller(counted_from, start);
-      counted_to = larger(counted_to, set[i].end);
-      overlaps = 1;
-      set[i] = (struct counted_throttle){};
-    }
+    __u64 index = (__u32)latest_counted_throttle(workload_id, cpu, from, to);
+    barrier_var(index);  // or the compiler may drop the bound, which older verifiers need
+    if (index >= RECORDS_IN_SET) break;
+    struct counted_throttle* counted = &set[index];
+    add_interval_of_demand(workload_id, counted->end + there->clock_offset,
+                           to + there->clock_offset);
+    end = larger(end, counted->end);
+    to = counted->end - counted->length;
+    *counted = (struct counted_throttle){};
+  }
+  add_interval_of_demand(workload_id, from + there->clock_offset, to + there->clock_offset);
+
+  struct counted_throttle* oldest = set;
+#pragma unroll
+  for (int i = 1; i < RECORDS_IN_SET; ++i) {
     if (set[i].end < oldest->end) oldest = &set[i];
   }
-  const __u64 end = larger(to, counted_to);
-  const __u64 length = end - smaller(from, counted_from);
+  const __u64 length = end - smaller(from, to);
   *oldest = (struct counted_throttle){workload_id, smaller(length, (__u32)-1), end};
-
-  const __u64 offset = there->clock_offset;
-  add_interval_of_demand(state, workload_id, from + offset, counted_from + offset);
-  if (overlaps) add_interval_of_demand(state, workload_id, counted_to + offset, to + offset);
   return 0;
 }
 

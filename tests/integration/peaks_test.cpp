@@ -130,14 +130,30 @@ TEST_CASE("threads that wait together for several periods count once in the dema
   NEEDS_SCHED();
   SchedScene scene;
   const int period_us = GENERATE(10'000, 50'000);
-  const Crowd limited(scene.cgroups, "limited", 0, Crowd::spin, 6);
-  scene.cgroups.set_cpu_quota("limited", 0.2, period_us);
-  scene.start({&limited});
+  // A busy CPU is swept during a throttling, so the waits there are charged in several pieces.
+  const Crowd neighbor(scene.cgroups, "neighbor", 0);
+  const Crowd on_busy_cpu(scene.cgroups, "on-busy-cpu", 0, Crowd::spin, 6);
+  const Crowd alone(scene.cgroups, "alone", 1, Crowd::spin, 6);
+  scene.cgroups.set_cpu_weight("neighbor", 1);
+  for (const char* name : {"on-busy-cpu", "alone"})
+    scene.cgroups.set_cpu_quota(name, 0.2, period_us);
+  scene.start({&neighbor, &on_busy_cpu, &alone});
+  const auto began = std::chrono::steady_clock::now();
   std::this_thread::sleep_for(700ms);
-  const double demand =
-      scene.daemon.scrape().value("container_cpu_peak_demand_cores", {{"id", limited.id()}});
-  fmt::print("measured: a period of {} us: a demand of {:.3f}\n", period_us, demand);
-  CHECK(demand == Approx(1).margin(0.1));
+  const Metrics metrics = scene.daemon.scrape();
+  for (const Crowd* limited : {&on_busy_cpu, &alone}) {
+    const Labels own{{"id", limited->id()}};
+    const double demand = metrics.value("container_cpu_peak_demand_cores", own);
+    // After each throttling the threads may wait for a neighbour's slice to end, which is no
+    // demand. So the peak's floor is the mean by the kernel's own account.
+    const double mean =
+        (metrics.value("container_cpu_cfs_throttled_seconds_total", own) + limited->account().run) /
+        seconds_since(began);
+    fmt::print("measured: {} with a period of {} us: a demand of {:.3f}, and a mean of {:.3f}\n",
+               limited->id(), period_us, demand, mean);
+    CHECK(demand > 0.95 * mean);
+    CHECK(demand < 1.1);
+  }
 }
 
 TEST_CASE("many workloads that are throttled on one CPU each demand only that CPU", "[sched]") {
