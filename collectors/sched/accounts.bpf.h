@@ -139,9 +139,9 @@ GLOBAL add_interval_of_demand(__u32 workload_id, __u64 from, __u64 to) {
   return 0;
 }
 
-static __always_inline struct counted_throttle* counted_throttles_of(struct cpu_state* state,
-                                                                     __u32 workload_id) {
-  return state->counted_throttles[workload_id % COUNTED_THROTTLE_SETS];
+static __always_inline struct counted_throttle_set* counted_throttles_of(struct cpu_state* state,
+                                                                         __u32 workload_id) {
+  return &state->counted_throttles[workload_id % COUNTED_THROTTLE_SETS];
 }
 
 // Of the workload's counted_throttles on `cpu` that overlap or touch the interval from `from` to
@@ -150,7 +150,7 @@ GLOBAL latest_counted_throttle(__u32 workload_id, __u32 cpu, __u64 from, __u64 t
   struct cpu_state* there = state_of(cpu);
   int latest = RECORDS_IN_SET;
   if (!there) return latest;
-  const struct counted_throttle* set = counted_throttles_of(there, workload_id);
+  const struct counted_throttle* set = counted_throttles_of(there, workload_id)->records;
 #pragma unroll
   for (int i = 0; i < RECORDS_IN_SET; ++i) {
     if (set[i].workload_id != workload_id || set[i].end < from || set[i].end - set[i].length > to)
@@ -168,14 +168,16 @@ GLOBAL latest_counted_throttle(__u32 workload_id, __u32 cpu, __u64 from, __u64 t
 GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) {
   struct cpu_state* there = state_of(cpu);
   if (!there || !peak_step_ns) return 0;
-  struct counted_throttle* set = counted_throttles_of(there, workload_id);
+  struct counted_throttle_set* set = counted_throttles_of(there, workload_id);
+  from = larger(from, set->evicted_until);
+  if (from >= to) return 0;
   __u64 end = to;
   // Backwards: the part after `to` has been counted.
   for (int i = 0; i < RECORDS_IN_SET; ++i) {
     __u64 index = (__u32)latest_counted_throttle(workload_id, cpu, from, to);
     barrier_var(index);  // or the compiler may drop the bound, which older verifiers need
     if (index >= RECORDS_IN_SET) break;
-    struct counted_throttle* counted = &set[index];
+    struct counted_throttle* counted = &set->records[index];
     add_interval_of_demand(workload_id, counted->end + there->clock_offset,
                            to + there->clock_offset);
     end = larger(end, counted->end);
@@ -184,11 +186,12 @@ GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) 
   }
   add_interval_of_demand(workload_id, from + there->clock_offset, to + there->clock_offset);
 
-  struct counted_throttle* oldest = set;
+  struct counted_throttle* oldest = set->records;
 #pragma unroll
   for (int i = 1; i < RECORDS_IN_SET; ++i) {
-    if (set[i].end < oldest->end) oldest = &set[i];
+    if (set->records[i].end < oldest->end) oldest = &set->records[i];
   }
+  set->evicted_until = larger(set->evicted_until, oldest->end);
   const __u64 length = end - smaller(from, to);
   *oldest = (struct counted_throttle){workload_id, smaller(length, (__u32)-1), end};
   return 0;

@@ -82,6 +82,14 @@ struct counted_throttle {
   __u64 end;
 };
 
+// A workload needs up to three records, because a wait can overlap three spans of a cfs_rq: the two
+// in `throttles`, and one that has not ended.
+struct counted_throttle_set {
+  struct counted_throttle records[RECORDS_IN_SET];
+  // The latest end of an evicted record. Any time before it may have been counted already.
+  __u64 evicted_until;
+};
+
 // A copy of the fields of one task, which the comments call the "viewed" task. With the copy, the
 // same code handles both a tracepoint's task argument, which is dereferenced directly, and a task
 // that is known only by its address, which needs BPF_CORE_READ().
@@ -156,9 +164,7 @@ struct cpu_state {
   __u64 limbo[LIMBO_QUEUES];       // cfs_rqs whose throttled_limbo_list may have tasks
   __u64 credit, credited_periods;  // see runners.bpf.h
   __u32 credited_head;
-  // A set-associative table by workload ID. A workload needs up to three records, because a wait
-  // can overlap three spans of a cfs_rq: the two in `throttles`, and one that has not ended.
-  struct counted_throttle counted_throttles[COUNTED_THROTTLE_SETS][RECORDS_IN_SET];
+  struct counted_throttle_set counted_throttles[COUNTED_THROTTLE_SETS];  // by workload ID
   struct pending pending[1 << PENDING_BITS];
   struct slice slices[SLICES];
 };

@@ -37,6 +37,20 @@ void check_burst(const Metrics& metrics, const Crowd& crowd) {
   CHECK(bytes / kBurstBytes == Approx(1).margin(0.1));
 }
 
+/// For a crowd that has been spinning on one CPU under a quota for `seconds`. After each throttling
+/// the threads may wait behind neighbours, which is no demand. So the peak lies between the mean by
+/// the kernel's own account and one CPU.
+void check_demand_of_one_cpu(const Metrics& metrics, const Crowd& crowd, double seconds) {
+  const Labels own{{"id", crowd.id()}};
+  const double demand = metrics.value("container_cpu_peak_demand_cores", own);
+  const double mean = (metrics.value("container_cpu_cfs_throttled_seconds_total", own) +
+                       metrics.value("container_cpu_usage_seconds_total", own)) /
+                      seconds;
+  CAPTURE(crowd.id(), mean);
+  CHECK(demand > 0.95 * mean);
+  CHECK(demand < 1.1);
+}
+
 /// Does that in its first round, and `then` in all later ones.
 Crowd::Job once(std::function<void()> first, std::function<void()> then = ::pause) {
   return [first = std::move(first), then = std::move(then), is_first = true](Crowd&) mutable {
@@ -137,23 +151,13 @@ TEST_CASE("threads that wait together for several periods count once in the dema
   scene.cgroups.set_cpu_weight("neighbor", 1);
   for (const char* name : {"on-busy-cpu", "alone"})
     scene.cgroups.set_cpu_quota(name, 0.2, period_us);
-  scene.start({&neighbor, &on_busy_cpu, &alone});
   const auto began = std::chrono::steady_clock::now();
+  scene.start({&neighbor, &on_busy_cpu, &alone});
   std::this_thread::sleep_for(700ms);
   const Metrics metrics = scene.daemon.scrape();
-  for (const Crowd* limited : {&on_busy_cpu, &alone}) {
-    const Labels own{{"id", limited->id()}};
-    const double demand = metrics.value("container_cpu_peak_demand_cores", own);
-    // After each throttling the threads may wait for a neighbour's slice to end, which is no
-    // demand. So the peak's floor is the mean by the kernel's own account.
-    const double mean =
-        (metrics.value("container_cpu_cfs_throttled_seconds_total", own) + limited->account().run) /
-        seconds_since(began);
-    fmt::print("measured: {} with a period of {} us: a demand of {:.3f}, and a mean of {:.3f}\n",
-               limited->id(), period_us, demand, mean);
-    CHECK(demand > 0.95 * mean);
-    CHECK(demand < 1.1);
-  }
+  const double seconds = seconds_since(began);
+  check_demand_of_one_cpu(metrics, on_busy_cpu, seconds);
+  check_demand_of_one_cpu(metrics, alone, seconds);
 }
 
 TEST_CASE("many workloads that are throttled on one CPU each demand only that CPU", "[sched]") {
@@ -166,13 +170,12 @@ TEST_CASE("many workloads that are throttled on one CPU each demand only that CP
     started.push_back(&crowds.emplace_back(scene.cgroups, name, 0, Crowd::spin, 3));
     scene.cgroups.set_cpu_quota(name, 0.02);
   }
+  const auto began = std::chrono::steady_clock::now();
   scene.start(started);
   std::this_thread::sleep_for(700ms);
   const Metrics metrics = scene.daemon.scrape();
-  for (const Crowd& crowd : crowds) {
-    CHECK(metrics.value("container_cpu_peak_demand_cores", {{"id", crowd.id()}}) ==
-          Approx(1).margin(0.1));
-  }
+  const double seconds = seconds_since(began);
+  for (const Crowd& crowd : crowds) check_demand_of_one_cpu(metrics, crowd, seconds);
 }
 
 // The guests have no disk, but the kernel also counts lazily freed pages as inactive file pages.
