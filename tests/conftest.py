@@ -9,6 +9,11 @@ from harness import CgroupTree, require_root  # noqa: E402 (must follow the regi
 pytest_plugins = ["harness.docker_fixtures", "harness.skips"]
 
 
+def pytest_itemcollected(item):
+    if "cgroups" in item.fixturenames:
+        item.add_marker("real_cgroups")
+
+
 @pytest.fixture
 def cgroups():
     """A parent cgroup of the test's own, removed afterwards with everything below it."""

@@ -7,6 +7,12 @@ from harness import CgroupTree, require_isolation
 from harness.disks import new_loop_device
 
 
+def pytest_itemcollected(item):
+    """There can be only one `host` in the network namespace, so one worker runs all its tests."""
+    if "host" in item.fixturenames:
+        item.add_marker(pytest.mark.xdist_group("host"))
+
+
 @pytest.fixture(scope="session")
 def host(tmp_path_factory):
     require_isolation()

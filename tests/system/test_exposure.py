@@ -110,7 +110,8 @@ def test_a_label_that_identifies_nothing_is_served_nowhere(host):
     (["-store_container_labels=false"], set()),
     *(([flag], COMPOSE | {"container_label_team",
                           "container_label_" + PASSWORD_KEY.replace(".", "_")})
-      for flag in ("--runtime.all-labels", "-store_container_labels=true"))], ids=str)
+      for flag in ("--runtime.all-labels", "-store_container_labels=true"))],
+    ids=lambda words: " ".join(sorted(words)))
 def test_flags_choose_other_labels(host, flags, expected):
     with host.daemon(*flags) as daemon:
         assert exported_labels(daemon) == expected
