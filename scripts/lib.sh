@@ -161,3 +161,17 @@ run_pytest() {
   need_packages python3-pytest
   /usr/bin/python3 -m pytest "$@"
 }
+
+# run_pytest_in_two_parts SUITE KEYWORDS [ARGUMENT...]: runs the tests that `pytest -k KEYWORDS`
+# selects side by side, and then the others one at a time. With any ARGUMENT it is run_pytest.
+run_pytest_in_two_parts() {
+  local status=0
+  need_packages python3-pytest-xdist
+  if (($# > 2)); then
+    run_pytest "$1" "${@:3}"
+    return
+  fi
+  run_pytest "$1" -k "$2" --numprocesses=3 || status=$?
+  run_pytest "$1" -k "not ($2)" || status=$?
+  return "$status"
+}
