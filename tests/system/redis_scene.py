@@ -1,7 +1,9 @@
 """A real redis as a service, its clients on another CPU, and `cgmeter why` on them."""
 
 import json
+import re
 import subprocess
+from pathlib import Path
 
 from harness import binary, output_of, require_program, wait_until
 
@@ -11,6 +13,13 @@ SPIN = ("sh", "-c", "while :; do :; done")
 def run_on(cpu, cgroup, *command):
     return cgroup.spawn("taskset", "--cpu-list", cpu, *command, stdout=subprocess.DEVNULL,
                         stderr=subprocess.DEVNULL)
+
+
+def _cache_program(program):
+    """A page is charged to the cgroup that reads it first. Under a memory limit, a program whose
+    own code is charged to it keeps refaulting that code, whatever else it does."""
+    for path in (program, *re.findall(r"/\S+", output_of("ldd", program))):
+        Path(path).read_bytes()
 
 
 class Redis:
@@ -23,7 +32,9 @@ class Redis:
         self.cgroup = self.slice.child("redis.service")
         self._clients = tree.child("clients.service")
         self._socket = directory / "socket"
-        self.process = run_on(0, self.cgroup, require_program("redis-server"), "--port", "0",
+        server = require_program("redis-server")
+        _cache_program(server)
+        self.process = run_on(0, self.cgroup, server, "--port", "0",
                               "--unixsocket", self._socket, "--dir", directory, "--save", "",
                               "--enable-debug-command", "yes", *settings)
         wait_until(self._socket.exists, "redis to listen")
