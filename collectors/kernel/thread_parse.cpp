@@ -11,6 +11,7 @@ namespace cgmeter {
 std::optional<ThreadStat> parse_thread_stat(std::string_view text) {
   constexpr int kFieldsBeforeUtime = 11;  // after the name
   constexpr int kFieldsBeforeNice = 3;
+  constexpr int kFieldsBeforeProcessor = 19;
   const size_t open = text.find('(');
   const size_t close = text.rfind(')');
   const auto state = parse_task_state(text);
@@ -20,9 +21,11 @@ std::optional<ThreadStat> parse_thread_stat(std::string_view text) {
   const auto user = parse_unsigned(take_word(rest));
   const auto system = parse_unsigned(take_word(rest));
   for (int i = 0; i < kFieldsBeforeNice; ++i) take_word(rest);
+  const uint64_t nice = parse_unsigned(take_word(rest)).value_or(0);
+  for (int i = 0; i < kFieldsBeforeProcessor; ++i) take_word(rest);
   if (!user || !system) return std::nullopt;
   return ThreadStat{std::string(text.substr(open + 1, close - open - 1)), *state, *user + *system,
-                    parse_unsigned(take_word(rest)).value_or(0)};
+                    nice, parse_unsigned(take_word(rest))};
 }
 
 std::optional<SystemCall> parse_system_call(std::string_view text) {

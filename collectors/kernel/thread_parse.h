@@ -13,8 +13,9 @@ namespace cgmeter {
 struct ThreadStat {
   std::string name;
   char state = 0;
-  uint64_t cpu_ticks = 0;  ///< utime and stime
-  uint64_t nice = 0;       ///< 0 if it is negative
+  uint64_t cpu_ticks = 0;             ///< utime and stime
+  uint64_t nice = 0;                  ///< 0 if it is negative
+  std::optional<uint64_t> processor;  ///< the CPU that the thread ran on last
 };
 /// /proc/PID/task/TID/stat.
 std::optional<ThreadStat> parse_thread_stat(std::string_view text);

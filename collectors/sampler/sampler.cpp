@@ -49,18 +49,30 @@ void Sampler::sample_all() {
   tcp_.expire();
   lock_waits_.reset();
   owners_.reset();
+  sampled_cpus_.clear();
   for (const Cgroup* workload : workloads_.chosen()) {
     if (workload->selected && wanted_(*workload->identity))
       sample(*workload, targets_[workload->id]);
   }
+  leave_sampled_cpus();
   const auto pause =
       std::max<Clock::duration>(kShortestPause, kPausePerWork * (Clock::now() - began));
   timer_.arm(pause * std::uniform_int_distribution(50, 150)(jitter_) / 100);
 }
 
+// A round can hold a CPU for milliseconds, as tcp_diag walks the kernel's whole hash table. A
+// sampled thread that waited behind the round would get a verdict against its neighbours.
+void Sampler::leave_sampled_cpus() const {
+  std::vector<int> others;
+  std::ranges::set_difference(affinity_.cpus(), sampled_cpus_, std::back_inserter(others));
+  // This fails only if those CPUs have just gone offline or left the cpuset.
+  static_cast<void>(set_thread_affinity(others.empty() ? affinity_.cpus() : others));
+}
+
 void Sampler::sample(const Cgroup& workload, Target& target) {
   const Tasks tasks = tasks_.tasks_of(workload);
   const ThreadSamples::Summary moment = target.threads.add(proc_, tasks.threads);
+  sampled_cpus_.insert(moment.cpus.begin(), moment.cpus.end());
   // Reading /proc/locks briefly blocks every file lock operation on the host, so read it only if a
   // thread may be waiting for a lock.
   if (moment.lock_waiters > 0 || moment.hides_system_calls)

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "collectors/kernel/affinity.h"
 #include "collectors/kernel/thread_parse.h"
 #include "collectors/sampler/connection_samples.h"
 #include "collectors/sampler/thread_samples.h"
@@ -10,7 +11,8 @@
 namespace cgmeter {
 
 /// Samples some workloads' threads, file locks, descriptors and sockets, for as long as this object
-/// exists and the event loop runs. That takes about a fifth of one CPU at most.
+/// exists and the event loop runs. That takes about a fifth of one CPU at most. Meanwhile the
+/// calling thread keeps off the CPUs of the sampled threads, if it may use any other.
 class Sampler {
  public:
   /// `tasks` must outlive the Sampler.
@@ -39,6 +41,7 @@ class Sampler {
   };
 
   void sample_all();
+  void leave_sampled_cpus() const;
   void sample(const Cgroup& workload, Target& target);
   void sample_locks(const Tasks& tasks, int lock_waiters, Target& target);
   /// Returns the TCP sockets that the processes have open. If `target` is not null, also records
@@ -58,6 +61,8 @@ class Sampler {
   std::map<std::string, Target> targets_;             // by the cgroup's path
   std::optional<std::vector<LockWait>> lock_waits_;   // of this round
   std::optional<std::map<int, WorkloadRef>> owners_;  // by PID; cached for one round
+  std::set<int> sampled_cpus_;                        // of this round
+  SavedAffinity affinity_;
   std::minstd_rand jitter_{std::random_device()()};
   Timer timer_;
 };

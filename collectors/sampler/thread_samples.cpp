@@ -77,6 +77,7 @@ ThreadSamples::Summary ThreadSamples::add(ProcFiles& proc, std::span<const int> 
     auto stat = text ? parse_thread_stat(*text) : std::nullopt;
     if (!stat || stat->state == 'Z' || stat->state == 'X') continue;
     ++seen_;
+    if (stat->processor) moment.cpus.insert(static_cast<int>(*stat->processor));
     const auto before = earlier.find(tid);
     const uint64_t first = before != earlier.end() ? before->second.first_ticks : stat->cpu_ticks;
     threads_[tid] = {std::move(stat->name), std::min(first, stat->cpu_ticks), stat->cpu_ticks,

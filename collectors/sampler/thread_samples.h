@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <unordered_map>
 
@@ -16,6 +17,7 @@ class ThreadSamples {
     int lock_waiters = 0;
     bool has_reading_thread = false;  ///< in read(), poll() or a similar call, but not in epoll
     bool hides_system_calls = false;  ///< a thread's `syscall` was unreadable: needs CAP_SYS_PTRACE
+    std::set<int> cpus;               ///< where the threads ran last
   };
 
   Summary add(ProcFiles& proc, std::span<const int> threads);

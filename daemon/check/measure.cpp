@@ -6,8 +6,8 @@
 #include <set>
 #include <tuple>
 
+#include "collectors/kernel/affinity.h"
 #include "collectors/kernel/own_memory.h"
-#include "daemon/check/affinity.h"
 #include "daemon/check/expectations.h"
 #include "daemon/check/verdicts.h"
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "base/fd.h"
-#include "daemon/check/affinity.h"
+#include "collectors/kernel/affinity.h"
 #include "daemon/check/loops.h"
 
 namespace cgmeter {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import binary, output_of, run_cgmeter
+from harness import binary, output_of, run_cgmeter, wait_until
 from harness.disks import new_loop_device
 from harness.limits import limit_cpu, limit_memory
 from real_cgroups import MIB, require_unified
@@ -194,6 +194,17 @@ def test_thrashing(disk, cgroups):
                         "io.max": f"{number} rbps={100 * MIB}"})
     redis.keep_asking("debug", "reload", "nosave")
     assert "memory limit" in first(redis.why(), "thrashing")["fix"]
+
+
+def test_it_keeps_off_the_cpu_of_the_workload_that_it_samples(cgroups, tmp_path):
+    Redis(cgroups, tmp_path)
+    with subprocess.Popen([binary(), "why", "--duration=1h", cgroups.include_flag, "redis"],
+                          stdout=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: os.sched_getaffinity(process.pid) == os.sched_getaffinity(0) - {0},
+                       "why to leave CPU 0")
+        finally:
+            process.kill()
 
 
 def test_memory_reclaim(disk, cgroups):

@@ -12,6 +12,11 @@ TEST_CASE("a thread's name may look like the fields that follow it") {
   CHECK(stat.state == 'D');
   CHECK(stat.cpu_ticks == 42);
   CHECK(stat.nice == 19);
+  CHECK_FALSE(stat.processor);
+  CHECK(parse_thread_stat("9 (cat) R 5 9 5 0 -1 4194304 82 0 0 0 0 0 0 0 20 0 1 0 863 3133440 393 "
+                          "18446744073709551615 1 2 3 0 0 0 0 0 0 0 0 0 17 6 0 0 0 0 0\n")
+            .value()
+            .processor == 6U);
   CHECK(parse_thread_stat("7 (a) S 1 7 7 0 -1 0 0 0 0 0 1 1 0 0 0 -20 1").value().nice == 0);
   for (const char* text : {"", "7 (a) S 1 7", "7 )a( S", "7 (a"})
     CHECK_FALSE(parse_thread_stat(text));

@@ -1,5 +1,5 @@
 // `cgmeter check --measure` on a real PMU driver.
-#include "daemon/check/affinity.h"
+#include "collectors/kernel/affinity.h"
 #include "daemon/check/bench_counter.h"
 #include "daemon/check/loops.h"
 #include "tests/support/catch.h"

@@ -1,4 +1,4 @@
-#include "daemon/check/affinity.h"
+#include "collectors/kernel/affinity.h"
 
 #include <sched.h>
 
