@@ -163,7 +163,8 @@ run_pytest() {
 }
 
 # run_pytest_in_two_parts SUITE KEYWORDS [ARGUMENT...]: runs the tests that `pytest -k KEYWORDS`
-# selects side by side, and then the others one at a time. With any ARGUMENT it is run_pytest.
+# selects side by side, and then the others one at a time. If there is an ARGUMENT, pytest runs only
+# once, with those arguments.
 run_pytest_in_two_parts() {
   local status=0
   need_packages python3-pytest-xdist

@@ -172,7 +172,8 @@ GLOBAL add_throttled_demand(__u32 workload_id, __u32 cpu, __u64 from, __u64 to) 
   from = larger(from, set->evicted_until);
   if (from >= to) return 0;
   __u64 end = to;
-  // Backwards: the part after `to` has been counted.
+  // Takes the overlapping records from the latest to the earliest. Each pass adds the gap between a
+  // record's end and `to`, and then moves `to` back to that record's start.
   for (int i = 0; i < RECORDS_IN_SET; ++i) {
     __u64 index = (__u32)latest_counted_throttle(workload_id, cpu, from, to);
     barrier_var(index);  // or the compiler may drop the bound, which older verifiers need

@@ -58,7 +58,7 @@ class Cgroup:
         return directory / name if directory and (directory / name).exists() else None
 
     def write(self, settings):
-        """Writes those of the control files that this host has, and skips the test for none."""
+        """Writes those of the control files that this host has. If it has none, skips the test."""
         files = {path: value for name, value in settings.items() if (path := self.file(name))}
         if not files:
             pytest.skip(f"needs one of {', '.join(settings)}")
