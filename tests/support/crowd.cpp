@@ -1,5 +1,6 @@
 #include "tests/support/crowd.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "collectors/kernel/affinity.h"
 #include "tests/support/process.h"
 
 namespace cgmeter::test {
@@ -130,6 +132,10 @@ void Crowd::in_child(const std::function<void()>& job) {
       job();
       std::_Exit(0);
     }
+    // If this thread were migrated while asleep, the kernel could add the sleep to its run_delay.
+    // The child has inherited the wider affinity.
+    const SavedAffinity affinity;
+    pin_process(0, ::sched_getcpu());
     siginfo_t end{};
     ::waitid(P_PID, static_cast<id_t>(child), &end, WEXITED | WNOWAIT);
     add_schedstat(child, shared_->children);

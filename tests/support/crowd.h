@@ -15,7 +15,9 @@ namespace cgmeter::test {
 /// them. It begins stopped.
 class Crowd {
  public:
-  /// In seconds, from /proc/PID/task/*/schedstat.
+  /// In seconds, from /proc/PID/task/*/schedstat. Since Linux 6.12 `wait` may include any sleep in
+  /// which a thread was migrated. So a job that is checked against `wait` must be pinned while it
+  /// sleeps, unless its sleeps are tiny beside its waits.
   struct Account {
     double run = 0;
     double wait = 0;
@@ -46,7 +48,7 @@ class Crowd {
   static void spin(Crowd& /*crowd*/) { burn(std::chrono::milliseconds(1)); }
   /// Keeps the CPU busy for that much wall-clock time.
   static void burn(std::chrono::microseconds time);
-  /// Runs `job` in a child process, and waits for it.
+  /// Runs `job` in a child process, and stays on one CPU while waiting for the child.
   void in_child(const std::function<void()>& job);
 
  private:
