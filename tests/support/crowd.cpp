@@ -19,6 +19,11 @@
 namespace cgmeter::test {
 namespace {
 
+// The bits of Shared::fork_flags. They share one word, so that a crowd that is told not to fork
+// never sets kHasChild, even briefly: a SIGSTOP could leave the bit set.
+constexpr unsigned kMustNotFork = 1;
+constexpr unsigned kHasChild = 2;
+
 std::vector<std::string> thread_directories(pid_t pid) {
   const std::string tasks = "/proc/" + std::to_string(pid) + "/task/";
   std::vector<std::string> directories = list_directory(tasks).or_throw();
@@ -93,13 +98,14 @@ void Crowd::serve(const Job& job, int threads) {
 }
 
 void Crowd::start() const {
-  shared_->forks_no_more = false;
+  shared_->fork_flags &= ~kMustNotFork;
   ::kill(pid_, SIGCONT);
 }
 
 void Crowd::stop() const {
-  shared_->forks_no_more = true;
-  eventually([&] { return !shared_->is_forking; });
+  shared_->fork_flags |= kMustNotFork;
+  if (!eventually([&] { return (shared_->fork_flags & kHasChild) == 0; }))
+    throw std::runtime_error("the crowd's child did not end");
   // To each thread, as the one that the kernel would choose may be far from its turn.
   for (const std::string& thread : thread_directories(pid_))
     ::tgkill(pid_, std::stoi(thread.substr(thread.rfind('/') + 1)), SIGSTOP);
@@ -125,23 +131,22 @@ void Crowd::burn(std::chrono::microseconds time) {
 }
 
 void Crowd::in_child(const std::function<void()>& job) {
-  shared_->is_forking = true;
-  if (!shared_->forks_no_more) {
-    const pid_t child = ::fork();
-    if (child == 0) {
-      job();
-      std::_Exit(0);
-    }
-    // If this thread were migrated while asleep, the kernel could add the sleep to its run_delay.
-    // The child has inherited the wider affinity.
-    const SavedAffinity affinity;
-    pin_process(0, ::sched_getcpu());
-    siginfo_t end{};
-    ::waitid(P_PID, static_cast<id_t>(child), &end, WEXITED | WNOWAIT);
-    add_schedstat(child, shared_->children);
-    ::waitpid(child, nullptr, 0);
+  unsigned no_flags = 0;
+  if (!shared_->fork_flags.compare_exchange_strong(no_flags, kHasChild)) return;
+  const pid_t child = ::fork();
+  if (child == 0) {
+    job();
+    std::_Exit(0);
   }
-  shared_->is_forking = false;
+  // If this thread were migrated while asleep, the kernel could add the sleep to its run_delay.
+  // The child has inherited the wider affinity.
+  const SavedAffinity affinity;
+  pin_process(0, ::sched_getcpu());
+  siginfo_t end{};
+  ::waitid(P_PID, static_cast<id_t>(child), &end, WEXITED | WNOWAIT);
+  add_schedstat(child, shared_->children);
+  ::waitpid(child, nullptr, 0);
+  shared_->fork_flags &= ~kHasChild;
 }
 
 }  // namespace cgmeter::test

@@ -54,7 +54,7 @@ class Crowd {
  private:
   struct Shared {
     std::atomic<int> rounds;
-    std::atomic<bool> forks_no_more, is_forking;
+    std::atomic<unsigned> fork_flags;
     Account children;
   };
 
