@@ -132,7 +132,8 @@ Workload::Usage Workload::order(const Order& what) const {
   if (retry_interrupted([&] { return ::recv(socket_.get(), &used, sizeof used, 0); }) <= 0) {
     throw std::runtime_error("the workload has gone");
   }
-  eventually([&] { return is_asleep(pid_); });
+  if (!eventually([&] { return is_asleep(pid_); }))
+    throw std::runtime_error("the workload did not go back to sleep");
   return used;
 }
 

@@ -64,7 +64,7 @@ struct IsolatedSpinner {
   IsolatedSpinner() {
     spinner.pin_to(1);
     spinner.spin_forever();
-    eventually([&] { return spinner.cpu_seconds() > 0.2; });
+    REQUIRE(eventually([&] { return spinner.cpu_seconds() > 0.2; }));
   }
 
   // Or khugepaged would interrupt CPU 1 for the sake of the test's own heap.
