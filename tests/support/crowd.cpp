@@ -139,7 +139,7 @@ void Crowd::in_child(const std::function<void()>& job) {
     std::_Exit(0);
   }
   // If this thread were migrated while asleep, the kernel could add the sleep to its run_delay.
-  // The child has inherited the wider affinity.
+  // Pinning only after the fork leaves the child free to run on any CPU.
   const SavedAffinity affinity;
   pin_process(0, ::sched_getcpu());
   siginfo_t end{};
