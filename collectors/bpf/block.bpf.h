@@ -3,7 +3,7 @@
 // For BPF programs: a disk's identity, and a cgroup's blk-throttle state for the disk.
 #pragma once
 
-#include "collectors/bpf/kernel_types.bpf.h"
+#include "collectors/bpf/common.bpf.h"
 
 static __always_inline const struct backing_dev_info* bdi_of(const struct request_queue* queue) {
   const struct request_queue___before_5_15* older = (void*)queue;

@@ -3,7 +3,7 @@
 // For BPF programs that add up the kernel's per-CPU counters: each CPU's per-CPU offset.
 #pragma once
 
-#include "collectors/bpf/kernel_types.bpf.h"
+#include "collectors/bpf/common.bpf.h"
 
 const volatile __u32 cpu_count = 1;  // the possible CPUs; set before loading
 

@@ -3,7 +3,7 @@
 // For BPF programs on sched_switch: the link to the next program of the chain. See SwitchHook.
 #pragma once
 
-#include "collectors/bpf/kernel_types.bpf.h"
+#include "collectors/bpf/common.bpf.h"
 
 const volatile __u8 is_in_chain = 0;  // set before loading
 

@@ -3,7 +3,7 @@
 // For BPF programs: a thread's state and identity.
 #pragma once
 
-#include "collectors/bpf/kernel_types.bpf.h"
+#include "collectors/bpf/common.bpf.h"
 
 // Bits of task_struct.__state. Each has the same value on every supported kernel that has it.
 enum {

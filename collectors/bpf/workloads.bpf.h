@@ -4,7 +4,7 @@
 // header share one map, which WorkloadMap fills.
 #pragma once
 
-#include "collectors/bpf/kernel_types.bpf.h"
+#include "collectors/bpf/common.bpf.h"
 #include "collectors/bpf/workload_key.h"
 
 // Set before loading: a bit for each hierarchy_id in which a task's workload is looked up.

@@ -3,7 +3,7 @@
 // Times what runs between two tracepoint programs. A tracepoint calls its programs in the order in
 // which they were attached, so start() and stop() can enclose the daemon's programs on a
 // tracepoint.
-#include "collectors/bpf/kernel_types.bpf.h"
+#include "collectors/bpf/common.bpf.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 

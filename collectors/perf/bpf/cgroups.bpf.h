@@ -3,7 +3,7 @@
 // For counters.bpf.c: a task's cgroup, and that cgroup's ancestors.
 #pragma once
 
-#include "collectors/bpf/kernel_types.bpf.h"
+#include "collectors/bpf/common.bpf.h"
 
 // Set before loading. On v2 the task's dfl_cgrp is used instead of its perf_event css, because that
 // css remains the root's until a controller has been enabled in the task's cgroup.

@@ -3,7 +3,7 @@
 // For BPF programs: the counters that both figures.bpf.c and removals.bpf.c read.
 #pragma once
 
-#include "collectors/bpf/kernel_types.bpf.h"
+#include "collectors/bpf/common.bpf.h"
 #include "collectors/stats/figures/figure_sets.h"
 
 static __always_inline struct raw_cpu_time cpu_time_in(const struct cgroup_base_stat* stat) {

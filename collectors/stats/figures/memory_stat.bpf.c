@@ -6,8 +6,8 @@
 // User space runs read_batch() by BPF_PROG_TEST_RUN until a batch comes back short. The first run
 // flushes the kernel's per-CPU statistics. Each run walks the css tree from the root, under RCU and
 // without cgroup_mutex, skips the cgroups of the earlier batches, and fills `batch`.
+#include "collectors/bpf/common.bpf.h"
 #include "collectors/bpf/has_run.h"
-#include "collectors/bpf/kernel_types.bpf.h"
 #include "collectors/stats/figures/figure_sets.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
